@@ -1,0 +1,1 @@
+"""Events, schedules, the cron row and edits to it, as pure values and functions."""

@@ -1,0 +1,55 @@
+"""Failures that a user can act on. Each message names the cause and the way out."""
+
+
+class CronloupeError(Exception):
+    title = "Something went wrong"
+
+
+class InvalidInput(CronloupeError):
+    title = "Check what you entered"
+
+
+class Unreachable(CronloupeError):
+    title = "Cannot reach the site"
+
+
+class AccessDenied(CronloupeError):
+    title = "Access denied"
+
+
+class NotWordPress(CronloupeError):
+    title = "No WordPress site found"
+
+
+class UnreadableData(CronloupeError):
+    title = "The stored data is damaged"
+
+
+class Refused(CronloupeError):
+    """The change would be unsafe or break a rule. The site is as it was."""
+
+    title = "Nothing was changed"
+
+
+class CronBusy(Refused):
+    """The cron lock could not be had; applying anyway is the way out."""
+
+    title = "Cron is running"
+
+
+class CacheInTheWay(Refused):
+    """An object cache may hide the write; reaching it or ruling it out is the way out."""
+
+    title = "An object cache may hide this change"
+
+
+class NeedsForce(Refused):
+    title = "The lock may be in use"
+
+
+class StoreFailure(CronloupeError):
+    title = "Cannot use Cronloupe's own files"
+
+
+class Cancelled(CronloupeError):
+    title = "Cancelled"

@@ -1,0 +1,85 @@
+"""How to reach one site. A profile holds no secret, so it is safe to save, export and log."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Secret(StrEnum):
+    DATABASE = "database"
+    SSH_PASSWORD = "ssh-password"
+    SSH_PASSPHRASE = "ssh-passphrase"
+    REDIS = "redis"
+    HTTP = "http"
+
+
+# Asked only when a secret is needed, and from any thread. None means that none is known.
+Secrets = Callable[[Secret], str | None]
+
+
+class Environment(StrEnum):
+    NONE = ""
+    PRODUCTION = "production"
+    STAGING = "staging"
+    DEVELOPMENT = "development"
+
+
+class TlsMode(StrEnum):
+    AUTO = "auto"  # Verified TLS, except on this computer or inside an SSH tunnel.
+    VERIFY = "verify"
+    PINNED = "pinned"
+    OFF = "off"
+
+
+@dataclass(frozen=True)
+class Tls:
+    mode: TlsMode = TlsMode.AUTO
+    ca_file: str = ""
+    cert_file: str = ""
+    key_file: str = ""
+    fingerprint: str = ""  # SHA-256 of the one certificate that PINNED accepts.
+
+
+@dataclass(frozen=True)
+class Ssh:
+    """Empty fields are left to ~/.ssh/config."""
+
+    host: str
+    port: int = 0
+    user: str = ""
+    key_file: str = ""
+    jump: str = ""  # As OpenSSH's ProxyJump.
+
+
+NO_CACHE = "none"
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    id: str = field(default_factory=lambda: os.urandom(8).hex())
+
+    host: str = "localhost"  # As seen from the SSH server, where there is one.
+    port: int = 3306
+    socket: str = ""
+    database: str = ""
+    user: str = ""
+    sqlite_file: str = ""
+    prefix: str = ""  # Empty: the only install in the database.
+    charset: str = ""  # DB_CHARSET. Empty: worked out from the site's data.
+    is_wordpress_user: bool = False  # WordPress is known to log in as `user` too.
+    tls: Tls = Tls()
+    ssh: Ssh | None = None
+
+    url: str = ""  # Empty: the site's own `siteurl`.
+    http_user: str = ""
+    path: str = ""  # The WordPress folder, for the PHP bridge.
+    php_command: str = "php"
+    object_cache: str = ""  # NO_CACHE, a redis:// URL without a password, or empty: find out.
+
+    group: str = ""
+    colour: str = ""
+    environment: Environment = Environment.NONE
+    read_only: bool = False
+    demo: bool = False  # Sample data, with no PHP behind it.

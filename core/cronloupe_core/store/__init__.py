@@ -1,0 +1,1 @@
+"""What Cronloupe keeps on this computer."""

@@ -1,0 +1,1 @@
+"""Icons, the lock catalogue, the bridge script and demo data."""
