@@ -1,0 +1,100 @@
+"""Every test gets its own stored files and keyring, and the lab's servers when it asks for them."""
+
+import contextlib
+import os
+
+import keyring
+import keyring.backend
+import keyring.errors
+import pytest
+
+from tests.lab import Lab, MariaDB, Memcached, Redis
+from tests.lab import php as run_php
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+class MemoryKeyring(keyring.backend.KeyringBackend):
+    priority = 1
+
+    def __init__(self):
+        super().__init__()
+        self.passwords = {}
+
+    def get_password(self, service, username):
+        return self.passwords.get((service, username))
+
+    def set_password(self, service, username, password):
+        self.passwords[service, username] = password
+
+    def delete_password(self, service, username):
+        if self.passwords.pop((service, username), None) is None:
+            raise keyring.errors.PasswordDeleteError(username)
+
+
+@pytest.fixture(autouse=True)
+def cronloupe_home(tmp_path_factory, monkeypatch):
+    home = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name.startswith("CRONLOUPE_") and not name.startswith("CRONLOUPE_LAB_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("CRONLOUPE_HOME", str(home))
+    return home
+
+
+@pytest.fixture(autouse=True)
+def memory_keyring(monkeypatch):
+    # Child processes must not reach the developer's own keyring either.
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    backend = MemoryKeyring()
+    keyring.set_keyring(backend)
+    return backend
+
+
+@pytest.fixture(scope="session")
+def lab():
+    with Lab() as lab:
+        yield lab
+
+
+@pytest.fixture(scope="session")
+def mariadb(lab):
+    """Shared by all sites: to stop or reconfigure a server, use `make_mariadb`."""
+    return lab.mariadb
+
+
+@pytest.fixture(scope="session")
+def php():
+    return run_php
+
+
+@pytest.fixture
+def closing():
+    """`closing(thing)` returns the thing, and closes it after the test."""
+    with contextlib.ExitStack() as stack:
+        yield lambda thing: stack.enter_context(contextlib.closing(thing))
+
+
+@pytest.fixture
+def make_mariadb(closing):
+    return lambda **options: closing(MariaDB(**options))
+
+
+@pytest.fixture
+def make_wordpress(lab, closing):
+    return lambda **options: closing(lab.wordpress(**options))
+
+
+@pytest.fixture
+def wordpress(make_wordpress):
+    return make_wordpress()
+
+
+@pytest.fixture
+def redis_server(closing):
+    return closing(Redis())
+
+
+@pytest.fixture
+def memcached_server(closing):
+    return closing(Memcached())

@@ -1,0 +1,98 @@
+"""A MariaDB server that trades durability for speed."""
+
+import contextlib
+import subprocess
+
+import pymysql
+
+from tests.lab.process import IS_ROOT, Resource, accepts, program
+
+_FAST = [
+    "--innodb-log-file-size=16M",
+    "--innodb-flush-log-at-trx-commit=0",
+    "--innodb-flush-method=nosync",
+    "--innodb-doublewrite=0",
+    "--innodb-file-per-table=0",
+    "--innodb-stats-persistent=0",
+    "--innodb-use-native-aio=0",
+    "--debug-no-sync",
+    *(["--user=root"] if IS_ROOT else []),
+]
+
+
+class MariaDB(Resource):
+    """Keywords are server options, as in `MariaDB(max_allowed_packet="1M", read_only=1)`."""
+
+    host = "127.0.0.1"
+
+    def __init__(self, tls=False, **options):
+        super().__init__()
+        self.port = self.reserve_port()
+        self.socket = str(self.folder / "mysql.sock")
+        self.options = {"max_allowed_packet": "64M", "character_set_server": "utf8mb4", **options}
+        self.certificates = None
+        if tls:
+            from tests.lab.certificates import make_certificates
+
+            made = self.certificates = make_certificates(self.folder) if tls is True else tls
+            self.options.update(ssl_ca=made.ca_file, ssl_cert=made.cert_file, ssl_key=made.key_file)
+        self._paths = ["--no-defaults", f"--datadir={self.folder}/data", f"--tmpdir={self.folder}"]
+        subprocess.run(
+            [
+                program("mariadb-install-db"),
+                *self._paths,
+                *_FAST,
+                "--auth-root-authentication-method=normal",
+                "--skip-test-db",
+                "--skip-name-resolve",
+            ],
+            check=True,
+            capture_output=True,
+        )
+        self.start()
+
+    def start(self, **options):
+        self.options.update(options)
+        self._process = self.spawn(
+            [
+                "mariadbd",
+                *self._paths,
+                *_FAST,
+                f"--bind-address={self.host}",
+                f"--port={self.port}",
+                f"--socket={self.socket}",
+                "--skip-name-resolve",
+                *(f"--{name}={value}" for name, value in self.options.items()),
+            ],
+            self._answers,
+        )
+        self.pid = self._process.pid
+
+    def stop(self):
+        self._process.stop(gently=True)
+
+    def restart(self, **options):
+        self.stop()
+        self.start(**options)
+
+    def connect(self, database=None, charset="utf8mb4", **options):
+        """An administrator's connection, for the caller to close."""
+        return pymysql.connect(
+            unix_socket=self.socket,
+            user="root",
+            database=database,
+            charset=charset,
+            autocommit=True,
+            ssl_disabled=True,
+            **options,
+        )
+
+    def sql(self, query, params=None, database=None, **options):
+        """Rows as a list of tuples. The connection is closed again: the product counts them."""
+        with self.connect(database, **options) as connection, connection.cursor() as cursor:
+            cursor.execute(query, params)
+            return list(cursor.fetchall())
+
+    def _answers(self):
+        with contextlib.suppress(pymysql.OperationalError):
+            return accepts(self.socket) and self.sql("SELECT 1")
