@@ -18,6 +18,12 @@ class Secret(StrEnum):
 Secrets = Callable[[Secret], str | None]
 
 
+def reject(secrets: Secrets, secret: Secret) -> None:
+    """Tell a source that remembers answers that a server turned this one down."""
+    if forget := getattr(secrets, "forget", None):
+        forget(secret)
+
+
 class Environment(StrEnum):
     NONE = ""
     PRODUCTION = "production"
@@ -83,3 +89,15 @@ class Profile:
     environment: Environment = Environment.NONE
     read_only: bool = False
     demo: bool = False  # Sample data, with no PHP behind it.
+
+
+def host_and_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def address(profile: Profile) -> str:
+    """Where the database is, for messages and lists."""
+    if profile.sqlite_file:
+        return profile.sqlite_file
+    place = profile.socket or host_and_port(profile.host, profile.port)
+    return f"{place} via {profile.ssh.host}" if profile.ssh else place

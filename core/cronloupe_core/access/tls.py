@@ -1,0 +1,139 @@
+"""Whether a database connection is encrypted, and which certificate it accepts."""
+
+import functools
+import hashlib
+import ipaddress
+import socket
+import ssl
+from dataclasses import dataclass
+from pathlib import Path
+
+from cronloupe_core.access.trust import Certificate, InsecureConnection
+from cronloupe_core.errors import InvalidInput
+from cronloupe_core.profile import Profile, Tls, TlsMode
+from cronloupe_core.text import printable
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def needs_tls(profile: Profile, sock: socket.socket) -> bool:
+    tls = profile.tls
+    if tls.mode is not TlsMode.AUTO:
+        return tls.mode is not TlsMode.OFF
+    if tls.ca_file or tls.cert_file:
+        return True
+    if profile.socket:
+        return False
+    return not is_loopback(profile.host if profile.ssh else sock.getpeername()[0])
+
+
+class PinMismatch(Exception):
+    def __init__(self, certificate: bytes) -> None:
+        self.certificate = certificate
+
+
+@dataclass(frozen=True)
+class Handshake:
+    """Stands in for an SSLContext, to check a pin before anything else is sent."""
+
+    context: ssl.SSLContext
+    pin: str | None = None
+
+    def wrap_socket(self, sock: socket.socket, server_hostname: str) -> ssl.SSLSocket:
+        secured = self.context.wrap_socket(sock, server_hostname=server_hostname)
+        if self.pin is not None:
+            certificate = secured.getpeercert(binary_form=True) or b""
+            if hashlib.sha256(certificate).hexdigest() != self.pin.replace(":", "").lower():
+                secured.close()
+                raise PinMismatch(certificate)
+        return secured
+
+
+def handshake(tls: Tls) -> Handshake:
+    if tls.mode is TlsMode.PINNED:
+        return Handshake(_context(tls, verify=False), tls.fingerprint)
+    return Handshake(_context(tls, verify=True))
+
+
+def unverified_handshake(tls: Tls, pin: str | None = None) -> Handshake:
+    return Handshake(_context(tls, verify=False), pin)
+
+
+def _context(tls: Tls, verify: bool) -> ssl.SSLContext:
+    if verify and not tls.ca_file and not tls.cert_file:
+        return _shared_system_context()
+    context = _system_context() if verify and not tls.ca_file else _bare_context(verify)
+    try:
+        if verify and tls.ca_file:
+            context.load_verify_locations(Path(tls.ca_file).expanduser())
+    except OSError as error:
+        raise InvalidInput(
+            f"Cannot use the CA file {tls.ca_file}: {_why(error)}. Choose a PEM certificate."
+        ) from error
+    try:
+        if tls.cert_file:
+            key_file = Path(tls.key_file).expanduser() if tls.key_file else None
+            # An empty password keeps OpenSSL from prompting on the terminal.
+            context.load_cert_chain(Path(tls.cert_file).expanduser(), key_file, password="")
+    except OSError as error:
+        raise InvalidInput(
+            f"Cannot use the client certificate {tls.cert_file}: {_why(error)}. Choose a PEM "
+            "certificate and the key that belongs to it, without a passphrase."
+        ) from error
+    return context
+
+
+def _bare_context(verify: bool) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if not verify:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    return context
+
+
+def _system_context() -> ssl.SSLContext:
+    import truststore
+
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+_shared_system_context = functools.cache(_system_context)
+
+
+def _why(error: OSError) -> str:
+    return "it cannot be read as one" if isinstance(error, ssl.SSLError) else str(error.strerror)
+
+
+def insecure(profile: Profile, problem: str, der: bytes | None) -> InsecureConnection:
+    certificate = _describe(der) if der else None
+    ways = ["use an SSH tunnel"]
+    if certificate:
+        ways.append("name the CA that signed it (tls-ca=FILE in a database URL)")
+        ways.append(f"trust this certificate (tls-fingerprint={certificate.fingerprint})")
+    return InsecureConnection(
+        f"{problem} The password was not sent to {profile.host}. You can {', '.join(ways)}, or go "
+        "without encryption (tls=off).",
+        problem,
+        certificate,
+    )
+
+
+def _describe(der: bytes) -> Certificate:
+    from cryptography import x509
+
+    fingerprint = hashlib.sha256(der).digest().hex(":").upper()
+    try:
+        parsed = x509.load_der_x509_certificate(der)
+        return Certificate(
+            fingerprint,
+            printable(parsed.subject.rfc4514_string()),
+            printable(parsed.issuer.rfc4514_string()),
+            parsed.not_valid_after_utc.date().isoformat(),
+        )
+    except (ValueError, x509.InvalidVersion):
+        return Certificate(fingerprint, "unreadable", "unreadable", "unknown")
