@@ -1,9 +1,12 @@
 """How to reach one site. A profile holds no secret, so it is safe to save, export and log."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
+
+from cronloupe_core.errors import InvalidInput
 
 
 class Secret(StrEnum):
@@ -56,6 +59,23 @@ class Ssh:
     user: str = ""
     key_file: str = ""
     jump: str = ""  # As OpenSSH's ProxyJump.
+
+
+_DESTINATION = re.compile(
+    r"(?:ssh://)?(?:(?P<user>[^:\s]+)@)?"
+    r"(?:(?P<bare>[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)"
+    r"|(?:\[(?P<bracketed>[^\]]+)\]|(?P<name>[^:@/\s]+))(?::(?P<port>[0-9]{1,5}))?)/?",
+    re.IGNORECASE,
+)
+
+
+def parse_ssh(destination: str) -> Ssh:
+    """Read `[user@]host[:port]`."""
+    match = _DESTINATION.fullmatch(destination.strip())
+    if not match:
+        raise InvalidInput("Give the SSH server as host, user@host or user@host:port.")
+    host = match["bare"] or match["bracketed"] or match["name"]
+    return Ssh(host, int(match["port"] or 0), match["user"] or "")
 
 
 NO_CACHE = "none"

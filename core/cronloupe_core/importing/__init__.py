@@ -1,0 +1,1 @@
+"""Profiles from what people already have: URLs, configuration files, lists and folders."""

@@ -1,0 +1,183 @@
+"""Passwords: from the system keyring, the environment or the user, and never from a file."""
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from cronloupe_core.errors import InvalidInput, StoreFailure
+from cronloupe_core.profile import Profile, Secret
+
+if TYPE_CHECKING:
+    from keyring.backend import KeyringBackend
+
+VARIABLES = {
+    Secret.DATABASE: "CRONLOUPE_DB_PASSWORD",
+    Secret.SSH_PASSWORD: "CRONLOUPE_SSH_PASSWORD",
+    Secret.SSH_PASSPHRASE: "CRONLOUPE_SSH_PASSPHRASE",
+    Secret.REDIS: "CRONLOUPE_REDIS_PASSWORD",
+    Secret.HTTP: "CRONLOUPE_HTTP_PASSWORD",
+}
+LABELS = {
+    Secret.DATABASE: "database password",
+    Secret.SSH_PASSWORD: "SSH password",
+    Secret.SSH_PASSPHRASE: "SSH key's passphrase",
+    Secret.REDIS: "Redis password",
+    Secret.HTTP: "HTTP password",
+}
+# Windows holds 2,560 bytes of UTF-16 in one credential, so each secret gets its own.
+MAX_BYTES = 2560
+# After a refusal, other sites do not bring up the keyring's unlock dialog again at once.
+QUIET_SECONDS = 30
+
+# Gets the site, what is wanted and a sentence on why. Returns None when the user declines.
+Prompt = Callable[[Profile, Secret, str], str | None]
+
+_keyring_lock = threading.Lock()
+_refusals: "dict[KeyringBackend, tuple[float, str]]" = {}
+
+
+class KeyringUnavailable(StoreFailure):
+    title = "Cannot use the system keyring"
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(
+            f"{reason} Passwords are never written to a file: Cronloupe asks for them instead, or "
+            f"reads {VARIABLES[Secret.DATABASE]}."
+        )
+        self.reason = reason
+
+
+def environment_secrets(secret: Secret) -> str | None:
+    return os.environ.get(VARIABLES[secret])
+
+
+class SiteSecrets:
+    """One site's `Secrets`: what is `known`, else the keyring, the environment, the user.
+
+    Pass `saved=False` for a site that is not saved, so that the keyring is left alone.
+    """
+
+    def __init__(
+        self,
+        profile: Profile,
+        prompt: Prompt | None = None,
+        known: Mapping[Secret, str] | None = None,
+        *,
+        saved: bool = True,
+    ) -> None:
+        self._profile = profile
+        self._prompt = prompt
+        self._saved = saved
+        self._known = dict(known or {})
+        self._found: dict[Secret, str] = {}
+        self._rejected: dict[Secret, str] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self, secret: Secret) -> str | None:
+        with self._lock:
+            if secret not in self._found and (value := self._look_up(secret)) is not None:
+                self._found[secret] = value
+            return self._found.get(secret)
+
+    def forget(self, secret: Secret) -> None:
+        """A server turned the secret down: look it up afresh, and ask if nothing has changed."""
+        with self._lock:
+            if secret in self._found:
+                self._rejected[secret] = self._found.pop(secret)
+
+    def _look_up(self, secret: Secret) -> str | None:
+        reason = f"No {LABELS[secret]} is saved."
+        value = self._known.get(secret)
+        if value is None and self._saved:
+            try:
+                value = load_secret(self._profile, secret)
+            except KeyringUnavailable as error:
+                reason = error.reason
+        if value is None:
+            value = environment_secrets(secret)
+        if secret in self._rejected:
+            reason = f"The {LABELS[secret]} was not accepted."
+        if self._prompt and value in (None, self._rejected.get(secret)):
+            answer = self._prompt(self._profile, secret, reason)
+            return value if answer is None else answer
+        return value
+
+
+def load_secret(profile: Profile, secret: Secret) -> str | None:
+    with _keyring(insist=False) as backend:
+        return backend.get_password(_service(profile, secret), secret.value)
+
+
+def save_secrets(profile: Profile, secrets: Mapping[Secret, str | None]) -> None:
+    """Store each one. An empty password is a password; None deletes the entry."""
+    for secret, value in secrets.items():
+        if value and len(value.encode("utf-16-le", "replace")) > MAX_BYTES:
+            raise InvalidInput(
+                f"The {LABELS[secret]} is longer than the {MAX_BYTES // 2:,} characters that a "
+                f"keyring holds. Leave it out, and set {VARIABLES[secret]} instead."
+            )
+    if not secrets:
+        return
+    with _keyring(insist=True) as backend:
+        for secret, value in secrets.items():
+            entry = _service(profile, secret), secret.value
+            if value is not None:
+                backend.set_password(*entry, value)
+            elif backend.get_password(*entry) is not None:
+                backend.delete_password(*entry)
+
+
+def delete_secrets(profile: Profile) -> bool:
+    try:
+        save_secrets(profile, dict.fromkeys(Secret))
+    except KeyringUnavailable:
+        return False
+    return True
+
+
+def copy_secrets(source: Profile, target: Profile) -> None:
+    with contextlib.suppress(KeyringUnavailable):
+        save_secrets(target, {secret: load_secret(source, secret) for secret in Secret})
+
+
+def _service(profile: Profile, secret: Secret) -> str:
+    return f"Cronloupe/{profile.id}/{secret.value}"
+
+
+@contextlib.contextmanager
+def _keyring(insist: bool) -> Iterator["KeyringBackend"]:
+    import keyring.errors
+
+    with _keyring_lock:
+        backend = _system_backend()
+        until, reason = _refusals.pop(backend, (0, ""))
+        if insist or time.monotonic() >= until:
+            try:
+                yield backend
+                return
+            except keyring.errors.KeyringLocked:
+                reason = "The system keyring is locked."
+            except Exception as error:  # Each platform's backend has errors of its own.
+                reason = f"The system keyring cannot be used ({type(error).__name__})."
+            until = time.monotonic() + QUIET_SECONDS
+        _refusals[backend] = until, reason
+        raise KeyringUnavailable(reason)
+
+
+def _system_backend() -> "KeyringBackend":
+    import keyring
+
+    try:
+        chosen = keyring.get_keyring()
+    except Exception as error:
+        raise KeyringUnavailable("The configured keyring cannot be loaded.") from error
+    # The first two store nothing, and the others store in files.
+    unfit = ("keyring.backends.fail", "keyring.backends.null", "keyrings.alt", "keyrings.cryptfile")
+    backend: KeyringBackend
+    for backend in getattr(chosen, "backends", [chosen]):
+        if not type(backend).__module__.startswith(unfit):
+            return backend
+    raise KeyringUnavailable("This computer has no system keyring.")
