@@ -1,0 +1,32 @@
+"""What a name says about a row that the catalogue does not know."""
+
+import re
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# Beside "lock", these make it a setting or a record of one.
+_SETTING_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """count disable disabled duration enable enabled expiration expiry history icon interval
+        length lifetime limit log logs message minutes mode option options screen seconds
+        setting settings text time timeout title ttl type version""",
+    )
+)
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def has_lock_word(name: str) -> bool:
+    """True for "import_lock"; false for "widget_block", "lockouts" and "unlocked"."""
+    return "lock" in _words(name)
+
+
+def is_named_as_lock(name: str) -> bool:
+    """True for "import_lock" and "lock_import"; false for "import_lock_timeout"."""
+    words = _words(name)
+    if "lock" not in words:
+        return False
+    at = words.index("lock")
+    return words[at - 1] != "last" and _SETTING_WORDS.isdisjoint([*words[at : at + 2], words[-1]])
