@@ -1,0 +1,140 @@
+"""Fires events through the bridge, and tells what became of each."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from cronloupe_core.access.bridge.frames import Frame
+from cronloupe_core.access.bridge.script import Bridge, Conversation, Load, Problem
+from cronloupe_core.cron.event import Event
+from cronloupe_core.errors import CronloupeError
+from cronloupe_core.progress import Progress
+from cronloupe_core.text import printable
+
+
+class Ending(Enum):
+    RETURNED = "returned"
+    EXITED = "exited"  # The job ended PHP itself, with exit or die.
+    FAILED = "failed"  # A fatal error, an uncaught exception, wp_die or a crash.
+    STOPPED = "stopped"  # We ended it, and saw it go.
+    LOST = "lost"  # We lost sight of it. It may still be running.
+    MISSING = "missing"  # It was no longer scheduled, so nothing was fired.
+
+
+@dataclass(frozen=True)
+class JobResult:
+    ending: Ending
+    seconds: float | None = None
+    peak_memory: int | None = None
+    output: str = ""
+    warnings: tuple[Problem, ...] = ()
+    cause: Problem | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    event: Event
+    advance: bool  # Move its schedule on first, as wp-cron.php does.
+
+
+def run_events(
+    bridge: Bridge, jobs: Sequence[Job], lock: str | None, progress: Progress
+) -> Iterator[JobResult]:
+    """One result for each job, in order. A job that ends PHP does not stop the next.
+
+    The results end early on a cancel, or when `doing_cron` is no longer `lock` (None: unchecked).
+    """
+    done = 0
+
+    def announce(index: int) -> None:
+        position = f" ({done + index + 1} of {len(jobs)})" if len(jobs) > 1 else ""
+        progress.step(f"Running {printable(jobs[done + index].event.hook)}{position}")
+
+    while done < len(jobs) and not progress.cancelled:
+        events = [
+            {"time": event.when, "hook": event.hook, "sig": event.sig, "advance": job.advance}
+            for job in jobs[done:]
+            for event in [job.event]
+        ]
+        batch = _Batch(bridge, progress, announce)
+        results = batch.run("run", {"events": events, "lock": lock})
+        yield from results
+        done += len(results)
+        if not results or results[-1].ending is Ending.LOST:
+            return
+
+
+def run_action(bridge: Bridge, hook: str, args: bytes, progress: Progress) -> JobResult:
+    """Fire any hook with serialized arguments, as a cron run would but without its lock."""
+    return run_command(bridge, "action", {"hook": hook, "args": args}, progress)
+
+
+def run_command(bridge: Bridge, command: str, data: object, progress: Progress) -> JobResult:
+    """For a PHP file whose `cronloupe_command` calls `Cronloupe_Job::run` once."""
+    batch = _Batch(bridge, progress, lambda _: None)
+    results = batch.run(command, data)
+    if not results:
+        raise bridge.failure(batch.talk)
+    return results[0]
+
+
+class _Batch:
+    """The jobs of one PHP process."""
+
+    def __init__(self, bridge: Bridge, progress: Progress, on_start: Callable[[int], None]) -> None:
+        self.talk = Conversation()
+        self._bridge = bridge
+        self._progress = progress
+        self._on_start = on_start
+        self._results: list[JobResult] = []
+        self._warnings: list[Problem] = []
+        self._began: float | None = None
+
+    def run(self, command: str, data: object) -> list[JobResult]:
+        talk, progress = self.talk, self._progress
+        progress.step("Loading WordPress")
+        try:
+            self._bridge.converse(
+                talk, ["jobs", command], data, Load.WRITABLE, progress, self._receive
+            )
+        except CronloupeError as error:
+            if self._began is None and not self._results:
+                raise
+            self._cut_short(Problem("Error", str(error)))
+        else:
+            self._cut_short(None)
+        if not (self._results or "answer" in talk.frames or progress.cancelled):
+            raise self._bridge.failure(talk)
+        return self._results
+
+    def _receive(self, frame: Frame) -> None:
+        match frame["type"]:
+            case "started":
+                self.talk.output.take()  # Printed while loading, so not by this job.
+                self._began = time.monotonic()
+                self._on_start(len(self._results))
+            case "warning":
+                self._warnings.append(Problem.of(frame))
+            case "skipped":
+                self._results.append(JobResult(Ending.MISSING))
+            case "ended":
+                cause = Problem.of(frame["cause"]) if frame["cause"] else None
+                self._end(Ending(frame["ending"]), frame["seconds"], frame["peak_memory"], cause)
+
+    def _cut_short(self, cause: Problem | None) -> None:
+        """Account for a job that began and never reported its end."""
+        if self._began is None:
+            return
+        talk = self.talk
+        ending = Ending.STOPPED if talk.gone else Ending.LOST
+        if talk.finished and (status := talk.finished.status) is not None:
+            how = f"was ended by signal {-status}" if status < 0 else f"ended with status {status}"
+            said = " ".join(talk.errors.take().split())[-400:]
+            ending, cause = Ending.FAILED, Problem("Crash", f"PHP {how}. {said}".strip())
+        self._end(ending, time.monotonic() - self._began, None, cause)
+
+    def _end(self, ending: Ending, seconds: float, peak: int | None, cause: Problem | None) -> None:
+        output = self.talk.output.take()
+        self._results.append(JobResult(ending, seconds, peak, output, tuple(self._warnings), cause))
+        self._warnings, self._began = [], None

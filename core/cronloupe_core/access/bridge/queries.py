@@ -1,0 +1,49 @@
+"""Questions for the site's PHP. None of them writes to the database."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from cronloupe_core.access.bridge.script import Bridge, Load
+from cronloupe_core.cron.schedules import CORE_SCHEDULES, Schedule, Source
+from cronloupe_core.progress import Progress
+from cronloupe_core.site_code import Callback, SiteCode
+
+SPAWN_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class SpawnReply:
+    """What the server got when it requested its own wp-cron.php."""
+
+    url: str
+    status: int | None  # None: no reply, and `error` says why.
+    error: str
+    location: str  # Where a redirect points. WordPress does not follow it.
+    seconds: float
+
+
+def inspect(bridge: Bridge, hooks: Iterable[str], progress: Progress | None = None) -> SiteCode:
+    answer = bridge.call("inspect", sorted(set(hooks)), Load.READ_ONLY, progress)
+    callbacks: dict[str, list[Callback]] = {}
+    for fields in answer.pop("callbacks"):
+        callbacks.setdefault(fields.pop("hook"), []).append(Callback(**fields))
+    schedules = tuple(
+        Schedule(name, display, every, Source.CORE if name in CORE_SCHEDULES else Source.REGISTERED)
+        for name, display, every in answer.pop("schedules")
+    )
+    return SiteCode(
+        callbacks={hook: tuple(found) for hook, found in callbacks.items()},
+        hooked=frozenset(answer.pop("hooked")),
+        schedules=schedules,
+        **answer,
+    )
+
+
+def spawn_test(bridge: Bridge, progress: Progress | None = None) -> SpawnReply:
+    """Whether the server can reach itself. No job runs."""
+    return SpawnReply(**bridge.call("spawn", SPAWN_SECONDS, Load.READ_ONLY, progress))
+
+
+def sign(bridge: Bridge, texts: Sequence[str]) -> list[str]:
+    """`wp_hash` of each text."""
+    return list(bridge.call("sign", list(texts), Load.READ_ONLY))

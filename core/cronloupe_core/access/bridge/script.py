@@ -1,0 +1,230 @@
+"""Runs one command of the bridge script, and explains why if it cannot."""
+
+import base64
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from importlib import resources
+from typing import Any
+
+from cronloupe_core.access.bridge.frames import Frame, FrameReader, Output
+from cronloupe_core.access.shell import NOT_FOUND, Finished, Shell
+from cronloupe_core.errors import Cancelled, CronloupeError, Unreachable
+from cronloupe_core.php.values import encode
+from cronloupe_core.progress import Progress
+from cronloupe_core.text import printable
+
+LOAD_SECONDS = 60.0
+STOP_SECONDS = 15.0
+
+
+class BridgeFailure(Unreachable):
+    title = "Cannot use the site's PHP"
+
+
+class Load(StrEnum):
+    """How much of WordPress a command gets. None of them spawns cron or saves over a bad row."""
+
+    NOTHING = "nothing"
+    CACHE = "cache"  # The database and the object cache, without plugins.
+    READ_ONLY = "read-only"  # Everything, but what it tries to write to the database is dropped.
+    WRITABLE = "writable"
+
+
+@dataclass(frozen=True)
+class Target:
+    path: str
+    php_command: str = "php"
+    url: str = ""  # Picks the site of a network.
+    # What the folder's WordPress must turn out to use. Empty: not checked.
+    database: str = ""
+    options_table: str = ""
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: str  # "Notice", "Deprecated", "Warning", "Fatal error" or "wp_die".
+    message: str
+    file: str = ""
+    line: int = 0
+
+    @classmethod
+    def of(cls, fields: Frame) -> "Problem":
+        return cls(fields["kind"], fields["message"], fields["file"], fields["line"])
+
+    def __str__(self) -> str:
+        place = f" in {self.file} on line {self.line}" if self.file else ""
+        return printable(f"{self.kind}: {self.message}{place}")
+
+
+@dataclass
+class Conversation:
+    """What one PHP process has said so far."""
+
+    mark: str = field(default_factory=lambda: f"cronloupe-{os.urandom(12).hex()}:")
+    frames: dict[str, Frame] = field(default_factory=dict)  # The last of each type.
+    output: Output = field(default_factory=Output)
+    errors: Output = field(default_factory=Output)
+    finished: Finished | None = None
+    load_timed_out: bool = False
+    gone: bool = False  # The process is known to have ended.
+
+
+class _Patience(Progress):
+    """Cancelled when the user cancels, and by itself when loading takes too long."""
+
+    def __init__(self, user: Progress) -> None:
+        super().__init__()
+        self._user = user
+
+    @property
+    def cancelled(self) -> bool:
+        return super().cancelled or self._user.cancelled
+
+
+class Bridge:
+    def __init__(self, shell: Shell, target: Target, load_seconds: float = LOAD_SECONDS) -> None:
+        self.target = target
+        self._shell = shell
+        self._load_seconds = load_seconds
+        self._folder = ""
+
+    def call(self, command: str, data: object, load: Load, progress: Progress | None = None) -> Any:
+        """What `cronloupe_command(data)` in the command's PHP file returns."""
+        talk = Conversation()
+        self.converse(talk, [command], data, load, progress, timeout=2 * self._load_seconds)
+        if "answer" not in talk.frames:
+            raise self.failure(talk)
+        return talk.frames["answer"]["value"]
+
+    def converse(
+        self,
+        talk: Conversation,
+        files: Sequence[str],
+        data: object,
+        load: Load,
+        progress: Progress | None = None,
+        on_frame: Callable[[Frame], None] | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        """Run one process to its end. Without `timeout`, only loading WordPress has a limit."""
+        patience = _Patience(progress or Progress())
+
+        def give_up() -> None:
+            talk.load_timed_out = True
+            patience.cancel()
+
+        timer = threading.Timer(self._load_seconds, give_up)
+        timer.daemon = True
+
+        def receive(frame: Frame) -> None:
+            talk.frames[frame["type"]] = frame
+            if frame["type"] == "loaded":
+                timer.cancel()
+            if on_frame:
+                on_frame(frame)
+
+        reader = FrameReader(talk.mark.encode(), receive, talk.output)
+        command = self._shell.split(self.target.php_command) or ["php"]
+        script = self._script(talk.mark, files, data, load)
+        timer.start()
+        try:
+            talk.finished = self._shell.run(
+                command,
+                stdin=script,
+                timeout=timeout,
+                on_stdout=reader.feed,
+                on_stderr=talk.errors.add,
+                progress=patience,
+            )
+        finally:
+            timer.cancel()
+            reader.finish()
+            talk.gone = talk.finished is not None and talk.finished.status is not None
+            if not talk.gone and load is not Load.NOTHING:
+                talk.gone = self._stop(talk)
+
+    def failure(self, talk: Conversation) -> CronloupeError:
+        """Why a process ended without an answer."""
+        finished, frames = talk.finished, talk.frames
+        assert finished
+        command = printable(self.target.php_command)
+        if talk.load_timed_out or finished.timed_out:
+            what = "WordPress" if "hello" in frames else f"The PHP command “{command}”"
+            return BridgeFailure(
+                f"{what} did not answer within {self._load_seconds:g} seconds. Check that it is"
+                " not waiting for a password, the database or another server."
+            )
+        if finished.cancelled:
+            return Cancelled("Cancelled.")
+        if refusal := frames.get("refusal"):
+            return BridgeFailure(self._refusal(refusal))
+        if cause := frames.get("death", {}).get("cause"):
+            return BridgeFailure(f"WordPress stopped with an error. {Problem.of(cause)}")
+        said = printable(" ".join(f"{talk.errors.take()} {talk.output.take()}".split())[:400])
+        said = f" It said: {said}" if said else ""
+        if "hello" in frames:
+            return BridgeFailure(
+                "WordPress ended early, as it does when it redirects or is not installed. Check"
+                f" the site's folder and URL.{said}"
+            )
+        if finished.status == NOT_FOUND:
+            where = "the server" if self._shell.remote else "this computer"
+            return BridgeFailure(
+                f"The PHP command “{command}” was not found on {where}. Install PHP's command"
+                f" line, or give its full path.{said}"
+            )
+        return BridgeFailure(
+            f"The PHP command “{command}” did not run the script on its standard input. It must"
+            f" start PHP 7 or later and ask nothing: `sudo` needs -n, `docker exec` -i.{said}"
+        )
+
+    def _refusal(self, refusal: Frame) -> str:
+        target, detail = self.target, printable(refusal["detail"])
+        folder = printable(target.path)
+        if refusal["reason"] == "no_wordpress":
+            return (
+                f"PHP cannot read wp-load.php in {folder}. Give the WordPress folder as the PHP"
+                " command sees it, and a user who may read it."
+            )
+        expected = printable(f"{target.database}.{target.options_table}".lstrip("."))
+        return (
+            f"The WordPress in {folder} is another site: it uses {detail}, not {expected}."
+            " Check the folder and, on a network, the site's URL."
+        )
+
+    def _script(self, mark: str, files: Sequence[str], data: object, load: Load) -> bytes:
+        target = self.target
+        if not self._folder:
+            # Any other path is left as it is: it may mean something only inside a container.
+            is_home = target.path.startswith("~")
+            self._folder = self._shell.absolute(target.path) if is_home else target.path
+        request = {
+            "mark": mark,
+            "load": load.value,
+            "path": self._folder,
+            "url": target.url,
+            "database": target.database,
+            "options_table": target.options_table,
+            "data": data,
+        }
+        folder = resources.files("cronloupe_resources") / "bridge"
+        *parts, last = (
+            (folder / f"{name}.php").read_bytes().removeprefix(b"<?php")
+            for name in ("main", *files, "load")
+        )
+        start = b"Cronloupe_Bridge::start('%b');" % base64.b64encode(encode(request))
+        return b"".join([b"<?php", *parts, start, last])
+
+    def _stop(self, talk: Conversation) -> bool:
+        """Make sure of the end of a process that sudo or a container may have kept alive."""
+        if "hello" not in talk.frames:
+            return False
+        stopper = Conversation()
+        process = {"pid": talk.frames["hello"]["pid"], "mark": talk.mark}
+        with contextlib.suppress(CronloupeError):
+            self.converse(stopper, ["stop"], process, Load.NOTHING, timeout=STOP_SECONDS)
+        return stopper.frames.get("answer", {}).get("value") is True

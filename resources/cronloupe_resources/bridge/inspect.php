@@ -1,0 +1,106 @@
+<?php
+// What only the site's PHP knows: callbacks, schedules and constants.
+
+function cronloupe_command(array $hooks)
+{
+    global $wp_filter, $wp_version;
+    $callbacks = [];
+    foreach ($hooks as $hook) {
+        foreach (isset($wp_filter[$hook]) ? $wp_filter[$hook]->callbacks : [] as $priority => $entries) {
+            foreach ($entries as $entry) {
+                $callbacks[] = ['hook' => $hook, 'priority' => (int) $priority]
+                    + cronloupe_describe($entry['function']);
+            }
+        }
+    }
+    $schedules = [];
+    foreach (wp_get_schedules() as $name => $schedule) {
+        if (is_array($schedule) && is_numeric($schedule['interval'] ?? null)) {
+            $display = is_scalar($schedule['display'] ?? null) ? $schedule['display'] : $name;
+            $schedules[] = [(string) $name, (string) $display, (int) $schedule['interval']];
+        }
+    }
+    return [
+        'callbacks' => $callbacks,
+        'hooked' => array_map('strval', array_values(array_filter(array_keys($wp_filter), 'has_action'))),
+        'schedules' => $schedules,
+        'cron_disabled' => defined('DISABLE_WP_CRON') && DISABLE_WP_CRON,
+        'alternate_cron' => defined('ALTERNATE_WP_CRON') && ALTERNATE_WP_CRON,
+        'lock_timeout' => (float) WP_CRON_LOCK_TIMEOUT,
+        'uses_object_cache' => (bool) wp_using_ext_object_cache(),
+        'wordpress_version' => (string) $wp_version,
+        'php_version' => PHP_VERSION,
+    ];
+}
+
+function cronloupe_describe($callback)
+{
+    if (is_string($callback) && strpos($callback, '::')) {
+        $callback = explode('::', $callback, 2);
+    } elseif (is_object($callback) && !$callback instanceof Closure) {
+        $callback = [$callback, '__invoke'];
+    }
+    $found = ['name' => 'Unknown', 'file' => '', 'line' => 0, 'owner' => '', 'exists' => false];
+    try {
+        if (is_array($callback)) {
+            $is_object = is_object($callback[0]);
+            // An anonymous class has its file's name after a NUL.
+            $class = explode("\0", $is_object ? get_class($callback[0]) : $callback[0])[0];
+            $found['name'] = $class . ($is_object ? '->' : '::') . $callback[1] . '()';
+        } else {
+            $found['name'] = is_string($callback) ? "$callback()" : 'Closure';
+        }
+        $found['exists'] = is_callable($callback);
+        if (!is_array($callback)) {
+            $code = new ReflectionFunction($callback);
+        } elseif (method_exists($callback[0], $callback[1])) {
+            $code = new ReflectionMethod($callback[0], $callback[1]);
+        } else {
+            $code = new ReflectionClass($callback[0]);
+        }
+    } catch (Throwable $unknown) {
+        return $found;
+    }
+    if (!$code->getFileName()) {
+        return ['owner' => 'PHP'] + $found;
+    }
+    $file = wp_normalize_path($code->getFileName());
+    return [
+        'file' => cronloupe_below($file, ABSPATH) ?? $file,
+        'line' => $code->getStartLine(),
+        'owner' => cronloupe_owner($file),
+    ] + $found;
+}
+
+function cronloupe_below($file, $folder)
+{
+    $folder = rtrim(wp_normalize_path(realpath($folder) ?: $folder), '/') . '/';
+    return strpos($file, $folder) === 0 ? substr($file, strlen($folder)) : null;
+}
+
+/** The name of the plugin or theme that a file belongs to. */
+function cronloupe_owner($file)
+{
+    $plugins = array_merge(
+        wp_get_active_and_valid_plugins(),
+        is_multisite() ? wp_get_active_network_plugins() : [],
+        wp_get_mu_plugins()
+    );
+    foreach ($plugins as $main) {
+        $is_one_file = in_array(dirname($main), [WP_PLUGIN_DIR, WPMU_PLUGIN_DIR], true);
+        if ($is_one_file ? $file === wp_normalize_path(realpath($main)) : cronloupe_below($file, dirname($main))) {
+            return get_file_data($main, ['name' => 'Plugin Name'])['name']
+                ?: basename($is_one_file ? $main : dirname($main), '.php');
+        }
+    }
+    foreach ([get_stylesheet_directory(), get_template_directory()] as $theme) {
+        if (cronloupe_below($file, $theme)) {
+            return (wp_get_theme(basename($theme))->get('Name') ?: basename($theme)) . ' (theme)';
+        }
+    }
+    if (cronloupe_below($file, ABSPATH . WPINC) || cronloupe_below($file, ABSPATH . 'wp-admin')) {
+        return 'WordPress';
+    }
+    $rest = cronloupe_below($file, WP_PLUGIN_DIR) ?? cronloupe_below($file, WPMU_PLUGIN_DIR);
+    return $rest ? strtok($rest, '/') : '';
+}

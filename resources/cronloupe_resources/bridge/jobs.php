@@ -1,0 +1,82 @@
+<?php
+// For commands that run the site's code: reports each job's start, its problems and its end.
+
+final class Cronloupe_Job
+{
+    const MAX_WARNINGS = 100;
+    const KINDS = [
+        E_NOTICE => 'Notice',
+        E_USER_NOTICE => 'Notice',
+        E_DEPRECATED => 'Deprecated',
+        E_USER_DEPRECATED => 'Deprecated',
+    ];
+
+    private $began;
+    private $warned = [];
+
+    /** Returns whether the next job may share this process. */
+    public static function run($work)
+    {
+        if (!Cronloupe_Bridge::send('started')) {
+            return false;
+        }
+        $job = new self();
+        Cronloupe_Bridge::$on_death = function ($cause) use ($job) {
+            $job->end($cause ? 'failed' : 'exited', $cause);
+        };
+        // Problems are reported apart from the output. The site's own log still gets them.
+        @ini_set('display_errors', '0');
+        if (!ini_get('error_log')) {
+            @ini_set('log_errors', '0');
+        }
+        $earlier = set_error_handler(function (...$error) use ($job, &$earlier) {
+            $job->note(...$error);
+            return $earlier ? $earlier(...$error) : false;
+        });
+        if (function_exists('memory_reset_peak_usage')) {
+            memory_reset_peak_usage();
+        }
+        $job->began = microtime(true);
+        $cause = null;
+        try {
+            $work($job);
+        } catch (Throwable $thrown) {
+            $message = 'Uncaught ' . get_class($thrown) . ': ' . $thrown->getMessage();
+            $cause = Cronloupe_Bridge::problem('Fatal error', $message, $thrown->getFile(), $thrown->getLine());
+            if (ini_get('error_log')) {
+                error_log("PHP Fatal error:  Uncaught $thrown");
+            }
+        }
+        restore_error_handler();
+        Cronloupe_Bridge::flush();
+        Cronloupe_Bridge::$on_death = null;
+        $job->end($cause ? 'failed' : 'returned', $cause);
+        return !$cause;
+    }
+
+    public function warn($kind, $message, $file = '', $line = 0)
+    {
+        $same = "$file:$line:$message";
+        if (!isset($this->warned[$same]) && count($this->warned) < self::MAX_WARNINGS) {
+            $this->warned[$same] = true;
+            Cronloupe_Bridge::send('warning', Cronloupe_Bridge::problem($kind, $message, $file, $line));
+        }
+    }
+
+    private function note($level, $message, $file = '', $line = 0)
+    {
+        if (error_reporting() & $level && !($level & Cronloupe_Bridge::FATAL)) {
+            $this->warn(self::KINDS[$level] ?? 'Warning', $message, $file, $line);
+        }
+    }
+
+    private function end($ending, $cause)
+    {
+        Cronloupe_Bridge::send('ended', [
+            'ending' => $ending,
+            'cause' => $cause,
+            'seconds' => microtime(true) - $this->began,
+            'peak_memory' => memory_get_peak_usage(),
+        ]);
+    }
+}

@@ -1,0 +1,175 @@
+<?php
+/*
+ * The start of every bridge script. One command's file and load.php follow it.
+ *
+ * Replies are lines on standard output that start with a random mark, so whatever else appears
+ * there is the site's own output. The syntax is that of PHP 7.0.
+ */
+
+final class Cronloupe_Bridge
+{
+    const FATAL = E_ERROR | E_PARSE | E_CORE_ERROR | E_COMPILE_ERROR | E_USER_ERROR | E_RECOVERABLE_ERROR;
+
+    public static $request;
+    /** Called with the cause when PHP ends before the command has answered. */
+    public static $on_death;
+    private static $channel;
+    private static $last_words;
+    private static $answered = false;
+
+    public static function start($encoded)
+    {
+        self::$request = unserialize(base64_decode($encoded), ['allowed_classes' => false]);
+        // Before PHP 8.3 a piped script has no such constants, and jobs that see the CLI use them.
+        defined('STDOUT') || define('STDOUT', fopen('php://stdout', 'w'));
+        defined('STDERR') || define('STDERR', fopen('php://stderr', 'w'));
+        self::$channel = fopen('php://stdout', 'w');
+        ignore_user_abort(true);
+        if (function_exists('cli_set_process_title')) {
+            @cli_set_process_title(self::$request['mark']);
+        }
+        register_shutdown_function([__CLASS__, 'shut_down']);
+        self::send('hello', ['pid' => function_exists('getmypid') ? getmypid() : 0]);
+    }
+
+    /** False when nobody is listening any more. */
+    public static function send($type, array $fields = [])
+    {
+        $body = base64_encode(serialize(['type' => $type] + $fields));
+        $line = self::$request['mark'] . $body . "\n";
+        return @fwrite(self::$channel, $line) === strlen($line);
+    }
+
+    public static function answer($value)
+    {
+        self::$answered = true;
+        self::send('answer', ['value' => $value]);
+    }
+
+    public static function refuse($reason, $detail = '')
+    {
+        self::$answered = true;
+        self::send('refusal', ['reason' => $reason, 'detail' => $detail]);
+        exit(1);
+    }
+
+    public static function flush()
+    {
+        while (ob_get_level() && @ob_end_flush()) {
+            continue;
+        }
+    }
+
+    /** Adds a filter before WordPress is there to take it. */
+    public static function filter($hook, $callback, $arguments = 1)
+    {
+        $GLOBALS['wp_filter'][$hook][PHP_INT_MAX][] = ['function' => $callback, 'accepted_args' => $arguments];
+    }
+
+    public static function wp_die($message)
+    {
+        $text = $message instanceof WP_Error ? $message->get_error_message() : $message;
+        self::$last_words = is_scalar($text) ? trim(html_entity_decode(strip_tags((string) $text))) : '';
+        exit(1);
+    }
+
+    public static function problem($kind, $message, $file = '', $line = 0)
+    {
+        return ['kind' => $kind, 'message' => substr($message, 0, 4000), 'file' => $file, 'line' => $line];
+    }
+
+    public static function shut_down()
+    {
+        if (self::$answered) {
+            return;
+        }
+        $error = error_get_last();
+        @ini_set('memory_limit', '-1');
+        if ($error && $error['type'] & self::FATAL) {
+            $cause = self::problem('Fatal error', $error['message'], $error['file'], $error['line']);
+        } else {
+            $cause = self::$last_words === null ? null : self::problem('wp_die', self::$last_words);
+        }
+        self::flush();
+        self::$on_death ? call_user_func(self::$on_death, $cause) : self::send('death', ['cause' => $cause]);
+    }
+
+    /** Makes this process look like a request for wp-cron.php, and returns the file to load. */
+    public static function prepare()
+    {
+        $request = self::$request;
+        $folder = @realpath($request['path']);
+        if (!$folder || !is_readable("$folder/wp-load.php")) {
+            self::refuse('no_wordpress');
+        }
+        chdir($folder);
+        $url = (parse_url($request['url']) ?: []) + ['scheme' => 'http', 'host' => 'localhost', 'path' => ''];
+        $secure = $url['scheme'] === 'https';
+        $script = rtrim($url['path'], '/') . '/wp-cron.php';
+        $_SERVER = [
+            'HTTP_HOST' => $url['host'] . (isset($url['port']) ? ':' . $url['port'] : ''),
+            'SERVER_NAME' => $url['host'],
+            'SERVER_PORT' => (string) ($url['port'] ?? ($secure ? 443 : 80)),
+            'SERVER_PROTOCOL' => 'HTTP/1.1',
+            'REQUEST_METHOD' => 'GET',
+            'REQUEST_URI' => $script,
+            'SCRIPT_NAME' => $script,
+            'PHP_SELF' => $script,
+            'SCRIPT_FILENAME' => "$folder/wp-cron.php",
+            'DOCUMENT_ROOT' => $folder,
+            'REMOTE_ADDR' => '127.0.0.1',
+            'HTTP_USER_AGENT' => 'Cronloupe',
+        ] + ($secure ? ['HTTPS' => 'on'] : []) + $_SERVER;
+
+        // This is also what keeps WordPress from spawning a cron run of its own.
+        define('DOING_CRON', true);
+        $no = function () {
+            return false;
+        };
+        self::filter('enable_loading_advanced_cache_dropin', $no);
+        // Its handler would mail the administrator and print a web page.
+        self::filter('wp_fatal_error_handler_enabled', $no);
+        self::filter('wp_die_handler', function () {
+            return [__CLASS__, 'wp_die'];
+        });
+        self::filter('pre_update_option_cron', [__CLASS__, 'keep_unreadable_row'], 2);
+        self::filter('muplugins_loaded', [__CLASS__, 'check_site']);
+        if ($request['load'] === 'cache') {
+            define('SHORTINIT', true);
+            self::filter('enable_maintenance_mode', $no);
+        }
+        if ($request['load'] !== 'writable') {
+            self::filter('query', [__CLASS__, 'drop_write']);
+        }
+        return "$folder/wp-load.php";
+    }
+
+    /** WordPress takes a row that it cannot read for an empty one, and would save that. */
+    public static function keep_unreadable_row($new, $old)
+    {
+        global $wpdb;
+        if (is_array($old) && isset($old['version'])) {
+            return $new;
+        }
+        $stored = $wpdb->get_var("SELECT option_value FROM $wpdb->options WHERE option_name = 'cron'");
+        return in_array($stored, [null, '', 'a:0:{}'], true) ? $new : $old;
+    }
+
+    public static function drop_write($query)
+    {
+        $write = '~^(?:\s|/\*.*?\*/)*+(?:INSERT|UPDATE|DELETE|REPLACE|CREATE|ALTER|DROP|TRUNCATE|RENAME)\b~is';
+        return preg_match($write, (string) $query) ? '' : $query;
+    }
+
+    /** A folder of staging beside the database of production must not pass for one site. */
+    public static function check_site()
+    {
+        global $wpdb;
+        $database = self::$request['database'];
+        $table = self::$request['options_table'];
+        $actual = defined('DB_NAME') ? DB_NAME : '';
+        if (($table && strcasecmp($table, $wpdb->options)) || ($database && strcasecmp($database, $actual))) {
+            self::refuse('other_site', "$actual.$wpdb->options");
+        }
+    }
+}

@@ -1,0 +1,7 @@
+<?php
+// Signs texts with the site's own keys, which never leave the server.
+
+function cronloupe_command(array $texts)
+{
+    return array_map('wp_hash', $texts);
+}

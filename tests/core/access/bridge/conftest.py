@@ -1,0 +1,19 @@
+import pytest
+
+from cronloupe_core.access.bridge.script import Bridge, Target
+from cronloupe_core.access.shell import LocalShell
+
+
+@pytest.fixture
+def bridge_to():
+    def make(site, load_seconds=60, **overrides):
+        target = {
+            "path": str(site.path),
+            "url": site.url,
+            "database": site.database,
+            "options_table": site.options_table(),
+            **overrides,
+        }
+        return Bridge(LocalShell(), Target(**target), load_seconds)
+
+    return make
