@@ -21,6 +21,12 @@ class Secret(StrEnum):
 Secrets = Callable[[Secret], str | None]
 
 
+def at_hand(secrets: Secrets, secret: Secret) -> str | None:
+    """The secret, if it can be had without asking the user."""
+    source: Secrets = getattr(secrets, "without_asking", secrets)
+    return source(secret)
+
+
 def reject(secrets: Secrets, secret: Secret) -> None:
     """Tell a source that remembers answers that a server turned this one down."""
     if forget := getattr(secrets, "forget", None):

@@ -1,23 +1,32 @@
 """The way to one site's machine: direct, or through SSH."""
 
 import socket
+import threading
 from typing import TYPE_CHECKING, Any
 
 from cronloupe_core.access import sockets
-from cronloupe_core.profile import Profile, Secrets
+from cronloupe_core.profile import Profile, Secrets, Ssh
 
 if TYPE_CHECKING:
     import pymysql
 
     from cronloupe_core.access.shell import Shell
+    from cronloupe_core.access.ssh.account import Account
+    from cronloupe_core.access.ssh.remote import SshShell
 
 
 class Link:
-    """Connects only when asked. The caller closes the connections and sockets that it gets."""
+    """Connects only when asked. The caller closes the connections and sockets that it gets.
 
-    def __init__(self, profile: Profile, secrets: Secrets) -> None:
+    Sites on one SSH account share its login. To test a profile's own, turn `share` off.
+    """
+
+    def __init__(self, profile: Profile, secrets: Secrets, *, share: bool = True) -> None:
         self._profile = profile
         self._secrets = secrets
+        self._share = share
+        self._lock = threading.Lock()
+        self._account: Account | None = None
 
     def open_mysql(self) -> "pymysql.Connection[Any]":
         """Logged in with utf8mb4 and autocommit, and no database selected.
@@ -32,13 +41,26 @@ class Link:
 
     def open_socket(self, host: str, port: int | None = None) -> socket.socket:
         """Connect as the site's machine would. Without a port, `host` is a Unix socket's path."""
+        if ssh := self._profile.ssh:
+            return self._remote(ssh).open_socket(host, port, self._profile.php_command)
         return sockets.connect(host, port)
 
     @property
     def shell(self) -> "Shell":
         from cronloupe_core.access.shell import LocalShell
 
-        return LocalShell()
+        return self._remote(self._profile.ssh) if self._profile.ssh else LocalShell()
 
     def close(self) -> None:
-        pass
+        with self._lock:
+            account, self._account = self._account, None
+        if account:
+            account.release()
+
+    def _remote(self, ssh: Ssh) -> "SshShell":
+        from cronloupe_core.access.ssh import account, remote, route
+
+        with self._lock:
+            if self._account is None:
+                self._account = account.acquire(route.resolve(ssh), self._share)
+            return remote.SshShell(self._account, self._secrets)

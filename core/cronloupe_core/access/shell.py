@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import posixpath
 import queue
 import shlex
 import signal
@@ -106,6 +105,8 @@ class Shell(ABC):
             raise AccessDenied(
                 f"Cannot read {path}: permission denied. Use an account that may read it."
             ) from error
+        except OSError as error:
+            raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from error
         if data is not None and len(data) > limit:
             raise InvalidInput(f"{path} is larger than {byte_size(limit)}. Is it the right file?")
         return data
@@ -124,6 +125,10 @@ class Shell(ABC):
     @abstractmethod
     def absolute(self, path: str) -> str:
         """The real path, with `~` and links resolved and forward slashes."""
+
+    @abstractmethod
+    def existing(self, paths: Sequence[str]) -> list[str]:
+        """Those of the absolute paths at which there is something, in their order."""
 
     @abstractmethod
     def _start(self, args: Sequence[str]) -> Process: ...
@@ -152,17 +157,20 @@ def _follow(
     threading.Thread(target=process.feed, args=(stdin,), daemon=True).start()
     threading.Thread(target=drain, args=(process.read_stdout, out), daemon=True).start()
     threading.Thread(target=drain, args=(process.read_stderr, err), daemon=True).start()
-    open_streams, status = 2, None
+    open_streams, status, last_sign = 2, None, 0.0
     try:
         while not progress.cancelled and time.monotonic() < deadline:
             try:
                 sink, data = chunks.get(timeout=0.1 if open_streams else 0.002)
             except queue.Empty:
+                if status is None:
+                    status, last_sign = process.poll(), time.monotonic()
                 # A child left in the background may hold the streams open for ever.
-                if status is not None:
+                quiet = not open_streams or time.monotonic() - last_sign > GRACE_SECONDS
+                if status is not None and quiet:
                     return status
-                status = process.poll()
                 continue
+            last_sign = time.monotonic()
             if data:
                 sink(data)
             else:
@@ -178,13 +186,16 @@ class LocalShell(Shell):
     remote = False
 
     def absolute(self, path: str) -> str:
-        return posixpath.normpath(Path(path).expanduser().resolve().as_posix())
+        return Path(os.path.realpath(os.path.expanduser(path))).as_posix()  # noqa: PTH111
+
+    def existing(self, paths: Sequence[str]) -> list[str]:
+        return list(filter(os.path.exists, paths))
 
     def _start(self, args: Sequence[str]) -> Process:
         return _LocalProcess(args)
 
     def _read(self, path: str, size: int) -> bytes | None:
-        file = Path(path).expanduser()
+        file = Path(self.absolute(path))
         if not file.is_file():
             return None
         with file.open("rb") as stream:

@@ -111,7 +111,7 @@ def _why(error: OSError) -> str:
 
 def insecure(profile: Profile, problem: str, der: bytes | None) -> InsecureConnection:
     certificate = _describe(der) if der else None
-    ways = ["use an SSH tunnel"]
+    ways = ["tunnel to the database's own machine" if profile.ssh else "use an SSH tunnel"]
     if certificate:
         ways.append("name the CA that signed it (tls-ca=FILE in a database URL)")
         ways.append(f"trust this certificate (tls-fingerprint={certificate.fingerprint})")

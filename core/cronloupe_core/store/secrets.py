@@ -77,10 +77,15 @@ class SiteSecrets:
         self._lock = threading.Lock()
 
     def __call__(self, secret: Secret) -> str | None:
-        with self._lock:
-            if secret not in self._found and (value := self._look_up(secret)) is not None:
-                self._found[secret] = value
-            return self._found.get(secret)
+        return self._get(secret, self._prompt)
+
+    def without_asking(self, secret: Secret) -> str | None:
+        value = self._get(secret, None)
+        # A prompt will follow, so the server need not turn the same one down again.
+        if self._prompt and value is not None and value == self._rejected.get(secret):
+            self.forget(secret)
+            return None
+        return value
 
     def forget(self, secret: Secret) -> None:
         """A server turned the secret down: look it up afresh, and ask if nothing has changed."""
@@ -88,7 +93,13 @@ class SiteSecrets:
             if secret in self._found:
                 self._rejected[secret] = self._found.pop(secret)
 
-    def _look_up(self, secret: Secret) -> str | None:
+    def _get(self, secret: Secret, prompt: Prompt | None) -> str | None:
+        with self._lock:
+            if secret not in self._found and (value := self._look_up(secret, prompt)) is not None:
+                self._found[secret] = value
+            return self._found.get(secret)
+
+    def _look_up(self, secret: Secret, prompt: Prompt | None) -> str | None:
         reason = f"No {LABELS[secret]} is saved."
         value = self._known.get(secret)
         if value is None and self._saved:
@@ -100,8 +111,8 @@ class SiteSecrets:
             value = environment_secrets(secret)
         if secret in self._rejected:
             reason = f"The {LABELS[secret]} was not accepted."
-        if self._prompt and value in (None, self._rejected.get(secret)):
-            answer = self._prompt(self._profile, secret, reason)
+        if prompt and value in (None, self._rejected.get(secret)):
+            answer = prompt(self._profile, secret, reason)
             return value if answer is None else answer
         return value
 
@@ -176,8 +187,8 @@ def _system_backend() -> "KeyringBackend":
         raise KeyringUnavailable("The configured keyring cannot be loaded.") from error
     # The first two store nothing, and the others store in files.
     unfit = ("keyring.backends.fail", "keyring.backends.null", "keyrings.alt", "keyrings.cryptfile")
-    backend: KeyringBackend
-    for backend in getattr(chosen, "backends", [chosen]):
+    backends: list[KeyringBackend] = getattr(chosen, "backends", [chosen])
+    for backend in backends:
         if not type(backend).__module__.startswith(unfit):
             return backend
     raise KeyringUnavailable("This computer has no system keyring.")

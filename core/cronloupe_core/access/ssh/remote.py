@@ -1,0 +1,208 @@
+"""Commands on an SSH server, and a tunnel through one where forwarding is forbidden."""
+
+import contextlib
+import re
+import shlex
+import socket
+import threading
+from collections.abc import Sequence
+
+import paramiko
+
+from cronloupe_core.access.shell import CHUNK, NOT_FOUND, Process, Shell
+from cronloupe_core.access.sockets import CONNECT_SECONDS
+from cronloupe_core.access.ssh.account import Account, NotForwarded
+from cronloupe_core.access.ssh.splice import channel_socket
+from cronloupe_core.access.ssh.transport import FAILURES
+from cronloupe_core.errors import AccessDenied, CronloupeError, Unreachable
+from cronloupe_core.profile import Secrets, host_and_port
+from cronloupe_core.text import printable, to_bytes, to_text
+
+START_SECONDS = 20
+
+# These pass through the account's login shell, whichever it is, so they hold no backslash,
+# single quote or line break. The marker sets our output apart from what login scripts print.
+_START = 'echo cronloupe-started-$$; exec "$@"'
+_STARTED = re.compile(rb"cronloupe-started-(\d+)\n")
+_KILL = (
+    "p=$1; s() { kill -s $1 -- -$p || kill -s $1 $p; }; s TERM; "
+    "for i in 1 2 3 4 5 6 7 8 9 10; do s 0 || exit 0; sleep 0.2; done; s KILL"
+)
+_LOCATE = 'case $1 in "~"|"~/"*) p=$HOME${1#?};; /*) p=$1;; *) p=$HOME/$1;; esac; '
+_ABSOLUTE = _LOCATE + 'readlink -f "$p" || printf %s "$p"'
+_EXISTING = 'for p do test -e "$p"; echo $?; done'
+_READ = _LOCATE + 'test -f "$p" || exit 44; test -r "$p" || exit 45; head -c "$2" "$p"'
+_PHP_RELAY = (
+    "$s = @stream_socket_client($argv[1], $n, $why, 7);"
+    'if (!$s) { echo "cronloupe-relay-failed: ", $why, chr(10); exit(1); }'
+    'echo "cronloupe-relay-ready", chr(10);'
+    "foreach ([STDIN, $s] as $f) stream_set_read_buffer($f, 0);"
+    "for ($w = null; ($r = [STDIN, $s]) && stream_select($r, $w, $w, null);) foreach ($r as $f) {"
+    "if (!strlen($d = fread($f, 65536))) exit;"
+    "for (; strlen($d); $d = substr($d, $n)) if (!$n = fwrite($f === $s ? STDOUT : $s, $d)) exit; }"
+)
+_PLAIN_RELAY = (
+    "r=cronloupe-relay-ready; "
+    'if command -v socat; then echo $r; exec socat - "$1"; fi; shift; '
+    'if command -v nc; then echo $r; exec nc "$@"; fi; '
+    f"exit {NOT_FOUND}"
+)
+_RELAYING = re.compile(rb"cronloupe-relay-(?:ready|failed: (.*))\n")
+
+
+class SshShell(Shell):
+    remote = True
+
+    def __init__(self, account: Account, secrets: Secrets) -> None:
+        self._account = account
+        self._secrets = secrets
+
+    def absolute(self, path: str) -> str:
+        return to_text(self.run(["sh", "-c", _ABSOLUTE, "sh", path]).stdout).removesuffix("\n")
+
+    def existing(self, paths: Sequence[str]) -> list[str]:
+        answers = self.run(["sh", "-c", _EXISTING, "sh", *paths]).stdout.split()
+        return [path for path, answer in zip(paths, answers, strict=False) if answer == b"0"]
+
+    def open_socket(self, host: str, port: int | None, php_command: str) -> socket.socket:
+        try:
+            return self._account.forward(self._secrets, host, port)
+        except NotForwarded:
+            # OpenSSH gives the same reason for a forbidden socket as for a missing one.
+            with contextlib.suppress(AccessDenied):
+                if relayed := self._relay(host, port, php_command):
+                    return relayed
+            raise
+
+    def _relay(self, host: str, port: int | None, php_command: str) -> socket.socket | None:
+        where = host if port is None else host_and_port(host, port)
+        php = [*self.split(php_command), "-d", "display_errors=stderr", "-r", _PHP_RELAY, "--"]
+        plain = ["sh", "-c", _PLAIN_RELAY, "sh"]
+        if port is None:
+            relays = [*php, f"unix://{where}"], [*plain, f"UNIX-CONNECT:{where}", "-U", host]
+        else:
+            relays = [*php, f"tcp://{where}"], [*plain, f"TCP:{where}", host, str(port)]
+        for relay in relays:
+            channel, _ = self._execute(relay)
+            answer, _ = _await(channel, _RELAYING, CONNECT_SECONDS + 2)
+            if answer and answer[1] is None:
+                return channel_socket(channel)
+            _close(channel)
+            if answer:
+                raise Unreachable(
+                    f"The SSH server {self._account.hop.host} cannot connect to {where}: "
+                    f"{printable(to_text(answer[1]))}. Give the address as the SSH server sees it, "
+                    "and check that it is running."
+                )
+        return None
+
+    def _start(self, args: Sequence[str]) -> Process:
+        return _RemoteProcess(self, *self._execute(args))
+
+    def _read(self, path: str, size: int) -> bytes | None:
+        done = self.run(["sh", "-c", _READ, "sh", path, str(size)])
+        if done.status == 45:
+            raise PermissionError(path)
+        if done.status not in (0, 44):
+            why = printable(to_text(done.stderr).strip()) or "the server did not answer"
+            raise Unreachable(f"Cannot read {path} over SSH: {why}.")
+        return None if done.status else done.stdout
+
+    def _execute(self, args: Sequence[str]) -> tuple[paramiko.Channel, int]:
+        channel = self._account.session(self._secrets)
+        # paramiko would wait for ever for the server to accept the command.
+        watchdog = threading.Timer(START_SECONDS, _close, [channel])
+        watchdog.daemon = True
+        watchdog.start()
+        with contextlib.suppress(*FAILURES):
+            channel.exec_command(to_bytes(shlex.join(["exec", "sh", "-c", _START, "sh", *args])))
+        started, said = _await(channel, _STARTED, START_SECONDS)
+        watchdog.cancel()
+        if started:
+            return channel, int(started[1])
+        if channel.recv_stderr_ready():
+            said += channel.recv_stderr(500)
+        _close(channel)
+        if not channel.get_transport().is_active():
+            raise Unreachable(f"The SSH connection to {self._account.hop} was lost. Try again.")
+        quote = f' It said: "{printable(to_text(said).strip()[-200:])}"' if said.strip() else ""
+        raise AccessDenied(
+            f"The SSH account {self._account.hop} did not run our command.{quote} Ask your hosting "
+            "provider for shell access."
+        )
+
+    def kill(self, pid: int) -> None:
+        """Closing the channel is not enough: without a terminal, nothing signals the command."""
+        try:
+            channel, _ = self._execute(["sh", "-c", _KILL, "sh", str(pid)])
+        except CronloupeError as error:
+            raise Unreachable(
+                f"Process {pid} may still be running on the server. {error}"
+            ) from None
+        channel.status_event.wait(START_SECONDS)
+        _close(channel)
+
+
+def _await(
+    channel: paramiko.Channel, marker: re.Pattern[bytes], seconds: float
+) -> tuple[re.Match[bytes] | None, bytes]:
+    """Read up to the end of the marker's line, and not a byte further."""
+    said = bytearray()
+    line_start = 0
+    channel.settimeout(seconds)
+    with contextlib.suppress(*FAILURES):
+        while len(said) < CHUNK and (byte := channel.recv(1)):
+            said += byte
+            if byte == b"\n":
+                if match := marker.search(bytes(said[line_start:])):
+                    channel.settimeout(None)
+                    return match, b""
+                line_start = len(said)
+    return None, bytes(said)
+
+
+def _close(channel: paramiko.Channel) -> None:
+    with contextlib.suppress(*FAILURES):
+        channel.close()
+
+
+class _RemoteProcess:
+    def __init__(self, shell: SshShell, channel: paramiko.Channel, pid: int) -> None:
+        self._shell = shell
+        self._channel = channel
+        self._pid = pid
+
+    def feed(self, data: bytes) -> None:
+        with contextlib.suppress(*FAILURES):
+            for start in range(0, len(data), CHUNK):
+                self._channel.sendall(data[start : start + CHUNK])
+            self._channel.shutdown_write()
+
+    def read_stdout(self) -> bytes:
+        with contextlib.suppress(*FAILURES):
+            return self._channel.recv(CHUNK)
+        return b""
+
+    def read_stderr(self) -> bytes:
+        with contextlib.suppress(*FAILURES):
+            return self._channel.recv_stderr(CHUNK)
+        return b""
+
+    def poll(self) -> int | None:
+        channel = self._channel
+        if not channel.exit_status_ready():
+            return None
+        status = channel.recv_exit_status()
+        # paramiko closes the channels of a lost connection just before it marks it inactive.
+        if status == -1 and not (channel.eof_received and channel.get_transport().is_active()):
+            raise Unreachable(
+                "The SSH connection was lost while the command ran, so its outcome is not known. "
+                "Check the site before you try again."
+            )
+        return status
+
+    def end(self) -> None:
+        self._shell.kill(self._pid)
+
+    def close(self) -> None:
+        _close(self._channel)

@@ -1,0 +1,100 @@
+"""One SSH connection, up to the point where the server has proved who it is."""
+
+import contextlib
+import socket
+import threading
+
+import paramiko
+from paramiko.common import cMSG_CHANNEL_OPEN
+
+from cronloupe_core.access.sockets import CONNECT_SECONDS
+from cronloupe_core.access.ssh.host_keys import KnownKeys
+from cronloupe_core.access.ssh.route import Hop
+from cronloupe_core.errors import Unreachable
+from cronloupe_core.text import printable
+
+KEEPALIVE_SECONDS = 30
+AUTH_SECONDS = 20
+FAILURES = (paramiko.SSHException, OSError, EOFError)
+
+
+class Transport(paramiko.Transport):
+    # paramiko wakes ten times a second by default, which a fleet of idle sites would feel.
+    _active_check_timeout = 5
+
+    def __init__(self, sock: socket.socket) -> None:
+        super().__init__(sock)
+        self._socket = sock
+        self._opening = threading.local()
+        self.banner_timeout = self.handshake_timeout = 2 * CONNECT_SECONDS
+        self.auth_timeout = AUTH_SECONDS
+        self.channel_timeout = CONNECT_SECONDS
+
+    def forward(self, host: str, port: int | None) -> paramiko.Channel:
+        if port is not None:
+            return self.open_channel("direct-tcpip", (host, port), ("127.0.0.1", 0))
+        self._opening.path = host
+        try:
+            return self.open_channel("direct-streamlocal@openssh.com")
+        finally:
+            self._opening.path = None
+
+    def _send_user_message(self, data: paramiko.Message) -> None:
+        # paramiko does not know OpenSSH's channel to a Unix socket: add its fields.
+        path = getattr(self._opening, "path", None)
+        if path and data.asbytes().startswith(cMSG_CHANNEL_OPEN):
+            data.add_string(path).add_string("").add_int(0)
+        super()._send_user_message(data)  # type: ignore[misc]
+
+    @property
+    def unused(self) -> bool:
+        return not self._channels.values()  # type: ignore[attr-defined]
+
+    def answers(self) -> bool:
+        """Whether the server is still there. A refusal is an answer too."""
+        try:
+            self.open_channel("ping@cronloupe", timeout=CONNECT_SECONDS / 2).close()
+        except FAILURES as error:
+            return self.is_active() and not timed_out(error)
+        return True
+
+    def close(self) -> None:
+        # Wakes the reading thread, which closing alone would leave asleep.
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+        super().close()
+        self._socket.close()
+
+
+def timed_out(error: Exception) -> bool:
+    return str(error).startswith("Timeout")
+
+
+def negotiate(hop: Hop, sock: socket.socket) -> Transport:
+    transport = Transport(sock)
+    try:
+        known = KnownKeys(hop)
+        options = transport.get_security_options()
+        options.key_types = sorted(options.key_types, key=known.knows, reverse=True)
+        done = threading.Event()
+        transport.start_client(done)
+        if not done.wait(CONNECT_SECONDS):
+            raise Unreachable(
+                f"{hop.host} did not answer as an SSH server within {CONNECT_SECONDS} seconds. "
+                f"Check that {hop.port} is its SSH port."
+            )
+        try:
+            key = transport.get_remote_server_key()
+        except paramiko.SSHException as error:
+            why = printable(str(transport.get_exception() or error)) or "it hung up"
+            through = ", and the ProxyCommand in ~/.ssh/config" if hop.proxy_command else ""
+            raise Unreachable(
+                f"Cannot start SSH with {hop.host}: {why}. Check that {hop.port} is its SSH "
+                f"port{through}."
+            ) from None
+        known.check(key)
+    except BaseException:
+        transport.close()
+        raise
+    transport.set_keepalive(KEEPALIVE_SECONDS)
+    return transport
