@@ -43,6 +43,14 @@ class CacheInTheWay(Refused):
     title = "An object cache may hide this change"
 
 
+class ChangedSince(Refused):
+    """A row is no longer as it was shown."""
+
+
+class Overwritten(CronloupeError):
+    title = "The site overwrote this change"
+
+
 class NeedsForce(Refused):
     title = "The lock may be in use"
 

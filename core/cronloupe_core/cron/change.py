@@ -87,7 +87,7 @@ class Lookup:
 class Fate(Enum):
     HOLDS = auto()
     OVERWRITTEN = auto()
-    # An added event that was due is gone. It may have fired, so adding it again could fire it twice.
+    # An added event that was due is gone. It may have fired, and must not fire twice.
     UNSURE = auto()
 
 

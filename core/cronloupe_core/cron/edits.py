@@ -64,9 +64,9 @@ class Draft:
             raise InvalidInput("The time must be after 1 January 1970 and before the year 10000.")
         if self.duplicate_of(after, ignoring=before):
             raise Refused(
-                f"Event not scheduled. WordPress takes it for a duplicate: '{printable(after.hook)}' "
-                "is scheduled with the same arguments within ten minutes of that time, or overdue. "
-                "Change the time or the arguments."
+                "Event not scheduled. WordPress takes it for a duplicate: "
+                f"'{printable(after.hook)}' is scheduled with the same arguments within ten "
+                "minutes of that time, or overdue. Change the time or the arguments."
             )
         self.replace(before, after)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from cronloupe_core.cron.change import Change, Fate, fates, survivor
 from cronloupe_core.cron.edits import Draft, Edit
 from cronloupe_core.cron.event import Event, Family
-from cronloupe_core.errors import Refused
+from cronloupe_core.errors import ChangedSince
 from cronloupe_core.text import count
 
 
@@ -48,7 +48,7 @@ class Undo(Edit):
         if twins:
             draft.notes.append(f"The site had already added {count(twins, 'event')} again.")
         if gone == len(self.change.steps):
-            raise Refused(f"“{self.change.summary}” cannot be undone. {draft.notes[0]}")
+            raise ChangedSince(f"“{self.change.summary}” cannot be undone. {draft.notes[0]}")
         return f"Undo: {self.change.summary}"
 
     def _current(self, added: Event, draft: Draft, shrunk: set[Family]) -> Event | None:
@@ -80,7 +80,9 @@ class Redo(Edit):
                     draft.replace(back, None)
                 continue
             back = before and (lookup.at(before) or lookup.moved_on(before, now))
-            if before and not back:
+            if before and before.schedule and not back:
+                back = lookup.find(before)
+            if before and not (back and back.schedule == before.schedule):
                 # With neither version there, it was not an overwrite that removed ours.
                 draft.notes.append("An event has since run or been changed by someone else.")
             elif after.place not in lookup.family(after) or (back and back.place == after.place):

@@ -87,7 +87,7 @@ def _positions(heads: list[Event]) -> Callable[[Event], int]:
 
 
 def _bucket(entries: list[Event], value_of: Callable[[Event], Value]) -> tuple[bytes, Value]:
-    """A timestamp's key and content. Anything that stood in place of a group gives way to events."""
+    """A timestamp's key and content. What stood in place of a group gives way to events."""
     hooks: dict[str, list[Event]] = defaultdict(list)
     for entry in entries:
         if not _stands_for_group(entry, 1):

@@ -1,0 +1,130 @@
+"""Values as the bytes that WordPress's own connection sees.
+
+Serialized lengths count those bytes, whatever the column's charset. So every value is converted to
+the site's connection charset in SQL, and travels as binary.
+"""
+
+import re
+from collections import Counter
+from typing import Any
+
+from sqlalchemy import LargeBinary, Text, cast, func, literal, literal_column, select
+from sqlalchemy.sql import ColumnElement, TableClause
+
+from cronloupe_core.access.database import Database
+from cronloupe_core.errors import InvalidInput, Refused, UnreadableData
+from cronloupe_core.php.serialized import parse
+from cronloupe_core.text import printable, to_text
+
+UTF8 = "utf8mb4"
+_AUTOLOADED = ("yes", "on", "auto", "auto-on")
+# With the byte after it, which ends a character in Shift JIS, GBK and Big5.
+_NON_ASCII_RUN = re.compile(rb"[\x80-\xff]+[\x00-\x7f]?")
+
+
+def _convert(value: Any, charset: str) -> ColumnElement[Any]:
+    return func.convert(value.op("USING", precedence=1)(literal_column(charset)))
+
+
+def _normal(name: str) -> str:
+    name = name.strip().lower()
+    if not re.fullmatch(r"[a-z0-9-]+", name):
+        raise InvalidInput(
+            f"'{printable(name)}' is not a charset. Copy DB_CHARSET from wp-config.php."
+        )
+    # WordPress itself connects with utf8mb4 when it is told utf8.
+    return UTF8 if name in ("utf8", "utf-8", "utf8mb3") else name
+
+
+class Charset:
+    def __init__(self, database: Database, options: TableClause) -> None:
+        self._database = database
+        self._options = options
+        self._column: str | None = None
+        stated = database.profile.charset
+        # Until a non-ASCII byte turns up, every charset gives the same bytes.
+        self.name = _normal(stated) if stated else UTF8
+        self.is_certain = bool(stated) or database.is_sqlite
+
+    def read(self, column: Any, name: str | None = None) -> ColumnElement[Any]:
+        if self._database.is_sqlite:
+            return cast(column, LargeBinary)
+        # CAST would give NULL for a value above max_allowed_packet.
+        return _convert(_convert(column, name or self.name), "binary")
+
+    def write(self, data: Any) -> ColumnElement[Any]:
+        value = literal(data, LargeBinary) if isinstance(data, bytes) else data
+        return cast(value, Text) if self._database.is_sqlite else _convert(value, self.name)
+
+    @property
+    def column(self) -> str:
+        if self._column is None:
+            query = select(func.charset(func.max(self._options.c.option_value))).where(literal(0))
+            self._column = str(self._database.rows(query)[0][0])
+        return self._column
+
+    def work_out(self) -> bool:
+        """Find the charset under which the site's serialized options parse. True if it changed."""
+        if self.is_certain:
+            return False
+        before, options = self.name, self._options.c
+        others = options.option_name != "cron"
+        if self.column == "binary":
+            self.name, self.is_certain = "binary", True
+            return True
+        # The cron row may be the damaged one, so it decides last.
+        for where in (others & options.autoload.in_(_AUTOLOADED), others, ~others):
+            if votes := self._votes(where):
+                self.name, self.is_certain = votes.most_common(1)[0][0], True
+                break
+        return self.name != before
+
+    def _votes(self, where: Any) -> Counter[str]:
+        value = self._options.c.option_value
+        names = list(dict.fromkeys([UTF8, _normal(self.column), "latin1"]))
+        query = (
+            select(*(self.read(value, name) for name in names))
+            .where(where, func.left(value, 2).in_(("a:", "O:")))
+            .where(func.length(_convert(value, UTF8)) != func.char_length(value))
+            .where((func.length(value) < 100_000) | (self._options.c.option_name == "cron"))
+            .limit(15)
+        )
+        return Counter(
+            name
+            for row in self._database.rows(query)
+            for name, data in zip(names, row, strict=True)
+            if _parses(data)
+        )
+
+    def check_storable(self, data: bytes) -> None:
+        """Refuse text that the column would turn into question marks, and so break a length."""
+        if self._database.is_sqlite or data.isascii():
+            return
+        self.work_out()
+        if not self.is_certain and _normal(self.column) != UTF8:
+            raise Refused(
+                f"The options table is in {self.column}, and nothing in it shows which charset "
+                "WordPress connects with. A wrong guess would damage text that is not ASCII. Copy "
+                "DB_CHARSET from wp-config.php into the profile, or add ?charset=NAME to the URL."
+            )
+        runs = list(dict.fromkeys(_NON_ASCII_RUN.findall(data)))
+        sample = b" ".join(runs)
+        stored = self.read(_convert(self.write(sample), self.column))
+        if (back := self._database.rows(select(stored))[0][0]) != sample:
+            lost = next((run for run in runs if run not in (back or b"")), sample)
+            shown = printable(to_text(lost))[:20]
+            raise Refused(
+                f"The options table is in {self.column} and cannot store “{shown}”; "
+                "it would damage the row. Leave that text out, or convert the table to utf8mb4."
+            )
+
+
+def _parses(data: bytes | None) -> bool:
+    # Characters that a charset lacks all become one question mark each, which can parse by luck.
+    if not data or data.isascii():
+        return False
+    try:
+        parse(data)
+    except UnreadableData:
+        return False
+    return True

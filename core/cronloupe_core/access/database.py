@@ -1,0 +1,211 @@
+"""One connection to a MySQL, MariaDB or SQLite database, behind SQLAlchemy Core."""
+
+import hashlib
+import threading
+import time
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Engine, Executable, NullPool, create_engine, func, text
+from sqlalchemy.exc import DBAPIError
+
+from cronloupe_core.access.failures import explain
+from cronloupe_core.access.link import Link
+from cronloupe_core.errors import CronloupeError, NotWordPress, Refused, Unreachable
+from cronloupe_core.profile import Profile
+
+# Each of our connections holds a named lock, so that other copies of the app can tell it from PHP.
+MARK_PREFIX = "cronloupe/"
+_LOCK_WAIT = 10
+_SESSION = (
+    f"SET time_zone='+00:00', lock_wait_timeout={_LOCK_WAIT}, innodb_lock_wait_timeout={_LOCK_WAIT}"
+)
+_MARK = f", @mark=GET_LOCK(CONCAT('{MARK_PREFIX}', CONNECTION_ID()), 0)"
+
+T = TypeVar("T")
+_opened: ContextVar[Any] = ContextVar("opened")
+
+
+@cache
+def _engine(url: str) -> Engine:
+    """Shared by all sites, with its compiled statements. Initializing costs six round trips."""
+    return create_engine(
+        url, creator=_opened.get, poolclass=NullPool, pool_reset_on_return=None, _initialize=False
+    )
+
+
+class Database:
+    """Connects when first used, and again after a failure. Threads take turns."""
+
+    def __init__(self, profile: Profile, link: Link) -> None:
+        self.profile = profile
+        self.is_sqlite = bool(profile.sqlite_file)
+        self.connection_id = 0
+        self.has_named_locks = not self.is_sqlite
+        self._link = link
+        self._connection: Connection | None = None
+        self._in_transaction = False
+        self._turn = threading.RLock()
+        self._tables: frozenset[str] | None = None
+        self._clock_offset: float | None = None
+
+    def rows(self, statement: Executable) -> Sequence[Any]:
+        """Read. A connection that the server closed while it was idle is opened again."""
+        with self._turn:
+            may_retry = self._connection is not None and not self._in_transaction
+            started = time.monotonic()
+            try:
+                return self._execute(statement, lambda result: result.all())
+            except Unreachable:
+                if not may_retry or time.monotonic() - started > _LOCK_WAIT:
+                    raise
+            return self._execute(statement, lambda result: result.all())
+
+    def timed_rows(self, statement: Executable) -> Sequence[Any]:
+        """Read rows whose first column is `clock()`, and note the server's time from it."""
+        with self._turn:
+            self._connect()
+            connection, asked = self._connection, time.time()
+            rows = self.rows(statement)
+            if rows and connection is self._connection:
+                self._clock_offset = float(rows[0][0]) - asked
+            return rows
+
+    def change(self, statement: Executable) -> int:
+        """Write, and return how many rows changed. Never repeated: it may have gone through."""
+        self.check_writable()
+        with self._turn:
+            return self._execute(statement, lambda result: int(result.rowcount))
+
+    def check_writable(self) -> None:
+        if self.profile.read_only:
+            raise Refused(
+                f"{self.profile.name} is set to read-only. Turn that off in its profile to change it."
+            )
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """MyISAM ignores it, so each statement must be safe alone."""
+        with self._turn:
+            self.change(text("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN"))
+            self._in_transaction = True
+            try:
+                yield
+                self.change(text("COMMIT"))
+            except BaseException:
+                if self._connection:
+                    with suppress(CronloupeError):
+                        self.change(text("ROLLBACK"))
+                raise
+            finally:
+                self._in_transaction = False
+
+    @property
+    def tables(self) -> frozenset[str]:
+        """The names of the tables that this user can see, as of this connection."""
+        if self._tables is None:
+            query = "SELECT name FROM sqlite_master" if self.is_sqlite else "SHOW TABLES"
+            self._tables = frozenset(str(row[0]) for row in self.rows(text(query)))
+        return self._tables
+
+    def forget_tables(self) -> None:
+        self._tables = None
+
+    def clock(self) -> Any:
+        return func.unix_timestamp() if self.is_sqlite else func.unix_timestamp(text("NOW(6)"))
+
+    @property
+    def clock_offset(self) -> float:
+        """How far the server's clock is ahead of this computer's."""
+        while self._clock_offset is None:
+            self.timed_rows(self.clock().select())
+        return self._clock_offset
+
+    def now(self) -> float:
+        return time.time() + self.clock_offset
+
+    def close(self) -> None:
+        with self._turn:
+            connection, self._connection = self._connection, None
+            if connection is not None and not connection.closed:
+                # A plain close would send a rollback first, and hang on a dead link.
+                connection.invalidate()
+                connection.close()
+
+    def _execute(self, statement: Executable, read: Callable[[Any], T]) -> T:
+        connection = self._connect()
+        try:
+            return read(connection.execute(statement))
+        except DBAPIError as error:
+            failure = explain(error.orig, self.profile)
+            if isinstance(failure, Unreachable) or error.connection_invalidated:
+                self.close()
+            raise failure from None
+        except BaseException:
+            # An interrupt can leave half a reply on the wire.
+            self.close()
+            raise
+
+    def _connect(self) -> Connection:
+        if self._connection is None:
+            if self._in_transaction:
+                raise Unreachable("The connection to the database was lost. Try again.")
+            token = _opened.set(self._open_sqlite() if self.is_sqlite else self._open_mysql())
+            try:
+                engine = _engine("sqlite://" if self.is_sqlite else "mysql+pymysql://")
+                self._connection = engine.connect()
+            finally:
+                _opened.reset(token)
+        return self._connection
+
+    def _open_mysql(self) -> Any:
+        import pymysql
+
+        connection = self._link.open_mysql()
+        try:
+            try:
+                connection.query(_SESSION + _MARK)
+            except pymysql.NotSupportedError:  # Galera has no named locks.
+                self.has_named_locks = False
+                connection.query(_SESSION)
+            # Only now: unmarked and in the site's database, we would look like a PHP process.
+            connection.select_db(self.profile.database)
+        except pymysql.Error as error:
+            connection.close()
+            raise explain(error, self.profile) from None
+        self.connection_id = connection.thread_id()
+        return connection
+
+    def _open_sqlite(self) -> Any:
+        import sqlite3
+
+        path = Path(self.profile.sqlite_file).expanduser().absolute()
+        mode = "ro" if self.profile.read_only else "rw"
+        try:
+            connection = sqlite3.connect(
+                f"{path.as_uri()}?mode={mode}",
+                uri=True,
+                timeout=_LOCK_WAIT,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+        except sqlite3.Error as error:
+            raise NotWordPress(
+                f"Cannot open {path}: {error}. Check the path and its rights."
+            ) from None
+        connection.text_factory = lambda data: data.decode("utf-8", "replace")
+        # What MySQL has built in, so that both take the same statements.
+        connection.create_function("unix_timestamp", 0, time.time)
+        connection.create_function("crc32", 1, lambda data: zlib.crc32(data or b""))
+        connection.create_function("sha2", 2, lambda data, _bits: digest(data or b""))
+        return connection
+
+
+def digest(data: bytes) -> str:
+    """What SHA2(data, 256) gives in SQL."""
+    return hashlib.sha256(data).hexdigest()

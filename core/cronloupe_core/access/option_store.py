@@ -1,0 +1,235 @@
+"""Reads and conditional writes on one site's options, and on its network's sitemeta."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from sqlalchemy import LargeBinary, case, column, false, func, literal, select, table, text
+from sqlalchemy.sql import TableClause
+
+from cronloupe_core.access.charset import Charset
+from cronloupe_core.access.database import Database, digest
+from cronloupe_core.access.failures import Contention, DuplicateRow
+from cronloupe_core.access.install import Install
+from cronloupe_core.cron.row import MAX_ROW_BYTES, too_large
+from cronloupe_core.cron.splice import Piece
+from cronloupe_core.errors import Refused
+from cronloupe_core.options import OptionRow, RowChange, TableKind
+from cronloupe_core.text import byte_size
+
+# The server goes through the whole value once for each span.
+_MAX_SPANS = 8
+_COMPRESS_FROM = 2000
+_STATEMENT_OVERHEAD = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The same view of either table."""
+
+    table: TableClause
+    id: Any
+    name: Any
+    value: Any
+    autoload: Any
+    network_id: Any = None
+
+    def scope(self) -> list[Any]:
+        return [] if self.network_id is None else [self.table.c.site_id == self.network_id]
+
+
+@cache
+def _options(prefix: str) -> Rows:
+    names = ("option_id", "option_name", "option_value", "autoload")
+    options = table(f"{prefix}options", *map(column, names))
+    return Rows(options, *options.c)
+
+
+@cache
+def _sitemeta(prefix: str, blog_id: int) -> Rows:
+    meta = table(
+        f"{prefix}sitemeta", *map(column, ("meta_id", "meta_key", "meta_value", "site_id"))
+    )
+    blogs = table(f"{prefix}blogs", column("blog_id"), column("site_id"))
+    network = select(blogs.c.site_id).where(blogs.c.blog_id == blog_id).scalar_subquery()
+    return Rows(meta, meta.c.meta_id, meta.c.meta_key, meta.c.meta_value, literal("no"), network)
+
+
+class OptionStore:
+    def __init__(self, database: Database, install: Install) -> None:
+        self.database = database
+        self.install = install
+        self.tables: dict[TableKind, Rows] = {"options": _options(install.prefix)}
+        if install.network_prefix is not None:
+            self.tables["sitemeta"] = _sitemeta(install.network_prefix, install.blog_id)
+        self.charset = Charset(database, self.tables["options"].table)
+        self._max_packet: int | None = None
+        self._has_rights = False
+
+    def read(self, *names: str, kind: TableKind = "options") -> dict[str, OptionRow]:
+        rows = self.tables[kind]
+        query = select(rows.name, self.charset.read(rows.value), rows.autoload)
+        found = self.database.rows(query.where(rows.name.in_(names), *rows.scope()))
+        if not all((value or b"").isascii() for _, value, _ in found) and self.charset.work_out():
+            return self.read(*names, kind=kind)
+        return {
+            name: OptionRow(kind, name, value or b"", autoload) for name, value, autoload in found
+        }
+
+    def read_cron(self, known: bytes | None = None) -> bytes | None:
+        """The cron row. If it still equals `known`, it is not sent and `known` comes back."""
+        rows = self.tables["options"]
+        query = select(self.database.clock(), *self.unless_known(known)).where(rows.name == "cron")
+        found = self.database.timed_rows(query)
+        if not found:
+            return None
+        data = self.received(found[0][1], found[0][2], known)
+        if data is not known and not data.isascii() and self.charset.work_out():
+            return self.read_cron()
+        return data
+
+    def unless_known(self, known: bytes | None) -> tuple[Any, Any]:
+        """Columns for the cron row's size and bytes; `received` reads them."""
+        rows = self.tables["options"]
+        value = self.charset.read(rows.value)
+        size = func.length(value if self.database.is_sqlite else rows.value)
+        unwanted = size > MAX_ROW_BYTES
+        if known is not None:
+            unwanted = unwanted | (func.sha2(value, 256) == digest(known))
+        return size, case((unwanted, None), else_=value)
+
+    def received(self, size: int | None, data: bytes | None, known: bytes | None) -> bytes:
+        if size and size > MAX_ROW_BYTES:
+            raise too_large(size)
+        if not size:
+            return b""
+        return data if data is not None else known or b""
+
+    def check_rights(self) -> None:
+        """Try each kind of write on no row. With only some of the rights, a lock could be left."""
+        if self._has_rights:
+            return
+        rows = self.tables["options"]
+        nothing = select(rows.name, rows.value).where(false())
+        self.database.change(rows.table.insert().from_select([rows.name, rows.value], nothing))
+        self.database.change(rows.table.update().where(false()).values({rows.value: ""}))
+        self.database.change(rows.table.delete().where(false()))
+        self._has_rights = True
+
+    def check_fits(self, old: bytes | None, new: bytes, pieces: Sequence[Piece]) -> None:
+        """Refuse beforehand what the server would damage: MyISAM could not take it back."""
+        self.charset.check_storable(b" ".join(p for p in pieces if isinstance(p, bytes)))
+        if self.database.is_sqlite:
+            return
+        if self._max_packet is None:
+            self._max_packet = int(self.database.rows(text("SELECT @@max_allowed_packet"))[0][0])
+        needed = len(new) + _STATEMENT_OVERHEAD
+        if len(new) > len(old or b"") and 2 * needed > self._max_packet:
+            # WordPress sends the whole row with its quotes escaped, and must stay able to.
+            needed += new.count(b'"')
+        if needed > self._max_packet:
+            self._max_packet = None
+            raise Refused(
+                f"Saving the cron row would take {byte_size(needed)}, more than the server's "
+                "max_allowed_packet allows. Raise that setting, or delete more events at once."
+            )
+
+    def swap_cron(self, old: bytes | None, new: bytes, pieces: Sequence[Piece]) -> bool:
+        """Replace the row if it still holds `old`, and read it back. False if it had changed."""
+        if old is None:
+            return self.apply(RowChange(None, OptionRow("options", "cron", new, "yes")))
+        rows = self.tables["options"]
+        stored = func.sha2(self.charset.read(rows.value), 256)
+        value = new if self.database.is_sqlite else self._joined(old, pieces)
+        update = (
+            rows.table.update()
+            .where(rows.name == "cron", stored == digest(old))
+            # A result too large for the server is NULL, which must not become an empty row.
+            .values({rows.value: func.coalesce(self.charset.write(value), rows.value)})
+        )
+        try:
+            with self.database.transaction():
+                if not self.database.change(update):
+                    return False
+                if self.database.rows(select(stored).where(rows.name == "cron")) != [
+                    (digest(new),)
+                ]:
+                    raise _ReadBackDiffers
+        except Contention:
+            return False
+        except _ReadBackDiffers:
+            # Without transactions there was no rollback, and another writer simply came between.
+            if self.read_cron(old) is old:
+                raise Refused(
+                    "The database stored other bytes than were sent, so the change was taken back. "
+                    "Check the profile's charset, and any trigger on the options table."
+                ) from None
+        return True
+
+    def _joined(self, old: bytes, pieces: Sequence[Piece]) -> Any:
+        """SQL for the new row: the longest spans stay on the server, and the rest is uploaded."""
+        spans = sorted((p for p in pieces if isinstance(p, slice)), key=lambda s: s.start - s.stop)
+        kept = {span.start for span in spans[:_MAX_SPANS] if span.stop - span.start > 100}
+        source = self.charset.read(self.tables["options"].value)
+        parts: list[Any] = []
+        pending: list[bytes] = []
+        for piece in pieces:
+            if isinstance(piece, slice) and piece.start in kept:
+                span = func.substring(source, piece.start + 1, piece.stop - piece.start)
+                parts += [_upload(b"".join(pending)), span]
+                pending = []
+            else:
+                pending.append(old[piece] if isinstance(piece, slice) else piece)
+        return func.concat(*parts, _upload(b"".join(pending)))
+
+    def holds(self, row: OptionRow) -> bool:
+        rows = self.tables[row.table]
+        return bool(self.database.rows(select(rows.id).where(*self._is(row)).limit(1)))
+
+    def apply(self, change: RowChange) -> bool:
+        """One statement, which acts only if the row is still as `before` says."""
+        before, after = change.before, change.after
+        rows = self.tables[change.row.table]
+        if before and before == after:
+            return self.holds(before)
+        try:
+            if before and after:
+                values = {rows.name: after.name, rows.value: self.charset.write(after.value)}
+                statement = rows.table.update().where(*self._is(before)).values(values)
+                return bool(self.database.change(statement))
+            if before:
+                return bool(self.database.change(rows.table.delete().where(*self._is(before))))
+            return self._insert(change.row)
+        except (DuplicateRow, Contention):
+            return False
+
+    def _insert(self, row: OptionRow) -> bool:
+        rows = self.tables[row.table]
+        values = {rows.name: row.name, rows.value: self.charset.write(row.value)}
+        if row.table == "options":
+            values[rows.autoload] = row.autoload
+        elif self.read(row.name, kind=row.table):  # sitemeta has no unique key to refuse a twin.
+            return False
+        else:
+            values[rows.table.c.site_id] = rows.network_id
+        return bool(self.database.change(rows.table.insert().values(values)))
+
+    def _is(self, row: OptionRow) -> list[Any]:
+        rows = self.tables[row.table]
+        # As bytes, because text comparison ignores letter case and trailing spaces.
+        value = self.charset.read(func.coalesce(rows.value, ""))
+        return [rows.name == row.name, value == literal(row.value, LargeBinary), *rows.scope()]
+
+
+class _ReadBackDiffers(Exception):
+    pass
+
+
+def _upload(data: bytes) -> Any:
+    """Binary travels as hex, so without compression a large row would not fit in a packet."""
+    if len(data) < _COMPRESS_FROM:
+        return literal(data, LargeBinary)
+    packed = len(data).to_bytes(4, "little") + zlib.compress(data, 1)
+    return func.uncompress(literal(packed, LargeBinary))

@@ -1,0 +1,147 @@
+"""The other connections to a site's database.
+
+Only a PHP process that is connected can hold a copy of the cron row or be running a job, so this
+list tells when a write is safe and whether a lock's holder is alive.
+"""
+
+from collections.abc import Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import func, select, text
+
+from cronloupe_core.access.database import MARK_PREFIX, Database
+from cronloupe_core.cron.lock_value import HOLD_MARK, is_ours, lock_time
+from cronloupe_core.errors import StoreFailure
+from cronloupe_core.store.notes import SiteNotes
+
+# No page request stays silent this long, so waiting for such a connection would be in vain.
+_IDLE_SECONDS = 60
+
+_PROCESSES = text(
+    "SELECT ID, DB = DATABASE(), USER = SUBSTRING_INDEX(USER(), '@', 1),"
+    f" ID = CONNECTION_ID() OR IS_USED_LOCK(CONCAT('{MARK_PREFIX}', ID)) IS NOT NULL,"
+    " IF(COMMAND = 'Sleep', TIME, 0), USER NOT IN ('unauthenticated user', 'system user')"
+    " FROM information_schema.PROCESSLIST"
+)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    # Connections that may be WordPress's.
+    others: frozenset[int] = frozenset()
+    # Those of them that belong to a pool, a daemon or someone's SQL client.
+    lingering: frozenset[int] = frozenset()
+    # Connections of Cronloupe itself, this one included.
+    apps: frozenset[int] = frozenset()
+    # False where WordPress may have connections that this user is not shown.
+    is_complete: bool = False
+
+
+class Peers:
+    def __init__(self, database: Database, notes: SiteNotes) -> None:
+        self._database = database
+        self._notes = notes
+        self._own_user_seen: set[int] = set()
+        self._sees_wordpress = database.profile.is_wordpress_user
+
+    def look(self) -> Sighting:
+        if self._database.is_sqlite:
+            return Sighting(is_complete=self._database.profile.demo)
+        rows = self._database.rows(_PROCESSES)
+        is_complete = self._shows_wordpress(rows) or self._shows_everything(rows)
+        only_own_user = self._database.profile.is_wordpress_user
+        idle = {
+            int(number): idle_for
+            for number, here, own_user, is_app, idle_for, _ in rows
+            if here and not is_app and (own_user or not only_own_user)
+        }
+        known = set(self._notes.get("lingering", [])) if idle else set()
+        return Sighting(
+            frozenset(idle),
+            frozenset(n for n, seconds in idle.items() if n in known or seconds > _IDLE_SECONDS),
+            frozenset(int(row[0]) for row in rows if row[3]),
+            is_complete,
+        )
+
+    def remember_lingering(self, connections: Set[int]) -> None:
+        """These outlasted a whole wait, so the next write does not wait for them again."""
+        self._remember("lingering", sorted(connections))
+
+    def _shows_wordpress(self, rows: Sequence[Any]) -> bool:
+        """A user sees only its own connections. If such ones come and go, they are WordPress's."""
+        if not self._sees_wordpress:
+            own_user = {row[0] for row in rows if row[1] and row[2] and not row[3] and row[4] < 2}
+            if self._own_user_seen - {row[0] for row in rows}:
+                self._sees_wordpress = True
+                self._remember(self._user_note, True)
+            else:
+                self._sees_wordpress = bool(self._notes.get(self._user_note, False))
+            self._own_user_seen = own_user
+        return self._sees_wordpress
+
+    def _shows_everything(self, rows: Sequence[Any]) -> bool:
+        if any(is_login and not own_user for _, _, own_user, _, _, is_login in rows):
+            return True
+        status = self._database.rows(text("SHOW GLOBAL STATUS LIKE 'Threads_connected'"))
+        if not status or int(status[0][1]) > len(rows):
+            return False
+        # One of ours may have closed meanwhile, and left its place in the count to a hidden one.
+        still_open = {row[0] for row in rows}
+        if len(rows) > 1:
+            still_open &= {row[0] for row in self._database.rows(_PROCESSES)}
+        return int(status[0][1]) <= len(still_open)
+
+    @property
+    def _user_note(self) -> str:
+        return f"wordpress logs in as {self._database.profile.user}"
+
+    def _remember(self, name: str, value: object) -> None:
+        with suppress(StoreFailure):  # Forgetting costs only time.
+            self._notes.set(name, value)
+
+    def announce(self, lock_value: bytes) -> None:
+        """Tell other copies of the app that this cron lock's holder is alive, until `retract`."""
+        self._named_lock(func.get_lock(_name(lock_value), 0))
+
+    def retract(self, lock_value: bytes) -> None:
+        self._named_lock(func.release_lock(_name(lock_value)))
+
+    def is_announced(self, lock_value: bytes) -> bool:
+        return self._named_lock(func.is_used_lock(_name(lock_value))) is not None
+
+    def _named_lock(self, call: Any) -> object:
+        if not self._database.has_named_locks:
+            return None
+        return self._database.rows(select(call))[0][0]
+
+
+def _name(lock_value: bytes) -> str:
+    return MARK_PREFIX + lock_value.decode("ascii", "replace")[:50]
+
+
+class HolderWatch:
+    """Follows one cron lock from look to look, to tell when its holder is gone for certain."""
+
+    # A page request sets the lock a moment before the run that it starts has connected.
+    _SPAWN_SECONDS = 2
+
+    def __init__(self, peers: Peers) -> None:
+        self._peers = peers
+        self._value: bytes | None = None
+        self._suspects: frozenset[int] = frozenset()
+
+    def is_gone(self, value: bytes, now: float) -> bool:
+        taken = lock_time(value)
+        if taken is None or now - taken < self._SPAWN_SECONDS or value.endswith(HOLD_MARK):
+            return False
+        sighting = self._peers.look()
+        if not sighting.is_complete:
+            self._value = None
+            return False
+        self._suspects = (
+            sighting.others & self._suspects if value == self._value else sighting.others
+        )
+        self._value = value
+        return not self._suspects and not (is_ours(value) and self._peers.is_announced(value))

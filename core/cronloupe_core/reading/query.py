@@ -1,0 +1,105 @@
+"""The one statement that fetches all that a snapshot needs, and the one that asks if it changed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import case, func, literal_column, null, or_, select, union_all
+
+from cronloupe_core.access.charset import UTF8
+from cronloupe_core.access.option_store import OptionStore, Rows
+from cronloupe_core.options import OptionRow, TableKind
+from cronloupe_core.reading.settings import NETWORK_NAMES, OPTION_NAMES, UPDATE_CHECKS
+from cronloupe_core.text import to_text
+
+_MAX_LOCK_BYTES = 4096
+_NAMES: dict[TableKind, tuple[str, ...]] = {
+    "options": ("cron", *OPTION_NAMES, *UPDATE_CHECKS),
+    "sitemeta": (*NETWORK_NAMES, *UPDATE_CHECKS),
+}
+
+
+@dataclass(frozen=True)
+class Fetched:
+    rows: tuple[OptionRow, ...]
+    cron: bytes | None
+    checksum: int
+
+
+class Probe:
+    """Gives the checksum that `fetch` would, in one round trip and a few bytes."""
+
+    def __init__(self, store: OptionStore, patterns: tuple[str, ...]) -> None:
+        self.patterns = patterns
+        self._database = store.database
+        sums = []
+        for kind, rows in store.tables.items():
+            columns = select(store.database.clock(), func.sum(_checksum(store, rows)))
+            sums.append(_wanted(columns, kind, rows, patterns))
+        self._statement = union_all(*sums)
+
+    def checksum(self) -> int:
+        return sum(int(row[1] or 0) for row in self._database.timed_rows(self._statement))
+
+
+def fetch(store: OptionStore, patterns: tuple[str, ...], known_cron: bytes | None) -> Fetched:
+    selects = []
+    for kind, rows in store.tables.items():
+        value = store.charset.read(rows.value)
+        excerpt = func.substr(value, func.instr(value, b"last_checked"), 30)
+        size, cron = store.unless_known(known_cron) if kind == "options" else (null(), null())
+        is_cron = rows.name == "cron"
+        columns = (
+            store.database.clock(),
+            _checksum(store, rows),
+            literal_column(f"'{kind}'"),
+            rows.id,
+            store.charset.read(rows.name, UTF8),
+            rows.autoload,
+            case((is_cron, size)),
+            case((is_cron, cron), (rows.name.in_(UPDATE_CHECKS), excerpt), else_=value),
+        )
+        selects.append(_wanted(select(*columns), kind, rows, patterns))
+    found: dict[tuple[str, int], OptionRow] = {}
+    cron_row, total = None, 0
+    for _, part, kind, number, name, autoload, size, data in store.database.timed_rows(
+        union_all(*selects)
+    ):
+        total += int(part or 0)
+        if (kind, name) == ("options", b"cron"):
+            cron_row = store.received(size, data, known_cron)
+        else:
+            found[kind, number] = OptionRow(kind, to_text(name), data or b"", autoload)
+    return Fetched(tuple(found.values()), cron_row, total)
+
+
+def _checksum(store: OptionStore, rows: Rows) -> Any:
+    name, value = rows.name, rows.value
+    if store.database.is_sqlite:
+        name, value = store.charset.read(name), store.charset.read(value)
+    return (func.crc32(name) % 65521 + 1) * (func.crc32(value) + 1)
+
+
+def _wanted(query: Any, kind: TableKind, rows: Rows, patterns: Sequence[str]) -> Any:
+    """Names are matched in the index first: reading every value takes twenty times as long."""
+    if kind == "sitemeta":
+        patterns = [pattern for pattern in patterns if pattern.startswith(("_site_", "*"))]
+    named = [rows.name.in_([*_NAMES[kind], *(p for p in patterns if "*" not in p)])]
+    named += _likes(rows, [pattern for pattern in patterns if "*" in pattern])
+    ids = union_all(
+        select(rows.id.label("id"), literal_column("1").label("named")).where(or_(*named)),
+        select(rows.id, literal_column("0")).where(rows.name.like("%lock%")),
+    ).subquery("w")
+    # Blocks are everywhere in WordPress, and a token lock can be told from them by its value.
+    may_be_lock = or_(
+        func.replace(rows.name, "block", "").like("%lock%"), rows.value.like("%token%")
+    ) & (func.length(rows.value) <= _MAX_LOCK_BYTES)
+    return query.select_from(ids.join(rows.table, rows.id == ids.c.id)).where(
+        (ids.c.named == 1) | may_be_lock, *rows.scope()
+    )
+
+
+def _likes(rows: Rows, globs: Sequence[str]) -> Iterator[Any]:
+    for glob in globs:
+        yield rows.name.like(re.sub(r"[|_%]", r"|\g<0>", glob).replace("*", "%"), escape="|")

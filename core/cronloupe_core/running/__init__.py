@@ -1,0 +1,1 @@
+"""Firing events, and reporting what was seen of them."""

@@ -1,0 +1,84 @@
+"""Making events due, so that the next cron run fires them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from cronloupe_core.cron.change import Lookup
+from cronloupe_core.cron.edits import Draft, Edit, described
+from cronloupe_core.cron.event import Event, Problem, new_event
+from cronloupe_core.cron.schedules import next_time
+from cronloupe_core.errors import Refused
+from cronloupe_core.text import printable
+
+# Copies stand at timestamp 1 and up, where no real event does.
+COPY_TIMES = range(1, 1_000_000)
+GONE = "It has run, or was moved or deleted, since it was listed."
+
+
+def check_runnable(events: Sequence[Event]) -> None:
+    for event in events:
+        if event.problem not in (None, Problem.OUT_OF_ORDER):
+            raise Refused(
+                f"'{printable(event.hook)}' is damaged ({event.problem.label.lower()}), so it was "
+                "not run. Repair, edit or delete it first."
+            )
+
+
+def find_again(event: Event, lookup: Lookup) -> Event | None:
+    """A one-off that has left its place has fired; whatever has its hook and key is another."""
+    return lookup.at(event) or (lookup.find(event) if event.schedule else None)
+
+
+def ready(events: Sequence[Event], now: float) -> list[Event]:
+    """What wp-cron.php would fire: it stops at the first event that is not due."""
+    end = next((index for index, event in enumerate(events) if not event.is_due(now)), len(events))
+    return list(events[:end])
+
+
+@dataclass(frozen=True)
+class MakeDue(Edit):
+    """An event that is due needs no copy, and would fire twice with one."""
+
+    events: Sequence[Event]
+    advance: bool  # Move a future event on, as if its time had come.
+    # Filled in when applied: the entry that will fire for each event that is still there.
+    firing: dict[Event, Event] = field(default_factory=dict)
+
+    def apply_to(self, draft: Draft) -> str:
+        self.firing.clear()
+        taken: set[Event] = set()
+        for listed in self.events:
+            event = find_again(listed, draft.lookup)
+            if event and event not in taken:
+                due = event if event.is_due(draft.now) else self._copy(event, draft, taken)
+                self.firing[listed] = due
+                taken |= {event, due}
+        return f"Run {described(self.events)}"
+
+    def _copy(self, event: Event, draft: Draft, taken: set[Event]) -> Event:
+        twins = draft.lookup.family(event)
+        times = (time for time in COPY_TIMES if twins.get((time, *event.family)) not in taken)
+        copy = new_event(next(times), event.hook, event.args)
+        # One that lingers from an earlier attempt will fire anyway.
+        if copy.place not in twins:
+            draft.replace(None, copy)
+        if self.advance and not event.paused:
+            draft.replace(event, self._moved_on(event, draft))
+        return draft.lookup.family(copy)[copy.place]
+
+    def _moved_on(self, event: Event, draft: Draft) -> Event | None:
+        if not event.schedule:
+            return None
+        interval = draft.schedules[event.schedule].interval
+        if interval <= 0:
+            return event
+        moved = new_event(
+            next_time(event.time, interval, draft.now),
+            event.hook,
+            event.args,
+            event.schedule,
+            interval,
+        )
+        # Like WordPress, let twins that land on the same second become one.
+        is_taken = moved.place != event.place and moved.place in draft.lookup.family(moved)
+        return None if is_taken else moved

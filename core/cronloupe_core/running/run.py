@@ -1,0 +1,56 @@
+"""Choosing how to run events on a site, and running them."""
+
+from collections.abc import Sequence
+
+from cronloupe_core.cron.event import Event
+from cronloupe_core.progress import Progress
+from cronloupe_core.reading.reader import SiteReader
+from cronloupe_core.running.queue import GONE, MakeDue, check_runnable, ready
+from cronloupe_core.running.report import EventRun, Route, RunPlan, RunReport, RunState
+from cronloupe_core.writing.cron_write import CronWriter
+from cronloupe_core.writing.result import WriteOptions
+
+
+def plan_run(reader: SiteReader, events: Sequence[Event]) -> RunPlan:
+    check_runnable(events)
+    reader.refresh()
+    route = _route(reader)
+    if route is not Route.HTTP:
+        return RunPlan(route)
+    chosen = {event.place for event in events}
+    due = ready(reader.row().events, reader.access.database.now())
+    return RunPlan(route, tuple(event for event in due if event.place not in chosen))
+
+
+def run(
+    reader: SiteReader,
+    events: Sequence[Event],
+    advance: bool,
+    options: WriteOptions,
+    progress: Progress,
+) -> RunReport:
+    check_runnable(events)
+    route = _route(reader)
+    if not events:
+        return RunReport((), route)
+    writer = CronWriter(reader, options, progress)
+    if route is Route.QUEUE:
+        return RunReport(tuple(_queue(writer, events, advance)), route)
+    from cronloupe_core.running.over_http import run_over_http
+
+    return RunReport(tuple(run_over_http(writer, events, advance)), route)
+
+
+def _route(reader: SiteReader) -> Route:
+    return Route.QUEUE if reader.access.profile.demo else Route.HTTP
+
+
+def _queue(writer: CronWriter, events: Sequence[Event], advance: bool) -> list[EventRun]:
+    edit = MakeDue(events, advance)
+    writer.apply(edit)
+    return [
+        EventRun(event, RunState.QUEUED, "The demo has no PHP behind it, so nothing fires.")
+        if event in edit.firing
+        else EventRun(event, RunState.NOT_RUN, GONE)
+        for event in events
+    ]

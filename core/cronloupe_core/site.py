@@ -1,0 +1,113 @@
+"""One WordPress site: the model that both the window and the command line call."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
+
+from cronloupe_core.access.database import Database
+from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.cron.change import Change
+from cronloupe_core.cron.edits import Edit
+from cronloupe_core.cron.event import Event
+from cronloupe_core.options import RowChange
+from cronloupe_core.profile import Profile, Secrets
+from cronloupe_core.progress import Progress
+from cronloupe_core.reading.reader import SiteReader
+from cronloupe_core.running.report import RunPlan, RunReport
+from cronloupe_core.running.run import plan_run, run
+from cronloupe_core.snapshot import Snapshot
+from cronloupe_core.store.journal import JournalEntry, State
+from cronloupe_core.store.journal_content import RowChanges
+from cronloupe_core.writing.cron_write import CronWriter, preview
+from cronloupe_core.writing.follow_up import reapply, settle_open_entries
+from cronloupe_core.writing.result import WriteOptions, WriteResult
+from cronloupe_core.writing.row_write import write_rows
+from cronloupe_core.writing.undo import undo
+
+_DEFAULTS = WriteOptions()
+
+
+class Site:
+    """Every call blocks. Use a site from one thread at a time."""
+
+    def __init__(self, profile: Profile, secrets: Secrets) -> None:
+        self.profile = profile
+        self.access = SiteAccess(profile, secrets)
+        self.reader = SiteReader(self.access)
+
+    @property
+    def database(self) -> Database:
+        return self.access.database
+
+    def snapshot(self) -> Snapshot:
+        """Also checks the site against earlier changes that were not confirmed."""
+        snapshot = self.reader.snapshot()
+        entries = settle_open_entries(self.reader)
+        return replace(
+            snapshot,
+            unconfirmed=tuple(entry for entry in entries if entry.state is State.UNCONFIRMED),
+            overwritten=tuple(entry for entry in entries if entry.state is State.OVERWRITTEN),
+        )
+
+    def preview(self, edit: Edit) -> Change:
+        self.reader.refresh()
+        return preview(self.reader, edit)
+
+    def apply(
+        self, edit: Edit, options: WriteOptions = _DEFAULTS, progress: Progress | None = None
+    ) -> WriteResult:
+        return CronWriter(self.reader, options, progress or Progress()).apply(edit)
+
+    def reapply(
+        self,
+        entry: JournalEntry,
+        options: WriteOptions = _DEFAULTS,
+        progress: Progress | None = None,
+    ) -> WriteResult:
+        """Make one of a snapshot's overwritten changes again."""
+        return reapply(self.reader, entry, options, progress or Progress())
+
+    def acknowledge(self, entry: JournalEntry) -> None:
+        """The user has been told of this overwritten change, and it is not made again."""
+        self.reader.journal.settle(entry, State.LOST)
+
+    def undo(
+        self,
+        entry_id: int | None = None,
+        options: WriteOptions = _DEFAULTS,
+        progress: Progress | None = None,
+        dry_run: bool = False,
+    ) -> WriteResult:
+        return undo(self.reader, entry_id, options, progress or Progress(), dry_run)
+
+    def journal_entries(self, limit: int = -1) -> list[JournalEntry]:
+        """Newest first."""
+        return self.reader.journal.entries(limit)
+
+    def change_rows(
+        self, changes: Sequence[RowChange], summary: str, raw_sql: bool = False
+    ) -> WriteResult:
+        return write_rows(self.reader, RowChanges(tuple(changes), raw_sql), summary)
+
+    def plan_run(self, events: Sequence[Event]) -> RunPlan:
+        return plan_run(self.reader, events)
+
+    def run(
+        self,
+        events: Sequence[Event],
+        advance: bool = False,
+        options: WriteOptions = _DEFAULTS,
+        progress: Progress | None = None,
+    ) -> RunReport:
+        """`advance` moves a future event on as WP-CLI does; without it, its schedule stays."""
+        return run(self.reader, events, advance, options, progress or Progress())
+
+    def close(self) -> None:
+        """Let go of every connection. The next call opens them again."""
+        self.access.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

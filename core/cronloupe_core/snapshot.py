@@ -1,0 +1,49 @@
+"""All that is known of a site at one moment. Nothing in it changes."""
+
+import time
+from dataclasses import dataclass
+from datetime import tzinfo
+
+from cronloupe_core.cron.event import Event
+from cronloupe_core.cron.schedules import Schedule
+from cronloupe_core.errors import UnreadableData
+from cronloupe_core.locks.lock import Lock
+from cronloupe_core.reading.cache_evidence import CacheEvidence
+from cronloupe_core.reading.settings import Settings
+from cronloupe_core.store.journal import JournalEntry
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    prefix: str
+    url: str
+    settings: Settings
+    # The same objects from one snapshot to the next, for as long as the row is unchanged.
+    events: tuple[Event, ...]
+    schedules: tuple[Schedule, ...]
+    locks: tuple[Lock, ...]
+    cache: CacheEvidence
+    row_size: int
+    row_error: str | None
+    taken: float  # By the server's clock.
+    clock_offset: float  # How far that is ahead of this computer's.
+    cron_disabled: bool = False
+    unconfirmed: tuple[JournalEntry, ...] = ()
+    overwritten: tuple[JournalEntry, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.settings.name
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.settings.zone
+
+    def now(self) -> float:
+        return time.time() + self.clock_offset
+
+    def readable_events(self) -> tuple[Event, ...]:
+        """For callers to whom an unreadable row must not look like an empty one."""
+        if self.row_error:
+            raise UnreadableData(self.row_error)
+        return self.events

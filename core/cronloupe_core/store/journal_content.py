@@ -1,0 +1,71 @@
+"""What a journal entry changed, as compressed JSON that loses no byte."""
+
+import json
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+from cronloupe_core.cron.change import Change
+from cronloupe_core.cron.event import Event, Problem, Stored
+from cronloupe_core.options import OptionRow, RowChange
+from cronloupe_core.text import to_bytes, to_text
+
+
+@dataclass(frozen=True)
+class RowChanges:
+    changes: tuple[RowChange, ...]
+    raw_sql: bool = False  # Their owner reads them with SQL, so an object cache does not matter.
+
+
+Content = Change | RowChanges
+
+
+def pack(content: Content) -> bytes:
+    document: dict[str, object]
+    if isinstance(content, Change):
+        document = {
+            "events": [[e and event_to_json(e) for e in step] for step in content.steps],
+            "counts": [[*family, number] for family, number in content.counts.items()],
+        }
+    else:
+        rows = [[_row_to_json(c.before), _row_to_json(c.after)] for c in content.changes]
+        document = {"options": rows, "raw_sql": content.raw_sql}
+    return zlib.compress(json.dumps(document, separators=(",", ":")).encode(), 1)
+
+
+def unpack(data: bytes, summary: str) -> Content:
+    document = json.loads(zlib.decompress(data))
+    if "events" in document:
+        steps = [
+            (before and event_from_json(before), after and event_from_json(after))
+            for before, after in document["events"]
+        ]
+        return Change(steps, summary, (), {(hook, sig): n for hook, sig, n in document["counts"]})
+    changes = (RowChange(*map(_row_from_json, pair)) for pair in document["options"])
+    return RowChanges(tuple(changes), document["raw_sql"])
+
+
+def event_to_json(event: Event) -> list[object]:
+    fields: list[object] = [*event[:5], to_text(event.args)]
+    if event.problem or event.stored:
+        stored = event.stored and [*event.stored[:2], to_text(event.stored.value)]
+        fields += [event.problem and event.problem.name, stored]
+    return fields
+
+
+def event_from_json(fields: list[Any]) -> Event:
+    time, hook, sig, schedule, interval, args, *rest = fields
+    problem, stored = rest or (None, None)
+    return Event(
+        *(time, hook, sig, schedule, interval, to_bytes(args)),
+        problem and Problem[problem],
+        stored and Stored(stored[0], stored[1], to_bytes(stored[2])),
+    )
+
+
+def _row_to_json(row: OptionRow | None) -> list[str] | None:
+    return [row.table, row.name, to_text(row.value), row.autoload] if row else None
+
+
+def _row_from_json(fields: list[Any] | None) -> OptionRow | None:
+    return OptionRow(fields[0], fields[1], to_bytes(fields[2]), fields[3]) if fields else None

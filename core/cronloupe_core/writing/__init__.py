@@ -1,0 +1,1 @@
+"""Changing a site safely. Every write to a site goes through here."""

@@ -1,0 +1,133 @@
+"""Taking and releasing `doing_cron`, so that no cron run starts during a write."""
+
+import time
+from contextlib import suppress
+
+from cronloupe_core.access.cache import CRON_LOCK_ITEM, ObjectCache
+from cronloupe_core.access.peers import HolderWatch
+from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.cron.lock_value import (
+    CRON_LOCK,
+    CRON_LOCK_EXPIRY,
+    HOLD_MARK,
+    is_abandoned,
+    lock_time,
+    new_lock_value,
+)
+from cronloupe_core.errors import CronBusy, CronloupeError, Unreachable
+from cronloupe_core.options import OptionRow, RowChange
+from cronloupe_core.progress import Progress
+from cronloupe_core.text import duration
+from cronloupe_core.writing.result import WriteOptions
+
+POLL_SECONDS = 0.025
+# WordPress ignores the lock after a minute.
+_RENEW_SECONDS = 20
+
+
+class CronLock:
+    def __init__(self, access: SiteAccess, cache: ObjectCache | None) -> None:
+        self._access = access
+        self._cache = cache
+        self.value: bytes | None = None
+        # Every value that we may have stored: after a lost connection, we cannot know which.
+        self._tried: list[bytes] = []
+
+    def take(self, options: WriteOptions, progress: Progress, *, under_hold: bool = True) -> None:
+        """Leaves `value` None when the write may go ahead without it."""
+        database = self._access.database
+        holder, deadline = HolderWatch(self._access.peers), time.monotonic() + options.wait
+        while not self._put(None):
+            seen = self.read()
+            now = database.now()
+            if seen is None:
+                if time.monotonic() > deadline + 1:
+                    raise CronBusy("The cron lock is taken again and again. Try once more.")
+                continue
+            taken = lock_time(seen) or 0
+            is_hold = seen.endswith(HOLD_MARK)
+            expired_hold = is_hold and now > taken + 60
+            if is_abandoned(seen, now) or expired_hold or holder.is_gone(seen, now):
+                if self._take_over(seen):
+                    return
+            elif is_hold and not under_hold:
+                raise CronBusy("Cron is on hold for maintenance. Release doing_cron to run events.")
+            elif is_hold or options.anyway:
+                return
+            if time.monotonic() >= deadline:
+                raise CronBusy(
+                    f"A cron run took the lock {duration(max(now - taken, 0))} ago and may still be "
+                    "working, so it could overwrite this change. Nothing was changed. Try "
+                    "again later, wait longer (--wait=SECONDS), or apply anyway (--anyway)."
+                )
+            progress.step("Waiting for the running cron to finish")
+            progress.pause(POLL_SECONDS)
+            progress.check()
+
+    def keep_fresh(self) -> None:
+        taken = self.value and lock_time(self.value)
+        if taken and self._access.database.now() - taken > _RENEW_SECONDS:
+            self.renew()
+
+    def renew(self) -> bool:
+        """Store a new value. A run that was given the old one will not start, or stops."""
+        old, self.value = self.value, None
+        return old is not None and self._put(old)
+
+    def release(self) -> None:
+        """If it is still ours. Should the server be out of reach, it expires within a minute."""
+        with suppress(CronloupeError):
+            try:
+                self._remove_ours()
+            except Unreachable:
+                self._remove_ours()
+        self.value = None
+
+    def hand_over(self) -> None:
+        """A cron run holds it now, and will release it."""
+        with suppress(CronloupeError):
+            self._retract()
+        self.value = None
+
+    def read(self) -> bytes | None:
+        if self._cache:
+            return self._cache.get([CRON_LOCK_ITEM]).get(CRON_LOCK_ITEM)
+        row = self._access.options.read(CRON_LOCK).get(CRON_LOCK)
+        return row and row.value
+
+    def _remove_ours(self) -> None:
+        for value in self._tried:
+            self._swap(value, None)
+        self._retract()
+
+    def _retract(self) -> None:
+        while self._tried:
+            self._access.peers.retract(self._tried.pop())
+
+    def _put(self, expected: bytes | None) -> bool:
+        value = new_lock_value(self._access.database.now())
+        self._tried.append(value)
+        if not self._swap(expected, value):
+            self._tried.pop()
+            return False
+        self.value = value
+        self._access.peers.announce(value)
+        return True
+
+    def _take_over(self, seen: bytes) -> bool:
+        if not self._put(seen):
+            return False
+        # WP-CLI leaves a timeout row, by which WordPress would expire our lock at once.
+        if not self._cache:
+            for row in self._access.options.read(CRON_LOCK_EXPIRY).values():
+                self._access.options.apply(RowChange(row, None))
+        return True
+
+    def _swap(self, expected: bytes | None, new: bytes | None) -> bool:
+        if self._cache:
+            return self._cache.swap(CRON_LOCK_ITEM, expected, new)
+        return self._access.options.apply(RowChange(_row(expected), _row(new)))
+
+
+def _row(value: bytes | None) -> OptionRow | None:
+    return None if value is None else OptionRow("options", CRON_LOCK, value, "yes")

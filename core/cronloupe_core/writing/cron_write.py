@@ -1,0 +1,227 @@
+"""The one way in which the cron row is written. docs/safe-writes.md explains each step.
+
+WordPress rewrites the whole row from the copy that it loaded when its request began, and not every
+writer takes the lock. So a write is done only when nobody who held the old row is left.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from cronloupe_core.access.cache import cached_copies
+from cronloupe_core.cron.change import Change, Fate, Lookup, fates
+from cronloupe_core.cron.edits import Edit
+from cronloupe_core.cron.replay import Redo
+from cronloupe_core.cron.splice import Piece, join, splice
+from cronloupe_core.errors import AccessDenied, Overwritten, Refused, StoreFailure, Unreachable
+from cronloupe_core.options import OptionRow
+from cronloupe_core.progress import Progress
+from cronloupe_core.reading.reader import SiteReader
+from cronloupe_core.store.journal import JournalEntry, State, Watch
+from cronloupe_core.text import count
+from cronloupe_core.writing.cache_gate import pass_cache_gate
+from cronloupe_core.writing.cron_lock import CronLock
+from cronloupe_core.writing.quiet import Quiet, wait_for_quiet
+from cronloupe_core.writing.result import Outcome, WriteOptions, WriteResult
+
+_MIN_SWAP_SECONDS = 5
+_MAX_REDOS = 8
+# While others keep writing the row, each may hand an old copy on to a process that started later.
+_CALM_ROUNDS = 3
+_READDED = "The site has already scheduled again:"
+_MAY_HAVE_FIRED = (
+    "It was due and is no longer in the row: it has fired, or it was overwritten. "
+    "It was not added again, so that it cannot fire twice."
+)
+
+
+def preview(reader: SiteReader, edit: Edit) -> Change:
+    """What the edit would do to the row as last read."""
+    return edit.resolve(reader.row().events, reader.schedules(), reader.access.database.now())
+
+
+class CronWriter:
+    """Everything that can refuse a write without waiting does so when this is created."""
+
+    def __init__(self, reader: SiteReader, options: WriteOptions, progress: Progress) -> None:
+        self.reader = reader
+        self.options = options
+        self.progress = progress
+        self._access = reader.access
+        self._access.database.check_writable()
+        reader.refresh()
+        self._access.options.check_rights()
+        self._cache = pass_cache_gate(reader)
+        self.lock = CronLock(self._access, self._cache)
+
+    @contextmanager
+    def locked(self, *, under_hold: bool = True) -> Iterator[None]:
+        try:
+            self.lock.take(self.options, self.progress, under_hold=under_hold)
+            yield
+        finally:
+            self.lock.release()
+
+    def apply(self, edit: Edit, undoes: int | None = None) -> WriteResult:
+        change = preview(self.reader, edit)
+        if not change.steps:
+            return WriteResult(change, Outcome.UNCHANGED)
+        with self.locked():
+            return self.write(edit, undoes=undoes)
+
+    def reapply(self, entry: JournalEntry, change: Change) -> WriteResult:
+        with self.locked():
+            self.reader.read_cron()
+            return self._see_through(change, entry, overwritten=True)
+
+    def write(self, edit: Edit, *, undoes: int | None = None, undoable: bool = True) -> WriteResult:
+        """Call with the lock taken."""
+        journal = self.reader.journal
+        for _ in self._attempts():
+            self.progress.check()
+            change = preview(self.reader, edit)
+            if not change.steps:
+                return WriteResult(change, Outcome.UNCHANGED)
+            new, pieces = self._prepare(change)
+            database = self._access.database
+            watch = Watch(writer=database.connection_id, since=database.now())
+            entry = journal.begin(change.summary, change, watch, undoable=undoable, undoes=undoes)
+            with self._explained(entry):
+                try:
+                    swapped = self._swap(new, pieces)
+                except (Refused, AccessDenied):
+                    journal.discard(entry)
+                    raise
+            if swapped:
+                return self._see_through(change, entry, overwritten=False)
+            journal.discard(entry)
+        raise Refused("The site rewrites its cron row faster than it can be saved. Try again.")
+
+    def _attempts(self) -> Iterator[None]:
+        deadline = time.monotonic() + max(self.options.wait, _MIN_SWAP_SECONDS)
+        while time.monotonic() < deadline:
+            self.progress.step("Saving")
+            self.lock.keep_fresh()
+            self.reader.read_cron()
+            yield
+
+    def _prepare(self, change: Change) -> tuple[bytes, list[Piece]]:
+        row = self.reader.row()
+        pieces = splice(row, change.removed, change.added)
+        new = join(row.data, pieces)
+        if row.data is not self.reader.cron:
+            pieces = [new]
+        self._access.options.check_fits(self.reader.cron, new, pieces)
+        return new, pieces
+
+    def _swap(self, new: bytes, pieces: list[Piece]) -> bool:
+        swapped = self._access.options.swap_cron(self.reader.cron, new, pieces)
+        if swapped:
+            self.reader.cron = new
+        return swapped
+
+    def _see_through(
+        self, change: Change, entry: JournalEntry, *, overwritten: bool
+    ) -> WriteResult:
+        """Wait until the change is safe, and make it again each time that it is overwritten."""
+        redos = calm_rounds = 0
+        found = [Fate.HOLDS]
+        with self._explained(entry):
+            while True:
+                if overwritten:
+                    redos, calm_rounds = redos + 1, 0
+                    if redos > _MAX_REDOS or not self._redo(change):
+                        self._settle(entry, State.LOST)
+                        raise Overwritten(_lost_message(change, again=redos > _MAX_REDOS))
+                quiet = self._wait()
+                changed = self.reader.read_cron()
+                if changed or overwritten:
+                    lookup = Lookup(self.reader.row().events)
+                    found = fates(change, lookup, self._access.database.now())
+                    change = _with_readded_note(change, lookup)
+                overwritten = Fate.OVERWRITTEN in found
+                calm_rounds += 1
+                is_calm = not changed or quiet.doubt or calm_rounds >= _CALM_ROUNDS
+                if is_calm and not overwritten:
+                    return self._conclude(change, entry, quiet, Fate.UNSURE in found)
+
+    def _redo(self, change: Change) -> bool:
+        for _ in self._attempts():
+            again = preview(self.reader, Redo(change))
+            if not again.steps:
+                return not again.notes
+            if self._swap(*self._prepare(again)):
+                return True
+        return False
+
+    def _wait(self) -> Quiet:
+        self._forget_cached()
+        quiet = wait_for_quiet(
+            self._access.peers, self.options.wait, self.progress, self.lock.keep_fresh
+        )
+        if not quiet.at_once:  # A request that read the old row may have cached it again.
+            self._forget_cached()
+        return quiet
+
+    def _forget_cached(self) -> None:
+        if self._cache:
+            self._cache.forget(cached_copies([OptionRow("options", "cron", b"")]))
+
+    def _conclude(
+        self, change: Change, entry: JournalEntry, quiet: Quiet, unsure: bool
+    ) -> WriteResult:
+        if quiet.doubt:
+            peers = None if quiet.remaining is None else sorted(quiet.remaining)
+            watch = Watch(0, peers, self._access.database.now(), entry.watch.rounds)
+            self._settle(entry, State.UNCONFIRMED, watch)
+        else:
+            self._settle(entry, State.UNSURE if unsure else State.CONFIRMED)
+        doubt = _MAY_HAVE_FIRED if unsure else quiet.doubt
+        return WriteResult(
+            change, Outcome.UNCONFIRMED if doubt else Outcome.CONFIRMED, entry.id, doubt
+        )
+
+    def _settle(self, entry: JournalEntry, state: State, watch: Watch | None = None) -> None:
+        # The site has changed either way; the entry stays in progress until a snapshot settles it.
+        with suppress(StoreFailure):
+            self.reader.journal.settle(entry, state, watch)
+
+    @contextmanager
+    def _explained(self, entry: JournalEntry) -> Iterator[None]:
+        """After an interruption, leave the entry for the next snapshot to settle."""
+        try:
+            yield
+        except BaseException as error:
+            with suppress(StoreFailure):
+                journal = self.reader.journal
+                if (stored := journal.entry(entry.id)) and stored.state is State.PENDING:
+                    journal.settle(stored, State.PENDING, replace(stored.watch, writer=-1))
+            if isinstance(error, Unreachable):
+                raise Unreachable(
+                    f"{error} “{entry.summary}” may or may not have been saved: look at the events "
+                    "before you repeat it. The history will say which."
+                ) from error
+            raise
+
+
+def _with_readded_note(change: Change, lookup: Lookup) -> Change:
+    families = {before.family: before for before, after in change.steps if before and not after}
+    back = sum(
+        len(lookup.family(event)) > change.counts.get(family, 0)
+        for family, event in families.items()
+    )
+    notes = tuple(note for note in change.notes if not note.startswith(_READDED))
+    return replace(change, notes=(*notes, f"{_READDED} {count(back, 'event')}.") if back else notes)
+
+
+def _lost_message(change: Change, *, again: bool) -> str:
+    if again:
+        return (
+            f"“{change.summary}” was saved {_MAX_REDOS + 1} times, and each time the site put "
+            "the old state back. A plugin may schedule it on every request: change it there."
+        )
+    return (
+        f"“{change.summary}” was overwritten by the site and could not be made again: the "
+        "event has since run or changed. Look at the events, and repeat the edit if need be."
+    )

@@ -1,0 +1,100 @@
+"""Settling changes that could not be confirmed at the time, from a later look at the site."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from cronloupe_core.access.peers import Sighting
+from cronloupe_core.cron.change import Change, Fate, Lookup, fates
+from cronloupe_core.errors import Overwritten, StoreFailure, UnreadableData
+from cronloupe_core.progress import Progress
+from cronloupe_core.reading.reader import SiteReader
+from cronloupe_core.store.journal import Journal, JournalEntry, State, Watch
+from cronloupe_core.writing.cron_write import CronWriter
+from cronloupe_core.writing.result import WriteOptions, WriteResult
+from cronloupe_core.writing.row_write import rows_hold
+
+# After this long, a difference is as likely someone's deliberate change as an overwrite.
+WATCH_SECONDS = 15 * 60
+_MAX_ROUNDS = 3
+# Without a list of connections, this is how long a write in progress is given.
+_WRITE_SECONDS = 5
+
+
+def settle_open_entries(reader: SiteReader) -> list[JournalEntry]:
+    """Those that remain open. Listing a site must not depend on the journal being usable."""
+    journal, entries = reader.journal, []
+    with suppress(StoreFailure, UnreadableData):
+        entries = journal.open_entries()
+        if any(entry.state is not State.OVERWRITTEN for entry in entries):
+            # In this order: whoever is gone now cannot write after the row has been read.
+            sighting = reader.access.peers.look()
+            reader.read_cron()
+            entries = [_settled(reader, entry, sighting) for entry in entries]
+    return entries[::-1]
+
+
+def _settled(reader: SiteReader, entry: JournalEntry, sighting: Sighting) -> JournalEntry:
+    journal, watch, now = reader.journal, entry.watch, reader.access.database.now()
+    interrupted = entry.state is State.PENDING
+    if entry.state is State.OVERWRITTEN or (interrupted and _in_progress(reader, entry, sighting)):
+        return entry
+    content = journal.content(entry)
+    if not isinstance(content, Change):
+        holds = rows_hold(reader.access.options, content)
+        return journal.settle(entry, State.KEPT if holds else State.NOT_APPLIED)
+
+    found = fates(_still_wanted(journal, entry, content), Lookup(reader.row().events), now)
+    if Fate.OVERWRITTEN in found:
+        return journal.settle(entry, State.NOT_APPLIED if interrupted else State.OVERWRITTEN)
+    if interrupted:
+        watch = Watch(0, sorted(sighting.others) if sighting.is_complete else None, now)
+    if watch.peers is None and sighting.is_complete:
+        watch = replace(watch, peers=sorted(sighting.others))
+    if watch.peers is not None and not sighting.others.intersection(watch.peers):
+        state = State.UNSURE if Fate.UNSURE in found else State.CONFIRMED
+    elif now - watch.since > WATCH_SECONDS:
+        state = State.UNSURE if Fate.UNSURE in found else State.KEPT
+    else:
+        state = State.UNCONFIRMED
+    is_same = (state, watch) == (entry.state, entry.watch)
+    return entry if is_same else journal.settle(entry, state, watch)
+
+
+def _in_progress(reader: SiteReader, entry: JournalEntry, sighting: Sighting) -> bool:
+    """Another copy of the app, or another thread, is in the middle of making it."""
+    age, writer = reader.access.database.now() - entry.watch.since, entry.watch.writer
+    if writer == 0:
+        return age < _WRITE_SECONDS
+    mine = reader.access.database.connection_id
+    return writer != mine and writer in sighting.apps and age < WATCH_SECONDS
+
+
+def _still_wanted(journal: Journal, entry: JournalEntry, change: Change) -> Change:
+    """Without the events that were changed again from here; the later entry speaks for those."""
+    later = (journal.content(other) for other in journal.applied_after(entry))
+    touched = {
+        event.family
+        for other in later
+        if isinstance(other, Change)
+        for event in (*other.removed, *other.added)
+    }
+    steps = [step for step in change.steps if not any(e and e.family in touched for e in step)]
+    return replace(change, steps=steps)
+
+
+def reapply(
+    reader: SiteReader, entry: JournalEntry, options: WriteOptions, progress: Progress
+) -> WriteResult:
+    journal = reader.journal
+    change = journal.content(entry)
+    is_old = reader.access.database.now() - entry.watch.since > WATCH_SECONDS
+    if is_old or entry.watch.rounds >= _MAX_ROUNDS or not isinstance(change, Change):
+        journal.settle(entry, State.LOST)
+        raise Overwritten(
+            f"“{entry.summary}” is no longer in place: the site overwrote it, or someone changed "
+            "it on purpose. It was not applied again. Repeat the edit if you still want it."
+        )
+    entry = replace(entry, watch=replace(entry.watch, rounds=entry.watch.rounds + 1))
+    return CronWriter(reader, options, progress).reapply(
+        entry, _still_wanted(journal, entry, change)
+    )

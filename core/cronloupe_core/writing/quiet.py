@@ -1,0 +1,65 @@
+"""Waiting for the PHP processes that may still hold an old copy of the cron row."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from cronloupe_core.access.peers import Peers
+from cronloupe_core.progress import Progress
+from cronloupe_core.text import count
+from cronloupe_core.writing.cron_lock import POLL_SECONDS
+
+# Where they cannot be told or seen, about as long as a page request takes.
+_WATCH_SECONDS = 0.5
+# After a shorter wait, a connection that is still open may be an ordinary request.
+_LINGER_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Quiet:
+    # Connections that were open at the start and still are. None: they cannot be seen.
+    remaining: frozenset[int] | None
+    # Nobody was connected, so nothing can have happened since.
+    at_once: bool = False
+
+    @property
+    def doubt(self) -> str:
+        if self.remaining is None:
+            return (
+                "WordPress's connections cannot be seen from here, so one may still overwrite it."
+            )
+        if self.remaining:
+            others = count(len(self.remaining), "other connection")
+            return f"{others} to the database stayed open, and may still overwrite it."
+        return ""
+
+
+def wait_for_quiet(
+    peers: Peers,
+    seconds: float,
+    progress: Progress,
+    while_waiting: Callable[[], None] = lambda: None,
+) -> Quiet:
+    started = time.monotonic()
+    sighting = peers.look()
+    remaining = sighting.others if sighting.is_complete else None
+    visible = sighting.others
+    if remaining == frozenset():
+        return Quiet(remaining, at_once=True)
+    while remaining != frozenset():
+        waited = time.monotonic() - started
+        if waited >= seconds:
+            if waited >= _LINGER_SECONDS:
+                peers.remember_lingering(visible | sighting.lingering)
+            break
+        if waited >= _WATCH_SECONDS and visible <= sighting.lingering:
+            break
+        progress.step("Saved. Waiting for running requests to end, to confirm it")
+        if not progress.pause(POLL_SECONDS):
+            break
+        while_waiting()
+        sighting = peers.look()
+        visible &= sighting.others
+        if remaining is not None or sighting.is_complete:
+            remaining = visible
+    return Quiet(remaining)

@@ -1,0 +1,75 @@
+"""Changing options other than the cron row: all or nothing, and only if they are as shown."""
+
+from contextlib import suppress
+
+from cronloupe_core.access.cache import cached_copies
+from cronloupe_core.access.option_store import OptionStore
+from cronloupe_core.cron.change import Change
+from cronloupe_core.errors import ChangedSince, CronloupeError, Unreachable
+from cronloupe_core.options import RowChange
+from cronloupe_core.reading.reader import SiteReader
+from cronloupe_core.store.journal import State, Watch
+from cronloupe_core.store.journal_content import RowChanges
+from cronloupe_core.text import printable
+from cronloupe_core.writing.cache_gate import pass_cache_gate
+from cronloupe_core.writing.result import Outcome, WriteResult
+
+
+def write_rows(
+    reader: SiteReader, content: RowChanges, summary: str, undoes: int | None = None
+) -> WriteResult:
+    access, described = reader.access, Change((), printable(summary))
+    access.database.check_writable()
+    if all(change.before == change.after for change in content.changes):
+        return WriteResult(described, Outcome.UNCHANGED)
+    reader.refresh()
+    cache = access.cache() if content.raw_sql else pass_cache_gate(reader)
+    new_rows = [change.after for change in content.changes if change.after]
+    access.options.charset.check_storable(b" ".join(row.value for row in new_rows))
+
+    journal = reader.journal
+    watch = Watch(writer=access.database.connection_id, since=access.database.now())
+    entry = journal.begin(summary, content, watch, undoes=undoes)
+    try:
+        _apply_all(access.options, content)
+    except Unreachable:
+        raise  # It may have gone through. The next snapshot settles the entry.
+    except CronloupeError:
+        journal.discard(entry)
+        raise
+    journal.settle(entry, State.CONFIRMED)
+    if cache:
+        cache.forget(cached_copies([*new_rows, *(change.row for change in content.changes)]))
+    return WriteResult(described, Outcome.CONFIRMED, entry.id)
+
+
+def _apply_all(store: OptionStore, content: RowChanges) -> None:
+    done: list[RowChange] = []
+    with store.database.transaction():
+        try:
+            for change in sorted(content.changes, key=lambda change: change.before != change.after):
+                if not store.apply(change):
+                    raise _changed(change)
+                done.append(change)
+                if change.after and not store.holds(change.after):
+                    raise _changed(change)
+        except CronloupeError:
+            # MyISAM has no rollback.
+            for change in reversed(done):
+                with suppress(CronloupeError):
+                    store.apply(change.inverse())
+            raise
+
+
+def _changed(change: RowChange) -> ChangedSince:
+    return ChangedSince(
+        f"{printable(change.row.name)} has changed since it was shown, so it was left alone. "
+        "Refresh and look at it again."
+    )
+
+
+def rows_hold(store: OptionStore, content: RowChanges) -> bool:
+    return all(
+        store.holds(change.after) if change.after else not store.holds(change.row)
+        for change in content.changes
+    )

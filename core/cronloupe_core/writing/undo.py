@@ -1,0 +1,58 @@
+"""Taking back a journal entry."""
+
+from dataclasses import replace
+
+from cronloupe_core.cron.change import Change
+from cronloupe_core.cron.replay import Undo
+from cronloupe_core.errors import ChangedSince, Refused
+from cronloupe_core.progress import Progress
+from cronloupe_core.reading.reader import SiteReader
+from cronloupe_core.store.journal import JournalEntry
+from cronloupe_core.writing.cron_write import CronWriter, preview
+from cronloupe_core.writing.follow_up import settle_open_entries
+from cronloupe_core.writing.result import Outcome, WriteOptions, WriteResult
+from cronloupe_core.writing.row_write import write_rows
+
+
+def undo(
+    reader: SiteReader,
+    entry_id: int | None,
+    options: WriteOptions,
+    progress: Progress,
+    dry_run: bool,
+) -> WriteResult:
+    """Without an id, the last change that has not been taken back."""
+    reader.refresh()
+    settle_open_entries(reader)
+    journal = reader.journal
+    entry = journal.last_undoable() if entry_id is None else journal.entry(entry_id)
+    if entry is None:
+        raise Refused(
+            "There is nothing to undo: this computer has no change to this site on record."
+        )
+    if not entry.can_undo:
+        why = "was undone already" if entry.undone_by else "cannot be undone"
+        raise Refused(f"“{entry.summary}” {why}.")
+    if dry_run:
+        content = journal.content(entry)
+        change = preview(reader, Undo(content)) if isinstance(content, Change) else None
+        return WriteResult(change or Change((), f"Undo: {entry.summary}"), Outcome.UNCHANGED)
+    try:
+        result = _take_back(reader, entry, options, progress)
+    except ChangedSince as error:
+        # Otherwise it would stand in the way of every earlier entry for ever.
+        journal.give_up_undo(entry)
+        raise ChangedSince(f"{error} The next undo takes back the change before it.") from error
+    if result.outcome is Outcome.UNCHANGED:
+        journal.give_up_undo(entry)
+    return result
+
+
+def _take_back(
+    reader: SiteReader, entry: JournalEntry, options: WriteOptions, progress: Progress
+) -> WriteResult:
+    content = reader.journal.content(entry)
+    if isinstance(content, Change):
+        return CronWriter(reader, options, progress).apply(Undo(content), undoes=entry.id)
+    inverse = replace(content, changes=tuple(c.inverse() for c in reversed(content.changes)))
+    return write_rows(reader, inverse, f"Undo: {entry.summary}", undoes=entry.id)
