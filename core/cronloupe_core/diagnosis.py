@@ -34,11 +34,12 @@ def test_connection(profile: Profile, secrets: Secrets) -> Iterator[Step]:
 
 
 def _database(site: Site) -> str:
-    return f"Opened {printable(address(site.profile))}, with {count(len(site.database.tables), 'table')}."
+    tables = count(len(site.database.tables), "table")
+    return f"Opened {printable(address(site.profile))}, with {tables}."
 
 
 def _wordpress(site: Site) -> str:
-    snapshot = site.snapshot()
+    snapshot = site.snapshot(database_only=True)
     return printable(
         f"Found “{snapshot.name}” at {snapshot.url}, with the prefix {snapshot.prefix}."
     )
@@ -56,6 +57,15 @@ def _rights(site: Site) -> str:
     return "This user may change events and locks."
 
 
+def _bridge(site: Site) -> str:
+    if not site.access.bridge:
+        return ""
+    from cronloupe_core.access.bridge.queries import inspect
+
+    code = inspect(site.access.bridge, ())
+    return printable(f"Loaded WordPress {code.wordpress_version} with PHP {code.php_version}.")
+
+
 def _cache(site: Site) -> str:
     if site.profile.read_only:
         return ""
@@ -69,5 +79,6 @@ _STEPS: tuple[tuple[str, Callable[[Site], str], bool], ...] = (
     ("WordPress", _wordpress, True),
     ("Events", _events, False),
     ("Write rights", _rights, False),
+    ("PHP bridge", _bridge, False),
     ("Object cache", _cache, False),
 )

@@ -20,6 +20,7 @@ from cronloupe_core.store.journal import JournalEntry, State
 from cronloupe_core.store.journal_content import RowChanges
 from cronloupe_core.writing.cron_write import CronWriter, preview
 from cronloupe_core.writing.follow_up import reapply, settle_open_entries
+from cronloupe_core.writing.real_schedules import learn_schedules
 from cronloupe_core.writing.result import WriteOptions, WriteResult
 from cronloupe_core.writing.row_write import write_rows
 from cronloupe_core.writing.undo import undo
@@ -39,9 +40,12 @@ class Site:
     def database(self) -> Database:
         return self.access.database
 
-    def snapshot(self) -> Snapshot:
-        """Also checks the site against earlier changes that were not confirmed."""
-        snapshot = self.reader.snapshot()
+    def snapshot(self, database_only: bool = False) -> Snapshot:
+        """Also checks the site against earlier changes that were not confirmed.
+
+        `database_only` is quicker: it asks neither the site's PHP nor its object cache.
+        """
+        snapshot = self.reader.snapshot(database_only)
         entries = settle_open_entries(self.reader)
         return replace(
             snapshot,
@@ -51,12 +55,15 @@ class Site:
 
     def preview(self, edit: Edit) -> Change:
         self.reader.refresh()
+        learn_schedules(self.reader, edit)
         return preview(self.reader, edit)
 
     def apply(
         self, edit: Edit, options: WriteOptions = _DEFAULTS, progress: Progress | None = None
     ) -> WriteResult:
-        return CronWriter(self.reader, options, progress or Progress()).apply(edit)
+        writer = CronWriter(self.reader, options, progress or Progress())
+        learn_schedules(self.reader, edit)
+        return writer.apply(edit)
 
     def reapply(
         self,

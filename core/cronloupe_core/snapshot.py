@@ -10,6 +10,7 @@ from cronloupe_core.errors import UnreadableData
 from cronloupe_core.locks.lock import Lock
 from cronloupe_core.reading.cache_evidence import CacheEvidence
 from cronloupe_core.reading.settings import Settings
+from cronloupe_core.site_code import SiteCode
 from cronloupe_core.store.journal import JournalEntry
 
 
@@ -28,6 +29,8 @@ class Snapshot:
     taken: float  # By the server's clock.
     clock_offset: float  # How far that is ahead of this computer's.
     cron_disabled: bool = False
+    code: SiteCode | None = None  # Only with the PHP bridge.
+    code_problem: str = ""  # Why a site that has a folder has no `code`.
     unconfirmed: tuple[JournalEntry, ...] = ()
     overwritten: tuple[JournalEntry, ...] = ()
 

@@ -1,31 +1,48 @@
-"""A persistent object cache that can be reached."""
+"""A persistent object cache that can be reached, as WordPress sees it."""
 
 from collections.abc import Sequence
 from typing import Protocol
 
+from cronloupe_core.errors import CacheInTheWay
 from cronloupe_core.options import OptionRow
 
 Item = tuple[str, str]  # Group and key.
 
-CRON_LOCK_ITEM = ("transient", "doing_cron")
+TRANSIENT = "transient"
+SITE_TRANSIENT = "site-transient"
+CRON_LOCK_ITEM = (TRANSIENT, "doing_cron")
+# Redis looks at 10,000 keys in a step, and serves its other clients in between.
+MAX_SCAN_STEPS = 500
+
+
+class CacheOutOfReach(CacheInTheWay):
+    title = "Cannot reach the object cache"
 
 
 class ObjectCache(Protocol):
     def get(self, items: Sequence[Item]) -> dict[Item, bytes]:
         """Each value as the database would hold it. Missing items are left out."""
 
+    def expiries(self, items: Sequence[Item]) -> dict[Item, float] | None:
+        """Of those that have a lifetime. None where the cache does not tell."""
+
     def swap(self, item: Item, expected: bytes | None, new: bytes | None, ttl: int = 0) -> bool:
         """Add, replace or delete an item, only if it is as expected. None stands for absent."""
 
     def forget(self, items: Sequence[Item]) -> None: ...
 
-    def names(self, group: str, containing: str) -> list[str] | None:
-        """None where the cache cannot list its keys."""
+    def transients_named(self, word: str) -> list[Item] | None:
+        """Those whose name holds the word. None where the cache cannot list its keys."""
 
     def close(self) -> None: ...
 
 
-def cached_copies(rows: Sequence[OptionRow]) -> list[Item]:
+def cached_copies(rows: Sequence[OptionRow], network: int = 1) -> list[Item]:
     """Every item in which WordPress may keep these rows, or keep that they are absent."""
-    names = ["alloptions", "notoptions", *(row.name for row in rows if row.table == "options")]
-    return [("options", name) for name in dict.fromkeys(names)]
+    items = []
+    for row in rows:
+        if row.table == "options":
+            items += [("options", name) for name in ("alloptions", "notoptions", row.name)]
+        else:
+            items += [("site-options", f"{network}:{name}") for name in ("notoptions", row.name)]
+    return list(dict.fromkeys(items))

@@ -8,11 +8,19 @@ import httpx
 import truststore
 
 from cronloupe_core import __version__
+from cronloupe_core.access.http_problems import explain_error, explain_status, shown
 from cronloupe_core.errors import InvalidInput
-from cronloupe_core.profile import Profile, Secret, Secrets
+from cronloupe_core.profile import Profile, Secret, Secrets, reject
 from cronloupe_core.text import printable
 
 _CONNECT_SECONDS = 8
+_MAX_REDIRECTS = 5
+_NEVER_SENT = (
+    httpx.ConnectError,
+    httpx.ConnectTimeout,
+    httpx.ProxyError,
+    httpx.UnsupportedProtocol,
+)
 
 
 @dataclass(frozen=True)
@@ -25,7 +33,7 @@ class Reply:
 
 def cron_url(site_url: str) -> str:
     try:
-        url = httpx.URL(site_url)
+        url = httpx.URL(site_url.strip())
     except (httpx.InvalidURL, UnicodeError):
         url = None
     if url is None or url.scheme not in ("http", "https") or not url.host:
@@ -33,7 +41,8 @@ def cron_url(site_url: str) -> str:
             f"Running needs the site's address, and '{printable(site_url)}' is not one. "
             "Enter its URL in the profile."
         )
-    return str(url.copy_with(path=f"{url.path.rstrip('/')}/wp-cron.php", query=None, fragment=None))
+    folder = url.raw_path.partition(b"?")[0].removesuffix(b"/wp-cron.php").rstrip(b"/")
+    return str(url.copy_with(raw_path=folder + b"/wp-cron.php", fragment=None))
 
 
 class CronRequest:
@@ -43,26 +52,60 @@ class CronRequest:
         self, url: str, lock: bytes, profile: Profile, secrets: Secrets, seconds: float
     ) -> None:
         self.reply: Reply | None = None
-        password = secrets(Secret.HTTP) if profile.http_user else None
-        auth = None if password is None else (profile.http_user, password)
-        threading.Thread(target=self._send, args=(url, lock, auth, seconds), daemon=True).start()
+        self._first = self._url = httpx.URL(url)
+        self._lock = lock.decode()
+        self._secrets = secrets
+        self._user = profile.http_user
+        self._password = secrets(Secret.HTTP) if profile.http_user else None
+        threading.Thread(target=self._send, args=(seconds,), daemon=True).start()
 
-    def _send(self, url: str, lock: bytes, auth: tuple[str, str] | None, seconds: float) -> None:
+    def _send(self, seconds: float) -> None:
         try:
-            with (
-                httpx.Client(
-                    auth=auth,
-                    follow_redirects=True,
-                    headers={"User-Agent": f"Cronloupe/{__version__}", "Cache-Control": "no-cache"},
-                    timeout=httpx.Timeout(seconds, connect=_CONNECT_SECONDS),
-                    verify=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-                ) as client,
-                client.stream("GET", url, params={"doing_wp_cron": lock.decode()}) as response,
-            ):
-                status = response.status_code
-            problem = f"{url} answered with HTTP {status}." if status >= 300 else ""
-            self.reply = Reply(status, problem, may_have_arrived=not 300 <= status < 500)
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.TooManyRedirects) as error:
-            self.reply = Reply(None, f"Cannot reach {url}: {printable(str(error))}.", False)
-        except httpx.HTTPError as error:
-            self.reply = Reply(None, f"{url} gave no answer: {printable(str(error))}.")
+            with httpx.Client(
+                headers={"User-Agent": f"Cronloupe/{__version__}", "Cache-Control": "no-cache"},
+                timeout=httpx.Timeout(seconds, connect=_CONNECT_SECONDS),
+                verify=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            ) as client:
+                self.reply = self._follow(client)
+        # httpx raises the last three for a redirect's address or a proxy setting it cannot use.
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError) as error:
+            was_sent = isinstance(error, httpx.HTTPError) and not isinstance(error, _NEVER_SENT)
+            self.reply = Reply(None, explain_error(self._url, error), was_sent)
+
+    def _follow(self, client: httpx.Client) -> Reply:
+        """By hand: a redirect may drop the lock from the address, and only with it a run starts."""
+        for _ in range(_MAX_REDIRECTS + 1):
+            url, login = self._url.copy_set_param("doing_wp_cron", self._lock), self._login()
+            with client.stream("GET", url, auth=login) as response:
+                status, onward = response.status_code, response.next_request
+            if onward is None:
+                if status == 401 and login:
+                    reject(self._secrets, Secret.HTTP)
+                problem = explain_status(url, response, self._unauthorized(login))
+                return Reply(status, problem, may_have_arrived=not 300 <= status < 500)
+            if not onward.url.path.endswith("/wp-cron.php"):
+                return Reply(
+                    status,
+                    f"{shown(url)} redirects to {shown(onward.url)}, which is not wp-cron.php. A"
+                    " login, maintenance or language plugin may be in the way, or a wrong URL.",
+                    False,
+                )
+            self._url = onward.url
+        problem = f"{shown(self._first)} redirects in a circle. Check the site's URL."
+        return Reply(status, problem, False)
+
+    def _login(self) -> tuple[str, str] | None:
+        """The password goes to no other host, and never from HTTPS down to HTTP."""
+        first, now = self._first, self._url
+        is_upgrade = (first.scheme, now.scheme) == ("http", "https")
+        is_same = (first.scheme, first.port) == (now.scheme, now.port)
+        if self._password is None or now.host != first.host or not (is_same or is_upgrade):
+            return None
+        return (self._user, self._password)
+
+    def _unauthorized(self, login: tuple[str, str] | None) -> str:
+        if login:
+            return f"It turned down the password of {printable(self._user)}. Check both."
+        if self._password is not None:
+            return "The password is not sent on to another address. Enter that one as the URL."
+        return "Enter the HTTP user and password in the profile."

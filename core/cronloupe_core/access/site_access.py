@@ -1,8 +1,10 @@
 """All the ways to reach one site, each opened when it is first needed."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from cronloupe_core.access.cache import ObjectCache
+from cronloupe_core.access.caches.finder import CacheFinder
 from cronloupe_core.access.database import Database
 from cronloupe_core.access.install import Install, find_install
 from cronloupe_core.access.link import Link
@@ -11,6 +13,10 @@ from cronloupe_core.access.peers import Peers
 from cronloupe_core.errors import NotWordPress
 from cronloupe_core.profile import Profile, Secrets
 from cronloupe_core.store.notes import SiteNotes, database_location
+from cronloupe_core.text import to_text
+
+if TYPE_CHECKING:
+    from cronloupe_core.access.bridge.script import Bridge
 
 
 class SiteAccess:
@@ -20,6 +26,7 @@ class SiteAccess:
         self.link = Link(profile, secrets)
         self.database = Database(profile, self.link)
         self.peers = Peers(self.database, SiteNotes(database_location(profile)))
+        self.caches = CacheFinder(self)
 
     @cached_property
     def install(self) -> Install:
@@ -34,10 +41,30 @@ class SiteAccess:
     def options(self) -> OptionStore:
         return OptionStore(self.database, self.install)
 
+    @cached_property
+    def bridge(self) -> "Bridge | None":
+        """The site's own PHP, where the profile names its folder."""
+        profile = self.profile
+        if not profile.path or profile.demo:
+            return None
+        from cronloupe_core.access.bridge.script import Bridge, Target
+
+        # A network knows its sites only by the addresses that it has stored.
+        url = profile.url if self.install.network_prefix is None else ""
+        if not url and (row := self.options.read("siteurl").get("siteurl")):
+            url = to_text(row.value).strip()
+        database = "" if profile.sqlite_file else profile.database
+        table = f"{self.install.prefix}options"
+        return Bridge(
+            self.link.shell, Target(profile.path, profile.php_command, url, database, table)
+        )
+
     def cache(self) -> ObjectCache | None:
         """The site's object cache, where it has one and it can be reached."""
-        return None
+        return self.caches.find().cache
 
     def close(self) -> None:
+        self.caches.close()
+        vars(self).pop("bridge", None)
         self.database.close()
         self.link.close()

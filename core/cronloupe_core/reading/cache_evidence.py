@@ -5,9 +5,10 @@ Behind one, WordPress never sees a direct write, and later overwrites it.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from cronloupe_core.access.caches.finder import Finding
 from cronloupe_core.reading.settings import UPDATE_CHECKS, Settings
 from cronloupe_core.text import duration
 
@@ -40,11 +41,32 @@ class CacheEvidence:
     verdict: CacheVerdict
     reason: str
     reachable: bool = False
+    lists_keys: bool = True  # False: it can be asked for a name, but not searched.
 
     @property
     def hides_data(self) -> bool:
         """Direct writes may go unseen, and locks may live where we cannot look."""
         return self.verdict is not CacheVerdict.NONE and not self.reachable
+
+    @property
+    def unseen_locks(self) -> str:
+        """What a list of locks must own up to. Empty where it is complete."""
+        if self.hides_data:
+            return (
+                f"Locks that live only in an object cache cannot be seen from here. {self.reason}"
+            )
+        if self.lists_keys:
+            return ""
+        return "The object cache cannot be searched, so only its locks with known names are listed."
+
+
+def with_finding(evidence: CacheEvidence, finding: Finding) -> CacheEvidence:
+    """What the site's PHP or its Redis showed outweighs any hint in the database."""
+    if finding.exists is None:
+        doubt = f" {finding.reason}" if finding.reason and evidence.hides_data else ""
+        return replace(evidence, reason=evidence.reason + doubt)
+    verdict = CacheVerdict.PRESENT if finding.exists else CacheVerdict.NONE
+    return CacheEvidence(verdict, finding.reason, reachable=finding.cache is not None)
 
 
 def weigh(settings: Settings, now: float, foreign_lock_time: float | None) -> CacheEvidence:

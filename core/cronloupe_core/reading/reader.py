@@ -1,18 +1,23 @@
 """Reads a site again and again, redoing only what has changed."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from cronloupe_core.access.peers import HolderWatch
 from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.cron.lock_value import CRON_LOCK, is_ours, lock_time
+from cronloupe_core.cron.lock_value import CRON_LOCK, DEFAULT_TIMEOUT, is_ours, lock_time
 from cronloupe_core.cron.row import CronRow, read_row
 from cronloupe_core.cron.schedules import Schedule, schedules_of
 from cronloupe_core.errors import UnreadableData
 from cronloupe_core.locks.catalogue import Catalogue, load_catalogue
 from cronloupe_core.locks.judge import find_locks
 from cronloupe_core.locks.lock import Lock
+from cronloupe_core.options import OptionRow
 from cronloupe_core.profile import NO_CACHE
-from cronloupe_core.reading.cache_evidence import CacheEvidence, CacheVerdict, weigh
+from cronloupe_core.reading.cache_evidence import CacheEvidence, CacheVerdict, weigh, with_finding
+from cronloupe_core.reading.cached_locks import CachedLocks
+from cronloupe_core.reading.code import CodeReader
 from cronloupe_core.reading.query import Fetched, Probe, fetch
 from cronloupe_core.reading.settings import Settings
 from cronloupe_core.snapshot import Snapshot
@@ -29,28 +34,46 @@ class SiteReader:
         self._fetched: Fetched | None = None
         self._probe: Probe | None = None
         self._parsed: tuple[bytes | None, CronRow | str] | None = None
-        self._schedules: tuple[object, object, tuple[Schedule, ...]] = (None, None, ())
+        self._schedules: tuple[object, object, object, tuple[Schedule, ...]] = (
+            None,
+            None,
+            None,
+            (),
+        )
+        self.php = CodeReader(access)
+        self._cached = CachedLocks(access)
         self._holder = HolderWatch(access.peers)
         self._foreign_lock_time: float | None = None
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, database_only: bool = False) -> Snapshot:
         catalogue = load_catalogue()
         fetched = self.refresh(catalogue)
         row = self._parse()
         events = () if isinstance(row, str) else row.events
         database = self.access.database
+        if not database_only:
+            self.php.refresh(events, self.settings)
+        cached = None if database_only else self._cached.read(catalogue)
+        locks = self._locks(cached.in_place_of(fetched.rows) if cached else fetched.rows, catalogue)
         return Snapshot(
             prefix=self.access.install.prefix,
             url=self.url,
             settings=self.settings,
             events=events,
             schedules=self.schedules(),
-            locks=self._locks(fetched, catalogue),
-            cache=self.cache_evidence(),
+            locks=cached.qualified(locks) if cached else locks,
+            cache=replace(
+                self.cache_evidence(),
+                reachable=cached is not None,
+                lists_keys=not cached or cached.is_complete,
+            ),
             row_size=len(self.cron or b""),
             row_error=row if isinstance(row, str) else None,
             taken=database.now(),
             clock_offset=database.clock_offset,
+            cron_disabled=bool(self.php.code and self.php.code.cron_disabled),
+            code=self.php.code,
+            code_problem=self.php.problem,
         )
 
     def refresh(self, catalogue: Catalogue | None = None) -> Fetched:
@@ -68,7 +91,7 @@ class SiteReader:
         if not self._fetched or fetched.rows != self._fetched.rows:
             self.settings = Settings(fetched.rows)
         self._fetched, self.cron = fetched, fetched.cron
-        if (lock := _cron_lock(fetched)) and not is_ours(lock):
+        if (lock := _cron_lock(fetched.rows)) and not is_ours(lock):
             self._foreign_lock_time = lock_time(lock)
         return fetched
 
@@ -85,11 +108,13 @@ class SiteReader:
         return row
 
     def schedules(self) -> tuple[Schedule, ...]:
-        row = self._parse()
-        if self._schedules[0] is not row or self._schedules[1] is not self.settings:
+        row, code = self._parse(), self.php.code
+        basis = (row, self.settings, code)
+        if any(now is not then for now, then in zip(basis, self._schedules, strict=False)):
             events = () if isinstance(row, str) else row.events
-            self._schedules = (row, self.settings, schedules_of(events, self.settings.schedules()))
-        return self._schedules[2]
+            declared = self.php.schedules(self.settings)
+            self._schedules = (*basis, schedules_of(events, declared, complete=bool(code)))
+        return self._schedules[3]
 
     @property
     def url(self) -> str:
@@ -98,7 +123,8 @@ class SiteReader:
     def cache_evidence(self) -> CacheEvidence:
         if self.access.profile.object_cache == NO_CACHE:
             return CacheEvidence(CacheVerdict.NONE, "You said that the site has no object cache.")
-        return weigh(self.settings, self.access.database.now(), self._foreign_lock_time)
+        hints = weigh(self.settings, self.access.database.now(), self._foreign_lock_time)
+        return with_finding(hints, self.access.caches.last)
 
     @property
     def journal(self) -> Journal:
@@ -121,11 +147,12 @@ class SiteReader:
                 self._parsed = (self.cron, str(error))
         return self._parsed[1]
 
-    def _locks(self, fetched: Fetched, catalogue: Catalogue) -> tuple[Lock, ...]:
-        now, lock = self.access.database.now(), _cron_lock(fetched)
+    def _locks(self, rows: Sequence[OptionRow], catalogue: Catalogue) -> tuple[Lock, ...]:
+        now, lock = self.access.database.now(), _cron_lock(rows)
         holder_gone = lock is not None and self._holder.is_gone(lock, now)
-        return find_locks(fetched.rows, now, catalogue, holder_gone)
+        timeout = int(self.php.code.lock_timeout) if self.php.code else DEFAULT_TIMEOUT
+        return find_locks(rows, now, catalogue, holder_gone, timeout)
 
 
-def _cron_lock(fetched: Fetched) -> bytes | None:
-    return next((row.value for row in fetched.rows if row.name == CRON_LOCK), None)
+def _cron_lock(rows: Sequence[OptionRow]) -> bytes | None:
+    return next((row.value for row in rows if row.name == CRON_LOCK), None)

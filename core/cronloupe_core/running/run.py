@@ -36,13 +36,20 @@ def run(
     writer = CronWriter(reader, options, progress)
     if route is Route.QUEUE:
         return RunReport(tuple(_queue(writer, events, advance)), route)
+    if route is Route.BRIDGE and (bridge := reader.access.bridge):
+        from cronloupe_core.running.over_bridge import run_over_bridge
+
+        return RunReport(tuple(run_over_bridge(writer, bridge, events, advance)), route)
     from cronloupe_core.running.over_http import run_over_http
 
     return RunReport(tuple(run_over_http(writer, events, advance)), route)
 
 
 def _route(reader: SiteReader) -> Route:
-    return Route.QUEUE if reader.access.profile.demo else Route.HTTP
+    if reader.access.profile.demo:
+        return Route.QUEUE
+    bridge = reader.access.bridge
+    return Route.BRIDGE if bridge and not bridge.is_missing() else Route.HTTP
 
 
 def _queue(writer: CronWriter, events: Sequence[Event], advance: bool) -> list[EventRun]:

@@ -1,20 +1,24 @@
 """The rule that no write goes where an object cache would hide it."""
 
-from cronloupe_core.access.cache import ObjectCache
+from cronloupe_core.access.cache import CacheOutOfReach, ObjectCache
 from cronloupe_core.errors import CacheInTheWay
 from cronloupe_core.reading.reader import SiteReader
+
+_DANGER = "Behind an object cache, WordPress would not see this change and would overwrite it."
 
 
 def pass_cache_gate(reader: SiteReader) -> ObjectCache | None:
     """The cache to keep in step, or None where there is none. Call after a refresh."""
-    if cache := reader.access.cache():
-        return cache
+    finding = reader.access.caches.find(retry=True)
+    if finding.cache:
+        return finding.cache
+    if finding.exists:
+        raise CacheOutOfReach(f"{finding.reason} Nothing was changed. {_DANGER}")
     evidence = reader.cache_evidence()
     if evidence.hides_data:
         raise CacheInTheWay(
-            f"{evidence.reason} Behind an object cache, WordPress would not see this change and "
-            "would overwrite it. Give Cronloupe the site's folder (--path, or SSH) or its Redis "
-            "server (--object-cache=redis://…). If the site has no object cache, say so in the "
-            "profile or with --object-cache=none."
+            f"{evidence.reason} {_DANGER} Give Cronloupe the site's folder (--path, or SSH) or its"
+            " Redis server (--object-cache=redis://…). If the site has no object cache, say so in"
+            " the profile or with --object-cache=none."
         )
     return None

@@ -27,16 +27,21 @@ class WP_Object_Cache
         defined('WP_REDIS_DATABASE') && $this->server->select(WP_REDIS_DATABASE);
     }
 
-    public function name($key, $group)
+    public function build_key($key, $group)
     {
         $scope = is_multisite() && isset($this->global_groups[$group]) ? '' : $this->blog;
         $salt = defined('WP_REDIS_PREFIX') ? WP_REDIS_PREFIX : '';
-        return $salt . trim($scope, '_') . ':' . ($group ?: 'default') . ':' . $key;
+        return $salt . trim($scope, '_') . ':' . ($group ?: 'default') . ':' . strtr($key, ':', '-');
+    }
+
+    public function redis_instance()
+    {
+        return $this->server;
     }
 
     public function get($key, $group, $force, &$found)
     {
-        $name = $this->name($key, $group);
+        $name = $this->build_key($key, $group);
         if (!isset($this->local_groups[$group]) && ($force || !isset($this->local[$name]))) {
             $stored = $this->server->get($name);
             $this->local[$name] = $stored === false ? null : $stored;
@@ -47,7 +52,7 @@ class WP_Object_Cache
 
     public function store($key, $value, $group, $expire, $only_new)
     {
-        $name = $this->name($key, $group);
+        $name = $this->build_key($key, $group);
         $stored = $this->encode($value);
         $expire = max(0, (int) $expire);
         if ($only_new && isset($this->local[$name])) {
@@ -69,7 +74,7 @@ class WP_Object_Cache
 
     public function delete($key, $group)
     {
-        $name = $this->name($key, $group);
+        $name = $this->build_key($key, $group);
         unset($this->local[$name]);
         return (bool) $this->server->{$this->server instanceof Redis ? 'del' : 'delete'}($name);
     }
@@ -79,7 +84,7 @@ class WP_Object_Cache
         if (defined('WP_REDIS_IGBINARY')) {
             return igbinary_serialize($value);
         }
-        return is_string($value) && !is_serialized($value) ? $value : serialize($value);
+        return is_scalar($value) && !is_serialized($value) ? (string) $value : serialize($value);
     }
 
     private function decode($stored)

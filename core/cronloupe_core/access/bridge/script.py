@@ -91,6 +91,14 @@ class Bridge:
         self._shell = shell
         self._load_seconds = load_seconds
         self._folder = ""
+        self._is_missing: bool | None = None
+
+    def is_missing(self) -> bool:
+        """Whether the machine has no PHP. A command that the user chose is expected to work."""
+        if self._is_missing is None:
+            is_default = self.target.php_command.strip() in ("", "php")
+            self._is_missing = is_default and self._shell.run(["php", "-v"]).status == NOT_FOUND
+        return self._is_missing
 
     def call(self, command: str, data: object, load: Load, progress: Progress | None = None) -> Any:
         """What `cronloupe_command(data)` in the command's PHP file returns."""
@@ -124,6 +132,7 @@ class Bridge:
             talk.frames[frame["type"]] = frame
             if frame["type"] == "loaded":
                 timer.cancel()
+                self._is_missing = False
             if on_frame:
                 on_frame(frame)
 

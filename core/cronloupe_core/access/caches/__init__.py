@@ -1,0 +1,1 @@
+"""Persistent object caches: Redis directly, or any cache through the PHP bridge."""

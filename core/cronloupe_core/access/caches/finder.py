@@ -1,0 +1,94 @@
+"""Finds out whether a site has an object cache, and which way leads to it."""
+
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from cronloupe_core.access.cache import ObjectCache
+from cronloupe_core.errors import Cancelled, CronloupeError
+from cronloupe_core.profile import NO_CACHE
+from cronloupe_core.text import to_bytes
+
+if TYPE_CHECKING:
+    from cronloupe_core.access.caches.through_redis import RedisCache
+    from cronloupe_core.access.site_access import SiteAccess
+
+_RECHECK_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Finding:
+    exists: bool | None = None  # None: only the database can give a hint.
+    reason: str = ""
+    cache: ObjectCache | None = None
+
+
+class CacheFinder:
+    def __init__(self, access: "SiteAccess") -> None:
+        self._access = access
+        self.last = Finding()
+        self._found_at: float | None = None
+        self._redis: RedisCache | None = None
+
+    def find(self, retry: bool = False) -> Finding:
+        """`retry`: do not go by an earlier failure."""
+        is_old = self._found_at is None or time.monotonic() - self._found_at > _RECHECK_SECONDS
+        if is_old or (retry and self.last.exists is not False and not self.last.cache):
+            profile = self._access.profile
+            if profile.object_cache != NO_CACHE and not profile.demo:
+                self.last = self._try_redis() if profile.object_cache else self._try_bridge()
+            self._found_at = time.monotonic()
+        return self.last
+
+    def lose(self, error: CronloupeError) -> None:
+        """The cache that was found has stopped answering."""
+        self.last = Finding(True, str(error))
+
+    def close(self) -> None:
+        if self._redis:
+            self._redis.close()
+        self._found_at = None
+
+    def _try_bridge(self) -> Finding:
+        bridge = self._access.bridge
+        if not bridge:
+            return Finding()
+        from cronloupe_core.access.caches.through_bridge import NOT_SHARED, BridgeCache, Reach
+
+        cache = BridgeCache(bridge, self._access.profile.read_only)
+        try:
+            reach = cache.reach()
+        except Cancelled:
+            raise
+        except CronloupeError as error:
+            return Finding(self.last.exists or None, str(error))
+        match reach:
+            case Reach.ABSENT:
+                return Finding(False, "The site's PHP shows that it has no object cache.")
+            case Reach.DORMANT:
+                return Finding(None, "Its object-cache.php does nothing on the command line.")
+            case Reach.SHARED:
+                return Finding(True, "The object cache is reached through the site's PHP.", cache)
+        return Finding(True, NOT_SHARED)
+
+    def _try_redis(self) -> Finding:
+        from cronloupe_core.access.caches.redis_client import RedisAddress, RedisClient
+        from cronloupe_core.access.caches.redis_keys import Identity
+        from cronloupe_core.access.caches.through_redis import RedisCache
+
+        access = self._access
+        address = RedisAddress.parse(access.profile.object_cache)
+        if not self._redis:
+            site = Identity(access.profile.database, access.install, self._identifying_rows)
+            self._redis = RedisCache(RedisClient(address, access.link, access.secrets), site)
+        try:
+            self._redis.check()
+        except Cancelled:
+            raise
+        except CronloupeError as error:
+            return Finding(True, str(error))
+        return Finding(True, f"The object cache is reached in Redis at {address}.", self._redis)
+
+    def _identifying_rows(self, *names: str) -> dict[bytes, bytes]:
+        rows = self._access.options.read(*names)
+        return {to_bytes(name): row.value for name, row in rows.items()}

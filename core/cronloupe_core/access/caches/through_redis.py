@@ -1,0 +1,122 @@
+"""A site's items in Redis, without PHP. Only single keys are ever deleted."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from redis import WatchError
+
+from cronloupe_core.access.cache import SITE_TRANSIENT, TRANSIENT, Item
+from cronloupe_core.access.caches.redis_client import RedisClient
+from cronloupe_core.access.caches.redis_keys import (
+    BOOKMARK,
+    BOOKMARK_SECONDS,
+    Identity,
+    Layout,
+    TooManyKeys,
+    find_layout,
+    scan,
+)
+from cronloupe_core.access.caches.redis_values import from_stored, to_stored
+from cronloupe_core.text import to_bytes, to_text
+
+# A deployment can change the salt while the app stays open.
+_RECHECK_SECONDS = 60
+
+
+class RedisCache:
+    def __init__(self, client: RedisClient, site: Identity) -> None:
+        self._client = client
+        self._site = site
+        self._layout: Layout | None = None
+        self._found_at = 0.0
+
+    def layout(self) -> Layout:
+        if self._layout is None or time.monotonic() - self._found_at > _RECHECK_SECONDS:
+            self._layout = find_layout(self._client, self._site)
+            self._found_at = time.monotonic()
+        return self._layout
+
+    def check(self) -> None:
+        """Raise unless Redis answers and the site's keys are known."""
+        self.layout()
+        self._client.do(lambda redis: redis.ping())
+
+    def get(self, items: Sequence[Item]) -> dict[Item, bytes]:
+        layout = self.layout()
+        keys = {item: layout.spellings(item)[-1] for item in items if layout.knows(item)}
+        stored = self._client.do(lambda redis: redis.mget(list(keys.values()))) if keys else []
+        found = zip(keys, stored, strict=True)
+        return {item: from_stored(value) for item, value in found if value is not None}
+
+    def expiries(self, items: Sequence[Item]) -> dict[Item, float]:
+        keys = [self.layout().spellings(item)[-1] for item in items]
+
+        def read_at_once(redis: Any) -> Any:
+            batch = redis.pipeline().time()
+            for key in keys:
+                batch.pttl(key)
+            return batch.execute()
+
+        (seconds, microseconds), *lefts = self._client.do(read_at_once)
+        now = seconds + microseconds / 1e6
+        return {
+            item: now + left / 1000 for item, left in zip(items, lefts, strict=True) if left != -1
+        }
+
+    def swap(self, item: Item, expected: bytes | None, new: bytes | None, ttl: int = 0) -> bool:
+        layout = self.layout()
+        key = layout.spellings(item)[-1]
+
+        def swap_unless_touched(redis: Any) -> bool:
+            with redis.pipeline() as transaction:
+                transaction.watch(key)
+                stored = transaction.get(key)
+                if (None if stored is None else from_stored(stored)) != expected:
+                    return False
+                transaction.multi()
+                if new is None:
+                    transaction.delete(key)
+                else:
+                    transaction.set(key, to_stored(new, layout.igbinary), ex=ttl or None)
+                try:
+                    transaction.execute()
+                except WatchError:
+                    return False
+                return True
+
+        return self._client.do(swap_unless_touched)
+
+    def forget(self, items: Sequence[Item]) -> None:
+        layout = self.layout()
+        keys = [key for item in items for key in layout.spellings(item)]
+
+        def delete_keys(redis: Any) -> None:
+            batch = redis.pipeline(transaction=False)
+            batch.delete(*keys).set(layout.start + BOOKMARK, layout.bookmark, ex=BOOKMARK_SECONDS)
+            # A Redis that is full refuses the bookmark, which is no reason to fail.
+            deleted, _ = batch.execute(raise_on_error=False)
+            if isinstance(deleted, Exception):
+                raise deleted
+
+        self._client.do(delete_keys)
+
+    def transients_named(self, word: str) -> list[Item] | None:
+        layout = self.layout()
+        if layout.network_start is None:
+            return None
+        pattern = b"*transient:*%b*" % to_bytes(word)
+        try:
+            keys = self._client.do(lambda redis: set(scan(redis, pattern)))
+        except TooManyKeys:
+            return None
+        return sorted(
+            (group, to_text(key.removeprefix(start)))
+            for group in (TRANSIENT, SITE_TRANSIENT)
+            for start in [layout.group_start(group)]
+            for key in keys
+            if key.startswith(start)
+        )
+
+    def close(self) -> None:
+        self._client.close()

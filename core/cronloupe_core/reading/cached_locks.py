@@ -1,0 +1,122 @@
+"""The locks that live only in a site's object cache."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sqlalchemy import select
+
+from cronloupe_core.access.cache import (
+    CRON_LOCK_ITEM,
+    SITE_TRANSIENT,
+    TRANSIENT,
+    Item,
+    ObjectCache,
+)
+from cronloupe_core.access.caches.transients import as_rows, is_transient, item_of
+from cronloupe_core.access.option_store import OptionStore
+from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.errors import CronloupeError
+from cronloupe_core.locks.catalogue import Catalogue
+from cronloupe_core.locks.kind import PREFIXES
+from cronloupe_core.locks.lock import Lock, LockState
+from cronloupe_core.options import OptionRow
+
+# A search goes through every key of a server that is busy with visitors. The next one waits a
+# hundred times as long as the last took.
+_REST_FACTOR = 100
+_QUICK_SECONDS = 0.1
+_MAX_REST_SECONDS = 60
+_MAX_ITEMS = 2000
+_NO_LIFETIME = "It looks old, but the object cache does not tell how long it was meant to last."
+
+
+@dataclass(frozen=True)
+class CachedRows:
+    rows: tuple[OptionRow, ...]
+    is_complete: bool  # False: only the names that could be guessed were looked up.
+    knows_lifetimes: bool
+
+    def in_place_of(self, stored: Sequence[OptionRow]) -> list[OptionRow]:
+        """Transients in the database are left from before the cache, and WordPress ignores them."""
+        return [*(row for row in stored if not is_transient(row.name)), *self.rows]
+
+    def qualified(self, locks: Sequence[Lock]) -> tuple[Lock, ...]:
+        return tuple(map(self._qualified, locks))
+
+    def _qualified(self, lock: Lock) -> Lock:
+        if not any(is_transient(row.name) for row in lock.rows):
+            return lock
+        lock = replace(lock, details=(*lock.details, ("Kept in", "Object cache")))
+        tells_own_end = lock.can_hold
+        if lock.state is LockState.STALE and not (self.knows_lifetimes or tells_own_end):
+            return replace(lock, state=LockState.UNKNOWN, reason=_NO_LIFETIME)
+        return lock
+
+
+class CachedLocks:
+    def __init__(self, access: SiteAccess) -> None:
+        self._access = access
+        self._found: set[Item] = set()
+        self._is_complete = False
+        self._search_again_at = 0.0
+
+    def read(self, catalogue: Catalogue) -> CachedRows | None:
+        """None where there is no cache, or it is out of reach."""
+        cache = self._access.cache()
+        try:
+            return self._read(cache, self._access.options, catalogue) if cache else None
+        except CronloupeError as error:
+            self._access.caches.lose(error)
+            return None
+
+    def _read(self, cache: ObjectCache, store: OptionStore, catalogue: Catalogue) -> CachedRows:
+        if time.monotonic() >= self._search_again_at:
+            self._search(cache, store, catalogue)
+        names = (
+            PREFIXES[storage] + kind.pattern
+            for kind in catalogue.kinds
+            for storage in PREFIXES.keys() & kind.stored
+            if "*" not in kind.pattern
+        )
+        values = cache.get(sorted({*self._found, *filter(None, map(item_of, names))}))
+        timed = [item for item in values if item != CRON_LOCK_ITEM]
+        expiries = cache.expiries(timed) if timed else {}
+        now, is_network = store.database.now(), "sitemeta" in store.tables
+        rows = []
+        for item, value in values.items():
+            # What is still there has not expired, whichever server's clock is wrong.
+            ends = max(expiries[item], now + 1) if expiries and item in expiries else None
+            rows += as_rows(item, value, ends, is_network)
+        return CachedRows(tuple(rows), self._is_complete, expiries is not None)
+
+    def _search(self, cache: ObjectCache, store: OptionStore, catalogue: Catalogue) -> None:
+        began = time.monotonic()
+        named = cache.transients_named("lock")
+        found = {item for item in named or () if _may_be_lock(item[1])}
+        for kind in catalogue.own if named is not None else ():
+            if "*" in kind.pattern and "lock" not in kind.pattern:
+                word = max(re.findall(r"[\w-]*", kind.pattern), key=len)
+                found |= {i for i in cache.transients_named(word) or () if kind.matches(i[1])}
+        self._is_complete = named is not None and len(found) <= _MAX_ITEMS
+        guessed = _background_process_locks(store) if named is None else set()
+        self._found = set(sorted(found | guessed)[:_MAX_ITEMS])
+        took = time.monotonic() - began
+        rest = min(took * _REST_FACTOR, _MAX_REST_SECONDS) if took > _QUICK_SECONDS else 0
+        self._search_again_at = time.monotonic() + rest
+
+
+def _may_be_lock(name: str) -> bool:
+    return "lock" in name.replace("block", "")
+
+
+def _background_process_locks(store: OptionStore) -> set[Item]:
+    """WP_Background_Process keeps its work in rows that are named like its lock."""
+    rows = store.tables.get("sitemeta") or store.tables["options"]
+    query = select(rows.name).where(rows.name.contains("_batch_", autoescape=True), *rows.scope())
+    return {
+        (group, name.rpartition("_batch_")[0] + "_process_lock")
+        for (name,) in store.database.rows(query.limit(_MAX_ITEMS))
+        for group in (TRANSIENT, SITE_TRANSIENT)
+    }

@@ -1,0 +1,62 @@
+"""Asks a site's PHP about its code now and then. Each time costs the site a page load."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.cron.event import Event
+from cronloupe_core.cron.schedules import Schedule
+from cronloupe_core.errors import Cancelled, CronloupeError
+from cronloupe_core.reading.settings import Settings
+from cronloupe_core.site_code import SiteCode
+
+_RECHECK_SECONDS = 120
+
+
+class CodeReader:
+    def __init__(self, access: SiteAccess) -> None:
+        self._access = access
+        self.code: SiteCode | None = None
+        self.problem = ""  # Why a site with a folder has no `code`.
+        self._asked_at: float | None = None
+        self._basis: object = None
+        self._events: Sequence[Event] = ()
+
+    def schedules(self, settings: Settings) -> list[Schedule]:
+        """Those that are registered, or without PHP those that plugins' options declare."""
+        stored = {schedule.name: schedule for schedule in settings.schedules()}
+        if not self.code:
+            return list(stored.values())
+        return [
+            replace(found, source=stored.get(found.name, found).source)
+            for found in self.code.schedules
+        ]
+
+    def refresh(
+        self, events: Sequence[Event], settings: Settings, max_age: float = _RECHECK_SECONDS
+    ) -> None:
+        bridge = self._access.bridge
+        if not bridge:
+            return
+        basis = (settings.plugins, tuple(settings.schedules()))
+        is_recent = self._asked_at and time.monotonic() - self._asked_at < max_age
+        if is_recent and basis == self._basis and self._covers(events):
+            return
+        from cronloupe_core.access.bridge.queries import inspect
+
+        try:
+            self.code, self.problem = inspect(bridge, (event.hook for event in events)), ""
+        except Cancelled:
+            raise
+        except CronloupeError as error:
+            self.code, self.problem = None, str(error)
+        self._asked_at, self._basis, self._events = time.monotonic(), basis, events
+
+    def _covers(self, events: Sequence[Event]) -> bool:
+        if self.code and events is not self._events:
+            hooks = {event.hook for event in events}
+            if any(self.code.callbacks_of(hook) is None for hook in hooks):
+                return False
+            self._events = events
+        return True

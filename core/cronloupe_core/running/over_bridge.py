@@ -1,0 +1,94 @@
+"""Running exactly the chosen events with the site's own PHP, under the cron lock."""
+
+from collections.abc import Sequence
+
+from cronloupe_core.access.bridge.jobs import Ending, Job, JobResult, run_events
+from cronloupe_core.access.bridge.script import Bridge
+from cronloupe_core.cron.change import Lookup
+from cronloupe_core.cron.event import Event
+from cronloupe_core.errors import CronloupeError, Refused
+from cronloupe_core.running.queue import GONE, find_again
+from cronloupe_core.running.report import EventRun, RunState
+from cronloupe_core.text import to_text
+from cronloupe_core.writing.cron_write import CronWriter
+
+_CANCELLED = "The run was cancelled before its turn."
+_LOCK_UNSEEN = (
+    "The site's PHP does not see the cron lock that was taken for it, so nothing was run. If the"
+    " profile says that the site has no object cache, take that back."
+)
+_OUTCOMES = {
+    Ending.RETURNED: (RunState.RAN, ""),
+    Ending.EXITED: (RunState.FAILED, "It ended PHP with exit or die, which cuts a cron run short."),
+    Ending.FAILED: (RunState.FAILED, ""),
+    Ending.STOPPED: (RunState.FAILED, "It was stopped before it finished."),
+    Ending.LOST: (RunState.RUNNING, "It started, and was not seen to end."),
+    Ending.MISSING: (RunState.NOT_RUN, GONE),
+}
+
+
+def run_over_bridge(
+    writer: CronWriter, bridge: Bridge, events: Sequence[Event], advance: bool
+) -> list[EventRun]:
+    runs: dict[Event, EventRun] = {}
+    why_not = _CANCELLED
+    try:
+        # After a minute WordPress may take the lock from us. Then we wait, and take it again.
+        while (waiting := [e for e in events if e not in runs]) and not writer.progress.cancelled:
+            with writer.locked(under_hold=False):
+                if not _run_while_locked(writer, bridge, waiting, advance, runs):
+                    why_not = "The job before it may still be running."
+                    break
+    except CronloupeError as error:
+        if not runs:
+            raise
+        why_not = _CANCELLED if writer.progress.cancelled else str(error)
+    if writer.progress.cancelled:
+        why_not = _CANCELLED
+    return [runs.get(event) or EventRun(event, RunState.NOT_RUN, why_not) for event in events]
+
+
+def _run_while_locked(
+    writer: CronWriter,
+    bridge: Bridge,
+    waiting: Sequence[Event],
+    advance: bool,
+    runs: dict[Event, EventRun],
+) -> bool:
+    """Adds to `runs`, and returns whether it is safe to go on."""
+    reader, lock = writer.reader, writer.lock.value
+    reader.read_cron()
+    lookup, now = Lookup(reader.row().events), reader.access.database.now()
+    listed_as: dict[Event, Event] = {}
+    for listed in waiting:
+        event = find_again(listed, lookup)
+        if not event or listed_as.setdefault(event, listed) != listed:
+            runs[listed] = EventRun(listed, RunState.NOT_RUN, GONE)
+    jobs = [Job(event, event.is_due(now) or (advance and not event.paused)) for event in listed_as]
+
+    known = len(runs)
+    results = run_events(bridge, jobs, to_text(lock) if lock else None, writer.progress)
+    for result, listed in zip(results, listed_as.values(), strict=False):
+        runs[listed] = _event_run(listed, result)
+        if result.ending is Ending.LOST:
+            writer.lock.hand_over()
+            return False
+    if jobs and len(runs) == known and not writer.progress.cancelled:
+        raise Refused(_LOCK_UNSEEN)
+    return True
+
+
+def _event_run(event: Event, result: JobResult) -> EventRun:
+    state, detail = _OUTCOMES[result.ending]
+    if state is RunState.NOT_RUN:
+        return EventRun(event, state, detail)
+    causes = [str(result.cause)] if result.cause else []
+    return EventRun(
+        event,
+        state,
+        " ".join(filter(None, [detail, *causes])),
+        result.seconds,
+        result.output,
+        result.peak_memory,
+        (*map(str, result.warnings), *causes),
+    )
