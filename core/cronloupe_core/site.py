@@ -9,6 +9,7 @@ from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.cron.change import Change
 from cronloupe_core.cron.edits import Edit
 from cronloupe_core.cron.event import Event
+from cronloupe_core.cron.repair import Repair
 from cronloupe_core.options import RowChange
 from cronloupe_core.profile import Profile, Secrets
 from cronloupe_core.progress import Progress
@@ -21,6 +22,7 @@ from cronloupe_core.store.journal_content import RowChanges
 from cronloupe_core.writing.cron_write import CronWriter, preview
 from cronloupe_core.writing.follow_up import reapply, settle_open_entries
 from cronloupe_core.writing.real_schedules import learn_schedules
+from cronloupe_core.writing.repair import preview_repair, repair_row
 from cronloupe_core.writing.result import WriteOptions, WriteResult
 from cronloupe_core.writing.row_write import write_rows
 from cronloupe_core.writing.undo import undo
@@ -86,6 +88,15 @@ class Site:
         dry_run: bool = False,
     ) -> WriteResult:
         return undo(self.reader, entry_id, options, progress or Progress(), dry_run)
+
+    def preview_repair(self) -> Repair:
+        self.reader.refresh()
+        return preview_repair(self.reader)
+
+    def repair(
+        self, options: WriteOptions = _DEFAULTS, progress: Progress | None = None
+    ) -> WriteResult:
+        return repair_row(self.reader, options, progress or Progress())
 
     def journal_entries(self, limit: int = -1) -> list[JournalEntry]:
         """Newest first."""

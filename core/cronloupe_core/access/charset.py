@@ -79,9 +79,21 @@ class Charset:
                 break
         return self.name != before
 
+    def check_stated(self) -> None:
+        """Refuse a profile's charset under which the site's own options do not parse."""
+        if self._database.is_sqlite or not self._database.profile.charset:
+            return
+        votes = self._votes(self._options.c.option_name != "cron")
+        if votes and not votes[self.name]:
+            raise Refused(
+                f"The profile says that WordPress connects with {self.name}, but the site's options "
+                f"can only be read as {votes.most_common(1)[0][0]}. Writing would damage the row. "
+                "Copy DB_CHARSET from wp-config.php, or leave the charset empty."
+            )
+
     def _votes(self, where: Any) -> Counter[str]:
         value = self._options.c.option_value
-        names = list(dict.fromkeys([UTF8, _normal(self.column), "latin1"]))
+        names = list(dict.fromkeys([UTF8, _normal(self.column), "latin1", self.name]))
         query = (
             select(*(self.read(value, name) for name in names))
             .where(where, func.left(value, 2).in_(("a:", "O:")))
@@ -101,6 +113,7 @@ class Charset:
         if self._database.is_sqlite or data.isascii():
             return
         self.work_out()
+        self.check_stated()
         if not self.is_certain and _normal(self.column) != UTF8:
             raise Refused(
                 f"The options table is in {self.column}, and nothing in it shows which charset "

@@ -18,6 +18,7 @@ from cronloupe_core.access.failures import explain
 from cronloupe_core.access.link import Link
 from cronloupe_core.errors import CronloupeError, NotWordPress, Refused, Unreachable
 from cronloupe_core.profile import Profile
+from cronloupe_core.text import printable
 
 # Each of our connections holds a named lock, so that other copies of the app can tell it from PHP.
 MARK_PREFIX = "cronloupe/"
@@ -67,7 +68,7 @@ class Database:
             return self._execute(statement, lambda result: result.all())
 
     def timed_rows(self, statement: Executable) -> Sequence[Any]:
-        """Read rows whose first column is `clock()`, and note the server's time from it."""
+        """Read rows whose first column is `clock()`, and note the time from it."""
         with self._turn:
             self._connect()
             connection, asked = self._connection, time.time()
@@ -85,7 +86,8 @@ class Database:
     def check_writable(self) -> None:
         if self.profile.read_only:
             raise Refused(
-                f"{self.profile.name} is set to read-only. Turn that off in its profile to change it."
+                f"{printable(self.profile.name)} is set to read-only, so nothing was changed. "
+                "Turn that off in its profile first."
             )
 
     @contextmanager

@@ -1,6 +1,6 @@
 """What an edit does to one particular row, and whether a later row still shows it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -14,12 +14,26 @@ Step = tuple[Event | None, Event | None]
 
 
 @dataclass(frozen=True)
+class Rewrite:
+    """A whole row replaced by another, where the damage is more than single events."""
+
+    before: bytes
+    after: bytes
+    was_readable: bool = True
+
+
+@dataclass(frozen=True)
 class Change:
     steps: Sequence[Step]
     summary: str
     notes: tuple[str, ...] = ()
     # How many events of each touched family the row held afterwards. Absent means none.
     counts: Mapping[Family, int] = field(default_factory=dict)
+    rewrite: Rewrite | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.steps or self.rewrite)
 
     @cached_property
     def removed(self) -> list[Event]:
@@ -28,6 +42,11 @@ class Change:
     @cached_property
     def added(self) -> list[Event]:
         return [after for _, after in self.steps if after]
+
+
+def family_counts(steps: Sequence[Step], events: Iterable[Event]) -> dict[Family, int]:
+    touched = {event.family for step in steps for event in step if event}
+    return Counter(event.family for event in events if event.family in touched)
 
 
 class Lookup:

@@ -23,7 +23,7 @@ def read_bucket(key: bytes, value: Value) -> Iterator[tuple[Event, Value]]:
         if not entries.items:
             yield _group(when, hook, 2, entries), entries
         for sig_key, entry in entries.items or ():
-            yield _event(when, hook, str(decode_key(sig_key)), entry), entry
+            yield read_event(when, hook, str(decode_key(sig_key)), entry), entry
 
 
 def is_filler(event: Event) -> bool:
@@ -44,7 +44,7 @@ def _group(when: int | str, hook: str, depth: int, value: Value) -> Event:
     return Event(_time(when) or 0, hook, "", None, None, NO_ARGS, problem, stored)
 
 
-def _event(when: int | str, hook: str, sig: str, entry: Value) -> Event:
+def read_event(when: int | str, hook: str, sig: str, entry: Value) -> Event:
     fields = {decode_key(key): value for key, value in entry.items or ()}
     schedule = scalar(fields["schedule"]) if "schedule" in fields else None
     interval = str(scalar(fields["interval"])) if "interval" in fields else ""
@@ -66,7 +66,7 @@ def _event(when: int | str, hook: str, sig: str, entry: Value) -> Event:
     name = str(schedule) if schedule and schedule != "0" else None
     event = Event(time or 0, hook, sig, name, _time(interval), args, problem)
     exact = dump(entry)
-    if when == time and exact == entry_bytes(event):
+    if when == time and (exact == entry_bytes(event) or exact == dump(entry_value(event))):
         return event
     return event._replace(stored=Stored(when, 3, exact))
 

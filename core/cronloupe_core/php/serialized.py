@@ -69,17 +69,17 @@ class Reader:
         self.has_references = False
         # PHP may count values inside such an object, and we cannot know how many.
         self.has_opaque_object = False
+        # The values that a reference can point to, in order.
+        self.numbered: list[Value] = []
         self._from_start = from_start
-        self._numbered: list[Value] = []
 
     def key(self) -> bytes:
-        start = self.position
         match = self._token()
         if match[0].startswith(b"s"):
-            self._skip_text(match)
-        elif not match[0].startswith(b"i"):
-            raise Malformed(start, "an array key that is neither a number nor a string")
-        return self.data[start : self.position]
+            return self._text(match)
+        if not match[0].startswith(b"i"):
+            raise Malformed(match.start(), "an array key that is neither a number nor a string")
+        return match[0]
 
     def value(self, depth: int = 0) -> Value:
         start = self.position
@@ -89,11 +89,10 @@ class Reader:
         if match["number"]:
             return self._reference(match)
         value = Value(match[0])
-        self._numbered.append(value)
+        self.numbered.append(value)
         kind, count = match["sized"], match["count"]
         if kind in (b"s", b"E"):
-            self._skip_text(match)
-            value.head = self.data[start : self.position]
+            value.head = self._text(match)
         elif kind:
             name_end = self.position + int(match["size"])
             body = _OBJECT_BODY.match(self.data, name_end)
@@ -129,21 +128,22 @@ class Reader:
         cut_off = self.position >= len(self.data)
         return Malformed(self.position, "an end that comes too early" if cut_off else reason)
 
-    def _skip_text(self, match: re.Match[bytes]) -> None:
+    def _text(self, match: re.Match[bytes]) -> bytes:
         end = self.position + int(match["size"])
         if not self.data.startswith(b'";', end):
             raise Malformed(match.start(), "a string whose stated length is wrong")
         self.position = end + 2
+        return self.data[match.start() : self.position]
 
     def _reference(self, match: re.Match[bytes]) -> Value:
         self._note_reference()
         number, kind = int(match["number"]), match[0][:1]
-        target = self._numbered[number - 1].resolved if 0 < number <= len(self._numbered) else None
+        target = self.numbered[number - 1].resolved if 0 < number <= len(self.numbered) else None
         if target is None or (kind == b"r" and target.kind not in b"OCE"):
             raise Malformed(match.start(), "a reference that points nowhere")
         value = Value(kind, target=target)
         if kind == b"r":
-            self._numbered.append(value)
+            self.numbered.append(value)
         return value
 
     def _note_reference(self) -> None:
@@ -155,7 +155,7 @@ class Reader:
         content, end = self.position, self.position + size
         if not self.data.startswith(b"}", end):
             raise Malformed(start, "an object whose stated length is wrong")
-        numbered = len(self._numbered)
+        numbered = len(self.numbered)
         try:
             inner = self.value(depth + 2)
         except Malformed:
@@ -163,7 +163,7 @@ class Reader:
         if inner and self.position == end:
             value.inner = inner
         else:
-            del self._numbered[numbered:]
+            del self.numbered[numbered:]
             value.head = self.data[start : end + 1]
             self.has_opaque_object = True
             if _REFERENCE.search(self.data, content, end):

@@ -56,8 +56,8 @@ class CronLock:
                 return
             if time.monotonic() >= deadline:
                 raise CronBusy(
-                    f"A cron run took the lock {duration(max(now - taken, 0))} ago and may still be "
-                    "working, so it could overwrite this change. Nothing was changed. Try "
+                    f"A cron run took the lock {duration(max(now - taken, 0))} ago and may still "
+                    "be working, so it could overwrite this change. Nothing was changed. Try "
                     "again later, wait longer (--wait=SECONDS), or apply anyway (--anyway)."
                 )
             progress.step("Waiting for the running cron to finish")

@@ -5,9 +5,10 @@ writer takes the lock. So a write is done only when nobody who held the old row 
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 from cronloupe_core.access.cache import cached_copies
 from cronloupe_core.cron.change import Change, Fate, Lookup, fates
@@ -63,25 +64,36 @@ class CronWriter:
         finally:
             self.lock.release()
 
-    def apply(self, edit: Edit, undoes: int | None = None) -> WriteResult:
-        change = preview(self.reader, edit)
-        if not change.steps:
+    def apply(self, edit: Edit) -> WriteResult:
+        return self.apply_planned(partial(preview, self.reader, edit))
+
+    def apply_planned(self, plan: Callable[[], Change], undoes: int | None = None) -> WriteResult:
+        """`plan` works out the change for the row as last read, again after each conflict."""
+        change, planned_for = plan(), self.reader.cron
+        if change.is_empty:
             return WriteResult(change, Outcome.UNCHANGED)
         with self.locked():
-            return self.write(edit, undoes=undoes)
+            return self._write(
+                lambda: change if self.reader.cron is planned_for else plan(), undoes
+            )
 
     def reapply(self, entry: JournalEntry, change: Change) -> WriteResult:
         with self.locked():
             self.reader.read_cron()
             return self._see_through(change, entry, overwritten=True)
 
-    def write(self, edit: Edit, *, undoes: int | None = None, undoable: bool = True) -> WriteResult:
+    def write(self, edit: Edit, *, undoable: bool = True) -> WriteResult:
         """Call with the lock taken."""
+        return self._write(partial(preview, self.reader, edit), None, undoable)
+
+    def _write(
+        self, plan: Callable[[], Change], undoes: int | None, undoable: bool = True
+    ) -> WriteResult:
         journal = self.reader.journal
         for _ in self._attempts():
             self.progress.check()
-            change = preview(self.reader, edit)
-            if not change.steps:
+            change = plan()
+            if change.is_empty:
                 return WriteResult(change, Outcome.UNCHANGED)
             new, pieces = self._prepare(change)
             database = self._access.database
@@ -107,11 +119,15 @@ class CronWriter:
             yield
 
     def _prepare(self, change: Change) -> tuple[bytes, list[Piece]]:
-        row = self.reader.row()
-        pieces = splice(row, change.removed, change.added)
-        new = join(row.data, pieces)
-        if row.data is not self.reader.cron:
-            pieces = [new]
+        pieces: list[Piece]
+        if change.rewrite:
+            new, pieces = change.rewrite.after, [change.rewrite.after]
+        else:
+            row = self.reader.row()
+            pieces = splice(row, change.removed, change.added)
+            new = join(row.data, pieces)
+            if row.data is not self.reader.cron:  # The site had no row, or a blank one.
+                pieces = [new]
         self._access.options.check_fits(self.reader.cron, new, pieces)
         return new, pieces
 

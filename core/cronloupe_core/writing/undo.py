@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cronloupe_core.cron.change import Change
+from cronloupe_core.cron.change import Change, Rewrite
 from cronloupe_core.cron.replay import Undo
 from cronloupe_core.errors import ChangedSince, Refused
 from cronloupe_core.progress import Progress
@@ -35,7 +35,7 @@ def undo(
         raise Refused(f"“{entry.summary}” {why}.")
     if dry_run:
         content = journal.content(entry)
-        change = preview(reader, Undo(content)) if isinstance(content, Change) else None
+        change = _inverse(reader, content) if isinstance(content, Change) else None
         return WriteResult(change or Change((), f"Undo: {entry.summary}"), Outcome.UNCHANGED)
     try:
         result = _take_back(reader, entry, options, progress)
@@ -48,11 +48,22 @@ def undo(
     return result
 
 
+def _inverse(reader: SiteReader, change: Change) -> Change:
+    """Old bytes come back only after a repair, and only while nothing has been written since."""
+    if change.rewrite and change.rewrite.after == reader.cron:
+        rewrite = Rewrite(change.rewrite.after, change.rewrite.before)
+        return Change((), f"Undo: {change.summary}", rewrite=rewrite)
+    if change.rewrite and not (change.rewrite.was_readable and change.steps):
+        raise ChangedSince(f"“{change.summary}” cannot be undone: the row has changed since.")
+    return preview(reader, Undo(change))
+
+
 def _take_back(
     reader: SiteReader, entry: JournalEntry, options: WriteOptions, progress: Progress
 ) -> WriteResult:
     content = reader.journal.content(entry)
     if isinstance(content, Change):
-        return CronWriter(reader, options, progress).apply(Undo(content), undoes=entry.id)
+        writer = CronWriter(reader, options, progress)
+        return writer.apply_planned(lambda: _inverse(reader, content), undoes=entry.id)
     inverse = replace(content, changes=tuple(c.inverse() for c in reversed(content.changes)))
     return write_rows(reader, inverse, f"Undo: {entry.summary}", undoes=entry.id)

@@ -1,0 +1,19 @@
+"""Copies of cron rows from before a repair, as files of plain bytes."""
+
+import hashlib
+from pathlib import Path
+
+from cronloupe_core.errors import StoreFailure
+from cronloupe_core.store.files import replace_file
+from cronloupe_core.store.home import folder
+
+
+def save_row(data: bytes) -> Path:
+    """Named by content, so saving the same row again makes no second file."""
+    path = folder("data") / "backups" / f"cron-{hashlib.sha256(data).hexdigest()[:16]}.bin"
+    try:
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise StoreFailure(f"Cannot create {path.parent}: {error.strerror}.") from error
+    replace_file(path, data)
+    return path
