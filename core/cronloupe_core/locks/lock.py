@@ -48,4 +48,10 @@ class Lock:
         return (self.rows[0].table, self.rows[0].name) if self.rows else ("", self.name)
 
     def holds_same_as(self, other: "Lock") -> bool:
-        return (self.rows, self.details) == (other.rows, other.details)
+        return self._content == other._content
+
+    @property
+    def _content(self) -> object:
+        # Without autoload, which WordPress may respell, and the dated log lines of a release.
+        rows = [(row.table, row.name, row.value) for row in self.rows]
+        return rows, [change.before for change in self.table_release]

@@ -8,6 +8,7 @@ from typing import Any
 from cronloupe_core.cron.change import Change
 from cronloupe_core.cron.event import Event, Problem, Stored
 from cronloupe_core.options import OptionRow, RowChange
+from cronloupe_core.tables import TableChange, TableChanges
 from cronloupe_core.text import to_bytes, to_text
 
 
@@ -17,7 +18,7 @@ class RowChanges:
     raw_sql: bool = False  # Their owner reads them with SQL, so an object cache does not matter.
 
 
-Content = Change | RowChanges
+Content = Change | RowChanges | TableChanges
 
 
 def pack(content: Content) -> bytes:
@@ -27,6 +28,8 @@ def pack(content: Content) -> bytes:
             "events": [[e and event_to_json(e) for e in step] for step in content.steps],
             "counts": [[*family, number] for family, number in content.counts.items()],
         }
+    elif isinstance(content, TableChanges):
+        document = {"tables": [vars(change) for change in content.changes]}
     else:
         rows = [[_row_to_json(c.before), _row_to_json(c.after)] for c in content.changes]
         document = {"options": rows, "raw_sql": content.raw_sql}
@@ -41,6 +44,8 @@ def unpack(data: bytes, summary: str) -> Content:
             for before, after in document["events"]
         ]
         return Change(steps, summary, (), {(hook, sig): n for hook, sig, n in document["counts"]})
+    if "tables" in document:
+        return TableChanges(tuple(TableChange(**fields) for fields in document["tables"]))
     changes = (RowChange(*map(_row_from_json, pair)) for pair in document["options"])
     return RowChanges(tuple(changes), document["raw_sql"])
 

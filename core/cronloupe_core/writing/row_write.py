@@ -4,20 +4,25 @@ from contextlib import suppress
 
 from cronloupe_core.access.cache import cached_copies
 from cronloupe_core.access.option_store import OptionStore
+from cronloupe_core.access.table_rows import tables_hold
 from cronloupe_core.cron.change import Change
 from cronloupe_core.errors import ChangedSince, CronloupeError, Unreachable
 from cronloupe_core.options import RowChange
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.store.journal import State, Watch
 from cronloupe_core.store.journal_content import RowChanges
+from cronloupe_core.tables import TableChanges
 from cronloupe_core.text import printable
 from cronloupe_core.writing.cache_gate import pass_cache_gate
 from cronloupe_core.writing.result import Outcome, WriteResult
+from cronloupe_core.writing.table_write import write_tables
 
 
 def write_rows(
-    reader: SiteReader, content: RowChanges, summary: str, undoes: int | None = None
+    reader: SiteReader, content: RowChanges | TableChanges, summary: str, undoes: int | None = None
 ) -> WriteResult:
+    if isinstance(content, TableChanges):
+        return write_tables(reader, content.changes, summary, undoes)
     access, described = reader.access, Change((), printable(summary))
     access.database.check_writable()
     if all(change.before == change.after for change in content.changes):
@@ -68,7 +73,9 @@ def _changed(change: RowChange) -> ChangedSince:
     )
 
 
-def rows_hold(store: OptionStore, content: RowChanges) -> bool:
+def rows_hold(store: OptionStore, content: RowChanges | TableChanges) -> bool:
+    if isinstance(content, TableChanges):
+        return tables_hold(store.database, content.changes)
     return all(
         store.holds(change.after) if change.after else not store.holds(change.row)
         for change in content.changes

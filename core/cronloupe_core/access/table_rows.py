@@ -1,0 +1,144 @@
+"""Reads and conditional writes on plugins' own tables, many rows to a statement."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+
+from sqlalchemy import String, and_, cast, column, or_, select, table, text
+from sqlalchemy.sql import ColumnElement, TableClause
+
+from cronloupe_core.access.database import Database
+from cronloupe_core.access.failures import Contention, DuplicateRow
+from cronloupe_core.errors import Refused
+from cronloupe_core.tables import Cell, Cells, TableChange
+
+BATCH = 500
+# WordPress connects without these modes, so its plugins store dates of all zeros.
+_ALLOW_ZERO_DATES = text(
+    "SET sql_mode = REPLACE(REPLACE(REPLACE(@@sql_mode,"
+    " 'NO_ZERO_DATE', ''), 'NO_ZERO_IN_DATE', ''), 'TRADITIONAL', '')"
+)
+
+T = TypeVar("T")
+
+
+class _RowChanged(Exception):
+    pass
+
+
+def find_table(database: Database, name: str) -> str | None:
+    """The table as this server spells it: some store names in lower case."""
+    return next((found for found in (name, name.lower()) if found in database.tables), None)
+
+
+def column_names(database: Database, name: str) -> list[str]:
+    quoted = "`{}`".format(name.replace("`", "``").replace(":", "\\:"))
+    if database.is_sqlite:
+        return [row[1] for row in database.rows(text(f"PRAGMA table_info({quoted})"))]
+    return [row[0] for row in database.rows(text(f"SHOW COLUMNS FROM {quoted}"))]
+
+
+def as_text(value: Any) -> ColumnElement[str]:
+    """Drivers turn a date of all zeros into None or an error; as text it survives."""
+    return cast(value, String)
+
+
+def read_cells(
+    database: Database, name: str, columns: Sequence[str], *where: Any, lock: bool = False
+) -> list[dict[str, Cell]]:
+    query = select(*(as_text(column(c)) for c in columns)).select_from(table(name)).where(*where)
+    rows = database.rows(query.with_for_update() if lock else query)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
+
+
+def apply_table_changes(database: Database, changes: Sequence[TableChange]) -> bool:
+    """All of them, or none and False where a row is no longer as `before` says."""
+    alike: dict[object, list[TableChange]] = defaultdict(list)
+    for change in changes:
+        values = change.before and change.after and frozenset(_values(change).items())
+        alike[change.table, change.key, tuple(change.row), not change.before, values].append(change)
+    groups = [batch for group in alike.values() for batch in batches(group)]
+    if not database.is_sqlite:
+        database.change(_ALLOW_ZERO_DATES)
+    try:
+        with database.transaction():
+            # Every check comes before the first write, because MyISAM cannot roll back.
+            for group in groups:
+                _check(database, group)
+            for group in groups:
+                _write(database, group)
+    except (_RowChanged, DuplicateRow, Contention):
+        return False
+    return True
+
+
+def _values(change: TableChange) -> dict[str, Cell]:
+    before = change.before or {}
+    return {k: v for k, v in (change.after or {}).items() if k not in before or before[k] != v}
+
+
+def _texts(cells: Cells) -> dict[str, Cell]:
+    return {name: None if cell is None else str(cell) for name, cell in cells.items()}
+
+
+def _check(database: Database, group: Sequence[TableChange]) -> None:
+    name, key = group[0].table, group[0].key
+    if key not in group[0].row:
+        return
+    keys = column(key).in_([change.row[key] for change in group])
+    found = read_cells(database, name, list(group[0].row), keys, lock=True)
+    stored = {row[key]: row for row in found}
+    for change in group:
+        if stored.get(str(change.row[key])) != (change.before and _texts(change.before)):
+            raise _RowChanged
+        if _makes_twin(database, change):
+            raise Refused(
+                "An identical job has been scheduled since, so this would make it run twice. "
+                "Nothing was changed."
+            )
+
+
+def _makes_twin(database: Database, change: TableChange) -> bool:
+    after, unique = change.after, change.unique
+    if not (after and unique) or any(after.get(name, v) != v for name, v in unique.items()):
+        return False
+    others = column(change.key) != after[change.key]
+    return bool(read_cells(database, change.table, [change.key], others, *_equal(unique)))
+
+
+def _equal(cells: Cells) -> list[Any]:
+    return [column(name) == cell for name, cell in cells.items()]
+
+
+def _write(database: Database, group: Sequence[TableChange]) -> None:
+    first = group[0]
+    target: TableClause = table(first.table, *map(column, {**first.row, **(first.after or {})}))
+    if not first.before:
+        database.change(target.insert().values([dict(change.row) for change in group]))
+        return
+    if first.key not in first.row:
+        database.change(target.delete().where(or_(*(and_(*_equal(c.row)) for c in group))))
+        return
+    if first.after and not _values(first):
+        return
+    statement = target.update().values(_values(first)) if first.after else target.delete()
+    # Where there are no row locks, what the rows have in common still guards the statement.
+    common = set.intersection(*(set(_texts(change.row).items()) for change in group))
+    guards = [as_text(column(name)) == cell for name, cell in sorted(common)]
+    keys = column(first.key).in_([change.row[first.key] for change in group])
+    if database.change(statement.where(keys, *guards)) != len(group):
+        raise _RowChanged
+
+
+def tables_hold(database: Database, changes: Sequence[TableChange]) -> bool:
+    """Whether they went through. They were one transaction, so the first tells for all."""
+    change = next((change for change in changes if change.key in change.row), None)
+    if change is None:
+        return True
+    is_row = column(change.key) == change.row[change.key]
+    found = read_cells(database, change.table, list(change.after or change.row), is_row)
+    return found == ([_texts(change.after)] if change.after else [])

@@ -1,0 +1,267 @@
+"""action …: Action Scheduler's queue."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from cronloupe_core.cli.commands.lock import gmt
+from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.listing import Fields, Listing
+from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
+from cronloupe_core.errors import InvalidInput
+from cronloupe_core.locks.durations import parse_duration
+from cronloupe_core.queues.action_scheduler.action import (
+    PAST_DUE,
+    Action,
+    ActionFilter,
+    LogLine,
+    parse_status,
+)
+from cronloupe_core.text import count
+
+if TYPE_CHECKING:
+    from cronloupe_core.queues.action_scheduler.changes import QueueResult, QueueWriter
+    from cronloupe_core.queues.action_scheduler.reading import ActionReader
+    from cronloupe_core.site import Site
+
+_DEFAULT_LIMIT = 1000
+_EVERYTHING = 2**62
+_FIELDS: Fields[Action] = {
+    "id": lambda action: action.id,
+    "hook": lambda action: action.hook,
+    "status": lambda action: action.status,
+    "group": lambda action: action.group,
+    "args": lambda action: action.plain_args(),
+    "scheduled_date": lambda action: gmt(action.scheduled),
+    "recurrence": lambda action: action.recurrence or "Non-repeating",
+    "attempts": lambda action: action.attempts,
+    "last_attempt": lambda action: gmt(action.last_attempt),
+    "claim_id": lambda action: action.claim_id,
+    "priority": lambda action: action.priority,
+}
+
+
+def _reader(site: "Site") -> "ActionReader":
+    from cronloupe_core.queues.action_scheduler.reading import ActionReader
+
+    return ActionReader(site.access)
+
+
+def _ids(words: list[str]) -> list[int]:
+    ids = [part for word in words for part in word.replace(",", " ").split()]
+    for word in ids or [""]:
+        if not word.isdecimal() or len(word) > 18:
+            raise InvalidInput(f"'{word}' is not an action's id. 'action list' shows them.")
+    return list(map(int, ids))
+
+
+def _filter(context: Context, site: "Site") -> ActionFilter:
+    from datetime import UTC
+
+    from cronloupe_core.cron.dates import parse_time
+
+    value = context.line.value
+    since, until = (
+        None if (text := value(name)) is None else parse_time(text, site.database.now(), UTC)
+        for name in ("since", "until")
+    )
+    status = parse_status(text) if (text := value("status")) else ""
+    hook, group, search = (value(name) or "" for name in ("hook", "group", "search"))
+    return ActionFilter(status, hook, group, since, until, search, tuple(_only_ids(context)))
+
+
+def _only_ids(context: Context) -> list[int]:
+    return _ids([text]) if (text := context.line.value("id")) else []
+
+
+def _list(context: Context) -> None:
+    line = context.line
+    limit = int(min(line.number("limit", _DEFAULT_LIMIT), _EVERYTHING)) or _EVERYTHING
+    offset = int(min(line.number("offset", 0), _EVERYTHING))
+
+    def read(site: "Site", listing: Listing) -> tuple[list[Action], Fields[Action]]:
+        reader, wanted = _reader(site), _filter(context, site)
+        if line.value("format") == "count" and not line.others:
+            listing.size += reader.count(wanted)
+            return [], _FIELDS
+        actions = reader.page(wanted, offset, limit + 1, line.value("order") != "asc")
+        if len(actions) > limit and line.value("limit") is None:
+            context.console.alert(
+                f"Only the first {limit:,} actions were read. Use --offset, or --limit=0 for all."
+            )
+        return actions[:limit], _FIELDS
+
+    defaults = ("id", "hook", "status", "group", "args", "scheduled_date", "recurrence")
+    context.list_rows(read, defaults, "id")
+
+
+def _status(context: Context) -> None:
+    Row = tuple[str, str, int]
+    fields: Fields[Row] = {
+        "status": lambda row: row[0],
+        "hook": lambda row: row[1],
+        "count": lambda row: row[2],
+    }
+
+    def read(site: "Site", _: Listing) -> tuple[list[Row], Fields[Row]]:
+        from cronloupe_core.queues.action_scheduler.claims import queue_blockage
+
+        overview = _reader(site).overview()
+        if blockage := queue_blockage(context.snapshot(site).locks):
+            context.console.warning(f"{blockage.message} See 'lock list'.")
+        counts = {**overview.counts, PAST_DUE: overview.past_due}
+        rows = [(status, "", number) for status, number in counts.items()]
+        return rows + [("failed", hook, n) for hook, n in overview.failing_hooks], fields
+
+    context.list_rows(read, tuple(fields), "status")
+
+
+def _log(context: Context) -> None:
+    number, reader = _ids(context.line.words)[0], _reader(context.site())
+    if not reader.by_id([number]):
+        raise InvalidInput(f"There is no action {number}.")
+    fields: Fields[LogLine] = {
+        "date": lambda line: gmt(line.time),
+        "message": lambda line: line.message,
+    }
+    context.show_rows(reader.log(number), fields, tuple(fields), "date")
+
+
+@contextmanager
+def _writing(context: Context, site: "Site", summary: str) -> Iterator[None]:
+    if context.dry_run:
+        yield
+    else:
+        with context.writing(site, summary):
+            yield
+
+
+def _say(context: Context, message: str) -> None:
+    if context.dry_run:
+        context.show_dry_run(message.rstrip("."))
+    else:
+        context.console.success(message)
+
+
+def _change(
+    verb: str, act: "Callable[[QueueWriter, list[int]], QueueResult]"
+) -> Callable[[Context], None]:
+    def run(context: Context) -> None:
+        from cronloupe_core.queues.action_scheduler.changes import QueueWriter
+
+        ids, site = _ids(context.line.words), context.site()
+        with _writing(context, site, f"{verb} {count(len(ids), 'action')}"):
+            _say(context, act(QueueWriter(site, context.dry_run), ids).message)
+
+    return run
+
+
+def _run(context: Context) -> int:
+    from cronloupe_core.queues.action_scheduler.running import run_actions
+
+    ids, site, console = _ids(context.line.words), context.site(), context.console
+    with _writing(context, site, f"Run {count(len(ids), 'action')}"):
+        report = run_actions(site, ids, context.progress, context.dry_run)
+    for run in report.runs:
+        if run.job and run.job.output:
+            console.log(run.job.output)
+        for warning in run.warnings:
+            console.warning(warning)
+        if len(report.runs) > 1:
+            console.log(run.message)
+    if report.all_ran:
+        _say(context, report.message)
+    else:
+        console.error(report.message)
+    return int(not report.all_ran)
+
+
+def _purge(context: Context) -> None:
+    from cronloupe_core.queues.action_scheduler.changes import QueueWriter
+
+    statuses = [*map(parse_status, context.line.names("status") or ["complete", "canceled"])]
+    age = parse_duration(context.line.value("older-than") or "31", bare_unit=86400)
+
+    def purge(site: "Site") -> None:
+        with _writing(context, site, "Delete old actions, with no undo"):
+            result = QueueWriter(site, context.dry_run).purge(statuses, age, context.progress)
+        _say(context, result.message)
+
+    context.each_site(purge)
+
+
+def _by_id(verb: str, summary: str, run: Callable[[Context], int | None], details: str) -> Command:
+    examples = (f"action {verb} 41 42",)
+    return Command(f"action {verb}", summary, run, "ID...", (*WRITE, *SITE), examples, details)
+
+
+COMMANDS = (
+    Command(
+        "action list",
+        "List Action Scheduler's actions, latest first.",
+        _list,
+        options=(
+            Option("status", "pending, past-due, in-progress, complete, failed or canceled.", "S"),
+            Option("hook", "Only this hook.", "HOOK"),
+            Option("group", "Only this group.", "GROUP"),
+            Option("id", "Only these ids, separated by commas.", "IDS"),
+            Option("since", "Scheduled at or after this time, such as '-1 day'.", "WHEN"),
+            Option("until", "Scheduled at or before this time.", "WHEN"),
+            Option("search", "Text in the hook or the arguments.", "TEXT"),
+            Option("order", "By scheduled date.", choices=("desc", "asc")),
+            Option("limit", f"How many to read ({_DEFAULT_LIMIT}); 0 for all.", "NUMBER"),
+            Option("offset", "How many to skip.", "NUMBER"),
+            *LIST,
+            *SITE,
+        ),
+        other_options=FILTERS,
+        details=f"Dates are in UTC. Fields: {', '.join(_FIELDS)}.",
+        examples=("action list --status=past-due", "action list --status=failed --format=count"),
+    ),
+    Command(
+        "action status",
+        "Count actions by status, and name the hooks that fail most.",
+        _status,
+        options=(*LIST, *SITE),
+        examples=("action status",),
+    ),
+    Command("action log", "Show an action's log.", _log, "ID", (*LIST, *SITE), ("action log 41",)),
+    _by_id(
+        "run",
+        "Run pending actions.",
+        _run,
+        "They run at once where the site's PHP can be reached (--path or --ssh). Otherwise they "
+        "are made due, for the queue's next run.",
+    ),
+    _by_id(
+        "cancel",
+        "Cancel pending actions.",
+        _change("Cancel", lambda writer, ids: writer.cancel(ids)),
+        "Canceling a recurring action ends its series.",
+    ),
+    _by_id(
+        "retry",
+        "Put failed or canceled actions back in the queue.",
+        _change("Retry", lambda writer, ids: writer.retry(ids)),
+        "A recurring action whose series has gone on is retried once, and starts no second series.",
+    ),
+    _by_id(
+        "delete",
+        "Delete actions and their logs.",
+        _change("Delete", lambda writer, ids: writer.delete(ids)),
+        "'undo' brings them back.",
+    ),
+    Command(
+        "action purge",
+        "Delete old finished actions and their logs, in batches.",
+        _purge,
+        options=(
+            Option("status", "Any of complete, canceled and failed (complete,canceled).", "LIST"),
+            Option("older-than", "Days, or a time such as 12h (31).", "AGE"),
+            *WRITE,
+            *SITE,
+        ),
+        details="A purge cannot be undone.",
+        examples=("action purge --dry-run", "action purge --status=failed --older-than=90"),
+    ),
+)

@@ -1,0 +1,191 @@
+"""lock list, release, hold and monitor."""
+
+import math
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.line import suggestion
+from cronloupe_core.cli.listing import Fields, Listing
+from cronloupe_core.cli.spec import DRY_RUN, FILTERS, LIST, SITE, WRITE, Command, Option
+from cronloupe_core.errors import InvalidInput, Refused
+from cronloupe_core.locks.catalogue import load_catalogue
+from cronloupe_core.locks.durations import parse_duration
+from cronloupe_core.locks.lock import Lock, LockState
+from cronloupe_core.text import count, duration, relative, to_text
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+    from cronloupe_core.snapshot import Snapshot
+
+
+def gmt(time: float | None) -> str | None:
+    return None if time is None else f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M:%S}"
+
+
+def _fields(now: float) -> Fields[Lock]:
+    return {
+        "name": lambda lock: lock.name,
+        "state": lambda lock: lock.state.value,
+        "owner": lambda lock: lock.owner,
+        "age": lambda lock: lock.taken and duration(max(now - lock.taken, 0)),
+        "expires": lambda lock: lock.expires and relative(lock.expires - now),
+        "taken_gmt": lambda lock: gmt(lock.taken),
+        "expires_gmt": lambda lock: gmt(lock.expires),
+        "blocks": lambda lock: lock.blocks,
+        "reason": lambda lock: lock.reason,
+        "release": lambda lock: lock.effect,
+        "rows": lambda lock: {r.name: to_text(r.value) for r in lock.rows} or dict(lock.details),
+    }
+
+
+def _snapshot(context: Context, site: "Site") -> "Snapshot":
+    snapshot = context.snapshot(site)
+    if snapshot.cache.hides_data:
+        context.console.warning(
+            f"Locks that live in an object cache cannot be seen. {snapshot.cache.reason}"
+        )
+    if problem := load_catalogue().problem:
+        context.console.warning(problem)
+    return snapshot
+
+
+def _list(context: Context) -> None:
+    def read(site: "Site", _: Listing) -> tuple[tuple[Lock, ...], Fields[Lock]]:
+        snapshot = _snapshot(context, site)
+        return snapshot.locks, _fields(snapshot.now())
+
+    context.list_rows(read, ("name", "state", "owner", "age", "expires"), "name")
+
+
+def _named(locks: tuple[Lock, ...], name: str, may_be_missing: bool) -> list[Lock]:
+    found = [lock for lock in locks if lock.place[1] == name]
+    found = found or [lock for lock in locks if lock.name == name]
+    if not found and not may_be_missing:
+        hint = suggestion(name, (lock.name for lock in locks)) or " See 'lock list'."
+        raise InvalidInput(f"No lock named '{name}' is taken.{hint}")
+    return found
+
+
+def _release(context: Context) -> None:
+    names, stale = context.line.words, context.line.flag("stale")
+    if bool(names) == stale:
+        raise InvalidInput("Either name the locks to release, or use --stale.")
+    force = context.line.flag("force") and not stale
+
+    def release(site: "Site") -> None:
+        locks = _snapshot(context, site).locks
+        chosen = [lock for name in names for lock in _named(locks, name, context.has_many_sites)]
+        chosen += [lock for lock in locks if stale and lock.state is LockState.STALE]
+        if not chosen:
+            context.console.success(f"No {'stale' if stale else 'such'} lock to release.")
+            return
+        if context.dry_run:
+            report = site.release(chosen, force, dry_run=True)
+        else:
+            with context.writing(site, f"Release {count(len(chosen), 'lock')}"):
+                report = site.release(chosen, force)
+        verb = "Would release" if context.dry_run else "Released"
+        for result in report.results:
+            if result.released:
+                effect = f" {result.lock.effect}" if context.dry_run else ""
+                context.console.log(f"{verb} {result.lock.name}.{effect}")
+            elif result.was_free:
+                context.console.log(f"{result.lock.name} had been released already.")
+        if report.errors:
+            raise Refused(" ".join(dict.fromkeys(map(str, report.errors))))
+        if context.dry_run:
+            context.show_dry_run(f"Release {count(len(report.released), 'lock')}")
+        else:
+            context.console.success(f"Released {count(len(report.released), 'lock')}.")
+
+    context.each_site(release)
+
+
+def _hold(context: Context) -> None:
+    from cronloupe_core.locks.hold import LEASE, Hold
+
+    length, keep = context.line.value("for"), context.line.flag("keep")
+    if length is not None and keep:
+        raise InvalidInput("Use either --for or --keep.")
+    seconds = math.inf if keep else LEASE if length is None else parse_duration(length)
+    site = context.site()
+    hold = Hold(site, context.line.words[0], seconds, context.line.flag("force"))
+    if context.dry_run:
+        hold.start(dry_run=True)
+        context.show_dry_run(hold.message.rstrip("."))
+        return
+    with context.writing(site, f"Hold {hold.name}"):
+        hold.start()
+        context.console.success(hold.message)
+        if not hold.needs_heartbeat:
+            return
+        context.console.log("Keep this running to renew the hold. Ctrl+C ends it.")
+        hold.keep(context.progress)
+        if context.progress.cancelled:
+            context.console.log("Released it." if hold.end() else "Stopped renewing it.")
+
+
+def _monitor(context: Context) -> int:
+    from cronloupe_core.cli.lock_monitor import run_monitors
+
+    return run_monitors(context)
+
+
+COMMANDS = (
+    Command(
+        "lock list",
+        "List the locks that are taken.",
+        _list,
+        options=(*LIST, *SITE),
+        other_options=FILTERS,
+        details="A lock's state is held, stale or unknown. Fields: " + ", ".join(_fields(0)) + ".",
+        examples=("lock list", "lock list --state=stale --fields=name,reason --all-sites"),
+    ),
+    Command(
+        "lock release",
+        "Release locks as their owners would.",
+        _release,
+        "[NAME...]",
+        (
+            Option("stale", "Release every stale lock."),
+            Option("force", "Release a named lock even if it is not stale."),
+            *WRITE,
+            *SITE,
+        ),
+        ("lock release --stale", "lock release core_updater.lock --force"),
+        "A lock that changes between being read and being released is left alone.",
+    ),
+    Command(
+        "lock hold",
+        "Take or extend a token lock or doing_cron, to keep jobs from running.",
+        _hold,
+        "NAME",
+        (
+            Option("for", "How long to hold it, such as 90s, 30m or 2h (10m).", "TIME"),
+            Option("keep", "Keep running and hold it until Ctrl+C."),
+            Option("force", "Take doing_cron even from a run that may be going on."),
+            *WRITE,
+            *SITE,
+        ),
+        ("lock hold shop_cron_lock_import --for=2h", "lock hold doing_cron --keep"),
+        "WordPress honours doing_cron for ten minutes at most, so for a longer hold the command "
+        "keeps running and renews it. End a hold early with 'lock release NAME --force'.",
+    ),
+    Command(
+        "lock monitor",
+        "Keep releasing stale locks.",
+        _monitor,
+        options=(
+            Option("grace", "How long a lock must have been stale (30s).", "TIME"),
+            Option("interval", "The time between checks (30s).", "TIME"),
+            Option("once", "Check once and exit, as for a crontab."),
+            Option("log", "Also append what happens to this file.", "FILE"),
+            DRY_RUN,
+            *SITE,
+        ),
+        examples=("lock monitor --all-sites --log=locks.log", "lock monitor --once --dry-run"),
+        details="It never releases a lock that is held or unknown, nor doing_cron while its run may "
+        "still be going. Several monitors can watch one site.",
+    ),
+)

@@ -1,0 +1,101 @@
+"""Runs a lock monitor for each site, side by side, so that a silent site delays no other."""
+
+import time
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from cronloupe_core.cli.context import Context
+from cronloupe_core.errors import CronloupeError, InvalidInput, StoreFailure
+from cronloupe_core.locks.durations import parse_duration
+from cronloupe_core.locks.monitor import DEFAULT_GRACE, DEFAULT_INTERVAL, Monitor, Note
+from cronloupe_core.site import Site
+from cronloupe_core.text import count, duration, printable
+
+_THREADS = 16
+
+
+class _Log:
+    def __init__(self, context: Context) -> None:
+        self._console = context.console
+        name = context.line.value("log")
+        self._file = Path(name).expanduser() if name else None
+        self._append("")
+
+    def add(self, site: str, note: Note) -> None:
+        line = printable(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {site}: {note.text}")
+        (self._console.error if note.is_failure else self._console.log)(line)
+        try:
+            self._append(f"{line}\n")
+        except StoreFailure as error:
+            self._console.warning(str(error))
+
+    def _append(self, text: str) -> None:
+        """Opened for each line, so that the file can be rotated and shared by several monitors."""
+        if self._file:
+            try:
+                with self._file.open("a", encoding="utf-8") as file:
+                    file.write(text)
+            except OSError as error:
+                raise StoreFailure(f"Cannot write to {self._file}: {error.strerror}.") from error
+
+
+def run_monitors(context: Context) -> int:
+    line, once = context.line, context.line.flag("once")
+    grace = parse_duration(line.value("grace") or str(DEFAULT_GRACE))
+    interval = parse_duration(line.value("interval") or str(DEFAULT_INTERVAL))
+    if interval < 0.1:
+        raise InvalidInput("--interval must be at least 0.1 seconds.")
+    log = _Log(context)
+    with ExitStack() as stack:
+        sites = [stack.enter_context(site) for site in _sites(context)]
+        monitors = [Monitor(site, grace, context.dry_run) for site in sites]
+        if not once:
+            every = duration(max(interval, 1))
+            context.console.log(f"Checking {count(len(sites), 'site')} every {every}.")
+        pool = ThreadPoolExecutor(_THREADS)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        try:
+            _watch(pool, monitors, None if once else interval, log)
+        except KeyboardInterrupt:
+            if once:
+                raise
+            return 0
+    return int(any(monitor.has_failed for monitor in monitors))
+
+
+def _sites(context: Context) -> list[Site]:
+    """A single site must answer at first: that is when a mistyped option shows."""
+    if not context.has_many_sites:
+        site = context.site()
+        if not context.dry_run:
+            site.database.check_writable()
+        return [site]
+    sites = [Site(target.profile, context.secrets(target)) for target in context.targets]
+    if context.console.can_ask:
+        for site in sites:  # Passwords are asked for one at a time.
+            with suppress(CronloupeError):
+                site.database.now()
+    return sites
+
+
+def _watch(
+    pool: ThreadPoolExecutor, monitors: list[Monitor], interval: float | None, log: _Log
+) -> None:
+    due = dict.fromkeys(monitors, 0.0)
+    running: dict[Future[list[Note]], Monitor] = {}
+    while due or running:
+        for monitor in [monitor for monitor, at in due.items() if at <= time.monotonic()]:
+            del due[monitor]
+            running[pool.submit(monitor.check)] = monitor
+        # Short, because on Windows Ctrl+C does not interrupt a wait.
+        pause = min([1.0, *(max(at - time.monotonic(), 0) for at in due.values())])
+        if not running:
+            time.sleep(pause)
+        for future in wait(running, pause, FIRST_COMPLETED).done:
+            monitor = running.pop(future)
+            for note in future.result():
+                log.add(monitor.site.profile.name, note)
+            if interval is not None:
+                due[monitor] = time.monotonic() + interval

@@ -1,0 +1,81 @@
+"""Keeps releasing one site's stale locks. Any number of monitors may watch the same site."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cronloupe_core.errors import ChangedSince, CronloupeError
+from cronloupe_core.locks.lock import Lock, LockState
+from cronloupe_core.site import Site
+from cronloupe_core.snapshot import Snapshot
+from cronloupe_core.text import printable
+
+DEFAULT_GRACE = 30
+DEFAULT_INTERVAL = 30
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    is_failure: bool = False
+
+
+class Monitor:
+    def __init__(self, site: Site, grace: float = DEFAULT_GRACE, dry_run: bool = False) -> None:
+        self.site = site
+        self.has_failed = False  # In the last check.
+        self._grace = grace
+        self._dry_run = dry_run
+        self._standing: set[Note] = set()
+        self._was_unreachable = False
+
+    def check(self) -> list[Note]:
+        """One round, which never raises. What is still as in the last round is not said again."""
+        news: list[Note] = []
+        standing: list[Note] = []
+        try:
+            snapshot = self.site.snapshot()
+            if self._was_unreachable:
+                news.append(Note("The site answers again."))
+            self._was_unreachable = False
+            for note, is_news in self._round(snapshot):
+                (news if is_news else standing).append(note)
+        except CronloupeError as error:
+            self._was_unreachable = True
+            self.site.close()
+            standing.append(Note(str(error), is_failure=True))
+        self.has_failed = any(note.is_failure for note in standing)
+        said, self._standing = self._standing, set(standing)
+        return news + [note for note in dict.fromkeys(standing) if note not in said]
+
+    def _round(self, snapshot: Snapshot) -> Iterator[tuple[Note, bool]]:
+        if snapshot.cache.hides_data:
+            yield Note(f"Locks in an object cache cannot be seen. {snapshot.cache.reason}"), False
+        due = []
+        for lock in snapshot.locks:
+            if lock.state is not LockState.STALE or self._stale_for(lock, snapshot) < self._grace:
+                continue
+            if lock.may_be_running and self._could_cut_short(lock, snapshot):
+                yield Note(f"Left {printable(lock.name)} alone: its run may still be going."), False
+            else:
+                due.append(lock)
+        if not due:
+            return
+        for result in self.site.release(due, dry_run=self._dry_run).results:
+            about = f"{printable(result.lock.name)} ({result.lock.owner}). {result.lock.reason}"
+            if result.error:
+                yield Note(str(result.error), not isinstance(result.error, ChangedSince)), False
+            elif result.released and self._dry_run:
+                yield Note(f"Would release {about}"), False
+            elif result.released:
+                yield Note(f"Released {about}"), True
+
+    def _stale_for(self, lock: Lock, snapshot: Snapshot) -> float:
+        """A malformed lock has no expiry, and no holder to wait for."""
+        return math.inf if lock.expires is None else snapshot.now() - lock.expires
+
+    def _could_cut_short(self, lock: Lock, snapshot: Snapshot) -> bool:
+        """Even where its connection is hidden, a run with no event left to fire loses nothing."""
+        if snapshot.row_error or self.site.access.peers.look().others:
+            return True
+        return any(event.time <= (lock.expires or 0) for event in snapshot.events)

@@ -1,0 +1,1 @@
+"""Job queues that keep their work in tables of their own."""

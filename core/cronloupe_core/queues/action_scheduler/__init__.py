@@ -1,0 +1,1 @@
+"""Action Scheduler, the job queue of WooCommerce and many other plugins."""
