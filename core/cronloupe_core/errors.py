@@ -13,6 +13,10 @@ class Unreachable(CronloupeError):
     title = "Cannot reach the site"
 
 
+class ServerFull(Unreachable):
+    """The server, or this user's share of it, has no connection to spare."""
+
+
 class AccessDenied(CronloupeError):
     title = "Access denied"
 

@@ -11,7 +11,7 @@ import pymysql
 from pymysql.constants import CLIENT, CR, ER
 
 from cronloupe_core.access import tls
-from cronloupe_core.errors import AccessDenied, CronloupeError, Unreachable
+from cronloupe_core.errors import AccessDenied, CronloupeError, ServerFull, Unreachable
 from cronloupe_core.profile import Profile, Secret, Secrets, TlsMode, address, reject
 from cronloupe_core.text import printable, to_bytes
 
@@ -119,7 +119,7 @@ def _explain(profile: Profile, error: pymysql.Error, has_password: bool) -> Cron
     if code == _SECURE_TRANSPORT_REQUIRED:
         return AccessDenied(f"The server at {where} insists on encryption. Turn TLS on.")
     if code in _TOO_MANY:
-        return Unreachable(f"The server at {where} has no connection to spare: {said}. Try later.")
+        return ServerFull(f"The server at {where} has no connection to spare: {said}. Try later.")
     cause = getattr(error, "original_exception", None) or error.__context__
     if isinstance(cause, TimeoutError):
         return Unreachable(

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from cronloupe_core.errors import InvalidInput
-from cronloupe_core.profile import Profile, Secret, TlsMode
+from cronloupe_core.profile import Environment, Profile, Secret, TlsMode
+from cronloupe_core.text import printable
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,13 @@ class Draft:
     notes: tuple[str, ...] = ()  # Sentences that the user should read before saving.
 
 
+@dataclass(frozen=True)
+class Import:
+    drafts: tuple[Draft, ...]
+    problems: tuple[str, ...] = ()  # One sentence for each row or folder that gave no draft.
+    notes: tuple[str, ...] = ()
+
+
 _TLS_MODES = {
     TlsMode.AUTO: ("", "auto", "preferred", "prefer"),
     TlsMode.VERIFY: (
@@ -24,6 +32,12 @@ _TLS_MODES = {
     ),
     TlsMode.PINNED: ("pinned",),
     TlsMode.OFF: ("off", "disabled", "disable", "none", "false", "no", "0"),
+}
+_ENVIRONMENTS = {
+    Environment.NONE: ("", "none"),
+    Environment.PRODUCTION: ("production", "prod", "live", "prd"),
+    Environment.STAGING: ("staging", "stage", "stg", "test", "testing", "uat", "qa"),
+    Environment.DEVELOPMENT: ("development", "dev", "local"),
 }
 
 
@@ -37,3 +51,13 @@ def tls_mode(word: str) -> TlsMode:
         if squeezed(word) in words:
             return mode
     raise InvalidInput("TLS can be auto, verify, pinned or off.")
+
+
+def environment(word: str) -> Environment | None:
+    return next((tag for tag, words in _ENVIRONMENTS.items() if squeezed(word) in words), None)
+
+
+def site_name(url: str, *fallbacks: str) -> str:
+    """The site's address without its scheme, or else the first fallback that says anything."""
+    address = re.sub(r"^\w+://|[^/]*@|^www\.", "", url).removeprefix("www.").rstrip("/")
+    return printable(next(filter(None, (address, *fallbacks)), ""))

@@ -3,8 +3,6 @@
 import contextlib
 import hashlib
 import json
-import os
-import tempfile
 import time
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,6 +13,7 @@ from typing import Any, TypeVar
 
 from cronloupe_core.errors import InvalidInput, StoreFailure
 from cronloupe_core.profile import Profile, Ssh, Tls
+from cronloupe_core.store.files import replace_file
 from cronloupe_core.store.home import folder
 from cronloupe_core.store.secrets import copy_secrets, delete_secrets
 from cronloupe_core.store.validation import InvalidField, validated
@@ -160,7 +159,7 @@ class ProfileStore:
                 "\n[[site]]" + tomli_w.dumps({"site": table}).removeprefix("[site]")
                 for table in tables
             )
-            _replace_file(self.path.resolve(), text.encode())
+            replace_file(self.path.resolve(), text.encode())
 
 
 def export_profiles(profiles: Sequence[Profile]) -> str:
@@ -174,18 +173,6 @@ def _put(sites: dict[str, Profile], profile: Profile) -> None:
     if any(site.name.casefold() == name and site.id != profile.id for site in sites.values()):
         raise InvalidField("name", f"A site is already named '{profile.name}'. Choose another.")
     sites[profile.id] = profile
-
-
-def _replace_file(path: Path, data: bytes) -> None:
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
 
 
 def _table(part: Profile | Ssh | Tls) -> dict[str, Any]:

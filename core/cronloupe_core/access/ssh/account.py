@@ -11,7 +11,7 @@ from cronloupe_core.access.ssh.route import Hop
 from cronloupe_core.access.ssh.sign_in import SignIn
 from cronloupe_core.access.ssh.splice import channel_socket, command_socket
 from cronloupe_core.access.ssh.transport import FAILURES, Transport, negotiate, timed_out
-from cronloupe_core.errors import AccessDenied, CronloupeError, Unreachable
+from cronloupe_core.errors import AccessDenied, CronloupeError, ServerFull, Unreachable
 from cronloupe_core.profile import Secrets, host_and_port
 
 # sshd starts to drop connections at ten unfinished logins (MaxStartups).
@@ -127,7 +127,7 @@ class Account:
             if self._failure and self._failure is not earlier_failure:
                 raise _twin(self._failure)
             if len(self._transports) >= MAX_CONNECTIONS:
-                raise Unreachable(
+                raise ServerFull(
                     f"The SSH server {self.hop} has no room for another command. Open fewer of its "
                     "sites at once, or raise its MaxSessions."
                 )

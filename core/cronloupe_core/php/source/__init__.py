@@ -1,0 +1,1 @@
+"""Works out what PHP source would define, from its syntax tree, without running it."""
