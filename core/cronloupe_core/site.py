@@ -10,6 +10,8 @@ from cronloupe_core.cron.change import Change
 from cronloupe_core.cron.edits import Edit
 from cronloupe_core.cron.event import Event
 from cronloupe_core.cron.repair import Repair
+from cronloupe_core.locks.lock import Lock
+from cronloupe_core.locks.release import ReleaseReport, release_locks
 from cronloupe_core.options import RowChange
 from cronloupe_core.profile import Profile, Secrets
 from cronloupe_core.progress import Progress
@@ -106,6 +108,12 @@ class Site:
         self, changes: Sequence[RowChange], summary: str, raw_sql: bool = False
     ) -> WriteResult:
         return write_rows(self.reader, RowChanges(tuple(changes), raw_sql), summary)
+
+    def release(
+        self, locks: Sequence[Lock], force: bool = False, dry_run: bool = False
+    ) -> ReleaseReport:
+        """A lock that is not stale needs `force`. Failures are in the report, one for each lock."""
+        return release_locks(self.reader, locks, force, dry_run)
 
     def plan_run(self, events: Sequence[Event]) -> RunPlan:
         return plan_run(self.reader, events)

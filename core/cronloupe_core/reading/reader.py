@@ -13,6 +13,7 @@ from cronloupe_core.errors import UnreadableData
 from cronloupe_core.locks.catalogue import Catalogue, load_catalogue
 from cronloupe_core.locks.judge import find_locks
 from cronloupe_core.locks.lock import Lock
+from cronloupe_core.locks.plugin_tables import table_locks
 from cronloupe_core.options import OptionRow
 from cronloupe_core.profile import NO_CACHE
 from cronloupe_core.reading.cache_evidence import CacheEvidence, CacheVerdict, weigh, with_finding
@@ -151,7 +152,8 @@ class SiteReader:
         now, lock = self.access.database.now(), _cron_lock(rows)
         holder_gone = lock is not None and self._holder.is_gone(lock, now)
         timeout = int(self.php.code.lock_timeout) if self.php.code else DEFAULT_TIMEOUT
-        return find_locks(rows, now, catalogue, holder_gone, timeout)
+        in_tables = table_locks(self.access, self.settings.zone)
+        return find_locks(rows, now, catalogue, holder_gone, timeout) + in_tables
 
 
 def _cron_lock(rows: Sequence[OptionRow]) -> bytes | None:
