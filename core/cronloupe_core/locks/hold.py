@@ -135,14 +135,13 @@ class Hold:
             if lock.state is not LockState.STALE or lock.may_be_running:
                 self.note = "A run that was going on stops after its current event."
         value = new_lock_value(expires - DEFAULT_TIMEOUT, HOLD_MARK)
+        row = OptionRow("options", CRON_LOCK, value, "yes")
         if self._site.access.cache():
-            held = lock.rows[0] if lock and lock.rows[0].table != "options" else None
-            return [RowChange(held, OptionRow("cache", CRON_LOCK, value))]
-        # An empty row is no lock but is in the way, and by a timeout row WordPress would expire ours.
+            return [RowChange(lock.rows[0] if lock else None, row)]
+        # An empty row is no lock but is in the way, and a timeout row would expire ours.
         stored = self._site.access.options.read(CRON_LOCK, CRON_LOCK_EXPIRY)
-        empty = row if (row := stored.get(CRON_LOCK)) and row.value in (b"", b"0") else None
-        before = lock.rows[0] if lock else empty
-        changes = [RowChange(before, OptionRow("options", CRON_LOCK, value, "yes"))]
+        empty = old if (old := stored.get(CRON_LOCK)) and old.value in (b"", b"0") else None
+        changes = [RowChange(lock.rows[0] if lock else empty, row)]
         if timeout := stored.get(CRON_LOCK_EXPIRY):
             changes.append(RowChange(timeout, None))
         return changes

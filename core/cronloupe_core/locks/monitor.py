@@ -49,8 +49,8 @@ class Monitor:
         return news + [note for note in dict.fromkeys(standing) if note not in said]
 
     def _round(self, snapshot: Snapshot) -> Iterator[tuple[Note, bool]]:
-        if snapshot.cache.hides_data:
-            yield Note(f"Locks in an object cache cannot be seen. {snapshot.cache.reason}"), False
+        if snapshot.cache.unseen_locks:
+            yield Note(snapshot.cache.unseen_locks), False
         due = []
         for lock in snapshot.locks:
             if lock.state is not LockState.STALE or self._stale_for(lock, snapshot) < self._grace:

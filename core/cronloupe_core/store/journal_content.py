@@ -5,7 +5,7 @@ import zlib
 from dataclasses import dataclass
 from typing import Any
 
-from cronloupe_core.cron.change import Change
+from cronloupe_core.cron.change import Change, Rewrite
 from cronloupe_core.cron.event import Event, Problem, Stored
 from cronloupe_core.options import OptionRow, RowChange
 from cronloupe_core.tables import TableChange, TableChanges
@@ -28,11 +28,14 @@ def pack(content: Content) -> bytes:
             "events": [[e and event_to_json(e) for e in step] for step in content.steps],
             "counts": [[*family, number] for family, number in content.counts.items()],
         }
+        if rewrite := content.rewrite:
+            rows = [to_text(rewrite.before), to_text(rewrite.after)]
+            document["rewrite"] = [*rows, rewrite.was_readable]
     elif isinstance(content, TableChanges):
         document = {"tables": [vars(change) for change in content.changes]}
     else:
-        rows = [[_row_to_json(c.before), _row_to_json(c.after)] for c in content.changes]
-        document = {"options": rows, "raw_sql": content.raw_sql}
+        pairs = [[_row_to_json(c.before), _row_to_json(c.after)] for c in content.changes]
+        document = {"options": pairs, "raw_sql": content.raw_sql}
     return zlib.compress(json.dumps(document, separators=(",", ":")).encode(), 1)
 
 
@@ -43,7 +46,10 @@ def unpack(data: bytes, summary: str) -> Content:
             (before and event_from_json(before), after and event_from_json(after))
             for before, after in document["events"]
         ]
-        return Change(steps, summary, (), {(hook, sig): n for hook, sig, n in document["counts"]})
+        counts = {(hook, sig): number for hook, sig, number in document["counts"]}
+        rows = document.get("rewrite")
+        rewrite = rows and Rewrite(to_bytes(rows[0]), to_bytes(rows[1]), rows[2])
+        return Change(steps, summary, (), counts, rewrite)
     if "tables" in document:
         return TableChanges(tuple(TableChange(**fields) for fields in document["tables"]))
     changes = (RowChange(*map(_row_from_json, pair)) for pair in document["options"])

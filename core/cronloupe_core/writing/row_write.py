@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from cronloupe_core.access.cache import cached_copies
+from cronloupe_core.access.cache import ObjectCache
 from cronloupe_core.access.option_store import OptionStore
 from cronloupe_core.access.table_rows import tables_hold
 from cronloupe_core.cron.change import Change
@@ -15,6 +15,7 @@ from cronloupe_core.tables import TableChanges
 from cronloupe_core.text import printable
 from cronloupe_core.writing.cache_gate import pass_cache_gate
 from cronloupe_core.writing.result import Outcome, WriteResult
+from cronloupe_core.writing.row_store import RowStore
 from cronloupe_core.writing.table_write import write_tables
 
 
@@ -32,23 +33,23 @@ def write_rows(
     new_rows = [change.after for change in content.changes if change.after]
     access.options.charset.check_storable(b" ".join(row.value for row in new_rows))
 
+    store = RowStore(access.options, cache, content.changes, content.raw_sql)
     journal = reader.journal
     watch = Watch(writer=access.database.connection_id, since=access.database.now())
     entry = journal.begin(summary, content, watch, undoes=undoes)
     try:
-        _apply_all(access.options, content)
+        _apply_all(store, content)
     except Unreachable:
         raise  # It may have gone through. The next snapshot settles the entry.
     except CronloupeError:
         journal.discard(entry)
         raise
     journal.settle(entry, State.CONFIRMED)
-    if cache:
-        cache.forget(cached_copies([*new_rows, *(change.row for change in content.changes)]))
+    store.forget_cached()
     return WriteResult(described, Outcome.CONFIRMED, entry.id)
 
 
-def _apply_all(store: OptionStore, content: RowChanges) -> None:
+def _apply_all(store: RowStore, content: RowChanges) -> None:
     done: list[RowChange] = []
     with store.database.transaction():
         try:
@@ -73,9 +74,12 @@ def _changed(change: RowChange) -> ChangedSince:
     )
 
 
-def rows_hold(store: OptionStore, content: RowChanges | TableChanges) -> bool:
+def rows_hold(
+    options: OptionStore, content: RowChanges | TableChanges, cache: ObjectCache | None = None
+) -> bool:
     if isinstance(content, TableChanges):
-        return tables_hold(store.database, content.changes)
+        return tables_hold(options.database, content.changes)
+    store = RowStore(options, cache, content.changes, content.raw_sql)
     return all(
         store.holds(change.after) if change.after else not store.holds(change.row)
         for change in content.changes

@@ -18,9 +18,10 @@ from cronloupe_core.queues.action_scheduler.action import (
     parse_status,
 )
 from cronloupe_core.text import count
+from cronloupe_core.writing.told import Told
 
 if TYPE_CHECKING:
-    from cronloupe_core.queues.action_scheduler.changes import QueueResult, QueueWriter
+    from cronloupe_core.queues.action_scheduler.changes import QueueWriter
     from cronloupe_core.queues.action_scheduler.reading import ActionReader
     from cronloupe_core.site import Site
 
@@ -144,7 +145,7 @@ def _say(context: Context, message: str) -> None:
 
 
 def _change(
-    verb: str, act: "Callable[[QueueWriter, list[int]], QueueResult]"
+    verb: str, act: "Callable[[QueueWriter, list[int]], Told]"
 ) -> Callable[[Context], None]:
     def run(context: Context) -> None:
         from cronloupe_core.queues.action_scheduler.changes import QueueWriter

@@ -41,10 +41,8 @@ def _fields(now: float) -> Fields[Lock]:
 
 def _snapshot(context: Context, site: "Site") -> "Snapshot":
     snapshot = context.snapshot(site)
-    if snapshot.cache.hides_data:
-        context.console.warning(
-            f"Locks that live in an object cache cannot be seen. {snapshot.cache.reason}"
-        )
+    if snapshot.cache.unseen_locks:
+        context.console.warning(snapshot.cache.unseen_locks)
     if problem := load_catalogue().problem:
         context.console.warning(problem)
     return snapshot
@@ -185,7 +183,7 @@ COMMANDS = (
             *SITE,
         ),
         examples=("lock monitor --all-sites --log=locks.log", "lock monitor --once --dry-run"),
-        details="It never releases a lock that is held or unknown, nor doing_cron while its run may "
-        "still be going. Several monitors can watch one site.",
+        details="It never releases a lock that is held or unknown, nor doing_cron while its run "
+        "may still be going. Several monitors can watch one site.",
     ),
 )

@@ -1,7 +1,6 @@
-"""Cancel, retry, delete, make due and purge, leaving the tables as Action Scheduler itself would."""
+"""Cancel, retry, delete, make due and purge, leaving the tables as Action Scheduler would."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 from sqlalchemy import column, func, or_, select, table
 
@@ -17,6 +16,7 @@ from cronloupe_core.store.journal import State, Watch
 from cronloupe_core.tables import Cells, TableChange, TableChanges
 from cronloupe_core.text import count, duration, printable, to_bytes
 from cronloupe_core.writing.table_write import write_tables
+from cronloupe_core.writing.told import Told
 
 # Each is journalled in full, to be undone. More than this is a job for `purge`.
 MAX_ACTIONS = 20_000
@@ -24,13 +24,6 @@ PURGE_BATCH = 2000
 _PENDING = ActionStatus.PENDING.value
 _GUARDS = ("action_id", "status", "claim_id")
 _DATES = ("scheduled_date_gmt", "scheduled_date_local")
-
-
-@dataclass(frozen=True)
-class QueueResult:
-    message: str
-    changed: int = 0
-    entry_id: int | None = None
 
 
 class QueueWriter:
@@ -47,7 +40,7 @@ class QueueWriter:
         self._zone = site.reader.settings.zone
         self._now = site.database.now()
 
-    def cancel(self, ids: Sequence[int]) -> QueueResult:
+    def cancel(self, ids: Sequence[int]) -> Told:
         rows = self.rows(ids, [ActionStatus.PENDING], "canceled")
         changes: list[TableChange] = []
         for row in rows:
@@ -56,7 +49,7 @@ class QueueWriter:
         note = " A recurring action does not come back." if any(map(_series, rows)) else ""
         return self._write(changes, rows, "Cancel {}", "Canceled {}." + note)
 
-    def retry(self, ids: Sequence[int]) -> QueueResult:
+    def retry(self, ids: Sequence[int]) -> Told:
         rows = self.rows(ids, [ActionStatus.FAILED, ActionStatus.CANCELED], "retried")
         changes: list[TableChange] = []
         continued: dict[frozenset[object], bool] = {}
@@ -75,7 +68,7 @@ class QueueWriter:
             changes += self._log(row, "action retried via Cronloupe")
         return self._write(changes, rows, "Retry {}", "Put {} back in the queue, due now.")
 
-    def make_due(self, ids: Sequence[int]) -> QueueResult:
+    def make_due(self, ids: Sequence[int]) -> Told:
         rows = self.rows(ids, [ActionStatus.PENDING], "run")
         changes: list[TableChange] = []
         for row in rows:
@@ -85,7 +78,7 @@ class QueueWriter:
         done = "Made {} due. Nothing has run yet: the queue's next run does that."
         return self._write(changes, rows, "Make {} due", done)
 
-    def delete(self, ids: Sequence[int]) -> QueueResult:
+    def delete(self, ids: Sequence[int]) -> Told:
         rows = self.rows(ids, [ActionStatus.PENDING, *FINISHED], "deleted")
         database, logs = self._site.database, self._schema.logs
         changes = [
@@ -98,7 +91,7 @@ class QueueWriter:
                 changes += [TableChange(logs, "log_id", line, None) for line in lines]
         return self._write(changes, rows, "Delete {}", "Deleted {}.")
 
-    def purge(self, statuses: Collection[str], age: float, progress: Progress) -> QueueResult:
+    def purge(self, statuses: Collection[str], age: float, progress: Progress) -> Told:
         """Delete finished actions and their logs for good, in batches that each hold few locks."""
         if not statuses or not set(statuses) <= set(FINISHED):
             raise InvalidInput(f"Only finished actions are purged: {', '.join(FINISHED)}.")
@@ -115,7 +108,7 @@ class QueueWriter:
         older = f"older than {duration(age)}"
         if self._dry_run or not total:
             verb = "Would purge" if total else "Found"
-            return QueueResult(f"{verb} {count(total, what)} {older}.", total)
+            return Told.of(f"{verb} {count(total, what)} {older}.")
         journal, watch = self._site.reader.journal, Watch(since=self._now)
         summary = f"Purge up to {count(total, what)} {older}"
         entry = journal.begin(summary, TableChanges(()), watch, undoable=False)
@@ -135,7 +128,7 @@ class QueueWriter:
         finally:
             journal.settle(entry, State.CONFIRMED if purged else State.NOT_APPLIED)
         stopped = " Then it was cancelled." if progress.cancelled else ""
-        return QueueResult(f"Purged {count(purged, what)} {older}.{stopped}", purged)
+        return Told.of(f"Purged {count(purged, what)} {older}.{stopped}")
 
     def _purge_logs(self, ids: list[int]) -> None:
         if self._schema.logs:
@@ -182,15 +175,15 @@ class QueueWriter:
 
     def _write(
         self, changes: list[TableChange], rows: list[Cells], summary: str, done: str
-    ) -> QueueResult:
+    ) -> Told:
         what = count(len(rows), "action")
         if len(rows) == 1:
             what = f"action {rows[0]['action_id']} ({printable(str(rows[0]['hook']))})"
         summary = summary.format(what)
         if self._dry_run:
-            return QueueResult(f"Would {summary[0].lower()}{summary[1:]}.", len(rows))
+            return Told.of(f"Would {summary[0].lower()}{summary[1:]}.")
         result = write_tables(self._site.reader, changes, summary)
-        return QueueResult(done.format(what), len(rows), result.entry_id)
+        return Told.of(done.format(what), result.entry_id)
 
 
 _WAYS_OUT: dict[str, str] = {

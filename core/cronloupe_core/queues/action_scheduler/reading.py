@@ -1,6 +1,6 @@
 """Counts, pages and logs. Filtering and paging happen in SQL: shops have millions of actions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -72,14 +72,6 @@ class ActionReader:
         ids = [row[0] for row in self._database.rows(query.offset(offset).limit(size))]
         found = self.by_id(ids)
         return [found[number] for number in ids if number in found]
-
-    def every(self, wanted: ActionFilter) -> Iterator[Action]:
-        """By id, a batch in memory at a time."""
-        number, where, last = self.actions.c.action_id, self._where(wanted), 0
-        query = self._select().where(*where).order_by(number).limit(2000)
-        while rows := self._database.rows(query.where(number > last)):
-            yield from map(_action, rows)
-            last = rows[-1][0]
 
     def by_id(self, ids: Sequence[int]) -> dict[int, Action]:
         number = self.actions.c.action_id
