@@ -139,6 +139,7 @@ class Bridge:
         reader = FrameReader(talk.mark.encode(), receive, talk.output)
         command = self._shell.split(self.target.php_command) or ["php"]
         script = self._script(talk.mark, files, data, load)
+        should_stop = load is not Load.NOTHING
         timer.start()
         try:
             talk.finished = self._shell.run(
@@ -149,11 +150,14 @@ class Bridge:
                 on_stderr=talk.errors.add,
                 progress=patience,
             )
+        except Unreachable:
+            should_stop = False  # A job is better left to finish than killed for a dropped line.
+            raise
         finally:
             timer.cancel()
             reader.finish()
             talk.gone = talk.finished is not None and talk.finished.status is not None
-            if not talk.gone and load is not Load.NOTHING:
+            if should_stop and not talk.gone:
                 talk.gone = self._stop(talk)
 
     def failure(self, talk: Conversation) -> CronloupeError:

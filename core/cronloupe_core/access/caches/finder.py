@@ -29,6 +29,8 @@ class CacheFinder:
         self.last = Finding()
         self._found_at: float | None = None
         self._redis: RedisCache | None = None
+        # The one that worked last comes first: the other may take a timeout to fail.
+        self._ways = [self._try_redis, self._try_bridge]
 
     def find(self, retry: bool = False) -> Finding:
         """`retry`: do not go by an earlier failure."""
@@ -36,7 +38,7 @@ class CacheFinder:
         if is_old or (retry and self.last.exists is not False and not self.last.cache):
             profile = self._access.profile
             if profile.object_cache != NO_CACHE and not profile.demo:
-                self.last = self._try_redis() if profile.object_cache else self._try_bridge()
+                self.last = self._try_each_way()
             self._found_at = time.monotonic()
         return self.last
 
@@ -48,6 +50,18 @@ class CacheFinder:
         if self._redis:
             self._redis.close()
         self._found_at = None
+
+    def _try_each_way(self) -> Finding:
+        if not self._access.profile.object_cache:
+            return self._try_bridge()
+        failures = []
+        for way in self._ways:
+            finding = way()
+            if finding.cache or finding.exists is False:
+                self._ways.sort(key=lambda other: other != way)
+                return finding
+            failures.append(finding.reason)
+        return Finding(True, " ".join(filter(None, failures)))
 
     def _try_bridge(self) -> Finding:
         bridge = self._access.bridge

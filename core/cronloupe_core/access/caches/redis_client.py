@@ -82,10 +82,7 @@ class RedisClient:
         except (redis.RedisError, Unreachable) as error:
             self.close()
             reason = printable(re.sub(r"\s+", " ", str(error))[:300]).rstrip(".")
-            raise CacheOutOfReach(
-                f"Cannot use Redis at {self.address}: {reason}. The PHP bridge is another way to"
-                " the cache."
-            ) from error
+            raise CacheOutOfReach(f"Cannot use Redis at {self.address}. {reason}.") from error
 
     def close(self) -> None:
         self._redis.connection_pool.disconnect()
