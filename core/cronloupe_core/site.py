@@ -1,5 +1,6 @@
 """One WordPress site: the model that both the window and the command line call."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
@@ -15,6 +16,7 @@ from cronloupe_core.locks.release import ReleaseReport, release_locks
 from cronloupe_core.options import RowChange
 from cronloupe_core.profile import Profile, Secrets
 from cronloupe_core.progress import Progress
+from cronloupe_core.reading.query import Fetched
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.running.report import RunPlan, RunReport
 from cronloupe_core.running.run import plan_run, run
@@ -35,21 +37,25 @@ _DEFAULTS = WriteOptions()
 class Site:
     """Every call blocks. Use a site from one thread at a time."""
 
-    def __init__(self, profile: Profile, secrets: Secrets) -> None:
+    def __init__(
+        self, profile: Profile, secrets: Secrets, access: SiteAccess | None = None
+    ) -> None:
         self.profile = profile
-        self.access = SiteAccess(profile, secrets)
+        self.access = access or SiteAccess(profile, secrets)
+        self.busy = threading.RLock()  # Held by the thread whose turn it is.
         self.reader = SiteReader(self.access)
 
     @property
     def database(self) -> Database:
         return self.access.database
 
-    def snapshot(self, database_only: bool = False) -> Snapshot:
+    def snapshot(self, database_only: bool = False, fetched: Fetched | None = None) -> Snapshot:
         """Also checks the site against earlier changes that were not confirmed.
 
         `database_only` is quicker: it asks neither the site's PHP nor its object cache.
+        `fetched` is the site's share of a query that covered its whole network.
         """
-        snapshot = self.reader.snapshot(database_only)
+        snapshot = self.reader.snapshot(database_only, fetched)
         entries = settle_open_entries(self.reader)
         return replace(
             snapshot,

@@ -26,6 +26,11 @@ class Fetched:
     cron: bytes | None
     checksum: int
 
+    @property
+    def is_ascii(self) -> bool:
+        """If so, it reads the same in every charset."""
+        return (self.cron or b"").isascii() and all(row.value.isascii() for row in self.rows)
+
 
 class Probe:
     """Gives the checksum that `fetch` would, in one round trip and a few bytes."""
@@ -33,39 +38,55 @@ class Probe:
     def __init__(self, store: OptionStore, patterns: tuple[str, ...]) -> None:
         self.patterns = patterns
         self._database = store.database
-        sums = []
-        for kind, rows in store.tables.items():
-            columns = select(store.database.clock(), func.sum(_checksum(store, rows)))
-            sums.append(_wanted(columns, kind, rows, patterns))
-        self._statement = union_all(*sums)
+        self._statement = union_all(
+            *(probe_select(store, kind, rows, patterns) for kind, rows in store.tables.items())
+        )
 
     def checksum(self) -> int:
         return sum(int(row[1] or 0) for row in self._database.timed_rows(self._statement))
 
 
+def probe_select(store: OptionStore, kind: TableKind, rows: Rows, patterns: Sequence[str]) -> Any:
+    columns = select(store.database.clock(), func.sum(_checksum(store, rows)))
+    return _wanted(columns, kind, rows, patterns)
+
+
 def fetch(store: OptionStore, patterns: tuple[str, ...], known_cron: bytes | None) -> Fetched:
-    selects = []
-    for kind, rows in store.tables.items():
-        value = store.charset.read(rows.value)
-        excerpt = func.substr(value, func.instr(value, b"last_checked"), 30)
-        size, cron = store.unless_known(known_cron) if kind == "options" else (null(), null())
-        is_cron = rows.name == "cron"
-        columns = (
-            store.database.clock(),
-            _checksum(store, rows),
-            literal_column(f"'{kind}'"),
-            rows.id,
-            store.charset.read(rows.name, UTF8),
-            rows.autoload,
-            case((is_cron, size)),
-            case((is_cron, cron), (rows.name.in_(UPDATE_CHECKS), excerpt), else_=value),
-        )
-        selects.append(_wanted(select(*columns), kind, rows, patterns))
+    selects = (
+        fetch_select(store, kind, rows, patterns, known_cron) for kind, rows in store.tables.items()
+    )
+    return collect(store, store.database.timed_rows(union_all(*selects)), known_cron)
+
+
+def fetch_select(
+    store: OptionStore,
+    kind: TableKind,
+    rows: Rows,
+    patterns: Sequence[str],
+    known_cron: bytes | None,
+) -> Any:
+    value = store.charset.read(rows.value)
+    excerpt = func.substr(value, func.instr(value, b"last_checked"), 30)
+    size, cron = store.unless_known(known_cron) if kind == "options" else (null(), null())
+    is_cron = rows.name == "cron"
+    columns = (
+        store.database.clock(),
+        _checksum(store, rows),
+        literal_column(f"'{kind}'"),
+        rows.id,
+        store.charset.read(rows.name, UTF8),
+        rows.autoload,
+        case((is_cron, size)),
+        case((is_cron, cron), (rows.name.in_(UPDATE_CHECKS), excerpt), else_=value),
+    )
+    return _wanted(select(*columns), kind, rows, patterns)
+
+
+def collect(store: OptionStore, answer: Sequence[Any], known_cron: bytes | None) -> Fetched:
+    """From the rows that `fetch_select` gave."""
     found: dict[tuple[str, int], OptionRow] = {}
     cron_row, total = None, 0
-    for _, part, kind, number, name, autoload, size, data in store.database.timed_rows(
-        union_all(*selects)
-    ):
+    for _, part, kind, number, name, autoload, size, data in answer:
         total += int(part or 0)
         if (kind, name) == ("options", b"cron"):
             cron_row = store.received(size, data, known_cron)

@@ -46,9 +46,9 @@ class SiteReader:
         self._holder = HolderWatch(access.peers)
         self._foreign_lock_time: float | None = None
 
-    def snapshot(self, database_only: bool = False) -> Snapshot:
+    def snapshot(self, database_only: bool = False, fetched: Fetched | None = None) -> Snapshot:
         catalogue = load_catalogue()
-        fetched = self.refresh(catalogue)
+        fetched = self._accept(fetched) if fetched else self.refresh(catalogue)
         row = self._parse()
         events = () if isinstance(row, str) else row.events
         database = self.access.database
@@ -80,15 +80,22 @@ class SiteReader:
     def refresh(self, catalogue: Catalogue | None = None) -> Fetched:
         """Bring the settings, the lock rows and the cron row's bytes up to date."""
         patterns, store = (catalogue or load_catalogue()).name_patterns, self.access.options
-        if self._fetched and self._fetched.cron is self.cron:
+        if last := self.last_fetched:
             if not self._probe or self._probe.patterns != patterns:
                 self._probe = Probe(store, patterns)
-            if self._probe.checksum() == self._fetched.checksum:
-                return self._fetched
+            if self._probe.checksum() == last.checksum:
+                return last
         fetched = fetch(store, patterns, self.cron)
-        values = (fetched.cron or b"", *(row.value for row in fetched.rows))
-        if not all(map(bytes.isascii, values)) and store.charset.work_out():
+        if not fetched.is_ascii and store.charset.work_out():
             fetched = fetch(store, patterns, None)
+        return self._accept(fetched)
+
+    @property
+    def last_fetched(self) -> Fetched | None:
+        """None once the cron row has been read or written on its own."""
+        return self._fetched if self._fetched and self._fetched.cron is self.cron else None
+
+    def _accept(self, fetched: Fetched) -> Fetched:
         if not self._fetched or fetched.rows != self._fetched.rows:
             self.settings = Settings(fetched.rows)
         self._fetched, self.cron = fetched, fetched.cron
