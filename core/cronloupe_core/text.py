@@ -1,5 +1,6 @@
 """A site's bytes as text, and numbers as words."""
 
+import json
 import re
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -68,3 +69,11 @@ def byte_size(size: int) -> str:
     if size < 1000:
         return count(size, "byte")
     return f"{size / 1000:.1f} kB" if size < 1_000_000 else f"{size / 1_000_000:.1f} MB"
+
+
+def file_content(data: bytes) -> str:
+    """A text file as editors and spreadsheets save it."""
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")  # What Excel saves as "CSV" in the West.

@@ -1,0 +1,255 @@
+"""`event schedule`, `edit`, `delete` and `unschedule`."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC
+from typing import TYPE_CHECKING
+
+from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.event_text import counted, gmt
+from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
+from cronloupe_core.cron.arguments import args_from_json, args_from_strings
+from cronloupe_core.cron.change import Change
+from cronloupe_core.cron.core_hooks import deletion_warnings
+from cronloupe_core.cron.dates import parse_time
+from cronloupe_core.cron.edits import ONE_OFF, AddEvent, ChangeEvent, DeleteEvents, DeleteHook
+from cronloupe_core.cron.event import Event
+from cronloupe_core.cron.schedules import CORE_SCHEDULES
+from cronloupe_core.cron.selection import select_events, select_one
+from cronloupe_core.errors import InvalidInput
+from cronloupe_core.php.values import array_key
+from cronloupe_core.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+
+MATCH_ARGS = Option(
+    "match-args", 'Only events with exactly these arguments: ["5"] is not [5].', "JSON"
+)
+SIG = Option("sig", "Only events with this 'sig' field, the md5 of their arguments.", "MD5")
+SELECTION = (
+    Option("due-now", "The events that are due."),
+    Option("all", "All events but paused ones."),
+    Option("exclude", "Hooks to leave out, separated by commas.", "HOOKS"),
+    MATCH_ARGS,
+    SIG,
+)
+ARGS_JSON = Option("args-json", 'Typed arguments, such as [42, "text"].', "JSON")
+_NO_RECURRENCE = ("", "0", "false", "none", "once", "non-repeating")
+WHEN_HELP = (
+    "A time is a Unix time or an English date such as 'now', '+1 hour', 'next monday 9am' or "
+    "'2027-03-01 10:00', in UTC unless it names a zone."
+)
+
+
+def _candidates(context: Context, snapshot: Snapshot) -> Sequence[Event]:
+    events, sig = snapshot.readable_events(), context.line.value("sig")
+    if sig is None:
+        return events
+    events = tuple(event for event in events if event.sig == sig.lower())
+    if not events and not context.has_many_sites:
+        raise InvalidInput(
+            f"No event has the sig '{sig}'. See 'event list --fields=hook,sig,args'."
+        )
+    return events
+
+
+def selector(context: Context) -> "Callable[[Snapshot], list[Event]]":
+    """Among many sites, one that lacks a named hook has nothing to do."""
+    line = context.line
+
+    def select(snapshot: Snapshot) -> list[Event]:
+        events, hooks = _candidates(context, snapshot), line.words
+        if context.has_many_sites and hooks:
+            present = {event.hook for event in events}
+            if not (hooks := [hook for hook in hooks if hook in present]):
+                return []
+        return select_events(
+            events,
+            snapshot.now(),
+            hooks,
+            line.flag("due-now"),
+            line.flag("all"),
+            line.names("exclude"),
+            line.value("match-args"),
+        )
+
+    return select
+
+
+def first_run(text: str, now: float) -> int:
+    return parse_time("now" if text in ("", "0") else text, now, UTC)
+
+
+def schedule_name(text: str) -> str:
+    return ONE_OFF if text.strip().lower() in _NO_RECURRENCE else text
+
+
+def is_core_schedule(text: str) -> bool:
+    """Then the site's PHP need not be asked which schedules there are."""
+    return schedule_name(text) in (ONE_OFF, *CORE_SCHEDULES)
+
+
+def scheduled(change: Change) -> str:
+    event = change.added[0]
+    return f"Scheduled event with hook '{event.hook}' for {gmt(event.time)} GMT."
+
+
+def _hook_arguments(context: Context) -> bytes:
+    line = context.line
+    named = [name for name in line.others if isinstance(array_key(name), str)]
+    if slip := next(filter(None, (_slip(name) for name in named)), None):
+        raise InvalidInput(slip)
+    if (typed := line.value("args-json")) is not None:
+        if line.others:
+            raise InvalidInput(f"Please use either --args-json or --{next(iter(line.others))}.")
+        return args_from_json(typed)
+    if named:
+        context.console.warning("Numeric keys should be used for the hook arguments.")
+    return args_from_strings(line.others)
+
+
+def _slip(name: str) -> str | None:
+    """A mistyped --dry-run must not become an argument of a real event."""
+    from difflib import get_close_matches
+
+    known = [option.name for option in (*WRITE, *SITE, ARGS_JSON) if "-" in option.name]
+    for match in get_close_matches(name.lower(), known, 1, 0.8):
+        return f"Unknown --{name} parameter. Did you mean '--{match}'?"
+    return None
+
+
+def _schedule(context: Context) -> None:
+    hook, when, repeat = [*context.line.words, "", ""][:3]
+    args = _hook_arguments(context)
+
+    def add(site: "Site") -> None:
+        time = first_run(when, context.snapshot(site, is_core_schedule(repeat)).now())
+        context.apply(site, AddEvent(hook, time, schedule_name(repeat) or None, args), scheduled)
+
+    context.each_site(add)
+
+
+def _edit(context: Context) -> None:
+    line = context.line
+    values = [line.value(name) for name in ("next-run", "recurrence", "args-json", "rename")]
+    when, repeat, typed, new_hook = values
+    if all(value is None for value in values):
+        raise InvalidInput("Say what to change: --next-run, --recurrence, --args-json or --rename.")
+    args = None if typed is None else args_from_json(typed)
+
+    def edit(site: "Site") -> None:
+        snapshot = context.snapshot(site, is_core_schedule(repeat or ""))
+        event = select_one(_candidates(context, snapshot), line.words[0], line.value("match-args"))
+        time = None if when is None else parse_time(when, snapshot.now(), UTC)
+        schedule = None if repeat is None else schedule_name(repeat)
+        context.apply(site, ChangeEvent(event, new_hook, time, schedule, args), edited)
+
+    context.each_site(edit)
+
+
+def edited(change: Change) -> str:
+    for event in change.added:
+        return f"Updated event with hook '{event.hook}', next run {gmt(event.time)} GMT."
+    return "The event is already as given."
+
+
+def _warn(context: Context, deleted: Sequence[Event], snapshot: Snapshot) -> None:
+    for warning in deletion_warnings(deleted, snapshot.events):
+        context.console.warning(warning)
+
+
+def _delete(context: Context) -> None:
+    select = selector(context)
+
+    def delete(site: "Site") -> None:
+        snapshot = context.snapshot(site, database_only=True)
+        events = select(snapshot)
+        _warn(context, events, snapshot)
+        if not events and not context.dry_run:
+            context.console.success("Deleted a total of 0 cron events.")
+            return
+        context.apply(site, DeleteEvents(events), deleted)
+
+    def deleted(change: Change) -> str:
+        if not change.removed:
+            raise InvalidInput(f"Nothing was deleted. {' '.join(change.notes)}")
+        return f"Deleted a total of {counted(len(change.removed))}."
+
+    context.each_site(delete)
+
+
+def _unschedule(context: Context) -> None:
+    hook = context.line.words[0]
+
+    def unschedule(site: "Site") -> None:
+        snapshot = context.snapshot(site, database_only=True)
+        events = [event for event in snapshot.readable_events() if event.hook == hook]
+        _warn(context, events, snapshot)
+        if events or not context.has_many_sites:
+            context.apply(site, DeleteHook(hook), unscheduled)
+
+    def unscheduled(change: Change) -> str:
+        return f"Unscheduled {counted(len(change.removed), 'event')} for hook '{hook}'."
+
+    context.each_site(unschedule)
+
+
+COMMANDS = (
+    Command(
+        "event schedule",
+        "Schedule a new event.",
+        _schedule,
+        "HOOK [WHEN] [RECURRENCE]",
+        options=(ARGS_JSON, *WRITE, *SITE),
+        other_options=Option("<number>", "An argument for the hook, as a string.", "VALUE"),
+        details=f"{WHEN_HELP} The default is now.\n\nRECURRENCE is a name from 'schedule list'. "
+        "Without it the event runs once.",
+        examples=(
+            "event schedule my_hook 'tomorrow 3am' daily",
+            "event schedule my_hook '+1 hour' --0=first --1=second",
+            "event schedule publish_future_post now --args-json='[42]'",
+        ),
+    ),
+    Command(
+        "event edit",
+        "Change an event's time, schedule, arguments or hook.",
+        _edit,
+        "HOOK",
+        options=(
+            MATCH_ARGS,
+            SIG,
+            Option("next-run", "The new time.", "WHEN"),
+            Option("recurrence", "The new schedule, or 'none' to run once.", "NAME"),
+            ARGS_JSON,
+            Option("rename", "The new hook.", "HOOK"),
+            *WRITE,
+            *SITE,
+        ),
+        details=f"What is not named stays exactly as it is. {WHEN_HELP}",
+        examples=(
+            "event edit my_hook --next-run='03:00 tomorrow' --recurrence=daily",
+            "event edit my_hook --match-args='[42]' --args-json='[43]'",
+        ),
+    ),
+    Command(
+        "event delete",
+        "Delete events, in one write.",
+        _delete,
+        "[HOOK...]",
+        options=(*SELECTION, *WRITE, *SITE),
+        details="A damaged entry that has no hook is named by empty quotes: ''.",
+        examples=(
+            "event delete my_hook other_hook",
+            "event delete my_hook --match-args='[\"123\"]'",
+            "event delete --due-now --exclude=wp_version_check --dry-run",
+        ),
+    ),
+    Command(
+        "event unschedule",
+        "Delete all events of one hook.",
+        _unschedule,
+        "HOOK",
+        options=(*WRITE, *SITE),
+        examples=("event unschedule my_hook",),
+    ),
+)

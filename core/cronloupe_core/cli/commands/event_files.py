@@ -1,0 +1,162 @@
+"""`event export`, `import` and `copy`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cronloupe_core.cli.commands.event_change import SELECTION, selector
+from cronloupe_core.cli.commands.event_list import NARROWING, narrowed
+from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.event_text import counted, event_line
+from cronloupe_core.cli.line import Line
+from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
+from cronloupe_core.cli.targets import choose_targets
+from cronloupe_core.cron.event import Event
+from cronloupe_core.cron.selection import select_events
+from cronloupe_core.crontrol.facts import EventFacts, Filter
+from cronloupe_core.crontrol.signed import job_of
+from cronloupe_core.errors import Refused, StoreFailure
+from cronloupe_core.store.files import replace_file
+from cronloupe_core.transfer.export import export_csv, export_json, exportable
+from cronloupe_core.transfer.plan import Incoming, plan_import
+from cronloupe_core.transfer.reading import file_text, read_events, stream_text
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+
+_KEEP = Option(
+    "keep-unknown-schedules", "Also add events whose schedule is not known on the receiving site."
+)
+
+
+def read_input(name: str) -> str:
+    return stream_text(sys.stdin.buffer) if name == "-" else file_text(Path(name))
+
+
+def _sound(context: Context, events: Sequence[Event]) -> list[Event]:
+    sound = exportable(events)
+    if damaged := len(events) - len(sound):
+        context.console.alert(f"Left out {counted(damaged, 'damaged event')}. See 'event list'.")
+    return sound
+
+
+def _export(context: Context) -> None:
+    line, file = context.line, context.line.value("file")
+    snapshot = context.snapshot(context.site(), line.value("show") != Filter.NO_ACTION)
+    events: Sequence[Event] = snapshot.readable_events()
+    if line.words:
+        events = select_events(events, snapshot.now(), line.words)
+    events = _sound(context, narrowed(context, events, EventFacts(snapshot)))
+    kind = line.value("format") or ("csv" if (file or "").lower().endswith(".csv") else "json")
+    text = export_csv(events) if kind == "csv" else export_json(events, snapshot.url)
+    if not file:
+        context.console.write(text)
+        return
+    try:
+        # Excel takes a CSV file for UTF-8 only if it starts with a byte-order mark.
+        data = text.encode("utf-8-sig" if kind == "csv" else "utf-8")
+        replace_file(Path(file).expanduser().resolve(), data)
+    except OSError as error:
+        raise StoreFailure(f"Cannot write {file}: {error.strerror}.") from error
+    context.console.success(f"Exported {counted(len(events))} to {file}.")
+
+
+def _add_all(context: Context, site: "Site", incoming: Sequence[Incoming]) -> None:
+    snapshot, console = context.snapshot(site), context.console
+    plan = plan_import(
+        incoming,
+        snapshot.readable_events(),
+        snapshot.schedules,
+        snapshot.now(),
+        keep_unknown_schedules=context.line.flag(_KEEP.name),
+    )
+    if plan.rows:
+        console.log("\n".join(map(_preview, plan.rows)))
+    edit, left_out = plan.edit, plan.left_out
+    if context.dry_run:
+        context.show_dry_run(f"Import {counted(len(edit.events))}")
+    elif edit.events:
+        if not context.must_confirm(site):
+            context.confirm(f"Add {counted(len(edit.events))} to {site.profile.name}?")
+        context.apply(site, edit, lambda change: f"Imported {counted(len(change.added))}.")
+    elif not left_out:
+        console.success("Imported 0 cron events.")
+    if left_out and not context.dry_run:
+        raise Refused(f"{counted(len(left_out))} could not be imported. {left_out[0].skipped}")
+
+
+def _preview(row: Incoming) -> str:
+    lines = [
+        f"{'skip' if row.skipped else 'add '} {event_line(row.event)}",
+        row.skipped,
+        *row.notes,
+    ]
+    if (job := job_of(row.event)) and not row.skipped:
+        lines += job.action.splitlines()
+    return "\n       ".join(filter(None, lines))
+
+
+def _import(context: Context) -> None:
+    text = read_input(context.line.words[0])
+
+    def add(site: "Site") -> None:
+        snapshot = context.snapshot(site, database_only=True)
+        _add_all(context, site, read_events(text, snapshot.now(), snapshot.zone))
+
+    context.each_site(add)
+
+
+def _copy(context: Context) -> None:
+    line = context.line
+    if not line.value("to"):
+        raise Refused("Name the saved site that receives the events, with --to=NAME.")
+    options = {k: v for k, v in line.options.items() if k in ("demo", "object-cache")}
+    receiver = Line(options={"site": line.options["to"], **options})
+    (target,) = choose_targets(receiver, context.ssh_secrets)
+    events = _sound(context, selector(context)(context.snapshot(context.site(), True)))
+    context.close_sites()
+    _add_all(context, context.open(target, line.value("to-url")), list(map(Incoming, events)))
+
+
+COMMANDS = (
+    Command(
+        "event export",
+        "Write events as JSON or CSV.",
+        _export,
+        "[HOOK...]",
+        options=(
+            Option("format", "JSON, unless the file's name ends in .csv.", choices=("json", "csv")),
+            Option("file", "Write to this file instead of standard output.", "FILE"),
+            *NARROWING,
+            *SITE,
+        ),
+        details="Both keep the exact arguments, which may hold secrets.",
+        examples=("event export > events.json", "event export --show=custom --file=events.csv"),
+    ),
+    Command(
+        "event import",
+        "Add the events in a file that the site does not have yet.",
+        _import,
+        "FILE",
+        options=(_KEEP, *WRITE, *SITE),
+        details="FILE is an export of Cronloupe or WP Crontrol, or the CSV or JSON of 'wp cron "
+        "event list'; '-' is standard input. Each row is shown, and on a terminal you are asked.",
+        examples=("event import events.json --dry-run", "event import cron-events-all.csv"),
+    ),
+    Command(
+        "event copy",
+        "Copy events to a saved site.",
+        _copy,
+        "[HOOK...]",
+        options=(
+            Option("to", "The receiving site.", "NAME"),
+            Option("to-url", "Which site of that network.", "URL"),
+            *SELECTION,
+            _KEEP,
+            *WRITE,
+            *SITE,
+        ),
+        examples=("event copy my_hook --site=staging --to=shop",),
+    ),
+)

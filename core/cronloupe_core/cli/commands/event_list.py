@@ -1,0 +1,138 @@
+"""`event list`."""
+
+from collections.abc import Sequence
+from functools import cache
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.event_text import gmt, local
+from cronloupe_core.cli.listing import Fields, Listing
+from cronloupe_core.cli.spec import FILTERS, LIST, SITE, Command, Option
+from cronloupe_core.cron.arguments import plain_args
+from cronloupe_core.cron.event import Event, Problem
+from cronloupe_core.cron.schedules import recurrence
+from cronloupe_core.cron.search import EventIndex
+from cronloupe_core.cron.status import status
+from cronloupe_core.crontrol.facts import EventFacts, Filter, note
+from cronloupe_core.crontrol.signed import job_of
+from cronloupe_core.crontrol.signing import forged_events
+from cronloupe_core.errors import InvalidInput
+from cronloupe_core.snapshot import Snapshot
+from cronloupe_core.text import count, duration, printable
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+
+_DEFAULTS = ("hook", "next_run_gmt", "next_run_relative", "recurrence")
+
+NARROWING = (
+    Option("show", "Only events of one kind.", choices=tuple(Filter)),
+    Option("search", "Only events whose hook, schedule or arguments hold this text.", "TEXT"),
+)
+
+
+def narrowed(context: Context, events: Sequence[Event], facts: EventFacts) -> Sequence[Event]:
+    if text := context.line.value("search"):
+        events = [events[index] for index in EventIndex(events).search(text)]
+    kind = Filter(context.line.value("show") or Filter.ALL)
+    if not facts.can_filter(kind):
+        raise InvalidInput(
+            "Only the site's PHP knows its callbacks. Name its folder, as with --path."
+        )
+    return events if kind is Filter.ALL else list(filter(facts.test(kind), events))
+
+
+def _fields(snapshot: Snapshot, facts: EventFacts) -> Fields[Event]:
+    now, zone = int(snapshot.now()), snapshot.zone
+    recurrences: dict[tuple[str | None, int | None], str] = {}
+    spelled = cache(duration)
+
+    def relative(event: Event) -> str:
+        ahead = event.time - now
+        if ahead <= 0:
+            return "never" if event.problem is Problem.WORD_TIME else "now"
+        # Only two units are shown, so the rest need not tell cached texts apart.
+        return spelled(ahead - ahead % (1 if ahead < 3600 else 60 if ahead < 86400 else 3600))
+
+    def repeats(event: Event) -> str:
+        key = event[3:5]
+        return recurrences.get(key) or recurrences.setdefault(key, recurrence(event))
+
+    def actions(event: Event) -> str:
+        callbacks = snapshot.code.callbacks_of(event.hook) if snapshot.code else None
+        if callbacks is None:
+            return "Unknown"
+        names = (callback.name.removesuffix("()").replace("->", "::") for callback in callbacks)
+        return ", ".join(names) or "None"
+
+    return {
+        "hook": attrgetter("hook"),
+        "next_run_gmt": lambda event: gmt(event.time) if event.time else str(event.when),
+        "next_run_relative": relative,
+        "recurrence": repeats,
+        "time": lambda event: event.time or event.when,
+        "sig": attrgetter("sig"),
+        "args": lambda event: plain_args(event.args),
+        "schedule": lambda event: event.schedule or False,
+        "interval": attrgetter("interval"),
+        "next_run": lambda event: local(event.time, zone) if event.time else str(event.when),
+        "actions": actions,
+        "status": lambda event: (
+            "paused" if facts.pause(event) else status(event, now, snapshot.cron_disabled).lower()
+        ),
+        "paused_by": lambda event: (pause := facts.pause(event)) and pause.by,
+        "problem": lambda event: event.problem and f"{event.problem.label}. {event.problem.effect}",
+        "flags": lambda event: ", ".join(flag.label for flag in facts.flags(event)),
+        "note": note,
+        "job": lambda event: (job := job_of(event)) and job.action,
+    }
+
+
+def _list(context: Context) -> None:
+    def read(site: "Site", listing: Listing) -> tuple[Sequence[Event], Fields[Event]]:
+        shown, wants_flags = context.line.value("show"), listing.wants("flags")
+        needs_php = wants_flags or listing.wants("actions") or shown == Filter.NO_ACTION
+        snapshot = context.snapshot(site, database_only=not needs_php)
+        events = snapshot.readable_events()
+        if snapshot.code_problem:
+            context.console.warning(snapshot.code_problem)
+        facts = EventFacts(snapshot, forged_events(site, snapshot) if wants_flags else ())
+        if shown == Filter.PAUSED:
+            events += facts.parked
+        if damaged := [event for event in events if event.problem]:
+            _warn_of_damage(context, damaged)
+        return narrowed(context, events, facts), _fields(snapshot, facts)
+
+    context.list_rows(read, _DEFAULTS, "hook")
+
+
+def _warn_of_damage(context: Context, damaged: Sequence[Event]) -> None:
+    for problem in Problem:
+        if names := [
+            event.hook or str(event.when) for event in damaged if event.problem is problem
+        ]:
+            more = f" and {count(len(names) - 1, 'other')}" if len(names) > 1 else ""
+            context.console.warning(
+                f"Damaged entry '{printable(names[0])}'{more}: {problem.label}. {problem.effect}"
+            )
+
+
+COMMANDS = (
+    Command(
+        "event list",
+        "List scheduled events.",
+        _list,
+        options=(*LIST, *NARROWING, *SITE),
+        other_options=FILTERS,
+        details=f"Default fields: {', '.join(_DEFAULTS)}. Others: time, sig, args, schedule, "
+        "interval, next_run (in the site's zone), actions (needs the site's PHP), status, "
+        "paused_by, problem, flags, note, and job (what a PHP or URL event of WP Crontrol does).",
+        examples=(
+            "event list",
+            "event list --fields=hook,next_run,args --format=json",
+            "event list --schedule=hourly --field=hook",
+            "event list --show=late --all-sites",
+        ),
+    ),
+)

@@ -1,0 +1,105 @@
+"""`event pause` and `event resume`."""
+
+from typing import TYPE_CHECKING
+
+from cronloupe_core.cli.commands.event_change import MATCH_ARGS, SIG, selector
+from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.event_text import counted
+from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
+from cronloupe_core.cron.pause import PauseEvents, ResumeEvents
+from cronloupe_core.crontrol.facts import Pause
+from cronloupe_core.crontrol.plugin_options import hook_pause, manager_paused_events, paused_hooks
+from cronloupe_core.errors import InvalidInput, Refused
+from cronloupe_core.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+
+
+def _is_narrowed(context: Context) -> bool:
+    return MATCH_ARGS.name in context.line.options or SIG.name in context.line.options
+
+
+def _toggle_hooks(
+    context: Context, site: "Site", snapshot: Snapshot, hooks: list[str], paused: bool
+) -> None:
+    names, verb = ", ".join(hooks), "Pause" if paused else "Resume"
+    context.change_rows(
+        site,
+        [hook_pause(snapshot.settings, hooks, paused)],
+        f"{verb} {names} in WP Crontrol",
+        f"{verb}d {names} in WP Crontrol.",
+    )
+
+
+def _pause(context: Context) -> None:
+    select, whole_hook = selector(context), context.line.flag("crontrol")
+    if whole_hook and _is_narrowed(context):
+        raise InvalidInput("WP Crontrol pauses a whole hook, whatever the arguments.")
+
+    def pause(site: "Site") -> None:
+        snapshot = context.snapshot(site, database_only=True)
+        events = select(snapshot)
+        if not events and not context.has_many_sites:
+            raise InvalidInput('No event has those arguments. Types count: 5 is not "5".')
+        if events and whole_hook:
+            _toggle_hooks(context, site, snapshot, sorted({e.hook for e in events}), True)
+            context.console.log(Pause.HOOK.effect)
+        elif events:
+            context.apply(site, PauseEvents(events), lambda c: f"Paused {counted(len(c.steps))}.")
+
+    context.each_site(pause)
+
+
+def _resume(context: Context) -> None:
+    select, hooks = selector(context), context.line.words
+
+    def resume(site: "Site") -> None:
+        snapshot = context.snapshot(site, database_only=True)
+        present = {event.hook for event in snapshot.readable_events()}
+        for event in manager_paused_events(snapshot.settings):
+            if event.hook in hooks and event.hook not in present:
+                raise Refused(f"{Pause.MANAGER.by} has paused '{event.hook}'. Resume it there.")
+        silenced = [hook for hook in hooks if hook in paused_hooks(snapshot.settings)]
+        # WP Crontrol keeps a hook paused after its last event is gone.
+        is_eventless = set(hooks) <= set(silenced) - present
+        events = [] if is_eventless else [event for event in select(snapshot) if event.paused]
+        if events:
+            context.apply(site, ResumeEvents(events), lambda c: f"Resumed {counted(len(c.steps))}.")
+        if silenced and _is_narrowed(context):
+            context.console.warning("WP Crontrol still pauses the whole hook.")
+        elif silenced:
+            _toggle_hooks(context, site, snapshot, silenced, False)
+        elif not events:
+            context.console.success("Nothing was paused.")
+
+    context.each_site(resume)
+
+
+COMMANDS = (
+    Command(
+        "event pause",
+        "Stop events from running until they are resumed.",
+        _pause,
+        "HOOK...",
+        options=(
+            MATCH_ARGS,
+            SIG,
+            Option("crontrol", "Silence the whole hook with WP Crontrol's own pause instead."),
+            *WRITE,
+            *SITE,
+        ),
+        details="A paused event stands a century ahead, so its plugin still finds it scheduled. "
+        "Events that are scheduled later are not paused.",
+        examples=("event pause my_hook", "event list --show=paused"),
+    ),
+    Command(
+        "event resume",
+        "Let paused events run again, WP Crontrol's too.",
+        _resume,
+        "HOOK...",
+        options=(MATCH_ARGS, SIG, *WRITE, *SITE),
+        details="An event whose time has passed meanwhile runs once, at the next cron run.",
+        examples=("event resume my_hook",),
+    ),
+)

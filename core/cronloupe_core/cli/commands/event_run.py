@@ -1,0 +1,100 @@
+"""`event run`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from cronloupe_core.cli.commands.event_change import SELECTION, selector
+from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.event_text import counted, event_line
+from cronloupe_core.cli.spec import SITE, WRITE, Command
+from cronloupe_core.cron.edits import described
+from cronloupe_core.cron.event import Event, Problem
+from cronloupe_core.errors import CronBusy, CronloupeError, Refused
+from cronloupe_core.running.report import EventRun, RunState
+from cronloupe_core.text import printable
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+
+
+def _run(context: Context) -> None:
+    select = selector(context)
+    reports = context.each_site(
+        lambda site: _run_on_site(context, site, select(context.snapshot(site, database_only=True)))
+    )
+    if context.dry_run or all(report is None for report in reports):
+        return
+    states = Counter(run.state for report in reports for run in report or ())
+    across = f" across {counted(len(reports), 'site')}" if context.has_many_sites else ""
+    total = f"Executed a total of {counted(states.pop(RunState.RAN, 0))}{across}."
+    rest = ", ".join(f"{number} {state}" for state, number in states.items())
+    if states[RunState.FAILED] or states[RunState.NOT_RUN]:
+        raise CronloupeError(f"{total} Besides: {rest}.")
+    if states:
+        context.console.warning(f"{total} Besides: {rest}.")
+    else:
+        context.console.success(total)
+
+
+def _run_on_site(context: Context, site: "Site", events: list[Event]) -> Sequence[EventRun] | None:
+    """None where another run was in progress."""
+    line, console = context.line, context.console
+    if not line.words:
+        # One damaged entry must not stop a crontab line from running the rest.
+        sound = [event for event in events if event.problem in (None, Problem.OUT_OF_ORDER)]
+        if skipped := len(events) - len(sound):
+            console.alert(f"Skipped {counted(skipped, 'damaged event')}. See 'event list'.")
+        events = sound
+    if others := site.plan_run(events).others_due if events else ():
+        if excluded := {event.hook for event in others} & set(line.names("exclude")):
+            raise Refused(
+                f"wp-cron.php runs every due event, so '{printable(min(excluded))}' cannot be left "
+                "out. With the site's folder (--path), only chosen events run."
+            )
+        console.warning(f"wp-cron.php also runs the others that are due: {described(others)}.")
+    summary = f"Run {described(events)}"
+    if context.dry_run:
+        context.show_dry_run(summary, [event_line(event) for event in events])
+        return ()
+    if not events:
+        return ()
+    try:
+        with context.writing(site, summary):
+            runs = site.run(events, True, context.write_options, context.progress).runs
+    except CronBusy:
+        if not line.flag("due-now"):
+            raise
+        console.warning("A cron event run is already in progress; skipping.")
+        return None
+    for run in runs:
+        _tell(context, run)
+    return runs
+
+
+def _tell(context: Context, run: EventRun) -> None:
+    console, hook = context.console, printable(run.event.hook)
+    if run.output:
+        console.log(run.output)
+    for error in run.errors:
+        console.warning(f"{hook}: {error}")
+    if run.state is RunState.RAN:
+        console.log(f"Executed the cron event '{hook}' in {round(run.seconds or 0, 3):g}s.")
+    else:
+        failed = run.state in (RunState.FAILED, RunState.NOT_RUN)
+        say = console.alert if failed else console.warning
+        say(f"The cron event '{hook}': {run.state}. {run.detail}")
+
+
+COMMANDS = (
+    Command(
+        "event run",
+        "Run events now, and move recurring ones on.",
+        _run,
+        "[HOOK...]",
+        options=(*SELECTION, *WRITE, *SITE),
+        details="With a WordPress folder and PHP, exactly the chosen events run, and their output "
+        "and errors are shown. Otherwise they run through wp-cron.php, with whatever else is due.",
+        examples=("event run --due-now --path=/var/www/html --quiet", "event run my_hook"),
+    ),
+)

@@ -1,0 +1,101 @@
+"""`schedule list`, `add` and `delete`."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.listing import Fields, Listing
+from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
+from cronloupe_core.cron.schedules import Schedule
+from cronloupe_core.crontrol import custom_schedules
+from cronloupe_core.crontrol.plugin_options import require_crontrol
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+
+_DEFAULTS = ("name", "display", "interval")
+_FIELDS: Fields[Schedule] = {name: attrgetter(name) for name in (*_DEFAULTS, "source", "events")}
+
+
+def _list(context: Context) -> None:
+    def read(site: "Site", _: Listing) -> tuple[Sequence[Schedule], Fields[Schedule]]:
+        snapshot = context.snapshot(site)
+        if snapshot.code_problem:
+            context.console.warning(f"Plugins' schedules may be missing. {snapshot.code_problem}")
+        return snapshot.schedules, _FIELDS
+
+    context.list_rows(read, _DEFAULTS, "name")
+
+
+def _add(context: Context) -> None:
+    schedule = custom_schedules.new_schedule(*context.line.words)
+    if context.line.flag("mu-plugin"):
+        context.console.write(custom_schedules.plugin_code(schedule))
+        return
+
+    def add(site: "Site") -> None:
+        snapshot = context.snapshot(site)
+        require_crontrol(
+            snapshot.settings,
+            "Without it, add --mu-plugin and save what is printed as "
+            f"{custom_schedules.plugin_file(schedule.name)} on the site.",
+        )
+        context.change_rows(
+            site,
+            [custom_schedules.schedule_addition(snapshot, schedule)],
+            f"Add the schedule {schedule.name}",
+            f"Added the schedule '{schedule.name}', every {schedule.interval} seconds.",
+        )
+
+    context.each_site(add)
+
+
+def _delete(context: Context) -> None:
+    name, force = context.line.words[0], context.line.flag("force")
+
+    def delete(site: "Site") -> None:
+        change = custom_schedules.schedule_deletion(context.snapshot(site), name, force)
+        context.change_rows(
+            site, [change], f"Delete the schedule {name}", f"Deleted the schedule '{name}'."
+        )
+
+    context.each_site(delete)
+
+
+COMMANDS = (
+    Command(
+        "schedule list",
+        "List the schedules on which events can recur.",
+        _list,
+        options=(*LIST, *SITE),
+        other_options=FILTERS,
+        details="Default fields: name, display, interval. Others: source, events. Without the "
+        "site's PHP, a plugin's schedule is known only while an event uses it.",
+        examples=("schedule list", "schedule list --field=name"),
+    ),
+    Command(
+        "schedule add",
+        "Add a schedule, through WP Crontrol or a generated plugin.",
+        _add,
+        "NAME INTERVAL [DISPLAY]",
+        options=(
+            Option("mu-plugin", "Print a must-use plugin that registers it, and change nothing."),
+            *WRITE,
+            *SITE,
+        ),
+        details="INTERVAL is seconds, or words such as '15 minutes'.",
+        examples=(
+            "schedule add five_minutes 300 'Every five minutes'",
+            "schedule add fast 300 --mu-plugin > wp-content/mu-plugins/cron-schedule-fast.php",
+        ),
+    ),
+    Command(
+        "schedule delete",
+        "Delete a schedule that WP Crontrol keeps.",
+        _delete,
+        "NAME",
+        options=(Option("force", "Even if events use it; they then run once."), *WRITE, *SITE),
+        examples=("schedule delete five_minutes",),
+    ),
+)

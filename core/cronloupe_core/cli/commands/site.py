@@ -1,0 +1,269 @@
+"""`site …`: the saved sites, which the app shares."""
+
+import sys
+from dataclasses import replace
+from operator import attrgetter
+
+from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.listing import Fields
+from cronloupe_core.cli.opening import connect, trusting_host
+from cronloupe_core.cli.spec import DRY_RUN, FILTERS, LIST, SITE, YES, Command, Option
+from cronloupe_core.cli.targets import Target, described_site, with_options
+from cronloupe_core.errors import CronloupeError, InvalidInput
+from cronloupe_core.importing.draft import Import
+from cronloupe_core.profile import Environment, Profile, Secret, address
+from cronloupe_core.store.profiles import ProfileStore, export_profiles
+from cronloupe_core.store.secrets import KeyringUnavailable, environment_secrets, save_secrets
+from cronloupe_core.store.validation import validated
+from cronloupe_core.text import count
+from cronloupe_core.transfer.reading import stream_text
+
+_DEFAULTS = ("name", "address", "database", "url", "group", "environment")
+_OTHERS = ("id", "user", "prefix", "path", "object_cache", "colour", "read_only")
+_FIELDS: Fields[Profile] = {
+    name: address if name == "address" else attrgetter(name) for name in (*_DEFAULTS, *_OTHERS)
+}
+_DESCRIBING = tuple(
+    o for o in SITE if o.name in ("db", "prefix", "path", "ssh", "php", "object-cache")
+)
+_LABELS = (
+    Option("group", "The group in the app's sidebar.", "NAME"),
+    Option("colour", "Its colour in the app, such as '#d9480f'.", "COLOUR"),
+    Option(
+        "environment",
+        "On a terminal, a change to a production site is confirmed first.",
+        choices=tuple(filter(None, Environment)),
+    ),
+    Option("read-only", "Refuse every change to the site."),
+)
+
+
+def _labelled(profile: Profile, context: Context) -> Profile:
+    line = context.line
+    return replace(
+        profile,
+        group=line.value("group") or profile.group,
+        colour=line.value("colour") or profile.colour,
+        environment=Environment(line.value("environment") or profile.environment),
+        read_only=line.flag("read-only") or profile.read_only,
+    )
+
+
+def _keep_secrets(context: Context, profile: Profile, secrets: dict[Secret, str]) -> None:
+    try:
+        save_secrets(profile, secrets)
+    except KeyringUnavailable as error:
+        context.console.warning(f"The password of '{profile.name}' is not saved. {error}")
+
+
+def _add(context: Context) -> None:
+    line = context.line
+    draft = trusting_host(context.console, lambda: described_site(line, context.ssh_secrets))
+    profile = replace(
+        _labelled(with_options(draft.profile, line), context),
+        name=line.words[0],
+        url=line.value("url") or draft.profile.url,
+    )
+    profile = validated(profile)
+    for note in draft.notes:
+        context.console.warning(note)
+    if context.dry_run:
+        context.show_dry_run(f"Save the site '{profile.name}' at {address(profile)}")
+        return
+    secrets = {s: value for s in Secret if (value := environment_secrets(s)) is not None}
+    secrets |= draft.secrets
+    if line.flag("password-stdin"):
+        secrets[Secret.DATABASE] = sys.stdin.readline().rstrip("\r\n")
+    elif Secret.DATABASE not in secrets and not profile.sqlite_file:
+        typed = context.console.ask_secret(profile, Secret.DATABASE, "")
+        secrets |= {} if typed is None else {Secret.DATABASE: typed}
+    profile = ProfileStore().save(profile)
+    _keep_secrets(context, profile, secrets)
+    context.console.success(f"Saved the site '{profile.name}'.")
+
+
+def _profiles(context: Context) -> list[Profile]:
+    if context.line.flag("demo"):
+        from cronloupe_core.demo import demo_profiles
+
+        return demo_profiles()
+    store = ProfileStore()
+    return [store.find(name) for name in context.line.words] or store.load()
+
+
+def _list(context: Context) -> None:
+    context.show_rows(_profiles(context), _FIELDS, _DEFAULTS, "name")
+
+
+def _export(context: Context) -> None:
+    context.console.write(export_profiles(_profiles(context)))
+
+
+def _remove(context: Context) -> None:
+    store = ProfileStore()
+    profiles = [store.find(name) for name in context.line.words]
+    names = ", ".join(f"'{profile.name}'" for profile in profiles)
+    if context.dry_run:
+        context.show_dry_run(f"Forget {names}")
+        return
+    context.confirm(f"Forget {names}, with the saved passwords? The site itself is not touched.")
+    for profile in profiles:
+        if not store.remove(profile) and not profile.sqlite_file:
+            context.console.warning(
+                "The keyring is out of reach; any password in it is still there."
+            )
+        context.console.success(f"Removed the site '{profile.name}'.")
+
+
+def _test(context: Context) -> None:
+    if context.line.words:
+        context.line.options["site"] = context.line.words[0]
+    failed = [target.profile.name for target in context.targets if not _passes(context, target)]
+    context.console.label = ""
+    if failed:
+        raise CronloupeError(f"The test failed for {', '.join(failed)}.")
+    context.console.success("Every step passed.")
+
+
+def _passes(context: Context, target: Target) -> bool:
+    from cronloupe_core.access.trust import InsecureConnection, UnknownHostKey
+    from cronloupe_core.diagnosis import test_connection
+
+    console, passed = context.console, True
+    console.label = target.profile.name if context.has_many_sites else ""
+    for step in test_connection(target.profile, context.secrets(target)):
+        if console.can_ask and isinstance(step.error, UnknownHostKey | InsecureConnection):
+            with connect(target, console) as site:
+                return _passes(context, replace(target, profile=site.profile))
+        (console.log if step.ok else console.alert)(f"{step.name}: {step.detail}")
+        passed &= step.ok
+    return passed
+
+
+def _found(context: Context) -> Import:
+    from cronloupe_core.importing.sources import import_path, import_text
+
+    if server := context.line.value("ssh"):
+        from cronloupe_core.importing.discovery import find_sites
+        from cronloupe_core.profile import parse_ssh
+
+        ssh, secrets = parse_ssh(server), context.ssh_secrets
+        return trusting_host(context.console, lambda: find_sites(ssh, secrets, context.progress))
+    if not context.line.words:
+        raise InvalidInput("Name a file to import, '-' for standard input, or a server with --ssh.")
+    name = context.line.words[0]
+    return import_text(stream_text(sys.stdin.buffer)) if name == "-" else import_path(name)
+
+
+def _import(context: Context) -> None:
+    store, console = ProfileStore(), context.console
+
+    def identity(profile: Profile) -> tuple[str, ...]:
+        return address(profile), profile.database, profile.prefix, profile.user
+
+    saved = {identity(profile): profile.name for profile in store.load()}
+    found = _found(context)
+    for note in found.notes:
+        console.warning(note)
+    for problem in found.problems:
+        console.alert(problem)
+    drafts, incomplete = [], len(found.problems)
+    for draft in found.drafts:
+        console.label = draft.profile.name
+        for note in draft.notes:
+            console.warning(note)
+        try:
+            profile = validated(_labelled(draft.profile, context))
+        except InvalidInput as error:
+            console.alert(
+                f"Skipped: it lacks {', '.join(draft.missing)}." if draft.missing else str(error)
+            )
+            incomplete += 1
+            continue
+        if identity(profile) in saved:
+            console.log(f"Already saved as '{saved[identity(profile)]}'.")
+            continue
+        lacking = f", without {', '.join(draft.missing)}" if draft.missing else ""
+        console.log(f"{profile.database} at {address(profile)}{lacking}".strip())
+        drafts.append(replace(draft, profile=profile))
+    console.label = ""
+    if incomplete and not drafts:
+        raise InvalidInput("No site was imported.")
+    if context.dry_run:
+        context.show_dry_run(f"Save {count(len(drafts), 'site')}")
+        return
+    profiles = store.save_all(draft.profile for draft in drafts)
+    for profile, draft in zip(profiles, drafts, strict=True):
+        _keep_secrets(context, profile, dict(draft.secrets))
+    imported = f"Imported {count(len(profiles), 'site')}"
+    if incomplete:
+        raise InvalidInput(f"{imported}, and left out {incomplete:,}.")
+    console.success(f"{imported}.")
+
+
+_DEMO = Option("demo", "The sample sites instead.")
+
+COMMANDS = (
+    Command(
+        "site add",
+        "Save a site, for --site and for the app.",
+        _add,
+        "NAME",
+        options=(
+            *_DESCRIBING,
+            Option("url", "The site's address, if its siteurl does not lead to it.", "URL"),
+            Option("password-stdin", "Read the database password from standard input."),
+            *_LABELS,
+            DRY_RUN,
+        ),
+        details="The password goes to the system keyring. It is taken from wp-config.php, from "
+        "CRONLOUPE_DB_PASSWORD or from a prompt.",
+        examples=(
+            "site add blog --path=/var/www/blog",
+            "site add shop --ssh=deploy@example.org/srv/shop --environment=production",
+            "site add staging --db=mysql://wp@127.0.0.1/staging --read-only",
+        ),
+    ),
+    Command(
+        "site list",
+        "List the saved sites.",
+        _list,
+        options=(*LIST, _DEMO),
+        other_options=FILTERS,
+        details=f"Default fields: {', '.join(_DEFAULTS)}. Others: {', '.join(_OTHERS)}.",
+        examples=("site list", "site list --environment=production --field=name"),
+    ),
+    Command(
+        "site test",
+        "Test each step of reaching a site. It changes nothing.",
+        _test,
+        "[NAME]",
+        options=tuple(option for option in SITE if option.name != "network"),
+        examples=("site test shop", "site test --all-sites"),
+    ),
+    Command(
+        "site remove",
+        "Forget saved sites and their passwords.",
+        _remove,
+        "NAME...",
+        options=(DRY_RUN, YES),
+        examples=("site remove staging",),
+    ),
+    Command(
+        "site import",
+        "Save the sites that a file describes, or those found on a server.",
+        _import,
+        "[FILE]",
+        options=(Option("ssh", "Look for sites on this server.", "TARGET"), *_LABELS, DRY_RUN),
+        details="FILE is a wp-config.php, a WordPress folder, a .env file, a CSV list or an "
+        "export; '-' is standard input. Sites that are saved already are passed over.",
+        examples=("site import sites.csv --dry-run", "site import --ssh=deploy@example.org"),
+    ),
+    Command(
+        "site export",
+        "Print saved sites as JSON, without their passwords.",
+        _export,
+        "[NAME...]",
+        examples=("site export > sites.json",),
+    ),
+)

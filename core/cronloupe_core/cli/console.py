@@ -1,0 +1,92 @@
+"""All that the command line prints and asks. No control character passes through it."""
+
+import getpass
+import shutil
+import sys
+import threading
+from typing import TextIO
+
+from cronloupe_core.profile import Profile, Secret
+from cronloupe_core.store.secrets import LABELS
+from cronloupe_core.text import printable
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(printable(line.expandtabs()) for line in text.splitlines())
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty()
+
+
+class Console:
+    def __init__(self, quiet: bool = False) -> None:
+        self.quiet = quiet
+        self.label = ""  # Names the site, where a command works on several.
+        self.can_ask = is_terminal(sys.stdin) and is_terminal(sys.stderr)
+        self._status_width = 0
+
+    def write(self, text: str) -> None:
+        """A result, which the caller has made safe. It is printed under --quiet too."""
+        self.status("")
+        sys.stdout.write(text)
+        sys.stdout.flush()
+
+    def log(self, text: str) -> None:
+        self._say("", text)
+
+    def success(self, text: str) -> None:
+        self._say("Success: ", text)
+
+    def warning(self, text: str) -> None:
+        if not self.quiet:
+            self.alert(text)
+
+    def alert(self, text: str) -> None:
+        """A warning that --quiet does not hide, because a change may be lost."""
+        self._complain("Warning: ", text)
+
+    def error(self, text: str) -> None:
+        self._complain("Error: ", text)
+
+    def status(self, text: str) -> None:
+        """One passing line on a terminal; empty text removes it."""
+        if self.quiet or not (text or self._status_width) or not is_terminal(sys.stderr):
+            return
+        line = printable(self._labelled(text) if text else "")
+        line = line[: shutil.get_terminal_size().columns - 1]
+        sys.stderr.write(f"\r{' ' * self._status_width}\r{line}")
+        sys.stderr.flush()
+        self._status_width = len(line)
+
+    def confirm(self, question: str) -> bool:
+        """No, where there is no terminal to ask."""
+        if not self.can_ask:
+            return False
+        self.status("")
+        sys.stderr.write(f"{printable_lines(question)} [y/N] ")
+        sys.stderr.flush()
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+    def ask_secret(self, profile: Profile, secret: Secret, reason: str) -> str | None:
+        # A site that is read in the background and needs a password is opened again, in turn.
+        if not self.can_ask or threading.current_thread() is not threading.main_thread():
+            return None
+        self.status("")
+        try:
+            return getpass.getpass(
+                printable(f"{reason} Enter the {LABELS[secret]} for {profile.name}: ").lstrip()
+            )
+        except EOFError:
+            return None
+
+    def _say(self, prefix: str, text: str) -> None:
+        if not self.quiet:
+            self.write(f"{prefix}{printable_lines(self._labelled(text))}\n")
+
+    def _complain(self, prefix: str, text: str) -> None:
+        self.status("")
+        sys.stderr.write(f"{prefix}{printable_lines(self._labelled(text))}\n")
+
+    def _labelled(self, text: str) -> str:
+        return f"{printable(self.label)}: {text}" if self.label else text

@@ -1,0 +1,227 @@
+"""What a command works with: its line, the console, its sites, and one way to write and to list."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Self, TypeVar
+
+from cronloupe_core.cli.console import Console
+from cronloupe_core.cli.line import Line
+from cronloupe_core.cli.listing import Fields, Listing
+from cronloupe_core.cli.opening import connect, member_at, secrets_of, trusting_host
+from cronloupe_core.cli.targets import Target, choose_targets
+from cronloupe_core.errors import Cancelled, CronBusy, CronloupeError, InvalidInput
+from cronloupe_core.options import RowChange
+from cronloupe_core.profile import Environment, Profile, Secrets
+from cronloupe_core.progress import Progress
+from cronloupe_core.store.secrets import SiteSecrets
+from cronloupe_core.text import count
+from cronloupe_core.writing.result import Outcome, WriteOptions, WriteResult
+
+if TYPE_CHECKING:
+    from cronloupe_core.cron.change import Change
+    from cronloupe_core.cron.edits import Edit
+    from cronloupe_core.site import Site
+    from cronloupe_core.snapshot import Snapshot
+
+T = TypeVar("T")
+
+_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+
+
+class Context:
+    def __init__(self, line: Line, console: Console) -> None:
+        self.line = line
+        self.console = console
+        self.progress = Progress(console.status)
+        self.write_options = WriteOptions(
+            line.number("wait", WriteOptions.wait), line.flag("anyway")
+        )
+        self.dry_run = line.flag("dry-run")
+        console.quiet = line.flag("quiet")
+        self._handlers = ExitStack()
+        self._sites = ExitStack()
+        self._is_writing = False
+        self._read_ahead: Snapshot | None = None
+
+    def __enter__(self) -> Self:
+        for number in filter(None, (getattr(signal, name, None) for name in _SIGNALS)):
+            if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+                self._handlers.callback(signal.signal, number, signal.signal(number, self._stop))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._handlers:
+            self.close_sites()
+        self.console.status("")
+
+    def _stop(self, *_: object) -> None:
+        """A write stops at its next safe point and frees its lock. A second signal insists."""
+        if not self._is_writing or self.progress.cancelled:
+            raise KeyboardInterrupt
+        # The interrupted code may hold the lock that cancelling takes.
+        threading.Thread(target=self.progress.cancel).start()
+
+    @cached_property
+    def ssh_secrets(self) -> Secrets:
+        """For reading a folder on a server, before the site has a profile."""
+        server = Profile(self.line.value("ssh") or "the server")
+        return SiteSecrets(server, self.console.ask_secret, saved=False)
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        return trusting_host(self.console, lambda: choose_targets(self.line, self.ssh_secrets))
+
+    @property
+    def has_many_sites(self) -> bool:
+        return self.line.flag("all-sites") or self.line.flag("network")
+
+    def secrets(self, target: Target) -> Secrets:
+        return secrets_of(target, self.console)
+
+    def site(self) -> "Site":
+        """For commands that work on exactly one."""
+        if self.has_many_sites:
+            raise InvalidInput("This command works on one site. Choose it with --site or --url.")
+        return self.open(self.targets[0], self.line.value("url"))
+
+    def open(self, target: Target, url: str | None = None) -> "Site":
+        site = self._sites.enter_context(connect(target, self.console))
+        return self._sites.enter_context(member_at(site, url))
+
+    def close_sites(self) -> None:
+        self._sites.close()
+
+    def each_site(self, act: "Callable[[Site], T]", read_ahead: bool = False) -> list[T]:
+        """Among many sites, one that fails is reported and the others go on; then this raises."""
+        if not self.has_many_sites:
+            return [act(self.site())]
+        from cronloupe_core.cli.many_sites import visits
+
+        results, failures = [], 0
+        with closing(visits(self.targets, self.line, self.console, read_ahead)) as round_of_sites:
+            for visit in round_of_sites:
+                self.console.label, self._read_ahead = visit.label, visit.snapshot
+                try:
+                    if isinstance(visit.site, CronloupeError):
+                        raise visit.site
+                    results.append(act(visit.site))
+                except Cancelled:
+                    raise
+                except CronloupeError as error:
+                    self.console.error(str(error))
+                    failures += 1
+                finally:
+                    self.console.label, self._read_ahead = "", None
+                if self.progress.cancelled:
+                    raise KeyboardInterrupt
+        if failures:
+            raise SitesFailed(f"{count(failures, 'site')} of {failures + len(results):,} failed.")
+        return results
+
+    def snapshot(self, site: "Site", database_only: bool = False) -> "Snapshot":
+        """Also tells, once, of earlier changes that WordPress has overwritten."""
+        snapshot = (database_only and self._read_ahead) or site.snapshot(database_only)
+        for entry in snapshot.overwritten:
+            self.console.alert(
+                f"An earlier change was overwritten by a running cron: {entry.summary}. "
+                "Make it again if you still want it."
+            )
+            site.acknowledge(entry)
+        return snapshot
+
+    def confirm(self, question: str) -> None:
+        """Asks only where there is a terminal."""
+        must_ask = self.console.can_ask and not self.line.flag("yes")
+        if must_ask and not self.console.confirm(question):
+            raise Cancelled("Cancelled. Nothing was changed.")
+
+    def must_confirm(self, site: "Site") -> bool:
+        is_production = site.profile.environment is Environment.PRODUCTION
+        return is_production and self.console.can_ask and not self.line.flag("yes")
+
+    @contextmanager
+    def writing(self, site: "Site", summary: str) -> Iterator[None]:
+        """Goes around every change to a site."""
+        if self.must_confirm(site):
+            self.confirm(f"{site.profile.name} is a production site. {summary}?")
+        self._is_writing = True
+        try:
+            yield
+        except CronBusy as error:
+            raise CronBusy(f"{error} The options are --wait=SECONDS and --anyway.") from error
+        finally:
+            self._is_writing = False
+
+    def apply(self, site: "Site", edit: "Edit", success: "Callable[[Change], str]") -> None:
+        """Make an edit of the cron row, or show it under --dry-run."""
+        if self.dry_run:
+            self.show_change(site.preview(edit))
+            return
+        with self.writing(site, site.preview(edit).summary if self.must_confirm(site) else ""):
+            result = site.apply(edit, self.write_options, self.progress)
+        self.report(result, success(result.change))
+
+    def change_rows(
+        self, site: "Site", changes: Sequence[RowChange], summary: str, success: str
+    ) -> None:
+        if self.dry_run:
+            self.show_dry_run(summary)
+            return
+        with self.writing(site, summary):
+            result = site.change_rows(changes, summary)
+        self.report(result, success)
+
+    def report(self, result: WriteResult, success: str) -> None:
+        """Only a confirmed change is called a success."""
+        for note in result.change.notes:
+            self.console.warning(note)
+        if result.outcome is Outcome.UNCONFIRMED:
+            self.console.alert(f"Saved, not yet confirmed: {success} {result.doubt}".rstrip())
+        else:
+            self.console.success(success)
+
+    def show_change(self, change: "Change") -> None:
+        from cronloupe_core.cli.event_text import step_line
+
+        self.show_dry_run(change.summary, [*map(step_line, change.steps), *change.notes])
+
+    def show_dry_run(self, summary: str, details: Sequence[str] = ()) -> None:
+        self.console.log("\n".join([*details, f"Dry run, nothing was changed: {summary}."]))
+
+    def list_rows(
+        self,
+        read: "Callable[[Site, Listing], tuple[Sequence[T], Fields[T]]]",
+        defaults: Sequence[str],
+        id_field: str,
+    ) -> None:
+        """List rows of the chosen sites. `read` gives one site's rows and their fields."""
+        origins = {"site": self.line.flag("all-sites"), "url": self.line.flag("network")}
+        shown = [name for name, is_wanted in origins.items() if is_wanted]
+        listing = Listing(self.line, [*shown, *defaults], id_field)
+
+        def add(site: "Site") -> None:
+            items, fields = read(site, listing)
+            origin = {"site": lambda _: site.profile.name, "url": lambda _: site.reader.url}
+            listing.add(items, {**origin, **fields})
+
+        try:
+            self.each_site(add, read_ahead=True)
+        except SitesFailed:
+            self.console.write(listing.text())
+            raise
+        self.console.write(listing.text())
+
+    def show_rows(
+        self, items: Sequence[T], fields: Fields[T], defaults: Sequence[str], id_field: str
+    ) -> None:
+        """List rows that belong to no site."""
+        listing = Listing(self.line, defaults, id_field)
+        listing.add(items, fields)
+        self.console.write(listing.text())
+
+
+class SitesFailed(CronloupeError):
+    """Each has been reported."""

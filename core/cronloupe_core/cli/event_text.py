@@ -1,0 +1,53 @@
+"""Events and their times in the words of `wp cron`."""
+
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import cache
+
+from cronloupe_core.cron.arguments import args_summary
+from cronloupe_core.cron.change import Step
+from cronloupe_core.cron.event import Event
+from cronloupe_core.cron.schedules import recurrence
+from cronloupe_core.text import printable
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_TWO_DIGITS = [f"{number:02}" for number in range(60)]
+
+
+@cache
+def _day(number: int) -> str:
+    return (date(1970, 1, 1) + timedelta(number)).isoformat()
+
+
+def gmt(time: int) -> str:
+    """A time outside the calendar stays a number."""
+    day, second = divmod(time, 86400)
+    try:
+        return (
+            f"{_day(day)} {_TWO_DIGITS[second // 3600]}:{_TWO_DIGITS[second // 60 % 60]}"
+            f":{_TWO_DIGITS[second % 60]}"
+        )
+    except OverflowError:
+        return str(time)
+
+
+def local(time: int, zone: tzinfo) -> str:
+    try:
+        return (_EPOCH + timedelta(seconds=time)).astimezone(zone).isoformat(" ")[:19]
+    except OverflowError:
+        return str(time)
+
+
+def counted(number: int, noun: str = "cron event") -> str:
+    """Without a thousands separator, since scripts read these."""
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def event_line(event: Event) -> str:
+    repeats = f", every {recurrence(event)}" if event.schedule else ""
+    return printable(f"{event.hook}({args_summary(event.args)}) at {gmt(event.time)} GMT{repeats}")
+
+
+def step_line(step: Step) -> str:
+    return "\n".join(
+        f"{sign} {event_line(event)}" for sign, event in zip("-+", step, strict=True) if event
+    )

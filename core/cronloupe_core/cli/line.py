@@ -1,0 +1,128 @@
+"""A command line, split as WP-CLI splits it and checked against a command's declaration."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from cronloupe_core.cli.spec import GLOBAL, PROGRAM, Command, Option
+from cronloupe_core.errors import InvalidInput
+
+# WP-CLI's own options, as crontab lines carry them. They must never become a hook's arguments.
+_IGNORED = frozenset(
+    ("allow-root", "color", "context", "skip-packages", "skip-plugins", "skip-themes", "user")
+)
+_UNSUPPORTED = frozenset(("exec", "http", "prompt", "require"))
+_SHORT = {"-h": "--help", "-q": "--quiet", "-V": "--version"}
+
+
+@dataclass
+class Line:
+    words: list[str] = field(default_factory=list)
+    options: dict[str, str | bool] = field(default_factory=dict)
+    # Options that the command takes without declaring them: filters, or a hook's arguments.
+    others: dict[str, str | bool] = field(default_factory=dict)
+
+    def flag(self, name: str) -> bool:
+        return bool(self.options.get(name))
+
+    def value(self, name: str) -> str | None:
+        value = self.options.get(name)
+        return value if isinstance(value, str) else None
+
+    def names(self, name: str) -> list[str]:
+        """A value with commas, as a list."""
+        return [part.strip() for part in (self.value(name) or "").split(",") if part.strip()]
+
+    def number(self, name: str, default: float) -> float:
+        text = self.value(name)
+        try:
+            number = default if text is None else float(text)
+        except ValueError:
+            number = math.nan
+        if not 0 <= number < math.inf:
+            raise InvalidInput(f"--{name} must be a number, 0 or more, not '{text}'.")
+        return number
+
+
+def split(arguments: Sequence[str]) -> Line:
+    """Only "--" starts an option, so "-1 hour" is a word."""
+    line = Line()
+    rest = iter(arguments)
+    for argument in rest:
+        argument = _SHORT.get(argument, argument)
+        name, equals, value = argument[2:].partition("=")
+        if argument == "--":
+            line.words += rest
+        elif argument.startswith("--") and name.startswith("no-") and not equals:
+            line.options[name[3:]] = False
+        elif argument.startswith("--"):
+            line.options[name] = value if equals else True
+        elif argument.startswith("@") and not line.words:
+            line.options |= {"all-sites": True} if argument == "@all" else {"site": argument[1:]}
+        elif argument != "cron" or line.words:
+            line.words.append(argument)
+    return line
+
+
+def checked(line: Line, command: Command) -> Line:
+    """The line without the command's own words."""
+    declared = {option.name: option for option in (*GLOBAL, *command.options)}
+    result = Line(line.words[len(command.name.split()) :])
+    for name, value in line.options.items():
+        if name in declared:
+            result.options[name] = _checked_value(declared[name], value)
+        elif name in _UNSUPPORTED:
+            raise InvalidInput(f"WP-CLI's --{name} has no counterpart here. Leave it out.")
+        elif name in _IGNORED:
+            continue
+        elif command.other_options:
+            result.others[name] = value
+        else:
+            hint = suggestion(f"--{name}", (f"--{known}" for known in declared))
+            raise InvalidInput(f"Unknown --{name} parameter.{hint or _see_help(command)}")
+    _check_count(result.words, command)
+    return result
+
+
+def _checked_value(option: Option, value: str | bool) -> str | bool:
+    if option.is_flag:
+        word = str(value).lower()
+        if word in ("false", "no", "0", ""):
+            return False
+        if word in ("true", "yes", "1") or option.name == "debug":
+            return True
+        raise InvalidInput(f"--{option.name} takes no value.")
+    if not isinstance(value, str):
+        example = option.value or option.choices[0]
+        raise InvalidInput(f"--{option.name} needs a value, as in --{option.name}={example}.")
+    if option.choices and value.lower() not in option.choices:
+        raise InvalidInput(
+            f"Invalid value specified for '{option.name}'. Use {', '.join(option.choices)}."
+        )
+    return value.lower() if option.choices else value
+
+
+def _check_count(words: list[str], command: Command) -> None:
+    names = command.arguments.split()
+    required = [name for name in names if not name.startswith("[")]
+    if len(words) < len(required):
+        raise InvalidInput(
+            f"Missing {required[len(words)]}. Usage: {PROGRAM} {command.name} {command.arguments}"
+        )
+    if len(words) > len(names) and "..." not in command.arguments:
+        raise InvalidInput(
+            f"Too many positional arguments: {' '.join(words[len(names) :])}."
+            f"{' Put quotes around a value with spaces.' if names else _see_help(command)}"
+        )
+
+
+def _see_help(command: Command) -> str:
+    return f" See '{PROGRAM} {command.name} --help'."
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    return "".join(
+        f" Did you mean '{match}'?" for match in get_close_matches(typed, list(known), 1, 0.75)
+    )

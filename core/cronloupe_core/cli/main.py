@@ -1,0 +1,74 @@
+"""cronloupe-cli: finds the command, runs it, and turns every failure into one message."""
+
+import gc
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from cronloupe_core import __version__
+from cronloupe_core.cli.console import Console
+from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.line import Line, checked, split, suggestion
+from cronloupe_core.cli.registry import GROUPS, all_commands, commands_of, find_command
+from cronloupe_core.cli.spec import PROGRAM, Command
+from cronloupe_core.errors import CronloupeError, InvalidInput
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    # A large row is hundreds of thousands of objects with no cycles to collect.
+    gc.set_threshold(1_000_000)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)
+
+
+def run(arguments: Sequence[str]) -> int:
+    line = split(arguments)
+    if line.words[:1] == ["help"]:
+        line = Line(line.words[1:], {"help": True})
+    console = Console()
+    command = None
+    try:
+        command = find_command(line.words)
+        return _dispatch(line, command, console) or 0
+    except CronloupeError as error:
+        console.error(str(error))
+    except KeyboardInterrupt:
+        console.error("Interrupted.")
+    except BrokenPipeError:
+        # The reader has all it wants. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        if line.flag("debug"):
+            raise
+        console.error(f"Unexpected {type(error).__name__}: {error}. --debug shows where.")
+    return command.error_code if command else 1
+
+
+def _dispatch(line: Line, command: Command | None, console: Console) -> int | None:
+    if line.flag("version"):
+        console.write(f"Cronloupe {__version__}\n")
+    elif command is None or line.flag("help"):
+        console.write(_help(line.words, command))
+    else:
+        with Context(checked(line, command), console) as context:
+            return command.run(context)
+    return None
+
+
+def _help(words: list[str], command: Command | None) -> str:
+    from cronloupe_core.cli.help import command_help, overview
+
+    if command:
+        return command_help(command)
+    if not words:
+        return overview(all_commands())
+    if len(words) == 1 and words[0] in GROUPS:
+        return overview(list(commands_of(words[0])), words[0])
+    typed = " ".join(words[: 2 if words[0] in GROUPS else 1])
+    hint = suggestion(typed, [*GROUPS, *(known.name for known in all_commands())])
+    raise InvalidInput(f"'{typed}' is not a command.{hint} See '{PROGRAM} --help'.")

@@ -1,0 +1,80 @@
+"""The sites of --all-sites and --network, one after another."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from cronloupe_core.cli.console import Console
+from cronloupe_core.cli.line import Line
+from cronloupe_core.cli.opening import connect, member_at, secrets_of
+from cronloupe_core.cli.targets import Target
+from cronloupe_core.errors import AccessDenied, CronloupeError
+from cronloupe_core.fleet import Answer, read_each
+from cronloupe_core.network.sites import Network, is_network
+from cronloupe_core.site import Site
+from cronloupe_core.snapshot import Snapshot
+
+_READ_AT_ONCE = 100
+
+
+@dataclass(frozen=True)
+class Visit:
+    label: str
+    site: Site | CronloupeError
+    snapshot: Snapshot | None = None  # Of the database only, where it was read ahead.
+
+
+def visits(
+    targets: Sequence[Target], line: Line, console: Console, read_ahead: bool
+) -> Generator[Visit, None, None]:
+    """Only lists read ahead: a write must see the site as it is, with no idle connection beside."""
+    for start in range(0, len(targets), _READ_AT_ONCE):
+        batch = targets[start : start + _READ_AT_ONCE]
+        with ExitStack() as opened:
+            answers: dict[str, Answer[Snapshot]] = {}
+            if read_ahead and len(targets) > 1:
+                sites = [
+                    opened.enter_context(Site(t.profile, secrets_of(t, console))) for t in batch
+                ]
+                for answer in read_each(sites):
+                    answers[answer.site.profile.id] = answer
+                    console.status(f"Read {start + len(answers):,} of {len(targets):,} sites")
+            for target in batch:
+                yield from _visits(
+                    target, answers.get(target.profile.id), line, console, read_ahead
+                )
+
+
+def _visits(
+    target: Target, early: Answer[Snapshot] | None, line: Line, console: Console, read_ahead: bool
+) -> Iterator[Visit]:
+    name = target.profile.name
+    try:
+        if (
+            early
+            and early.error
+            and not (console.can_ask and isinstance(early.error, AccessDenied))
+        ):
+            raise early.error
+        with early.site if early and early.value else connect(target, console) as site:
+            if line.flag("network") and (is_network(site) or not line.flag("all-sites")):
+                yield from _members(Network(site), console, read_ahead)
+            else:
+                member = member_at(site, None)
+                yield Visit(name, member, early.value if early and member is site else None)
+    except CronloupeError as error:
+        if not line.flag("all-sites"):
+            raise
+        yield Visit(name, error)
+
+
+def _members(network: Network, console: Console, read_ahead: bool) -> Iterator[Visit]:
+    members = network.members()
+    answers = {a.site: a for a in network.snapshots(members)} if read_ahead else {}
+    for member in members:
+        answer = answers.get(member, Answer(member))
+        if member.blog.flags and not read_ahead:
+            console.log(f"Passed over {member.blog.address}: it is {member.blog.flags[0]}.")
+            continue
+        with member:
+            yield Visit(member.blog.address, answer.error or member, answer.value)

@@ -1,0 +1,69 @@
+"""From a target to a connected site, asking on the way whom to trust."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
+
+from cronloupe_core.access.trust import InsecureConnection, UnknownHostKey
+from cronloupe_core.cli.console import Console
+from cronloupe_core.cli.targets import Target
+from cronloupe_core.profile import Secrets
+from cronloupe_core.store.secrets import SiteSecrets
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+
+T = TypeVar("T")
+
+
+def secrets_of(target: Target, console: Console) -> Secrets:
+    return SiteSecrets(target.profile, console.ask_secret, target.known, saved=target.saved)
+
+
+def connect(target: Target, console: Console) -> "Site":
+    from cronloupe_core.site import Site
+
+    site = Site(target.profile, secrets_of(target, console))
+    try:
+        console.status("Connecting")
+        trusting_host(console, lambda: site.access.install)
+    except InsecureConnection as error:
+        site.close()
+        if not (found := error.certificate) or not console.confirm(
+            f"{error.problem}\nSubject: {found.subject}\nIssuer: {found.issuer}\n"
+            f"SHA-256: {found.fingerprint}\nTrust this certificate?"
+        ):
+            raise
+        profile = error.trusting(target.profile)
+        if target.saved:
+            from cronloupe_core.store.profiles import ProfileStore
+
+            ProfileStore().update(profile.id, tls=profile.tls)
+        return connect(replace(target, profile=profile), console)
+    except BaseException:
+        site.close()
+        raise
+    return site
+
+
+def trusting_host(console: Console, act: Callable[[], T]) -> T:
+    """Asks about each unknown SSH server on the way, as ssh does."""
+    while True:
+        try:
+            return act()
+        except UnknownHostKey as error:
+            if not console.confirm(
+                f"The SSH server {error.host} is not known yet. Its {error.key_type} key has "
+                f"the fingerprint {error.fingerprint}. Trust it?"
+            ):
+                raise
+            error.approve()
+
+
+def member_at(site: "Site", url: str | None) -> "Site":
+    """The site of a network that --url names; without it, the main one."""
+    if site.access.install.network_prefix is None:
+        return site
+    from cronloupe_core.network.sites import site_at
+
+    return site_at(site, url)

@@ -1,0 +1,1 @@
+"""Events as files: export, import, and copying from one site to another."""
