@@ -31,6 +31,15 @@ CREATE TABLE wp_options (
     option_value TEXT NOT NULL,
     autoload TEXT NOT NULL DEFAULT 'yes'
 );
+DROP TABLE IF EXISTS wp_posts;
+CREATE TABLE wp_posts (
+    ID INTEGER PRIMARY KEY,
+    post_title TEXT NOT NULL,
+    post_date TEXT NOT NULL,
+    post_date_gmt TEXT NOT NULL,
+    post_status TEXT NOT NULL DEFAULT 'future',
+    post_type TEXT NOT NULL DEFAULT 'post'
+);
 """
 
 
@@ -78,6 +87,11 @@ def _build(path: Path, site: dict[str, Any], fleet: dict[str, Any]) -> None:
         database.executescript(_SCHEMA)
         database.executemany(
             "INSERT INTO wp_options (option_name, option_value) VALUES (?, ?)", options.items()
+        )
+        database.executemany(
+            "INSERT INTO wp_posts (ID, post_title, post_date, post_date_gmt)"
+            " VALUES (:id, :title, datetime(:at, 'unixepoch'), datetime(:at, 'unixepoch'))",
+            [{**post, "at": now + 60 * post["minutes"]} for post in site.get("posts", ())],
         )
 
 

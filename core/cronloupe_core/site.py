@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
@@ -11,6 +12,7 @@ from cronloupe_core.cron.change import Change
 from cronloupe_core.cron.edits import Edit
 from cronloupe_core.cron.event import Event
 from cronloupe_core.cron.repair import Repair
+from cronloupe_core.errors import StoreFailure
 from cronloupe_core.locks.lock import Lock
 from cronloupe_core.locks.release import ReleaseReport, release_locks
 from cronloupe_core.options import RowChange
@@ -23,6 +25,7 @@ from cronloupe_core.running.run import plan_run, run
 from cronloupe_core.snapshot import Snapshot
 from cronloupe_core.store.journal import JournalEntry, State
 from cronloupe_core.store.journal_content import RowChanges
+from cronloupe_core.store.runs import RunLog, exact_runs
 from cronloupe_core.writing.cron_write import CronWriter, preview
 from cronloupe_core.writing.follow_up import reapply, settle_open_entries
 from cronloupe_core.writing.real_schedules import learn_schedules
@@ -132,7 +135,10 @@ class Site:
         progress: Progress | None = None,
     ) -> RunReport:
         """`advance` moves a future event on as WP-CLI does; without it, its schedule stays."""
-        return run(self.reader, events, advance, options, progress or Progress())
+        report = run(self.reader, events, advance, options, progress or Progress())
+        with suppress(StoreFailure):  # The jobs have run, whether or not that can be noted.
+            RunLog(self.reader.journal.site).add(exact_runs(report, self.database.now()))
+        return report
 
     def close(self) -> None:
         """Let go of every connection. The next call opens them again."""

@@ -1,4 +1,4 @@
-"""The SQLite file that holds the journal and what was learnt about each site."""
+"""The SQLite file that holds the journal, the history and what was learnt about each site."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -30,6 +30,39 @@ CREATE TABLE IF NOT EXISTS notes (
     name TEXT NOT NULL,
     value TEXT NOT NULL,
     PRIMARY KEY (site, name)
+);
+CREATE TABLE IF NOT EXISTS runs (
+    site TEXT NOT NULL,
+    hook BLOB NOT NULL,
+    sig BLOB NOT NULL,
+    due INTEGER,
+    earliest REAL NOT NULL,
+    time REAL NOT NULL,
+    state TEXT NOT NULL,
+    seconds REAL,
+    detail TEXT NOT NULL,
+    UNIQUE (site, due, hook, sig)
+);
+CREATE INDEX IF NOT EXISTS runs_by_time ON runs (site, time);
+CREATE TABLE IF NOT EXISTS watches (
+    site TEXT NOT NULL,
+    since REAL NOT NULL,
+    time REAL NOT NULL
+);
+CREATE INDEX IF NOT EXISTS watches_by_time ON watches (site, time);
+CREATE TABLE IF NOT EXISTS vanished (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    site TEXT NOT NULL,
+    since REAL NOT NULL,
+    time REAL NOT NULL,
+    digest TEXT NOT NULL,
+    events BLOB NOT NULL,
+    UNIQUE (site, digest)
+);
+CREATE TABLE IF NOT EXISTS sightings (
+    site TEXT PRIMARY KEY,
+    time REAL NOT NULL,
+    events BLOB NOT NULL
 );
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;

@@ -9,6 +9,7 @@ from typing import Any
 
 from cronloupe_core.store.history_file import history_file
 from cronloupe_core.store.journal_content import Content, pack, unpack
+from cronloupe_core.store.retention import prune_if_due
 from cronloupe_core.text import printable
 
 
@@ -91,6 +92,7 @@ class Journal:
         )
         row = (self.site, entry.time, entry.who, entry.summary, entry.state, undoable, undoes)
         packed = pack(content)
+        prune_if_due(self.site)
         with history_file() as file:
             cursor = file.execute(
                 "INSERT INTO changes (site, time, who, summary, state, undoable, undoes, watch,"

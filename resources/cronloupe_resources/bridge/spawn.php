@@ -20,6 +20,7 @@ function cronloupe_command($timeout)
         'status' => $failed ? null : (int) wp_remote_retrieve_response_code($reply),
         'error' => $failed ? $reply->get_error_message() : '',
         'location' => implode(' ', (array) wp_remote_retrieve_header($reply, 'location')),
+        'is_page' => stripos(wp_remote_retrieve_body($reply), '<html') !== false,
         'seconds' => microtime(true) - $began,
     ];
 }

@@ -20,6 +20,7 @@ class SpawnReply:
     error: str
     location: str  # Where a redirect points. WordPress does not follow it.
     seconds: float
+    is_page: bool  # HTML came back, which wp-cron.php never sends.
 
 
 def inspect(bridge: Bridge, hooks: Iterable[str], progress: Progress | None = None) -> SiteCode:

@@ -1,0 +1,156 @@
+"""`check` and `fix`."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from cronloupe_core.cli.console import is_terminal
+from cronloupe_core.cli.context import Context, SitesFailed
+from cronloupe_core.cli.listing import Fields, Listing
+from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
+from cronloupe_core.errors import InvalidInput, Refused
+from cronloupe_core.health.finding import EditFix, Finding, ReleaseFix, Report, Severity
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+
+CANNOT_CHECK = 3
+_DEFAULT_FIELDS = ("id", "severity", "message")
+_FIELDS: Fields[Finding] = {
+    "id": lambda finding: finding.id,
+    "severity": lambda finding: finding.severity.word,
+    "message": lambda finding: finding.message,
+    "evidence": lambda finding: list(finding.evidence),
+    "advice": lambda finding: finding.advice,
+    "hooks": lambda finding: list(finding.hooks),
+    "locks": lambda finding: list(finding.locks),
+    "posts": lambda finding: list(finding.posts),
+    "fix": lambda finding: finding.fix.label if finding.fix else "",
+}
+
+
+def _examine(context: Context, site: "Site") -> Report:
+    from cronloupe_core.health.checker import Checker
+
+    snapshot = context.snapshot(site)
+    if snapshot.code_problem:
+        context.console.warning(snapshot.code_problem)
+    return Checker(site).check(snapshot, context.line.names("ignore"))
+
+
+def _check(context: Context) -> int:
+    line = context.line
+    if line.flag("watch"):
+        from cronloupe_core.cli.health_watch import watch
+
+        return watch(context)
+    if own := {"interval", "webhook"} & set(line.options):
+        raise InvalidInput(f"--{min(own)} goes with --watch.")
+    severities = [Severity.NOTICE]
+
+    def read(site: "Site", _: Listing) -> tuple[tuple[Finding, ...], Fields[Finding]]:
+        report = _examine(context, site)
+        severities.append(report.severity)
+        return report.findings, _FIELDS
+
+    def explain(site: "Site") -> None:
+        report = _examine(context, site)
+        severities.append(report.severity)
+        context.console.log(_explanation(report))
+
+    try:
+        if line.flag("explain"):
+            context.each_site(explain)
+        else:
+            context.list_rows(read, _DEFAULT_FIELDS, "id")
+            if not any(severities) and is_terminal(sys.stdout) and not line.value("format"):
+                context.console.success("No problems found.")
+    except SitesFailed as error:
+        # A site that is known to be in trouble matters more than one that did not answer.
+        if max(severities) is not Severity.CRITICAL:
+            raise
+        context.console.error(str(error))
+    return int(max(severities))
+
+
+def _explanation(report: Report) -> str:
+    lines = [f"{report.headline}."]
+    for finding in report.findings:
+        lines += ["", f"{finding.severity.word.capitalize()}: {finding.message}"]
+        lines += [f"  - {evidence}" for evidence in finding.evidence]
+        lines.append(f"  {finding.advice}")
+        if finding.fix:
+            lines.append(f"  {finding.fix.label}: cronloupe-cli fix {finding.id}")
+        if finding.needs_spawn_test:
+            lines.append("  Test the spawn and get a system-cron line: cronloupe-cli test")
+    rest = [f"Ignored: {finding.message}" for finding in report.ignored]
+    rest += [f"Not checked: {text}" for text in report.unchecked]
+    return "\n".join([*lines, *([""] if rest else []), *rest])
+
+
+def _fix(context: Context) -> None:
+    from cronloupe_core.cli.commands.repair import repair_site
+
+    wanted = context.line.words[0]
+
+    def fix(site: "Site") -> None:
+        report = _examine(context, site)
+        found = [one for one in (*report.findings, *report.ignored) if one.id == wanted]
+        if not found:
+            raise InvalidInput(f"The site has no finding '{wanted}'. 'check' lists what it has.")
+        if not any(finding.fix for finding in found):
+            raise Refused(f"'{wanted}' has no automatic fix. {found[0].advice}")
+        for action in filter(None, (finding.fix for finding in found)):
+            if isinstance(action, EditFix):
+                context.apply(site, action.edit, lambda change: f"{change.summary}.")
+            elif isinstance(action, ReleaseFix):
+                _release(context, site, action)
+            else:
+                repair_site(context, site)
+
+    context.each_site(fix)
+
+
+def _release(context: Context, site: "Site", fix: ReleaseFix) -> None:
+    if context.dry_run:
+        context.show_dry_run(fix.label, [f"{lock.name}: {lock.effect}" for lock in fix.locks])
+        return
+    with context.writing(site, fix.label):
+        report = site.release(fix.locks)
+    if report.errors:
+        raise Refused(report.message)
+    context.console.success(report.message)
+
+
+COMMANDS = (
+    Command(
+        "check",
+        "Say what is wrong with the site's cron.",
+        _check,
+        options=(
+            Option("explain", "Print each finding's evidence and advice instead of a list."),
+            Option("ignore", "Leave out findings with these ids, separated by commas.", "IDS"),
+            Option("watch", "Keep checking, and print each change."),
+            Option("interval", "With --watch: how often to check, such as 30s or 5m (1m).", "TIME"),
+            Option(
+                "webhook",
+                "With --watch: post to a webhook when a site becomes unhealthy or recovers. The URL "
+                "comes from CRONLOUPE_WEBHOOK_URL, or is the one saved in the app.",
+            ),
+            *LIST,
+            *SITE,
+        ),
+        other_options=FILTERS,
+        details="It only reads, and sends no request to the site. Exit codes: 0 fine (there may "
+        f"be notices), 1 warning, 2 critical, 3 could not check. Fields: {', '.join(_FIELDS)}.",
+        examples=("check --explain", "check --all-sites --format=json", "check --watch --webhook"),
+        error_code=CANNOT_CHECK,
+    ),
+    Command(
+        "fix",
+        "Apply the fix of a finding of 'check'. 'undo' takes it back.",
+        _fix,
+        "ID",
+        options=(*WRITE, *SITE),
+        examples=("fix missed-posts --dry-run", "fix stale-locks"),
+    ),
+)

@@ -1,0 +1,49 @@
+"""`test`."""
+
+from typing import TYPE_CHECKING
+
+from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.spec import SITE, Command, Option
+from cronloupe_core.errors import Unreachable
+from cronloupe_core.health.system_cron import AFTERWARDS, system_cron_lines
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+
+
+def _test(context: Context) -> None:
+    from cronloupe_core.health.spawn import check_spawning
+
+    def test(site: "Site") -> None:
+        result = check_spawning(site, context.snapshot(site), context.progress)
+        for warning in result.warnings:
+            context.console.warning(warning)
+        if not result.ok:
+            hint = "'test --cron-line' prints a line for a system cron."
+            raise Unreachable(f"{result.message}\n{result.cause} {hint}")
+        context.console.success(result.message)
+
+    def print_lines(site: "Site") -> None:
+        url = context.snapshot(site, database_only=True).url
+        is_network = site.access.install.network_prefix is not None
+        lines = system_cron_lines(site.profile, url, is_network)
+        if not lines:
+            raise Unreachable("The site has no usable address. Enter its URL in the profile.")
+        # All but one are comments, so that the whole can be pasted.
+        text = [f"# {line.title}:\n{'# ' * bool(at)}{line.text}\n" for at, line in enumerate(lines)]
+        context.console.write(f"{''.join(text)}# {AFTERWARDS}\n")
+
+    context.each_site(print_lines if context.line.flag("cron-line") else test)
+
+
+COMMANDS = (
+    Command(
+        "test",
+        "Test whether WordPress can start its cron.",
+        _test,
+        options=(Option("cron-line", "Print this site's line for a crontab instead."), *SITE),
+        details="It requests wp-cron.php with a key that is not the lock, so no event runs. With "
+        "the PHP bridge the request comes from the server itself; otherwise from this computer.",
+        examples=("test", "test --cron-line"),
+    ),
+)

@@ -1,0 +1,1 @@
+"""What is wrong with a site's cron, and how to mend it."""

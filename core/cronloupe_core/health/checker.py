@@ -1,0 +1,124 @@
+"""Gathers one site's facts and runs the checks. It never writes to the site or requests a page."""
+
+import hashlib
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+
+from cronloupe_core.cron.lock_value import is_ours
+from cronloupe_core.errors import AccessDenied, StoreFailure, UnreadableData
+from cronloupe_core.health.checks import run_checks
+from cronloupe_core.health.checks.running import cron_lock
+from cronloupe_core.health.edits import FuturePost
+from cronloupe_core.health.facts import Facts, RowFacts
+from cronloupe_core.health.finding import Finding, Report
+from cronloupe_core.health.posts import future_posts, with_events
+from cronloupe_core.history.observer import Observer
+from cronloupe_core.site import Site
+from cronloupe_core.snapshot import Snapshot
+from cronloupe_core.store.notes import SiteNotes
+from cronloupe_core.store.runs import Run, RunLog
+from cronloupe_core.text import printable
+
+_POSTS_SECONDS = 60
+_MOST_STARTS = 99
+
+
+class Checker:
+    """Keep one for as long as its site is open: it redoes only what has changed."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self._observer = Observer(site)
+        self._row = RowFacts(())
+        self._posts: list[FuturePost] = []
+        self._posts_read = float("-inf")
+
+    def check(self, snapshot: Snapshot, ignore: Collection[str] = ()) -> Report:
+        """Also notes in the history what the site did since the last look."""
+        if snapshot.events is not self._row.events:
+            self._row, self._posts_read = RowFacts(snapshot.events), float("-inf")
+        key = self.site.reader.journal.site
+        unchecked = _unseen(snapshot)
+        starts = 0
+        last_runs: list[Run] = []
+        try:
+            self._observer.observe(snapshot)
+            starts = self._fruitless_starts(snapshot, SiteNotes(key))
+            last_runs = RunLog(key).last_exact(snapshot.taken - 86400)
+        except StoreFailure as error:
+            unchecked.append(f"History is not being recorded. {error}")
+        try:
+            self._read_posts(snapshot)
+        except AccessDenied:
+            unchecked.append("Scheduled posts: this database user may not read the posts table.")
+        facts = Facts(
+            snapshot,
+            self._row,
+            lacks_version=self._lacks_version(snapshot),
+            is_network=self.site.access.install.network_prefix is not None,
+            posts=self._posts,
+            fruitless_starts=starts,
+            last_runs=last_runs,
+        )
+        ignored = {*ignore, *SiteNotes(key).get("ignored", [])}
+        findings: dict[bool, list[Finding]] = {False: [], True: []}
+        for finding in run_checks(facts):
+            findings[finding.id in ignored].append(finding)
+        return Report(tuple(findings[False]), tuple(unchecked), tuple(findings[True]))
+
+    def _lacks_version(self, snapshot: Snapshot) -> bool:
+        with suppress(UnreadableData):
+            row = self.site.reader.row()
+            return row.events is snapshot.events and not row.has_version
+        return False
+
+    def _read_posts(self, snapshot: Snapshot) -> None:
+        access = self.site.access
+        if snapshot.row_error:
+            self._posts = []
+            return
+        if f"{access.install.prefix}posts" not in access.database.tables:
+            raise AccessDenied
+        # A post that is in trouble is looked at each time, so that its finding ends with it.
+        is_calm = all(post.event and post.time > snapshot.taken for post in self._posts)
+        if is_calm and snapshot.taken - self._posts_read < _POSTS_SECONDS:
+            return
+        known = {post.id for post in self._posts if not post.event}
+        posts = with_events(future_posts(access, snapshot.zone), snapshot.events)
+        if any(not post.event and post.id not in known for post in posts):
+            # It may have been scheduled, or be being published, since the snapshot was taken.
+            events = self.site.reader.snapshot(database_only=True).events
+            still = set(future_posts(access, snapshot.zone))
+            posts = with_events([p for p in posts if replace(p, event=None) in still], events)
+        self._posts, self._posts_read = posts, snapshot.taken
+
+    def _fruitless_starts(self, snapshot: Snapshot, notes: SiteNotes) -> int:
+        """A run removes the first due event before all else, so each new lock should see another."""
+        lock, first = cron_lock(snapshot), next(iter(self._row.active), None)
+        if not first or first.time > snapshot.taken:
+            return 0
+        place = hashlib.sha256(ascii(first.place).encode()).hexdigest()
+        noted, taken, starts = notes.get("starts", ["", 0, 0])
+        if noted != place:
+            taken, starts = 0, 0
+        is_run = lock and lock.taken and not is_ours(lock.rows[0].value)
+        if is_run and lock and first.time <= (lock.taken or 0) != taken:
+            starts = min(starts + 1, _MOST_STARTS)
+            notes.set("starts", [place, lock.taken, starts])
+        return int(starts)
+
+
+def set_ignored(site: Site, finding_id: str, ignored: bool) -> None:
+    """An ignored kind of finding is still listed, but no longer makes the site unhealthy."""
+    notes = SiteNotes(site.reader.journal.site)
+    others = set(notes.get("ignored", [])) - {finding_id}
+    notes.set("ignored", sorted(others | {finding_id} if ignored else others))
+
+
+def _unseen(snapshot: Snapshot) -> list[str]:
+    unseen = [snapshot.cache.unseen_locks] if snapshot.cache.unseen_locks else []
+    if not snapshot.code:
+        why = printable(snapshot.code_problem) or "They need the PHP bridge."
+        unseen.append(f"Callbacks, registered schedules and DISABLE_WP_CRON are not known. {why}")
+    return unseen

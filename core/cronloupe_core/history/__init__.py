@@ -1,0 +1,1 @@
+"""What happened to a site's events: changes, runs and disappearances."""

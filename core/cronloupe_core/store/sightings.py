@@ -1,0 +1,96 @@
+"""What was seen of a site: its events at the last look, those that vanished, and when we looked."""
+
+import hashlib
+import json
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from cronloupe_core.cron.event import Event
+from cronloupe_core.store.history_file import history_file
+from cronloupe_core.store.journal_content import event_from_json, event_to_json
+
+# A check from a five-minute system cron still counts as watching.
+GAP_SECONDS = 6 * 60
+
+
+@dataclass(frozen=True)
+class Sighting:
+    time: float
+    events: Sequence[Event]
+
+
+@dataclass(frozen=True)
+class Vanished:
+    """Events that went between two looks, without running and not by a change from here."""
+
+    id: int
+    since: float
+    time: float
+    events: Sequence[Event]
+
+
+@dataclass(frozen=True)
+class Gap:
+    since: float
+    time: float
+
+
+class Sightings:
+    def __init__(self, site: str) -> None:
+        self._site = site
+
+    def last(self) -> Sighting | None:
+        with history_file() as file:
+            query = "SELECT time, events FROM sightings WHERE site = ?"
+            row = file.execute(query, (self._site,)).fetchone()
+        return Sighting(row[0], _unpack(row[1])) if row else None
+
+    def note_look(self, time: float, events: Sequence[Event] | None) -> None:
+        """`events` is None where they are as last noted."""
+        values = {"site": self._site, "time": time, "gap": GAP_SECONDS}
+        with history_file() as file:
+            if events is None:
+                file.execute("UPDATE sightings SET time = :time WHERE site = :site", values)
+            else:
+                row = (self._site, time, _pack(events))
+                file.execute("REPLACE INTO sightings VALUES (?, ?, ?)", row)
+            extended = file.execute(
+                "UPDATE watches SET time = max(time, :time)"
+                " WHERE site = :site AND time >= :time - :gap",
+                values,
+            )
+            if not extended.rowcount:
+                file.execute("INSERT INTO watches VALUES (:site, :time, :time)", values)
+
+    def gaps(self) -> list[Gap]:
+        """Newest first."""
+        with history_file() as file:
+            query = "SELECT since, time FROM watches WHERE site = ? ORDER BY time DESC"
+            watches = file.execute(query, (self._site,)).fetchall()
+        return [Gap(earlier[1], later[0]) for later, earlier in pairwise(watches)]
+
+    def add_vanished(self, since: float, time: float, events: Sequence[Event]) -> None:
+        """The app and a command may both see the same ones go."""
+        packed = _pack(events)
+        with history_file() as file:
+            file.execute(
+                "REPLACE INTO vanished (site, since, time, digest, events) VALUES (?, ?, ?, ?, ?)",
+                (self._site, since, time, hashlib.sha256(packed).hexdigest(), packed),
+            )
+
+    def vanished(self) -> list[Vanished]:
+        """Newest first."""
+        with history_file() as file:
+            query = "SELECT id, since, time, events FROM vanished WHERE site = ? ORDER BY id DESC"
+            rows = file.execute(query, (self._site,)).fetchall()
+        return [Vanished(number, since, time, _unpack(data)) for number, since, time, data in rows]
+
+
+def _pack(events: Sequence[Event]) -> bytes:
+    return zlib.compress(json.dumps([*map(event_to_json, events)]).encode(), 1)
+
+
+def _unpack(data: bytes) -> list[Event]:
+    return [*map(event_from_json, json.loads(zlib.decompress(data)))]
