@@ -11,7 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Engine, Executable, NullPool, create_engine, func, text
+from sqlalchemy import Connection, Engine, Executable, NullPool, create_engine, event, func, text
+from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
 from cronloupe_core.access.failures import explain
@@ -35,9 +36,15 @@ _opened: ContextVar[Any] = ContextVar("opened")
 @cache
 def _engine(url: str) -> Engine:
     """Shared by all sites, with its compiled statements. Initializing costs six round trips."""
-    return create_engine(
+    engine = create_engine(
         url, creator=_opened.get, poolclass=NullPool, pool_reset_on_return=None, _initialize=False
     )
+
+    @event.listens_for(engine, "handle_error")
+    def spare_other_sites(context: ExceptionContext) -> None:
+        context.invalidate_pool_on_disconnect = False
+
+    return engine
 
 
 class Database:
@@ -94,9 +101,9 @@ class Database:
     def transaction(self) -> Iterator[None]:
         """MyISAM ignores it, so each statement must be safe alone."""
         with self._turn:
-            self.change(text("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN"))
-            self._in_transaction = True
             try:
+                self.change(text("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN"))
+                self._in_transaction = True
                 yield
                 self.change(text("COMMIT"))
             except BaseException:

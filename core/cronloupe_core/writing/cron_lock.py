@@ -14,7 +14,7 @@ from cronloupe_core.cron.lock_value import (
     lock_time,
     new_lock_value,
 )
-from cronloupe_core.errors import CronBusy, CronloupeError, Unreachable
+from cronloupe_core.errors import CronBusy, CronloupeError
 from cronloupe_core.options import OptionRow, RowChange
 from cronloupe_core.progress import Progress
 from cronloupe_core.text import duration
@@ -79,7 +79,8 @@ class CronLock:
         with suppress(CronloupeError):
             try:
                 self._remove_ours()
-            except Unreachable:
+            finally:
+                # Once more after a lost connection or Ctrl+C; otherwise nothing is left to do.
                 self._remove_ours()
         self.value = None
 

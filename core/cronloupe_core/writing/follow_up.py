@@ -40,7 +40,7 @@ def _settled(reader: SiteReader, entry: JournalEntry, sighting: Sighting) -> Jou
         return entry
     content = journal.content(entry)
     if not isinstance(content, Change):
-        holds = rows_hold(reader.access.options, content)
+        holds = rows_hold(reader.access.options, content, reader.access.cache())
         return journal.settle(entry, State.KEPT if holds else State.NOT_APPLIED)
 
     found = fates(_still_wanted(journal, entry, content), Lookup(reader.row().events), now)

@@ -1,0 +1,46 @@
+import pytest
+
+from cronloupe_core.errors import ChangedSince
+from cronloupe_core.php.values import encode
+from cronloupe_core.writing.result import Outcome
+from tests.core.cron.rows import DAMAGED, FUTURE, HEALTHY, PAST, VERSION, one_off
+from tests.lab.runners import request_cron
+
+REPLACED = encode({PAST: {"probe_odd": one_off(["http://old"])}} | HEALTHY | VERSION).replace(
+    b"//old", b"//www.new"
+)
+CASES = {
+    **{name: (data, firings) for name, (data, _, firings) in DAMAGED.items()},
+    "wrong length": (REPLACED, 1),
+    "cut off": (encode(HEALTHY | {FUTURE: {"probe_odd": one_off([])}})[:-30], 0),
+    "no version": (encode(HEALTHY), 0),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_after_a_repair_every_one_off_fires_once(wordpress, site, cronloupe_home, name):
+    data, firings = CASES[name]
+    wordpress.set_option("cron", data)
+    assert site.preview_repair().is_needed
+    assert wordpress.option("cron") == data
+
+    assert site.repair().outcome is Outcome.CONFIRMED
+    assert [path.read_bytes() for path in (cronloupe_home / "backups").iterdir()] == [data]
+    assert site.repair().outcome is Outcome.UNCHANGED
+    wordpress.serve()
+    for _ in range(2):
+        request_cron(wordpress)
+    assert (len(wordpress.fired("probe_ok")), len(wordpress.fired("probe_odd"))) == (1, firings)
+
+
+def test_undo_restores_the_old_bytes_only_while_nothing_else_was_written(wordpress, site):
+    wordpress.set_option("cron", REPLACED)
+    site.repair()
+    site.undo()
+    assert wordpress.option("cron") == REPLACED
+
+    site.repair()
+    wordpress.schedule("theirs")
+    with pytest.raises(ChangedSince):
+        site.undo()
+    assert len(wordpress.events("theirs")) == len(wordpress.events("probe_ok")) == 1
