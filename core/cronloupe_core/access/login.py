@@ -26,6 +26,10 @@ _LOST = (CR.CR_SERVER_LOST, CR.CR_SERVER_GONE_ERROR, CR.CR_CONN_HOST_ERROR)
 _GARBLED = (struct.error, ValueError, IndexError, AttributeError, pymysql.InternalError)
 
 
+class _MayInsistOnTls(Exception):
+    """A server that wants encryption can refuse a plain login as it does a wrong password."""
+
+
 def log_in(
     profile: Profile, secrets: Secrets, open_socket: Callable[[], socket.socket]
 ) -> "pymysql.Connection[Any]":
@@ -39,12 +43,9 @@ def log_in(
             on_failure.pop_all()
         try:
             return _connect(profile, password, sock, handshake)
-        except pymysql.OperationalError as error:
-            exempt = handshake is None and profile.tls.mode is TlsMode.AUTO
-            if not exempt or error.args[0] != _SECURE_TRANSPORT_REQUIRED:
-                raise
-        # Nobody can listen in here, but the server insists on TLS all the same.
-        return _connect(profile, password, open_socket(), tls.unverified_handshake(profile.tls))
+        except _MayInsistOnTls:
+            # Nobody can listen in here, so any certificate will do.
+            return _connect(profile, password, open_socket(), tls.unverified_handshake(profile.tls))
     except tls.PinMismatch as error:
         problem = "The server's certificate is not the one that you trusted."
         raise tls.insecure(profile, problem, error.certificate) from None
@@ -87,7 +88,14 @@ def _connect(
         connection.ctx = handshake
     # As on PyMySQL's own sockets: MySQL 8 expects no RSA exchange there.
     connection._secure = bool(profile.socket)
-    connection.connect(sock)
+    try:
+        connection.connect(sock)
+    except pymysql.OperationalError as error:
+        refused = error.args[0] in (_SECURE_TRANSPORT_REQUIRED, ER.ACCESS_DENIED_ERROR)
+        exempt = handshake is None and profile.tls.mode is TlsMode.AUTO and not profile.socket
+        if refused and exempt and connection.server_capabilities & CLIENT.SSL:
+            raise _MayInsistOnTls from None
+        raise
     connection._read_timeout = connection._write_timeout = QUERY_SECONDS
     return connection  # type: ignore[no-any-return]
 

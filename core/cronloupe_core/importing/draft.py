@@ -59,5 +59,5 @@ def environment(word: str) -> Environment | None:
 
 def site_name(url: str, *fallbacks: str) -> str:
     """The site's address without its scheme, or else the first fallback that says anything."""
-    address = re.sub(r"^\w+://|[^/]*@|^www\.", "", url).removeprefix("www.").rstrip("/")
+    address = re.sub(r"^(\w+://)?([^/]*@)?", "", url).removeprefix("www.").rstrip("/")
     return printable(next(filter(None, (address, *fallbacks)), ""))

@@ -96,7 +96,11 @@ def draft_from_folder(machine: SiteMachine, path: str, ssh: Ssh | None, upwards:
                 "installed in."
             )
         folder = posixpath.dirname(folder)
-    return draft_from_file(machine, *layout, ssh)
+    draft = draft_from_file(machine, *layout, ssh)
+    # A link such as `current` moves with each deployment, so it is kept as it was given.
+    if draft.profile.path == start and path.startswith("/") and not path.endswith(CONFIG):
+        return replace(draft, profile=replace(draft.profile, path=path.rstrip("/")))
+    return draft
 
 
 def _layout(shell: Shell, folder: str) -> tuple[str, str] | None:
@@ -124,7 +128,8 @@ def draft_from_file(machine: SiteMachine, file: str, folder: str, ssh: Ssh | Non
     config = read_config(machine.read(file) or b"", machine.real_path(file), machine, folder)
     if not folder:
         return from_config.draft_from_config(config)
-    name = next((n for n in reversed(folder.split("/")) if n.lower() not in _PLAIN_NAMES), "")
+    names = reversed(folder.partition("/releases/")[0].split("/"))
+    name = next((name for name in names if name.lower() not in _PLAIN_NAMES), "")
     content = config.text("WP_CONTENT_DIR") or f"{folder}/wp-content"
     if _uses_sqlite(machine, config, content):
         draft = _sqlite_draft(machine, config, content, name)

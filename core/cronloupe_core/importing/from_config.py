@@ -74,6 +74,8 @@ def site_environment(config: WpConfig) -> Environment:
 
 def _notes(config: WpConfig, missing: list[str]) -> tuple[str, ...]:
     notes = [f"{name} depends on {why}." for name in missing if (why := config.depends_on(name))]
+    if config.unread and not missing:
+        notes.append(f"These settings hold unless {config.unread.why} changes them.")
     settled = [name for name in ("", *REQUIRED) if name not in missing]
     unset = dict.fromkeys(v for name in settled for v in config.assumptions.get(name, ()))
     if unset:
@@ -117,12 +119,17 @@ def dotenv_values(text: str) -> dict[str, str]:
 
     values: dict[str, str] = {}
     for binding in parse_stream(io.StringIO(text)):
+        line = binding.original.string
+        if binding.error and (name := re.match(r"\s*(\w*DB_\w+|DATABASE_URL)\s*=", line)):
+            raise InvalidInput(f"The value of {name[1]} cannot be read. Check its quotes.")
         if binding.key and binding.value is not None:
             value = binding.value
             # PHP's Dotenv leaves single-quoted text alone, which Python's does not.
-            if not binding.original.string.partition("=")[2].lstrip().startswith("'"):
+            if literal := re.match(r"[^=]*=[ \t]*'([^']*)'", line):
+                value = literal[1]
+            else:
                 value = re.sub(r"\$\{(\w+)\}", lambda m: values.get(m[1], m[0]), value)
-                value = value.replace("\\$", "$") if '"' in binding.original.string else value
+                value = value.replace("\\$", "$") if '"' in line else value
             if len(value) > 100_000:
                 raise InvalidInput(f"The value of {printable(binding.key[:60])} is too long.")
             values[binding.key] = value

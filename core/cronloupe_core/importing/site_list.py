@@ -237,7 +237,9 @@ def _converted(cells: Mapping[str, str], base: Profile) -> Iterator[tuple[str, A
         for name, value in cells.items()
         if name.startswith("ssh_") and name not in _SECRETS
     }
-    if ssh:
+    if ssh.get("host", "").lower() in _YES:
+        raise InvalidInput("Give the SSH server as host, user@host or user@host:port.")
+    if ssh and ssh.get("host", "").lower() not in _NO:
         yield "ssh", replace(base.ssh or Ssh(""), **ssh)
 
 

@@ -1,6 +1,5 @@
 """Whatever the user picked, dropped or pasted, recognised by its content."""
 
-import json
 import re
 from pathlib import Path
 
@@ -11,11 +10,14 @@ from cronloupe_core.importing.draft import Draft, Import
 from cronloupe_core.importing.url import SCHEME, draft_from_url
 from cronloupe_core.php.config import read_config
 from cronloupe_core.profile import Profile
-from cronloupe_core.text import byte_size, printable, to_bytes, to_text
+from cronloupe_core.text import byte_size, file_content, printable, to_bytes, to_text
 
 MAX_SIZE = 10_000_000
 
 _PHP = re.compile(r"\A\s*<\?|<\?php\b|\bdefine\s*\(\s*\W{1,3}DB_|\bconst\s+DB_", re.IGNORECASE)
+_JSON = re.compile(r"\s*(?:\{|\[(?![A-Za-z]))")
+_FENCE = re.compile(r"^```.*", re.M)
+_COMMENT_LINE = re.compile(r"^[ \t]*(?://|#).*", re.M)
 _DOTENV = re.compile(r"^[ \t]*(?:export )?(?:(?:WORDPRESS_)?DB_\w+|DATABASE_URL)[ \t]*=", re.M)
 
 
@@ -36,20 +38,17 @@ def import_path(path: str | Path) -> Import:
     _check_size(len(data), MAX_SIZE)
     if _PHP.search(to_text(data)):
         return Import((_config_file(file),))
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")  # What Excel saves as "CSV" in the West.
-    return import_text(text, file.parent.name)
+    return import_text(file_content(data), file.parent.name)
 
 
 def import_text(text: str, fallback_name: str = "") -> Import:
     """A wp-config.php or part of one, a .env, database URLs, or a CSV or JSON list."""
     _check_size(len(text), MAX_SIZE)
     text = text.removeprefix("\ufeff")
-    start = text.lstrip()
-    if start.startswith(("[", "{")) and not re.match(r"\[\w[^\n]*\]\s*[^\s]", start[:200]):
-        return site_list.from_json(text)
+    if text.lstrip().startswith("```"):
+        text = _FENCE.sub("", text)
+    if _JSON.match(uncommented := _COMMENT_LINE.sub("", text)):
+        return site_list.from_json(uncommented)
     if _PHP.search(text):
         _check_size(len(text), MAX_FILE)
         return Import((from_config.draft_from_config(read_config(to_bytes(text))),))
@@ -57,7 +56,7 @@ def import_text(text: str, fallback_name: str = "") -> Import:
         _check_size(len(text), MAX_FILE)
         variables = from_config.dotenv_values(text)
         return Import((from_config.draft_from_dotenv(variables, fallback_name),))
-    if SCHEME.match(start) and "\n" not in text.strip():
+    if SCHEME.match(text.lstrip()) and "\n" not in text.strip():
         return Import((draft_from_url(text),))
     if listed := site_list.from_csv(text):
         return listed

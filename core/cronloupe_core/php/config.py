@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from cronloupe_core.errors import InvalidInput
+from cronloupe_core.php.source import state
 from cronloupe_core.php.source.state import CONSTANT, Machine
 from cronloupe_core.php.source.value import Unknown, Value, settled, text, truth
 from cronloupe_core.text import to_bytes, to_text
 
-PREFIX = "$table_prefix"
+PREFIX = state.PREFIX
 NOWHERE = "/(unknown folder)"
 
 
@@ -67,15 +68,15 @@ def read_config(
         raise InvalidInput(
             "This PHP is nested too deeply to read. Enter the settings by hand."
         ) from None
-    state = script.state
+    end = script.state
     values = {
         name.removeprefix(CONSTANT): settled(value)
-        for name, value in state.names.items()
+        for name, value in end.names.items()
         if name.startswith(CONSTANT)
     }
-    if f"0{PREFIX}" in state.names:
-        values[PREFIX] = settled(state.names[f"0{PREFIX}"])
-    unread = state.unread or (Unknown("what follows an exit") if state.ended else None)
+    if f"0{PREFIX}" in end.names:
+        values[PREFIX] = settled(end.names[f"0{PREFIX}"])
+    unread = end.unread or (Unknown("what follows an exit") if end.ended else None)
     return WpConfig(values, unread, script.syntax_error, script.assumptions)
 
 

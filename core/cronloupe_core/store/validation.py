@@ -96,6 +96,12 @@ def _check_host(field: str, host: str) -> None:
             ) from None
 
 
+def _check_user(field: str, user: str) -> None:
+    """A ProxyCommand may pass it to a shell."""
+    if not re.fullmatch(r"(\w[\w.@+\\-]*)?", user):
+        raise InvalidField(field, "An SSH user name has letters, digits and . _ - + @ only.")
+
+
 def _check_port(field: str, port: int) -> None:
     if not 0 < port < 65536:
         raise InvalidField(field, "A port is a number from 1 to 65535.")
@@ -129,10 +135,10 @@ def _ssh(ssh: Ssh) -> Ssh:
         field = "ssh.jump"
         for hop in ssh.jump.split(",") if ssh.jump else ():
             _check_host(field, parse_ssh(hop).host)
+            _check_user(field, parse_ssh(hop).user)
     except InvalidInput as error:
         raise InvalidField(field, str(error)) from None
-    if not re.fullmatch(r"(\w[\w.@+\\-]*)?", ssh.user):
-        raise InvalidField("ssh.user", "An SSH user name has letters, digits and . _ - + @ only.")
+    _check_user("ssh.user", ssh.user)
     if ssh.port:
         _check_port("ssh.port", ssh.port)
     return ssh

@@ -159,6 +159,7 @@ def test_damaged_source_never_crashes(seed):
         ("if (gethostname() == 'a') return; define('X', 2);", "return"),
         ("include __DIR__ . '/local.php'; defined('X') or define('X', 1);", "local.php"),
         ("require 'secrets.php';", "secrets.php"),
+        ("$v = 'default'; include 'secrets.php'; define('X', $v);", "secrets.php"),
         ("$v = 1; while (more()) { $v++; } define('X', $v);", "line 1"),
         ("$v = 'aaaa'; " + "$v .= $v; " * 60 + "define('X', $v);", "very long"),
     ],

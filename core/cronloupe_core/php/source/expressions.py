@@ -36,6 +36,7 @@ _CASTS: dict[str, Callable[[Value], Value]] = {
     "integer": integer,
     "bool": truth,
     "boolean": truth,
+    "object": lambda value: value if isinstance(value, dict) else Unknown("an object"),
 }
 
 
@@ -191,6 +192,11 @@ class Expressions(ABC):
         if word(holder) == "$GLOBALS" and isinstance(name, bytes):
             return self.state.names.get(f"0${to_text(name)}", self.state.unread)
         return _item(self.evaluate(holder), key(name))
+
+    def _on_member_access_expression(self, node: Node) -> Value:
+        owner, name = self.evaluate(field(node, "object")), field(node, "name")
+        is_plain = isinstance(owner, dict) and name.type == "name"
+        return _item(owner, syntax.raw(name)) if is_plain else Unknown("an object")
 
     def _on_array_creation_expression(self, node: Node) -> Value:
         array: dict[Key, Value] = {}

@@ -9,7 +9,14 @@ from tree_sitter import Node
 
 from cronloupe_core.errors import AccessDenied
 from cronloupe_core.php.source import functions, syntax
-from cronloupe_core.php.source.state import BEDROCK, CONSTANT, ENVIRONMENT, INCLUDED, Machine
+from cronloupe_core.php.source.state import (
+    BEDROCK,
+    CONSTANT,
+    ENVIRONMENT,
+    INCLUDED,
+    PREFIX,
+    Machine,
+)
 from cronloupe_core.php.source.statements import Statements
 from cronloupe_core.php.source.syntax import bare_name, field, parts, word
 from cronloupe_core.php.source.value import Unknown, Unset, Value, is_null, negation, text
@@ -89,6 +96,9 @@ class Script(Statements):
     def _not_read(self, node: Node, path: str | Unknown) -> Value:
         line = f"the file included at line {node.start_point.row + 1}"
         self.state.unread = Unknown(line if isinstance(path, Unknown) else posixpath.basename(path))
+        for name in self.state.names:
+            if name.startswith(f"{self.scope}$") and name != f"0{PREFIX}":
+                self.state.names[name] = self.state.unread
         return self.state.unread
 
     def _path(self, value: Value) -> str | Unknown:

@@ -11,6 +11,7 @@ CONSTANT = "constant "
 ENVIRONMENT = "environment "
 BEDROCK = "bedrock "  # Defined with Config::define, and not applied yet.
 INCLUDED = "included "
+PREFIX = "$table_prefix"
 
 
 class Machine(Protocol):

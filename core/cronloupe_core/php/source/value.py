@@ -25,7 +25,7 @@ class Unset:
 Key: TypeAlias = int | bytes
 Value: TypeAlias = "bytes | int | float | bool | dict[Key, Value] | Unknown | Unset | None"
 
-_NUMBER = re.compile(rb"\s*[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\s*")
+_NUMBER = re.compile(rb"\s*[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?\s*")
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _BITWISE = {"|": operator.or_, "&": operator.and_}
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
