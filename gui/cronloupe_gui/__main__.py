@@ -1,0 +1,3 @@
+from cronloupe_gui.main import main
+
+raise SystemExit(main())

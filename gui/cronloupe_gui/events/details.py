@@ -1,0 +1,102 @@
+"""What the inspector says of the selected events."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+
+from cronloupe_core.cron.arguments import args_tree
+from cronloupe_core.cron.event import NO_ARGS, Event
+from cronloupe_core.cron.schedules import next_runs
+from cronloupe_core.crontrol.facts import Flag, note
+from cronloupe_core.crontrol.signed import job_of
+from cronloupe_core.snapshot import Snapshot
+from cronloupe_core.text import byte_size, count, printable
+from cronloupe_gui.events.listing import Listing, Row, exact_time, next_run, repeats, status_pill
+from cronloupe_gui.kit.clock import clock
+from cronloupe_gui.kit.inspector import Code, Facts, Part, Prose, Title, Tree
+from cronloupe_gui.kit.messages import Note
+from cronloupe_gui.kit.theme import Tone
+
+_TOP_HOOKS = 8
+# The inspector asks again every second.
+_tree = lru_cache(maxsize=1)(args_tree)
+
+
+def describe_event(row: Row) -> Iterator[Part]:
+    listing, event = row
+    snapshot = listing.snapshot
+    yield Title(event.hook or "(no hook)", [status_pill(row)])
+    if about := note(event):
+        yield Prose("", about, Tone.MUTED)
+    if event.problem:
+        yield Note(f"{event.problem.label}. {event.problem.effect}", Tone.BAD)
+    if pause := listing.facts.pause(event):
+        yield Note(f"Paused by {pause.by}. {pause.effect}", Tone.INFO)
+    for flag in listing.facts.flags(event):
+        lead = "" if flag is Flag.LATE else f"{flag.label}. "
+        yield Note(lead + flag.effect, Tone.WARNING)
+
+    timing = [("Next run", next_run(row)), ("Time", exact_time(row)), ("Repeats", repeats(event))]
+    if event.schedule:
+        timing.append(("Schedule", event.schedule))
+        if not (event.problem or pause):
+            later = next_runs(event.time, event.interval, snapshot.now(), 2)[1:]
+            timing += [("Then", clock.exact(time, snapshot.zone)) for time in later]
+    yield Facts("", timing)
+
+    if job := job_of(event):
+        yield Code("Action", job.action)
+    if event.args == NO_ARGS:
+        yield Prose("Arguments", "None", Tone.MUTED)
+    else:
+        yield Tree("Arguments", _tree(event.args))
+    if snapshot.code or not listing.session.profile.demo:
+        yield _callbacks(snapshot, event)
+    yield Facts("Stored as", [("Timestamp", str(event.when)), ("Key", event.sig)])
+
+
+def _callbacks(snapshot: Snapshot, event: Event) -> Prose:
+    if snapshot.code is None:
+        unknown = "Add the site's WordPress folder to its profile to see the code that runs."
+        return Prose("Callbacks", f"Unknown. {snapshot.code_problem or unknown}", Tone.MUTED)
+    callbacks = snapshot.code.callbacks_of(event.hook)
+    if not callbacks:
+        return Prose("Callbacks", "Not read yet" if callbacks is None else "None", Tone.MUTED)
+    blocks = []
+    for each in callbacks:
+        name = each.name if each.exists else f"{each.name} does not exist: firing is a fatal error"
+        origin = ", ".join(filter(None, [each.owner, f"priority {each.priority}"]))
+        blocks.append("\n".join(map(printable, filter(None, [name, origin, each.location]))))
+    return Prose("Callbacks", "\n\n".join(blocks))
+
+
+def describe_selection(rows: list[Row]) -> list[Part]:
+    return [Title(f"{count(len(rows), 'event')} selected"), _top_hooks("Hooks", rows)]
+
+
+def describe_site(listing: Listing) -> list[Part]:
+    snapshot = listing.snapshot
+    facts = [
+        ("Events", "Unknown" if snapshot.row_error else f"{len(snapshot.events):,}"),
+        ("Cron row", byte_size(snapshot.row_size)),
+        ("Time zone", str(snapshot.zone)),
+        ("Prefix", snapshot.prefix),
+    ]
+    if snapshot.code:
+        facts += [
+            ("WordPress", snapshot.code.wordpress_version),
+            ("PHP", snapshot.code.php_version),
+        ]
+    parts: list[Part] = [Title(snapshot.name or listing.name), Facts("", facts)]
+    if listing.rows:
+        parts.append(_top_hooks("Most events", listing.rows))
+        parts.append(Prose("", "Select an event to see it in full.", Tone.MUTED))
+    return parts
+
+
+def _top_hooks(heading: str, rows: list[Row]) -> Prose:
+    hooks = Counter([event.hook for _, event in rows])
+    lines = [f"{number:,} × {printable(hook)}" for hook, number in hooks.most_common(_TOP_HOOKS)]
+    if len(hooks) > _TOP_HOOKS:
+        lines.append(f"and {count(len(hooks) - _TOP_HOOKS, 'other hook')}")
+    return Prose(heading, "\n".join(lines))

@@ -1,0 +1,128 @@
+"""Between the event form's text and edits. This runs on a worker thread."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import partial
+from typing import TypeVar
+
+from cronloupe_core.cron.arguments import args_from_json, args_summary, editable_json
+from cronloupe_core.cron.dates import parse_time
+from cronloupe_core.cron.edits import ONE_OFF, AddEvent, ChangeEvent, Edit, checked_hook
+from cronloupe_core.cron.event import NO_ARGS, Event
+from cronloupe_core.cron.schedules import Schedule, Source, next_runs
+from cronloupe_core.errors import InvalidInput
+from cronloupe_core.text import printable
+from cronloupe_gui.events.listing import Listing, own_time
+from cronloupe_gui.kit.clock import format_time
+from cronloupe_gui.shell.session import Session
+
+T = TypeVar("T")
+TYPED_TIME = "%Y-%m-%d %H:%M:%S"
+# A text box lays out a long line at once, and would freeze the window.
+_MOST_JSON = 50_000
+
+
+class Purpose(StrEnum):
+    ADD = "Add"
+    EDIT = "Edit"
+    DUPLICATE = "Duplicate"
+
+
+@dataclass(frozen=True)
+class Fields:
+    hook: str = ""
+    time: str = "now"
+    schedule: str = ONE_OFF
+    args: str | None = ""  # None: each event keeps its own.
+
+
+@dataclass(frozen=True)
+class FormStart:
+    purpose: Purpose
+    events: Mapping[Listing, Event | None]  # On each site, the event that the form starts from.
+    fields: Fields
+    hooks: list[str]
+    schedules: list[Schedule]
+    kept_args: str = ""  # How arguments look that the form cannot edit.
+
+    @property
+    def first(self) -> Listing:
+        return next(iter(self.events))
+
+
+@dataclass
+class Reading:
+    edits: dict[Session, Edit] = field(default_factory=dict)
+    problems: dict[str, str] = field(default_factory=dict)  # By the name of the field.
+    runs: list[int] = field(default_factory=list)  # On the first site.
+
+
+def start_form(purpose: Purpose, events: Mapping[Listing, Event | None]) -> FormStart:
+    listing, event = next(iter(events.items()))
+    snapshot = listing.snapshot
+    hooks = {each.hook for each in snapshot.events}.union(
+        snapshot.code.hooked if snapshot.code else ()
+    )
+    schedules = [
+        schedule
+        for schedule in snapshot.schedules
+        if (schedule.interval and schedule.source is not Source.UNREGISTERED)
+        or (event and event.schedule == schedule.name)
+    ]
+    fields, kept = Fields(), ""
+    if event:
+        args = _json_to_edit(event.args)
+        if any(other and other.args != event.args for other in events.values()):
+            args, kept = None, "They differ from site to site."
+        elif args is None:
+            kept = args_summary(event.args)
+        time = format_time(own_time(event), snapshot.zone, TYPED_TIME) if len(events) == 1 else ""
+        fields = Fields(printable(event.hook), time, event.schedule or ONE_OFF, args)
+    offered = sorted(hook for hook in hooks if hook.isprintable())
+    return FormStart(purpose, events, fields, offered, schedules, kept)
+
+
+def _json_to_edit(args: bytes) -> str | None:
+    if args == NO_ARGS:
+        return ""
+    text = editable_json(args) if len(args) <= _MOST_JSON else None
+    # A text box would turn these into a line break or a plain space.
+    return text and text.translate({code: f"\\u{code:04x}" for code in (0xA0, 0x2028, 0x2029)})
+
+
+def read_form(start: FormStart, fields: Fields) -> Reading:
+    """A field that the user left alone keeps the event's exact value, whatever its text shows."""
+    reading, before = Reading(), start.fields
+
+    def read(name: str, parse: Callable[[str], T]) -> T | None:
+        text = getattr(fields, name)
+        if start.purpose is not Purpose.ADD and text == getattr(before, name):
+            return None
+        try:
+            return parse(text)
+        except InvalidInput as error:
+            reading.problems[name] = str(error)
+            return None
+
+    hook, args = read("hook", checked_hook), read("args", args_from_json)
+    schedule = read("schedule", str)
+    for listing, event in start.events.items():
+        snapshot = listing.snapshot
+        time = read("time", partial(parse_time, now=snapshot.now(), zone=snapshot.zone))
+        base = event or Event(0, "", "", None, None, NO_ARGS)
+        when = own_time(base) if time is None else time
+        if event and start.purpose is Purpose.EDIT:
+            # Editing is not resuming.
+            time = time and time + event.time - own_time(event)
+            reading.edits[listing.session] = ChangeEvent(event, hook, time, schedule, args)
+        else:
+            name = base.schedule if schedule is None else schedule
+            added = AddEvent(hook or base.hook, when, name or None, args or base.args)
+            reading.edits[listing.session] = added
+        if listing is start.first and "time" not in reading.problems:
+            interval = next(
+                (s.interval for s in start.schedules if s.name == fields.schedule), None
+            )
+            reading.runs = next_runs(when, interval, snapshot.now(), 3)
+    return reading

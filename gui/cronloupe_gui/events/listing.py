@@ -1,0 +1,164 @@
+"""The rows of the Events table, with their columns and filters."""
+
+import json
+from itertools import repeat
+
+from cronloupe_core.cron.arguments import args_summary, plain_args
+from cronloupe_core.cron.core_hooks import CORE_HOOKS
+from cronloupe_core.cron.event import PAUSE_SHIFT, Event
+from cronloupe_core.cron.schedules import recurrence
+from cronloupe_core.cron.search import EventIndex
+from cronloupe_core.cron.status import Status, status
+from cronloupe_core.crontrol import facts
+from cronloupe_core.snapshot import Snapshot
+from cronloupe_core.text import relative
+from cronloupe_gui.kit.clock import brief, clock
+from cronloupe_gui.kit.columns import Column, Filter, Search, TableSpec
+from cronloupe_gui.kit.pill import Pill
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.table_view import SITE_COLUMN
+
+
+class Listing:
+    """One site's events. Its rows and search index last for as long as the cron row is the same."""
+
+    def __init__(self, session: Session, snapshot: Snapshot) -> None:
+        self.session = session
+        self._basis: object = None
+        self.update(snapshot)
+
+    @property
+    def name(self) -> str:
+        return self.session.name
+
+    def update(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.facts = facts.EventFacts(snapshot)
+        self.tests = {kind: self.facts.test(kind) for kind in facts.Filter}
+        if self._basis != (snapshot.events, self.facts.parked):
+            self._basis = (snapshot.events, self.facts.parked)
+            events = snapshot.events + self.facts.parked
+            self.rows: list[Row] = list(zip(repeat(self), events))
+            self.index = EventIndex(events)
+
+
+Row = tuple[Listing, Event]
+
+_PILLS = {
+    Status.DAMAGED: Pill(Status.DAMAGED, Tone.BAD, "warning"),
+    Status.MISSED: Pill(Status.MISSED, Tone.BAD),
+    Status.LATE: Pill(Status.LATE, Tone.WARNING),
+    Status.DUE: Pill(Status.DUE, Tone.INFO, "bolt"),
+    Status.SCHEDULED: Pill(Status.SCHEDULED, Tone.MUTED),
+    Status.PAUSED: Pill(Status.PAUSED, Tone.INFO, "pause"),
+}
+_URGENCY = {pill: rank for rank, pill in enumerate(_PILLS.values())}
+
+
+def search_in(listings: list[Listing]) -> Search:
+    """Over the listings' rows as they are now, one site after another."""
+    parts = [(listing.index, len(listing.rows)) for listing in listings]
+
+    def search(text: str) -> list[int]:
+        found: list[int] = []
+        start = 0
+        for index, size in parts:
+            found += map(start.__add__, index.search(text))
+            start += size
+        return found
+
+    return search
+
+
+def status_pill(row: Row) -> Pill:
+    listing, event = row
+    if not event.problem and listing.facts.pause(event):
+        return _PILLS[Status.PAUSED]
+    return _PILLS[status(event, listing.snapshot.now(), listing.snapshot.cron_disabled)]
+
+
+def own_time(event: Event) -> int:
+    """For a paused event, the time that it gets back when resumed."""
+    return event.time - PAUSE_SHIFT if event.paused else event.time
+
+
+def next_run(row: Row) -> str:
+    listing, event = row
+    if isinstance(event.when, str) and not event.time:
+        return "Never"
+    if event.paused:
+        return "When resumed"
+    # Run Now, here and in WP Crontrol, queues a copy at timestamp 1.
+    return "At once" if event.time <= 1 else relative(event.time - listing.snapshot.now())
+
+
+def exact_time(row: Row) -> str:
+    listing, event = row
+    if event.time <= 1:
+        return f"Timestamp {event.when}"
+    return clock.exact(own_time(event), listing.snapshot.zone)
+
+
+def _short_time(row: Row) -> str:
+    listing, event = row
+    if event.time <= 1:
+        return exact_time(row)
+    return clock.short(own_time(event), listing.snapshot.zone, listing.snapshot.taken)
+
+
+def repeats(event: Event) -> str:
+    return recurrence(event) if event.schedule else "Once"
+
+
+def _is_overdue(row: Row) -> bool:
+    return row[1].time < row[0].snapshot.taken and status_pill(row).word in (
+        Status.LATE,
+        Status.MISSED,
+    )
+
+
+def _chip(label: str, kind: facts.Filter) -> Filter[Row]:
+    return Filter(label, lambda row: row[0].tests[kind](row[1]))
+
+
+def _time(row: Row) -> int:
+    return row[1].time
+
+
+SPEC = TableSpec[Row](
+    "event",
+    [
+        Column("Status", status_pill, 100, lambda row: _URGENCY[status_pill(row)], live=True),
+        SITE_COLUMN,
+        Column("Hook", lambda row: row[1].hook, 236, lambda row: row[1].hook.casefold(), grow=3),
+        Column("Next run", lambda row: brief(next_run(row)), 116, _time, next_run, live=True),
+        Column("Time", _short_time, 122, _time, exact_time, tone=Tone.MUTED),
+        Column("Repeats", lambda row: repeats(row[1]), 88, lambda row: row[1].interval or 0),
+        Column(
+            "Arguments",
+            lambda row: args_summary(row[1].args),
+            110,
+            lambda row: row[1].args,
+            lambda row: json.dumps(plain_args(row[1].args), ensure_ascii=False),
+            grow=3,
+            tone=Tone.MUTED,
+        ),
+    ],
+    key=lambda row: (row[0], row[1].place),
+    kin=lambda row: (row[0], row[1].family),
+    filters=[
+        Filter("Overdue", _is_overdue),
+        Filter("Damaged", lambda row: row[1].problem),
+        _chip("No action", facts.Filter.NO_ACTION),
+        _chip("Paused", facts.Filter.PAUSED),
+        _chip("Duplicated", facts.Filter.DUPLICATED),
+        Filter("Recurring", lambda row: row[1].schedule),
+        Filter("One-off", lambda row: not row[1].schedule),
+        Filter("Core", lambda row: row[1].hook in CORE_HOOKS),
+        Filter("Custom", lambda row: row[1].hook not in CORE_HOOKS),
+        _chip("PHP", facts.Filter.PHP),
+        _chip("URL", facts.Filter.URL),
+    ],
+    sort_by="Next run",
+)

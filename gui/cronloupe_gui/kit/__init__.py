@@ -1,0 +1,1 @@
+"""Widgets and plumbing that every view shares. Nothing here knows about sites."""

@@ -1,0 +1,44 @@
+"""A row of filter chips with counts, of which one is on."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QButtonGroup, QSizePolicy, QToolButton, QWidget
+
+from cronloupe_gui.kit.widgets import STRETCH, caption, row
+
+
+class Chips(QWidget):
+    changed = Signal()
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        super().__init__()
+        self._labels = list(labels)
+        self._group = QButtonGroup(self)
+        self.buttons = [QToolButton() for _ in labels]
+        self.setLayout(row(*self.buttons, STRETCH, spacing=2))
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        for at, chip in enumerate(self.buttons):
+            chip.setProperty("kind", "chip")
+            chip.setCheckable(True)
+            chip.setChecked(at == 0)
+            chip.setText(caption(labels[at]))
+            chip.setVisible(at == 0)
+            self._group.addButton(chip, at)
+        self._group.idToggled.connect(self._toggled)
+
+    @property
+    def chosen(self) -> int:
+        return self._group.checkedId()
+
+    def choose(self, label: str) -> None:
+        self.buttons[self._labels.index(label)].setChecked(True)
+
+    def show_counts(self, counts: Sequence[int]) -> None:
+        for at, (chip, number) in enumerate(zip(self.buttons, counts, strict=True)):
+            chip.setText(f"{caption(self._labels[at])}  {number:,}")
+            chip.setVisible(number > 0 or at in (0, self.chosen))
+
+    def _toggled(self, _at: int, on: bool) -> None:
+        if on:
+            self.changed.emit()

@@ -1,0 +1,63 @@
+"""Exact times, in the zone that the user chose to see."""
+
+import re
+from datetime import UTC, datetime, timedelta, tzinfo
+from enum import StrEnum
+
+from PySide6.QtCore import QObject, Signal
+
+from cronloupe_gui.kit.settings import recall, remember
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SHORT_UNITS = {"second": "s", "minute": "min", "hour": "h"}
+_UNIT = re.compile(r"\b(second|minute|hour)s?\b")
+
+
+class TimeDisplay(StrEnum):
+    SITE = "Site time"
+    UTC = "UTC"
+    LOCAL = "My time"
+
+
+class _Clock(QObject):
+    changed = Signal()
+
+    display = TimeDisplay.SITE
+
+    def restore(self) -> None:
+        saved = recall("times")
+        self.display = next((each for each in TimeDisplay if each == saved), TimeDisplay.SITE)
+
+    def choose(self, display: TimeDisplay) -> None:
+        self.display = display
+        remember("times", display)
+        self.changed.emit()
+
+    def zone(self, site_zone: tzinfo) -> tzinfo | None:
+        """None is this computer's zone, as for `datetime.astimezone`."""
+        return {TimeDisplay.SITE: site_zone, TimeDisplay.UTC: UTC}.get(self.display)
+
+    def short(self, time: float, site_zone: tzinfo, now: float) -> str:
+        """For a table cell, where this year goes without saying."""
+        zone = self.zone(site_zone)
+        this_year = format_time(time, zone, "%Y") == format_time(now, zone, "%Y")
+        return format_time(time, zone, "%b %d, %H:%M:%S" if this_year else "%Y-%m-%d %H:%M")
+
+    def exact(self, time: float, site_zone: tzinfo) -> str:
+        return format_time(time, self.zone(site_zone))
+
+
+clock = _Clock()
+
+
+def brief(words: str) -> str:
+    """A duration or relative time with short units, for a table cell: "in 2 h 5 min"."""
+    return _UNIT.sub(lambda unit: _SHORT_UNITS[unit[1]], words)
+
+
+def format_time(time: float, zone: tzinfo | None, form: str = "%Y-%m-%d %H:%M:%S %Z") -> str:
+    try:
+        return (_EPOCH + timedelta(seconds=time)).astimezone(zone).strftime(form)
+    except (OverflowError, OSError, ValueError):
+        # A damaged row can hold any number.
+        return f"Timestamp {time}"

@@ -1,0 +1,92 @@
+"""Questions and reports. They open without a nested event loop and answer through callbacks."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QListWidget, QPushButton, QWidget
+
+from cronloupe_core.errors import CronloupeError
+from cronloupe_core.text import printable
+from cronloupe_gui.kit.icons import IconLabel
+from cronloupe_gui.kit.messages import Note, Notice, Offer, error_title
+from cronloupe_gui.kit.pill import TONE_ICONS
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading, row
+
+Role = QDialogButtonBox.ButtonRole
+
+
+class Dialog(QDialog):
+    """Show it with `open()`; it deletes itself when closed."""
+
+    def __init__(self, parent: QWidget | None, title: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.buttons = QDialogButtonBox()
+
+    def add_button(self, widget: QPushButton, role: Role, *, default: bool = False) -> QPushButton:
+        self.buttons.addButton(widget, role)
+        widget.setDefault(default)
+        return widget
+
+
+class Question(Dialog):
+    """With an offer, Cancel is the default. With none, it is a message to close."""
+
+    def __init__(
+        self,
+        parent: QWidget | None,
+        title: str,
+        text: str = "",
+        *,
+        offer: Offer | None = None,
+        tone: Tone = Tone.WARNING,
+        notes: Sequence[Note] = (),
+        lines: Sequence[str] = (),
+        declined: Callable[[], object] = lambda: None,
+    ) -> None:
+        super().__init__(parent, "Cronloupe")
+        self.title, self.text, self.notes, self.lines = title, text, notes, lines
+        body = column(heading(title), spacing=10)
+        if text:
+            label = Label(text, wrap=True)
+            label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+            body.addWidget(label)
+        for note in notes:
+            body.addWidget(Notice(note))
+        if lines:
+            body.addWidget(_listing(lines))
+        self.content = body
+        icon = IconLabel("warning" if offer and tone is Tone.BAD else TONE_ICONS[tone], tone, 28)
+        top = row(column(icon, STRETCH), body, spacing=14)
+        top.setStretchFactor(body, 1)
+        self.setLayout(column(top, self.buttons, spacing=18, margins=20))
+        self.setMinimumWidth(600 if lines else 480)
+
+        close = button("Cancel" if offer else "Close", self.reject)
+        self.add_button(close, Role.RejectRole, default=True)
+        self.rejected.connect(declined)
+        if offer:
+            go = button(offer.text, self.accept, "danger" if tone is Tone.BAD else "primary")
+            go.setAutoDefault(False)
+            self.add_button(go, Role.AcceptRole)
+            self.accepted.connect(offer.take)
+        close.setFocus()
+
+
+def _listing(lines: Sequence[str]) -> QListWidget:
+    listing = QListWidget()
+    listing.setAccessibleName("Details")
+    listing.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+    listing.setWordWrap(True)
+    listing.addItems([printable(line[:500]) for line in lines])
+    listing.setFixedHeight(min(len(lines) + 1, 10) * (listing.fontMetrics().height() + 6) + 8)
+    return listing
+
+
+def show_error(parent: QWidget | None, error: Exception) -> None:
+    """An error that is not a CronloupeError is our bug, and goes on to the crash dialog."""
+    if not isinstance(error, CronloupeError):
+        raise error
+    Question(parent, error_title(error), str(error), tone=Tone.BAD).open()

@@ -1,0 +1,215 @@
+"""The rows themselves. Python runs only for the cells on screen, however many rows there are."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, Generic
+
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QItemSelectionModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QRect,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QColor, QFont, QKeyEvent, QKeySequence, QPainter, QResizeEvent
+from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QTableView, QWidget
+
+from cronloupe_core.text import printable
+from cronloupe_gui.kit.columns import Column, R, TableSpec
+from cronloupe_gui.kit.jobs import every
+from cronloupe_gui.kit.pill import Pill, paint_pill
+from cronloupe_gui.kit.settings import recall_number, remember
+from cronloupe_gui.kit.theme import colour, scaled_font, theme
+from cronloupe_gui.kit.widgets import tooltip
+
+Index = QModelIndex | QPersistentModelIndex
+_ROOT = QModelIndex()
+_Role = Qt.ItemDataRole
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+class _Model(QAbstractTableModel, Generic[R]):
+    def __init__(self, parent: QWidget, columns: Sequence[Column[R]]) -> None:
+        super().__init__(parent)
+        self.columns = columns
+        self.rows: Sequence[R] = []
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(self.columns)
+
+    def data(self, index: Index, role: int = _Role.DisplayRole) -> str | None:
+        if role in (_Role.DisplayRole, _Role.AccessibleTextRole):
+            return printable(str(self.columns[index.column()].cell(self.rows[index.row()])))
+        if role == _Role.ToolTipRole:
+            return tooltip(printable(self.columns[index.column()].text(self.rows[index.row()])))
+        return None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        if orientation == Qt.Orientation.Horizontal:
+            if role == _Role.DisplayRole:
+                return self.columns[section].title
+            if role == _Role.TextAlignmentRole:
+                return _RIGHT if self.columns[section].right else _LEFT
+        return None
+
+
+class _Painter(QStyledItemDelegate, Generic[R]):
+    def __init__(self, parent: QWidget, model: _Model[R]) -> None:
+        super().__init__(parent)
+        self._model = model
+        self._font = scaled_font()
+
+    def paint(self, painter: QPainter, option: Any, index: Index) -> None:
+        column, at, area = self._model.columns[index.column()], index.row(), option.rect
+        colours = theme.colours
+        ground = colours.stripe if at % 2 else colours.base
+        if option.state & QStyle.StateFlag.State_Selected:
+            ground = colours.selection
+        painter.fillRect(area, QColor(ground))
+        cell = column.cell(self._model.rows[at])
+        if isinstance(cell, Pill):
+            paint_pill(painter, area.adjusted(6, 0, -2, 0), cell)
+        elif cell:
+            area = area.adjusted(8, 0, -8 if column.right else -4, 0)
+            painter.setFont(self._font)
+            text = painter.fontMetrics().elidedText(
+                printable(cell[:300]), Qt.TextElideMode.ElideRight, area.width()
+            )
+            painter.setPen(colour(column.tone))
+            painter.drawText(area, _RIGHT if column.right else _LEFT, text)
+
+
+class Grid(QTableView, Generic[R]):
+    typed = Signal(str)
+    copy_wanted = Signal()
+
+    def __init__(self, spec: TableSpec[R]) -> None:
+        super().__init__()
+        self._spec = spec
+        self._model = _Model(self, spec.columns)
+        self._fitting = False
+        self._chosen_widths = [recall_number(self._width_key(c), 0) for c in spec.columns]
+        self.setAccessibleName(f"{spec.noun.capitalize()}s")
+        self.setModel(self._model)
+        self.setItemDelegate(_Painter(self, self._model))
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+
+        side, header = self.verticalHeader(), self.horizontalHeader()
+        side.hide()
+        side.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        side.setDefaultSectionSize(self.fontMetrics().height() + 12)
+        # A header asks of every row whether it is selected, so give both a selection that is empty.
+        unselected = QItemSelectionModel(self._model, self)
+        side.setSelectionModel(unselected)
+        header.setSelectionModel(unselected)
+        header.setHighlightSections(False)
+        header.setSortIndicatorShown(True)
+        header.setMinimumSectionSize(48)
+        header.setFont(scaled_font(0.92, QFont.Weight.Medium))
+        header.sectionResized.connect(self._remember_width)
+
+        every(self, 1000, self._tick)
+
+    @property
+    def rows(self) -> Sequence[R]:
+        return self._model.rows
+
+    def selected_rows(self) -> list[R]:
+        selection = self.selectionModel().selection()
+        spans = sorted(
+            (selection.at(at).top(), selection.at(at).bottom() + 1)
+            for at in range(selection.count())
+        )
+        return list(chain.from_iterable(self.rows[start:stop] for start, stop in spans))
+
+    def replace_rows(self, rows: Sequence[R], selected: Sequence[range]) -> None:
+        scroll = self.verticalScrollBar().value()
+        current = self.currentIndex().row()
+        self._model.beginResetModel()
+        self._model.rows = rows
+        self._model.endResetModel()
+        if selected and not any(current in run for run in selected):
+            current = selected[0].start
+        self.select(selected, min(current, len(rows) - 1))
+        self.updateGeometries()
+        self.verticalScrollBar().setValue(scroll)
+
+    def select(self, runs: Sequence[range], current: int) -> None:
+        cell, last = self._model.index, len(self._spec.columns) - 1
+        selection = QItemSelection()
+        for run in runs:
+            selection.select(cell(run.start, 0), cell(run.stop - 1, last))
+        flag = QItemSelectionModel.SelectionFlag
+        self.setAutoScroll(False)
+        self.selectionModel().setCurrentIndex(cell(current, 0), flag.NoUpdate)
+        self.setAutoScroll(True)
+        self.selectionModel().select(selection, flag.ClearAndSelect)
+
+    def keyboardSearch(self, search: str) -> None:
+        self.typed.emit(search)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self.copy_wanted.emit()
+        elif event.key() in (Qt.Key.Key_Home, Qt.Key.Key_End):
+            # Qt would move along the row, which shows nothing where whole rows are selected.
+            held = event.modifiers() | Qt.KeyboardModifier.ControlModifier
+            super().keyPressEvent(QKeyEvent(event.type(), event.key(), held))
+            if not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+                self.selectRow(self.currentIndex().row())
+        else:
+            super().keyPressEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.fit_columns()
+
+    def fit_columns(self) -> None:
+        """Columns that the user has not sized share what is spare, or what is lacking."""
+        scale = max(1, self.fontMetrics().horizontalAdvance("0" * 10) / 84)
+        shown = [
+            (at, chosen or round(column.width * scale), 0 if chosen else column.grow)
+            for at, (column, chosen) in enumerate(
+                zip(self._spec.columns, self._chosen_widths, strict=True)
+            )
+            if not self.isColumnHidden(at)
+        ]
+        spare = self.viewport().width() - sum(width for _, width, _ in shown)
+        shares = sum(grow for _, _, grow in shown) or 1
+        self._fitting = True
+        for at, width, grow in shown:
+            self.setColumnWidth(at, max(width + spare * grow // shares, width * 2 // 3))
+        self._fitting = False
+
+    def show_column(self, title: str, shown: bool) -> None:
+        at = [column.title for column in self._spec.columns].index(title)
+        if self.isColumnHidden(at) == shown:
+            self._fitting = True
+            self.setColumnHidden(at, not shown)
+            self.fit_columns()
+
+    def _width_key(self, column: Column[R]) -> str:
+        return f"{self._spec.noun}/width/{column.title}"
+
+    def _remember_width(self, at: int, _old: int, width: int) -> None:
+        if not self._fitting:
+            self._chosen_widths[at] = width
+            remember(self._width_key(self._spec.columns[at]), width)
+
+    def _tick(self) -> None:
+        port = self.viewport()
+        for at, column in enumerate(self._spec.columns):
+            if column.live:
+                left = self.columnViewportPosition(at)
+                port.update(QRect(left, 0, self.columnWidth(at), port.height()))

@@ -1,0 +1,211 @@
+"""The panel beside a table. A view describes the selection as data; this draws it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFont
+from PySide6.QtWidgets import (
+    QGridLayout,
+    QHeaderView,
+    QLayout,
+    QPlainTextEdit,
+    QScrollArea,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
+
+from cronloupe_core.text import printable
+from cronloupe_gui.kit.messages import Note, Notice
+from cronloupe_gui.kit.pill import Pill, PillLabel
+from cronloupe_gui.kit.theme import Tone, code_font, scaled_font
+from cronloupe_gui.kit.widgets import STRETCH, Label, Paragraph, column, discard, row, tooltip
+
+_MOST_CHILDREN = 300
+_MOST_CODE = 200_000
+
+
+class Node(Protocol):
+    @property
+    def key(self) -> object: ...
+    @property
+    def type(self) -> str: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def children(self) -> Sequence["Node"]: ...
+
+
+@dataclass(frozen=True)
+class Title:
+    text: str
+    pills: Sequence[Pill] = ()
+
+
+@dataclass(frozen=True)
+class Facts:
+    heading: str
+    pairs: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Prose:
+    heading: str
+    text: str
+    tone: Tone = Tone.TEXT
+
+
+@dataclass(frozen=True)
+class Code:
+    heading: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Tree:
+    heading: str
+    nodes: Sequence[Node]
+
+
+Part = Title | Note | Facts | Prose | Code | Tree
+
+
+class Inspector(QScrollArea):
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts: Sequence[Part] = []
+        self._widgets: list[QWidget] = []
+        self._box = column(STRETCH, spacing=16, margins=14)
+        self.setWidget(_wrap(self._box))
+        self.setWidgetResizable(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setAccessibleName("Inspector")
+        self.setMinimumWidth(240)
+
+    def show_parts(self, parts: Sequence[Part]) -> None:
+        """Parts that have not changed keep their widgets, with any selected text or open branch."""
+        for at, part in enumerate(parts):
+            if at == len(self._widgets):
+                self._widgets.append(_build(part))
+                self._box.insertWidget(at, self._widgets[at])
+            elif part != self.parts[at] and not _update(self._widgets[at], self.parts[at], part):
+                discard(self._widgets[at])
+                self._box.removeWidget(self._widgets[at])
+                self._widgets[at] = _build(part)
+                self._box.insertWidget(at, self._widgets[at])
+        for widget in self._widgets[len(parts) :]:
+            discard(widget)
+            self._box.removeWidget(widget)
+        del self._widgets[len(parts) :]
+        self.parts = parts
+
+
+def _update(widget: QWidget, old: Part, new: Part) -> bool:
+    if not (isinstance(old, Facts) and isinstance(new, Facts)) or old.heading != new.heading:
+        return False
+    if [name for name, _ in old.pairs] != [name for name, _ in new.pairs]:
+        return False
+    paragraphs: Iterable[Paragraph] = widget.findChildren(Paragraph)
+    for paragraph, (_, value) in zip(paragraphs, new.pairs, strict=True):
+        paragraph.setText(printable(value))
+    return True
+
+
+def _wrap(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def _build(part: Part) -> QWidget:
+    match part:
+        case Note():
+            return Notice(part)
+        case Title():
+            title = Paragraph(printable(part.text))
+            title.setFont(scaled_font(1.1, QFont.Weight.DemiBold))
+            return _wrap(column(title, row(*map(PillLabel, part.pills), STRETCH, spacing=4)))
+        case Facts():
+            body = _facts(part)
+        case Prose():
+            body = Paragraph(_printable_lines(part.text), part.tone)
+        case Code():
+            body = code_box(part.text)
+        case Tree():
+            body = _NodeTree(part.nodes)
+    body.setAccessibleName(part.heading)
+    if not part.heading:
+        return body
+    label = Label(part.heading, Tone.MUTED)
+    label.setFont(scaled_font(0.88, QFont.Weight.DemiBold))
+    return _wrap(column(label, body, spacing=7))
+
+
+def _facts(part: Facts) -> QWidget:
+    grid = QGridLayout()
+    grid.setContentsMargins(0, 0, 0, 0)
+    grid.setVerticalSpacing(6)
+    grid.setColumnMinimumWidth(0, 72)
+    grid.setColumnStretch(1, 1)
+    for at, (name, value) in enumerate(part.pairs):
+        grid.addWidget(Label(name, Tone.MUTED), at, 0, Qt.AlignmentFlag.AlignTop)
+        grid.addWidget(Paragraph(printable(value)), at, 1, Qt.AlignmentFlag.AlignTop)
+    return _wrap(grid)
+
+
+def _printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.expandtabs(4).splitlines()))
+
+
+def code_box(text: str) -> QPlainTextEdit:
+    cut = "\n…" if len(text) > _MOST_CODE else ""
+    box = QPlainTextEdit(_printable_lines(text[:_MOST_CODE]) + cut)
+    box.setReadOnly(True)
+    box.setTabChangesFocus(True)
+    box.setFont(code_font())
+    lines = sum(len(line) // 34 + 1 for line in text[:1000].splitlines())
+    box.setFixedHeight(min(max(lines, 1), 12) * box.fontMetrics().lineSpacing() + 22)
+    return box
+
+
+class _NodeTree(QTreeWidget):
+    """A branch is filled when it opens, so a huge value costs nothing until it is looked at."""
+
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        super().__init__()
+        self._closed: dict[QTreeWidgetItem, Sequence[Node]] = {}
+        self.setHeaderLabels(["Key", "Value", "Type"])
+        self.setIndentation(12)
+        self.setUniformRowHeights(True)
+        self.setRootIsDecorated(any(node.children for node in nodes[:_MOST_CHILDREN]))
+        self.header().setFont(scaled_font(0.88))
+        self.header().setStretchLastSection(False)
+        self.header().setMaximumSectionSize(130)
+        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.header().setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
+        self.itemExpanded.connect(self._open)
+        self._fill(self.invisibleRootItem(), nodes)
+        lines = len(nodes)
+        while self._closed and lines < 12:
+            item, children = next(iter(self._closed.items()))
+            lines += len(children)
+            self._open(item)
+            item.setExpanded(True)
+        self.setFixedHeight(min(lines, 14) * (self.fontMetrics().height() + 6) + 38)
+
+    def _open(self, item: QTreeWidgetItem) -> None:
+        self._fill(item, self._closed.pop(item, ()))
+
+    def _fill(self, parent: QTreeWidgetItem, nodes: Sequence[Node]) -> None:
+        for node in nodes[:_MOST_CHILDREN]:
+            cells = [printable(text[:2000]) for text in (str(node.key), node.text, node.type)]
+            item = QTreeWidgetItem(parent, cells)
+            for at, text in enumerate(cells):
+                item.setToolTip(at, tooltip(text))
+            if node.children:
+                item.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
+                self._closed[item] = node.children
+        if len(nodes) > _MOST_CHILDREN:
+            QTreeWidgetItem(parent, ["…", f"{len(nodes) - _MOST_CHILDREN:,} more"])

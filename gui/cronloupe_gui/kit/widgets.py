@@ -1,0 +1,190 @@
+"""Small widgets and layouts. All text is plain: what a site stores never renders as markup."""
+
+import html
+from collections.abc import Callable
+from typing import Literal, TypeVar
+
+from PySide6.QtCore import QSize, QSizeF, Qt
+from PySide6.QtGui import QAction, QFont, QPainter, QTextOption
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QLineEdit,
+    QPushButton,
+    QSizePolicy,
+    QSplitter,
+    QTextEdit,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from cronloupe_gui.kit.icons import set_icon
+from cronloupe_gui.kit.theme import Tone, scaled_font
+
+STRETCH = None  # In `row` and `column`: the gap that takes up spare room.
+Margins = int | tuple[int, int, int, int]
+Box = TypeVar("Box", bound=QBoxLayout)
+
+
+def row(*items: QWidget | QLayout | None, spacing: int = 8, margins: Margins = 0) -> QHBoxLayout:
+    return _fill(QHBoxLayout(), items, spacing, margins)
+
+
+def column(*items: QWidget | QLayout | None, spacing: int = 8, margins: Margins = 0) -> QVBoxLayout:
+    return _fill(QVBoxLayout(), items, spacing, margins)
+
+
+def _fill(
+    box: Box, items: tuple[QWidget | QLayout | None, ...], spacing: int, margins: Margins
+) -> Box:
+    box.setSpacing(spacing)
+    box.setContentsMargins(*((margins,) * 4 if isinstance(margins, int) else margins))
+    for item in items:
+        if item is None:
+            box.addStretch(1)
+        elif isinstance(item, QWidget):
+            box.addWidget(item)
+        else:
+            box.addLayout(item)
+    return box
+
+
+def frame(name: str, layout: QLayout) -> QFrame:
+    """A panel that window.qss styles by its name."""
+    widget = QFrame()
+    widget.setObjectName(name)
+    widget.setLayout(layout)
+    return widget
+
+
+def split(left: QWidget, right: QWidget, widths: list[int], *, stretch: int) -> QSplitter:
+    """Side by side. The one at `stretch` takes up changes in width."""
+    splitter = QSplitter()
+    splitter.setHandleWidth(1)
+    splitter.setChildrenCollapsible(False)
+    splitter.addWidget(left)
+    splitter.addWidget(right)
+    splitter.setStretchFactor(stretch, 1)
+    splitter.setSizes(widths)
+    return splitter
+
+
+def restyle(widget: QWidget, **properties: str | bool) -> None:
+    """Set properties that window.qss selects on."""
+    for name, value in properties.items():
+        if widget.property(name) != value:
+            widget.setProperty(name, value)
+            widget.style().unpolish(widget)
+            widget.style().polish(widget)
+
+
+def discard(widget: QWidget) -> None:
+    widget.hide()
+    widget.deleteLater()
+
+
+def tooltip(text: str) -> str:
+    """Qt guesses whether a tooltip is markup, so pass every one through this."""
+    return f'<p style="white-space: pre-wrap">{html.escape(text[:2000])}</p>' if text else ""
+
+
+def caption(text: str) -> str:
+    """Text for a button, menu item or tab, where a lone & would mark a shortcut."""
+    return text.replace("&", "&&")
+
+
+class Label(QLabel):
+    def __init__(self, text: str = "", tone: Tone = Tone.TEXT, *, wrap: bool = False) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setText(text)
+        self.setWordWrap(wrap)
+        self.setProperty("tone", tone.value)
+
+
+def heading(text: str, scale: float = 1.15) -> Label:
+    label = Label(text, wrap=True)
+    label.setFont(scaled_font(scale, QFont.Weight.DemiBold))
+    return label
+
+
+class ElidedLabel(Label):
+    """One line that gives way, with an ellipsis, when there is no room."""
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: object) -> None:
+        text = self.fontMetrics().elidedText(
+            self.text(), Qt.TextElideMode.ElideRight, self.width() + 1
+        )
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment() | Qt.TextFlag.TextSingleLine, text)
+
+
+class Paragraph(QTextEdit):
+    """Selectable text that wraps even inside a long hook name or path, and is as tall as that."""
+
+    def __init__(self, text: str = "", tone: Tone = Tone.TEXT) -> None:
+        super().__init__()
+        self.setObjectName("paragraph")
+        self.setProperty("tone", tone.value)
+        self.setReadOnly(True)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setFixedHeight(self.fontMetrics().height())
+        self.document().setDocumentMargin(0)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self.setText(text)
+
+    def setText(self, text: str) -> None:
+        shown = text if len(text) <= 4000 else f"{text[:4000]}…"
+        if shown != self.toPlainText():
+            self.setPlainText(shown)
+
+    def _fit(self, size: QSizeF) -> None:
+        self.setFixedHeight(max(round(size.height()), self.fontMetrics().height()))
+
+
+def button(
+    text: str, clicked: Callable[[], object], kind: Literal["", "primary", "danger"] = ""
+) -> QPushButton:
+    widget = QPushButton(caption(text))
+    widget.setProperty("kind", kind)
+    widget.clicked.connect(lambda: clicked())
+    return widget
+
+
+def link_button(text: str, clicked: Callable[[], object]) -> QToolButton:
+    widget = QToolButton()
+    widget.setText(caption(text))
+    widget.setProperty("kind", "link")
+    widget.clicked.connect(lambda: clicked())
+    return widget
+
+
+def icon_button(icon: str, name: str, clicked: Callable[[], object]) -> QToolButton:
+    widget = QToolButton()
+    set_icon(widget, icon, Tone.MUTED)
+    widget.setAccessibleName(name)
+    widget.setToolTip(tooltip(name))
+    widget.clicked.connect(lambda: clicked())
+    return widget
+
+
+def search_box(name: str) -> QLineEdit:
+    box = QLineEdit()
+    box.setPlaceholderText(name)
+    box.setAccessibleName(name)
+    box.setClearButtonEnabled(True)
+    glass = QAction(box)
+    set_icon(glass, "search", Tone.MUTED)
+    box.addAction(glass, QLineEdit.ActionPosition.LeadingPosition)
+    return box

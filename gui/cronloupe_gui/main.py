@@ -1,0 +1,108 @@
+"""The `cronloupe` command."""
+
+import argparse
+import gc
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from cronloupe_core import __version__
+from cronloupe_core.errors import InvalidInput
+from cronloupe_gui.crash import CrashReporter, start_log
+from cronloupe_gui.kit.clock import clock
+from cronloupe_gui.kit.dialogs import show_error
+from cronloupe_gui.kit.icons import app_icon
+from cronloupe_gui.kit.jobs import every
+from cronloupe_gui.kit.theme import theme
+from cronloupe_gui.shell.window import MainWindow
+from cronloupe_gui.views import build_window
+
+
+def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "cronloupe",
+        description="See and manage the cron events, schedules and locks of WordPress sites.",
+        epilog="For scripts, use cronloupe-cli.",
+    )
+    parser.add_argument("--demo", action="store_true", help="open sample sites instead of yours")
+    parser.add_argument("--site", metavar="NAME", help="start on this site")
+    parser.add_argument(
+        "--screenshot", metavar="FILE", type=Path, help="save a picture of the window, and quit"
+    )
+    parser.add_argument("--version", action="version", version=f"Cronloupe {__version__}")
+    return parser.parse_args(argv)
+
+
+def prepare(app: QApplication) -> None:
+    """What must be set before the first widget is made."""
+    app.setApplicationName("Cronloupe")
+    app.setApplicationVersion(__version__)
+    app.setWindowIcon(app_icon())
+    # Painting calls Python for each cell, and each call waits this long for a busy worker.
+    sys.setswitchinterval(0.0002)
+    theme.install(app)
+    clock.restore()
+
+
+def _collect_garbage_on_ui_thread(app: QApplication) -> None:
+    """Left to itself the collector also runs on workers, where freeing a widget crashes Qt."""
+
+    def collect() -> None:
+        counts, limits = gc.get_count(), gc.get_threshold()
+        if counts[0] > limits[0]:
+            gc.collect(2 if counts[2] > limits[2] else 1 if counts[1] > limits[1] else 0)
+
+    gc.disable()
+    gc.freeze()
+    every(app, 1000, collect)
+
+
+def _open_site(window: MainWindow, name: str | None) -> None:
+    if not name:
+        return
+    if session := window.workspace.find(name):
+        window.workspace.select([session])
+    else:
+        show_error(window, InvalidInput(f"No site is named '{name}'. Choose one in the sidebar."))
+
+
+def _photograph(window: MainWindow, path: Path) -> None:
+    def shoot() -> None:
+        saved = window.grab().save(str(path))
+        if not saved:
+            print(
+                f"Cannot write {path}. Name a .png file in a folder that exists.", file=sys.stderr
+            )
+        QApplication.exit(0 if saved else 1)
+
+    def check() -> None:
+        workspace = window.workspace
+        if workspace.loaded and all(session.tried_at for session in workspace.sessions):
+            timer.stop()
+            window.view.select_first()
+            QTimer.singleShot(600, shoot)
+
+    timer = every(window, 400, check)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _arguments(argv)
+    app = QApplication(sys.argv[:1])
+    start_log()
+    prepare(app)
+    window = build_window()
+    CrashReporter(app).install()
+    _collect_garbage_on_ui_thread(app)
+    signal.signal(signal.SIGINT, lambda *_: app.exit(130))
+    window.show()
+    load = window.workspace.load_demo if arguments.demo else window.workspace.load_saved
+    load(lambda: _open_site(window, arguments.site))
+    if arguments.screenshot:
+        _photograph(window, arguments.screenshot)
+    status = app.exec()
+    window.workspace.close()
+    return status

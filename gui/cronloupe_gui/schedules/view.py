@@ -1,0 +1,109 @@
+"""The schedules that a site's recurring events can use."""
+
+from collections.abc import Sequence
+
+from cronloupe_core.cron.schedules import Schedule, Source
+from cronloupe_core.text import duration
+from cronloupe_gui.events.view import EventsView
+from cronloupe_gui.kit.columns import Column, Filter, TableSpec
+from cronloupe_gui.kit.inspector import Facts, Part, Prose, Title
+from cronloupe_gui.kit.messages import Empty, Note
+from cronloupe_gui.kit.pill import Pill
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.table_view import SITE_COLUMN, Action, TableView
+from cronloupe_gui.shell.view import Context
+
+Row = tuple[Session, Schedule]
+
+_MOST_HOOKS = 20
+_NOTES = {
+    Source.UNREGISTERED: Note(
+        "No code on the site registers this schedule, so each of its events runs once more and "
+        "then vanishes. Move them to another schedule, or delete them.",
+        Tone.BAD,
+    ),
+    Source.IN_USE: Note(
+        "Events use this schedule, but only the site's PHP knows whether it is still registered. "
+        "Give the site's profile its WordPress folder to find out.",
+        Tone.MUTED,
+    ),
+}
+
+
+def _source(row: Row) -> str | Pill:
+    source = row[1].source
+    return Pill(source, Tone.BAD) if source is Source.UNREGISTERED else source.value
+
+
+def _interval(row: Row) -> str:
+    return duration(row[1].interval) if row[1].interval else "Unknown"
+
+
+SPEC = TableSpec[Row](
+    "schedule",
+    [
+        SITE_COLUMN,
+        Column("Name", lambda row: row[1].name, 180, grow=2),
+        Column("Label", lambda row: row[1].display, 180, grow=2),
+        Column("Interval", _interval, 130, sort=lambda row: row[1].interval),
+        Column("Source", _source, 170, tone=Tone.MUTED),
+        Column(
+            "Events", lambda row: f"{row[1].events:,}", 80, lambda row: row[1].events, right=True
+        ),
+    ],
+    key=lambda row: (row[0], row[1].name),
+    filters=[
+        Filter("WordPress", lambda row: row[1].source is Source.CORE),
+        Filter("Custom", lambda row: row[1].source is not Source.CORE),
+        Filter("Unused", lambda row: not row[1].events),
+        Filter("Not registered", lambda row: row[1].source is Source.UNREGISTERED),
+    ],
+    sort_by="Interval",
+)
+
+
+class SchedulesView(TableView[Row]):
+    title = "Schedules"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, SPEC)
+        self.add_action(
+            Action(
+                "Show Events",
+                self._show_events,
+                "clock",
+                ["Return", "Enter"],
+                lambda rows: any(schedule.events for _, schedule in rows),
+                writes=False,
+                default=True,
+            )
+        )
+
+    def show_rows(self) -> None:
+        rows = [(s, each) for s in self.sessions if s.snapshot for each in s.snapshot.schedules]
+        self.table.set_rows(rows, Empty("No schedules"))
+
+    def describe(self, row: Row) -> Sequence[Part]:
+        session, schedule = row
+        facts = [
+            ("Label", schedule.display),
+            ("Interval", _interval(row)),
+            ("Seconds", f"{schedule.interval:,}"),
+            ("Source", schedule.source.value),
+            ("Events", f"{schedule.events:,}"),
+        ]
+        parts: list[Part] = [Title(schedule.name), Facts("", facts)]
+        if note := _NOTES.get(schedule.source):
+            parts.append(note)
+        events = session.snapshot.events if session.snapshot else ()
+        if hooks := sorted({event.hook for event in events if event.schedule == schedule.name}):
+            more = [f"and {len(hooks) - _MOST_HOOKS:,} more"] * (len(hooks) > _MOST_HOOKS)
+            parts.append(Prose("Used by", "\n".join(hooks[:_MOST_HOOKS] + more)))
+        return parts
+
+    def _show_events(self, rows: list[Row]) -> None:
+        wanted = {(session, schedule.name) for session, schedule in rows}
+        events = self.context.open_view(EventsView.title)
+        assert isinstance(events, EventsView)
+        events.reveal(lambda session, event: (session, event.schedule) in wanted)

@@ -1,0 +1,48 @@
+"""The strip below the views: a count, how fresh the data is, and which times are shown."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from PySide6.QtWidgets import QFrame, QMenu, QToolButton
+
+from cronloupe_core.text import duration
+from cronloupe_gui.kit.clock import TimeDisplay, clock, format_time
+from cronloupe_gui.kit.jobs import every
+from cronloupe_gui.kit.theme import Tone, scaled_font
+from cronloupe_gui.kit.widgets import STRETCH, Label, caption, icon_button, row
+from cronloupe_gui.shell.session import Session
+
+
+class Footer(QFrame):
+    def __init__(self, times: QMenu, refresh: Callable[[], object]) -> None:
+        super().__init__()
+        self.setObjectName("footer")
+        self._sessions: Sequence[Session] = []
+        self.summary, self._age = Label(tone=Tone.MUTED), Label(tone=Tone.MUTED)
+        self._zone = QToolButton()
+        self._zone.setProperty("tone", Tone.MUTED.value)
+        self._zone.setAccessibleName("Time zone of the times shown")
+        self._zone.setMenu(times)
+        self._zone.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        for widget in (self.summary, self._age, self._zone):
+            widget.setFont(scaled_font(0.9))
+        again = icon_button("refresh", "Refresh", refresh)
+        self.setLayout(
+            row(self.summary, STRETCH, self._age, self._zone, again, margins=(12, 1, 6, 1))
+        )
+        clock.changed.connect(self._tick)
+        every(self, 1000, self._tick)
+
+    def show_sessions(self, sessions: Sequence[Session]) -> None:
+        self._sessions = sessions
+        self._tick()
+
+    def _tick(self) -> None:
+        read = [session for session in self._sessions if session.snapshot]
+        age = max((time.monotonic() - session.read_at for session in read), default=0)
+        when = "just now" if age < 10 else f"{duration(age)} ago"
+        self._age.setText(f"Updated {when}" if read else "")
+        text: str = clock.display
+        if len(read) == 1 and (snapshot := read[0].snapshot) and text != TimeDisplay.UTC:
+            text += format_time(snapshot.now(), clock.zone(snapshot.zone), " (%Z)")
+        self._zone.setText(caption(text))

@@ -1,0 +1,55 @@
+"""What must stay in sight above every view: stale data and edits that are not yet confirmed."""
+
+from collections.abc import Sequence
+
+from cronloupe_core.text import count
+from cronloupe_gui.kit.messages import Note, Offer
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.view import Context
+from cronloupe_gui.shell.write_flow import sites_named
+
+_MOST_NAMED = 3
+
+
+def site_notes(context: Context) -> list[Note]:
+    notes = [*context.writes.notes[-_MOST_NAMED:], *_failures(context)]
+    unconfirmed = [
+        f"“{entry.summary}” on {session.name}"
+        for session in context.workspace.sessions
+        if session.snapshot
+        for entry in session.snapshot.unconfirmed
+    ]
+    if unconfirmed:
+        text = (
+            f"Saved, not yet confirmed: {_some(unconfirmed)}. A request that is still running "
+            "could overwrite it. Cronloupe keeps checking, and applies it again if so."
+        )
+        notes.append(Note(text, Tone.WARNING))
+    return notes
+
+
+def _failures(context: Context) -> list[Note]:
+    selected = context.workspace.selected
+    failed = [session for session in selected if session.error]
+    # With nothing to list at all, the view itself shows the error.
+    if not failed or (len(selected) == 1 and not selected[0].snapshot):
+        return []
+    if len(failed) > 1:
+        names = _some([session.name for session in failed])
+        text = f"{sites_named(failed)} cannot be read, so their rows are missing or old: {names}."
+        return [Note(text, Tone.BAD, (Offer("Try Again", lambda: _retry(selected)),))]
+    session = failed[0]
+    effect = "what you see is from before" if session.snapshot else "it is left out"
+    text = f"{session.name} cannot be read, so {effect}. {session.error}"
+    return [Note(text, Tone.BAD, context.ways_out(session))]
+
+
+def _retry(sessions: Sequence[Session]) -> None:
+    for session in sessions:
+        session.refresh()
+
+
+def _some(names: Sequence[str]) -> str:
+    rest = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {count(rest, 'other')}" if rest > 0 else "")

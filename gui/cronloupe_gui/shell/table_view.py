@@ -1,0 +1,172 @@
+"""The usual view: a table, its actions, and an inspector beside it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu, QToolButton
+
+from cronloupe_core.text import count
+from cronloupe_gui.kit.columns import Column, R, TableSpec
+from cronloupe_gui.kit.icons import set_icon
+from cronloupe_gui.kit.inspector import Inspector, Part, Prose, Title
+from cronloupe_gui.kit.jobs import Latest, every
+from cronloupe_gui.kit.settings import recall_number, remember
+from cronloupe_gui.kit.table import Table
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.kit.widgets import column, split, tooltip
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.view import Context, View
+
+T = TypeVar("T")
+
+# For rows that are tuples starting with their Session. It shows when several sites are selected.
+SITE_COLUMN: Column[Any] = Column("Site", lambda row: row[0].name, 130, grow=1)
+
+
+def by_site(rows: Iterable[tuple[Session, T]]) -> dict[Session, list[T]]:
+    groups: dict[Session, list[T]] = {}
+    for session, item in rows:
+        groups.setdefault(session, []).append(item)
+    return groups
+
+
+@dataclass(frozen=True)
+class Action(Generic[R]):
+    """In the Actions menu and the context menu and, with an icon, above the table."""
+
+    text: str
+    run: Callable[[list[R]], object]  # Gets the selected rows.
+    icon: str = ""
+    shortcuts: Sequence[str] = ()  # "Ctrl" is Cmd on macOS. Bare keys work in the table only.
+    enabled: Callable[[list[R]], bool] = bool  # On the UI thread: look at a row or two, not all.
+    writes: bool = True  # Off while every selected site is read-only.
+    default: bool = False  # For a double click.
+
+
+class TableView(View, Generic[R]):
+    """Subclasses write `show_rows` and `describe`, and call `add_action`."""
+
+    def __init__(self, context: Context, spec: TableSpec[R]) -> None:
+        super().__init__(context)
+        self.table = Table(spec)
+        self.inspector = Inspector()
+        self.actions_by_text: dict[str, QAction] = {}
+        self._actions: list[tuple[Action[R], QAction]] = []
+        self._describing = Latest(self)
+        self._shown_for: Sequence[Session] = ()
+
+        self._splitter = split(
+            self.table, self.inspector, [600, recall_number("inspector/width", 290)], stretch=0
+        )
+        self._splitter.splitterMoved.connect(self._remember_split)
+        self.setLayout(column(self._splitter))
+        self.setFocusProxy(self.table.grid)
+
+        self.table.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.table.grid.customContextMenuRequested.connect(self._context_menu)
+        self.table.selection_changed.connect(self._selection_changed)
+        self.table.arranged.connect(self._selection_changed)
+        every(self, 1000, self._tick)
+
+    def show_rows(self) -> None:
+        """Call `self.table.set_rows` with what `self.sessions` hold."""
+        raise NotImplementedError
+
+    def describe(self, row: R) -> Sequence[Part]:
+        """The inspector's content. Runs on a worker thread, every second: touch no widget."""
+        raise NotImplementedError
+
+    def describe_many(self, rows: list[R]) -> Sequence[Part]:
+        """As `describe`, for a selection of no rows or of several."""
+        noun = self.table.spec.noun
+        if rows:
+            return [Title(f"{count(len(rows), noun)} selected")]
+        return [Prose("", "Select a row to see it in full.", Tone.MUTED)]
+
+    def add_action(self, action: Action[R]) -> None:
+        item = QAction(action.text, self)
+        item.setShortcuts([QKeySequence(keys) for keys in action.shortcuts])
+        item.triggered.connect(lambda: action.run(self.table.selected))
+        item.setEnabled(False)
+        if all(keys.startswith("Ctrl") for keys in action.shortcuts):
+            self.addAction(item)
+        else:
+            item.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+            self.table.grid.addAction(item)
+        if action.default:
+            self.table.grid.doubleClicked.connect(item.trigger)
+        if action.icon:
+            self._add_button(item, action.icon)
+        self._actions.append((action, item))
+        self.actions_by_text[action.text] = item
+        self.menu_actions.append(item)
+
+    def show_sessions(self) -> None:
+        if SITE_COLUMN in self.table.spec.columns:
+            self.table.grid.show_column(SITE_COLUMN.title, len(self.sessions) > 1)
+        if waiting := self.waiting_state():
+            self.table.set_rows([], waiting)
+            self.table.notices.show_notes([])
+        else:
+            self.show_rows()
+        # Until the new rows are up, the selection may be of a site that is no longer in view.
+        if self._shown_for != self.sessions:
+            self._shown_for = self.sessions
+            for _, item in self._actions:
+                item.setEnabled(False)
+
+    def focus_search(self) -> None:
+        self.table.search_box.setFocus()
+        self.table.search_box.selectAll()
+
+    def select_first(self) -> None:
+        self.table.grid.setFocus()
+        self.table.grid.selectRow(0)
+
+    def show_inspector(self, shown: bool) -> None:
+        self.inspector.setVisible(shown)
+
+    def _add_button(self, item: QAction, icon: str) -> None:
+        set_icon(item, icon)
+        item.setIconVisibleInMenu(False)
+        name = item.text().removesuffix("…")
+        keys = item.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        item.setIconText(name.removesuffix(f" {self.table.spec.noun.title()}"))
+        item.setToolTip(tooltip(f"{name} ({keys})" if keys else name))
+        button = QToolButton()
+        button.setDefaultAction(item)
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.table.tools.addWidget(button)
+
+    def _selection_changed(self) -> None:
+        rows = self.table.selected
+        writable = any(session.writable for session in self.sessions)
+        for action, item in self._actions:
+            item.setEnabled((writable or not action.writes) and action.enabled(rows))
+        self.summary_changed.emit(self.table.summary)
+        self._inspect()
+
+    def _tick(self) -> None:
+        if self.isVisible() and len(self.table.selected) == 1 and not self._describing.pending:
+            self._inspect()
+
+    def _inspect(self) -> None:
+        rows = self.table.selected
+        self._describing.submit(
+            lambda: self.describe(rows[0]) if len(rows) == 1 else self.describe_many(rows),
+            self.inspector.show_parts,
+        )
+
+    def _context_menu(self, point: QPoint) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addActions(self.menu_actions)
+        menu.addSeparator()
+        menu.addAction("Copy with Headers", self.table.copy).setEnabled(bool(self.table.selected))
+        menu.popup(self.table.grid.viewport().mapToGlobal(point))
+
+    def _remember_split(self) -> None:
+        remember("inspector/width", self.inspector.width())

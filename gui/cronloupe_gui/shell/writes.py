@@ -1,0 +1,177 @@
+"""The one way in which a view changes a site, with Undo and the watch for overwritten edits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from cronloupe_core.errors import Cancelled, CronBusy, CronloupeError, Overwritten, Unreachable
+from cronloupe_core.text import count
+from cronloupe_core.writing.result import Outcome, WriteOptions, WriteResult
+from cronloupe_gui.kit.dialogs import Question, show_error
+from cronloupe_gui.kit.messages import Activities, Note, Offer, Toast
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.workspace import Workspace
+from cronloupe_gui.shell.write import T, Write, undo_write
+from cronloupe_gui.shell.write_flow import WriteFlow, sites_named
+
+if TYPE_CHECKING:
+    from cronloupe_core.store.journal import JournalEntry
+
+# What the user did, and the journal entry that it made on each site.
+Undoable = tuple[str, list[tuple[Session, int]]]
+
+
+class Writes(QObject):
+    changed = Signal()  # In `notes`, `next_undo` or `busy`.
+
+    def __init__(
+        self, window: QWidget, workspace: Workspace, activities: Activities, toast: Toast
+    ) -> None:
+        super().__init__(window)
+        self.notes: list[Note] = []  # News of overwritten edits, until it is dismissed.
+        self.options = WriteOptions()
+        self._window = window
+        self._workspace = workspace
+        self._activities, self._toast = activities, toast
+        self._flows: list[WriteFlow[Any]] = []
+        self._undoables: list[Undoable] = []
+        self._reapplying: set[Session] = set()
+        self._given_up: set[tuple[Session, int]] = set()
+        workspace.updated.connect(self._reapply_overwritten)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._flows or self._reapplying)
+
+    @property
+    def next_undo(self) -> str:
+        return self._undoables[-1][0] if self._undoables else ""
+
+    def start(self, write: Write[T]) -> WriteFlow[T]:
+        """Sites are refreshed afterwards, whatever the outcome."""
+        flow = WriteFlow(self, write, self._window, self._activities, self.options)
+        flow.finished.connect(lambda: self._report(flow))
+        self._flows.append(flow)
+        flow.start()
+        self.changed.emit()
+        return flow
+
+    def undo(self, undoable: Undoable | None = None) -> None:
+        """By default, the last change made in this window."""
+        if not self._undoables or (undoable and undoable not in self._undoables):
+            return
+        what, entries = undoable = undoable or self._undoables[-1]
+        self._undoables.remove(undoable)
+
+        def failed(error: Exception) -> None:
+            if isinstance(error, Cancelled | Unreachable | CronBusy):
+                self._undoables.append(undoable)
+            if not isinstance(error, Cancelled):
+                show_error(self._window, error)
+
+        unseen = any(session not in self._workspace.selected for session, _ in entries)
+        self.start(undo_write(f"“{what}”", entries, dangerous=unseen, failed=failed))
+
+    def _report(self, flow: WriteFlow[T]) -> None:
+        self._flows.remove(flow)
+        flow.deleteLater()
+        write, results, errors = flow.write, flow.results, flow.errors
+        first_error = next(iter(errors.values()), None)
+        cancelled = not results and all(isinstance(e, Cancelled) for e in errors.values())
+        if results:
+            write.done(
+                [(t.session, results[t.session]) for t in write.tasks if t.session in results]
+            )
+            self._announce(write, results)
+        elif first_error and write.failed:
+            write.failed(first_error)
+        elif isinstance(first_error, CronloupeError) and len(write.tasks) == 1 and not cancelled:
+            show_error(self._window, first_error)
+        if len(write.tasks) > 1 and not cancelled:
+            self._list_results(flow)
+        self.changed.emit()
+
+    def _announce(self, write: Write[T], results: dict[Session, T]) -> None:
+        written = {s: result for s, result in results.items() if isinstance(result, WriteResult)}
+        if not written:
+            return
+        what = f"{write.verb} {write.what}"
+        entries = [(session, each.entry_id) for session, each in written.items() if each.entry_id]
+        offer = None
+        if entries and write.verb != "Undo":
+            self._undoables.append((what, entries))
+            offer = Offer("Undo", partial(self.undo, self._undoables[-1]))
+        unsure = any(each.outcome is Outcome.UNCONFIRMED for each in written.values())
+        first, *others = written.values()
+        text = f"{what}{', saved but not yet confirmed' * unsure}" if others else first.message
+        self._toast.say(
+            f"{sites_named(list(written))}: {text}", offer, Tone.WARNING if unsure else Tone.GOOD
+        )
+
+    def _list_results(self, flow: WriteFlow[T]) -> None:
+        write, errors = flow.write, flow.errors
+        lines = [f"{session.name}: failed. {error}" for session, error in errors.items()]
+        lines += [
+            f"{session.name}: {result.message}"
+            for session, result in flow.results.items()
+            if isinstance(result, WriteResult)
+        ]
+        if lines:
+            Question(
+                self._window,
+                f"{write.verb} {write.what}",
+                f"Done on {len(flow.results)} of {count(len(write.tasks), 'site')}.",
+                tone=Tone.WARNING if errors else Tone.GOOD,
+                lines=lines,
+            ).open()
+
+    def _reapply_overwritten(self, session: Session) -> None:
+        if session in self._reapplying or session.error or not session.snapshot:
+            return
+        entries: Sequence[JournalEntry] = session.snapshot.overwritten
+        entry = next((each for each in entries if (session, each.id) not in self._given_up), None)
+        if entry is None:
+            return
+        news = f"{session.name}: the site overwrote “{entry.summary}”."
+
+        def settle() -> None:
+            self._reapplying.discard(session)
+            session.refresh(again=True)
+
+        def done(result: WriteResult) -> None:
+            settle()
+            self._tell(f"{news} It was applied again: {result.message}", Tone.INFO)
+
+        def failed(error: Exception) -> None:
+            self._given_up.add((session, entry.id))
+            settle()
+            if isinstance(error, Overwritten):
+                self._tell(f"{session.name}: {error}", Tone.BAD)
+            else:
+                retry = Offer("Try Again", lambda: self._retry(session, entry.id))
+                self._tell(f"{news} It could not be applied again. {error}", Tone.BAD, retry)
+
+        self._reapplying.add(session)
+        session.run(self, lambda site, stop: site.reapply(entry, self.options, stop), done, failed)
+
+    def _retry(self, session: Session, entry_id: int) -> None:
+        self._given_up.discard((session, entry_id))
+        session.refresh(again=True)
+
+    def _tell(self, text: str, tone: Tone, *offers: Offer) -> None:
+        def dismiss(then: Offer | None) -> None:
+            self.notes = [note for note in self.notes if note.text != text]
+            self.changed.emit()
+            if then:
+                then.take()
+
+        buttons = [Offer(offer.text, partial(dismiss, offer)) for offer in offers]
+        note = Note(text, tone, (*buttons, Offer("Dismiss", partial(dismiss, None))))
+        self.notes = [*(each for each in self.notes if each != note), note]
+        self.changed.emit()

@@ -1,0 +1,34 @@
+import gc
+import time
+
+import pytest
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication
+
+from cronloupe_gui.main import prepare
+from cronloupe_gui.views import build_window
+from tests.gui.driver import Driver
+
+
+@pytest.fixture(autouse=True)
+def themed(qapp, cronloupe_home):
+    """As in the app, garbage is collected on the UI thread only."""
+    prepare(qapp)
+    gc.disable()
+    yield
+    gc.collect(0)
+    gc.enable()
+
+
+@pytest.fixture
+def app(qtbot, themed):
+    """The real window, with no sites yet."""
+    window = build_window()
+    window.resize(1280, 720)
+    window.show()
+    yield Driver(qtbot, window)
+    window.workspace.close()
+    for session in window.workspace.sessions:
+        session.lane.wait(time.monotonic() + 60)
+    window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

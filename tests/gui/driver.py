@@ -1,0 +1,101 @@
+"""Drives the real window as a user would."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QAbstractButton, QApplication
+
+from cronloupe_core.store.profiles import ProfileStore
+from cronloupe_core.store.secrets import save_secrets
+from cronloupe_gui.kit.dialogs import Question
+
+
+class Driver:
+    def __init__(self, qtbot, window):
+        self.qtbot = qtbot
+        self.window = window
+        self.workspace = window.workspace
+
+    @property
+    def view(self):
+        return self.window.view
+
+    @property
+    def toast(self):
+        toast = self.window.context.toast
+        return toast.label.text() if toast.isVisible() else ""
+
+    @property
+    def notes(self):
+        return " ".join(note.text for note in self.window.notices.notes)
+
+    def wait(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
+        return condition()
+
+    def open_demo(self, *names):
+        self.workspace.load_demo()
+        self.wait(lambda: self.workspace.sessions)
+        return self.select(*names)
+
+    def connect(self, wordpress, **fields):
+        """Save a profile for a lab site, with its passwords, and select it."""
+        profile = ProfileStore().save(wordpress.profile(**fields))
+        save_secrets(profile, wordpress.secret_values)
+        self.workspace.load_saved()
+        self.wait(lambda: self.workspace.find(profile.id))
+        return self.select(profile.id)
+
+    def select(self, *names):
+        self.workspace.select([self.workspace.find(name) for name in names])
+        self.settle()
+        return self.workspace.selected[0]
+
+    def refresh(self):
+        for session in self.workspace.selected:
+            session.refresh(again=True)
+        self.settle()
+
+    def settle(self):
+        """Until no write or refresh is under way and the view in front shows the latest."""
+
+        def quiet():
+            busy = any(session.refreshing for session in self.workspace.selected)
+            return not busy and not self.window.context.writes.busy
+
+        def shown():
+            table = getattr(self.view, "table", None)
+            return quiet() and not self.window.has_news and (table is None or table.settled)
+
+        self.wait(shown)
+
+    def column(self, title):
+        table = self.view.table
+        column = next(each for each in table.spec.columns if each.title == title)
+        return [str(column.cell(row)) for row in table.rows]
+
+    def select_rows(self, title, *texts):
+        found = [at for at, text in enumerate(self.column(title)) if text in texts]
+        assert found, f"No {texts} in {self.column(title)[:30]}"
+        self.view.table.grid.select([range(at, at + 1) for at in found], found[0])
+
+    def act(self, text):
+        action = next(each for each in self.view.menu_actions if each.text() == text)
+        assert action.isEnabled(), f"{text} is disabled"
+        action.trigger()
+
+    def keys(self, sequence):
+        """Through the window's shortcuts, to whatever has the focus."""
+        self.window.activateWindow()
+        self.wait(self.window.isActiveWindow)
+        self.qtbot.keySequence(QApplication.focusWidget() or self.window, sequence)
+
+    def dialog(self, kind=Question):
+        return self.wait(lambda: [d for d in self.window.findChildren(kind) if d.isVisible()])[-1]
+
+    def press(self, widget, text):
+        buttons = widget.findChildren(QAbstractButton)
+        button = next(each for each in buttons if each.text() == text and each.isVisible())
+        assert button.isEnabled(), f"{text} is disabled"
+        self.qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+
+    def answer(self, text):
+        self.press(self.dialog(), text)
