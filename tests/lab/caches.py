@@ -9,7 +9,6 @@ class _Cache(Resource):
     def __init__(self):
         super().__init__()
         self.port = self.reserve_port()
-        self.start()
 
     def start(self):
         self._process = self.spawn(self._command(), lambda: accepts(self.port))
@@ -19,9 +18,20 @@ class _Cache(Resource):
 
 
 class Redis(_Cache):
-    def __init__(self, password=None):
-        self.password = password
+    def __init__(self, password=None, tls=False):
         super().__init__()
+        self.password = password
+        self._tls_options = []
+        if tls:
+            from tests.lab.certificates import make_certificates
+
+            made, port = make_certificates(self.folder), self.reserve_port()
+            self.certificates, self.tls_url = made, f"rediss://{self.host}:{port}/0"
+            self._tls_options = [
+                *("--tls-port", port, "--tls-auth-clients", "no"),
+                *("--tls-cert-file", made.cert_file, "--tls-key-file", made.key_file),
+            ]
+        self.start()
         self.url = f"redis://{self.host}:{self.port}/0"
         self.constants = {"WP_REDIS_HOST": self.host, "WP_REDIS_PORT": self.port}
         if password:
@@ -42,12 +52,14 @@ class Redis(_Cache):
             "redis-server",
             *("--bind", self.host, "--port", self.port, "--unixsocket", self.socket),
             *("--dir", self.folder, "--save", "", "--requirepass", self.password or ""),
+            *self._tls_options,
         ]
 
 
 class Memcached(_Cache):
     def __init__(self):
         super().__init__()
+        self.start()
         self.constants = {"LAB_MEMCACHED_PORT": self.port}
 
     def _command(self):

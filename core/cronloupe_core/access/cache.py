@@ -1,7 +1,7 @@
 """A persistent object cache that can be reached, as WordPress sees it."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from cronloupe_core.errors import CacheInTheWay
 from cronloupe_core.options import OptionRow
@@ -19,6 +19,11 @@ class CacheOutOfReach(CacheInTheWay):
     title = "Cannot reach the object cache"
 
 
+class Search(NamedTuple):
+    items: list[Item] | None  # None: the cache cannot list its keys, or has too many.
+    steps: int  # What it cost the server.
+
+
 class ObjectCache(Protocol):
     def get(self, items: Sequence[Item]) -> dict[Item, bytes]:
         """Each value as the database would hold it. Missing items are left out."""
@@ -31,8 +36,8 @@ class ObjectCache(Protocol):
 
     def forget(self, items: Sequence[Item]) -> None: ...
 
-    def transients_named(self, word: str) -> list[Item] | None:
-        """Those whose name holds the word. None where the cache cannot list its keys."""
+    def transients_named(self, word: str) -> Search:
+        """Those whose name holds the word."""
 
     def close(self) -> None: ...
 

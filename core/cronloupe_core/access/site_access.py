@@ -1,7 +1,7 @@
 """All the ways to reach one site, each opened when it is first needed."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from cronloupe_core.access.cache import ObjectCache
 from cronloupe_core.access.caches.finder import CacheFinder
@@ -18,6 +18,19 @@ from cronloupe_core.text import to_text
 if TYPE_CHECKING:
     from cronloupe_core.access.bridge.script import Bridge
 
+T = TypeVar("T")
+
+
+class _Once(Generic[T]):
+    """`cached_property` without Python 3.11's lock, by which one silent site would block all."""
+
+    def __init__(self, make: Callable[[Any], T]) -> None:
+        self._make = make
+
+    def __get__(self, instance: object, owner: type | None = None) -> T:
+        value = vars(instance)[self._make.__name__] = self._make(instance)
+        return value
+
 
 class SiteAccess:
     def __init__(self, profile: Profile, secrets: Secrets) -> None:
@@ -28,7 +41,7 @@ class SiteAccess:
         self.peers = Peers(self.database, SiteNotes(database_location(profile)))
         self.caches = CacheFinder(self)
 
-    @cached_property
+    @_Once
     def install(self) -> Install:
         name = self.profile.sqlite_file or self.profile.database
         try:
@@ -37,11 +50,11 @@ class SiteAccess:
             self.database.forget_tables()
             raise
 
-    @cached_property
+    @_Once
     def options(self) -> OptionStore:
         return OptionStore(self.database, self.install)
 
-    @cached_property
+    @_Once
     def bridge(self) -> "Bridge | None":
         """The site's own PHP, where the profile names its folder."""
         profile = self.profile

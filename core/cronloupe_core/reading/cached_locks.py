@@ -23,11 +23,8 @@ from cronloupe_core.locks.kind import PREFIXES
 from cronloupe_core.locks.lock import Lock, LockState
 from cronloupe_core.options import OptionRow
 
-# A search goes through every key of a server that is busy with visitors. The next one waits a
-# hundred times as long as the last took.
-_REST_FACTOR = 100
-_QUICK_SECONDS = 0.1
-_MAX_REST_SECONDS = 60
+# A search goes through every key of a server that is busy with visitors, so it gets a rest.
+_REST_SECONDS_PER_STEP = 0.5
 _MAX_ITEMS = 2000
 _NO_LIFETIME = "It looks old, but the object cache does not tell how long it was meant to last."
 
@@ -92,23 +89,24 @@ class CachedLocks:
         return CachedRows(tuple(rows), self._is_complete, expiries is not None)
 
     def _search(self, cache: ObjectCache, store: OptionStore, catalogue: Catalogue) -> None:
-        began = time.monotonic()
-        named = cache.transients_named("lock")
-        found = {item for item in named or () if _may_be_lock(item[1])}
-        for kind in catalogue.own if named is not None else ():
-            if "*" in kind.pattern and "lock" not in kind.pattern:
-                word = max(re.findall(r"[\w-]*", kind.pattern), key=len)
-                found |= {i for i in cache.transients_named(word) or () if kind.matches(i[1])}
-        self._is_complete = named is not None and len(found) <= _MAX_ITEMS
-        guessed = _background_process_locks(store) if named is None else set()
+        words = {"lock"} | {
+            max(re.findall(r"[\w-]*", kind.pattern), key=len)
+            for kind in catalogue.own
+            if "*" in kind.pattern and "lock" not in kind.pattern
+        }
+        searches = [cache.transients_named(word) for word in words]
+        found = {
+            (group, name)
+            for search in searches
+            for group, name in search.items or ()
+            if "lock" in name.replace("block", "") or any(k.matches(name) for k in catalogue.own)
+        }
+        is_searchable = all(search.items is not None for search in searches)
+        self._is_complete = is_searchable and len(found) <= _MAX_ITEMS
+        guessed = set() if is_searchable else _background_process_locks(store)
         self._found = set(sorted(found | guessed)[:_MAX_ITEMS])
-        took = time.monotonic() - began
-        rest = min(took * _REST_FACTOR, _MAX_REST_SECONDS) if took > _QUICK_SECONDS else 0
-        self._search_again_at = time.monotonic() + rest
-
-
-def _may_be_lock(name: str) -> bool:
-    return "lock" in name.replace("block", "")
+        extra_steps = sum(max(search.steps - 1, 0) for search in searches)
+        self._search_again_at = time.monotonic() + extra_steps * _REST_SECONDS_PER_STEP
 
 
 def _background_process_locks(store: OptionStore) -> set[Item]:

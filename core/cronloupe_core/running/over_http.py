@@ -157,7 +157,7 @@ class _Run:
             return EventRun(listed, RunState.NOT_RUN, self._why_not_run())
         began = self._started[event]
         seconds = next((t for t in self._started.values() if t > began), self._ended) - began
-        if self._end is _End.FINISHED or event is not next(reversed(self._started)):
+        if self._end is _End.FINISHED or event != next(reversed(self._started)):
             return EventRun(listed, RunState.RAN, seconds=seconds)
         if self._end is _End.DIED:
             return EventRun(listed, RunState.FAILED, f"It started, and {self._death()}", seconds)

@@ -88,12 +88,12 @@ function cronloupe_cache_swap(array $item, $expected, $new, $lifetime)
     return $expected === null || wp_cache_delete($key, $group);
 }
 
-/** Null where the cache cannot list its keys. */
+/** The items, or null where the cache cannot list its keys, and the steps that it took. */
 function cronloupe_cache_keys(array $groups, $word, $max_steps)
 {
     $redis = cronloupe_cache_redis();
     if (!$redis) {
-        return null;
+        return [null, 0];
     }
     $found = [];
     $cursor = null;
@@ -107,7 +107,7 @@ function cronloupe_cache_keys(array $groups, $word, $max_steps)
             }
         }
     }
-    return $cursor === 0 ? $found : null;
+    return [$cursor === 0 ? $found : null, $step];
 }
 
 function cronloupe_cache_redis()

@@ -8,19 +8,16 @@ from cronloupe_core.diagnosis import test_connection as diagnose
 from cronloupe_core.errors import CronBusy, InvalidInput, Refused, UnreadableData
 from cronloupe_core.progress import Progress
 from cronloupe_core.running.report import Route, RunState
-from cronloupe_core.site import Site
 from cronloupe_core.writing.result import WriteOptions
 from tests.lab import wait_until
 from tests.lab.sshd import Sshd, isolate_ssh
 
 
 @pytest.fixture
-def connect(closing):
-    def open_site(wordpress, **overrides):
-        profile = wordpress.profile(path=str(wordpress.path), is_wordpress_user=True, **overrides)
-        return closing(Site(profile, wordpress.secrets))
-
-    return open_site
+def connect(open_site):
+    return lambda wordpress, **overrides: open_site(
+        wordpress, path=str(wordpress.path), **overrides
+    )
 
 
 def listed(site, *hooks):

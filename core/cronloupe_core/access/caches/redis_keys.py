@@ -1,7 +1,7 @@
 """Finds one site's keys in a Redis that may serve many, and clones of this one among them."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,10 +18,7 @@ BOOKMARK_SECONDS = 7 * 86400
 
 _NETWORK_GROUPS = (SITE_TRANSIENT, "site-options")
 _COMPARISONS = 5
-
-
-class TooManyKeys(CacheOutOfReach):
-    pass
+_GIVE_SALT = "Add the site's WP_REDIS_PREFIX to the address, as in redis://host/0?prefix=shop."
 
 
 @dataclass(frozen=True)
@@ -69,17 +66,19 @@ class Layout:
         return self.fingerprint + (IGBINARY if self.igbinary else b"")
 
 
-def scan(redis: Any, pattern: bytes) -> Iterator[bytes]:
-    cursor = 0
-    for _ in range(MAX_SCAN_STEPS):
-        cursor, keys = redis.scan(cursor, pattern, 10_000)
-        yield from keys
-        if not cursor:
-            return
-    raise TooManyKeys(
-        "This Redis has too many keys to search. Add the site's WP_REDIS_PREFIX to its address, as"
-        " in redis://host/0?prefix=shop."
-    )
+def scan(client: RedisClient, pattern: bytes) -> tuple[set[bytes] | None, int]:
+    """The matching keys, or None where there are too many to go through, and the steps taken."""
+
+    def go_through(redis: Any) -> tuple[set[bytes] | None, int]:
+        cursor, found = 0, set()
+        for step in range(1, MAX_SCAN_STEPS + 1):
+            cursor, keys = redis.scan(cursor, pattern, 10_000)
+            found.update(keys)
+            if not cursor:
+                return found, step
+        return None, MAX_SCAN_STEPS
+
+    return client.do(go_through)
 
 
 def find_layout(client: RedisClient, site: Identity) -> Layout:
@@ -87,7 +86,11 @@ def find_layout(client: RedisClient, site: Identity) -> Layout:
     names = [to_bytes(site.database), to_bytes(site.install.prefix), rows.get(b"siteurl", b"")]
     fingerprint = hashlib.sha256(b"\0".join(names)).hexdigest().encode()
     if salt is None:
-        keys = client.do(lambda redis: set(scan(redis, b"*" + ALLOPTIONS + b"*")))
+        keys, _ = scan(client, b"*" + ALLOPTIONS + b"*")
+        if keys is None:
+            raise CacheOutOfReach(
+                f"Redis at {client.address} has too many keys to search. {_GIVE_SALT}"
+            )
         found = (key for key in keys if key.endswith((ALLOPTIONS, BOOKMARK)))
         starts = sorted({key.rpartition(ALLOPTIONS)[0] for key in found})
     else:
@@ -167,6 +170,5 @@ def _doubt(client: RedisClient, site: Identity, alike: list[bytes]) -> str:
     salts = ", ".join(f"'{to_text(start.removesuffix(site.scope))}'" for start in alike[:10])
     return (
         f"Keys in {where} may belong to this site or to a copy of it, under the prefix"
-        f" {printable(salts)}. Add the site's WP_REDIS_PREFIX to the address, as in"
-        " redis://host/0?prefix=shop."
+        f" {printable(salts)}. {_GIVE_SALT}"
     )

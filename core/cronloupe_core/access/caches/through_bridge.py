@@ -11,6 +11,7 @@ from cronloupe_core.access.cache import (
     TRANSIENT,
     CacheOutOfReach,
     Item,
+    Search,
 )
 from cronloupe_core.text import to_bytes
 
@@ -56,9 +57,9 @@ class BridgeCache:
                 " command runs as the web server's user."
             )
 
-    def transients_named(self, word: str) -> list[Item] | None:
-        found = self._call("keys", [TRANSIENT, SITE_TRANSIENT], word, MAX_SCAN_STEPS)
-        return None if found is None else sorted({(group, key) for group, key in found})
+    def transients_named(self, word: str) -> Search:
+        found, steps = self._call("keys", [TRANSIENT, SITE_TRANSIENT], word, MAX_SCAN_STEPS)
+        return Search(None if found is None else [(group, key) for group, key in found], steps)
 
     def close(self) -> None:
         """Each call is a process of its own, so nothing stays open."""

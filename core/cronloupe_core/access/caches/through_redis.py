@@ -6,14 +6,13 @@ from typing import Any
 
 from redis import WatchError
 
-from cronloupe_core.access.cache import SITE_TRANSIENT, TRANSIENT, Item
+from cronloupe_core.access.cache import SITE_TRANSIENT, TRANSIENT, Item, Search
 from cronloupe_core.access.caches.redis_client import RedisClient
 from cronloupe_core.access.caches.redis_keys import (
     BOOKMARK,
     BOOKMARK_SECONDS,
     Identity,
     Layout,
-    TooManyKeys,
     find_layout,
     scan,
 )
@@ -101,22 +100,21 @@ class RedisCache:
 
         self._client.do(delete_keys)
 
-    def transients_named(self, word: str) -> list[Item] | None:
+    def transients_named(self, word: str) -> Search:
         layout = self.layout()
         if layout.network_start is None:
-            return None
-        pattern = b"*transient:*%b*" % to_bytes(word)
-        try:
-            keys = self._client.do(lambda redis: set(scan(redis, pattern)))
-        except TooManyKeys:
-            return None
-        return sorted(
+            return Search(None, 0)
+        keys, steps = scan(self._client, b"*transient:*%b*" % to_bytes(word))
+        if keys is None:
+            return Search(None, steps)
+        items = sorted(
             (group, to_text(key.removeprefix(start)))
             for group in (TRANSIENT, SITE_TRANSIENT)
             for start in [layout.group_start(group)]
             for key in keys
             if key.startswith(start)
         )
+        return Search(items, steps)
 
     def close(self) -> None:
         self._client.close()

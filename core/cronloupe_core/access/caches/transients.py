@@ -41,7 +41,8 @@ class TransientWriter:
 
     def __init__(self, cache: ObjectCache, changes: Sequence[RowChange], now: float) -> None:
         self._cache = cache
-        rows = [*(change.before for change in changes), *(change.after for change in changes)]
+        self._written = [change.after for change in changes]
+        rows = [*(change.before for change in changes), *self._written]
         self._lifetimes = {
             row.name: max(1, math.ceil(int(row.value[:18]) - now))
             for row in rows
@@ -60,4 +61,6 @@ class TransientWriter:
 
     def holds(self, row: OptionRow) -> bool:
         item = item_of(row.name)
-        return item is None or self._cache.get([item]).get(item) == row.value
+        if item is None:
+            return row in self._written
+        return self._cache.get([item]).get(item) == row.value

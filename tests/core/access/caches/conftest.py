@@ -2,23 +2,19 @@ from types import SimpleNamespace
 
 import pytest
 
-from cronloupe_core.site import Site
-
 
 @pytest.fixture
-def connect(closing):
+def connect(open_site):
     """`way` is "redis" for a direct connection, or "bridge"."""
 
-    def open_site(wordpress, way, **overrides):
+    def open_cached(wordpress, way, **overrides):
         if way == "redis":
             overrides.setdefault("object_cache", wordpress.cache.url)
         else:
             overrides.setdefault("path", str(wordpress.path))
-        return closing(
-            Site(wordpress.profile(is_wordpress_user=True, **overrides), wordpress.secrets)
-        )
+        return open_site(wordpress, **overrides)
 
-    return open_site
+    return open_cached
 
 
 WAYS = {

@@ -8,7 +8,9 @@ import time
 import pytest
 import redis
 
+from cronloupe_core.locks.catalogue import save_patterns
 from cronloupe_core.locks.hold import Hold
+from cronloupe_core.locks.kind import Kind
 from cronloupe_core.locks.lock import LockState
 
 TOKEN = "(object) ['token' => str_repeat('a', 32), 'acquired_at' => 1, 'expires_at' => 1700000000]"
@@ -92,6 +94,17 @@ def test_a_networks_locks_are_released_for_wordpress(make_wordpress, connect, wa
         "return [get_site_transient('mail_process_lock'), get_site_option('net_cron_lock_sync')];"
     )
     assert wordpress.php(read, blog=2) == [False, False]
+
+
+@pytest.mark.parametrize("way", ["redis", "bridge"])
+def test_a_users_pattern_finds_a_lock_among_many_keys(make_wordpress, connect, way):
+    wordpress = make_wordpress(object_cache="redis")
+    wordpress.php("set_transient('import_busy_7', 1500000000); set_transient('my_blocks', 1);")
+    filler = (word for number in range(35_000) for word in (f"wp:posts:{number}", "x"))
+    wordpress.cache.command("MSET", *filler)
+    save_patterns([Kind("import_busy_*", "Importer", lifetime=60)])
+    locks = locks_of(connect(wordpress, way))
+    assert {name: lock.state for name, lock in locks.items()} == {"import_busy_7": LockState.STALE}
 
 
 def test_without_a_way_to_the_cache_the_list_owns_up(make_wordpress, connect):

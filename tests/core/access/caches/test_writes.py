@@ -167,3 +167,14 @@ def test_redis_gets_a_password_only_when_it_wants_one(make_wordpress, connect, c
     wordpress.secret_values[Secret.REDIS] = "sésame"
     site.apply(add())
     assert wordpress.events("probe_ok")
+
+
+def test_redis_over_tls_is_verified(make_wordpress, connect, closing):
+    server = closing(Redis(tls=True))
+    wordpress = make_wordpress(object_cache=server)
+    wordpress.php("return 1;")
+    with pytest.raises(CacheOutOfReach, match="certificate verify failed"):
+        connect(wordpress, "redis", object_cache=server.tls_url).apply(add())
+    trusting = f"{server.tls_url}?tls-ca={server.certificates.ca_file}"
+    connect(wordpress, "redis", object_cache=trusting).apply(add())
+    assert wordpress.events("probe_ok")
