@@ -168,7 +168,7 @@ def _follow(
                 # A child left in the background may hold the streams open for ever.
                 quiet = not open_streams or time.monotonic() - last_sign > GRACE_SECONDS
                 if status is not None and quiet:
-                    return status
+                    return process.poll()  # It raises if the output was cut short meanwhile.
                 continue
             last_sign = time.monotonic()
             if data:

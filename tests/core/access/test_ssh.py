@@ -3,9 +3,11 @@ import shutil
 import signal
 import socket
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import paramiko
 import pymysql
 import pytest
 
@@ -302,3 +304,25 @@ def test_a_port_that_is_not_ssh(link, mariadb, monkeypatch):
         for port in (silent.getsockname()[1], mariadb.port):
             with pytest.raises(Unreachable, match=f"{port} is its SSH port"):
                 works(link(Ssh("127.0.0.1", port)))
+
+
+def test_input_that_comes_after_a_command_s_end_spares_the_connection(sshd, link, monkeypatch):
+    shell = link(sshd.ssh()).shell
+    prepare, sent = paramiko.Channel._send_eof, threading.Event()
+
+    def send_late(channel):
+        # What paramiko's `shutdown_write` does when its thread is held up halfway.
+        with channel.lock:
+            message = prepare(channel)
+        wait_until(lambda: channel.closed)
+        shell.run(["true"])  # By its end, the server has forgotten the first channel.
+        channel.transport._send_user_message(message)
+        sent.set()
+
+    ordinary = paramiko.Channel.shutdown_write
+    late = iter([send_late])
+    monkeypatch.setattr(paramiko.Channel, "shutdown_write", lambda c: next(late, ordinary)(c))
+    assert shell.run(["sleep", "0.3"]).status == 0
+    wait_until(sent.is_set)
+    assert shell.run(["true"]).status == 0
+    assert sshd.logins == 1

@@ -193,8 +193,9 @@ class _RemoteProcess:
         if not channel.exit_status_ready():
             return None
         status = channel.recv_exit_status()
-        # paramiko closes the channels of a lost connection just before it marks it inactive.
-        if status == -1 and not (channel.eof_received and channel.get_transport().is_active()):
+        # Any one of these alone is a signal, a child in the background or a later disconnect.
+        signs = status == -1, not channel.eof_received, not channel.get_transport().is_active()
+        if sum(signs) > 1:
             raise Unreachable(
                 "The SSH connection was lost while the command ran, so its outcome is not known. "
                 "Check the site before you try again."

@@ -3,9 +3,10 @@
 import contextlib
 import socket
 import threading
+from typing import Any
 
 import paramiko
-from paramiko.common import cMSG_CHANNEL_OPEN
+from paramiko.common import cMSG_CHANNEL_CLOSE, cMSG_CHANNEL_OPEN
 
 from cronloupe_core.access.sockets import CONNECT_SECONDS
 from cronloupe_core.access.ssh.host_keys import KnownKeys
@@ -29,6 +30,11 @@ class Transport(paramiko.Transport):
         self.banner_timeout = self.handshake_timeout = 2 * CONNECT_SECONDS
         self.auth_timeout = AUTH_SECONDS
         self.channel_timeout = CONNECT_SECONDS
+
+    def open_channel(self, *args: Any, **options: Any) -> paramiko.Channel:
+        channel = super().open_channel(*args, **options)
+        channel.transport = _Gate(self)  # type: ignore[assignment]
+        return channel
 
     def forward(self, host: str, port: int | None) -> paramiko.Channel:
         if port is not None:
@@ -64,6 +70,28 @@ class Transport(paramiko.Transport):
             self._socket.shutdown(socket.SHUT_RDWR)
         super().close()
         self._socket.close()
+
+
+class _Gate:
+    """The transport as one channel sees it: nothing more goes out once the channel is closed.
+
+    paramiko can send a thread's data after another thread has closed the channel. sshd then drops
+    the whole connection, or hands the data to the next channel that got the same number.
+    """
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self._lock = threading.RLock()
+        self._closed = False
+
+    def _send_user_message(self, data: paramiko.Message) -> None:
+        with self._lock:
+            if not self._closed:
+                self._closed = data.asbytes().startswith(cMSG_CHANNEL_CLOSE)
+                self._transport._send_user_message(data)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
 
 
 def timed_out(error: Exception) -> bool:
