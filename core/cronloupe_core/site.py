@@ -1,10 +1,10 @@
 """One WordPress site: the model that both the window and the command line call."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from cronloupe_core.access.database import Database
 from cronloupe_core.access.site_access import SiteAccess
@@ -13,6 +13,7 @@ from cronloupe_core.cron.edits import Edit
 from cronloupe_core.cron.event import Event
 from cronloupe_core.cron.repair import Repair
 from cronloupe_core.errors import StoreFailure
+from cronloupe_core.health.finding import Report
 from cronloupe_core.locks.lock import Lock
 from cronloupe_core.locks.release import ReleaseReport, release_locks
 from cronloupe_core.options import RowChange
@@ -34,6 +35,9 @@ from cronloupe_core.writing.result import WriteOptions, WriteResult
 from cronloupe_core.writing.row_write import write_rows
 from cronloupe_core.writing.undo import undo
 
+if TYPE_CHECKING:
+    from cronloupe_core.health.checker import Checker
+
 _DEFAULTS = WriteOptions()
 
 
@@ -47,6 +51,7 @@ class Site:
         self.access = access or SiteAccess(profile, secrets)
         self.busy = threading.RLock()  # Held by the thread whose turn it is.
         self.reader = SiteReader(self.access)
+        self._checker: Checker | None = None
 
     @property
     def database(self) -> Database:
@@ -65,6 +70,13 @@ class Site:
             unconfirmed=tuple(entry for entry in entries if entry.state is State.UNCONFIRMED),
             overwritten=tuple(entry for entry in entries if entry.state is State.OVERWRITTEN),
         )
+
+    def check(self, snapshot: Snapshot, ignore: Collection[str] = ()) -> Report:
+        """The health of the latest snapshot. Also notes in the history what the site has done."""
+        from cronloupe_core.health.checker import Checker
+
+        self._checker = self._checker or Checker(self.reader)
+        return self._checker.check(snapshot, ignore)
 
     def preview(self, edit: Edit) -> Change:
         self.reader.refresh()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cronloupe_core.errors import Unreachable
 from cronloupe_core.health.finding import Finding, Report, Severity
 from cronloupe_core.profile import Profile
 from cronloupe_core.store.notes import SiteNotes, database_location
@@ -9,7 +10,7 @@ from cronloupe_core.text import printable
 
 # A laptop that wakes before its network does is no outage.
 FAILURES_TO_ALERT = 3
-UNREACHABLE = "cannot-check"
+UNREACHABLE = "unreachable"
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Alert:
 
 def failure_report(error: Exception) -> Report:
     message = f"Cannot check the site: {printable(str(error))}"
-    return Report((Finding(UNREACHABLE, Severity.CRITICAL, message, ()),))
+    kind = UNREACHABLE if isinstance(error, Unreachable) else "cannot-check"
+    return Report((Finding(kind, Severity.CRITICAL, message, ()),))
 
 
 class Alarm:

@@ -14,7 +14,7 @@ from cronloupe_core.health.facts import Facts, RowFacts
 from cronloupe_core.health.finding import Finding, Report
 from cronloupe_core.health.posts import future_posts, with_events
 from cronloupe_core.history.observer import Observer
-from cronloupe_core.site import Site
+from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.snapshot import Snapshot
 from cronloupe_core.store.notes import SiteNotes
 from cronloupe_core.store.runs import Run, RunLog
@@ -25,20 +25,19 @@ _MOST_STARTS = 99
 
 
 class Checker:
-    """Keep one for as long as its site is open: it redoes only what has changed."""
+    """From one snapshot to the next, it redoes only what has changed."""
 
-    def __init__(self, site: Site) -> None:
-        self.site = site
-        self._observer = Observer(site)
+    def __init__(self, reader: SiteReader) -> None:
+        self._reader = reader
+        self._observer = Observer(reader)
         self._row = RowFacts(())
         self._posts: list[FuturePost] = []
         self._posts_read = float("-inf")
 
     def check(self, snapshot: Snapshot, ignore: Collection[str] = ()) -> Report:
-        """Also notes in the history what the site did since the last look."""
         if snapshot.events is not self._row.events:
             self._row, self._posts_read = RowFacts(snapshot.events), float("-inf")
-        key = self.site.reader.journal.site
+        key = self._reader.journal.site
         unchecked = _unseen(snapshot)
         starts = 0
         last_runs: list[Run] = []
@@ -56,7 +55,7 @@ class Checker:
             snapshot,
             self._row,
             lacks_version=self._lacks_version(snapshot),
-            is_network=self.site.access.install.network_prefix is not None,
+            is_network=self._reader.access.install.network_prefix is not None,
             posts=self._posts,
             fruitless_starts=starts,
             last_runs=last_runs,
@@ -69,12 +68,12 @@ class Checker:
 
     def _lacks_version(self, snapshot: Snapshot) -> bool:
         with suppress(UnreadableData):
-            row = self.site.reader.row()
+            row = self._reader.row()
             return row.events is snapshot.events and not row.has_version
         return False
 
     def _read_posts(self, snapshot: Snapshot) -> None:
-        access = self.site.access
+        access = self._reader.access
         if snapshot.row_error:
             self._posts = []
             return
@@ -88,13 +87,13 @@ class Checker:
         posts = with_events(future_posts(access, snapshot.zone), snapshot.events)
         if any(not post.event and post.id not in known for post in posts):
             # It may have been scheduled, or be being published, since the snapshot was taken.
-            events = self.site.reader.snapshot(database_only=True).events
+            events = self._reader.snapshot(database_only=True).events
             still = set(future_posts(access, snapshot.zone))
             posts = with_events([p for p in posts if replace(p, event=None) in still], events)
         self._posts, self._posts_read = posts, snapshot.taken
 
     def _fruitless_starts(self, snapshot: Snapshot, notes: SiteNotes) -> int:
-        """A run removes the first due event before all else, so each new lock should see another."""
+        """A run removes the first due event before all else, so the next must find another."""
         lock, first = cron_lock(snapshot), next(iter(self._row.active), None)
         if not first or first.time > snapshot.taken:
             return 0
@@ -109,9 +108,9 @@ class Checker:
         return int(starts)
 
 
-def set_ignored(site: Site, finding_id: str, ignored: bool) -> None:
+def set_ignored(reader: SiteReader, finding_id: str, ignored: bool) -> None:
     """An ignored kind of finding is still listed, but no longer makes the site unhealthy."""
-    notes = SiteNotes(site.reader.journal.site)
+    notes = SiteNotes(reader.journal.site)
     others = set(notes.get("ignored", [])) - {finding_id}
     notes.set("ignored", sorted(others | {finding_id} if ignored else others))
 

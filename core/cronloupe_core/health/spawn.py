@@ -87,9 +87,7 @@ def _cause(status: int, location: str) -> str:
     if status in (404, 410):
         return "wp-cron.php is missing or hidden, or the site's name leads to another server."
     if status == 503:
-        return (
-            "The site is in maintenance mode or overloaded, or a firewall shows a challenge page."
-        )
+        return "The site is in maintenance mode or overloaded, or a firewall challenges it."
     if status >= 500:
         return "PHP failed or gave no answer. Its error log says why."
     return "Something in front of WordPress turns the request down. A system cron can bypass it."

@@ -1,4 +1,4 @@
-"""Alerts as JSON to a URL. Whoever has such a URL can post to it, so it is treated as a password."""
+"""Alerts as JSON to a URL. Whoever has such a URL can post to it, so it counts as a password."""
 
 import hashlib
 import html
@@ -92,7 +92,7 @@ def _document(alert: Alert) -> dict[str, object]:
 
 
 def _chat_fields(text: str) -> dict[str, object]:
-    """Slack reads `text` and Discord `content`. A post's title must not mention everyone in either."""
+    """Slack reads `text` and Discord `content`. A post's title must not ping anyone."""
     return {
         "text": html.escape(text, quote=False),
         "content": text[:_CHAT_CHARS],

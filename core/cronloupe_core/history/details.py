@@ -10,11 +10,13 @@ from cronloupe_core.cron.schedules import recurrence
 from cronloupe_core.history.records import Record
 from cronloupe_core.store.journal import Journal, JournalEntry
 from cronloupe_core.store.journal_content import Content, RowChanges
-from cronloupe_core.store.sightings import Vanished
+from cronloupe_core.store.sightings import Sightings, Vanished
 from cronloupe_core.text import byte_size, printable, to_bytes, to_text
 
 _VALUE_CHARS = 300
 TimeText = Callable[[int], str]
+# Before and after of each thing changed; empty where it did not exist.
+Steps = Iterator[tuple[str, str]]
 
 
 def event_text(event: Event, time_text: TimeText) -> str:
@@ -23,17 +25,15 @@ def event_text(event: Event, time_text: TimeText) -> str:
     return printable(f"{event.hook}({arguments}) at {time_text(event.time)}{repeats}")
 
 
-def record_steps(
-    record: Record, journal: Journal, time_text: TimeText
-) -> Iterator[tuple[str, str]]:
+def record_steps(record: Record, journal: Journal, time_text: TimeText) -> Steps:
     if isinstance(record.source, JournalEntry):
         yield from _content_steps(journal.content(record.source), time_text)
     elif isinstance(record.source, Vanished):
-        yield from ((event_text(event, time_text), "") for event in record.source.events)
+        events = Sightings(journal.site).events_of(record.source)
+        yield from ((event_text(event, time_text), "") for event in events)
 
 
-def _content_steps(content: Content, time_text: TimeText) -> Iterator[tuple[str, str]]:
-    """Before and after of each thing changed; empty where it did not exist."""
+def _content_steps(content: Content, time_text: TimeText) -> Steps:
     if isinstance(content, Change):
         for before, after in content.steps:
             yield (
@@ -52,15 +52,10 @@ def _content_steps(content: Content, time_text: TimeText) -> Iterator[tuple[str,
             yield old, new
     else:
         for edit in content.changes:
-            cells = edit.before or {}, edit.after or {}
-            differing = [
-                name
-                for name in {**cells[0], **cells[1]}
-                if cells[0].get(name) != cells[1].get(name)
-            ]
+            cells = [set((row or {}).items()) for row in (edit.before, edit.after)]
             old, new = (
-                _line(edit.table, ", ".join(f"{n}: {row.get(n)}" for n in differing)) if row else ""
-                for row in cells
+                _line(edit.table, ", ".join(sorted(f"{n}: {v}" for n, v in own))) if own else ""
+                for own in (cells[0] - cells[1], cells[1] - cells[0])
             )
             yield old, new
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from cronloupe_core.cron.change import Change
 from cronloupe_core.cron.event import Event, Family
 from cronloupe_core.history.compare import compare, departed
-from cronloupe_core.site import Site
+from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.snapshot import Snapshot
 from cronloupe_core.store.journal import Journal, State
 from cronloupe_core.store.retention import prune_if_due
@@ -21,8 +21,8 @@ _RECENT_ENTRIES = 200
 
 
 class Observer:
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, reader: SiteReader) -> None:
+        self._reader = reader
         self._key = ""
         self._last: Sighting | None = None
         self._stored: Sighting | None = None
@@ -31,7 +31,7 @@ class Observer:
         """An unreadable row is not a look: the last readable one is what a restore will need."""
         if snapshot.row_error:
             return
-        journal = self._site.reader.journal
+        journal = self._reader.journal
         sightings = Sightings(journal.site)
         if journal.site != self._key:
             self._last = self._stored = sightings.last()

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from cronloupe_core.cron.edits import described
 from cronloupe_core.store.journal import Journal, JournalEntry
 from cronloupe_core.store.runs import Run, RunLog
 from cronloupe_core.store.sightings import GAP_SECONDS, Gap, Sightings, Vanished
@@ -55,8 +54,7 @@ def _run(run: Run) -> Record:
 
 
 def _vanished(found: Vanished) -> Record:
-    summary = described(found.events)
-    return Record(Kind.VANISHED, found.time, summary, "vanished", found, f"v{found.id}")
+    return Record(Kind.VANISHED, found.time, found.summary, "vanished", found, f"v{found.id}")
 
 
 def _gap(gap: Gap) -> Record:

@@ -55,6 +55,7 @@ CREATE TABLE IF NOT EXISTS vanished (
     site TEXT NOT NULL,
     since REAL NOT NULL,
     time REAL NOT NULL,
+    summary TEXT NOT NULL,
     digest TEXT NOT NULL,
     events BLOB NOT NULL,
     UNIQUE (site, digest)

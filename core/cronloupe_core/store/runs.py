@@ -51,7 +51,7 @@ class RunLog:
         self._site = site
 
     def add(self, runs: Iterable[Run]) -> None:
-        """An event is due once at a time, so a run that is seen twice is kept once, exact if known."""
+        """A run that is seen twice is kept once, and the exact record wins."""
         rows = [(self._site, to_bytes(run.hook), to_bytes(run.sig), *run[2:]) for run in runs]
         if rows:
             with history_file() as file:

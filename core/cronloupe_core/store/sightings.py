@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from cronloupe_core.cron.edits import described
 from cronloupe_core.cron.event import Event
 from cronloupe_core.store.history_file import history_file
 from cronloupe_core.store.journal_content import event_from_json, event_to_json
@@ -28,7 +29,7 @@ class Vanished:
     id: int
     since: float
     time: float
-    events: Sequence[Event]
+    summary: str
 
 
 @dataclass(frozen=True)
@@ -74,18 +75,23 @@ class Sightings:
     def add_vanished(self, since: float, time: float, events: Sequence[Event]) -> None:
         """The app and a command may both see the same ones go."""
         packed = _pack(events)
+        row = (since, time, described(events), hashlib.sha256(packed).hexdigest(), packed)
         with history_file() as file:
             file.execute(
-                "REPLACE INTO vanished (site, since, time, digest, events) VALUES (?, ?, ?, ?, ?)",
-                (self._site, since, time, hashlib.sha256(packed).hexdigest(), packed),
+                "REPLACE INTO vanished VALUES (NULL, ?, ?, ?, ?, ?, ?)", (self._site, *row)
             )
 
     def vanished(self) -> list[Vanished]:
         """Newest first."""
         with history_file() as file:
-            query = "SELECT id, since, time, events FROM vanished WHERE site = ? ORDER BY id DESC"
-            rows = file.execute(query, (self._site,)).fetchall()
-        return [Vanished(number, since, time, _unpack(data)) for number, since, time, data in rows]
+            query = "SELECT id, since, time, summary FROM vanished WHERE site = ? ORDER BY id DESC"
+            return [Vanished(*row) for row in file.execute(query, (self._site,))]
+
+    def events_of(self, vanished: Vanished) -> list[Event]:
+        with history_file() as file:
+            query = "SELECT events FROM vanished WHERE id = ?"
+            row = file.execute(query, (vanished.id,)).fetchone()
+        return _unpack(row[0]) if row else []
 
 
 def _pack(events: Sequence[Event]) -> bytes:

@@ -29,12 +29,10 @@ _FIELDS: Fields[Finding] = {
 
 
 def _examine(context: Context, site: "Site") -> Report:
-    from cronloupe_core.health.checker import Checker
-
     snapshot = context.snapshot(site)
     if snapshot.code_problem:
         context.console.warning(snapshot.code_problem)
-    return Checker(site).check(snapshot, context.line.names("ignore"))
+    return site.check(snapshot, context.line.names("ignore"))
 
 
 def _check(context: Context) -> int:
@@ -133,8 +131,8 @@ COMMANDS = (
             Option("interval", "With --watch: how often to check, such as 30s or 5m (1m).", "TIME"),
             Option(
                 "webhook",
-                "With --watch: post to a webhook when a site becomes unhealthy or recovers. The URL "
-                "comes from CRONLOUPE_WEBHOOK_URL, or is the one saved in the app.",
+                "With --watch: post to a webhook when a site becomes unhealthy or recovers. The "
+                "URL comes from CRONLOUPE_WEBHOOK_URL, or is the one saved in the app.",
             ),
             *LIST,
             *SITE,

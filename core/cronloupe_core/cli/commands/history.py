@@ -13,7 +13,7 @@ from cronloupe_core.history.restore import Restore
 from cronloupe_core.store.journal import JournalEntry
 from cronloupe_core.store.retention import keep_days, kept_days
 from cronloupe_core.store.runs import Run
-from cronloupe_core.store.sightings import Vanished
+from cronloupe_core.store.sightings import Sightings, Vanished
 from cronloupe_core.text import count
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ _FIELDS: Fields[Record] = {
 def _records(context: Context, site: "Site") -> list[Record]:
     from cronloupe_core.history.observer import Observer
 
-    Observer(site).observe(context.snapshot(site, database_only=True))
+    Observer(site.reader).observe(context.snapshot(site, database_only=True))
     return read_records(site.reader.journal)
 
 
@@ -85,7 +85,8 @@ def _restore(context: Context) -> None:
     if not isinstance(record.source, Vanished):
         raise InvalidInput(f"{record.id} is a change from here. Use 'undo {record.id}'.")
     hooks = context.line.words[1:]
-    events = [event for event in record.source.events if not hooks or event.hook in hooks]
+    vanished = Sightings(site.reader.journal.site).events_of(record.source)
+    events = [event for event in vanished if not hooks or event.hook in hooks]
     if not events:
         raise InvalidInput(f"{record.id} has no such hook. See 'history show {record.id}'.")
     context.apply(

@@ -105,7 +105,7 @@ def oversized_row(facts: Facts) -> Iterator[Finding]:
         yield Finding(
             "oversized-row",
             Severity.WARNING,
-            f"The cron row takes {byte_size(size)}, with the largest part in {short(largest[0][1])}",
+            f"The cron row takes {byte_size(size)}, led by {short(largest[0][1])}",
             tuple(
                 f"{short(hook)}: {count(len(by_hook[hook]), 'event')}, about {byte_size(part)}."
                 for part, hook in largest
