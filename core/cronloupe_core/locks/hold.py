@@ -36,7 +36,7 @@ class Hold:
         self.name = cron_lock.NAME if name.strip() == CRON_LOCK else name.strip()
         self.until = math.inf
         self.note = ""
-        self._site = site
+        self.site = site
         self._seconds = seconds
         self._force = force
         self._written = b""
@@ -55,42 +55,41 @@ class Hold:
     def start(self, dry_run: bool = False) -> int | None:
         """Take or extend the lock. Returns the journal entry."""
         lock = self._find()
-        self.until = self._site.database.now() + self._seconds
+        self.until = self.site.database.now() + self._seconds
         self._write(lock, self._force, dry_run)
         return self._entry_id
 
     def beat(self) -> bool:
-        """Renew the lock if that is due. False once no further call is needed."""
-        now = self._site.database.now()
+        """Renew the lock if that is due. False once no further call is needed.
+
+        A lost connection is borne for as long as what was last written still holds.
+        """
+        now = self.site.database.now()
         if not self.needs_heartbeat or now >= self.until:
             return False
-        lock = self._find()
-        if lock is None and self._is_ours(self._written):
-            raise Refused(f"The hold on {printable(self.name)} has ended: someone released it.")
-        if lock and self._is_ours(self._written) and lock.rows[0].value != self._written:
-            raise Refused(f"The hold on {printable(self.name)} has ended: someone else took it.")
-        if lock is None or (lock.expires or 0) - now < LEASE / 2:
-            self._write(lock, force=False)
+        try:
+            lock = self._find()
+            if self._is_ours(self._written) and (not lock or lock.rows[0].value != self._written):
+                what = "took" if lock else "released"
+                raise Refused(f"The hold on {printable(self.name)} has ended: someone {what} it.")
+            if lock is None or (lock.expires or 0) - now < LEASE / 2:
+                self._write(lock, force=False)
+        except (Unreachable, ChangedSince) as error:
+            if now > self._written_until:
+                raise Refused(f"The hold on {printable(self.name)} ran out. {error}") from error
         return self.needs_heartbeat
 
     def keep(self, progress: Progress) -> None:
         """Beat until that is no longer needed, or until cancelled."""
-        while progress.pause(BEAT_SECONDS):
-            try:
-                if not self.beat():
-                    return
-                progress.step(self.message)
-            except (Unreachable, ChangedSince) as error:
-                if self._site.database.now() > self._written_until:
-                    raise Refused(f"The hold on {printable(self.name)} ran out. {error}") from error
-                progress.step(f"Cannot renew the hold; trying again. {error}")
+        while progress.pause(BEAT_SECONDS) and self.beat():
+            progress.step(self.message)
 
     def end(self) -> bool:
         """Release the lock if it is ours. A worker's lock that was extended is left to it."""
         lock = self._find()
         if not (lock and lock.rows[0].value == self._written and self._is_ours(self._written)):
             return False
-        report = self._site.release([lock], force=True)
+        report = self.site.release([lock], force=True)
         if report.errors:
             raise report.errors[0]
         return True
@@ -99,11 +98,11 @@ class Hold:
         return value.endswith(HOLD_MARK) or token.token_of(value).startswith(token.HOLD_PREFIX)
 
     def _find(self) -> Lock | None:
-        named = [lock for lock in self._site.snapshot().locks if self.name in _names(lock)]
+        named = [lock for lock in self.site.snapshot().locks if self.name in _names(lock)]
         return max(named, key=lambda lock: lock.place[1] == self.name, default=None)
 
     def _write(self, lock: Lock | None, force: bool, dry_run: bool = False) -> None:
-        site, now = self._site, self._site.database.now()
+        site, now = self.site, self.site.database.now()
         is_cron = self.name == cron_lock.NAME
         is_leased = is_cron or self.until == math.inf
         expires = min(self.until, now + LEASE) if is_leased else self.until
@@ -136,10 +135,10 @@ class Hold:
                 self.note = "A run that was going on stops after its current event."
         value = new_lock_value(expires - DEFAULT_TIMEOUT, HOLD_MARK)
         row = OptionRow("options", CRON_LOCK, value, "yes")
-        if self._site.access.cache():
+        if self.site.access.cache():
             return [RowChange(lock.rows[0] if lock else None, row)]
         # An empty row is no lock but is in the way, and a timeout row would expire ours.
-        stored = self._site.access.options.read(CRON_LOCK, CRON_LOCK_EXPIRY)
+        stored = self.site.access.options.read(CRON_LOCK, CRON_LOCK_EXPIRY)
         empty = old if (old := stored.get(CRON_LOCK)) and old.value in (b"", b"0") else None
         changes = [RowChange(lock.rows[0] if lock else empty, row)]
         if timeout := stored.get(CRON_LOCK_EXPIRY):
@@ -172,7 +171,7 @@ class Hold:
         kind = load_catalogue().kind_of(storage, name)
         is_token = kind.value == "token" if kind else "lock" in name.lower()
         is_name = storage == "option" and name.isprintable() and len(name) <= MAX_NAME_LENGTH
-        if not (is_token and is_name) or self._site.access.options.read(name):
+        if not (is_token and is_name) or self.site.access.options.read(name):
             raise _cannot_hold(name)
 
 

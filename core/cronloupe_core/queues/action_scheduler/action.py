@@ -4,9 +4,19 @@ import json
 from dataclasses import dataclass
 from enum import StrEnum
 
-from cronloupe_core.cron.arguments import ArgNode, args_from_json, args_tree
-from cronloupe_core.errors import InvalidInput
+from cronloupe_core.cron.arguments import ArgNode, args_from_json, args_summary, args_tree
+from cronloupe_core.cron.masking import masked
+from cronloupe_core.errors import InvalidInput, NotWordPress
+from cronloupe_core.php.values import encode
 from cronloupe_core.text import printable
+
+PAGE_SIZE = 200
+# As long as Action Scheduler's own cleaner keeps finished actions.
+RETENTION_DAYS = 31
+
+
+class NoQueue(NotWordPress):
+    title = "No Action Scheduler on this site"
 
 
 class ActionStatus(StrEnum):
@@ -45,11 +55,25 @@ class Action:
         except (ValueError, RecursionError):
             return self.args
 
-    def args_tree(self) -> list[ArgNode]:
+    def args_summary(self) -> str:
+        return args_summary(masked(self._serialized_args))
+
+    def args_tree(self, reveal_secrets: bool = False) -> list[ArgNode]:
+        args = self._serialized_args
+        return args_tree(args if reveal_secrets else masked(args))
+
+    @property
+    def has_secrets(self) -> bool:
+        args = self._serialized_args
+        return masked(args) is not args
+
+    @property
+    def _serialized_args(self) -> bytes:
+        """As an event's arguments, to be shown like them."""
         try:
-            return args_tree(args_from_json(self.args))
+            return args_from_json(self.args)
         except InvalidInput:
-            return [ArgNode("", "text", printable(self.args))]
+            return encode([self.args])
 
 
 @dataclass(frozen=True)
@@ -79,6 +103,12 @@ class Overview:
     @property
     def total(self) -> int:
         return sum(self.counts.values())
+
+    def count(self, wanted: ActionFilter) -> int | None:
+        """None where only another query could tell."""
+        if wanted != ActionFilter(wanted.status):
+            return None
+        return {"": self.total, PAST_DUE: self.past_due, **self.counts}.get(wanted.status, 0)
 
 
 def parse_status(text: str) -> str:

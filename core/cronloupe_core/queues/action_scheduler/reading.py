@@ -9,27 +9,23 @@ from sqlalchemy.sql import TableClause
 
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.access.table_rows import as_text, batches, column_names
-from cronloupe_core.errors import NotWordPress
 from cronloupe_core.queues.action_scheduler.action import (
+    PAGE_SIZE,
     PAST_DUE,
     Action,
     ActionFilter,
     ActionStatus,
     LogLine,
+    NoQueue,
     Overview,
 )
 from cronloupe_core.queues.action_scheduler.schedule import recurrence
 from cronloupe_core.queues.action_scheduler.schema import date_text, date_time, find_schema
 from cronloupe_core.text import printable, to_text
 
-PAGE_SIZE = 200
 _FAILING_HOOKS = 5
 _MAX_GROUPS = 500
 _MAX_LOG_LINES = 500
-
-
-class NoQueue(NotWordPress):
-    title = "No Action Scheduler on this site"
 
 
 class ActionReader:

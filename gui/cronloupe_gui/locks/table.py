@@ -1,0 +1,88 @@
+"""How a lock is shown: as a row, and in the inspector."""
+
+import math
+import time
+from datetime import UTC
+from typing import NamedTuple
+
+from cronloupe_core.locks.lock import Lock, LockState
+from cronloupe_core.text import duration, relative, to_text
+from cronloupe_gui.kit.clock import clock
+from cronloupe_gui.kit.columns import Column, Filter, TableSpec
+from cronloupe_gui.kit.inspector import Code, Facts, Part, Prose, Title
+from cronloupe_gui.kit.pill import Pill
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.table_view import SITE_COLUMN
+
+_PILLS = {
+    LockState.STALE: Pill("Stale", Tone.BAD, "warning"),
+    LockState.UNKNOWN: Pill("Unknown", Tone.WARNING, "unknown"),
+    LockState.HELD: Pill("Held", Tone.INFO, "lock"),
+}
+_BEATING = Pill("Heartbeat", Tone.GOOD, "health")
+
+
+class Row(NamedTuple):
+    session: Session
+    lock: Lock
+    last_beat: float | None = None
+
+    @property
+    def now(self) -> float:
+        snapshot = self.session.snapshot
+        return snapshot.now() if snapshot else time.time()
+
+
+def _state(row: Row) -> Pill:
+    return _BEATING if row.last_beat else _PILLS[row.lock.state]
+
+
+def _age(row: Row) -> str:
+    return duration(max(row.now - row.lock.taken, 0)) if row.lock.taken else "—"
+
+
+def _expires(row: Row) -> str:
+    return relative(row.lock.expires - row.now) if row.lock.expires else "—"
+
+
+SPEC = TableSpec[Row](
+    "lock",
+    [
+        SITE_COLUMN,
+        Column("Name", lambda row: row.lock.name, 230, grow=4),
+        Column("State", _state, 104, lambda row: list(_PILLS).index(row.lock.state)),
+        Column("Owner", lambda row: row.lock.owner, 140, grow=1, tone=Tone.MUTED),
+        Column("Age", _age, 150, lambda row: -(row.lock.taken or math.inf), grow=1, live=True),
+        Column("Expires", _expires, 185, lambda row: row.lock.expires or math.inf, live=True),
+    ],
+    key=lambda row: (row.session, row.lock.place),
+    filters=[
+        Filter("Stale", lambda row: row.lock.state is LockState.STALE),
+        Filter("Held", lambda row: row.lock.state is LockState.HELD),
+        Filter("Unknown", lambda row: row.lock.state is LockState.UNKNOWN),
+    ],
+    sort_by="State",
+)
+
+
+def lock_parts(row: Row) -> list[Part]:
+    lock, snapshot = row.lock, row.session.snapshot
+    zone = snapshot.zone if snapshot else UTC
+    facts = [("Owner", lock.owner), ("Blocks", lock.blocks)]
+    if lock.taken:
+        facts += [("Taken", clock.exact(lock.taken, zone)), ("Age", _age(row))]
+    if lock.expires:
+        left = lock.expires - row.now
+        facts.append(("Expires" if left >= 0 else "Expired", clock.exact(lock.expires, zone)))
+        facts.append(("Time left" if left >= 0 else "Overdue", duration(abs(left))))
+    if row.last_beat:
+        facts.append(("Heartbeat", f"Expiry moved {relative(row.last_beat - row.now)}"))
+    return [
+        Title(lock.name, [_PILLS[lock.state], *([_BEATING] if row.last_beat else [])]),
+        Facts("", facts),
+        Prose(f"Why it is {lock.state}", lock.reason),
+        Prose("What releasing does", lock.effect),
+        *(Code(stored.name, to_text(stored.value) or "(empty)") for stored in lock.rows),
+        *([Facts("Stored", lock.details)] if lock.details else []),
+    ]

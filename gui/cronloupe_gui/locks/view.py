@@ -1,0 +1,164 @@
+"""The locks of the selected sites."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QBoxLayout
+
+from cronloupe_core.errors import CacheInTheWay
+from cronloupe_core.locks.catalogue import load_catalogue
+from cronloupe_core.locks.heartbeat import Heartbeats
+from cronloupe_core.locks.lock import Lock, LockState
+from cronloupe_core.text import count, printable
+from cronloupe_core.writing.told import Told
+from cronloupe_gui.kit.dialogs import Question
+from cronloupe_gui.kit.inspector import Part
+from cronloupe_gui.kit.jobs import Latest
+from cronloupe_gui.kit.messages import Empty, Note, Notices
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.locks.holds import HoldDialog, HoldKeeper
+from cronloupe_gui.locks.patterns import PatternsDialog
+from cronloupe_gui.locks.table import SPEC, Row, lock_parts
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.table_view import Action, TableView, by_site
+from cronloupe_gui.shell.view import Context
+from cronloupe_gui.shell.write import Preview, Task, Write
+from cronloupe_gui.shell.write_flow import sites_named
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+
+
+class LocksView(TableView[Row]):
+    title = "Locks"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, SPEC)
+        self.notices = Notices(margins=8)
+        self.holds = HoldKeeper(self, context.toast)
+        self._heartbeats: dict[Session, Heartbeats] = defaultdict(Heartbeats)
+        self._noting = Latest(self)
+        layout = self.table.layout()
+        assert isinstance(layout, QBoxLayout)
+        layout.insertWidget(1, self.notices)
+        for action in (
+            Action[Row]("Release Lock…", self.release, "unlock", ["Del", "Backspace"]),
+            Action[Row](
+                "Release All Stale…",
+                lambda _: self.release(self._stale()),
+                "bolt",
+                enabled=lambda _: bool(self._stale()),
+            ),
+            Action[Row](
+                "Hold Lock…",
+                self._hold,
+                "pause",
+                enabled=lambda rows: len(rows) == 1 or len(self.sessions) == 1,
+            ),
+            Action[Row]("Patterns…", self._patterns, "edit", enabled=lambda _: True, writes=False),
+        ):
+            self.add_action(action)
+
+    def show_rows(self) -> None:
+        rows = []
+        blind: dict[str, list[Session]] = defaultdict(list)
+        for session in self.sessions:
+            if snapshot := session.snapshot:
+                beats = self._heartbeats[session]
+                beats.observe(snapshot.locks, snapshot.taken)
+                rows += [Row(session, lock, beats.last_beat(lock)) for lock in snapshot.locks]
+                if snapshot.cache.unseen_locks:
+                    blind[snapshot.cache.unseen_locks].append(session)
+        gaps = [f"{sites_named(sessions)}: {text}" for text, sessions in blind.items()][:3]
+        if silent := [session for session in self.sessions if not session.snapshot]:
+            gaps.append(f"No answer yet from {sites_named(silent)}.")
+        empty = Empty(
+            "No locks", "Nothing holds a lock now. One that is taken shows here.", "unlock"
+        )
+        if gaps:
+            empty = Empty("Cannot see every lock", "\n\n".join(gaps), "unknown", Tone.WARNING)
+        self.table.set_rows(rows, empty)
+        self._noting.submit(
+            lambda: [*(gaps if rows else ()), load_catalogue().problem],
+            lambda texts: self.notices.show_notes([Note(t, Tone.WARNING) for t in texts if t]),
+        )
+
+    def show_sessions(self) -> None:
+        if self.waiting_state():
+            self.notices.show_notes([])
+        super().show_sessions()
+
+    def describe(self, row: Row) -> Sequence[Part]:
+        return lock_parts(row)
+
+    def release(self, rows: list[Row]) -> None:
+        known = [row for row in rows if row.lock.state is not LockState.UNKNOWN]
+        chosen = rows if len(rows) == 1 else known
+        rule = "A lock in an unknown state is released only by itself."
+        if not chosen:
+            Question(self, "Select one lock at a time", rule, tone=Tone.INFO).open()
+            return
+        force = any(row.lock.state is not LockState.STALE for row in chosen)
+        left_out = f" {len(rows) - len(chosen):,} left out: {rule}" if chosen != rows else ""
+        tasks = [
+            Task(session, partial(_release, locks, force), partial(_preview, locks))
+            for session, locks in by_site((row.session, row.lock) for row in chosen).items()
+        ]
+        one = printable(chosen[0].lock.name)
+
+        def done(results: list[tuple[Session, Told]]) -> None:
+            released = {session for session, _ in results}
+            for row in chosen:
+                if row.session in released:
+                    self.holds.drop(row.session, row.lock.name)
+
+        self.context.writes.start(
+            Write(
+                "Force Release" if force else "Release",
+                f"“{one}”" if len(chosen) == 1 else count(len(chosen), "lock"),
+                tasks,
+                dangerous=True,
+                explanation=f"A lock that has changed since it was shown is left alone.{left_out}",
+                done=done,
+            )
+        )
+
+    def _stale(self) -> list[Row]:
+        return [row for row in self.table.all_rows if row.lock.state is LockState.STALE]
+
+    def _hold(self, rows: list[Row]) -> None:
+        session = rows[0].session if rows else self.sessions[0]
+        chosen = rows[0].lock if len(rows) == 1 and rows[0].lock.can_hold else None
+        HoldDialog(self, self.context.writes, self.holds, session, chosen).open()
+
+    def _patterns(self, rows: list[Row]) -> None:
+        unknown = (row.lock.name for row in rows if row.lock.state is LockState.UNKNOWN)
+        dialog = PatternsDialog(self, next(unknown, ""))
+        dialog.accepted.connect(self._refresh)
+        dialog.open()
+
+    def _refresh(self) -> None:
+        for session in self.sessions:
+            session.refresh(again=True)
+
+
+def _preview(locks: list[Lock], _: Site) -> Preview:
+    in_use = [lock for lock in locks if lock.state is not LockState.STALE]
+    warning = ""
+    if in_use:
+        which = printable(in_use[0].name) if len(in_use) == 1 else count(len(in_use), "lock")
+        warning = f"{which} may be in use. Releasing that can let a job run twice at once."
+    return Preview([f"{k.name} ({k.state}): {k.effect}" for k in locks], warning=warning)
+
+
+def _release(locks: list[Lock], force: bool, site: Site, *_: object) -> Told:
+    report = site.release(locks, force)
+    if report.errors and not report.released:
+        # Of all refusals, this is the one that the window can offer a way out of.
+        raise next((e for e in report.errors if isinstance(e, CacheInTheWay)), report.errors[0])
+    # One Undo must not bring back only a part; History has each entry.
+    return Told.of(report.message, report.entry_ids[0] if len(report.entry_ids) == 1 else None)

@@ -1,0 +1,1 @@
+"""The Queue view: Action Scheduler's actions."""

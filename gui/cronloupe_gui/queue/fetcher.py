@@ -1,0 +1,71 @@
+"""Asks a site one kind of question again and again, without keeping a large table busy."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from PySide6.QtCore import QObject
+
+from cronloupe_core.errors import CronloupeError
+from cronloupe_core.progress import Progress
+from cronloupe_gui.shell.session import Session
+
+if TYPE_CHECKING:
+    from cronloupe_core.queues.action_scheduler.reading import ActionReader
+    from cronloupe_core.site import Site
+
+T = TypeVar("T")
+# A question is repeated only after this many times as long as it took to answer.
+_REST = 50
+
+
+class Fetcher:
+    """Only the newest question is answered."""
+
+    def __init__(self, owner: QObject) -> None:
+        self._owner = owner
+        self._asking: Progress | None = None
+        self._rested_at = 0.0
+
+    @property
+    def pending(self) -> bool:
+        return self._asking is not None
+
+    @property
+    def is_rested(self) -> bool:
+        return not self.pending and time.monotonic() >= self._rested_at
+
+    def cancel(self) -> None:
+        if self._asking:
+            self._asking.cancel()
+        self._asking = None
+
+    def ask(
+        self,
+        session: Session,
+        question: Callable[[ActionReader], T],
+        done: Callable[[T], object],
+        failed: Callable[[CronloupeError], object],
+    ) -> None:
+        def work(site: Site, _: Progress) -> tuple[T, float]:
+            from cronloupe_core.queues.action_scheduler.reading import ActionReader
+
+            started = time.monotonic()
+            return question(ActionReader(site.access)), time.monotonic() - started
+
+        def answered(result: tuple[T, float]) -> None:
+            if self._asking is asking:
+                self._asking, self._rested_at = None, time.monotonic() + _REST * result[1]
+                done(result[0])
+
+        def refused(error: Exception) -> None:
+            if self._asking is asking:
+                self._asking = None
+                if not isinstance(error, CronloupeError):
+                    raise error
+                failed(error)
+
+        self.cancel()
+        self._asking = asking = session.run(self._owner, work, answered, refused)

@@ -1,0 +1,115 @@
+"""How an action, and the queue as a whole, is shown."""
+
+import time
+from collections.abc import Sequence
+from datetime import UTC, tzinfo
+from typing import NamedTuple
+
+from cronloupe_core.queues.action_scheduler.action import Action, ActionStatus, LogLine, Overview
+from cronloupe_core.text import relative
+from cronloupe_gui.kit.clock import clock
+from cronloupe_gui.kit.columns import Column, TableSpec
+from cronloupe_gui.kit.inspector import Facts, Part, Prose, Title, Tree
+from cronloupe_gui.kit.pill import Pill
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.session import Session
+
+PILLS: dict[str, Pill] = {
+    ActionStatus.PENDING: Pill("Pending", Tone.INFO, "clock"),
+    ActionStatus.RUNNING: Pill("In progress", Tone.INFO, "run"),
+    ActionStatus.FAILED: Pill("Failed", Tone.BAD),
+    ActionStatus.COMPLETE: Pill("Complete", Tone.GOOD),
+    ActionStatus.CANCELED: Pill("Canceled", Tone.MUTED, "close"),
+}
+PAST_DUE_PILL = Pill("Past due", Tone.WARNING)
+
+
+class Row(NamedTuple):
+    session: Session
+    action: Action
+    summary: str  # Of its arguments.
+
+    @property
+    def now(self) -> float:
+        snapshot = self.session.snapshot
+        return snapshot.now() if snapshot else time.time()
+
+    @property
+    def zone(self) -> tzinfo:
+        snapshot = self.session.snapshot
+        return snapshot.zone if snapshot else UTC
+
+
+def _status(row: Row) -> Pill:
+    if row.action.is_past_due(row.now):
+        return PAST_DUE_PILL
+    return PILLS.get(row.action.status) or Pill(row.action.status, Tone.MUTED, "unknown")
+
+
+def _when(row: Row) -> str:
+    return relative(row.action.scheduled - row.now) if row.action.scheduled else "—"
+
+
+def _exact(row: Row, moment: float | None) -> str:
+    return clock.exact(moment, row.zone) if moment else "Never"
+
+
+SCHEDULED = Column[Row](
+    "Scheduled",
+    _when,
+    185,
+    sort=lambda row: (row.action.scheduled or 0, row.action.id),
+    full=lambda row: _exact(row, row.action.scheduled),
+    live=True,
+)
+SPEC = TableSpec[Row](
+    "action",
+    [
+        Column("ID", lambda row: str(row.action.id), 76, tone=Tone.MUTED, right=True),
+        Column("Hook", lambda row: row.action.hook, 220, grow=4),
+        Column("Status", _status, 112, live=True),
+        SCHEDULED,
+        Column("Group", lambda row: row.action.group, 90, grow=1, tone=Tone.MUTED),
+        Column("Arguments", lambda row: row.summary, 130, grow=2, tone=Tone.MUTED),
+    ],
+    key=lambda row: (row.session, row.action.id),
+    sort_by=SCHEDULED.title,
+    descending=True,
+)
+
+
+def action_parts(row: Row, log: Sequence[LogLine] | str, revealed: bool) -> list[Part]:
+    """`log` is its lines, or why there are none to show."""
+    action = row.action
+    facts = [
+        ("ID", str(action.id)),
+        ("Group", action.group or "None"),
+        ("Scheduled", _exact(row, action.scheduled)),
+        ("Repeats", action.recurrence or "No"),
+        ("Attempts", f"{action.attempts:,}"),
+        ("Last attempt", _exact(row, action.last_attempt)),
+        *([("Priority", str(action.priority))] if action.priority is not None else []),
+        *([("Claim", str(action.claim_id))] if action.claim_id else []),
+    ]
+    nodes = action.args_tree(revealed)
+    if not isinstance(log, str):
+        log = "\n\n".join(f"{_exact(row, line.time)}\n{line.message}" for line in reversed(log))
+    return [
+        Title(action.hook, [_status(row)]),
+        Facts("", facts),
+        Tree("Arguments", nodes) if nodes else Prose("Arguments", "None", Tone.MUTED),
+        Prose("Log, latest first", log or "Empty"),
+    ]
+
+
+def overview_parts(overview: Overview) -> list[Part]:
+    counts = [
+        (PILLS[status].word if status in PILLS else status, f"{number:,}")
+        for status, number in overview.counts.items()
+    ]
+    counts.insert(1, (PAST_DUE_PILL.word, f"{overview.past_due:,}"))
+    parts: list[Part] = [Title("Action Scheduler"), Facts("Actions", counts)]
+    if overview.failing_hooks:
+        failing = [(f"{number:,}×", hook) for hook, number in overview.failing_hooks]
+        parts.append(Facts("Hooks that fail most", failing))
+    return parts
