@@ -21,6 +21,10 @@ class DatePicker(QToolButton):
         self.calendar.setMinimumDate(QDate(1970, 1, 2))
         for day in (Qt.DayOfWeek.Saturday, Qt.DayOfWeek.Sunday):
             self.calendar.setWeekdayTextFormat(day, QTextCharFormat())
+        for name, arrow in (("prevmonth", "chevron-left"), ("nextmonth", "chevron-right")):
+            turn = self.calendar.findChild(QToolButton, f"qt_calendar_{name}")
+            if isinstance(turn, QToolButton):
+                set_icon(turn, arrow)
         self.calendar.clicked.connect(self._pick)
         self.calendar.activated.connect(self._pick)
         self._menu = QMenu(self)

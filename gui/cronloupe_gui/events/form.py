@@ -17,11 +17,11 @@ from PySide6.QtWidgets import (
 
 from cronloupe_core.cron.edits import ONE_OFF
 from cronloupe_core.errors import Cancelled
-from cronloupe_core.text import duration, printable, relative
+from cronloupe_core.text import printable, relative
 from cronloupe_core.writing.result import WriteResult
 from cronloupe_gui.events.date_picker import DatePicker
 from cronloupe_gui.events.form_values import Fields, FormStart, Purpose, Reading, read_form
-from cronloupe_gui.kit.clock import format_time
+from cronloupe_gui.kit.clock import format_time, how_often
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.jobs import Latest
 from cronloupe_gui.kit.messages import Activities, Note, Notices
@@ -105,7 +105,9 @@ class EventForm(Dialog):
         self._schedule_names = [ONE_OFF, *(each.name for each in start.schedules)]
         self.schedule.addItem("Does not repeat")
         for each in start.schedules:
-            self.schedule.addItem(printable(f"Every {duration(each.interval)}  ({each.name})"))
+            self.schedule.addItem(
+                printable(f"{how_often(each.interval).capitalize()}  ({each.name})")
+            )
         if fields.schedule in self._schedule_names:
             self.schedule.setCurrentIndex(self._schedule_names.index(fields.schedule))
 
@@ -141,7 +143,7 @@ class EventForm(Dialog):
         for name, widget, layout in lines:
             widget.setAccessibleName(name)
             label = Label(name)
-            label.setFixedHeight(self.hook.sizeHint().height() + 4)
+            label.setFixedHeight(self.hook.sizeHint().height())
             form.addRow(label, layout)
         return form
 
@@ -191,7 +193,7 @@ class EventForm(Dialog):
             + f"  ·  {relative(time - now) if time > now else 'at the next cron run'}"
             for time in reading.runs
         ]
-        self.preview.setText("\n".join([*lines, "", "", ""][:3]))
+        self.preview.setText("\n".join([*(lines or ["Unknown"]), "", ""][:3]))
         if reading.runs:
             self.picker.show_date(format_time(reading.runs[0], snapshot.zone, "%Y-%m-%d"))
             self._time_of_day = format_time(reading.runs[0], snapshot.zone, "%H:%M:%S")

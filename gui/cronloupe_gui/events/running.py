@@ -76,14 +76,14 @@ def _seconds(run: EventRun) -> str:
     if run.seconds is None:
         return ""
     if run.seconds < 1:
-        return f"{run.seconds * 1000:.0f} ms"
+        return f"{run.seconds * 1000:.0f} ms" if run.seconds >= 0.001 else "< 1 ms"
     return f"{run.seconds:.1f} s" if run.seconds < 60 else duration(run.seconds)
 
 
 def _describe(row: _Row) -> list[Part]:
     run = row[1]
     parts: list[Part] = [Title(run.event.hook, [_PILLS[run.state]])]
-    if run.detail:
+    if run.detail and run.detail not in run.errors:
         parts.append(Prose("", run.detail))
     tone = Tone.BAD if run.state is RunState.FAILED else Tone.WARNING
     parts += [Note(error, tone) for error in run.errors[:_MOST_ERRORS]]
@@ -136,7 +136,7 @@ class RunResults(Dialog):
         if len(self.rows) == 1:
             self.inspector.show_parts(_describe(self.rows[0]))
             self.setLayout(column(self.inspector, foot, spacing=0))
-            self.resize(560, 420)
+            self.resize(560, 380)
             return
         self.table = Table(_SPEC)
         self.table.grid.show_column(SITE_COLUMN.title, len(reports) > 1)

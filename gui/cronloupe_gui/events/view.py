@@ -5,6 +5,8 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+from PySide6.QtCore import QTimer
+
 from cronloupe_core.cron.core_hooks import deletion_warnings
 from cronloupe_core.cron.edits import DeleteEvents, DeleteHook, Edit, described
 from cronloupe_core.cron.event import Event
@@ -38,7 +40,7 @@ class EventsView(TableView[Row]):
         self._indexing = Latest(self)
         self._preparing = Lane()
         self._just_saved: dict[Session, set[Event]] = {}
-        self.table.arranged.connect(self._prepare_search)
+        self.table.arranged.connect(lambda: QTimer.singleShot(150, self, self._prepare_search))
         actions: list[Action[Row]] = [
             Action("Add Event…", lambda _: self._add(), "add", ["Ctrl+N"], lambda _: True),
             Action("Run Now", self._writer(self._run), "run", ["Ctrl+Return"]),

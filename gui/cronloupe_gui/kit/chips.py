@@ -14,6 +14,7 @@ class Chips(QWidget):
     def __init__(self, labels: Sequence[str]) -> None:
         super().__init__()
         self._labels = list(labels)
+        self.counts: list[int] = []
         self._group = QButtonGroup(self)
         self.buttons = [QToolButton() for _ in labels]
         self.setLayout(row(*self.buttons, STRETCH, spacing=2))
@@ -34,7 +35,8 @@ class Chips(QWidget):
     def choose(self, label: str) -> None:
         self.buttons[self._labels.index(label)].setChecked(True)
 
-    def show_counts(self, counts: Sequence[int]) -> None:
+    def show_counts(self, counts: list[int]) -> None:
+        self.counts = counts
         for at, (chip, number) in enumerate(zip(self.buttons, counts, strict=True)):
             chip.setText(f"{caption(self._labels[at])}  {number:,}")
             chip.setVisible(number > 0 or at in (0, self.chosen))

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from PySide6.QtCore import QObject, Signal
 
+from cronloupe_core.text import duration
 from cronloupe_gui.kit.settings import recall, remember
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -48,6 +49,11 @@ class _Clock(QObject):
 
 
 clock = _Clock()
+
+
+def how_often(interval: int) -> str:
+    words = duration(interval)
+    return f"every {words.removeprefix('1 ') if words.count(' ') == 1 else words}"
 
 
 def brief(words: str) -> str:

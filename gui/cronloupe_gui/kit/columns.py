@@ -79,17 +79,21 @@ def find_again(spec: TableSpec[R], wanted: Sequence[R], rows: Sequence[R]) -> li
     """Where the rows that were selected are now, as runs of neighbours."""
     if not wanted:
         return []
-    keys = set(map(spec.key, wanted))
-    found = [at for at, key in enumerate(map(spec.key, rows)) if key in keys]
+    found = _positions(id, wanted, rows)
+    if len(found) != len(wanted):
+        found = _positions(spec.key, wanted, rows)
     if not found and spec.kin and len(wanted) == 1:
-        kin = spec.kin(wanted[0])
-        found = [at for at, each in enumerate(map(spec.kin, rows)) if each == kin]
+        found = _positions(spec.kin, wanted, rows)
         found = found if len(found) == 1 else []
-    runs: list[range] = []
-    for at in found:
-        start = runs.pop().start if runs and runs[-1].stop == at else at
-        runs.append(range(start, at + 1))
-    return runs
+    members = set(found)
+    starts = [at for at in found if at - 1 not in members]
+    stops = [at + 1 for at in found if at + 1 not in members]
+    return list(map(range, starts, stops))
+
+
+def _positions(key: Callable[[R], Hashable], wanted: Sequence[R], rows: Sequence[R]) -> list[int]:
+    keys = set(map(key, wanted))
+    return [at for at, each in enumerate(map(key, rows)) if each in keys]
 
 
 def spreadsheet_text(columns: Sequence[Column[R]], rows: Sequence[R]) -> str:

@@ -62,7 +62,7 @@ class Question(Dialog):
         top = row(column(icon, STRETCH), body, spacing=14)
         top.setStretchFactor(body, 1)
         self.setLayout(column(top, self.buttons, spacing=18, margins=20))
-        self.setMinimumWidth(600 if lines else 480)
+        self.setMinimumWidth(680 if lines else 480)
 
         close = button("Cancel" if offer else "Close", self.reject)
         self.add_button(close, Role.RejectRole, default=True)
@@ -81,7 +81,8 @@ def _listing(lines: Sequence[str]) -> QListWidget:
     listing.setSelectionMode(QListWidget.SelectionMode.NoSelection)
     listing.setWordWrap(True)
     listing.addItems([printable(line[:500]) for line in lines])
-    listing.setFixedHeight(min(len(lines) + 1, 10) * (listing.fontMetrics().height() + 6) + 8)
+    wrapped = sum(len(line) // 85 + 1 for line in lines)
+    listing.setFixedHeight(min(wrapped, 11) * (listing.fontMetrics().height() + 6) + 12)
     return listing
 
 

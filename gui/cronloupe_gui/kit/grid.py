@@ -14,8 +14,17 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QFont, QKeyEvent, QKeySequence, QPainter, QResizeEvent
-from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QTableView, QWidget
+from PySide6.QtGui import (
+    QColor,
+    QFocusEvent,
+    QFont,
+    QKeyEvent,
+    QKeySequence,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+)
+from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
 from cronloupe_core.text import printable
 from cronloupe_gui.kit.columns import Column, R, TableSpec
@@ -60,30 +69,16 @@ class _Model(QAbstractTableModel, Generic[R]):
         return None
 
 
-class _Painter(QStyledItemDelegate, Generic[R]):
-    def __init__(self, parent: QWidget, model: _Model[R]) -> None:
-        super().__init__(parent)
-        self._model = model
-        self._font = scaled_font()
-
-    def paint(self, painter: QPainter, option: Any, index: Index) -> None:
-        column, at, area = self._model.columns[index.column()], index.row(), option.rect
-        colours = theme.colours
-        ground = colours.stripe if at % 2 else colours.base
-        if option.state & QStyle.StateFlag.State_Selected:
-            ground = colours.selection
-        painter.fillRect(area, QColor(ground))
-        cell = column.cell(self._model.rows[at])
-        if isinstance(cell, Pill):
-            paint_pill(painter, area.adjusted(6, 0, -2, 0), cell)
-        elif cell:
-            area = area.adjusted(8, 0, -8 if column.right else -4, 0)
-            painter.setFont(self._font)
-            text = painter.fontMetrics().elidedText(
-                printable(cell[:300]), Qt.TextElideMode.ElideRight, area.width()
-            )
-            painter.setPen(colour(column.tone))
-            painter.drawText(area, _RIGHT if column.right else _LEFT, text)
+def _paint_cell(painter: QPainter, area: QRect, column: Column[R], row: R) -> None:
+    cell = column.cell(row)
+    if isinstance(cell, Pill):
+        paint_pill(painter, area.adjusted(6, 0, -2, 0), cell)
+    elif cell:
+        area = area.adjusted(8, 0, -8 if column.right else -4, 0)
+        text = painter.fontMetrics().elidedText(
+            printable(cell[:300]), Qt.TextElideMode.ElideRight, area.width()
+        )
+        painter.drawText(area, _RIGHT if column.right else _LEFT, text)
 
 
 class Grid(QTableView, Generic[R]):
@@ -98,7 +93,6 @@ class Grid(QTableView, Generic[R]):
         self._chosen_widths = [recall_number(self._width_key(c), 0) for c in spec.columns]
         self.setAccessibleName(f"{spec.noun.capitalize()}s")
         self.setModel(self._model)
-        self.setItemDelegate(_Painter(self, self._model))
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
@@ -155,6 +149,42 @@ class Grid(QTableView, Generic[R]):
         self.selectionModel().setCurrentIndex(cell(current, 0), flag.NoUpdate)
         self.setAutoScroll(True)
         self.selectionModel().select(selection, flag.ClearAndSelect)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """In one call: a delegate would queue behind busy workers again for every cell."""
+        dirty, colours = event.rect(), theme.colours
+        height, offset = self.verticalHeader().defaultSectionSize(), self.verticalOffset()
+        last = min((dirty.bottom() + offset) // height + 1, len(self.rows))
+        visible = range((dirty.top() + offset) // height, last)
+        with QPainter(self.viewport()) as painter:
+            painter.setFont(scaled_font())
+            for at in visible:
+                ground = colours.stripe if at % 2 else colours.base
+                if self.selectionModel().isSelected(self._model.createIndex(at, 0)):
+                    ground = colours.selection
+                painter.fillRect(0, at * height - offset, self.width(), height, QColor(ground))
+            current = self.currentIndex().row()
+            if self.hasFocus() and current in visible:
+                painter.fillRect(0, current * height - offset, 2, height, QColor(colours.accent))
+            for section, column in enumerate(self._spec.columns):
+                left, width = self.columnViewportPosition(section), self.columnWidth(section)
+                if width and left <= dirty.right() and left + width > dirty.left():
+                    painter.setPen(colour(column.tone))
+                    for at in visible:
+                        area = QRect(left, at * height - offset, width, height)
+                        _paint_cell(painter, area, column, self.rows[at])
+
+    def currentChanged(self, current: Index, previous: Index) -> None:
+        super().currentChanged(current, previous)
+        self.viewport().update()
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        super().focusInEvent(event)
+        self.viewport().update()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        self.viewport().update()
 
     def keyboardSearch(self, search: str) -> None:
         self.typed.emit(search)

@@ -147,7 +147,8 @@ def _facts(part: Facts) -> QWidget:
     grid = QGridLayout()
     grid.setContentsMargins(0, 0, 0, 0)
     grid.setVerticalSpacing(6)
-    grid.setColumnMinimumWidth(0, 72)
+    grid.setHorizontalSpacing(10)
+    grid.setColumnMinimumWidth(0, 68)
     grid.setColumnStretch(1, 1)
     for at, (name, value) in enumerate(part.pairs):
         grid.addWidget(Label(name, Tone.MUTED), at, 0, Qt.AlignmentFlag.AlignTop)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
-from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QWidget
 
 from cronloupe_core.errors import CronloupeError
 from cronloupe_gui.kit.icons import IconLabel
@@ -64,6 +64,12 @@ def _busy_bar(width: int) -> QProgressBar:
     return bar
 
 
+def _centred(text: Label) -> QHBoxLayout:
+    box = row(STRETCH, text, STRETCH)
+    box.setStretchFactor(text, 100)
+    return box
+
+
 class Placeholder(QFrame):
     def __init__(self) -> None:
         super().__init__()
@@ -77,7 +83,10 @@ class Placeholder(QFrame):
         if state == self.state:
             return
         self.state = state
-        title, text = heading(state.title), Label(state.text, Tone.MUTED, wrap=True)
+        title, text = (
+            heading(state.title, 1.7 if state.icon == "app" else 1.15),
+            Label(state.text, Tone.MUTED, wrap=True),
+        )
         text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         for label in (title, text):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -91,13 +100,14 @@ class Placeholder(QFrame):
             STRETCH,
             row(STRETCH, _busy_bar(120) if state.busy else picture, STRETCH),
             title,
-            text,
+            _centred(text),
             row(STRETCH, *buttons, STRETCH, margins=(0, 6, 0, 40)),
             STRETCH,
             spacing=10,
         )
         outer = row(STRETCH, middle, STRETCH)
         outer.setStretchFactor(middle, 3)
+        text.setMaximumWidth(480)
         discard(self._content)
         self._content = QWidget()
         self._content.setLayout(outer)

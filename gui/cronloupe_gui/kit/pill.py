@@ -1,6 +1,7 @@
 """A status as an icon and a word, so that colour is never the only sign."""
 
 from dataclasses import dataclass
+from functools import cache, lru_cache
 
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
@@ -29,10 +30,12 @@ class Pill:
         return self.word
 
 
+@cache
 def _font() -> QFont:
     return scaled_font(0.92, QFont.Weight.Medium)
 
 
+@lru_cache(maxsize=256)
 def _width(pill: Pill) -> int:
     return QFontMetrics(_font()).horizontalAdvance(pill.word) + 30
 

@@ -1,5 +1,6 @@
 """A searchable, filterable, sortable table. Rows are arranged on a worker thread."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import Generic
 
@@ -28,6 +29,7 @@ from cronloupe_gui.kit.widgets import STRETCH, column, frame, row, search_box
 ALL = "All"
 # Qt paints a selection in time that grows with its gaps, so a more scattered one is dropped.
 _MOST_RUNS = 1000
+_RECOUNT_SECONDS = 20
 
 
 class Table(QWidget, Generic[R]):
@@ -49,6 +51,7 @@ class Table(QWidget, Generic[R]):
         self._empty = Empty("")
         self._wanted: Callable[[R], object] | None = None
         self._replacing = False
+        self._counted: tuple[Sequence[R], float] = [], 0
         self._arranging, self._counting, self._copying = Latest(self), Latest(self), Latest(self)
 
         self.search_box.setMinimumWidth(150)
@@ -152,26 +155,44 @@ class Table(QWidget, Generic[R]):
                 self._arrange()
             else:
                 self._show(listed, runs)
-                self._counting.submit(lambda: self._count(found), self.chips.show_counts)
+                self._recount(found)
 
         self._arranging.submit(arrange, show)
 
-    def _count(self, rows: Sequence[R]) -> list[int]:
-        return [len(rows), *(len(list(filter(each.keep, rows))) for each in self.spec.filters)]
+    def _recount(self, rows: Sequence[R]) -> None:
+        """Counts follow the clock too, but a huge unchanged table is not counted every refresh."""
+        counted, fresh_until = self._counted
+
+        def count_rows() -> tuple[list[int], float]:
+            if time.monotonic() < fresh_until and rows == counted:
+                return self.chips.counts, fresh_until
+            started = time.thread_time()
+            counts = [len(list(filter(each.keep, rows))) for each in self.spec.filters]
+            cost = time.thread_time() - started
+            return [len(rows), *counts], time.monotonic() + (_RECOUNT_SECONDS if cost > 0.02 else 0)
+
+        def show(result: tuple[list[int], float]) -> None:
+            self._counted = rows, result[1]
+            self.chips.show_counts(result[0])
+
+        self._counting.submit(count_rows, show)
 
     def _show(self, listed: Sequence[R], runs: list[range]) -> None:
-        if listed is not self.rows:
+        is_new = listed is not self.rows
+        if is_new:
             self._replacing = True
             self.grid.replace_rows(listed, runs if len(runs) <= _MOST_RUNS else [])
             self._replacing = False
-            self._selection_moved()
         if self._wanted and runs:
             self.grid.scrollTo(self.grid.model().index(runs[0].start, self.grid.columnAt(0)))
         self._wanted = None
         if not listed:
             self.placeholder.show_state(self._no_match() if self.all_rows else self._empty)
         self._pages.setCurrentWidget(self.grid if listed else self.placeholder)
-        self._repaint()
+        # Now, before the counting and the inspector compete with it for the interpreter.
+        self.grid.viewport().repaint()
+        if is_new:
+            self._selection_moved()
         self.arranged.emit()
 
     def _no_match(self) -> Empty:

@@ -23,7 +23,7 @@ from cronloupe_gui.shell.view import Context, View
 T = TypeVar("T")
 
 # For rows that are tuples starting with their Session. It shows when several sites are selected.
-SITE_COLUMN: Column[Any] = Column("Site", lambda row: row[0].name, 130, grow=1)
+SITE_COLUMN: Column[Any] = Column("Site", lambda row: row[0].name, 120, grow=1)
 
 
 def by_site(rows: Iterable[tuple[Session, T]]) -> dict[Session, list[T]]:

@@ -13,7 +13,6 @@ from cronloupe_core.cron.arguments import args_summary
 from cronloupe_core.cron.change import Change, Step
 from cronloupe_core.cron.edits import Edit
 from cronloupe_core.cron.event import Event
-from cronloupe_core.cron.schedules import recurrence
 from cronloupe_core.progress import Progress
 from cronloupe_core.writing.result import WriteOptions, WriteResult
 from cronloupe_gui.kit.clock import clock
@@ -128,5 +127,5 @@ def _facts(session: Session, event: Event | None) -> list[str]:
     if event is None:
         return []
     when = clock.exact(event.time, snapshot.zone) if snapshot else str(event.when)
-    repeats = f"every {recurrence(event)}" if event.schedule else "once"
+    repeats = event.schedule or "once"
     return [event.hook, when, repeats, args_summary(event.args)[:80]]
