@@ -49,6 +49,8 @@ def _route(reader: SiteReader) -> Route:
     if reader.access.profile.demo:
         return Route.QUEUE
     bridge = reader.access.bridge
+    if bridge:
+        reader.access.caches.find()  # Every run needs this, and it shows whether PHP is there.
     return Route.BRIDGE if bridge and not bridge.is_missing() else Route.HTTP
 
 

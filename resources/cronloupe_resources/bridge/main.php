@@ -75,6 +75,11 @@ final class Cronloupe_Bridge
 
     public static function problem($kind, $message, $file = '', $line = 0)
     {
+        // A stack trace shows arguments, and a syntax error quotes its line: both can hold passwords.
+        $message = explode("\nStack trace:", $message)[0];
+        if (basename($file) === 'wp-config.php' && strpos($message, 'syntax error') === 0) {
+            $message = 'syntax error';
+        }
         return ['kind' => $kind, 'message' => substr($message, 0, 4000), 'file' => $file, 'line' => $line];
     }
 
@@ -127,8 +132,11 @@ final class Cronloupe_Bridge
             return false;
         };
         self::filter('enable_loading_advanced_cache_dropin', $no);
-        // Its handler would mail the administrator and print a web page.
-        self::filter('wp_fatal_error_handler_enabled', $no);
+        // Its handler would mail the administrator and print a web page. Later on, the same
+        // question decides whether recovery mode adds its own cron callback.
+        self::filter('wp_fatal_error_handler_enabled', function ($enabled) {
+            return $enabled && did_action('muplugins_loaded');
+        });
         self::filter('wp_die_handler', function () {
             return [__CLASS__, 'wp_die'];
         });

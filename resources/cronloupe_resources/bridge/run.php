@@ -41,12 +41,11 @@ function cronloupe_cron_lock()
 /** Reads the row anew: saving the copy from before the last job would undo others' changes. */
 function cronloupe_find_event(array $wanted)
 {
-    foreach (['alloptions', 'cron'] as $key) {
-        if (!wp_using_ext_object_cache()) {
-            wp_cache_delete($key, 'options');
-        } elseif (wp_cache_get($key, 'options', true) === false && wp_cache_get($key, 'options') !== false) {
-            wp_cache_delete($key, 'options');
-        }
+    global $wpdb;
+    $stored = $wpdb->get_var("SELECT option_value FROM $wpdb->options WHERE option_name = 'cron'");
+    if ($stored !== (wp_load_alloptions()['cron'] ?? wp_cache_get('cron', 'options'))) {
+        wp_cache_delete('alloptions', 'options');
+        wp_cache_delete('cron', 'options');
     }
     return _get_cron_array()[$wanted['time']][$wanted['hook']][$wanted['sig']] ?? null;
 }

@@ -83,6 +83,10 @@ class CacheFinder:
                 return Finding(None, "Its object-cache.php does nothing on the command line.")
             case Reach.SHARED:
                 return Finding(True, "The object cache is reached through the site's PHP.", cache)
+            case Reach.UNPROVEN if self._access.profile.read_only:
+                return Finding(
+                    True, "The site's object cache is empty, or not shared with PHP here."
+                )
         return Finding(True, NOT_SHARED)
 
     def _try_redis(self) -> Finding:

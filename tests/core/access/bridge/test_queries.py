@@ -40,6 +40,15 @@ def test_callbacks_have_a_file_a_line_and_an_owner(make_wordpress, bridge_to, tm
     assert (code.cron_disabled, code.lock_timeout, code.uses_object_cache) == (True, 300, False)
 
 
+def test_the_same_hooks_have_callbacks_as_in_a_real_cron_run(wordpress, bridge_to):
+    real = wordpress.php(
+        "return array_values(array_filter(array_keys($GLOBALS['wp_filter']), 'has_action'));",
+        before="define('DOING_CRON', true);",
+    )
+    assert "recovery_mode_clean_expired_keys" in real
+    assert set(real) <= inspect(bridge_to(wordpress), []).hooked
+
+
 @pytest.mark.parametrize("alternate", [False, True])
 def test_asking_neither_spawns_cron_nor_writes(make_wordpress, bridge_to, alternate):
     site = make_wordpress()
@@ -122,3 +131,14 @@ def test_a_database_that_wordpress_cannot_reach_is_named(wordpress, bridge_to):
     wordpress.configure(DB_PASSWORD="wrong")
     with pytest.raises(BridgeFailure, match="Error establishing a database connection"):
         inspect(bridge_to(wordpress), [])
+
+
+@pytest.mark.parametrize(
+    "line", ["define('PASS', 'a'hunter2');", "function f($p) { throw new Error; } f('hunter2');"]
+)
+def test_a_broken_configuration_is_named_without_its_passwords(wordpress, bridge_to, line):
+    (wordpress.path / "wp-config.php").write_text(f"<?php\n{line}")
+    bridge = bridge_to(wordpress, php_command="php -n")
+    with pytest.raises(BridgeFailure, match=r"wp-config\.php on line 2") as failure:
+        inspect(bridge, [])
+    assert "hunter2" not in str(failure.value)
