@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import case, func, literal_column, null, or_, select, union_all
@@ -47,6 +47,7 @@ class Probe:
 
 
 def probe_select(store: OptionStore, kind: TableKind, rows: Rows, patterns: Sequence[str]) -> Any:
+    rows = _shortly_named(rows)
     columns = select(store.database.clock(), func.sum(_checksum(store, rows)))
     return _wanted(columns, kind, rows, patterns)
 
@@ -93,6 +94,13 @@ def collect(store: OptionStore, answer: Sequence[Any], known_cron: bytes | None)
         else:
             found[kind, number] = OptionRow(kind, to_text(name), data or b"", autoload)
     return Fetched(tuple(found.values()), cron_row, total)
+
+
+def _shortly_named(rows: Rows) -> Rows:
+    """The table's name would come before every column, in a statement that is sent all day."""
+    alias: Any = rows.table.alias("t")
+    columns = {part: alias.c[getattr(rows, part).name] for part in ("id", "name", "value")}
+    return replace(rows, table=alias, **columns)
 
 
 def _checksum(store: OptionStore, rows: Rows) -> Any:
