@@ -9,10 +9,11 @@ root=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)
 venv=$root/.venv
 
 app_packages="python3-venv fonts-dejavu-core libdbus-1-3 libegl1 libfontconfig1 libgl1
-    libglib2.0-0 libx11-xcb1 libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1
-    libxcb-randr0 libxcb-render-util0 libxcb-shape0 libxcb-xkb1 libxkbcommon-x11-0"
-# Naming nginx and PHP-FPM keeps the wordpress package from bringing Apache.
-lab_packages="mariadb-server nginx-light php-fpm php-cli php-mysql php-sqlite3 php-redis
+    libglib2.0-0 libice6 libsm6 libx11-xcb1 libxcb-cursor0 libxcb-icccm4 libxcb-image0
+    libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 libxcb-shape0 libxcb-xkb1
+    libxkbcommon-x11-0"
+# Naming nginx, php-fpm and php keeps the wordpress package from bringing Apache.
+lab_packages="mariadb-server nginx-light php-fpm php php-cli php-mysql php-sqlite3 php-redis
     php-memcached wordpress redis-server memcached openssh-server openssh-client gnome-keyring
     dbus git xvfb xauth"
 
