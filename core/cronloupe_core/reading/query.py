@@ -48,7 +48,7 @@ class Probe:
 
 def probe_select(store: OptionStore, kind: TableKind, rows: Rows, patterns: Sequence[str]) -> Any:
     rows = _shortly_named(rows)
-    columns = select(store.database.clock(), func.sum(_checksum(store, rows)))
+    columns = select(store.database.clock().label("c"), func.sum(_checksum(store, rows)).label("s"))
     return _wanted(columns, kind, rows, patterns)
 
 
