@@ -12,7 +12,7 @@ _SITE_NAMES = f"{PROGRAM} site list --field=name 2>/dev/null"
 _BASH = r"""_cronloupe_cli() {
     local line=${COMP_LINE:0:COMP_POINT} typed word path= choices
     local current=${line##* }
-    read -ra typed <<< "${line% *}"
+    read -ra typed <<< "${line%% *}"
     for word in "${typed[@]:1}"; do
         [[ $word == [-@]* ]] || path+="$word "
     done
