@@ -1,0 +1,1 @@
+"""A multisite network: its sites, all reached over one connection."""

@@ -1,0 +1,184 @@
+"""A `Site` for each site of a network, and snapshots of them all in a few round trips."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+from cronloupe_core.access.peers import Peers, Sighting
+from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.errors import CronloupeError, InvalidInput, NotWordPress, Unreachable
+from cronloupe_core.fleet import Answer
+from cronloupe_core.locks.catalogue import load_catalogue
+from cronloupe_core.network.batch import SITES_PER_STATEMENT, Batch
+from cronloupe_core.network.blogs import Blog, blog_at, list_blogs, main_blog
+from cronloupe_core.profile import Profile
+from cronloupe_core.reading.query import Fetched
+from cronloupe_core.site import Site
+from cronloupe_core.snapshot import Snapshot
+from cronloupe_core.store.notes import SiteNotes, database_location
+
+_CHARSET_TRIES = 3
+
+
+class _SharedPeers(Peers):
+    """All the sites of a network have the same connections, so a batch looks at them once."""
+
+    _batch = threading.local()
+
+    @contextmanager
+    def looking_once(self) -> Iterator[None]:
+        self._batch.sightings = []
+        try:
+            yield
+        finally:
+            self._batch.sightings = None
+
+    def look(self) -> Sighting:
+        sightings: list[Sighting] | None = getattr(self._batch, "sightings", None)
+        if sightings is None:
+            return super().look()
+        if not sightings:
+            sightings.append(super().look())
+        return sightings[0]
+
+
+class _MemberAccess(SiteAccess):
+    def __init__(self, profile: Profile, blog: Blog, network: SiteAccess, peers: Peers) -> None:
+        super().__init__(profile, network.secrets)
+        self.link, self.database, self.peers = network.link, network.database, peers
+        self.install = network.install.blog(blog.id)
+
+    def close(self) -> None:
+        """The connection stays: it is the network's."""
+        self.caches.close()
+
+
+class Member(Site):
+    """Its profile is made from the network's, and is never saved."""
+
+    def __init__(self, blog: Blog, network: Site, peers: Peers) -> None:
+        self.blog = blog
+        install = network.access.install
+        profile = replace(
+            network.profile,
+            id=f"{network.profile.id}/{blog.id}",
+            name=blog.address,
+            prefix=install.blog(blog.id).prefix,
+            # WordPress picks the site by its address, so each goes by its own `siteurl`.
+            url=network.profile.url if blog.id == install.blog_id else "",
+        )
+        access = _MemberAccess(profile, blog, network.access, peers)
+        super().__init__(profile, network.access.secrets, access)
+
+
+def is_network(site: Site) -> bool:
+    return site.access.install.network_prefix is not None
+
+
+def site_at(site: Site, url: str | None = None) -> Site:
+    """As WP-CLI's --url: without one, a network means its main site. A single site is itself."""
+    install = site.access.install
+    if not is_network(site) or (not url and install.prefix != install.base_prefix):
+        return site
+    member = Network(site).member_at(url)
+    return site if member.blog.id == install.blog_id else member
+
+
+class Network:
+    """Its members use the connection of `site`, which the caller closes."""
+
+    def __init__(self, site: Site) -> None:
+        if not is_network(site):
+            raise InvalidInput("This is not a multisite installation.")
+        self._site = site
+        self._peers = _SharedPeers(site.database, SiteNotes(database_location(site.profile)))
+        self._members: dict[int, Member] = {}
+
+    def members(self) -> list[Member]:
+        """Asks the database. A site that is as it was keeps its `Member`."""
+        members = {blog.id: self._member(blog) for blog in self._blogs()}
+        if self._members and members.keys() - self._members.keys():
+            self._site.database.forget_tables()
+        self._members = members
+        return list(members.values())
+
+    def member_at(self, url: str | None = None) -> Member:
+        blogs = self._blogs()
+        return self._member(blog_at(blogs, url) if url else main_blog(blogs))
+
+    def snapshots(self, members: Sequence[Member]) -> Iterator[Answer[Snapshot]]:
+        """What their database says. A member that is in a job on another thread is passed over."""
+        by_network: dict[int, list[Member]] = defaultdict(list)
+        for member in members:
+            by_network[member.blog.network_id].append(member)
+        for alike in by_network.values():
+            for start in range(0, len(alike), SITES_PER_STATEMENT):
+                with ExitStack() as stack:
+                    free = []
+                    for member in alike[start : start + SITES_PER_STATEMENT]:
+                        if member.busy.acquire(blocking=False):
+                            stack.callback(member.busy.release)
+                            free.append(member)
+                    answers = self._answers(free) if free else []
+                yield from answers
+
+    def _blogs(self) -> list[Blog]:
+        blogs = list_blogs(self._site.database, self._site.access.install.base_prefix)
+        if not blogs:
+            raise NotWordPress("No sites found in the network. Check the table prefix.")
+        return blogs
+
+    def _member(self, blog: Blog) -> Member:
+        known = self._members.get(blog.id)
+        return known if known and known.blog == blog else Member(blog, self._site, self._peers)
+
+    def _answers(self, members: list[Member]) -> list[Answer[Snapshot]]:
+        try:
+            fetched = _fetch(members)
+        except Unreachable:
+            raise
+        except CronloupeError as error:
+            # One missing or crashed table fails the whole statement, so narrow it down.
+            if len(members) == 1:
+                return [Answer(members[0], error=error)]
+            half = len(members) // 2
+            return self._answers(members[:half]) + self._answers(members[half:])
+        with self._peers.looking_once():
+            return [_answer(member, fetched[member.profile.prefix]) for member in members]
+
+
+def _answer(member: Member, fetched: Fetched) -> Answer[Snapshot]:
+    try:
+        return Answer(member, member.snapshot(database_only=True, fetched=fetched))
+    except Unreachable:
+        raise
+    except CronloupeError as error:
+        return Answer(member, error=error)
+
+
+def _fetch(members: list[Member]) -> dict[str, Fetched]:
+    """Only the sites that have changed are sent."""
+    _share_charset(members)
+    batch = Batch(members[0].access.options, load_catalogue().name_patterns)
+    readers = {member.profile.prefix: member.reader for member in members}
+    last = {prefix: seen for prefix, reader in readers.items() if (seen := reader.last_fetched)}
+    checksums = batch.checksums(list(last))
+    same = {prefix: seen for prefix, seen in last.items() if seen.checksum == checksums[prefix]}
+    known = {prefix: reader.cron for prefix, reader in readers.items()}
+    fresh = batch.fetch([prefix for prefix in readers if prefix not in same], known)
+    telling = [p for p, fetched in fresh.items() if not fetched.is_ascii]
+    telling.sort(key=lambda prefix: (fresh[prefix].cron or b"").isascii())
+    if any(readers[p].access.options.charset.work_out() for p in telling[:_CHARSET_TRIES]):
+        _share_charset(members)
+        return batch.fetch(list(readers), known)
+    return same | fresh
+
+
+def _share_charset(members: list[Member]) -> None:
+    """The sites have one wp-config.php, so what one shows of DB_CHARSET holds for all."""
+    charsets = [member.access.options.charset for member in members]
+    if certain := next((charset for charset in charsets if charset.is_certain), None):
+        for charset in charsets:
+            charset.name, charset.is_certain = certain.name, True
