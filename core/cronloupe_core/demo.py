@@ -17,6 +17,7 @@ from cronloupe_core.cron.splice import join, splice
 from cronloupe_core.errors import StoreFailure
 from cronloupe_core.php.values import encode
 from cronloupe_core.profile import NO_CACHE, Environment, Profile
+from cronloupe_core.queues.action_scheduler.demo import add_demo_queue
 from cronloupe_core.store.home import folder
 
 # Nothing runs the sample events, so a fleet that was left alone this long is built again.
@@ -85,6 +86,8 @@ def _build(path: Path, site: dict[str, Any], fleet: dict[str, Any]) -> None:
     }
     with closing(sqlite3.connect(path, timeout=30)) as database, database:
         database.executescript(_SCHEMA)
+        if site.get("queue"):
+            add_demo_queue(database, now)
         database.executemany(
             "INSERT INTO wp_options (option_name, option_value) VALUES (?, ?)", options.items()
         )
