@@ -15,6 +15,7 @@ from cronloupe_gui.events.listing import Listing, Row, exact_time, next_run, rep
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.inspector import Code, Facts, Part, Prose, Title, Tree
 from cronloupe_gui.kit.messages import Note
+from cronloupe_gui.kit.secrecy import secrecy
 from cronloupe_gui.kit.theme import Tone
 
 _TOP_HOOKS = 8
@@ -26,7 +27,8 @@ def describe_event(row: Row) -> Iterator[Part]:
     listing, event = row
     snapshot = listing.snapshot
     yield Title(event.hook or "(no hook)", [status_pill(row)])
-    if about := note(event):
+    shown = event._replace(args=secrecy.shown(event.args))
+    if about := note(shown):
         yield Prose("", about, Tone.MUTED)
     if event.problem:
         yield Note(f"{event.problem.label}. {event.problem.effect}", Tone.BAD)
@@ -44,12 +46,13 @@ def describe_event(row: Row) -> Iterator[Part]:
             timing += [("Then", clock.exact(time, snapshot.zone)) for time in later]
     yield Facts("", timing)
 
-    if job := job_of(event):
+    yield from secrecy.notes(event.args)
+    if job := job_of(shown):
         yield Code("Action", job.action)
     if event.args == NO_ARGS:
         yield Prose("Arguments", "None", Tone.MUTED)
     else:
-        yield Tree("Arguments", _tree(event.args))
+        yield Tree("Arguments", _tree(shown.args))
     if snapshot.code or not listing.session.profile.demo:
         yield _callbacks(snapshot, event)
     yield Facts("Stored as", [("Timestamp", str(event.when)), ("Key", event.sig)])

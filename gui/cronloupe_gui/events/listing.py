@@ -15,6 +15,7 @@ from cronloupe_core.text import relative
 from cronloupe_gui.kit.clock import brief, clock
 from cronloupe_gui.kit.columns import Column, Filter, Search, TableSpec
 from cronloupe_gui.kit.pill import Pill
+from cronloupe_gui.kit.secrecy import secrecy
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.table_view import SITE_COLUMN
@@ -137,10 +138,10 @@ SPEC = TableSpec[Row](
         Column("Repeats", lambda row: repeats(row[1]), 88, lambda row: row[1].interval or 0),
         Column(
             "Arguments",
-            lambda row: args_summary(row[1].args),
+            lambda row: args_summary(secrecy.shown(row[1].args)),
             110,
             lambda row: row[1].args,
-            lambda row: json.dumps(plain_args(row[1].args), ensure_ascii=False),
+            lambda row: json.dumps(plain_args(secrecy.shown(row[1].args)), ensure_ascii=False),
             grow=3,
             tone=Tone.MUTED,
         ),

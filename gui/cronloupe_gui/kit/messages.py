@@ -50,6 +50,7 @@ class Note:
     text: str
     tone: Tone = Tone.INFO
     offers: tuple[Offer, ...] = ()
+    key: object = None  # Tells apart notes that read the same but whose offers differ.
 
 
 def error_title(error: Exception) -> str:

@@ -13,6 +13,7 @@ from cronloupe_gui.kit.columns import Column, R, TableSpec
 from cronloupe_gui.kit.icons import set_icon
 from cronloupe_gui.kit.inspector import Inspector, Part, Prose, Title
 from cronloupe_gui.kit.jobs import Latest, every
+from cronloupe_gui.kit.secrecy import secrecy
 from cronloupe_gui.kit.settings import recall_number, remember
 from cronloupe_gui.kit.table import Table
 from cronloupe_gui.kit.theme import Tone
@@ -69,6 +70,7 @@ class TableView(View, Generic[R]):
         self.table.grid.customContextMenuRequested.connect(self._context_menu)
         self.table.selection_changed.connect(self._selection_changed)
         self.table.arranged.connect(self._selection_changed)
+        secrecy.changed.connect(self._secrecy_changed)
         every(self, 1000, self._tick)
 
     def show_rows(self) -> None:
@@ -147,6 +149,10 @@ class TableView(View, Generic[R]):
         for action, item in self._actions:
             item.setEnabled((writable or not action.writes) and action.enabled(rows))
         self.summary_changed.emit(self.table.summary)
+        self._inspect()
+
+    def _secrecy_changed(self) -> None:
+        self.table.grid.viewport().update()
         self._inspect()
 
     def _tick(self) -> None:

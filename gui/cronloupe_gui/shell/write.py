@@ -13,6 +13,7 @@ from cronloupe_core.cron.arguments import args_summary
 from cronloupe_core.cron.change import Change, Step
 from cronloupe_core.cron.edits import Edit
 from cronloupe_core.cron.event import Event
+from cronloupe_core.cron.masking import masked
 from cronloupe_core.progress import Progress
 from cronloupe_core.writing.result import WriteOptions, WriteResult
 from cronloupe_gui.kit.clock import clock
@@ -54,6 +55,7 @@ class Write(Generic[T]):
     what: str
     tasks: Sequence[Task[T]]
     dangerous: bool = False
+    ask: bool = False  # Show the preview first, although it is not dangerous.
     explanation: str = ""
     confirmed: bool = False  # The view has asked in a dialog of its own.
     done: Callable[[list[tuple[Session, T]]], object] = lambda _: None  # If any site succeeded.
@@ -128,4 +130,4 @@ def _facts(session: Session, event: Event | None) -> list[str]:
         return []
     when = clock.exact(event.time, snapshot.zone) if snapshot else str(event.when)
     repeats = event.schedule or "once"
-    return [event.hook, when, repeats, args_summary(event.args)[:80]]
+    return [event.hook, when, repeats, args_summary(masked(event.args))[:80]]

@@ -120,7 +120,7 @@ class WriteFlow(QObject, Generic[T]):
         warnings = list(dict.fromkeys(p.warning for p in previews.values() if p.warning))
         if self._cancelled or not tasks:
             self._decline(sessions)
-        elif write.dangerous or production or warnings or len(write.tasks) > 1:
+        elif write.dangerous or write.ask or production or warnings or len(write.tasks) > 1:
             notes = [Note(warning, Tone.WARNING) for warning in warnings[:3]]
             if production:
                 verb = "is a production site" if len(production) == 1 else "are in production"
