@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from cronloupe_core.cron.lock_value import is_ours
-from cronloupe_core.errors import AccessDenied, StoreFailure, UnreadableData
+from cronloupe_core.errors import AccessDenied, NotWordPress, StoreFailure, UnreadableData
 from cronloupe_core.health.checks import run_checks
 from cronloupe_core.health.checks.running import cron_lock
 from cronloupe_core.health.edits import FuturePost
@@ -49,8 +49,8 @@ class Checker:
             unchecked.append(f"History is not being recorded. {error}")
         try:
             self._read_posts(snapshot)
-        except AccessDenied:
-            unchecked.append("Scheduled posts: this database user may not read the posts table.")
+        except (AccessDenied, NotWordPress):
+            unchecked.append("Scheduled posts. Their table is missing, or may not be read.")
         facts = Facts(
             snapshot,
             self._row,
@@ -77,8 +77,6 @@ class Checker:
         if snapshot.row_error:
             self._posts = []
             return
-        if f"{access.install.prefix}posts" not in access.database.tables:
-            raise AccessDenied
         # A post that is in trouble is looked at each time, so that its finding ends with it.
         is_calm = all(post.event and post.time > snapshot.taken for post in self._posts)
         if is_calm and snapshot.taken - self._posts_read < _POSTS_SECONDS:

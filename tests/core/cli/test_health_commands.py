@@ -1,0 +1,141 @@
+import json
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.lab import wait_until
+from tests.lab.runners import request_cron
+from tests.lab.webhook import WebhookServer
+
+ROWS = Path(__file__).parents[4] / "shared/fixtures/cron-rows"
+
+
+def check(wp, *words):
+    done = wp("check --format=json", *words)
+    return done.code, [finding["id"] for finding in json.loads(done.out)]
+
+
+def test_exit_codes(wordpress, wp, monkeypatch):
+    assert check(wp) == (0, [])
+    wordpress.schedule("probe_ok", [{"password": "open-sesame"}])
+    assert check(wp) == (0, ["secret-arguments"])
+    wordpress.schedule("probe_ok", delay=-900)
+    assert check(wp, "--ignore=secret-arguments") == (1, ["missed-events"])
+    assert "probe_ok was due 15 minutes" in wp("check --explain").out
+    wordpress.set_option("cron", "a:1:{")
+    assert check(wp) == (2, ["unreadable-row"])
+    assert wp("check --webhook").code == 3
+    monkeypatch.setenv("CRONLOUPE_DB_PASSWORD", "wrong")
+    assert wp("check").code == 3
+
+
+def test_check_only_reads_and_sends_no_request(wordpress, wp):
+    wordpress.schedule("probe_ok", delay=-900)
+    wordpress.configure(DISABLE_WP_CRON=None)
+    server = wordpress.serve(fpm=True)
+    before = wordpress.sql("CHECKSUM TABLE wp_options, wp_posts")
+    assert check(wp, f"--path={wordpress.path}") == (1, ["missed-events"])
+    assert wordpress.sql("CHECKSUM TABLE wp_options, wp_posts") == before
+    assert server.access_log.read_text() == ""
+
+
+def test_the_demo_has_something_to_show(cli):
+    assert check(cli, "--demo", "--site=Field") == (0, [])
+    assert "missed-posts" in check(cli, "--demo")[1]
+    assert "Dry run" in cli("fix stale-locks --demo --dry-run").ok
+    assert "Released 2 locks" in cli("fix stale-locks --demo").ok
+    assert "no finding" in cli("fix stale-locks --demo").error
+    assert "no automatic fix" in cli("fix missed-events --demo").error
+    assert "1 post" in cli("fix missed-posts --demo").ok
+    assert "auto_updater.lock = " in cli("history show 1 --demo").ok
+
+
+def test_dedupe(wordpress, wp):
+    for hook in ("probe_ok", "probe_odd"):
+        first, _ = (wordpress.schedule(hook, [], delay, "hourly") for delay in (100, 200))
+    assert "Dry run" in wp("event dedupe --dry-run").ok
+    assert wp("event dedupe probe_odd").ok == "Success: Removed 1 duplicate cron event.\n"
+    assert [event.timestamp for event in wordpress.events("probe_odd")] == [first]
+    wp("event dedupe")
+    assert "no duplicate" in wp("event dedupe").ok
+    wp("undo")
+    assert len(wordpress.events("probe_ok")) == 2
+
+
+def test_repair(wordpress, wp, cronloupe_home):
+    wordpress.schedule("probe_ok", ["old"])
+    assert "Nothing to repair" in wp("repair").ok
+    wordpress.set_option("cron", damaged := wordpress.option("cron").replace(b'"old"', b'"newer"'))
+    assert '+ probe_ok("newer")' in wp("repair --dry-run").ok
+    assert wordpress.option("cron") == damaged
+    assert "Repaired" in wp("repair").ok
+    assert wordpress.events("probe_ok")[0].args == ["newer"]
+    assert [file.read_bytes() for file in cronloupe_home.glob("backups/*")] == [damaged]
+
+
+@pytest.mark.skipif(not ROWS.exists(), reason="The sample rows are not here")
+def test_check_finds_what_repair_mends_in_every_sample_row(wordpress, wp):
+    for name, about in json.loads((ROWS / "index.json").read_text()).items():
+        wordpress.set_option("cron", row := (ROWS / f"{name}.bin").read_bytes())
+        is_damaged = any(found.endswith("-row") for found in check(wp)[1])
+        assert is_damaged == (about["kind"] != "sound"), name
+        assert wp("repair").ok
+        assert (wordpress.option("cron") != row) == is_damaged, name
+        assert not any(found.endswith("-row") for found in check(wp)[1]), name
+
+
+def test_the_spawn_test_speaks_as_wp_cron_does(wordpress, wp):
+    folder = f"--path={wordpress.path}"
+    assert wp("test", folder).error.startswith(
+        "Error: The DISABLE_WP_CRON constant is set to true."
+    )
+    wordpress.configure(DISABLE_WP_CRON=None)
+    wordpress.serve()
+    assert wp("test", folder).ok == "Success: WP-Cron spawning is working as expected.\n"
+    assert "this computer" in wp("test").err
+    lines = wp("test --cron-line", folder).ok.splitlines()
+    assert [line[:17] for line in lines if not line.startswith("#")] == ["*/5 * * * * curl "]
+
+
+def test_history(wordpress, wp):
+    wordpress.schedule("probe_ok", delay=-30)
+    wordpress.schedule("probe_odd", [7], schedule="daily")
+    assert wp("history --format=json").json == []
+    wp("event schedule added +1hour")
+    wordpress.php("wp_unschedule_hook('probe_odd');")
+    wordpress.serve()
+    request_cron(wordpress)
+    rows = {row["kind"]: row for row in wp("history --format=json").json}
+    summaries = {kind: row["summary"] for kind, row in rows.items()}
+    assert summaries == {"change": "Add added", "observed": "probe_ok", "vanished": "probe_odd"}
+    assert int(wp("history --hook=probe_ok --field=late_min").ok) >= 30
+    assert "+ added() at" in wp("history show", rows["change"]["id"]).ok
+    assert "undo" in wp("history restore", rows["change"]["id"]).error
+    assert "Restored 1 event" in wp("history restore", rows["vanished"]["id"]).ok
+    assert wordpress.events("probe_odd")[0].args == [7]
+
+
+def test_history_keep(cli):
+    assert "90 days" in cli("history keep").ok
+    assert "whole number" in cli("history keep 0").error
+    cli("history keep 7")
+    assert "7 days" in cli("history keep").ok
+
+
+@pytest.mark.parametrize("multisite", [False, True])
+def test_watch_posts_once_for_each_change(make_wordpress, spawn, closing, monkeypatch, multisite):
+    wordpress, webhook = make_wordpress(multisite=multisite), closing(WebhookServer())
+    monkeypatch.setenv("CRONLOUPE_WEBHOOK_URL", webhook.url)
+    monkeypatch.setenv("CRONLOUPE_DB_PASSWORD", wordpress.password)
+    options = ["--watch", "--webhook", "--interval=0.1", *["--network"] * multisite]
+    watcher = spawn("check", *options, f"--db={wordpress.db_url}")
+    assert watcher.stdout.readline().endswith(": healthy\n")
+    wordpress.schedule("probe_ok", delay=-900, blog=1 + multisite)
+    wait_until(lambda: webhook.posts)
+    wordpress.php("wp_unschedule_hook('probe_ok');", blog=1 + multisite)
+    wait_until(lambda: len(webhook.posts) > 1)
+    watcher.send_signal(signal.SIGTERM)
+    assert watcher.wait(60) == 0
+    assert webhook.statuses == ["unhealthy", "recovered"]
+    assert watcher.stdout.read().count("warning missed-events") == 1
