@@ -9,7 +9,7 @@ from sqlalchemy.sql import ColumnElement, TableClause
 
 from cronloupe_core.access.database import Database
 from cronloupe_core.access.failures import Contention, DuplicateRow
-from cronloupe_core.errors import Refused
+from cronloupe_core.errors import ChangedSince
 from cronloupe_core.tables import Cell, Cells, TableChange
 
 BATCH = 500
@@ -96,7 +96,7 @@ def _check(database: Database, group: Sequence[TableChange]) -> None:
         if stored.get(str(change.row[key])) != (change.before and _texts(change.before)):
             raise _RowChanged
         if _makes_twin(database, change):
-            raise Refused(
+            raise ChangedSince(
                 "An identical job has been scheduled since, so this would make it run twice. "
                 "Nothing was changed."
             )

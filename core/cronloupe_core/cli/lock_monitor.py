@@ -10,6 +10,7 @@ from cronloupe_core.cli.context import Context
 from cronloupe_core.errors import CronloupeError, InvalidInput, StoreFailure
 from cronloupe_core.locks.durations import parse_duration
 from cronloupe_core.locks.monitor import DEFAULT_GRACE, DEFAULT_INTERVAL, Monitor, Note
+from cronloupe_core.network.sites import Network, is_network
 from cronloupe_core.site import Site
 from cronloupe_core.text import count, duration, printable
 
@@ -49,7 +50,7 @@ def run_monitors(context: Context) -> int:
         raise InvalidInput("--interval must be at least 0.1 seconds.")
     log = _Log(context)
     with ExitStack() as stack:
-        sites = [stack.enter_context(site) for site in _sites(context)]
+        sites = _sites(context, stack)
         monitors = [Monitor(site, grace, context.dry_run) for site in sites]
         if not once:
             every = duration(max(interval, 1))
@@ -65,19 +66,30 @@ def run_monitors(context: Context) -> int:
     return int(any(monitor.has_failed for monitor in monitors))
 
 
-def _sites(context: Context) -> list[Site]:
+def _sites(context: Context, stack: ExitStack) -> list[Site]:
     """A single site must answer at first: that is when a mistyped option shows."""
     if not context.has_many_sites:
         site = context.site()
         if not context.dry_run:
             site.database.check_writable()
         return [site]
-    sites = [Site(target.profile, context.secrets(target)) for target in context.targets]
-    if context.console.can_ask:
-        for site in sites:  # Passwords are asked for one at a time.
+    if not context.line.flag("all-sites"):
+        return _members(context.open(context.targets[0]))
+    sites = []
+    for target in context.targets:
+        site = stack.enter_context(Site(target.profile, context.secrets(target)))
+        found = [site]
+        # In turn, where a password may be asked for. One that is down is watched all the same.
+        if context.console.can_ask or context.line.flag("network"):
             with suppress(CronloupeError):
-                site.database.now()
+                if is_network(site) and context.line.flag("network"):
+                    found = _members(site)
+        sites += found
     return sites
+
+
+def _members(site: Site) -> list[Site]:
+    return [member for member in Network(site).members() if not member.blog.flags]
 
 
 def _watch(

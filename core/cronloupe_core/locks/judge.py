@@ -41,7 +41,8 @@ def find_locks(
     """The locks among `rows`, by name. Free locks are left out."""
     index: _Index = defaultdict(list)
     groups: dict[tuple[str, Kind, str], list[OptionRow]] = defaultdict(list)
-    for row in sorted(rows, key=lambda row: (row.table, row.name, row.value)):
+    # Twins that are alike are one row here, since one statement changes them all.
+    for row in sorted(set(rows), key=lambda row: (row.table, row.name, row.value)):
         index[row.table, row.name].append(row)
         storage, name = split_name(row.name)
         if storage != "option" and name.startswith("timeout_"):

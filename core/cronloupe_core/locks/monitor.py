@@ -72,7 +72,7 @@ class Monitor:
 
     def _stale_for(self, lock: Lock, snapshot: Snapshot) -> float:
         """A malformed lock has no expiry, and no holder to wait for."""
-        return math.inf if lock.expires is None else snapshot.now() - lock.expires
+        return math.inf if lock.expires is None else snapshot.taken - lock.expires
 
     def _could_cut_short(self, lock: Lock, snapshot: Snapshot) -> bool:
         """Even where its connection is hidden, a run with no event left to fire loses nothing."""

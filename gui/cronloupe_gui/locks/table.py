@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cronloupe_core.locks.lock import Lock, LockState
 from cronloupe_core.text import duration, relative, to_text
-from cronloupe_gui.kit.clock import clock
+from cronloupe_gui.kit.clock import brief, clock
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.inspector import Code, Facts, Part, Prose, Title
 from cronloupe_gui.kit.pill import Pill
@@ -39,11 +39,11 @@ def _state(row: Row) -> Pill:
 
 
 def _age(row: Row) -> str:
-    return duration(max(row.now - row.lock.taken, 0)) if row.lock.taken else "—"
+    return brief(duration(max(row.now - row.lock.taken, 0))) if row.lock.taken else "—"
 
 
 def _expires(row: Row) -> str:
-    return relative(row.lock.expires - row.now) if row.lock.expires else "—"
+    return brief(relative(row.lock.expires - row.now)) if row.lock.expires else "—"
 
 
 SPEC = TableSpec[Row](
@@ -53,8 +53,8 @@ SPEC = TableSpec[Row](
         Column("Name", lambda row: row.lock.name, 230, grow=4),
         Column("State", _state, 104, lambda row: list(_PILLS).index(row.lock.state)),
         Column("Owner", lambda row: row.lock.owner, 140, grow=1, tone=Tone.MUTED),
-        Column("Age", _age, 150, lambda row: -(row.lock.taken or math.inf), grow=1, live=True),
-        Column("Expires", _expires, 185, lambda row: row.lock.expires or math.inf, live=True),
+        Column("Age", _age, 105, lambda row: -(row.lock.taken or math.inf), grow=1, live=True),
+        Column("Expires", _expires, 135, lambda row: row.lock.expires or math.inf, live=True),
     ],
     key=lambda row: (row.session, row.lock.place),
     filters=[

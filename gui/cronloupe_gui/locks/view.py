@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QBoxLayout
-
 from cronloupe_core.errors import CacheInTheWay
 from cronloupe_core.locks.catalogue import load_catalogue
 from cronloupe_core.locks.heartbeat import Heartbeats
@@ -18,7 +16,7 @@ from cronloupe_core.writing.told import Told
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.inspector import Part
 from cronloupe_gui.kit.jobs import Latest
-from cronloupe_gui.kit.messages import Empty, Note, Notices
+from cronloupe_gui.kit.messages import Empty, Note
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.locks.holds import HoldDialog, HoldKeeper
 from cronloupe_gui.locks.patterns import PatternsDialog
@@ -38,13 +36,9 @@ class LocksView(TableView[Row]):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context, SPEC)
-        self.notices = Notices(margins=8)
         self.holds = HoldKeeper(self, context.toast)
         self._heartbeats: dict[Session, Heartbeats] = defaultdict(Heartbeats)
         self._noting = Latest(self)
-        layout = self.table.layout()
-        assert isinstance(layout, QBoxLayout)
-        layout.insertWidget(1, self.notices)
         for action in (
             Action[Row]("Release Lock…", self.release, "unlock", ["Del", "Backspace"]),
             Action[Row](
@@ -84,13 +78,10 @@ class LocksView(TableView[Row]):
         self.table.set_rows(rows, empty)
         self._noting.submit(
             lambda: [*(gaps if rows else ()), load_catalogue().problem],
-            lambda texts: self.notices.show_notes([Note(t, Tone.WARNING) for t in texts if t]),
+            lambda texts: self.table.notices.show_notes(
+                [Note(t, Tone.WARNING) for t in texts if t]
+            ),
         )
-
-    def show_sessions(self) -> None:
-        if self.waiting_state():
-            self.notices.show_notes([])
-        super().show_sessions()
 
     def describe(self, row: Row) -> Sequence[Part]:
         return lock_parts(row)

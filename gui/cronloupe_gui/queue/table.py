@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cronloupe_core.queues.action_scheduler.action import Action, ActionStatus, LogLine, Overview
 from cronloupe_core.text import relative
-from cronloupe_gui.kit.clock import clock
+from cronloupe_gui.kit.clock import brief, clock
 from cronloupe_gui.kit.columns import Column, TableSpec
 from cronloupe_gui.kit.inspector import Facts, Part, Prose, Title, Tree
 from cronloupe_gui.kit.pill import Pill
@@ -47,7 +47,7 @@ def _status(row: Row) -> Pill:
 
 
 def _when(row: Row) -> str:
-    return relative(row.action.scheduled - row.now) if row.action.scheduled else "—"
+    return brief(relative(row.action.scheduled - row.now)) if row.action.scheduled else "—"
 
 
 def _exact(row: Row, moment: float | None) -> str:
@@ -57,7 +57,7 @@ def _exact(row: Row, moment: float | None) -> str:
 SCHEDULED = Column[Row](
     "Scheduled",
     _when,
-    185,
+    135,
     sort=lambda row: (row.action.scheduled or 0, row.action.id),
     full=lambda row: _exact(row, row.action.scheduled),
     live=True,

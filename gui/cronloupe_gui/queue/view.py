@@ -21,7 +21,7 @@ from cronloupe_core.queues.action_scheduler.action import (
 from cronloupe_core.writing.told import Told
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.inspector import Part
-from cronloupe_gui.kit.messages import Empty, Note, Notices, Offer
+from cronloupe_gui.kit.messages import Empty, Note, Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.locks.view import LocksView
 from cronloupe_gui.queue.fetcher import Fetcher
@@ -51,7 +51,6 @@ class QueueView(TableView[Row]):
     def __init__(self, context: Context) -> None:
         super().__init__(context, SPEC)
         self.filters = FilterBar()
-        self.notices = Notices(margins=8)
         self.overview: Overview | None = None
         self._session: Session | None = None
         self._offset = 0
@@ -62,7 +61,6 @@ class QueueView(TableView[Row]):
         layout = self.table.layout()
         assert isinstance(layout, QBoxLayout)
         layout.insertWidget(1, self.filters)
-        layout.insertWidget(2, self.notices)
 
         self._typing = QTimer(self)
         self._typing.setSingleShot(True)
@@ -135,7 +133,9 @@ class QueueView(TableView[Row]):
             return
         blockage = queue_blockage(self._session.snapshot.locks)
         offer = Offer("Show Locks", lambda: self.context.open_view(LocksView.title))
-        self.notices.show_notes([Note(blockage.message, Tone.BAD, (offer,))] if blockage else [])
+        self.table.notices.show_notes(
+            [Note(blockage.message, Tone.BAD, (offer,))] if blockage else []
+        )
         if self._pages.is_rested:
             self._read_page()
         if self._overviews.is_rested:
@@ -234,7 +234,7 @@ class QueueView(TableView[Row]):
         self._overviews.cancel()
         self.overview, self._position = None, (0, 0, False)
         self._show_position()
-        self.notices.show_notes([])
+        self.table.notices.show_notes([])
         self.table.set_rows([], empty)
 
     def _clear_query(self) -> None:

@@ -78,3 +78,26 @@ def samples(taken):
             'a:2:{s:7:"version";s:4:"22.0";s:1:"f";d:1;}',
         ),
     ]
+
+
+def plant(wordpress, rows, blog=1, network=False):
+    """On a network, site transients go where WordPress keeps them."""
+    for name, value in rows.items():
+        if network and name.startswith("_site_transient_"):
+            wordpress.sql(
+                "INSERT INTO wp_sitemeta (site_id, meta_key, meta_value) VALUES (1, %s, %s)",
+                [name, value],
+            )
+        else:
+            wordpress.set_option(name, value, blog=blog)
+
+
+def stored(wordpress, blog=1, network=False):
+    rows = wordpress.sql(f"SELECT option_name, option_value FROM {wordpress.options_table(blog)}")
+    if network:
+        rows += wordpress.sql("SELECT meta_key, meta_value FROM wp_sitemeta")
+    return dict(rows)
+
+
+def lock_named(site, name):
+    return next(lock for lock in site.snapshot().locks if lock.name == name)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from cronloupe_core.cli.commands.lock import gmt
+from cronloupe_core.cli.commands.lock import gmt_or_none
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
@@ -12,6 +12,7 @@ from cronloupe_core.errors import InvalidInput
 from cronloupe_core.locks.durations import parse_duration
 from cronloupe_core.queues.action_scheduler.action import (
     PAST_DUE,
+    RETENTION_DAYS,
     Action,
     ActionFilter,
     LogLine,
@@ -33,10 +34,10 @@ _FIELDS: Fields[Action] = {
     "status": lambda action: action.status,
     "group": lambda action: action.group,
     "args": lambda action: action.plain_args(),
-    "scheduled_date": lambda action: gmt(action.scheduled),
+    "scheduled_date": lambda action: gmt_or_none(action.scheduled),
     "recurrence": lambda action: action.recurrence or "Non-repeating",
     "attempts": lambda action: action.attempts,
-    "last_attempt": lambda action: gmt(action.last_attempt),
+    "last_attempt": lambda action: gmt_or_none(action.last_attempt),
     "claim_id": lambda action: action.claim_id,
     "priority": lambda action: action.priority,
 }
@@ -77,12 +78,14 @@ def _only_ids(context: Context) -> list[int]:
 
 def _list(context: Context) -> None:
     line = context.line
-    limit = int(min(line.number("limit", _DEFAULT_LIMIT), _EVERYTHING)) or _EVERYTHING
+    is_count = line.value("format") == "count"
+    limit = int(min(line.number("limit", 0 if is_count else _DEFAULT_LIMIT), _EVERYTHING))
+    limit = limit or _EVERYTHING
     offset = int(min(line.number("offset", 0), _EVERYTHING))
 
     def read(site: "Site", listing: Listing) -> tuple[list[Action], Fields[Action]]:
         reader, wanted = _reader(site), _filter(context, site)
-        if line.value("format") == "count" and not line.others:
+        if is_count and not line.others:
             listing.size += reader.count(wanted)
             return [], _FIELDS
         actions = reader.page(wanted, offset, limit + 1, line.value("order") != "asc")
@@ -122,7 +125,7 @@ def _log(context: Context) -> None:
     if not reader.by_id([number]):
         raise InvalidInput(f"There is no action {number}.")
     fields: Fields[LogLine] = {
-        "date": lambda line: gmt(line.time),
+        "date": lambda line: gmt_or_none(line.time),
         "message": lambda line: line.message,
     }
     context.show_rows(reader.log(number), fields, tuple(fields), "date")
@@ -181,7 +184,7 @@ def _purge(context: Context) -> None:
     from cronloupe_core.queues.action_scheduler.changes import QueueWriter
 
     statuses = [*map(parse_status, context.line.names("status") or ["complete", "canceled"])]
-    age = parse_duration(context.line.value("older-than") or "31", bare_unit=86400)
+    age = parse_duration(context.line.value("older-than") or str(RETENTION_DAYS), bare_unit=86400)
 
     def purge(site: "Site") -> None:
         with _writing(context, site, "Delete old actions, with no undo"):
@@ -258,7 +261,7 @@ COMMANDS = (
         _purge,
         options=(
             Option("status", "Any of complete, canceled and failed (complete,canceled).", "LIST"),
-            Option("older-than", "Days, or a time such as 12h (31).", "AGE"),
+            Option("older-than", f"Days, or a time such as 12h ({RETENTION_DAYS}).", "AGE"),
             *WRITE,
             *SITE,
         ),

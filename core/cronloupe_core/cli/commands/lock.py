@@ -1,10 +1,10 @@
 """lock list, release, hold and monitor."""
 
 import math
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.event_text import gmt
 from cronloupe_core.cli.line import suggestion
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import DRY_RUN, FILTERS, LIST, SITE, WRITE, Command, Option
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from cronloupe_core.snapshot import Snapshot
 
 
-def gmt(time: float | None) -> str | None:
-    return None if time is None else f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M:%S}"
+def gmt_or_none(time: float | None) -> str | None:
+    return None if time is None else gmt(int(time))
 
 
 def _fields(now: float) -> Fields[Lock]:
@@ -30,8 +30,8 @@ def _fields(now: float) -> Fields[Lock]:
         "owner": lambda lock: lock.owner,
         "age": lambda lock: lock.taken and duration(max(now - lock.taken, 0)),
         "expires": lambda lock: lock.expires and relative(lock.expires - now),
-        "taken_gmt": lambda lock: gmt(lock.taken),
-        "expires_gmt": lambda lock: gmt(lock.expires),
+        "taken_gmt": lambda lock: gmt_or_none(lock.taken),
+        "expires_gmt": lambda lock: gmt_or_none(lock.expires),
         "blocks": lambda lock: lock.blocks,
         "reason": lambda lock: lock.reason,
         "release": lambda lock: lock.effect,

@@ -31,7 +31,9 @@ def add_demo_queue(database: sqlite3.Connection, now: int) -> None:
         database.execute(f"DROP TABLE IF EXISTS wp_actionscheduler_{name}")
         database.execute(f"CREATE TABLE wp_actionscheduler_{name} ({columns})")
     groups = list(dict.fromkeys(line[1] for line in lines))
-    database.executemany("INSERT INTO wp_actionscheduler_groups VALUES (?, ?)", enumerate(groups, 1))
+    database.executemany(
+        "INSERT INTO wp_actionscheduler_groups VALUES (?, ?)", enumerate(groups, 1)
+    )
     runs = sorted(
         (now + 60 * (first + step * turn), hook, group, status, every, args, ending)
         for hook, group, status, first, number, step, every, args, ending in lines
