@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from cronloupe_core.cron.arguments import args_from_json, args_summary, editable_json
 from cronloupe_core.cron.dates import parse_time
-from cronloupe_core.cron.edits import ONE_OFF, AddEvent, ChangeEvent, Edit, checked_hook
+from cronloupe_core.cron.edits import ONE_OFF, AddEvent, ChangeEvent, checked_hook
 from cronloupe_core.cron.event import NO_ARGS, Event
 from cronloupe_core.cron.schedules import Schedule, Source, next_runs
 from cronloupe_core.errors import InvalidInput
@@ -53,7 +53,7 @@ class FormStart:
 
 @dataclass
 class Reading:
-    edits: dict[Session, Edit] = field(default_factory=dict)
+    edits: dict[Session, AddEvent | ChangeEvent] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)  # By the name of the field.
     runs: list[int] = field(default_factory=list)  # On the first site.
 

@@ -1,15 +1,19 @@
 """The rows of the Events table, with their columns and filters."""
 
 import json
+from collections.abc import Collection
 from itertools import repeat
+from typing import TYPE_CHECKING
 
 from cronloupe_core.cron.arguments import args_summary, plain_args
 from cronloupe_core.cron.core_hooks import CORE_HOOKS
-from cronloupe_core.cron.event import PAUSE_SHIFT, Event
+from cronloupe_core.cron.event import PAUSE_SHIFT, Event, Family
 from cronloupe_core.cron.schedules import recurrence
 from cronloupe_core.cron.search import EventIndex
 from cronloupe_core.cron.status import Status, status
 from cronloupe_core.crontrol import facts
+from cronloupe_core.crontrol.signed import PHP_HOOK, URL_HOOK
+from cronloupe_core.crontrol.signing import forged_events
 from cronloupe_core.snapshot import Snapshot
 from cronloupe_core.text import relative
 from cronloupe_gui.kit.clock import brief, clock
@@ -20,12 +24,17 @@ from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.table_view import SITE_COLUMN
 
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+
 
 class Listing:
     """One site's events. Its rows and search index last for as long as the cron row is the same."""
 
     def __init__(self, session: Session, snapshot: Snapshot) -> None:
         self.session = session
+        self.forged: Collection[Event] = ()  # PHP and URL events whose hash is not the site's.
+        self._jobs_checked: frozenset[Family] = frozenset()
         self._basis: object = None
         self.update(snapshot)
 
@@ -35,13 +44,22 @@ class Listing:
 
     def update(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self.facts = facts.EventFacts(snapshot)
+        self.facts = facts.EventFacts(snapshot, self.forged)
         self.tests = {kind: self.facts.test(kind) for kind in facts.Filter}
         if self._basis != (snapshot.events, self.facts.parked):
             self._basis = (snapshot.events, self.facts.parked)
             events = snapshot.events + self.facts.parked
             self.rows: list[Row] = list(zip(repeat(self), events))
             self.index = EventIndex(events)
+
+    def find_forged(self, site: "Site") -> list[Event] | None:
+        """In the site's lane. None if there is no news: each asking costs the site a page load."""
+        snapshot = self.snapshot
+        jobs = frozenset(e.family for e in snapshot.events if e.hook in (PHP_HOOK, URL_HOOK))
+        if jobs == self._jobs_checked:
+            return None
+        self._jobs_checked = jobs
+        return forged_events(site, snapshot)
 
 
 Row = tuple[Listing, Event]

@@ -3,20 +3,31 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import chain
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QTimer
 
-from cronloupe_core.cron.core_hooks import deletion_warnings
-from cronloupe_core.cron.edits import DeleteEvents, DeleteHook, Edit, described
 from cronloupe_core.cron.event import Event
-from cronloupe_core.cron.pause import PauseEvents, ResumeEvents
 from cronloupe_core.cron.search import EventIndex
+from cronloupe_core.crontrol.plugin_options import has_crontrol, paused_hooks
+from cronloupe_core.crontrol.signed import PHP_HOOK, URL_HOOK, Job, job_of
+from cronloupe_gui.events import writes
 from cronloupe_gui.events.details import describe_event, describe_selection, describe_site
 from cronloupe_gui.events.form import EventForm, Saved
 from cronloupe_gui.events.form_values import FormStart, Purpose, start_form
+from cronloupe_gui.events.job_form import JobForm
 from cronloupe_gui.events.listing import SPEC, Listing, Row, search_in
-from cronloupe_gui.events.running import Reports, RunResults, run_write
+from cronloupe_gui.events.running import RunResults, run_write
+from cronloupe_gui.events.transfer import (
+    FILE_KINDS,
+    SiteChooser,
+    copy_write,
+    export_events,
+    import_write,
+)
+from cronloupe_gui.kit.dialogs import show_error
+from cronloupe_gui.kit.files import choose_file
 from cronloupe_gui.kit.inspector import Part
 from cronloupe_gui.kit.jobs import Lane, Latest
 from cronloupe_gui.kit.messages import Empty, Note, Offer
@@ -24,11 +35,11 @@ from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.table_view import Action, TableView
 from cronloupe_gui.shell.view import Context
-from cronloupe_gui.shell.write import Write, edit_write
+from cronloupe_gui.shell.write import Write
 from cronloupe_gui.shell.write_flow import sites_named
 
-Chosen = dict[Session, list[Event]]
-_MOST_SITES_EDITED = 1000
+T = TypeVar("T")
+_MOST_LOOKED_AT = 1000
 
 
 class EventsView(TableView[Row]):
@@ -41,18 +52,55 @@ class EventsView(TableView[Row]):
         self._preparing = Lane()
         self._just_saved: dict[Session, set[Event]] = {}
         self.table.arranged.connect(lambda: QTimer.singleShot(150, self, self._prepare_search))
-        actions: list[Action[Row]] = [
-            Action("Add Event…", lambda _: self._add(), "add", ["Ctrl+N"], lambda _: True),
-            Action("Run Now", self._writer(self._run), "run", ["Ctrl+Return"]),
-            Action("Edit…", self._edit, "edit", ["Return", "Enter"], _one_per_site, default=True),
-            Action("Duplicate…", self._duplicate, "", ["Ctrl+D"], _only_one),
-            Action("Pause", self._writer(_pause), enabled=lambda rows: _any_paused(rows, False)),
-            Action("Resume", self._writer(_resume), enabled=lambda rows: _any_paused(rows, True)),
-            Action("Delete…", self._writer(_delete), "delete", ["Del", "Backspace"]),
-            Action("Delete All of This Hook…", self._delete_hook, "", ["Shift+Del"], _only_one),
+        for group in self._action_groups():
+            for action in group:
+                self.add_action(action)
+            self.add_separator()
+
+    def _action_groups(self) -> list[list[Action[Row]]]:
+        write, delete_hook = self._writer, self._delete_hook
+        return [
+            [
+                Action("Add Event…", self._add, "add", ["Ctrl+N"], lambda _: True),
+                *(
+                    Action(text, partial(self._add_job, hook), enabled=self._can_sign, rare=True)
+                    for text, hook in (("Add PHP Event…", PHP_HOOK), ("Add URL Event…", URL_HOOK))
+                ),
+            ],
+            [
+                Action("Run Now", write(self._run), "run", ["Ctrl+Return"]),
+                Action(
+                    "Edit…", self._edit, "edit", ["Return", "Enter"], _one_per_site, default=True
+                ),
+                Action("Duplicate…", self._duplicate, "", ["Ctrl+D"], _only_one),
+            ],
+            [
+                Action("Pause", write(writes.pause), enabled=partial(_any_paused, False)),
+                Action("Resume", write(writes.resume), enabled=partial(_any_paused, True)),
+                *(
+                    Action(
+                        f"{verb} Hook in WP Crontrol",
+                        write(partial(writes.toggle_hook, paused)),
+                        enabled=partial(_can_toggle_hook, paused),
+                        rare=True,
+                    )
+                    for verb, paused in (("Pause", True), ("Resume", False))
+                ),
+            ],
+            [
+                Action("Delete…", write(writes.delete), "delete", ["Del", "Backspace"]),
+                Action(
+                    "Delete All of This Hook…", write(delete_hook), "", ["Shift+Del"], _only_one
+                ),
+            ],
+            [
+                Action("Copy to Sites…", self._copy, enabled=self._can_copy, writes=False),
+                Action(
+                    "Export Listed Events…", self._export, "", ["Ctrl+E"], self._can_export, False
+                ),
+                Action("Import Events…", self._import, enabled=lambda _: True),
+            ],
         ]
-        for action in actions:
-            self.add_action(action)
 
     def reveal(self, wanted: Callable[[Session, Event], object]) -> None:
         """Select these events and scroll to them."""
@@ -65,6 +113,7 @@ class EventsView(TableView[Row]):
                 listings[session] = self._listings.get(session) or Listing(session, snapshot)
                 if listings[session].snapshot is not snapshot:
                     listings[session].update(snapshot)
+                self._check_hashes(listings[session])
         self._listings = listings
         shown = list(listings.values())
         rows = list(chain.from_iterable(listing.rows for listing in shown))
@@ -105,55 +154,96 @@ class EventsView(TableView[Row]):
         indexes = [listing.index for listing in self._listings.values()]
         self._indexing.submit(lambda: list(map(EventIndex.prepare, indexes)), lambda _: None)
 
-    def _writer(self, build: Callable[[str, Chosen], Write[Any]]) -> Callable[[list[Row]], None]:
+    def _check_hashes(self, listing: Listing) -> None:
+        def done(forged: list[Event] | None) -> None:
+            if forged is not None:
+                listing.forged = forged
+                listing.update(listing.snapshot)
+
+        snapshot = listing.snapshot
+        if snapshot.code and has_crontrol(snapshot.settings):
+            # A bridge that fails shows in the next snapshot, as its `code_problem`.
+            listing.session.run(
+                self, lambda site, _: listing.find_forged(site), done, lambda _: None
+            )
+
+    def _writer(self, build: Callable[[list[Row]], Write[Any]]) -> Callable[[list[Row]], object]:
         """Even grouping a large selection is too slow for the UI thread."""
+        start = self.context.writes.start
+        return lambda rows: self._prepare(lambda: build(rows), start)
 
-        def prepare(rows: list[Row]) -> Write[Any]:
-            chosen: Chosen = {}
-            for listing, event in rows:
-                chosen.setdefault(listing.session, []).append(event)
-            return build(described([event for _, event in rows]), chosen)
+    def _prepare(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
+        self._preparing.submit(self, lambda _: work(), then, partial(show_error, self))
 
-        def start(rows: list[Row]) -> None:
-            self._preparing.submit(self, lambda _: prepare(rows), self.context.writes.start)
+    def _run(self, rows: list[Row]) -> Write[Any]:
+        chosen = writes.chosen_events(rows)
+        return run_write(writes.what(chosen), chosen, lambda runs: RunResults(self, runs).open())
 
-        return start
+    def _delete_hook(self, rows: list[Row]) -> Write[Any]:
+        return writes.delete_hook(list(self._listings.values()), rows)
 
-    def _run(self, what: str, chosen: Chosen) -> Write[Any]:
-        return run_write(what, chosen, self._show_runs)
+    def _writable(self) -> list[Listing]:
+        return [listing for listing in self._listings.values() if listing.session.writable]
 
-    def _show_runs(self, reports: Reports) -> None:
-        RunResults(self, reports).open()
+    def _add(self, _: object) -> None:
+        self._open_form(Purpose.ADD, dict.fromkeys(self._writable()))
 
-    def _delete_hook(self, rows: list[Row]) -> None:
-        hook, listings = rows[0][1].hook, list(self._listings.values())
+    def _can_sign(self, _: object) -> bool:
+        snapshots = [listing.snapshot for listing in self._writable()]
+        return (
+            len(snapshots) == 1 and bool(snapshots[0].code) and has_crontrol(snapshots[0].settings)
+        )
 
-        def build(_: object) -> Write[Any]:
-            found = {
-                each.session: [event for event in each.snapshot.events if event.hook == hook]
-                for each in listings
-            }
-            chosen = {s: events for s, events in found.items() if events or s is rows[0][0].session}
-            what = described(list(chain.from_iterable(chosen.values())))
-            return _deletion(what, chosen, dict.fromkeys(chosen, DeleteHook(hook)))
-
-        self._preparing.submit(self, build, self.context.writes.start)
-
-    def _add(self) -> None:
-        writable = [listing for listing in self._listings.values() if listing.session.writable]
-        self._open_form(Purpose.ADD, dict.fromkeys(writable))
+    def _add_job(self, hook: str, _: object) -> None:
+        self._open_form(Purpose.ADD, dict.fromkeys(self._writable()), Job(hook, ""))
 
     def _edit(self, rows: list[Row]) -> None:
-        self._open_form(Purpose.EDIT, dict(rows))
+        job = job_of(rows[0][1]) if len(rows) == 1 else None
+        self._open_form(Purpose.EDIT, dict(rows), job)
 
     def _duplicate(self, rows: list[Row]) -> None:
         self._open_form(Purpose.DUPLICATE, dict(rows))
 
-    def _open_form(self, purpose: Purpose, events: Mapping[Listing, Event | None]) -> None:
+    def _open_form(
+        self, purpose: Purpose, events: Mapping[Listing, Event | None], job: Job | None = None
+    ) -> None:
         def show(start: FormStart) -> None:
-            EventForm(self, self.context.writes, start, self._saved).open()
+            parts = (self, self.context.writes, start, self._saved)
+            (JobForm(*parts, job) if job else EventForm(*parts)).open()
 
-        self._preparing.submit(self, lambda _: start_form(purpose, events), show)
+        self._prepare(partial(start_form, purpose, events), show)
+
+    def _copy_targets(self) -> list[Session]:
+        everyone = self.context.workspace.sessions
+        return [s for s in everyone if not s.profile.read_only and [s] != self.sessions]
+
+    def _can_copy(self, rows: list[Row]) -> bool:
+        return bool(rows and self._copy_targets())
+
+    def _copy(self, rows: list[Row]) -> None:
+        def copy(targets: list[Session]) -> None:
+            self._writer(lambda rows: copy_write([event for _, event in rows], targets))(rows)
+
+        SiteChooser(self, self._copy_targets(), copy).open()
+
+    def _can_export(self, _: object) -> bool:
+        return len(self._listings) == 1 and bool(self.table.rows)
+
+    def _export(self, _: object) -> None:
+        rows = self.table.rows
+
+        def export(path: Path) -> None:
+            self._prepare(
+                lambda: export_events([event for _, event in rows], rows[0][0].snapshot.url, path),
+                self.context.toast.say,
+            )
+
+        choose_file(self, "Export Events", FILE_KINDS, export, "cron-events")
+
+    def _import(self, _: object) -> None:
+        sessions, start = [each.session for each in self._writable()], self.context.writes.start
+        kinds = ["Events (*.json *.csv *.tsv *.txt)", "All files (*)"]
+        choose_file(self, "Import Events", kinds, lambda path: start(import_write(path, sessions)))
 
     def _saved(self, results: Saved) -> None:
         self._just_saved = {session: set(result.change.added) for session, result in results}
@@ -174,36 +264,17 @@ def _only_one(rows: list[Row]) -> bool:
 
 def _one_per_site(rows: list[Row]) -> bool:
     """The same job on several sites can be edited in one go."""
-    if not 0 < len(rows) <= _MOST_SITES_EDITED:
+    if not 0 < len(rows) <= _MOST_LOOKED_AT:
         return False
     return len(dict(rows)) == len(rows) and len({event.hook for _, event in rows}) == 1
 
 
-def _any_paused(rows: list[Row], paused: bool) -> bool:
-    return len(rows) > _MOST_SITES_EDITED or any(event.paused == paused for _, event in rows)
+def _any_paused(paused: bool, rows: list[Row]) -> bool:
+    return len(rows) > _MOST_LOOKED_AT or any(event.paused == paused for _, event in rows)
 
 
-def _pause(what: str, chosen: Chosen) -> Write[Any]:
-    edits = {session: PauseEvents(events) for session, events in chosen.items()}
-    explanation = "A paused event waits a century ahead, so its plugin does not schedule it again."
-    return edit_write("Pause", what, edits, explanation=explanation)
-
-
-def _resume(what: str, chosen: Chosen) -> Write[Any]:
-    edits = {session: ResumeEvents(events) for session, events in chosen.items()}
-    return edit_write("Resume", what, edits)
-
-
-def _delete(what: str, chosen: Chosen) -> Write[Any]:
-    return _deletion(what, chosen, {s: DeleteEvents(events) for s, events in chosen.items()})
-
-
-def _deletion(what: str, chosen: Chosen, edits: Mapping[Session, Edit]) -> Write[Any]:
-    warnings = dict.fromkeys(
-        warning
-        for session, events in chosen.items()
-        if (snapshot := session.snapshot)
-        for warning in deletion_warnings(events, snapshot.events)
-    )
-    explanation = " ".join([*list(warnings)[:3], "You can undo this."])
-    return edit_write("Delete", what, edits, dangerous=True, explanation=explanation)
+def _can_toggle_hook(paused: bool, rows: list[Row]) -> bool:
+    if len(rows) != 1:
+        return False
+    settings = rows[0][0].snapshot.settings
+    return has_crontrol(settings) and (rows[0][1].hook in paused_hooks(settings)) != paused

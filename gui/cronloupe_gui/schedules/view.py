@@ -1,18 +1,26 @@
 """The schedules that a site's recurring events can use."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from cronloupe_core.cron.schedules import Schedule, Source
-from cronloupe_core.text import duration
+from cronloupe_core.crontrol.custom_schedules import schedule_deletion
+from cronloupe_core.text import duration, printable
+from cronloupe_core.writing.result import WriteResult
 from cronloupe_gui.events.view import EventsView
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.inspector import Facts, Part, Prose, Title
 from cronloupe_gui.kit.messages import Empty, Note
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.schedules.form import ScheduleForm
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.table_view import SITE_COLUMN, Action, TableView
 from cronloupe_gui.shell.view import Context
+from cronloupe_gui.shell.write import Preview, Task, Write
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
 
 Row = tuple[Session, Schedule]
 
@@ -38,6 +46,10 @@ def _source(row: Row) -> str | Pill:
 
 def _interval(row: Row) -> str:
     return duration(row[1].interval) if row[1].interval else "Unknown"
+
+
+def _deletable(rows: list[Row]) -> bool:
+    return len(rows) == 1 and rows[0][1].source is Source.CRONTROL
 
 
 SPEC = TableSpec[Row](
@@ -68,6 +80,7 @@ class SchedulesView(TableView[Row]):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context, SPEC)
+        self.add_action(Action("Add Schedule…", self._add, "add", ["Ctrl+N"], lambda _: True))
         self.add_action(
             Action(
                 "Show Events",
@@ -79,6 +92,7 @@ class SchedulesView(TableView[Row]):
                 default=True,
             )
         )
+        self.add_action(Action("Delete…", self._delete, "delete", ["Del", "Backspace"], _deletable))
 
     def show_rows(self) -> None:
         rows = [(s, each) for s in self.sessions if s.snapshot for each in s.snapshot.schedules]
@@ -101,6 +115,25 @@ class SchedulesView(TableView[Row]):
             more = [f"and {len(hooks) - _MOST_HOOKS:,} more"] * (len(hooks) > _MOST_HOOKS)
             parts.append(Prose("Used by", "\n".join(hooks[:_MOST_HOOKS] + more)))
         return parts
+
+    def _add(self, _: object) -> None:
+        writable = [session for session in self.sessions if session.writable]
+        ScheduleForm(self, self.context.writes, writable).open()
+
+    def _delete(self, rows: list[Row]) -> None:
+        session, schedule = rows[0]
+        what = f"the schedule {printable(schedule.name)}"
+
+        def preview(site: "Site") -> Preview:
+            schedule_deletion(site.snapshot(), schedule.name)
+            return Preview()
+
+        def work(site: "Site", *_: object) -> WriteResult:
+            change = schedule_deletion(site.snapshot(), schedule.name)
+            return site.change_rows([change], f"Delete {what}")
+
+        task = Task(session, work, preview)
+        self.context.writes.start(Write("Delete", what, [task], True, "You can undo this."))
 
     def _show_events(self, rows: list[Row]) -> None:
         wanted = {(session, schedule.name) for session, schedule in rows}

@@ -45,6 +45,7 @@ class Action(Generic[R]):
     enabled: Callable[[list[R]], bool] = bool  # On the UI thread: look at a row or two, not all.
     writes: bool = True  # Off while every selected site is read-only.
     default: bool = False  # For a double click.
+    rare: bool = False  # Left out of the menus while it is disabled.
 
 
 class TableView(View, Generic[R]):
@@ -106,6 +107,11 @@ class TableView(View, Generic[R]):
         self.actions_by_text[action.text] = item
         self.menu_actions.append(item)
 
+    def add_separator(self) -> None:
+        line = QAction(self)
+        line.setSeparator(True)
+        self.menu_actions.append(line)
+
     def show_sessions(self) -> None:
         if SITE_COLUMN in self.table.spec.columns:
             self.table.grid.show_column(SITE_COLUMN.title, len(self.sessions) > 1)
@@ -147,7 +153,9 @@ class TableView(View, Generic[R]):
         rows = self.table.selected
         writable = any(session.writable for session in self.sessions)
         for action, item in self._actions:
-            item.setEnabled((writable or not action.writes) and action.enabled(rows))
+            enabled = (writable or not action.writes) and action.enabled(rows)
+            item.setVisible(enabled or not action.rare)
+            item.setEnabled(enabled)
         self.summary_changed.emit(self.table.summary)
         self._inspect()
 

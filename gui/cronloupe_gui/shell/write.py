@@ -55,8 +55,8 @@ class Write(Generic[T]):
     what: str
     tasks: Sequence[Task[T]]
     dangerous: bool = False
-    ask: bool = False  # Show the preview first, although it is not dangerous.
     explanation: str = ""
+    ask: bool = False  # Show the preview first, although it is not dangerous.
     confirmed: bool = False  # The view has asked in a dialog of its own.
     done: Callable[[list[tuple[Session, T]]], object] = lambda _: None  # If any site succeeded.
     # If none did, with Cancelled where the user declined. None: show the error in a dialog.

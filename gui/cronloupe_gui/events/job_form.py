@@ -1,0 +1,101 @@
+"""The dialog for WP Crontrol's PHP and URL events, which the site's PHP must sign."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
+
+from cronloupe_core.cron.edits import AddEvent, ChangeEvent
+from cronloupe_core.crontrol.signed import METHODS, PHP_HOOK, Job, php_job, url_job
+from cronloupe_core.crontrol.signing import edited_arguments, signed_arguments
+from cronloupe_core.progress import Progress
+from cronloupe_core.text import printable
+from cronloupe_core.writing.result import WriteOptions, WriteResult
+from cronloupe_gui.events.form import Saved, TimedForm, code_editor, typed_text
+from cronloupe_gui.events.form_values import FormStart, Purpose, Reading
+from cronloupe_gui.kit.widgets import column
+from cronloupe_gui.shell.write import Preview, Task, Write
+from cronloupe_gui.shell.writes import Writes
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+
+
+class JobForm(TimedForm):
+    """On one site. What was found in the database is signed only if the user changes or vouches."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        writes: Writes,
+        start: FormStart,
+        saved: Callable[[Saved], object],
+        job: Job,
+    ) -> None:
+        self._is_php = job.hook == PHP_HOOK
+        super().__init__(parent, writes, start, saved, "PHP event" if self._is_php else "URL event")
+        self._job = job
+        self.name = QLineEdit(printable(job.name))
+        self.name.setPlaceholderText("Optional")
+        self.add_line("Name", self.name)
+        self.content = code_editor(_visible(job.content), 9 if self._is_php else 2)
+        self._shown_content = typed_text(self.content)
+        self.vouch = QCheckBox("I have read this. Sign it again, so that WP Crontrol executes it")
+        self.add_line(
+            "PHP" if self._is_php else "URL", self.content, column(self.content, self.vouch)
+        )
+        self.vouch.setVisible(start.purpose is Purpose.EDIT)
+        self.method = QComboBox(self)
+        self.method.addItems(METHODS)
+        self.method.setCurrentText(job.method.upper())
+        if self._is_php:
+            self.method.hide()
+        else:
+            self.add_line("Method", self.method)
+        self.add_timing()
+        (self.content if start.purpose is Purpose.ADD else self.time).setFocus()
+        self.check()
+
+    def hook_and_args(self) -> tuple[str, str | None]:
+        return self._job.hook, self.begun.fields.args
+
+    def write_for(self, reading: Reading) -> Write[WriteResult]:
+        ((session, edit),) = reading.edits.items()
+        text, name, method = typed_text(self.content), self.name.text(), self.method.currentText()
+        job = php_job(text, name) if self._is_php else url_job(text, method, name)
+        signs = text != self._shown_content or self.vouch.isChecked()
+        same_rest = (name, method) == (printable(self._job.name), self._job.method.upper())
+        task = Task(session, partial(_apply, edit, job, signs, same_rest), partial(_preview, job))
+        return Write(self.verb, job.title, [task], done=self.saved)
+
+
+def _visible(content: str) -> str:
+    """Nothing that the user signs may be hidden by a control character."""
+    lines = content.replace("\r\n", "\n").split("\n")
+    return "\n".join("\t".join(map(printable, line.split("\t"))) for line in lines)
+
+
+def _preview(job: Job, _site: Site) -> Preview:
+    return Preview(job.action.splitlines())
+
+
+def _apply(
+    edit: AddEvent | ChangeEvent,
+    job: Job,
+    signs: bool,
+    same_rest: bool,
+    site: Site,
+    options: WriteOptions,
+    progress: Progress,
+) -> WriteResult:
+    if isinstance(edit, AddEvent):
+        edit = replace(edit, args=signed_arguments(site, site.snapshot(), job))
+    elif signs or not same_rest:
+        content = job.content if signs else None
+        args = edited_arguments(site, site.snapshot(), edit.event, content, job.name, job.method)
+        edit = replace(edit, args=args)
+    return site.apply(edit, options, progress)

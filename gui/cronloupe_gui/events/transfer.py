@@ -1,0 +1,131 @@
+"""Events to a file, from a file, and from one site to others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
+
+from cronloupe_core.cron.event import Event
+from cronloupe_core.progress import Progress
+from cronloupe_core.snapshot import Snapshot
+from cronloupe_core.text import count, printable
+from cronloupe_core.transfer.export import export_csv, export_json, exportable
+from cronloupe_core.transfer.plan import ImportPlan, Incoming, plan_import
+from cronloupe_core.transfer.reading import file_text, read_events
+from cronloupe_core.writing.result import WriteOptions, WriteResult
+from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.files import save_text
+from cronloupe_gui.kit.widgets import button, column, heading, search_box
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.write import MOST_LINES, Preview, Task, Write, event_line
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+
+FILE_KINDS = ["JSON (*.json)", "CSV for a spreadsheet (*.csv)"]
+
+
+def export_events(events: Sequence[Event], site_url: str, path: Path) -> str:
+    """Returns what to tell the user."""
+    kept = exportable(events)
+    if path.suffix.lower() == ".csv":
+        save_text(path, export_csv(kept), "utf-8-sig")
+    else:
+        save_text(path, export_json(kept, site_url))
+    return (
+        f"Exported {count(len(kept), 'event')} to {printable(path.name)}.{_damaged(events, kept)}"
+    )
+
+
+def _damaged(events: Sequence[Event], kept: Sequence[Event]) -> str:
+    number = len(events) - len(kept)
+    return f" Left out as damaged: {number:,}." if number else ""
+
+
+def import_write(path: Path, sessions: Sequence[Session]) -> Write[WriteResult]:
+    def read(snapshot: Snapshot) -> list[Incoming]:
+        return read_events(file_text(path), snapshot.now(), snapshot.zone)
+
+    tasks = [_import_task(session, read) for session in sessions]
+    explanation = "Events are only added. What the site has already is left as it is."
+    return Write("Import", printable(path.name), tasks, ask=True, explanation=explanation)
+
+
+def copy_write(events: Sequence[Event], sessions: Sequence[Session]) -> Write[WriteResult]:
+    kept = exportable(events)
+    tasks = [_import_task(session, lambda _: list(map(Incoming, kept))) for session in sessions]
+    explanation = f"What a site has already is left as it is.{_damaged(events, kept)}"
+    return Write("Add", count(len(kept), "event"), tasks, ask=True, explanation=explanation)
+
+
+def _import_task(session: Session, read: Callable[[Snapshot], list[Incoming]]) -> Task[WriteResult]:
+    previewed: list[ImportPlan] = []
+
+    def preview(site: Site) -> Preview:
+        snapshot = site.snapshot()
+        events = snapshot.readable_events()
+        plan = plan_import(read(snapshot), events, snapshot.schedules, snapshot.now())
+        previewed.append(plan)
+        # What needs a decision comes first, in case the list is cut short.
+        lacking = {id(row) for row in plan.left_out}
+        rows = sorted(plan.rows, key=lambda row: (id(row) not in lacking, not row.notes))
+        warning = f"{count(len(lacking), 'event')} cannot be added." if lacking else ""
+        return Preview([_line(session, row) for row in rows[:MOST_LINES]], len(rows), warning)
+
+    def work(site: Site, options: WriteOptions, progress: Progress) -> WriteResult:
+        return site.apply(previewed[-1].edit, options, progress)
+
+    return Task(session, work, preview)
+
+
+def _line(session: Session, row: Incoming) -> str:
+    lead = "Skip" if row.skipped else "Add"
+    return "  ·  ".join(
+        filter(None, [f"{lead} {event_line(session, row.event)}", row.skipped, *row.notes])
+    )
+
+
+class SiteChooser(Dialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        sessions: Sequence[Session],
+        chosen: Callable[[list[Session]], object],
+    ) -> None:
+        super().__init__(parent, "Copy Events")
+        self._sessions = sorted(sessions, key=lambda session: session.name.casefold())
+        self._chosen = chosen
+        self.sites = QListWidget()
+        self.sites.setAccessibleName("Sites")
+        for session in self._sessions:
+            mark = "  (production)" if session.production else ""
+            QListWidgetItem(session.name + mark, self.sites).setCheckState(Qt.CheckState.Unchecked)
+        search = search_box("Search sites")
+        self.add_button(button("Cancel", self.reject), Role.RejectRole)
+        self._go = button("Continue", self._finish, "primary")
+        self.add_button(self._go, Role.AcceptRole, default=True).setEnabled(False)
+        title = heading("Copy the selected events to")
+        self.setLayout(column(title, search, self.sites, self.buttons, spacing=12, margins=20))
+        self.resize(420, 420)
+        search.textChanged.connect(self._filter)
+        self.sites.itemChanged.connect(lambda: self._go.setEnabled(bool(self._ticked())))
+
+    def _filter(self, text: str) -> None:
+        for at, session in enumerate(self._sessions):
+            self.sites.setRowHidden(at, text.casefold() not in session.name.casefold())
+
+    def _ticked(self) -> list[Session]:
+        return [
+            session
+            for at, session in enumerate(self._sessions)
+            if self.sites.item(at).checkState() == Qt.CheckState.Checked
+        ]
+
+    def _finish(self) -> None:
+        ticked = self._ticked()
+        self.accept()
+        self._chosen(ticked)

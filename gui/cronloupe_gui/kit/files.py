@@ -1,0 +1,45 @@
+"""The system's dialogs for opening and saving a file."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from cronloupe_core.errors import InvalidInput
+from cronloupe_core.store.files import replace_file
+from cronloupe_core.text import printable
+
+
+def choose_file(
+    parent: QWidget,
+    title: str,
+    kinds: Sequence[str],
+    chosen: Callable[[Path], object],
+    save_as: str = "",
+) -> None:
+    """`kinds` read "JSON (*.json)". With a name to `save_as`, the file need not exist."""
+    dialog = QFileDialog(parent, title)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setNameFilters(kinds)
+    if save_as:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(_suffix(kinds[0]))
+        dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(_suffix(kind)))
+        dialog.selectFile(save_as)
+    else:
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
+    dialog.open()
+
+
+def _suffix(kind: str) -> str:
+    return kind.rpartition(".")[2].removesuffix(")")
+
+
+def save_text(path: Path, text: str, encoding: str = "utf-8") -> None:
+    """For a worker thread."""
+    try:
+        replace_file(path, text.encode(encoding, "surrogateescape"))
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {printable(str(path))}: {error.strerror}.") from error
