@@ -96,7 +96,7 @@ class Timeline:
     window: Window
     lanes: Sequence[Lane]  # By their next run.
     totals: Mapping[int, int]
-    pile_ups: Sequence[int]  # Slots.
+    pile_ups: Sequence[range]  # Of neighbouring slots.
 
 
 def build_timeline(
@@ -122,7 +122,10 @@ def build_timeline(
             lane.counts()
     totals = count_runs((lane.series(event) for lane in lanes for event in lane.events), window)
     usual = median(totals.get(slot, 0) for slot in range(window.span.slots))
-    pile_ups = sorted(slot for slot, runs in totals.items() if runs >= 2 * usual + PILE_UP)
+    pile_ups: list[range] = []
+    for slot in sorted(slot for slot, runs in totals.items() if runs >= 2 * usual + PILE_UP):
+        start = pile_ups.pop().start if pile_ups and pile_ups[-1].stop == slot else slot
+        pile_ups.append(range(start, slot + 1))
     return Timeline(window, lanes, totals, pile_ups)
 
 

@@ -47,7 +47,7 @@ def test_a_pile_up_stands_out_from_steady_work():
     steady = [new_event(NOW + 1, f"steady{n}", schedule="often", interval=60) for n in range(3)]
     assert timeline_of(steady).pile_ups == []
     timeline = timeline_of(steady + [new_event(NOW + 7200, f"job{n}") for n in range(30)])
-    assert timeline.pile_ups == [(NOW + 7200 - timeline.window.start) // Span.DAY.slot]
+    assert timeline.pile_ups == [range(24, 25)]
 
 
 @pytest.mark.parametrize(

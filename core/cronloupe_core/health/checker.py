@@ -44,7 +44,7 @@ class Checker:
         try:
             self._observer.observe(snapshot)
             starts = self._fruitless_starts(snapshot, SiteNotes(key))
-            last_runs = RunLog(key).last_exact(snapshot.taken - 86400)
+            last_runs = [*{r.hook: r for r in RunLog(key).exact(snapshot.taken - 86400)}.values()]
         except StoreFailure as error:
             unchecked.append(f"History is not being recorded. {error}")
         try:
@@ -116,6 +116,6 @@ def set_ignored(reader: SiteReader, finding_id: str, ignored: bool) -> None:
 def _unseen(snapshot: Snapshot) -> list[str]:
     unseen = [snapshot.cache.unseen_locks] if snapshot.cache.unseen_locks else []
     if not snapshot.code:
-        why = printable(snapshot.code_problem) or "They need the PHP bridge."
-        unseen.append(f"Callbacks, registered schedules and DISABLE_WP_CRON are not known. {why}")
+        why = printable(snapshot.code_problem) or "They need the site's WordPress folder."
+        unseen.append(f"Callbacks, registered schedules and DISABLE_WP_CRON. {why}")
     return unseen

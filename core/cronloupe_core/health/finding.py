@@ -7,7 +7,7 @@ from itertools import islice
 
 from cronloupe_core.cron.edits import Edit
 from cronloupe_core.locks.lock import Lock
-from cronloupe_core.text import count, printable
+from cronloupe_core.text import count, duration, printable
 
 
 class Severity(IntEnum):
@@ -37,7 +37,7 @@ class ReleaseFix:
 
 @dataclass(frozen=True)
 class RepairFix:
-    label: str = "Repair the row"
+    label: str = "Repair cron row"
 
 
 Fix = EditFix | ReleaseFix | RepairFix
@@ -85,6 +85,11 @@ def named(names: Iterable[str], most: int = 3) -> str:
 
 def short(name: str) -> str:
     return printable(name if len(name) <= 120 else f"{name[:119]}…") or "(no name)"
+
+
+def age(seconds: float) -> str:
+    """To the minute, so that a finding does not change with each refresh."""
+    return duration(seconds if seconds < 60 else seconds // 60 * 60)
 
 
 def listed(lines: Iterable[str], total: int, most: int = 8) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from cronloupe_core.profile import Profile
 
 _EVERY_FIVE_MINUTES = "*/5 * * * *"
-AFTERWARDS = "Once it works, add define('DISABLE_WP_CRON', true); to wp-config.php."
+AFTERWARDS = "Once it works, set DISABLE_WP_CRON to true in wp-config.php."
 
 
 @dataclass(frozen=True)

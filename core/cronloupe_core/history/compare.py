@@ -39,9 +39,10 @@ def compare(
             used_up.append(event)
         elif not _is_replaced(event, lookup, was_there):
             vanished.append(event)
-    # Where most of the future is gone too, the row was reset and nothing can be said to have run.
-    ahead = sum(not event.is_due(now) for event in before.events) if used_up and vanished else 0
-    lost = sum(not event.is_due(now) for event in vanished)
+    # Where most of the future has gone too, or was scheduled anew, the row was reset, and a
+    # one-off cannot be said to have run.
+    lost = sum(not event.is_due(now) and event.family not in ours for event in gone)
+    ahead = sum(not event.is_due(now) for event in before.events) if lost and used_up else 0
     is_reset = lost >= _FEWEST_FOR_A_RESET and 2 * lost >= ahead
     (vanished if is_reset else runs).extend(used_up)
     return Difference(

@@ -54,7 +54,7 @@ class Observer:
 
 def _changed_from_here(journal: Journal, before: Sighting, gone: Sequence[Event]) -> set[Family]:
     """An entry is written before its change, so one from just before the last look may count."""
-    families: set[Family] = set()
+    families = {run[:2] for run in RunLog(journal.site).exact(before.time) if run.due is None}
     places = {event.place for event in gone}
     for entry in journal.entries(_RECENT_ENTRIES):
         if entry.time < before.time - _NOTE_SECONDS:

@@ -9,6 +9,8 @@ from cronloupe_core.store.runs import Run, RunLog
 from cronloupe_core.store.sightings import GAP_SECONDS, Gap, Sightings, Vanished
 from cronloupe_core.text import duration, printable
 
+_UNITS = ((86400, "days"), (3600, "hours"), (60, "minutes"), (1, "s"))
+
 
 class Kind(StrEnum):
     CHANGE = "change"
@@ -48,13 +50,13 @@ def _change(entry: JournalEntry) -> Record:
 
 def _run(run: Run) -> Record:
     took = f" in {seconds_text(run.seconds)}" if run.seconds is not None else ""
-    result = ", ".join(filter(None, (f"{run.state}{took}", lateness_text(run))))
+    result = ", ".join(filter(None, (f"{run.state}{took}" * run.is_exact, lateness_text(run))))
     kind = Kind.RUN if run.is_exact else Kind.OBSERVED
     return Record(kind, run.time, printable(run.hook), result, run)
 
 
 def _vanished(found: Vanished) -> Record:
-    return Record(Kind.VANISHED, found.time, found.summary, "vanished", found, f"v{found.id}")
+    return Record(Kind.VANISHED, found.time, found.summary, "did not run", found, f"v{found.id}")
 
 
 def _gap(gap: Gap) -> Record:
@@ -71,11 +73,11 @@ def lateness_text(run: Run) -> str:
     if run.lateness is None:
         return ""
     least, most = run.lateness
-    if most - least < 1:
-        return f"{duration(most)} late" if most >= 1 else "on time"
-    if least < 1:
-        return f"at most {duration(most)} late"
-    return f"{duration(least)} to {duration(most)} late"
+    size, unit = next(each for each in _UNITS if most >= 2 * each[0] or each[0] == 1)
+    low, high = round(least / size), round(most / size)
+    if low == high:
+        return f"{high} {unit} late" if high else "on time"
+    return f"{low} to {high} {unit} late" if low else f"at most {high} {unit} late"
 
 
 def timed_runs(records: Iterable[Record], hook: str) -> list[Run]:

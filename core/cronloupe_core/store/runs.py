@@ -68,10 +68,9 @@ class RunLog:
         """Newest first."""
         return self._select("ORDER BY time DESC, rowid DESC LIMIT ?", limit)
 
-    def last_exact(self, since: float) -> list[Run]:
-        """Of each hook."""
-        runs = self._select(f"AND time > ? AND state != '{OBSERVED}' ORDER BY time", since)
-        return list({run.hook: run for run in runs}.values())
+    def exact(self, since: float) -> list[Run]:
+        """Oldest first."""
+        return self._select(f"AND time > ? AND state != '{OBSERVED}' ORDER BY time", since)
 
     def _select(self, rest: str, value: float) -> list[Run]:
         with history_file() as file:

@@ -42,7 +42,7 @@ def lock_cron(wordpress, age):
 def test_a_fresh_site_shows_nothing(patient, bridged):
     assert patient.ids() == bridged.ids() == []
     assert patient.report().headline == "Healthy"
-    assert "bridge" in patient.report().unchecked[0]
+    assert "Callbacks" in patient.report().unchecked[0]
     assert bridged.report().unchecked == ()
 
 

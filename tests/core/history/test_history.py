@@ -63,6 +63,14 @@ def test_our_runs_are_exact_and_not_observed_too(wordpress, open_site):
     assert due.lateness[0] == due.lateness[1] >= 100
 
 
+def test_a_one_off_that_we_used_up_early_has_not_vanished(wordpress, open_site):
+    wordpress.schedule("probe_ok")
+    site = open_site(wordpress, path=str(wordpress.path))
+    look(site)
+    site.run([probe(site)], advance=True)
+    assert seen(site) == [(Kind.RUN, "probe_ok")]
+
+
 def test_our_changes_are_neither_runs_nor_losses(wordpress, site):
     wordpress.schedule("probe_odd", delay=-50)
     wordpress.schedule("probe_print", schedule="daily")
@@ -101,15 +109,11 @@ def test_events_that_wordpress_erased_are_restored_after_a_restart(wordpress, si
     assert look(site) == []
     site.close()
     wordpress.php("")  # Any request now starts a new row.
-    wordpress.php(
-        "array_map('wp_unschedule_hook', array_merge(...array_map('array_keys', _get_cron_array())));"
-    )
     site = open_site(wordpress)
     events = vanished_events(site)
     assert len(look(site)) == 1
-    wordpress.php("")  # It adds its own events again.
     result = site.apply(Restore(events))
-    assert "already has" in result.message
+    assert len(result.change.added) >= 2
     after = wordpress.events()
     assert [event for event in after if event.hook.startswith("probe_")] == before
     assert len({event.hook for event in after}) == len(after)

@@ -28,9 +28,7 @@ def unregistered_schedules(facts: Facts) -> Iterator[Finding]:
             (f"{count(len(events), 'event')} on it will run once more, and then vanish.",),
             "Activate the plugin that registers it, or give the events another schedule.",
             hooks=hooks,
-            fix=EditFix(f"Move to {short(same)}", MoveToSchedule(schedule.name, same))
-            if same
-            else None,
+            fix=EditFix("Change schedule", MoveToSchedule(schedule.name, same)) if same else None,
         )
 
 
@@ -95,5 +93,5 @@ def missing_callbacks(facts: Facts) -> Iterator[Finding]:
             "No code listens to them during a cron run, so they do nothing. They are usually "
             "left by a plugin that was removed; keep them if it is only switched off for now.",
             hooks=hooks,
-            fix=EditFix("Delete these events", DeleteHooks(hooks), deletes=True),
+            fix=EditFix("Delete events", DeleteHooks(hooks), deletes=True),
         )

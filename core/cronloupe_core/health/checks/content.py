@@ -12,8 +12,8 @@ from cronloupe_core.health.edits import (
     SchedulePosts,
 )
 from cronloupe_core.health.facts import Facts
-from cronloupe_core.health.finding import EditFix, Finding, Severity, listed, named, short
-from cronloupe_core.text import count, duration, relative
+from cronloupe_core.health.finding import EditFix, Finding, Severity, age, listed, named, short
+from cronloupe_core.text import count, relative
 
 _FIX = "Schedule publishing"
 # Any request after the installation adds this one, together with the update checks.
@@ -33,7 +33,7 @@ def missed_posts(facts: Facts) -> Iterator[Finding]:
             waiting.append(post)
     if posts := [*stranded, *waiting]:
         lines = (
-            f"{_name(post)} was due {duration(facts.now - post.time)} ago. {_why(post, facts.now)}"
+            f"{_name(post)} was due {age(facts.now - post.time)} ago. {_why(post, facts.now)}"
             for post in posts
         )
         yield Finding(
@@ -95,5 +95,5 @@ def missing_update_checks(facts: Facts) -> Iterator[Finding]:
             "Without them, security updates are not installed by themselves. WordPress adds them "
             "on the next request; if they stay away, a plugin or the host turns them off.",
             hooks=missing,
-            fix=EditFix("Schedule the checks", AddUpdateChecks()),
+            fix=EditFix("Schedule update checks", AddUpdateChecks()),
         )

@@ -93,7 +93,7 @@ def flooding_hooks(facts: Facts) -> Iterator[Finding]:
                 "Their plugin may schedule one for each visit, or may have been removed. "
                 "Deleting them drops the work that they stand for.",
                 hooks=(hook,),
-                fix=EditFix("Delete these events", DeleteHooks([hook]), deletes=True),
+                fix=EditFix("Delete events", DeleteHooks([hook]), deletes=True),
             )
 
 

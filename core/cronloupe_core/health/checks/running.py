@@ -9,7 +9,7 @@ from cronloupe_core.cron.event import Event
 from cronloupe_core.cron.lock_value import is_abandoned, is_ours
 from cronloupe_core.cron.status import thresholds
 from cronloupe_core.health.facts import Facts
-from cronloupe_core.health.finding import Finding, ReleaseFix, Severity, listed, named, short
+from cronloupe_core.health.finding import Finding, ReleaseFix, Severity, age, listed, named, short
 from cronloupe_core.locks.cron_lock import NAME as CRON_LOCK_NAME
 from cronloupe_core.locks.lock import Lock, LockState
 from cronloupe_core.queues.action_scheduler.claims import queue_blockage
@@ -32,19 +32,19 @@ def overdue_events(facts: Facts) -> Iterator[Finding]:
     if not dated and not (missed and (lock is None or lock.state is LockState.STALE)):
         return
     what = f"{count(len(missed), 'missed event')} ({named(event.hook for event in missed)})"
-    age = facts.now - dated[0].time if dated else 0
+    behind = facts.now - dated[0].time if dated else 0
     evidence = _lateness(facts, missed)
     if facts.fruitless_starts > 1:
         kind, severity = "lock-churn", Severity.CRITICAL
         message = f"Cron keeps starting but runs nothing: {what}"
         starts = f"The cron lock was taken {facts.fruitless_starts} times, and no event ran."
         evidence = (starts, *evidence)
-    elif age > STOPPED_SECONDS and not _has_run_since(facts, dated[0].time):
+    elif behind > STOPPED_SECONDS and not _has_run_since(facts, dated[0].time):
         kind, severity = "cron-not-running", Severity.CRITICAL
-        message = f"Cron has not run for {duration(age)}: {what}"
+        message = f"Cron has not run for {age(behind)}: {what}"
     else:
         kind, severity = "missed-events", Severity.WARNING
-        message = f"{what}, up to {duration(age)} overdue" if dated else what
+        message = f"{what}, up to {age(behind)} overdue" if dated else what
     hooks = _hooks(missed)
     yield Finding(kind, severity, message, evidence, _cause(facts), hooks, needs_spawn_test=True)
 
@@ -84,7 +84,7 @@ def _hooks(events: Sequence[Event]) -> tuple[str, ...]:
 
 def _lateness(facts: Facts, events: Sequence[Event]) -> tuple[str, ...]:
     lines = (
-        f"{short(event.hook)} was due {duration(facts.now - event.time)} ago."
+        f"{short(event.hook)} was due {age(facts.now - event.time)} ago."
         if event.time > RUN_NOW_TIME
         else f"{short(event.hook)} was told to run now, and has not."
         for event in events
