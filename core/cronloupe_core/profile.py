@@ -40,6 +40,19 @@ class Environment(StrEnum):
     DEVELOPMENT = "development"
 
 
+class Scheduler(StrEnum):
+    """What keeps and runs a site's events."""
+
+    UNKNOWN = ""
+    WP_CRON = "wp-cron"
+    CAVALCADE = "cavalcade"
+    CRON_CONTROL = "cron-control"
+
+    @property
+    def uses_row(self) -> bool:
+        return self in (Scheduler.WP_CRON, Scheduler.UNKNOWN)
+
+
 class TlsMode(StrEnum):
     AUTO = "auto"  # Verified TLS, except on this computer or inside an SSH tunnel.
     VERIFY = "verify"
@@ -109,6 +122,7 @@ class Profile:
     path: str = ""  # The WordPress folder, for the PHP bridge.
     php_command: str = "php"
     object_cache: str = ""  # NO_CACHE, a redis:// URL without a password, or empty: find out.
+    scheduler: Scheduler = Scheduler.UNKNOWN  # Unknown: find out.
 
     group: str = ""
     colour: str = ""

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from cronloupe_core.access.database import Database
@@ -27,7 +28,8 @@ from cronloupe_core.snapshot import Snapshot
 from cronloupe_core.store.journal import JournalEntry, State
 from cronloupe_core.store.journal_content import RowChanges
 from cronloupe_core.store.runs import RunLog, exact_runs
-from cronloupe_core.writing.cron_write import CronWriter, preview
+from cronloupe_core.writing.cron_write import preview
+from cronloupe_core.writing.event_write import write_events
 from cronloupe_core.writing.follow_up import reapply, settle_open_entries
 from cronloupe_core.writing.real_schedules import learn_schedules
 from cronloupe_core.writing.repair import preview_repair, repair_row
@@ -86,9 +88,10 @@ class Site:
     def apply(
         self, edit: Edit, options: WriteOptions = _DEFAULTS, progress: Progress | None = None
     ) -> WriteResult:
-        writer = CronWriter(self.reader, options, progress or Progress())
+        self.reader.refresh()
         learn_schedules(self.reader, edit)
-        return writer.apply(edit)
+        plan = partial(preview, self.reader, edit)
+        return write_events(self.reader, plan, options, progress or Progress())
 
     def reapply(
         self,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from cronloupe_core.cron.schedules import Schedule
+from cronloupe_core.profile import Scheduler
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class SiteCode:
     uses_object_cache: bool
     wordpress_version: str
     php_version: str
+    scheduler: Scheduler = Scheduler.WP_CRON
 
     def callbacks_of(self, hook: str) -> tuple[Callback, ...] | None:
         """Empty when the hook has none; None when it has some that were not asked about."""

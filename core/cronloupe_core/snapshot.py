@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from cronloupe_core.cron.event import Event
+from cronloupe_core.cron.scheduler import NOTES
 from cronloupe_core.cron.schedules import Schedule
-from cronloupe_core.errors import UnreadableData
+from cronloupe_core.errors import Refused, UnreadableData
 from cronloupe_core.locks.lock import Lock
+from cronloupe_core.profile import Scheduler
 from cronloupe_core.reading.cache_evidence import CacheEvidence
 from cronloupe_core.reading.settings import Settings
 from cronloupe_core.site_code import SiteCode
@@ -28,6 +30,7 @@ class Snapshot:
     row_error: str | None
     taken: float  # By the server's clock.
     clock_offset: float  # How far that is ahead of this computer's.
+    scheduler: Scheduler = Scheduler.WP_CRON
     cron_disabled: bool = False
     code: SiteCode | None = None  # Only with the PHP bridge.
     code_problem: str = ""  # Why a site that has a folder has no `code`.
@@ -42,6 +45,11 @@ class Snapshot:
     def zone(self) -> tzinfo:
         return self.settings.zone
 
+    @property
+    def scheduler_note(self) -> str:
+        """What to tell of a site whose events are not simply its cron row."""
+        return NOTES.get(self.scheduler, "")
+
     def now(self) -> float:
         return time.time() + self.clock_offset
 
@@ -49,4 +57,6 @@ class Snapshot:
         """For callers to whom an unreadable row must not look like an empty one."""
         if self.row_error:
             raise UnreadableData(self.row_error)
+        if self.scheduler is Scheduler.CRON_CONTROL:
+            raise Refused(self.scheduler_note)
         return self.events

@@ -134,7 +134,9 @@ class ChangeEvent(Edit):
                 else _recurrence(self.schedule, draft)
             ),
         )
-        if old.stored and not old.problem and keeps_schedule and new.args == old.args:
+        if old.job:
+            new = new._replace(job=old.job)
+        elif old.stored and not old.problem and keeps_schedule and new.args == old.args:
             # It may hold fields of a plugin's own.
             when = old.stored.when if new.time == old.time else new.time
             new = new._replace(stored=old.stored._replace(when=when))

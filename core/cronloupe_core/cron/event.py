@@ -45,6 +45,10 @@ class Problem(Enum):
         "Holds no events",
         "Once it is due, WordPress logs a warning on every cron run.",
     )
+    JOB_FAILED = (
+        "Failed in Cavalcade",
+        "Cavalcade never tries a failed job again. Run or edit it to have it wait once more.",
+    )
 
     def __init__(self, label: str, effect: str) -> None:
         self.label = label
@@ -69,6 +73,7 @@ class Event(NamedTuple):
     args: bytes  # Serialized, with references numbered as if the arguments stood alone.
     problem: Problem | None = None
     stored: Stored | None = None
+    job: int = 0  # Its id in Cavalcade's table.
 
     @property
     def when(self) -> int | str:

@@ -73,7 +73,9 @@ class Scanner:
                 sig = md5(args, usedforsecurity=False).hexdigest()
                 if key.decode() != sig:
                     break
-                events.append(new(Event, (time, hook, sig, schedule, interval, args, None, None)))
+                events.append(
+                    new(Event, (time, hook, sig, schedule, interval, args, None, None, 0))
+                )
                 position = match.end()
                 if not (hooks_left or keys_left):
                     starts.append(start)

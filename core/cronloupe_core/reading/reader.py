@@ -6,19 +6,23 @@ from urllib.parse import urlsplit
 
 from cronloupe_core.access.peers import HolderWatch
 from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.cron.event import Event
 from cronloupe_core.cron.lock_value import CRON_LOCK, DEFAULT_TIMEOUT, is_ours, lock_time
 from cronloupe_core.cron.row import CronRow, read_row
+from cronloupe_core.cron.scheduler import NOTES
 from cronloupe_core.cron.schedules import Schedule, schedules_of
-from cronloupe_core.errors import UnreadableData
+from cronloupe_core.errors import Refused, UnreadableData
 from cronloupe_core.locks.catalogue import Catalogue, load_catalogue
 from cronloupe_core.locks.judge import find_locks
 from cronloupe_core.locks.lock import Lock
 from cronloupe_core.locks.plugin_tables import table_locks
 from cronloupe_core.options import OptionRow
-from cronloupe_core.profile import NO_CACHE
+from cronloupe_core.profile import NO_CACHE, Scheduler
+from cronloupe_core.queues.cavalcade.running_jobs import job_locks
 from cronloupe_core.reading.cache_evidence import CacheEvidence, CacheVerdict, weigh, with_finding
 from cronloupe_core.reading.cached_locks import CachedLocks
 from cronloupe_core.reading.code import CodeReader
+from cronloupe_core.reading.event_source import EventSource
 from cronloupe_core.reading.query import Fetched, Probe, fetch
 from cronloupe_core.reading.settings import Settings
 from cronloupe_core.snapshot import Snapshot
@@ -42,6 +46,8 @@ class SiteReader:
             (),
         )
         self.php = CodeReader(access)
+        self._source = EventSource(access)
+        self._source_is_current = False
         self._cached = CachedLocks(access)
         self._holder = HolderWatch(access.peers)
         self._foreign_lock_time: float | None = None
@@ -49,18 +55,20 @@ class SiteReader:
     def snapshot(self, database_only: bool = False, fetched: Fetched | None = None) -> Snapshot:
         catalogue = load_catalogue()
         fetched = self._accept(fetched) if fetched else self.refresh(catalogue)
-        row = self._parse()
-        events = () if isinstance(row, str) else row.events
-        database = self.access.database
+        row, database = self._parse(), self.access.database
         if not database_only:
-            self.php.refresh(events, self.settings)
+            code = self.php.code
+            self.php.refresh(self._listed(), self.settings)
+            self._source_is_current &= self.php.code is code
+        scheduler = self.source().scheduler
         cached = None if database_only else self._cached.read(catalogue)
         locks = self._locks(cached.in_place_of(fetched.rows) if cached else fetched.rows, catalogue)
         return Snapshot(
             prefix=self.access.install.prefix,
             url=self.url,
             settings=self.settings,
-            events=events,
+            events=self._listed(),
+            scheduler=scheduler,
             schedules=self.schedules(),
             locks=cached.qualified(locks) if cached else locks,
             cache=replace(
@@ -69,7 +77,7 @@ class SiteReader:
                 lists_keys=not cached or cached.is_complete,
             ),
             row_size=len(self.cron or b""),
-            row_error=row if isinstance(row, str) else None,
+            row_error=row if isinstance(row, str) and scheduler.uses_row else None,
             taken=database.now(),
             clock_offset=database.clock_offset,
             cron_disabled=bool(self.php.code and self.php.code.cron_disabled),
@@ -80,6 +88,7 @@ class SiteReader:
     def refresh(self, catalogue: Catalogue | None = None) -> Fetched:
         """Bring the settings, the lock rows and the cron row's bytes up to date."""
         patterns, store = (catalogue or load_catalogue()).name_patterns, self.access.options
+        self._source_is_current = False
         if last := self.last_fetched:
             if not self._probe or self._probe.patterns != patterns:
                 self._probe = Probe(store, patterns)
@@ -98,7 +107,7 @@ class SiteReader:
     def _accept(self, fetched: Fetched) -> Fetched:
         if not self._fetched or fetched.rows != self._fetched.rows:
             self.settings = Settings(fetched.rows)
-        self._fetched, self.cron = fetched, fetched.cron
+        self._fetched, self.cron, self._source_is_current = fetched, fetched.cron, False
         if (lock := _cron_lock(fetched.rows)) and not is_ours(lock):
             self._foreign_lock_time = lock_time(lock)
         return fetched
@@ -115,11 +124,35 @@ class SiteReader:
             raise UnreadableData(row)
         return row
 
+    def source(self) -> EventSource:
+        """Where the events are, as of the last refresh."""
+        if not self._source_is_current:
+            self._source.refresh(self._in_row(), self.php.code)
+            is_doubtful = self._source.scheduler in (Scheduler.UNKNOWN, Scheduler.CRON_CONTROL)
+            if is_doubtful and self.access.bridge and not self.php.code:
+                self.php.refresh(self._in_row(), self.settings)
+                self._source.refresh(self._in_row(), self.php.code)
+            self._source_is_current = True
+        return self._source
+
+    def events(self) -> tuple[Event, ...]:
+        """Those that an edit applies to. Raises where they cannot be known."""
+        scheduler = self.source().scheduler
+        if scheduler is Scheduler.CRON_CONTROL:
+            raise Refused(NOTES[scheduler])
+        return self._source.events(self.row().events if scheduler.uses_row else ())
+
+    def _listed(self) -> tuple[Event, ...]:
+        return self.source().events(self._in_row())
+
+    def _in_row(self) -> tuple[Event, ...]:
+        row = self._parse()
+        return () if isinstance(row, str) else row.events
+
     def schedules(self) -> tuple[Schedule, ...]:
-        row, code = self._parse(), self.php.code
-        basis = (row, self.settings, code)
+        events, code = self._listed(), self.php.code
+        basis = (events, self.settings, code)
         if any(now is not then for now, then in zip(basis, self._schedules, strict=False)):
-            events = () if isinstance(row, str) else row.events
             declared = self.php.schedules(self.settings)
             self._schedules = (*basis, schedules_of(events, declared, complete=bool(code)))
         return self._schedules[3]
@@ -160,6 +193,8 @@ class SiteReader:
         holder_gone = lock is not None and self._holder.is_gone(lock, now)
         timeout = int(self.php.code.lock_timeout) if self.php.code else DEFAULT_TIMEOUT
         in_tables = table_locks(self.access, self.settings.zone)
+        if jobs := self.source().live_jobs:
+            in_tables += tuple(job_locks(jobs))
         return find_locks(rows, now, catalogue, holder_gone, timeout) + in_tables
 
 

@@ -15,9 +15,13 @@ COPY_TIMES = range(1, 1_000_000)
 GONE = "It has run, or was moved or deleted, since it was listed."
 
 
+def is_runnable(event: Event) -> bool:
+    return event.problem in (None, Problem.OUT_OF_ORDER, Problem.JOB_FAILED)
+
+
 def check_runnable(events: Sequence[Event]) -> None:
     for event in events:
-        if event.problem not in (None, Problem.OUT_OF_ORDER):
+        if not is_runnable(event):
             raise Refused(
                 f"'{printable(event.hook)}' is damaged ({event.problem.label.lower()}), so it was "
                 "not run. Repair, edit or delete it first."
@@ -49,7 +53,10 @@ class MakeDue(Edit):
         taken: set[Event] = set()
         for listed in self.events:
             event = find_again(listed, draft.lookup)
-            if event and event not in taken:
+            if event and event.problem is Problem.JOB_FAILED:
+                self.firing[listed] = event._replace(time=int(draft.now), problem=None, stored=None)
+                draft.replace(event, self.firing[listed])
+            elif event and event not in taken:
                 due = event if event.is_due(draft.now) else self._copy(event, draft, taken)
                 self.firing[listed] = due
                 taken |= {event, due}

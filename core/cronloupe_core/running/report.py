@@ -11,7 +11,7 @@ from cronloupe_core.text import count, printable
 class Route(StrEnum):
     BRIDGE = "bridge"
     HTTP = "wp-cron.php"
-    QUEUE = "queue"  # The demo has no PHP behind it.
+    QUEUE = "queue"  # Only made due: Cavalcade has a runner of its own, and the demo none.
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,22 @@
 """Choosing how to run events on a site, and running them."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from cronloupe_core.cron.event import Event
+from cronloupe_core.cron.scheduler import NOTES
+from cronloupe_core.errors import Refused
+from cronloupe_core.profile import Scheduler
 from cronloupe_core.progress import Progress
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.running.queue import GONE, MakeDue, check_runnable, ready
 from cronloupe_core.running.report import EventRun, Route, RunPlan, RunReport, RunState
-from cronloupe_core.writing.cron_write import CronWriter
+from cronloupe_core.writing.cron_write import CronWriter, preview
+from cronloupe_core.writing.event_write import write_events
 from cronloupe_core.writing.result import WriteOptions
+
+_DEMO = "The demo has no PHP behind it, so nothing fires."
+_CAVALCADE = "It is due now. Cavalcade's runner starts it, and History shows how it ended."
 
 
 def plan_run(reader: SiteReader, events: Sequence[Event]) -> RunPlan:
@@ -30,12 +38,16 @@ def run(
     progress: Progress,
 ) -> RunReport:
     check_runnable(events)
+    reader.refresh()
     route = _route(reader)
     if not events:
         return RunReport((), route)
-    writer = CronWriter(reader, options, progress)
     if route is Route.QUEUE:
-        return RunReport(tuple(_queue(writer, events, advance)), route)
+        edit = MakeDue(events, advance)
+        write_events(reader, partial(preview, reader, edit), options, progress)
+        why = _DEMO if reader.access.profile.demo else _CAVALCADE
+        return RunReport(tuple(_queued(event, edit, why) for event in events), route)
+    writer = CronWriter(reader, options, progress)
     if route is Route.BRIDGE and (bridge := reader.access.bridge):
         from cronloupe_core.running.over_bridge import run_over_bridge
 
@@ -46,20 +58,18 @@ def run(
 
 
 def _route(reader: SiteReader) -> Route:
-    if reader.access.profile.demo:
+    scheduler = reader.source().scheduler
+    if reader.access.profile.demo or scheduler is Scheduler.CAVALCADE:
         return Route.QUEUE
+    if scheduler is not Scheduler.WP_CRON:
+        raise Refused(NOTES[scheduler])
     bridge = reader.access.bridge
     if bridge:
         reader.access.caches.find()  # Every run needs this, and it shows whether PHP is there.
     return Route.BRIDGE if bridge and not bridge.is_missing() else Route.HTTP
 
 
-def _queue(writer: CronWriter, events: Sequence[Event], advance: bool) -> list[EventRun]:
-    edit = MakeDue(events, advance)
-    writer.apply(edit)
-    return [
-        EventRun(event, RunState.QUEUED, "The demo has no PHP behind it, so nothing fires.")
-        if event in edit.firing
-        else EventRun(event, RunState.NOT_RUN, GONE)
-        for event in events
-    ]
+def _queued(event: Event, edit: MakeDue, why: str) -> EventRun:
+    if event in edit.firing:
+        return EventRun(event, RunState.QUEUED, why)
+    return EventRun(event, RunState.NOT_RUN, GONE)

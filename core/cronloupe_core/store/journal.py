@@ -3,10 +3,13 @@
 import getpass
 import json
 import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
 
+from cronloupe_core.errors import CronloupeError, StoreFailure, Unreachable
 from cronloupe_core.store.history_file import history_file
 from cronloupe_core.store.journal_content import Content, pack, unpack
 from cronloupe_core.store.retention import prune_if_due
@@ -100,6 +103,22 @@ class Journal:
                 (*row, json.dumps(asdict(watch)), packed),
             )
         return replace(entry, id=cursor.lastrowid or 0)
+
+    @contextmanager
+    def recording(
+        self, summary: str, content: Content, watch: Watch, undoes: int | None = None
+    ) -> Iterator[JournalEntry]:
+        """Around a write that is all or nothing, and needs no confirming afterwards."""
+        entry = self.begin(summary, content, watch, undoes=undoes)
+        try:
+            yield entry
+        except Unreachable:
+            raise  # It may have gone through. The next snapshot settles the entry.
+        except CronloupeError:
+            self.discard(entry)
+            raise
+        with suppress(StoreFailure):  # The site has changed; a snapshot settles that too.
+            self.settle(entry, State.CONFIRMED)
 
     def settle(self, entry: JournalEntry, state: State, watch: Watch | None = None) -> JournalEntry:
         entry = replace(entry, state=state, watch=watch or entry.watch)

@@ -58,19 +58,20 @@ def unpack(data: bytes, summary: str) -> Content:
 
 def event_to_json(event: Event) -> list[object]:
     fields: list[object] = [*event[:5], to_text(event.args)]
-    if event.problem or event.stored:
+    if event.problem or event.stored or event.job:
         stored = event.stored and [*event.stored[:2], to_text(event.stored.value)]
-        fields += [event.problem and event.problem.name, stored]
+        fields += [event.problem and event.problem.name, stored, event.job]
     return fields
 
 
 def event_from_json(fields: list[Any]) -> Event:
     time, hook, sig, schedule, interval, args, *rest = fields
-    problem, stored = rest or (None, None)
+    problem, stored, job = rest or (None, None, 0)
     return Event(
         *(time, hook, sig, schedule, interval, to_bytes(args)),
         problem and Problem[problem],
         stored and Stored(stored[0], stored[1], to_bytes(stored[2])),
+        job,
     )
 
 

@@ -94,7 +94,7 @@ class CronLock:
         if self._cache:
             return self._cache.get([CRON_LOCK_ITEM]).get(CRON_LOCK_ITEM)
         row = self._access.options.read(CRON_LOCK).get(CRON_LOCK)
-        return row and row.value
+        return row.value if row else None
 
     def _remove_ours(self) -> None:
         for value in self._tried:

@@ -14,6 +14,7 @@ from cronloupe_core.access.cache import cached_copies
 from cronloupe_core.cron.change import Change, Fate, Lookup, fates
 from cronloupe_core.cron.edits import Edit
 from cronloupe_core.cron.replay import Redo
+from cronloupe_core.cron.scheduler import NOTES
 from cronloupe_core.cron.splice import Piece, join, splice
 from cronloupe_core.errors import AccessDenied, Overwritten, Refused, StoreFailure, Unreachable
 from cronloupe_core.options import OptionRow
@@ -39,11 +40,14 @@ _MAY_HAVE_FIRED = (
 
 def preview(reader: SiteReader, edit: Edit) -> Change:
     """What the edit would do to the row as last read."""
-    return edit.resolve(reader.row().events, reader.schedules(), reader.access.database.now())
+    return edit.resolve(reader.events(), reader.schedules(), reader.access.database.now())
 
 
 class CronWriter:
-    """Everything that can refuse a write without waiting does so when this is created."""
+    """Everything that can refuse a write without waiting does so when this is created.
+
+    Refresh the reader first.
+    """
 
     def __init__(self, reader: SiteReader, options: WriteOptions, progress: Progress) -> None:
         self.reader = reader
@@ -51,7 +55,8 @@ class CronWriter:
         self.progress = progress
         self._access = reader.access
         self._access.database.check_writable()
-        reader.refresh()
+        if not (scheduler := reader.source().scheduler).uses_row:
+            raise Refused(NOTES[scheduler])
         self._access.options.check_rights()
         self._cache = pass_cache_gate(reader)
         self.lock = CronLock(self._access, self._cache)
@@ -64,10 +69,7 @@ class CronWriter:
         finally:
             self.lock.release()
 
-    def apply(self, edit: Edit) -> WriteResult:
-        return self.apply_planned(partial(preview, self.reader, edit))
-
-    def apply_planned(self, plan: Callable[[], Change], undoes: int | None = None) -> WriteResult:
+    def apply(self, plan: Callable[[], Change], undoes: int | None = None) -> WriteResult:
         """`plan` works out the change for the row as last read, again after each conflict."""
         change, planned_for = plan(), self.reader.cron
         if change.is_empty:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cronloupe_core.access.peers import Sighting
 from cronloupe_core.cron.change import Change, Fate, Lookup, fates
-from cronloupe_core.errors import Overwritten, StoreFailure, UnreadableData
+from cronloupe_core.errors import Overwritten, Refused, StoreFailure, UnreadableData
 from cronloupe_core.progress import Progress
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.store.journal import Journal, JournalEntry, State, Watch
@@ -23,7 +23,7 @@ _WRITE_SECONDS = 5
 def settle_open_entries(reader: SiteReader) -> list[JournalEntry]:
     """Those that remain open. Listing a site must not depend on the journal being usable."""
     journal, entries = reader.journal, []
-    with suppress(StoreFailure, UnreadableData):
+    with suppress(StoreFailure, UnreadableData, Refused):
         entries = journal.open_entries()
         if any(entry.state is not State.OVERWRITTEN for entry in entries):
             # In this order: whoever is gone now cannot write after the row has been read.
@@ -43,7 +43,7 @@ def _settled(reader: SiteReader, entry: JournalEntry, sighting: Sighting) -> Jou
         holds = rows_hold(reader.access.options, content, reader.access.cache())
         return journal.settle(entry, State.KEPT if holds else State.NOT_APPLIED)
 
-    found = fates(_still_wanted(journal, entry, content), Lookup(reader.row().events), now)
+    found = fates(_still_wanted(journal, entry, content), Lookup(reader.events()), now)
     if Fate.OVERWRITTEN in found:
         return journal.settle(entry, State.NOT_APPLIED if interrupted else State.OVERWRITTEN)
     if interrupted:
@@ -85,6 +85,7 @@ def _still_wanted(journal: Journal, entry: JournalEntry, change: Change) -> Chan
 def reapply(
     reader: SiteReader, entry: JournalEntry, options: WriteOptions, progress: Progress
 ) -> WriteResult:
+    reader.refresh()
     journal = reader.journal
     change = journal.content(entry)
     is_old = reader.access.database.now() - entry.watch.since > WATCH_SECONDS

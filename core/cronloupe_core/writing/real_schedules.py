@@ -12,7 +12,7 @@ def learn_schedules(reader: SiteReader, edit: Edit) -> None:
     """Only for an edit that needs them, since it costs a page load. Call after a refresh."""
     if not reader.access.bridge:
         return
-    events = reader.row().events
+    events = reader.events()
     try:
         if any(event.schedule for event in preview(reader, edit).added):
             reader.php.refresh(events, reader.settings)

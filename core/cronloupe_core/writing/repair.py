@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from cronloupe_core.cron.change import Change
 from cronloupe_core.cron.repair import Repair, repair
-from cronloupe_core.errors import UnreadableData
+from cronloupe_core.cron.scheduler import NOTES
+from cronloupe_core.errors import Refused, UnreadableData
 from cronloupe_core.progress import Progress
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.store.backups import save_row
@@ -14,6 +15,8 @@ from cronloupe_core.writing.result import Outcome, WriteOptions, WriteResult
 
 def preview_repair(reader: SiteReader) -> Repair:
     """For the row as last read."""
+    if not (scheduler := reader.source().scheduler).uses_row:
+        raise Refused(NOTES[scheduler])
     try:
         row = reader.row()
     except UnreadableData:
@@ -34,4 +37,4 @@ def repair_row(reader: SiteReader, options: WriteOptions, progress: Progress) ->
     reader.refresh()
     if not (found := preview_repair(reader)).is_needed:
         return WriteResult(found.change, Outcome.UNCHANGED)
-    return CronWriter(reader, options, progress).apply_planned(plan)
+    return CronWriter(reader, options, progress).apply(plan)

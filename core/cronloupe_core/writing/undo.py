@@ -1,6 +1,7 @@
 """Taking back a journal entry."""
 
 from dataclasses import replace
+from typing import Any
 
 from cronloupe_core.cron.change import Change, Rewrite
 from cronloupe_core.cron.replay import Undo
@@ -8,7 +9,8 @@ from cronloupe_core.errors import ChangedSince, Refused
 from cronloupe_core.progress import Progress
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.store.journal import JournalEntry
-from cronloupe_core.writing.cron_write import CronWriter, preview
+from cronloupe_core.writing.cron_write import preview
+from cronloupe_core.writing.event_write import write_events
 from cronloupe_core.writing.follow_up import settle_open_entries
 from cronloupe_core.writing.result import Outcome, WriteOptions, WriteResult
 from cronloupe_core.writing.row_write import write_rows
@@ -63,7 +65,7 @@ def _take_back(
 ) -> WriteResult:
     content = reader.journal.content(entry)
     if isinstance(content, Change):
-        writer = CronWriter(reader, options, progress)
-        return writer.apply_planned(lambda: _inverse(reader, content), undoes=entry.id)
-    inverse = replace(content, changes=tuple(c.inverse() for c in reversed(content.changes)))
+        return write_events(reader, lambda: _inverse(reader, content), options, progress, entry.id)
+    changes: Any = content.changes
+    inverse = replace(content, changes=tuple(change.inverse() for change in reversed(changes)))
     return write_rows(reader, inverse, f"Undo: {entry.summary}", undoes=entry.id)

@@ -30,7 +30,20 @@ function cronloupe_command(array $hooks)
         'uses_object_cache' => (bool) wp_using_ext_object_cache(),
         'wordpress_version' => (string) $wp_version,
         'php_version' => PHP_VERSION,
+        'scheduler' => cronloupe_scheduler(),
     ];
+}
+
+/** Both replacements answer for the cron row before it is read. */
+function cronloupe_scheduler()
+{
+    if (!has_filter('pre_option_cron')) {
+        return 'wp-cron';
+    }
+    if (function_exists('HM\Cavalcade\Plugin\bootstrap')) {
+        return 'cavalcade';
+    }
+    return class_exists('Automattic\WP\Cron_Control\Main', false) ? 'cron-control' : 'wp-cron';
 }
 
 function cronloupe_describe($callback)

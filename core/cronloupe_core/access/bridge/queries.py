@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from cronloupe_core.access.bridge.script import Bridge, Load
 from cronloupe_core.cron.schedules import CORE_SCHEDULES, Schedule, Source
+from cronloupe_core.profile import Scheduler
 from cronloupe_core.progress import Progress
 from cronloupe_core.site_code import Callback, SiteCode
 
@@ -36,6 +37,7 @@ def inspect(bridge: Bridge, hooks: Iterable[str], progress: Progress | None = No
         callbacks={hook: tuple(found) for hook, found in callbacks.items()},
         hooked=frozenset(answer.pop("hooked")),
         schedules=schedules,
+        scheduler=Scheduler(answer.pop("scheduler")),
         **answer,
     )
 

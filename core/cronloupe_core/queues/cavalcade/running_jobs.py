@@ -1,0 +1,30 @@
+"""A running job is a lock: nothing starts it again, even when its runner has died."""
+
+from collections.abc import Iterator
+
+from cronloupe_core.cron.arguments import args_summary
+from cronloupe_core.cron.masking import masked
+from cronloupe_core.locks.lock import Lock, LockState
+from cronloupe_core.queues.cavalcade.jobs import JobTable, stored_date
+from cronloupe_core.tables import TableChange
+from cronloupe_core.text import printable
+
+
+def job_locks(jobs: JobTable) -> Iterator[Lock]:
+    for event in jobs.running:
+        cells = {"id": event.job, "nextrun": stored_date(event.time)}
+        yield Lock(
+            f"cavalcade_job_{event.job}",
+            LockState.UNKNOWN,
+            "Cavalcade",
+            f"Every later run of {printable(event.hook)}",
+            "Cavalcade stores no start time and has no timeout, so its runner may be alive or not.",
+            "Sets the job to waiting, so that it runs again. If it is alive, it then runs twice.",
+            table_release=(
+                TableChange(
+                    jobs.name, "id", {**cells, "status": "running"}, {**cells, "status": "waiting"}
+                ),
+            ),
+            details=(("Hook", event.hook), ("Arguments", args_summary(masked(event.args)))),
+            raw_sql=True,
+        )
