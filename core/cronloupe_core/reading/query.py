@@ -49,7 +49,7 @@ class Probe:
 def probe_select(store: OptionStore, kind: TableKind, rows: Rows, patterns: Sequence[str]) -> Any:
     rows = _shortly_named(rows)
     columns = select(store.database.clock().label("c"), func.sum(_checksum(store, rows)).label("s"))
-    return _wanted(columns, kind, rows, patterns)
+    return _wanted(store, columns, kind, rows, patterns)
 
 
 def fetch(store: OptionStore, patterns: tuple[str, ...], known_cron: bytes | None) -> Fetched:
@@ -80,7 +80,7 @@ def fetch_select(
         case((is_cron, size)),
         case((is_cron, cron), (rows.name.in_(UPDATE_CHECKS), excerpt), else_=value),
     )
-    return _wanted(select(*columns), kind, rows, patterns)
+    return _wanted(store, select(*columns), kind, rows, patterns)
 
 
 def collect(store: OptionStore, answer: Sequence[Any], known_cron: bytes | None) -> Fetched:
@@ -110,15 +110,21 @@ def _checksum(store: OptionStore, rows: Rows) -> Any:
     return (func.crc32(name) % 65521 + 1) * (func.crc32(value) + 1)
 
 
-def _wanted(query: Any, kind: TableKind, rows: Rows, patterns: Sequence[str]) -> Any:
+def _wanted(
+    store: OptionStore, query: Any, kind: TableKind, rows: Rows, patterns: Sequence[str]
+) -> Any:
     """Names are matched in the index first: reading every value takes twenty times as long."""
     if kind == "sitemeta":
         patterns = [pattern for pattern in patterns if pattern.startswith(("_site_", "*"))]
     named = [rows.name.in_([*_NAMES[kind], *(p for p in patterns if "*" not in p)])]
     named += _likes(rows, [pattern for pattern in patterns if "*" in pattern])
+    # Every name is searched, and a Unicode collation takes twice as long over it as Latin-1.
+    as_bytes = func.convert(rows.name.op("USING", precedence=1)(literal_column("binary")))
+    as_latin1 = func.convert(as_bytes.op("USING", precedence=1)(literal_column("latin1")))
+    searched = rows.name if store.database.is_sqlite else as_latin1
     ids = union_all(
         select(rows.id.label("id"), literal_column("1").label("named")).where(or_(*named)),
-        select(rows.id, literal_column("0")).where(rows.name.like("%lock%")),
+        select(rows.id, literal_column("0")).where(searched.like("%lock%")),
     ).subquery("w")
     # Blocks are everywhere in WordPress, and a token lock can be told from them by its value.
     may_be_lock = or_(
