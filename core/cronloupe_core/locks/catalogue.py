@@ -11,7 +11,7 @@ import cronloupe_resources
 from cronloupe_core.errors import InvalidInput, StoreFailure
 from cronloupe_core.locks.kind import PREFIXES, Kind, Storage, split_name, timeout_name
 from cronloupe_core.store.home import folder
-from cronloupe_core.text import printable
+from cronloupe_core.text import file_content, printable
 
 VERSION = 1
 MIN_LITERAL_LENGTH = 4
@@ -108,7 +108,7 @@ def _read_patterns() -> bytes:
 @functools.lru_cache(maxsize=1)
 def _with_patterns(content: bytes) -> Catalogue:
     try:
-        own = _parse(content.decode("utf-8-sig"))
+        own = _parse(file_content(content))
         for kind in own:
             check_pattern(kind)
     except (ValueError, TypeError, InvalidInput) as error:

@@ -37,7 +37,7 @@ def judge_cron_lock(lock: Lock, now: float, holder_gone: bool, timeout: int) -> 
         if has_expired:
             return replace(lock, reason="A maintenance hold that has run out.")
         reason = "Someone is holding cron for maintenance."
-        return replace(lock, state=LockState.HELD, reason=reason, blocks="All cron runs")
+        return replace(lock, state=LockState.HELD, reason=reason, blocks="Runs of wp-cron.php")
     if value.endswith(WRITE_MARK):
         lock = replace(lock, owner="Cronloupe")
     if holder_gone:

@@ -125,6 +125,7 @@ class Hold:
         self._written, self._written_until = changes[0].after.value, expires
 
     def _cron_changes(self, lock: Lock | None, expires: float, force: bool) -> list[RowChange]:
+        self.note = "WP-CLI's own `cron event run` may ignore it."
         if lock and not self._is_ours(lock.rows[0].value):
             if lock.state is not LockState.STALE and not force:
                 raise NeedsForce(
@@ -132,7 +133,7 @@ class Hold:
                     "which stops the run after its current event."
                 )
             if lock.state is not LockState.STALE or lock.may_be_running:
-                self.note = "A run that was going on stops after its current event."
+                self.note += " A run that was going on stops after its current event."
         value = new_lock_value(expires - DEFAULT_TIMEOUT, HOLD_MARK)
         row = OptionRow("options", CRON_LOCK, value, "yes")
         if self.site.access.cache():
@@ -148,6 +149,7 @@ class Hold:
     def _token_changes(self, lock: Lock | None, now: float, expires: float) -> list[RowChange]:
         if lock is None:
             self._check_new_name()
+            self.note = "It was free: only a job that locks exactly this name will wait."
             value = token.new_token_lock(now, expires, like=self._written)
             return [RowChange(None, OptionRow("options", self.name, value, "yes"))]
         if not lock.can_hold:

@@ -101,8 +101,8 @@ class HoldDialog(Dialog):
         form.addRow("&Lock", self.name)
         form.addRow("&For", self.length)
         about = Label(
-            "A job does not start while its token lock is held. Holding doing_cron stops all "
-            "WP-Cron runs, and needs this app open: it runs out within ten minutes of quitting.",
+            "A job does not start while its token lock is held. Holding doing_cron stops "
+            "wp-cron.php, though not WP-CLI, and runs out within ten minutes of quitting this app.",
             Tone.MUTED,
             wrap=True,
         )

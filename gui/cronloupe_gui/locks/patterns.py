@@ -81,6 +81,7 @@ class PatternsDialog(Dialog):
         remove = icon_button("delete", "Remove Pattern", self.remove)
         side = column(self.list, row(add, remove, STRETCH, spacing=2), spacing=4)
         middle = row(side, column(self._form, STRETCH), spacing=16)
+        middle.setStretch(1, 1)
         top = heading("Your lock patterns")
         self.setLayout(
             column(top, about, middle, self.problems, self.buttons, spacing=12, margins=20)

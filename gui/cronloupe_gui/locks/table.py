@@ -9,7 +9,7 @@ from cronloupe_core.locks.lock import Lock, LockState
 from cronloupe_core.text import duration, relative, to_text
 from cronloupe_gui.kit.clock import brief, clock
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
-from cronloupe_gui.kit.inspector import Code, Facts, Part, Prose, Title
+from cronloupe_gui.kit.inspector import Facts, Part, Prose, Title
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
@@ -71,7 +71,8 @@ def lock_parts(row: Row) -> list[Part]:
     zone = snapshot.zone if snapshot else UTC
     facts = [("Owner", lock.owner), ("Blocks", lock.blocks)]
     if lock.taken:
-        facts += [("Taken", clock.exact(lock.taken, zone)), ("Age", _age(row))]
+        age = duration(max(row.now - lock.taken, 0))
+        facts += [("Taken", clock.exact(lock.taken, zone)), ("Age", age)]
     if lock.expires:
         left = lock.expires - row.now
         facts.append(("Expires" if left >= 0 else "Expired", clock.exact(lock.expires, zone)))
@@ -83,6 +84,9 @@ def lock_parts(row: Row) -> list[Part]:
         Facts("", facts),
         Prose(f"Why it is {lock.state}", lock.reason),
         Prose("What releasing does", lock.effect),
-        *(Code(stored.name, to_text(stored.value) or "(empty)") for stored in lock.rows),
+        *(
+            Prose(f"Row {stored.name}", to_text(stored.value) or "(empty)", Tone.MUTED)
+            for stored in lock.rows
+        ),
         *([Facts("Stored", lock.details)] if lock.details else []),
     ]

@@ -142,7 +142,7 @@ def _preview(locks: list[Lock], _: Site) -> Preview:
     warning = ""
     if in_use:
         which = printable(in_use[0].name) if len(in_use) == 1 else count(len(in_use), "lock")
-        warning = f"{which} may be in use. Releasing that can let a job run twice at once."
+        warning = f"{which} may be in use, so a job could run twice at once."
     return Preview([f"{k.name} ({k.state}): {k.effect}" for k in locks], warning=warning)
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 # A question is repeated only after this many times as long as it took to answer.
 _REST = 50
+_MAX_REST = 60
 
 
 class Fetcher:
@@ -57,7 +58,10 @@ class Fetcher:
 
         def answered(result: tuple[T, float]) -> None:
             if self._asking is asking:
-                self._asking, self._rested_at = None, time.monotonic() + _REST * result[1]
+                self._asking, self._rested_at = (
+                    None,
+                    time.monotonic() + min(_REST * result[1], _MAX_REST),
+                )
                 done(result[0])
 
         def refused(error: Exception) -> None:

@@ -110,6 +110,6 @@ def overview_parts(overview: Overview) -> list[Part]:
     counts.insert(1, (PAST_DUE_PILL.word, f"{overview.past_due:,}"))
     parts: list[Part] = [Title("Action Scheduler"), Facts("Actions", counts)]
     if overview.failing_hooks:
-        failing = [(f"{number:,}×", hook) for hook, number in overview.failing_hooks]
-        parts.append(Facts("Hooks that fail most", failing))
+        failing = [f"{hook} ({number:,})" for hook, number in overview.failing_hooks]
+        parts.append(Prose("Hooks that fail most", "\n".join(failing)))
     return parts

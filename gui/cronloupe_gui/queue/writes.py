@@ -106,4 +106,5 @@ class PurgeDialog(Dialog):
             lambda site: Preview([_writer(site, True).purge(statuses, age, Progress()).message]),
         )
         self.accept()
-        self._start(Write("Purge", "old actions", [task], True, "A purge cannot be undone."))
+        warning = "A purge cannot be undone."
+        self._start(Write("Purge", "old actions", [task], dangerous=True, explanation=warning))

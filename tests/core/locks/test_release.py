@@ -75,7 +75,8 @@ def test_the_sample_rows_come_out_as_stated(wordpress, site):
 
 def test_wordpress_can_take_its_own_locks_again(wordpress, site):
     take = """require_once ABSPATH . 'wp-admin/includes/class-wp-upgrader.php';
-        return [WP_Upgrader::create_lock('core_updater', 900), get_site_transient('x_process_lock')];"""
+        return [WP_Upgrader::create_lock('core_updater', 900),
+            get_site_transient('x_process_lock')];"""
     assert wordpress.php(take) == [True, False]
     wordpress.php("set_site_transient('x_process_lock', microtime(), 600);")
     assert wordpress.php(take)[0] is False
@@ -111,6 +112,12 @@ def test_wordfence_keeps_its_lock_in_its_own_table(wordpress, open_site, table):
     assert site.snapshot().locks == ()
     site.undo()
     assert dict(wordpress.sql(f"SELECT * FROM {table}"))["wf_scanRunning"] == taken
+
+
+def test_a_name_is_found_in_any_letter_case(wordpress, site):
+    names = ["IMPORT_LOCK", "größeLock", "blocklist_sync"]
+    plant(wordpress, dict.fromkeys(names, token_lock(ago(99), ago(9))))
+    assert {lock.name for lock in site.release(site.snapshot().locks).released} == set(names)
 
 
 def test_an_unknown_lock_is_released_only_by_itself(wordpress, site):

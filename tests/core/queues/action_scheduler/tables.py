@@ -43,7 +43,8 @@ class Queue:
         self.sql = wordpress.sql
         for name, columns in _TABLES.items():
             self.sql(
-                f"CREATE TABLE wp_actionscheduler_{name} ({columns}) ENGINE={engine} CHARSET=utf8mb4"
+                f"CREATE TABLE wp_actionscheduler_{name} ({columns})"
+                f" ENGINE={engine} CHARSET=utf8mb4"
             )
         self.sql("INSERT INTO wp_actionscheduler_groups (slug) VALUES ('shop'), ('mail')")
 
