@@ -1,11 +1,13 @@
 """All that the command line prints and asks. No control character passes through it."""
 
 import getpass
+import os
 import shutil
 import sys
 import threading
 from typing import TextIO
 
+from cronloupe_core.errors import StoreFailure
 from cronloupe_core.profile import Profile, Secret
 from cronloupe_core.store.secrets import LABELS
 from cronloupe_core.text import printable
@@ -29,8 +31,15 @@ class Console:
     def write(self, text: str) -> None:
         """A result, which the caller has made safe. It is printed under --quiet too."""
         self.status("")
-        sys.stdout.write(text)
-        sys.stdout.flush()
+        try:
+            sys.stdout.write(text)
+            sys.stdout.flush()
+        except OSError as error:
+            # Python would complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(error, BrokenPipeError):
+                raise
+            raise StoreFailure(f"Cannot write the output: {error.strerror}.") from error
 
     def log(self, text: str) -> None:
         self._say("", text)

@@ -58,7 +58,7 @@ def split(arguments: Sequence[str]) -> Line:
         elif argument.startswith("--"):
             line.options[name] = value if equals else True
         elif argument.startswith("@") and not line.words:
-            line.options |= {"all-sites": True} if argument == "@all" else {"site": argument[1:]}
+            line.options |= {"all-sites": True} if argument == "@all" else {"site": argument}
         elif argument != "cron" or line.words:
             line.words.append(argument)
     return line

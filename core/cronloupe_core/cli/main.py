@@ -2,7 +2,6 @@
 
 import gc
 import io
-import os
 import sys
 from collections.abc import Sequence
 
@@ -12,6 +11,7 @@ from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.line import Line, checked, split, suggestion
 from cronloupe_core.cli.registry import GROUPS, all_commands, commands_of, find_command
 from cronloupe_core.cli.spec import PROGRAM, Command
+from cronloupe_core.cli.wp_cli_config import with_configured_site
 from cronloupe_core.errors import CronloupeError, InvalidInput
 
 
@@ -40,8 +40,7 @@ def run(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         console.error("Interrupted.")
     except BrokenPipeError:
-        # The reader has all it wants. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass  # The reader has all that it wants.
     except Exception as error:
         if line.flag("debug"):
             raise
@@ -55,7 +54,10 @@ def _dispatch(line: Line, command: Command | None, console: Console) -> int | No
     elif command is None or line.flag("help"):
         console.write(_help(line.words, command))
     else:
-        with Context(checked(line, command), console) as context:
+        line = checked(line, command)
+        if any(option.name == "site" for option in command.options):
+            line = with_configured_site(line)
+        with Context(line, console) as context:
             return command.run(context)
     return None
 

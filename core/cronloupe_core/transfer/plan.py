@@ -87,6 +87,8 @@ def _planned(row: Incoming, draft: Draft, keep_unknown_schedules: bool) -> Incom
             return Incoming(event, f"The schedule '{name}' is not known on this site.")
     if _is_present(event, draft):
         return Incoming(event, _PRESENT)
+    if not event.hook.isprintable():
+        notes.append("Its hook holds invisible characters, so it may match no callback.")
     if event.is_due(draft.now):
         notes.append("It is due, and runs at the next cron run.")
     if job := job_of(event):

@@ -10,7 +10,7 @@ from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import BinaryIO
 
-from cronloupe_core.cron.arguments import args_from_json
+from cronloupe_core.cron.arguments import args_from_json, plain_args
 from cronloupe_core.cron.dates import parse_time
 from cronloupe_core.cron.edits import checked_hook
 from cronloupe_core.cron.event import NO_ARGS, new_event, signature
@@ -160,7 +160,12 @@ def _incoming(cells: Mapping[str, str], now: float, zone: tzinfo) -> Incoming:
     if hook == PHP_HOOK and not typed.lstrip().startswith(("[", "{")):
         return Incoming(event, "WP Crontrol's CSV does not hold the code of a PHP event.")
     if packed := cells.get("packed", "").strip():
-        return Incoming(event._replace(args=_unpacked(packed)))
+        args = _unpacked(packed)
+        if typed.strip() not in ("", json.dumps(plain_args(args))):
+            raise InvalidInput(
+                "Its arguments were edited, but its serialized arguments were not. Empty one cell."
+            )
+        return Incoming(event._replace(args=args))
     notes = () if "args" in cells else ("The file gives no arguments for it.",)
     return Incoming(event._replace(args=args_from_json(typed)), notes=notes)
 
@@ -185,6 +190,11 @@ def _number(text: str, name: str) -> int | None:
     text = text.strip().removeprefix("'")
     if match := re.fullmatch(r"(\d{1,3}(?:[,.'’\s]?\d{3}){0,3})(?:[.,]0{1,2})?", text):
         return int(re.sub(r"\D", "", match[1]))
+    # With fewer decimals than that, the spreadsheet has rounded it.
+    if (match := re.fullmatch(r"(\d)[.,](\d+)[eE]\+?0?(\d)", text)) and len(match[2]) >= int(
+        match[3]
+    ):
+        return int(match[1] + match[2][: int(match[3])])
     if squeezed(text) in _ONE_OFF:
         return None
     raise InvalidInput(f"The {name} '{printable(text[:50])}' is not a number of seconds.")

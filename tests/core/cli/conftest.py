@@ -36,8 +36,9 @@ class Done:
 
 
 @pytest.fixture
-def cli(capsys):
+def cli(capsys, monkeypatch, tmp_path):
     """`cli("event list", "--hook=a b")`: only the first argument is split into words."""
+    monkeypatch.setenv("WP_CLI_CONFIG_PATH", str(tmp_path / "none.yml"))
 
     def call(words, *rest):
         code = run([*words.split(), *map(str, rest)])

@@ -51,6 +51,7 @@ def test_the_pause_of_wp_crontrol(site, here):
     assert here("event pause probe_ok --crontrol").ok
     assert site.php("return get_option('wp_crontrol_paused');") == {"gone": True, "probe_ok": True}
     assert here("event list --show=paused --field=paused_by").ok == "WP Crontrol\n"
+    assert "its callbacks are skipped" in here("event run probe_ok --dry-run").err
     assert here("event resume probe_ok").ok
     assert here("event resume gone").ok
     assert site.php("return get_option('wp_crontrol_paused');") == []

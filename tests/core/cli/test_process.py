@@ -13,6 +13,7 @@ import pytest
 from cronloupe_core.cli.line import checked, split
 from cronloupe_core.cli.registry import all_commands, find_command
 from tests.lab import wait_until
+from tests.lab.sshd import Sshd, isolate_ssh
 
 pytestmark = pytest.mark.posix
 
@@ -87,6 +88,41 @@ def test_a_terminal_confirms_a_change_to_production(cli, spawn, terminal, answer
     type_(answer)
     assert process.wait() == code
     assert cli("--demo event list --hook=shop_sync_stock --format=count").ok == left
+
+
+def test_an_unknown_ssh_server_is_trusted_only_when_asked(
+    wordpress, cli, spawn, terminal, closing, monkeypatch, tmp_path
+):
+    streams, read_until, type_ = terminal
+    sshd = closing(Sshd())
+    (isolate_ssh(monkeypatch, tmp_path) / "config").write_text(
+        f"IdentityFile {sshd.key}\n", "utf-8"
+    )
+    way = f"--ssh={sshd.user}@{sshd.host}:{sshd.port}{wordpress.path}"
+    assert "is not known yet" in cli("event list", way).error
+    process = spawn("event", "list", way, "--field=hook", **streams)
+    read_until("Trust it? [y/N]")
+    type_("yes\n")
+    read_until("wp_version_check")
+    assert process.wait() == 0
+    assert cli("event schedule probe_ok +1day", way).ok
+    assert wordpress.events("probe_ok")
+
+
+def test_an_untrusted_certificate_is_pinned_when_asked(
+    make_wordpress, make_mariadb, cli, spawn, terminal, monkeypatch
+):
+    streams, read_until, type_ = terminal
+    site = make_wordpress(mariadb=make_mariadb(tls=True))
+    monkeypatch.setenv("CRONLOUPE_DB_PASSWORD", site.password)
+    assert cli(f"site add secure --db={site.db_url}?tls=verify").ok
+    assert "certificate" in cli("@secure event list").error
+    process = spawn("site", "test", "secure", **streams)
+    read_until("Trust this certificate? [y/N]")
+    type_("y\n")
+    read_until("Every step passed")
+    assert process.wait() == 0
+    assert cli("@secure event list").ok
 
 
 def test_listing_loads_nothing_heavy(wordpress, wp):

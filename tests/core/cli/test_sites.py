@@ -82,3 +82,16 @@ def test_no_site_at_all(cli, tmp_path, monkeypatch):
     assert "--site, --db or --demo" in cli("event list").error
     assert "No saved site is named 'shop'" in cli("event list --site=shop").error
     assert "either" in cli("event list --site=shop --db=sqlite:///x").error
+
+
+def test_wp_cli_yml_chooses_the_site(make_wordpress, cli, tmp_path, monkeypatch):
+    site = make_wordpress(multisite=True)
+    (tmp_path / "wp-cli.yml").write_text(
+        f"path: {site.path}\nurl: {site.url}/two\n@main:\n  path: {site.path}\n@both:\n  - @main\n",
+        "utf-8",
+    )
+    monkeypatch.chdir(tmp_path)
+    assert cli("event schedule probe_two +1day").ok
+    assert cli("@main event schedule probe_one +1day").ok
+    seen = [[e.hook for e in site.events(blog=blog) if "probe" in e.hook] for blog in (1, 2)]
+    assert seen == [["probe_one"], ["probe_two"]]

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from cronloupe_core.cron.event import new_event
+from cronloupe_core.cron.event import NO_ARGS, new_event, signature
 from cronloupe_core.cron.schedules import CORE_SCHEDULES
 from cronloupe_core.errors import InvalidInput
 from cronloupe_core.php.values import encode
@@ -29,7 +29,7 @@ def planned(text, zone=UTC):
         "café ;17.03.2030 18:46:40;DAILY;[5]\r\n",
         "hook\ttime\targs\trecurrence\ncafé\t1,900,000,000\t[5]\t1 day\n",
         f'{HEAD}café,[5],3/17/2030 5:46:40 PM,Einmal täglich,"86,400.00"\n',
-        f"{HEAD}café,[5],{TIME},,86400\n",
+        f"{HEAD}café,[5],{TIME},,8.6400E+04\n",
         f'[{{"hook": "café", "time": {TIME}, "args": [5], "schedule": "daily"}}]',
     ],
 )
@@ -73,6 +73,7 @@ def test_the_csv_that_php_writes_for_wp_crontrol(php):
         (f'{HEAD}a,"[1,{TIME},,', "Check the quotes"),
         (f"{HEAD}a,,{TIME},daily,often", "not a number of seconds"),
         (f"hook,time,serialized_args\na,{TIME},0:YTowOnt9", "changed or cut off"),
+        (f"hook,time,args,serialized_args\na,1,[1],{signature(NO_ARGS)}:YTowOnt9", "were edited"),
         ("name,host\na,b", "No events were recognised"),
         ('{"version": 2, "events": []}', "newer Cronloupe"),
         ('{"events": [1]}', "not a list of events"),

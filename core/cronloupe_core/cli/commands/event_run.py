@@ -10,6 +10,7 @@ from cronloupe_core.cli.event_text import counted, event_line
 from cronloupe_core.cli.spec import SITE, WRITE, Command
 from cronloupe_core.cron.edits import described
 from cronloupe_core.cron.event import Event, Problem
+from cronloupe_core.crontrol.plugin_options import paused_hooks
 from cronloupe_core.errors import CronBusy, CronloupeError, Refused
 from cronloupe_core.running.report import EventRun, RunState
 from cronloupe_core.text import printable
@@ -20,9 +21,17 @@ if TYPE_CHECKING:
 
 def _run(context: Context) -> None:
     select = selector(context)
-    reports = context.each_site(
-        lambda site: _run_on_site(context, site, select(context.snapshot(site, database_only=True)))
-    )
+
+    def run_chosen(site: "Site") -> Sequence[EventRun] | None:
+        snapshot = context.snapshot(site, database_only=True)
+        events = select(snapshot)
+        for hook in sorted(paused_hooks(snapshot.settings) & {event.hook for event in events}):
+            context.console.warning(
+                f"WP Crontrol has paused '{hook}', so its callbacks are skipped."
+            )
+        return _run_on_site(context, site, events)
+
+    reports = context.each_site(run_chosen)
     if context.dry_run or all(report is None for report in reports):
         return
     states = Counter(run.state for report in reports for run in report or ())

@@ -117,6 +117,8 @@ def _remove(context: Context) -> None:
 
 def _test(context: Context) -> None:
     if context.line.words:
+        for name in ("path", "url", "ssh"):  # wp-cli.yml may have given these.
+            context.line.options.pop(name, None)
         context.line.options["site"] = context.line.words[0]
     failed = [target.profile.name for target in context.targets if not _passes(context, target)]
     context.console.label = ""
