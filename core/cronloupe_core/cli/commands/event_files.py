@@ -57,10 +57,11 @@ def _export(context: Context) -> None:
         # Excel takes a CSV file for UTF-8 only if it starts with a byte-order mark.
         data = text.encode("utf-8-sig" if kind == "csv" else "utf-8")
         path = Path(file).expanduser()
-        if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+        # A pipe, a device or a link such as /dev/stdout must not be replaced.
+        if path.is_symlink() or (path.exists() and not path.is_file()):
             path.write_bytes(data)
         else:
-            replace_file(path.resolve(), data)
+            replace_file(path.absolute(), data)
     except OSError as error:
         raise StoreFailure(f"Cannot write {file}: {error.strerror}.") from error
     context.console.success(f"Exported {counted(len(events))} to {file}.")
