@@ -26,6 +26,7 @@ GROUPS: dict[str, tuple[str, ...]] = {
     "history": ("history",),
     "undo": ("undo",),
     "site": ("site",),
+    "doctor": ("doctor",),
     "completion": ("completion",),
 }
 

@@ -138,7 +138,7 @@ class Bridge:
 
         reader = FrameReader(talk.mark.encode(), receive, talk.output)
         command = self._shell.split(self.target.php_command) or ["php"]
-        script = self._script(talk.mark, files, data, load)
+        script = self.script(talk.mark, files, data, load)
         should_stop = load is not Load.NOTHING
         timer.start()
         try:
@@ -209,7 +209,7 @@ class Bridge:
             " Check the folder and, on a network, the site's URL."
         )
 
-    def _script(self, mark: str, files: Sequence[str], data: object, load: Load) -> bytes:
+    def script(self, mark: str, files: Sequence[str], data: object, load: Load) -> bytes:
         target = self.target
         if not self._folder:
             # Any other path is left as it is: it may mean something only inside a container.

@@ -1,0 +1,33 @@
+"""The list of trials. Each imports what it tries, so a missing library fails only its own."""
+
+from collections.abc import Callable
+
+from cronloupe_core.doctor import local, protocols, window
+from cronloupe_core.doctor.outcome import Absent, Broken, Outcome, Status
+from cronloupe_core.errors import CronloupeError
+
+TRIALS: dict[str, Callable[[], str]] = {
+    "modules": local.modules,
+    "storage": local.storage,
+    "keyring": local.keyring,
+    "sqlite": local.sqlite,
+    "mysql": protocols.mysql,
+    "redis": protocols.redis,
+    "tls": protocols.tls,
+    "ssh": protocols.ssh,
+    "time-zones": local.time_zones,
+    "wp-config": local.wp_config,
+    "bridge": local.bridge,
+    "window": window.window,
+}
+
+
+def examine(part: str) -> Outcome:
+    try:
+        return Outcome(part, Status.OK, TRIALS[part]())
+    except Absent as error:
+        return Outcome(part, Status.ABSENT, str(error))
+    except (Broken, CronloupeError) as error:
+        return Outcome(part, Status.FAILED, str(error))
+    except Exception as error:
+        return Outcome(part, Status.FAILED, f"{type(error).__name__}: {error}")
