@@ -1,14 +1,16 @@
 #!/bin/sh
-# Sets up whatever is missing, then starts the app or runs the tests.
+# Sets up whatever is missing, then starts the app, runs the tests or builds the download.
 #
 #   sh packaging/run.sh app [ARGUMENTS]
 #   sh packaging/run.sh test [PYTEST ARGUMENTS]
+#   sh packaging/run.sh build
+#   sh packaging/run.sh packages NAME...
 set -eu
 
 root=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)
 venv=$root/.venv
 
-app_packages="python3-venv fonts-dejavu-core libdbus-1-3 libegl1 libfontconfig1 libgl1
+app_packages="python3-venv ca-certificates fonts-dejavu-core libdbus-1-3 libegl1 libfontconfig1 libgl1
     libglib2.0-0 libice6 libsm6 libx11-xcb1 libxcb-cursor0 libxcb-icccm4 libxcb-image0
     libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 libxcb-shape0 libxcb-xkb1
     libxkbcommon-x11-0"
@@ -16,6 +18,7 @@ app_packages="python3-venv fonts-dejavu-core libdbus-1-3 libegl1 libfontconfig1 
 lab_packages="mariadb-server nginx-light php-fpm php php-cli php-mysql php-sqlite3 php-redis
     php-memcached wordpress redis-server memcached openssh-server openssh-client gnome-keyring
     dbus git xvfb xauth"
+build_packages="binutils libpython3-dev"
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -89,8 +92,17 @@ test)
     cd "$root"
     exec "$venv/bin/python" -m pytest -n auto "$@"
     ;;
+build)
+    install_packages $app_packages $build_packages
+    find_python
+    exec "$python" "$root/packaging/build.py"
+    ;;
+packages)
+    shift
+    install_packages "$@"
+    ;;
 *)
-    say "Usage: sh packaging/run.sh app [ARGUMENTS] | test [PYTEST ARGUMENTS]"
+    say "Usage: sh packaging/run.sh app [ARGUMENTS] | test [PYTEST ARGUMENTS] | build"
     exit 2
     ;;
 esac

@@ -10,6 +10,7 @@ import pytest
 
 from tests.lab import Lab, MariaDB, Memcached, Redis
 from tests.lab import php as run_php
+from tests.markers import pytest_collection_modifyitems  # noqa: F401
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 

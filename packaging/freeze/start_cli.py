@@ -1,0 +1,3 @@
+from cronloupe_core.cli.main import main
+
+main()
