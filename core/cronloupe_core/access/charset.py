@@ -126,9 +126,10 @@ class Charset:
         if (back := self._database.rows(select(stored))[0][0]) != sample:
             lost = next((run for run in runs if run not in (back or b"")), sample)
             shown = printable(to_text(lost))[:20]
+            or_else = "" if self.column == UTF8 else ", or convert the table to utf8mb4"
             raise Refused(
                 f"The options table is in {self.column} and cannot store “{shown}”; "
-                "it would damage the row. Leave that text out, or convert the table to utf8mb4."
+                f"it would damage the row. Leave that text out{or_else}."
             )
 
 

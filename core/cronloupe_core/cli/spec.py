@@ -58,6 +58,7 @@ SITE = (
     Option("url", "One site of a multisite network.", "URL"),
     Option("network", "Every site of a multisite network."),
     Option("object-cache", "'none' if the site has none, or its redis:// URL.", "CACHE"),
+    Option("scheduler", "What holds its events, if unclear.", choices=("wp-cron", "cavalcade")),
 )
 DRY_RUN = Option("dry-run", "Show what would change, and change nothing.")
 YES = Option("yes", "Do not ask first.")

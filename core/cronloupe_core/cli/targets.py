@@ -8,7 +8,7 @@ from pathlib import Path
 from cronloupe_core.cli.line import Line
 from cronloupe_core.errors import InvalidInput, NotWordPress
 from cronloupe_core.importing.draft import Draft
-from cronloupe_core.profile import Profile, Secret, Secrets, parse_ssh
+from cronloupe_core.profile import Profile, Scheduler, Secret, Secrets, parse_ssh
 from cronloupe_core.store.validation import missing_fields, validated
 
 _LIVELIEST_DEMO = "shop"
@@ -110,5 +110,6 @@ def with_options(profile: Profile, line: Line) -> Profile:
             prefix=line.value("prefix") or profile.prefix,
             object_cache=line.value("object-cache") or profile.object_cache,
             php_command=line.value("php") or profile.php_command,
+            scheduler=Scheduler(line.value("scheduler") or profile.scheduler),
         )
     )

@@ -91,6 +91,10 @@ class Event(NamedTuple):
     def paused(self) -> bool:
         return self.time in PAUSED_TIMES
 
+    @property
+    def has_failed(self) -> bool:
+        return self.problem is Problem.JOB_FAILED
+
     def is_due(self, now: float) -> bool:
         return self.time <= now and self.problem is not Problem.WORD_TIME
 

@@ -53,7 +53,7 @@ class MakeDue(Edit):
         taken: set[Event] = set()
         for listed in self.events:
             event = find_again(listed, draft.lookup)
-            if event and event.problem is Problem.JOB_FAILED:
+            if event and event.has_failed:
                 self.firing[listed] = event._replace(time=int(draft.now), problem=None, stored=None)
                 draft.replace(event, self.firing[listed])
             elif event and event not in taken:

@@ -58,7 +58,7 @@ class CronLock:
                 raise CronBusy(
                     f"A cron run took the lock {duration(max(now - taken, 0))} ago and may still "
                     "be working, so it could overwrite this change. Nothing was changed. Try "
-                    "again later, wait longer (--wait=SECONDS), or apply anyway (--anyway)."
+                    "again later, wait longer, or apply anyway."
                 )
             progress.step("Waiting for the running cron to finish")
             progress.pause(POLL_SECONDS)

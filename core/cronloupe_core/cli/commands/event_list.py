@@ -18,6 +18,7 @@ from cronloupe_core.crontrol.facts import EventFacts, Filter, note
 from cronloupe_core.crontrol.signed import job_of
 from cronloupe_core.crontrol.signing import forged_events
 from cronloupe_core.errors import InvalidInput
+from cronloupe_core.profile import Scheduler
 from cronloupe_core.snapshot import Snapshot
 from cronloupe_core.text import count, duration, printable
 
@@ -85,6 +86,7 @@ def _fields(snapshot: Snapshot, facts: EventFacts) -> Fields[Event]:
         "problem": lambda event: event.problem and f"{event.problem.label}. {event.problem.effect}",
         "flags": lambda event: ", ".join(flag.label for flag in facts.flags(event)),
         "note": note,
+        "scheduler": lambda event: Scheduler.CAVALCADE if event.job else Scheduler.WP_CRON,
         "job": lambda event: (job := job_of(event)) and job.action,
     }
 
@@ -95,6 +97,8 @@ def _list(context: Context) -> None:
         needs_php = wants_flags or listing.wants("actions") or shown == Filter.NO_ACTION
         snapshot = context.snapshot(site, database_only=not needs_php)
         events = snapshot.readable_events()
+        if snapshot.scheduler is Scheduler.UNKNOWN:
+            context.console.warning(snapshot.scheduler_note)
         if snapshot.code_problem:
             context.console.warning(snapshot.code_problem)
         facts = EventFacts(snapshot, forged_events(site, snapshot) if wants_flags else ())
@@ -113,8 +117,9 @@ def _warn_of_damage(context: Context, damaged: Sequence[Event]) -> None:
             event.hook or str(event.when) for event in damaged if event.problem is problem
         ]:
             more = f" and {count(len(names) - 1, 'other')}" if len(names) > 1 else ""
+            kind = "Job" if problem is Problem.JOB_FAILED else "Damaged entry"
             context.console.warning(
-                f"Damaged entry '{printable(names[0])}'{more}: {problem.label}. {problem.effect}"
+                f"{kind} '{printable(names[0])}'{more}: {problem.label}. {problem.effect}"
             )
 
 
@@ -127,7 +132,8 @@ COMMANDS = (
         other_options=FILTERS,
         details=f"Default fields: {', '.join(_DEFAULTS)}. Others: time, sig, args, schedule, "
         "interval, next_run (in the site's zone), actions (needs the site's PHP), status, "
-        "paused_by, problem, flags, note, and job (what a PHP or URL event of WP Crontrol does).",
+        "paused_by, problem, flags, note, scheduler, and job (what a PHP or URL event of WP "
+        "Crontrol does).",
         examples=(
             "event list",
             "event list --fields=hook,next_run,args --format=json",

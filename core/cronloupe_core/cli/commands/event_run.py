@@ -9,9 +9,10 @@ from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_text import counted, event_line
 from cronloupe_core.cli.spec import SITE, WRITE, Command
 from cronloupe_core.cron.edits import described
-from cronloupe_core.cron.event import Event, Problem
+from cronloupe_core.cron.event import Event
 from cronloupe_core.crontrol.plugin_options import paused_hooks
 from cronloupe_core.errors import CronBusy, CronloupeError, Refused
+from cronloupe_core.running.queue import is_runnable
 from cronloupe_core.running.report import EventRun, RunState
 from cronloupe_core.text import printable
 
@@ -51,7 +52,7 @@ def _run_on_site(context: Context, site: "Site", events: list[Event]) -> Sequenc
     line, console = context.line, context.console
     if not line.words:
         # One damaged entry must not stop a crontab line from running the rest.
-        sound = [event for event in events if event.problem in (None, Problem.OUT_OF_ORDER)]
+        sound = [event for event in events if is_runnable(event) and not event.has_failed]
         if skipped := len(events) - len(sound):
             console.alert(f"Skipped {counted(skipped, 'damaged event')}. See 'event list'.")
         events = sound

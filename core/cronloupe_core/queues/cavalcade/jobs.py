@@ -119,7 +119,7 @@ class JobTable:
             "args": charset.write(event.args),
             "nextrun": stored_date(event.time),
             "interval": event.interval if event.schedule else None,
-            "status": "failed" if event.problem is Problem.JOB_FAILED else "waiting",
+            "status": "failed" if event.has_failed else "waiting",
             **({"schedule": event.schedule} if self._names_schedules else {}),
         }
 
@@ -141,10 +141,10 @@ def set_apart(job: Event) -> Event:
 def _events(rows: Sequence[Any]) -> Iterable[Event]:
     events = [_event(*row) for row in rows]
     # A plugin schedules a failed job anew, after which the failed one is only history.
-    replaced = {event.family for event in events if event.problem is not Problem.JOB_FAILED}
+    replaced = {event.family for event in events if not event.has_failed}
     places: set[Place] = set()
     for event in events:
-        if event.problem is Problem.JOB_FAILED and event.family in replaced:
+        if event.has_failed and event.family in replaced:
             continue
         if event.place in places:
             event = set_apart(event)
