@@ -14,7 +14,6 @@ from cronloupe_core.cron.edits import Edit
 from cronloupe_core.cron.event import Event
 from cronloupe_core.cron.repair import Repair
 from cronloupe_core.errors import StoreFailure
-from cronloupe_core.health.finding import Report
 from cronloupe_core.locks.lock import Lock
 from cronloupe_core.locks.release import ReleaseReport, release_locks
 from cronloupe_core.options import RowChange
@@ -27,7 +26,6 @@ from cronloupe_core.running.run import plan_run, run
 from cronloupe_core.snapshot import Snapshot
 from cronloupe_core.store.journal import JournalEntry, State
 from cronloupe_core.store.journal_content import RowChanges
-from cronloupe_core.store.runs import RunLog, exact_runs
 from cronloupe_core.writing.cron_write import preview
 from cronloupe_core.writing.event_write import write_events
 from cronloupe_core.writing.follow_up import reapply, settle_open_entries
@@ -39,6 +37,7 @@ from cronloupe_core.writing.undo import undo
 
 if TYPE_CHECKING:
     from cronloupe_core.health.checker import Checker
+    from cronloupe_core.health.finding import Report
 
 _DEFAULTS = WriteOptions()
 
@@ -73,7 +72,7 @@ class Site:
             overwritten=tuple(entry for entry in entries if entry.state is State.OVERWRITTEN),
         )
 
-    def check(self, snapshot: Snapshot, ignore: Collection[str] = ()) -> Report:
+    def check(self, snapshot: Snapshot, ignore: Collection[str] = ()) -> "Report":
         """The health of the latest snapshot. Also notes in the history what the site has done."""
         from cronloupe_core.health.checker import Checker
 
@@ -150,6 +149,8 @@ class Site:
         progress: Progress | None = None,
     ) -> RunReport:
         """`advance` moves a future event on as WP-CLI does; without it, its schedule stays."""
+        from cronloupe_core.store.runs import RunLog, exact_runs
+
         report = run(self.reader, events, advance, options, progress or Progress())
         with suppress(StoreFailure):  # The jobs have run, whether or not that can be noted.
             RunLog(self.reader.journal.site).add(exact_runs(report, self.database.now()))
