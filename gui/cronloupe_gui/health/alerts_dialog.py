@@ -1,0 +1,100 @@
+"""Choosing how to be told when a site becomes unhealthy or recovers."""
+
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QSystemTrayIcon, QWidget
+
+from cronloupe_core.errors import CronloupeError
+from cronloupe_core.health.webhook import Webhook, forget_webhook, saved_webhook
+from cronloupe_gui.health.alert_settings import alert_settings
+from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.jobs import Lane
+from cronloupe_gui.kit.messages import Note, Notices
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading, row
+
+
+class AlertsDialog(Dialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent, "Alerts")
+        self._lane = Lane()
+        self._had_webhook = alert_settings.has_webhook
+        self.notify = QCheckBox("Show a desktop notification")
+        self.keep_watching = QCheckBox("Keep watching from the tray when the window is closed")
+        self.use_webhook = QCheckBox("Post to a webhook")
+        self.notify.setChecked(alert_settings.notify)
+        self.keep_watching.setChecked(alert_settings.keep_watching)
+        self.use_webhook.setChecked(self._had_webhook)
+        self.url = QLineEdit()
+        self.url.setEchoMode(QLineEdit.EchoMode.Password)
+        self.url.setAccessibleName("Webhook URL")
+        self.url.setPlaceholderText("Saved in the keyring" if self._had_webhook else "https://")
+        self.test_button = button("Send a Test", self._send_test)
+        self.notices = Notices()
+        for part in (self.url, self.test_button):
+            part.setEnabled(self._had_webhook)
+            self.use_webhook.toggled.connect(part.setEnabled)
+
+        about = "You are told once when a site becomes unhealthy, and once when it recovers."
+        secret = "Slack, Discord or any URL that takes JSON. It is kept in the system keyring."
+        parts = column(
+            heading("Alerts"),
+            Label(about, Tone.MUTED, wrap=True),
+            self.notify,
+            self.keep_watching,
+            self.use_webhook,
+            column(
+                row(self.url, self.test_button),
+                Label(secret, Tone.MUTED, wrap=True),
+                margins=(22, 0, 0, 0),
+            ),
+            self.notices,
+            STRETCH,
+            self.buttons,
+            spacing=10,
+            margins=20,
+        )
+        self.setLayout(parts)
+        self.resize(540, 330)
+        self.add_button(button("Cancel", self.reject), Role.RejectRole)
+        self.save_button = button("Save", self._save, "primary")
+        self.add_button(self.save_button, Role.AcceptRole, default=True)
+        if not QSystemTrayIcon.isSystemTrayAvailable():
+            self.keep_watching.setEnabled(False)
+            text = "This desktop has no tray, so notifications appear inside the window."
+            self.notices.show_notes([Note(text)])
+
+    def _send_test(self) -> None:
+        typed, had_one = self.url.text(), self._had_webhook
+
+        def send(_: object) -> None:
+            saved = saved_webhook() if had_one and not typed else None
+            (saved or Webhook(typed)).send_test()
+
+        def done(_: object) -> None:
+            self.notices.show_notes([Note("The webhook accepted the test.", Tone.GOOD)])
+
+        self.notices.show_notes([Note("Sending…", Tone.MUTED)])
+        self._lane.submit(self, send, done, self._show_error)
+
+    def _save(self) -> None:
+        typed, is_wanted, had_one = self.url.text(), self.use_webhook.isChecked(), self._had_webhook
+
+        def store(_: object) -> None:
+            if is_wanted and (typed or not had_one):
+                Webhook(typed).save()
+            elif had_one and not is_wanted:
+                forget_webhook()
+
+        def done(_: object) -> None:
+            alert_settings.choose(
+                notify=self.notify.isChecked(),
+                keep_watching=self.keep_watching.isChecked(),
+                has_webhook=is_wanted,
+            )
+            self.accept()
+
+        self._lane.submit(self, store, done, self._show_error)
+
+    def _show_error(self, error: Exception) -> None:
+        if not isinstance(error, CronloupeError):
+            raise error
+        self.notices.show_notes([Note(str(error), Tone.BAD)])

@@ -1,0 +1,58 @@
+"""A finding's fix as a write, which is always previewed and asked about first."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from cronloupe_core.health.finding import EditFix, Fix, ReleaseFix
+from cronloupe_core.progress import Progress
+from cronloupe_core.text import count
+from cronloupe_core.writing.result import WriteOptions, WriteResult
+from cronloupe_core.writing.told import Told
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.write import MOST_LINES, Preview, Task, Write, change_preview, edit_write
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+
+_UNDO = "You can undo this."
+
+
+def fix_write(session: Session, fix: Fix) -> Write[WriteResult]:
+    verb, _, what = fix.label.partition(" ")
+    if isinstance(fix, EditFix):
+        edits = {session: fix.edit}
+        return edit_write(verb, what, edits, dangerous=fix.deletes, ask=True, explanation=_UNDO)
+    if isinstance(fix, ReleaseFix):
+        task = Task(session, partial(_release, fix), lambda _: _preview_release(fix))
+        return Write(verb, what, [task], dangerous=True, explanation=_UNDO)
+    task = Task(session, _repair, partial(_preview_repair, session))
+    return Write(verb, what, [task], ask=True, explanation="The old row is saved to a file first.")
+
+
+def _preview_release(fix: ReleaseFix) -> Preview:
+    lines = [f"{lock.name}  ·  {lock.effect}" for lock in fix.locks[:MOST_LINES]]
+    may_run = any(lock.may_be_running for lock in fix.locks)
+    warning = "A lock is stale by its age alone, and its job may still be running."
+    return Preview(lines, len(fix.locks), warning if may_run else "")
+
+
+def _release(fix: ReleaseFix, site: Site, *_: object) -> WriteResult:
+    report = site.release(fix.locks)
+    if report.errors and not report.released:
+        raise report.errors[0]
+    return Told.of(report.message, next(iter(report.entry_ids), None))
+
+
+def _preview_repair(session: Session, site: Site) -> Preview:
+    plan = site.preview_repair()
+    steps = change_preview(session, plan.change)
+    warning = f"{count(len(plan.lost), 'part')} of the row cannot be kept; they are listed first."
+    return Preview(
+        [*plan.lost, *steps.lines], len(plan.lost) + steps.total, warning if plan.lost else ""
+    )
+
+
+def _repair(site: Site, options: WriteOptions, progress: Progress) -> WriteResult:
+    return site.repair(options, progress)

@@ -1,0 +1,157 @@
+"""The tray icon, and the alerts that go out when a site becomes unhealthy or recovers."""
+
+import os
+import sys
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
+
+from cronloupe_core.errors import Cancelled, CronloupeError, StoreFailure
+from cronloupe_core.health.alerts import Alarm, Alert, failure_report
+from cronloupe_core.health.finding import Report
+from cronloupe_core.health.webhook import VARIABLE, Webhook, saved_webhook
+from cronloupe_core.profile import Profile
+from cronloupe_core.text import count
+from cronloupe_gui.health.alert_settings import alert_settings
+from cronloupe_gui.health.alerts_dialog import AlertsDialog
+from cronloupe_gui.kit.icons import app_icon
+from cronloupe_gui.kit.jobs import Lane
+from cronloupe_gui.kit.messages import Offer
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.menus import add_item
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.window import MainWindow
+
+Icon = QSystemTrayIcon.MessageIcon
+# Linux desktops read a notification's text as markup, and a site's text must stay text.
+_INERT = str.maketrans("<>&", "‹›＆") if sys.platform == "linux" else {}
+
+
+class Tray(QObject):
+    alerted = Signal(Alert)
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window = window
+        # Apart, so that a silent webhook holds up no notification.
+        self.desktop_lane, self.webhook_lane = Lane(), Lane()
+        self._posting: set[Session] = set()
+        self._unhealthy: set[Session] = set()
+        self._last: Session | None = None
+        self._webhook: Webhook | None = None
+        self._webhook_error = ""
+
+        self.icon = QSystemTrayIcon(app_icon(), self)
+        menu = QMenu(window)
+        add_item(menu, "Open Cronloupe", self._raise_window)
+        add_item(menu, "Alerts…", self._open_settings)
+        menu.addSeparator()
+        add_item(menu, "Quit", self._quit)
+        self.icon.setContextMenu(menu)
+        self.icon.activated.connect(self._activated)
+        self.icon.messageClicked.connect(lambda: self._show_site(self._last))
+        add_item(window.menus.site, "Alerts…", self._open_settings)
+        window.workspace.updated.connect(self._site_updated)
+        alert_settings.changed.connect(self._apply_settings)
+        self._apply_settings()
+
+    def _apply_settings(self) -> None:
+        has_tray = QSystemTrayIcon.isSystemTrayAvailable()
+        self._notifies, self._webhook = alert_settings.notify, None
+        self._posts = alert_settings.has_webhook or bool(os.environ.get(VARIABLE))
+        stays = has_tray and alert_settings.keep_watching
+        self.icon.setVisible(stays or (has_tray and self._notifies))
+        QApplication.setQuitOnLastWindowClosed(not stays)
+
+    def _site_updated(self, session: Session) -> None:
+        report = failure_report(session.error) if session.error else session.report
+        if not report or session.profile.demo or isinstance(session.error, Cancelled):
+            return
+        (self._unhealthy.add if report.problems else self._unhealthy.discard)(session)
+        self._unhealthy.intersection_update(self._window.workspace.sessions)
+        trouble = f"{count(len(self._unhealthy), 'site')} in trouble" if self._unhealthy else ""
+        self.icon.setToolTip(f"Cronloupe: {trouble or 'no problems found'}")
+        if self._notifies:
+            self.desktop_lane.submit(
+                self,
+                partial(_desktop_alert, session.profile, report),
+                partial(self._notify, session),
+            )
+        if self._posts and session not in self._posting:
+            self._posting.add(session)
+            self.webhook_lane.submit(
+                self,
+                partial(self._post, session.profile, report),
+                partial(self._posted, session),
+                partial(self._post_failed, session),
+            )
+
+    def _notify(self, session: Session, alert: Alert | None) -> None:
+        if not alert:
+            return
+        self._last = session
+        if self.icon.isVisible() and QSystemTrayIcon.supportsMessages():
+            kind = Icon.Warning if alert.problems else Icon.Information
+            self.icon.showMessage(alert.title, alert.text.translate(_INERT), kind)
+        else:
+            offer = Offer("Show", partial(self._show_site, session))
+            tone = Tone.WARNING if alert.problems else Tone.GOOD
+            self._window.context.toast.say(f"{alert.title}.", offer, tone)
+            QApplication.alert(self._window)
+        self.alerted.emit(alert)
+
+    def _post(self, profile: Profile, report: Report, _: object) -> Alert | None:
+        webhook = self._webhook = self._webhook or saved_webhook()
+        return webhook.tell(profile, report) if webhook else None
+
+    def _posted(self, session: Session, alert: Alert | None) -> None:
+        self._posting.discard(session)
+        if alert:
+            self._webhook_error = ""
+
+    def _post_failed(self, session: Session, error: Exception) -> None:
+        self._posting.discard(session)
+        if not isinstance(error, CronloupeError):
+            raise error
+        if str(error) != self._webhook_error:
+            self._webhook_error = str(error)
+            offer = Offer("Alerts…", self._open_settings)
+            self._window.context.toast.say(f"An alert was not sent yet. {error}", offer, Tone.BAD)
+
+    def _activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
+        # On macOS a click opens the menu.
+        if reason == QSystemTrayIcon.ActivationReason.Trigger and sys.platform != "darwin":
+            self._raise_window()
+
+    def _show_site(self, session: Session | None) -> None:
+        self._raise_window()
+        if session in self._window.workspace.sessions:
+            self._window.workspace.select([session])
+            self._window.open_view("Health")
+
+    def _raise_window(self) -> None:
+        if self._window.isMinimized():
+            self._window.showNormal()
+        self._window.show()
+        self._window.raise_()
+        self._window.activateWindow()
+
+    def _open_settings(self) -> None:
+        self._raise_window()
+        AlertsDialog(self._window).open()
+
+    def _quit(self) -> None:
+        if self._window.context.writes.busy:  # The window will ask.
+            self._raise_window()
+        self._window.quit()
+
+
+def _desktop_alert(profile: Profile, report: Report, _: object) -> Alert | None:
+    alarm = Alarm(profile, "desktop")
+    try:
+        if alert := alarm.due(report):
+            alarm.sent(alert)
+    except StoreFailure:  # Health says so. With no memory, each refresh would alert again.
+        return None
+    return alert

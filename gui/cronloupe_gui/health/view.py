@@ -1,0 +1,182 @@
+"""The findings of the selected sites, the gravest first."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QScrollArea, QStackedWidget, QToolButton
+
+from cronloupe_core.health.finding import Finding, Severity
+from cronloupe_core.text import count
+from cronloupe_gui.events.view import EventsView
+from cronloupe_gui.health.alerts_dialog import AlertsDialog
+from cronloupe_gui.health.card import Card
+from cronloupe_gui.health.fixes import fix_write
+from cronloupe_gui.health.spawn_dialog import SpawnDialog
+from cronloupe_gui.kit.dialogs import show_error
+from cronloupe_gui.kit.icons import set_icon
+from cronloupe_gui.kit.messages import Empty, Note, Notices, Offer, Placeholder
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.kit.widgets import STRETCH, column, discard, frame, heading, row
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.view import Context, View
+from cronloupe_gui.shell.write_flow import sites_named
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+
+_MOST_CARDS = 40
+_MOST_NOTES = 6
+# A card stays for as long as all that its buttons depend on does.
+_Key = tuple[Session, str, int, Severity, tuple[str, ...], bool]
+
+
+class HealthView(View):
+    title = "Health"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.cards: dict[_Key, Card] = {}
+        self.placeholder = Placeholder()
+        self.notices = Notices(margins=10)
+        self._headline = heading("", 1.05)
+        self._headline.setWordWrap(False)
+        self._list = column(spacing=10)
+        self._scroll = QScrollArea()
+        self._scroll.setWidget(frame("page", column(self._list, STRETCH, margins=12)))
+        self._scroll.setWidgetResizable(True)
+        self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._scroll.setAccessibleName("Findings")
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self._scroll)
+        self._pages.addWidget(self.placeholder)
+
+        self._tools = row(self._headline, STRETCH, spacing=2, margins=(14, 9, 10, 7))
+        self._of_one_site = [
+            self._add_action("Test Spawning", "bolt", lambda: self._test(self.sessions[0])),
+            self._add_action("System Cron", "clock", lambda: self._test(self.sessions[0], False)),
+        ]
+        self._add_action("Alerts", "bell", lambda: AlertsDialog(self).open())
+        parts = column(frame("bar", self._tools), self._pages, self.notices, spacing=0)
+        parts.setStretchFactor(self._pages, 1)
+        self.setLayout(parts)
+        self.setFocusProxy(self._scroll)
+
+    def _add_action(self, text: str, icon: str, run: Callable[[], object]) -> QAction:
+        action = QAction(f"{text}…", self)
+        action.setIconText(text)
+        action.setIconVisibleInMenu(False)
+        set_icon(action, icon)
+        action.triggered.connect(lambda: run())
+        button = QToolButton()
+        button.setDefaultAction(action)
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self._tools.addWidget(button)
+        self.menu_actions.append(action)
+        return action
+
+    def show_sessions(self) -> None:
+        sessions = self.sessions
+        found = [(s, finding) for s in sessions if s.report for finding in s.report.findings]
+        found.sort(key=lambda pair: -pair[1].severity)
+        for action in self._of_one_site:
+            action.setEnabled(len(sessions) == 1 and sessions[0].snapshot is not None)
+        self._show_cards(found[:_MOST_CARDS])
+        if not found:
+            self.placeholder.show_state(self.waiting_state() or self._calm_state())
+        self._pages.setCurrentWidget(self._scroll if found else self.placeholder)
+        self.notices.show_notes(list(self._notes(len(found)))[:_MOST_NOTES])
+        problems = sum(finding.severity > Severity.NOTICE for _, finding in found)
+        totals = ((problems, "problem"), (len(found) - problems, "notice"))
+        summary = ", ".join(count(number, noun) for number, noun in totals if number)
+        self._headline.setText(summary)
+        self.summary_changed.emit(summary)
+
+    def _calm_state(self) -> Empty:
+        checked = [session for session in self.sessions if session.report and not session.error]
+        if any(session.refreshing and not session.report for session in self.sessions):
+            return Empty("Checking…", busy=True)
+        if not checked:
+            return Empty("Health is not known", "No check could be made yet.", "unknown")
+        text = f"Checked {sites_named(checked)}: events, locks, scheduled posts and the cron row."
+        return Empty("No problems found", text, "ok", Tone.GOOD)
+
+    def _notes(self, findings: int) -> Iterator[Note]:
+        if findings > _MOST_CARDS:
+            yield Note(f"{findings - _MOST_CARDS:,} more are not shown. Select fewer sites.")
+        if passed := [s for s in self.sessions if s.snapshot and not (s.report or s.refreshing)]:
+            yield Note(f"Not checked: {sites_named(passed)}. Select fewer of a network's sites.")
+        reports = [(session, session.report) for session in self.sessions if session.report]
+        unchecked = dict.fromkeys(text for _, report in reports for text in report.unchecked)
+        yield from (Note(f"Not checked: {text}", Tone.TEXT) for text in list(unchecked)[:3])
+        for session, report in reports:
+            for finding in report.ignored:
+                back = Offer("Stop Ignoring", partial(self._ignore, session, finding.id, False))
+                yield Note(
+                    f"Ignored on {session.name}: {finding.message}", Tone.TEXT, (back,), session
+                )
+
+    def _show_cards(self, found: list[tuple[Session, Finding]]) -> None:
+        old, self.cards = self.cards, {}
+        seen: Counter[tuple[Session, str]] = Counter()
+        is_many = len(self.sessions) > 1
+        for at, (session, finding) in enumerate(found):
+            seen[session, finding.id] += 1
+            fix = f"{finding.fix.label.title()}…" if finding.fix and session.writable else ""
+            links = self._link_names(finding)
+            number = seen[session, finding.id]
+            key = (session, finding.id, number, finding.severity, (fix, *links), is_many)
+            card = old.pop(key, None) or Card(
+                finding,
+                session.name if is_many else "",
+                Offer(fix, partial(self._fix, key)) if fix else None,
+                [Offer(name, partial(self._follow, key, name)) for name in links],
+            )
+            card.show_finding(finding)
+            self.cards[key] = card
+            if self._list.indexOf(card) != at:
+                self._list.insertWidget(at, card)
+        for card in old.values():
+            self._list.removeWidget(card)
+            discard(card)
+
+    def _link_names(self, finding: Finding) -> list[str]:
+        applies = {
+            "Test Spawning": finding.needs_spawn_test,
+            "Show Events": finding.hooks and finding.id != "missing-update-checks",
+            "Show Locks": finding.locks and "Locks" in self.context.view_titles,
+            "Ignore": True,
+        }
+        return [name for name, is_shown in applies.items() if is_shown]
+
+    def _fix(self, key: _Key) -> None:
+        if fix := self.cards[key].finding.fix:
+            self.context.writes.start(fix_write(key[0], fix))
+
+    def _follow(self, key: _Key, link: str) -> None:
+        session, finding = key[0], self.cards[key].finding
+        if link == "Test Spawning":
+            self._test(session)
+        elif link == "Ignore":
+            self._ignore(session, finding.id, True)
+        elif link == "Show Locks":
+            self.context.open_view("Locks")
+        elif isinstance(events := self.context.open_view("Events"), EventsView):
+            hooks = set(finding.hooks)
+            events.reveal(lambda of, event: of is session and event.hook in hooks)
+
+    def _test(self, session: Session, now: bool = True) -> None:
+        SpawnDialog(self, session, test_now=now).open()
+
+    def _ignore(self, session: Session, finding_id: str, ignored: bool) -> None:
+        def note(site: Site, _: object) -> None:
+            from cronloupe_core.health.checker import set_ignored
+
+            set_ignored(site.reader, finding_id, ignored)
+
+        session.run(self, note, lambda _: session.refresh(again=True), partial(show_error, self))

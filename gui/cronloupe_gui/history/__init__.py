@@ -1,0 +1,1 @@
+"""What was changed, what ran and what vanished."""

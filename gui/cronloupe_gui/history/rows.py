@@ -1,0 +1,130 @@
+"""History's table, and what the inspector says of a row."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, tzinfo
+from itertools import islice
+from typing import NamedTuple
+
+from cronloupe_core.history.details import record_steps
+from cronloupe_core.history.records import Kind, Record, lateness_text, seconds_text
+from cronloupe_core.running.report import RunState
+from cronloupe_core.store.journal import Journal, JournalEntry
+from cronloupe_core.store.runs import Run
+from cronloupe_core.store.sightings import Gap, Vanished
+from cronloupe_gui.kit.clock import clock
+from cronloupe_gui.kit.columns import Column, Filter, TableSpec
+from cronloupe_gui.kit.inspector import Facts, Part, Prose, Title
+from cronloupe_gui.kit.pill import Pill
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.table_view import SITE_COLUMN
+
+_MOST_STEPS = 20
+_PILLS = {
+    Kind.CHANGE: Pill("Change", Tone.INFO, "edit"),
+    Kind.RUN: Pill("Run", Tone.GOOD, "run"),
+    Kind.OBSERVED: Pill("Observed", Tone.MUTED, "clock"),
+    Kind.VANISHED: Pill("Vanished", Tone.WARNING),
+    Kind.GAP: Pill("Gap", Tone.MUTED, "unknown"),
+}
+_OBSERVED = (
+    "The event was due, and had left its place at the next look. So the time is a range, and the "
+    "result is not known. A one-off that someone deleted while it was due looks the same."
+)
+_VANISHED = (
+    "These went without running, and not by a change from here. Plugins remove their own events; "
+    "a damaged row or a restored backup loses them."
+)
+_GAP = "Cronloupe was closed, or could not reach the site. Runs in this time may be missing."
+
+
+class Row(NamedTuple):
+    session: Session
+    record: Record
+    journal: Journal
+
+    @property
+    def zone(self) -> tzinfo:
+        snapshot = self.session.snapshot
+        return snapshot.zone if snapshot else UTC
+
+    def exact(self, time: float) -> str:
+        return clock.exact(int(time), self.zone)
+
+
+def _pill(row: Row) -> Pill:
+    source = row.record.source
+    has_failed = isinstance(source, Run) and source.state == RunState.FAILED
+    return Pill("Run", Tone.BAD) if has_failed else _PILLS[row.record.kind]
+
+
+def _time(row: Row) -> str:
+    snapshot = row.session.snapshot
+    return clock.short(row.record.time, row.zone, snapshot.taken if snapshot else 0)
+
+
+def key(row: Row) -> tuple[object, ...]:
+    record = row.record
+    return row.session, record.id or record.source
+
+
+SPEC: TableSpec[Row] = TableSpec(
+    "record",
+    [
+        Column(
+            "Time", _time, 135, lambda row: row.record.time, lambda row: row.exact(row.record.time)
+        ),
+        SITE_COLUMN,
+        Column("Kind", _pill, 105),
+        Column("What", lambda row: row.record.summary, 200, grow=3),
+        Column("Result", lambda row: row.record.result, 180, grow=2, tone=Tone.MUTED),
+        Column("Who", lambda row: row.record.who, 90, grow=1, tone=Tone.MUTED),
+    ],
+    key,
+    [
+        Filter("Changes", lambda row: row.record.kind is Kind.CHANGE),
+        Filter("Run from here", lambda row: row.record.kind is Kind.RUN),
+        Filter("Observed", lambda row: row.record.kind is Kind.OBSERVED),
+        Filter("Vanished", lambda row: row.record.kind is Kind.VANISHED),
+        Filter("Gaps", lambda row: row.record.kind is Kind.GAP),
+    ],
+    sort_by="Time",
+    descending=True,
+)
+
+
+def describe_record(row: Row) -> Iterator[Part]:
+    record, source = row.record, row.record.source
+    yield Title(record.summary, [_pill(row)])
+    match source:
+        case JournalEntry():
+            facts = [("When", row.exact(source.time)), ("Who", source.who)]
+            yield Facts("", [*facts, ("Result", record.result), ("Number", record.id)])
+        case Run():
+            yield Facts("", _run_facts(row, source))
+            if note := source.detail if source.is_exact else _OBSERVED:
+                yield Prose("", note, Tone.MUTED)
+        case Vanished() | Gap():
+            yield Facts("", [("From", row.exact(source.since)), ("To", row.exact(source.time))])
+            yield Prose("", _GAP if isinstance(source, Gap) else _VANISHED, Tone.MUTED)
+    steps = list(islice(record_steps(record, row.journal, row.exact), _MOST_STEPS + 1))
+    for heading, side in zip(("Before", "After"), zip(*steps, strict=True), strict=False):
+        yield Prose(heading, _lines(side))
+
+
+def _run_facts(row: Row, run: Run) -> list[tuple[str, str]]:
+    began = [("Began", row.exact(run.time)), ("Result", run.state)]
+    between = [("After", row.exact(run.earliest)), ("Before", row.exact(run.time))]
+    pairs = [
+        ("Due", row.exact(run.due) if run.due else "It was run ahead of its time"),
+        *(began if run.is_exact else between),
+        ("Lateness", lateness_text(run)),
+        ("Took", "" if run.seconds is None else seconds_text(run.seconds)),
+    ]
+    return [pair for pair in pairs if pair[1]]
+
+
+def _lines(texts: Sequence[str]) -> str:
+    shown = [text for text in texts[:_MOST_STEPS] if text]
+    more = ["And more…"] if shown and len(texts) > _MOST_STEPS else []
+    return "\n\n".join([*shown, *more]) or "Nothing"

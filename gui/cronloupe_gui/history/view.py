@@ -1,0 +1,167 @@
+"""The history of the selected sites, with undo and restore."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QInputDialog
+
+from cronloupe_core.cron.edits import described
+from cronloupe_core.cron.event import Event
+from cronloupe_core.errors import CronloupeError
+from cronloupe_core.history.records import read_records, timed_runs
+from cronloupe_core.history.restore import Restore
+from cronloupe_core.store.journal import JournalEntry
+from cronloupe_core.store.retention import MAX_DAYS, keep_days, kept_days
+from cronloupe_core.store.runs import Run
+from cronloupe_core.store.sightings import Gap, Sightings, Vanished
+from cronloupe_core.writing.result import WriteResult
+from cronloupe_gui.history.chart import MOST_RUNS, Lateness, LatenessChart
+from cronloupe_gui.history.rows import SPEC, Row, describe_record
+from cronloupe_gui.kit.clock import clock
+from cronloupe_gui.kit.dialogs import show_error
+from cronloupe_gui.kit.inspector import Part
+from cronloupe_gui.kit.jobs import Lane, Latest
+from cronloupe_gui.kit.messages import Empty, Note
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.table_view import Action, TableView
+from cronloupe_gui.shell.view import Context
+from cronloupe_gui.shell.write import Write, edit_write, undo_write
+
+if TYPE_CHECKING:
+    from cronloupe_core.site import Site
+
+_MOST_RUNS_LISTED = 5_000
+_EMPTY = Empty(
+    "Nothing has happened yet",
+    "Changes made from this computer appear here, and so do the runs that Cronloupe sees while "
+    "it watches the site.",
+    "history",
+)
+
+
+class HistoryView(TableView[Row]):
+    title = "History"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, SPEC)
+        self.chart = LatenessChart()
+        if layout := self.table.layout():
+            layout.addWidget(self.chart)
+        self._rows: dict[Session, list[Row]] = {}
+        self._read_for: dict[Session, object] = {}
+        self._described: tuple[object, Sequence[Part]] = (None, ())
+        self._charting, self._lane = Latest(self), Lane()
+        self.table.selection_changed.connect(self._chart_selection)
+        self.table.arranged.connect(self._chart_selection)
+        actions: list[Action[Row]] = [
+            Action("Undo Change…", self._undo, "undo", enabled=_can_undo),
+            Action("Restore…", self._restore, "history", enabled=_can_restore),
+            Action("Keep History For…", self._ask_days, enabled=lambda _: True, writes=False),
+        ]
+        for action in actions:
+            self.add_action(action)
+
+    def show_rows(self) -> None:
+        sessions = [session for session in self.sessions if session.snapshot]
+        self._rows = {s: self._rows[s] for s in sessions if s in self._rows}
+        before, self._read_for = self._read_for, {s: (s.tried_at, s.report) for s in sessions}
+        for session in sessions:
+            if before.get(session) != self._read_for[session] or session not in self._rows:
+                arrived = partial(self._arrived, session)
+                session.run(self, partial(_read, session), arrived, self._failed)
+        if set(before) != set(sessions):
+            self._list()
+
+    def describe(self, row: Row) -> Sequence[Part]:
+        """An entry can hold 50,000 events, and does not change from one second to the next."""
+        key, parts = self._described
+        if key != (row.record, clock.display):
+            try:
+                parts = list(describe_record(row))
+            except CronloupeError as error:
+                return [Note(str(error), Tone.BAD)]
+            self._described = ((row.record, clock.display), parts)
+        return parts
+
+    def _arrived(self, session: Session, rows: list[Row]) -> None:
+        if session in self.sessions:
+            self._rows[session] = rows
+            self.table.notices.show_notes([])
+            self._list()
+
+    def _failed(self, error: Exception) -> None:
+        if not isinstance(error, CronloupeError):
+            raise error
+        self.table.notices.show_notes([Note(f"History cannot be read. {error}", Tone.BAD)])
+
+    def _list(self) -> None:
+        empty = _EMPTY if self._rows else Empty("Reading the history…", busy=True)
+        self.table.set_rows(list(chain.from_iterable(self._rows.values())), empty)
+
+    def _chart_selection(self) -> None:
+        selected = self.table.selected
+        row = selected[0] if len(selected) == 1 else None
+        rows = self._rows.get(row.session, []) if row else []
+        self._charting.submit(lambda: row and _lateness(row, rows), self.chart.show_lateness)
+
+    def _undo(self, rows: list[Row]) -> None:
+        session, record, _ = rows[0]
+        entries = [(session, int(record.id))]
+        self.context.writes.start(undo_write(f"“{record.summary}”", entries, ask=True))
+
+    def _restore(self, rows: list[Row]) -> None:
+        def build(_: object) -> Write[WriteResult]:
+            events: dict[Session, list[Event]] = {}
+            for session, record, journal in sorted(rows, key=lambda row: row.record.time):
+                if isinstance(record.source, Vanished):
+                    vanished = Sightings(journal.site).events_of(record.source)
+                    events.setdefault(session, []).extend(vanished)
+            what = described(list(chain.from_iterable(events.values())))
+            edits = {session: Restore(found) for session, found in events.items()}
+            return edit_write("Restore", what, edits, ask=True)
+
+        self._lane.submit(self, build, self.context.writes.start, partial(show_error, self))
+
+    def _ask_days(self, _: list[Row]) -> None:
+        failed = partial(show_error, self)
+
+        def ask(days: int) -> None:
+            dialog = QInputDialog(self)
+            dialog.setWindowTitle("History")
+            dialog.setLabelText("Days to keep the history of all sites:")
+            dialog.setIntRange(1, MAX_DAYS)
+            dialog.setIntValue(days)
+            dialog.intValueSelected.connect(
+                lambda new: self._lane.submit(self, lambda _: keep_days(str(new)), failed=failed)
+            )
+            dialog.finished.connect(dialog.deleteLater)
+            dialog.open()
+
+        self._lane.submit(self, lambda _: kept_days(), ask, failed)
+
+
+def _read(session: Session, site: Site, _: object) -> list[Row]:
+    journal = site.reader.journal
+    return [Row(session, record, journal) for record in read_records(journal, _MOST_RUNS_LISTED)]
+
+
+def _lateness(row: Row, rows: list[Row]) -> Lateness | None:
+    if not isinstance(run := row.record.source, Run):
+        return None
+    runs = timed_runs((each.record for each in rows), run.hook)[-MOST_RUNS:]
+    gaps = [each.record.source for each in rows if isinstance(each.record.source, Gap)]
+    return Lateness(run.hook, runs, gaps, row.zone) if runs else None
+
+
+def _can_undo(rows: list[Row]) -> bool:
+    source = rows[0].record.source if len(rows) == 1 else None
+    return isinstance(source, JournalEntry) and source.can_undo
+
+
+def _can_restore(rows: list[Row]) -> bool:
+    return any(isinstance(row.record.source, Vanished) for row in rows[:100])

@@ -1,0 +1,127 @@
+"""The coming runs of the selected sites. A click selects the event in Events."""
+
+from datetime import UTC
+from functools import partial
+
+from PySide6.QtWidgets import QStackedWidget, QTabBar
+
+from cronloupe_core.cron.event import Event
+from cronloupe_core.snapshot import Snapshot
+from cronloupe_core.text import count
+from cronloupe_core.timeline import Lane, Span
+from cronloupe_gui.events.view import EventsView
+from cronloupe_gui.kit.clock import clock, format_time
+from cronloupe_gui.kit.jobs import Latest
+from cronloupe_gui.kit.messages import Empty, Placeholder
+from cronloupe_gui.kit.settings import recall_number, remember
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.kit.widgets import STRETCH, column, frame, row, search_box
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.view import Context, View
+from cronloupe_gui.timeline.canvas import OVERDUE, WHOLE, Canvas
+from cronloupe_gui.timeline.picture import Picture, make_picture
+
+_SPANS = list(Span)
+_REDRAW_SECONDS = 30
+
+
+class TimelineView(View):
+    title = "Timeline"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.canvas = Canvas()
+        self.placeholder = Placeholder()
+        self.search_box = search_box("Search hooks")
+        self.search_box.setMaximumWidth(300)
+        self.spans = QTabBar()
+        self.spans.setAccessibleName("How far ahead")
+        for span in _SPANS:
+            self.spans.addTab(span.name.title())
+        self.spans.setCurrentIndex(recall_number("timeline/span", 1))
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.placeholder)
+        self._pages.addWidget(self.canvas)
+        tools = row(self.search_box, STRETCH, self.spans, margins=(10, 9, 10, 7))
+        tools.setStretchFactor(self.search_box, 3)
+        self.setLayout(column(frame("bar", tools), self._pages, spacing=0))
+        self.setFocusProxy(self.canvas)
+
+        self._drawing, self._finding = Latest(self), Latest(self)
+        self._pictured: list[Session] = []
+        self._snapshots: list[Snapshot] = []
+        self._basis: object = None
+        self._summary = ""
+        self.search_box.textChanged.connect(lambda: self.show_sessions())
+        self.spans.currentChanged.connect(self._span_chosen)
+        self.canvas.chosen.connect(self._select)
+        clock.changed.connect(self.show_sessions)
+
+    def focus_search(self) -> None:
+        self.search_box.setFocus()
+        self.search_box.selectAll()
+
+    def show_sessions(self) -> None:
+        found = [(session, session.snapshot) for session in self.sessions if session.snapshot]
+        if waiting := self.waiting_state():
+            self._basis = None
+            self._drawing.submit(lambda: waiting, self._show_empty)
+            return
+        sessions, snapshots = [pair[0] for pair in found], [pair[1] for pair in found]
+        # Sites in several zones have no one site time.
+        zones = {snapshot.zone for snapshot in snapshots}
+        zone = clock.zone(zones.pop() if len(zones) == 1 else UTC)
+        span, search = _SPANS[self.spans.currentIndex()], self.search_box.text()
+        rows = [(id(snapshot.events), snapshot.schedules) for snapshot in snapshots]
+        basis = (sessions, rows, span, zone, search, snapshots[0].now() // _REDRAW_SECONDS)
+        self.summary_changed.emit(self._summary)
+        if basis != self._basis:
+            self._basis, self._snapshots = basis, snapshots  # Held, so that their ids stay theirs.
+            names = [session.name for session in sessions]
+            work = partial(make_picture, snapshots, names, span, zone, search)
+            self._drawing.submit(work, partial(self._show, sessions))
+
+    def _show(self, sessions: list[Session], picture: Picture) -> None:
+        timeline = picture.timeline
+        self._pictured = sessions
+        self.canvas.show_picture(picture)
+        if not timeline.lanes:
+            self._show_empty(self._nothing(timeline.window.span))
+            return
+        self._pages.setCurrentWidget(self.canvas)
+        runs = count(sum(timeline.totals.values()), "run")
+        piles = f", {count(len(timeline.pile_ups), 'pile-up')}" if timeline.pile_ups else ""
+        zone = format_time(timeline.window.now, picture.zone, "%Z")
+        zone = f"; times in {zone}" if picture.site_names else ""
+        self._summary = f"{runs} of {count(len(timeline.lanes), 'hook')}{piles}{zone}"
+        self.summary_changed.emit(self._summary)
+
+    def _nothing(self, span: Span) -> Empty:
+        if error := next((each.row_error for each in self._snapshots if each.row_error), None):
+            return Empty("The cron row cannot be read", error, "warning", Tone.BAD)
+        if self.search_box.text().strip():
+            return Empty("No matching hooks", "Try fewer words, or a longer time.", "search")
+        return Empty(f"Nothing runs in the coming {span.name.lower()}", icon="timeline")
+
+    def _show_empty(self, state: Empty) -> None:
+        self.placeholder.show_state(state)
+        self._pages.setCurrentWidget(self.placeholder)
+        self._summary = ""
+        self.summary_changed.emit("")
+
+    def _span_chosen(self, index: int) -> None:
+        remember("timeline/span", index)
+        self.show_sessions()
+
+    def _select(self, lane: Lane, slot: int) -> None:
+        session = self._pictured[lane.site]
+
+        def find() -> set[Event]:
+            whole = {OVERDUE: lane.overdue, WHOLE: lane.events}
+            return set(whole[slot] if slot in whole else lane.events_in(slot))
+
+        def reveal(chosen: set[Event]) -> None:
+            if isinstance(events := self.context.open_view("Events"), EventsView):
+                events.reveal(lambda of, event: of is session and event in chosen)
+
+        self._finding.submit(find, reveal)
