@@ -49,13 +49,17 @@ def read_each(
     return _at_once(sites, lambda site: read(site, True, progress), progress or Progress())
 
 
-def read(site: "Site", database_only: bool = False, progress: Progress | None = None) -> "Snapshot":
-    """A snapshot, in the site's turn. It is worth asking a full server again with fewer at once."""
+def read_with(site: "Site", job: Callable[["Site"], T], progress: Progress | None = None) -> T:
+    """Do a job that changes nothing, in turn. A full server is asked again, with fewer at once."""
     for _ in range(_READ_ATTEMPTS - 1):
         with suppress(ServerFull), turn(site, progress):
-            return site.snapshot(database_only)
+            return job(site)
     with turn(site, progress):
-        return site.snapshot(database_only)
+        return job(site)
+
+
+def read(site: "Site", database_only: bool = False, progress: Progress | None = None) -> "Snapshot":
+    return read_with(site, lambda site: site.snapshot(database_only), progress)
 
 
 def _at_once(

@@ -1,20 +1,33 @@
 """What the window is made of. A new view is one line here; its place gives its Ctrl/Cmd+digit."""
 
 from cronloupe_gui.events.view import EventsView
+from cronloupe_gui.health.tray import Tray
+from cronloupe_gui.health.view import HealthView
+from cronloupe_gui.history.view import HistoryView
 from cronloupe_gui.locks.view import LocksView
+from cronloupe_gui.overview.view import OverviewView
 from cronloupe_gui.queue.view import QueueView
 from cronloupe_gui.schedules.view import SchedulesView
 from cronloupe_gui.shell.view import View
 from cronloupe_gui.shell.window import MainWindow
+from cronloupe_gui.sites.manager import SiteManager
+from cronloupe_gui.timeline.view import TimelineView
 
 VIEWS: list[type[View]] = [
     EventsView,
     SchedulesView,
     LocksView,
     QueueView,
+    HealthView,
+    HistoryView,
+    TimelineView,
+    OverviewView,
 ]
 
 
 def build_window() -> MainWindow:
     """With no sites yet: load them through its workspace."""
-    return MainWindow(VIEWS)
+    window = MainWindow(VIEWS)
+    SiteManager(window)
+    Tray(window)
+    return window

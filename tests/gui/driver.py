@@ -59,6 +59,7 @@ class Driver:
 
         def quiet():
             busy = any(session.refreshing for session in self.workspace.selected)
+            busy = busy or self.workspace.is_starting or self.workspace.networks.reading
             return not busy and not self.window.context.writes.busy
 
         def shown():

@@ -98,15 +98,27 @@ class Network:
 
     def members(self) -> list[Member]:
         """Asks the database. A site that is as it was keeps its `Member`."""
-        members = {blog.id: self._member(blog) for blog in self._blogs()}
-        if self._members and members.keys() - self._members.keys():
+        known = set(self._members)
+        members = {blog.id: self.member(blog) for blog in self._blogs()}
+        if known and members.keys() - known:
             self._site.database.forget_tables()
         self._members = members
         return list(members.values())
 
+    def member(self, blog: Blog) -> Member:
+        known = self._members.get(blog.id)
+        if known is None or known.blog != blog:
+            known = self._members[blog.id] = Member(blog, self._site, self._peers)
+        return known
+
+    def close(self) -> None:
+        """Let go of the members' object caches."""
+        for member in list(self._members.values()):
+            member.close()
+
     def member_at(self, url: str | None = None) -> Member:
         blogs = self._blogs()
-        return self._member(blog_at(blogs, url) if url else main_blog(blogs))
+        return self.member(blog_at(blogs, url) if url else main_blog(blogs))
 
     def snapshots(self, members: Sequence[Member]) -> Iterator[Answer[Snapshot]]:
         """What their database says. A member that is in a job on another thread is passed over."""
@@ -129,10 +141,6 @@ class Network:
         if not blogs:
             raise NotWordPress("No sites found in the network. Check the table prefix.")
         return blogs
-
-    def _member(self, blog: Blog) -> Member:
-        known = self._members.get(blog.id)
-        return known if known and known.blog == blog else Member(blog, self._site, self._peers)
 
     def _answers(self, members: list[Member]) -> list[Answer[Snapshot]]:
         try:

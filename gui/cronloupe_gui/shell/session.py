@@ -4,24 +4,37 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
+from cronloupe_core import fleet
+from cronloupe_core.connections import turn
 from cronloupe_core.errors import Cancelled, CronloupeError
 from cronloupe_core.profile import Environment, Profile, Secrets
 from cronloupe_core.progress import Progress
+from cronloupe_core.summary import Summary, summarize
 from cronloupe_core.text import printable
 from cronloupe_gui.kit.jobs import Lane
-from cronloupe_gui.kit.pill import Pill
-from cronloupe_gui.shell.condition import condition
+from cronloupe_gui.shell.opener import Opener
 
 if TYPE_CHECKING:
+    from cronloupe_core.health.finding import Report
+    from cronloupe_core.network.blogs import Blog
     from cronloupe_core.site import Site
     from cronloupe_core.snapshot import Snapshot
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Reading:
+    snapshot: Snapshot
+    summary: Summary
+    report: Report | None = None  # None: only the database was asked.
+    is_network: bool = False  # And this is the site that the others are listed under.
 
 
 class Session(QObject):
@@ -34,17 +47,32 @@ class Session(QObject):
         self.profile = profile
         self.secrets = secrets
         self.lane = Lane()
-        self.snapshot: Snapshot | None = None
-        self.condition: Pill | None = None
+        self.opener = Opener(profile, secrets)
+        self.reading: Reading | None = None
         self.error: Exception | None = None
         self.read_at = 0.0  # By time.monotonic(), like `tried_at`.
         self.tried_at: float | None = None
+        self.network: Session | None = None  # The saved site through which this one is reached.
+        self.blog: Blog | None = None
+        self.members: list[Session] = []  # The other sites of its network.
         self._refreshes = 0
-        self._site: Site | None = None  # Touched only by jobs in the lane.
 
     @property
     def name(self) -> str:
         return printable(self.profile.name)
+
+    @property
+    def saved_id(self) -> str:
+        """The profile that holds this site's settings."""
+        return (self.network or self).profile.id
+
+    @property
+    def snapshot(self) -> Snapshot | None:
+        return self.reading.snapshot if self.reading else None
+
+    @property
+    def report(self) -> Report | None:
+        return self.reading.report if self.reading else None
 
     @property
     def production(self) -> bool:
@@ -58,6 +86,13 @@ class Session(QObject):
     def refreshing(self) -> bool:
         return self._refreshes > 0
 
+    def matches(self, search: str) -> bool:
+        p, title = self.profile, self.snapshot.name if self.snapshot else ""
+        text = (
+            f"{p.name} {title} {p.group} {p.environment} {p.url} {p.host} {p.database}".casefold()
+        )
+        return all(word in text for word in search.casefold().split())
+
     def run(
         self,
         owner: QObject,
@@ -67,15 +102,12 @@ class Session(QObject):
         step: Callable[[str], object] = lambda _: None,
     ) -> Progress:
         """Use the site in its lane, as `Lane.submit`. To change the site, use `Writes` instead."""
-        profile, secrets = self.profile, self.secrets
+        opener, blog = self.opener, self.blog
 
         def job(progress: Progress) -> T:
-            if self._site is None:
-                # Imported here, so that the window is up before SQLAlchemy has loaded.
-                from cronloupe_core.site import Site
-
-                self._site = Site(profile, secrets)
-            return work(self._site, progress)
+            site = opener.site(blog)
+            with turn(site, progress):
+                return work(site, progress)
 
         return self.lane.submit(owner, job, done, failed, step)
 
@@ -85,50 +117,74 @@ class Session(QObject):
             self._refreshes += 1
             # PHP and the object cache are slower to answer, so the first paint does without them.
             quick = self.snapshot is None and bool(self.profile.path)
-            self.run(self, partial(_read, quick), partial(self._arrived, quick), self._failed)
+            self.lane.submit(
+                self,
+                partial(_read, self.opener, self.blog, quick),
+                partial(self._arrived, self.opener),
+                partial(self._failed, self.opener),
+            )
+
+    def take(self, answer: Reading | Exception) -> None:
+        """A result, without announcing it."""
+        self.tried_at = time.monotonic()
+        if isinstance(answer, Exception):
+            self.error = answer
+        else:
+            self.reading, self.error, self.read_at = answer, None, self.tried_at
 
     def reconnect(self, profile: Profile, secrets: Secrets) -> None:
-        self.profile, self.secrets = profile, secrets
-        self.lane.submit(self, self._close)
+        if network := self.network:
+            # The only setting that is ever changed from one of a network's sites.
+            if network.profile.object_cache != profile.object_cache:
+                network.reconnect(
+                    replace(network.profile, object_cache=profile.object_cache), secrets
+                )
+            return
+        opener = self.opener
+        self.lane.submit(self, lambda _: opener.close())
+        self.profile, self.secrets, self.opener = profile, secrets, Opener(profile, secrets)
+        for member in self.members:
+            member.profile = replace(member.profile, object_cache=profile.object_cache)
+            member.opener = self.opener
         # What is listed may belong to another database than the one that an action would now reach.
-        self.lane.submit(self, lambda _: None, lambda _: self._forget())
-        self._forget()
+        self.reading = self.error = None
+        self.changed.emit()
         self.refresh(again=True)
 
     def close(self) -> None:
         self.lane.cancel()
-        self.lane.submit(self, self._close)
+        if not self.network:
+            opener = self.opener
+            self.lane.submit(self, lambda _: opener.close())
 
-    def _close(self, _: Progress) -> None:
-        site, self._site = self._site, None
-        if site:
-            site.close()
-
-    def _forget(self) -> None:
-        self.snapshot = self.condition = self.error = None
-        self.changed.emit()
-
-    def _arrived(self, quick: bool, reading: tuple[Snapshot, Pill]) -> None:
-        self.snapshot, self.condition = reading
-        self.error, self.read_at = None, time.monotonic()
-        if quick:
-            self.refresh(again=True)
+    def _arrived(self, opener: Opener, reading: Reading) -> None:
+        if opener is self.opener:
+            self.take(reading)
+            if reading.report is None:
+                self.refresh(again=True)
         self._finish()
 
-    def _failed(self, error: Exception) -> None:
+    def _failed(self, opener: Opener, error: Exception) -> None:
         repeated = type(error) is type(self.error)
-        if not isinstance(error, Cancelled) or self.snapshot is None:
-            self.error = error
+        if opener is self.opener and not (isinstance(error, Cancelled) and self.snapshot):
+            self.take(error)
         self._finish()
         if not isinstance(error, CronloupeError) and not repeated:
             raise error
 
     def _finish(self) -> None:
         self._refreshes -= 1
-        self.tried_at = time.monotonic()
         self.changed.emit()
 
 
-def _read(database_only: bool, site: Site, _: Progress) -> tuple[Snapshot, Pill]:
-    snapshot = site.snapshot(database_only)
-    return snapshot, condition(snapshot)
+def _read(opener: Opener, blog: Blog | None, quick: bool, progress: Progress) -> Reading:
+    site = opener.site(blog)
+
+    def read(site: Site) -> Reading:
+        snapshot, install = site.snapshot(quick), site.access.install
+        is_network = blog is None and install.network_prefix is not None
+        return Reading(
+            snapshot, summarize(snapshot), None if quick else site.check(snapshot), is_network
+        )
+
+    return fleet.read_with(site, read, progress)

@@ -1,6 +1,6 @@
 """The list of sites: grouped, searchable, and with any number selected."""
 
-from PySide6.QtCore import QItemSelectionModel, QPoint, Qt
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, Qt
 from PySide6.QtWidgets import QFrame, QMenu, QTreeWidget, QTreeWidgetItem
 
 from cronloupe_core.profile import address
@@ -9,6 +9,8 @@ from cronloupe_gui.kit.widgets import column, row, search_box, tooltip
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_row import SESSION_ROLE, SiteRow, site_state
 from cronloupe_gui.shell.workspace import Workspace
+
+_MOST_UNFOLDED = 12  # A larger network starts folded.
 
 
 class Sidebar(QFrame):
@@ -19,6 +21,7 @@ class Sidebar(QFrame):
         self._workspace = workspace
         self._context_menu = context_menu
         self._items: dict[Session, QTreeWidgetItem] = {}
+        self._folders: dict[Session | str, QTreeWidgetItem] = {}  # Groups and networks.
         self._following = False
 
         self.search_box = search_box("Search sites")
@@ -28,7 +31,8 @@ class Sidebar(QFrame):
         self.tree.setHeaderHidden(True)
         self.tree.setIndentation(0)
         self.tree.setExpandsOnDoubleClick(False)
-        self.tree.setItemDelegate(SiteRow(self))
+        delegate = SiteRow(self)
+        self.tree.setItemDelegate(delegate)
         self.tree.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.tree.setVerticalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
         self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -37,28 +41,43 @@ class Sidebar(QFrame):
         self.search_box.textChanged.connect(self._filter)
         self.search_box.returnPressed.connect(self._select_first_match)
         self.tree.itemSelectionChanged.connect(self._choose)
-        self.tree.itemClicked.connect(self._fold)
+        delegate.fold_wanted.connect(
+            lambda at: self.tree.setExpanded(at, not self.tree.isExpanded(at))
+        )
         self.tree.customContextMenuRequested.connect(self._show_menu)
         workspace.listed.connect(self._rebuild)
         workspace.selection_changed.connect(self._follow_selection)
         workspace.updated.connect(self._describe)
 
     def _rebuild(self) -> None:
+        unfolded = {key: item.isExpanded() for key, item in self._folders.items()}
+        scrolled = self.tree.verticalScrollBar().value()
         self._following = True
+        self._items, self._folders = {}, {}
         self.tree.clear()
-        self._items = {}
-        groups: dict[str, QTreeWidgetItem] = {}
-        for session in sorted(self._workspace.sessions, key=_order):
-            name = printable(session.profile.group) or "Sites"
-            if name not in groups:
-                groups[name] = QTreeWidgetItem(self.tree, [name])
-                groups[name].setFlags(Qt.ItemFlag.ItemIsEnabled)
-            self._items[session] = QTreeWidgetItem(groups[name], [session.name])
-            self._items[session].setData(0, SESSION_ROLE, session)
-            self._describe(session)
-        self.tree.expandAll()
+        for root in sorted((s for s in self._workspace.sessions if not s.network), key=_order):
+            name = printable(root.profile.group) or "Sites"
+            if name not in self._folders:
+                self._folders[name] = QTreeWidgetItem(self.tree, [name])
+                self._folders[name].setFlags(Qt.ItemFlag.ItemIsEnabled)
+            item = self._item(root)
+            item.addChildren([self._item(member) for member in sorted(root.members, key=_order)])
+            self._folders[name].addChild(item)
+            if root.members:
+                self._folders[root] = item
+        for key, item in self._folders.items():
+            by_default = isinstance(key, str) or item.childCount() <= _MOST_UNFOLDED
+            item.setExpanded(unfolded.get(key, by_default))
         self._filter()
         self._follow_selection()
+        self.tree.doItemsLayout()
+        self.tree.verticalScrollBar().setValue(scrolled)
+
+    def _item(self, session: Session) -> QTreeWidgetItem:
+        item = self._items[session] = QTreeWidgetItem([session.name])
+        item.setData(0, SESSION_ROLE, session)
+        self._describe(session)
+        return item
 
     def _describe(self, session: Session) -> None:
         if item := self._items.get(session):
@@ -69,48 +88,51 @@ class Sidebar(QFrame):
             item.setToolTip(0, tooltip(f"{text}\n{address(profile)}"))
 
     def _filter(self) -> None:
-        words = self.search_box.text().casefold().split()
-        groups_in_use = set()
+        search = self.search_box.text()
+        found = {session for session in self._items if session.matches(search)}
+        networks = {session.network for session in found if session.network}
+        shown = found | networks
+        groups = {printable(session.profile.group) or "Sites" for session in shown}
         for session, item in self._items.items():
-            p = session.profile
-            text = f"{p.name} {p.group} {p.environment} {p.url} {p.host} {p.database}".casefold()
-            item.setHidden(not all(word in text for word in words))
-            if not item.isHidden():
-                groups_in_use.add(item.parent())
-        for group in {item.parent() for item in self._items.values()}:
-            group.setHidden(group not in groups_in_use)
+            if item.isHidden() == (session in shown):
+                item.setHidden(session not in shown)
+        for key, item in self._folders.items():
+            if isinstance(key, str):
+                item.setHidden(key not in groups)
+            if search.strip() and (key in groups or key in networks - found):
+                item.setExpanded(True)
 
     def _select_first_match(self) -> None:
-        matches = [session for session, item in self._items.items() if not item.isHidden()]
-        if matches:
-            self._workspace.select(matches[:1])
+        search = self.search_box.text()
+        if match := next((session for session in self._items if session.matches(search)), None):
+            self._workspace.select([match])
             self.tree.setFocus()
 
     def _choose(self) -> None:
         if self._following:
             return
-        chosen = [s for s, item in self._items.items() if item.isSelected() and not item.isHidden()]
+        picked = {item.data(0, SESSION_ROLE) for item in self.tree.selectedItems()}
+        chosen = [s for s, item in self._items.items() if s in picked and not item.isHidden()]
         # Passing over a group's heading leaves the sites in view as they are.
         self._workspace.select(chosen or self._workspace.selected)
         self._follow_selection()
 
     def _follow_selection(self) -> None:
-        selected = self._workspace.selected
+        selected = [self._items[s] for s in self._workspace.selected if s in self._items]
         self._following = True
-        for session, item in self._items.items():
-            if item.isSelected() != (session in selected):
-                item.setSelected(session in selected)
-        if len(selected) == 1 and selected[0] in self._items and not self._on_heading():
-            flag = QItemSelectionModel.SelectionFlag.NoUpdate
-            self.tree.setCurrentItem(self._items[selected[0]], 0, flag)
+        if set(selected) != set(self.tree.selectedItems()):
+            selection = QItemSelection()
+            for index in map(self.tree.indexFromItem, selected):
+                selection.select(index, index)
+            flags = QItemSelectionModel.SelectionFlag.ClearAndSelect
+            self.tree.selectionModel().select(selection, flags)
+        if len(selected) == 1 and not self._on_heading():
+            self.tree.setCurrentItem(selected[0], 0, QItemSelectionModel.SelectionFlag.NoUpdate)
         self._following = False
 
     def _on_heading(self) -> bool:
         item = self.tree.currentItem()
-        return self.tree.hasFocus() and item is not None and item.childCount() > 0
-
-    def _fold(self, item: QTreeWidgetItem) -> None:
-        item.setExpanded(not item.isExpanded())
+        return self.tree.hasFocus() and item is not None and not item.data(0, SESSION_ROLE)
 
     def _show_menu(self, point: QPoint) -> None:
         self._context_menu.popup(self.tree.viewport().mapToGlobal(point))

@@ -12,8 +12,11 @@ from cronloupe_gui.shell.write_flow import sites_named
 _MOST_NAMED = 3
 
 
-def site_notes(context: Context) -> list[Note]:
-    notes = [*context.writes.notes[-_MOST_NAMED:], *_failures(context)]
+def site_notes(context: Context, view_lists_failures: bool) -> list[Note]:
+    notes = [
+        *context.writes.notes[-_MOST_NAMED:],
+        *([] if view_lists_failures else _failures(context)),
+    ]
     unconfirmed = [
         f"“{entry.summary}” on {session.name}"
         for session in context.workspace.sessions

@@ -2,10 +2,14 @@
 
 from typing import Any
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QPainter
+from PySide6.QtCore import QEvent, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QMouseEvent, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate
 
+from cronloupe_core.cron.status import Status
+from cronloupe_core.summary import Summary
+from cronloupe_core.text import count, printable
+from cronloupe_gui.health.badge import health_badge
 from cronloupe_gui.kit.icons import paint_icon
 from cronloupe_gui.kit.messages import error_title
 from cronloupe_gui.kit.pill import Pill
@@ -13,13 +17,29 @@ from cronloupe_gui.kit.theme import Tone, bright, colour, scaled_font, theme
 from cronloupe_gui.shell.session import Session
 
 SESSION_ROLE = Qt.ItemDataRole.UserRole
+_INDENT, _ARROW_WIDTH = 14, 18
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 
 
 def site_state(session: Session) -> Pill:
     if session.error:
         return Pill(error_title(session.error), Tone.BAD)
-    return session.condition or Pill("Connecting…", Tone.MUTED)
+    if not session.reading:
+        return Pill("Connecting…", Tone.MUTED)
+    if session.blog and session.blog.flags:
+        return Pill(", ".join(session.blog.flags).capitalize(), Tone.MUTED)
+    return health_badge(session.report) if session.report else _at_a_glance(session.reading.summary)
+
+
+def _at_a_glance(summary: Summary) -> Pill:
+    """For a site whose health has not been checked."""
+    if summary.events is None:
+        return Pill("Cron row unreadable", Tone.BAD)
+    if summary.overdue_status is Status.MISSED:
+        return Pill("Missed events", Tone.WARNING)
+    if summary.stale_locks:
+        return Pill(count(summary.stale_locks, "stale lock"), Tone.WARNING)
+    return Pill(count(summary.events, "event"), Tone.GOOD)
 
 
 def site_colour(session: Session) -> QColor:
@@ -28,6 +48,22 @@ def site_colour(session: Session) -> QColor:
 
 
 class SiteRow(QStyledItemDelegate):
+    fold_wanted = Signal(QModelIndex)
+
+    def editorEvent(
+        self, event: QEvent, model: Any, option: Any, index: QModelIndex | QPersistentModelIndex
+    ) -> bool:
+        """A group folds on a click anywhere, a network on a click on its arrow."""
+        presses = (QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonDblClick)
+        if not isinstance(event, QMouseEvent) or event.type() not in presses:
+            return False
+        session = index.data(SESSION_ROLE)
+        on_arrow = event.position().x() > option.rect.right() - _ARROW_WIDTH - 14
+        if session and not (session.members and on_arrow and model.parent(index).isValid()):
+            return False
+        self.fold_wanted.emit(index)
+        return True
+
     def sizeHint(self, option: Any, index: QModelIndex | QPersistentModelIndex) -> QSize:
         line = option.fontMetrics.height()
         return QSize(120, line * 2 + 12 if index.data(SESSION_ROLE) else line + 14)
@@ -45,15 +81,24 @@ class SiteRow(QStyledItemDelegate):
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawRoundedRect(area.toRectF().adjusted(0.5, 0.5, -0.5, -0.5), 7, 7)
         if session := index.data(SESSION_ROLE):
+            if index.parent().isValid():
+                area.setLeft(area.left() + _INDENT * bool(session.network))
+                if session.members:
+                    _paint_arrow(painter, area, option)
+                    area.setRight(area.right() - _ARROW_WIDTH)
             _paint_site(painter, area, session)
         else:
             area.adjust(6, 6, 0, 0)
-            opened = option.state & QStyle.StateFlag.State_Open
-            square = QRect(area.right() - 18, area.center().y() - 5, 12, 12)
-            paint_icon(painter, square, "chevron-down" if opened else "chevron-right", Tone.MUTED)
+            _paint_arrow(painter, area, option)
             font = scaled_font(0.88, QFont.Weight.DemiBold)
             _write(painter, area.adjusted(0, 0, -20, 0), index.data(), font, Tone.MUTED)
         painter.restore()
+
+
+def _paint_arrow(painter: QPainter, area: QRect, option: Any) -> None:
+    opened = option.state & QStyle.StateFlag.State_Open
+    square = QRect(area.right() - _ARROW_WIDTH, area.center().y() - 5, 12, 12)
+    paint_icon(painter, square, "chevron-down" if opened else "chevron-right", Tone.MUTED)
 
 
 def _paint_site(painter: QPainter, area: QRect, session: Session) -> None:
@@ -62,7 +107,7 @@ def _paint_site(painter: QPainter, area: QRect, session: Session) -> None:
     _fill(painter, tile, ground, 7)
     painter.setFont(scaled_font(1, QFont.Weight.Bold))
     painter.setPen(QColor("black" if ground.lightnessF() > 0.7 else "white"))
-    painter.drawText(tile, Qt.AlignmentFlag.AlignCenter, session.name[:1].upper())
+    painter.drawText(tile, Qt.AlignmentFlag.AlignCenter, _initial(session))
 
     line = area.height() // 2 - 4
     top = QRect(tile.right() + 10, area.top() + 4, area.right() - tile.right() - 16, line)
@@ -80,10 +125,20 @@ def _paint_site(painter: QPainter, area: QRect, session: Session) -> None:
             painter, QRect(bottom.right() - 13, bottom.top() + 2, 13, 13), "lock", Tone.MUTED
         )
         bottom.setRight(bottom.right() - 16)
-    _write(painter, top, session.name, scaled_font(1, QFont.Weight.Medium), Tone.TEXT)
+    _write(painter, top, _short_name(session), scaled_font(1, QFont.Weight.Medium), Tone.TEXT)
     state = site_state(session)
     _fill(painter, QRect(bottom.left(), bottom.center().y() - 2, 7, 7), bright(state.tone), 3.5)
     _write(painter, bottom.adjusted(12, 0, 0, 0), state.word, scaled_font(0.88), Tone.MUTED)
+
+
+def _short_name(session: Session) -> str:
+    """The addresses in a network mostly start alike, so the part that differs stands alone."""
+    path = session.blog.path.strip("/") if session.blog else ""
+    return printable(f"/{path}") if path else session.name
+
+
+def _initial(session: Session) -> str:
+    return _short_name(session).lstrip("/")[:1].upper()
 
 
 def _fill(painter: QPainter, area: QRect, ground: QColor, radius: float) -> None:

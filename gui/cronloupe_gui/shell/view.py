@@ -36,6 +36,7 @@ class View(QWidget):
     """A page of the window. It is built when first opened; list it in views.py."""
 
     title: ClassVar[str]
+    shows_all_sites: ClassVar[bool] = False  # Whichever are selected.
     summary_changed = Signal(str)  # For the window's footer, as in "12 events, 2 selected".
 
     def __init__(self, context: Context) -> None:

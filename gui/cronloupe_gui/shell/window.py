@@ -7,7 +7,7 @@ from PySide6.QtCore import QByteArray, QSignalBlocker, QSize, QTimer
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
-from cronloupe_gui.kit.dialogs import Question, show_error
+from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.messages import Activities, Empty, Notices, Offer, Placeholder, Toast
 from cronloupe_gui.kit.settings import recall, recall_number, remember
 from cronloupe_gui.kit.widgets import column, frame, split
@@ -69,7 +69,6 @@ class MainWindow(QMainWindow):
         self.workspace.listed.connect(self._show_sites)
         self.workspace.selection_changed.connect(self._show_sessions)
         self.workspace.updated.connect(self._site_updated)
-        self.workspace.load_failed.connect(self._show_error)
         writes.changed.connect(self._show_writes)
         self.open_view(view_types[0].title)
         self._show_writes()
@@ -98,9 +97,7 @@ class MainWindow(QMainWindow):
         return view
 
     def refresh(self) -> None:
-        for session in self.workspace.sessions:
-            if self.view.follows(session):
-                session.refresh()
+        self.workspace.refresh(filter(self.view.follows, self.workspace.sessions))
 
     def focus_sites(self) -> None:
         self.sidebar.search_box.setFocus()
@@ -120,7 +117,7 @@ class MainWindow(QMainWindow):
         remember("geometry", self.saveGeometry().toBase64().toStdString())
         remember("sidebar/width", self._splitter.sizes()[0] or 220)
         if self.workspace.selected and not self.workspace.selected[0].profile.demo:
-            remember("site", self.workspace.selected[0].profile.id)
+            remember("site", self.workspace.selected[0].saved_id)
         event.accept()
 
     def _quit_anyway(self) -> None:
@@ -148,7 +145,7 @@ class MainWindow(QMainWindow):
             self._show_writes()
 
     def _show_sessions(self) -> None:
-        selected = self.workspace.selected
+        selected = self.view.sessions
         self.view.show_sessions()
         self.setWindowTitle(f"{sites_named(selected)} — Cronloupe" if selected else "Cronloupe")
         self.header.show_sessions(selected)
@@ -157,11 +154,8 @@ class MainWindow(QMainWindow):
 
     def _show_writes(self) -> None:
         self.menus.show_undo(self.context.writes.next_undo)
-        self.notices.show_notes(site_notes(self.context))
+        self.notices.show_notes(site_notes(self.context, self.view.shows_all_sites))
 
     def _show_summary(self, title: str, text: str) -> None:
         if title == self.view.title:
             self.footer.summary.setText(text)
-
-    def _show_error(self, error: Exception) -> None:
-        show_error(self, error)

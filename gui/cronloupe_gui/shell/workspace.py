@@ -1,8 +1,9 @@
 """All sites, which of them are selected, and when each is read again."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import count
 
 from PySide6.QtCore import QObject, Signal
 
@@ -11,11 +12,16 @@ from cronloupe_core.profile import Profile, Secrets
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import SiteSecrets
 from cronloupe_gui.kit.jobs import Lane, every
+from cronloupe_gui.shell.networks import Networks
 from cronloupe_gui.shell.session import Session
 
 _SELECTED_SECONDS = 5
 _BACKGROUND_SECONDS = 120
-_STARTS_PER_TICK = 8
+# More sites of a network than this are read in one batch, from the database alone.
+_MOST_READ_SINGLY = 20
+_TICK_MS, _BUSY_TICK_MS = 1000, 10
+# Starting a thread waits for the others, so a tick starts only as many as leave time to paint.
+_TICK_BUDGET_SECONDS = 0.02
 _QUIT_SECONDS = 3
 
 
@@ -27,20 +33,33 @@ class Workspace(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.sessions: list[Session] = []
+        self.sessions: list[Session] = []  # Each network is followed by its other sites.
         self.selected: list[Session] = []
         self.loaded = False
         self.store_lane = Lane()  # For the saved sites and the keyring.
         self.secrets_for: Callable[[Profile], Secrets] = lambda profile: SiteSecrets(
             profile, saved=not profile.demo
         )
-        self._timer = every(self, 500, self._refresh_due)
+        self.networks = Networks(self)
+        self._roots: list[Session] = []
+        self._asked: dict[Session, None] = {}  # To be read as soon as can be, in this order.
+        self._timer = every(self, _TICK_MS, self._refresh_due)
+        self.networks.listed.connect(self._list)
+
+    @property
+    def saved(self) -> list[Session]:
+        return [session for session in self._roots if not session.profile.demo]
+
+    @property
+    def is_starting(self) -> bool:
+        """Whether refreshes that were asked for are yet to begin."""
+        return bool(self._asked)
 
     def load_saved(self, then: Callable[[], object] = lambda: None) -> None:
         """Read the saved sites again. Call it after changing them through a ProfileStore."""
 
         def show(saved: list[Profile]) -> None:
-            self.set_profiles([*saved, *(s.profile for s in self.sessions if s.profile.demo)])
+            self.set_profiles([*saved, *(s.profile for s in self._roots if s.profile.demo)])
             then()
 
         self.store_lane.submit(self, lambda _: ProfileStore().load(), show, self._load_failed)
@@ -52,29 +71,34 @@ class Workspace(QObject):
             return demo_profiles()
 
         def show(demo: list[Profile]) -> None:
-            self.set_profiles([*(s.profile for s in self.sessions if not s.profile.demo), *demo])
-            self.select([session for session in self.sessions if session.profile.demo][:1])
+            self.set_profiles([*(session.profile for session in self.saved), *demo])
+            self.select([session for session in self._roots if session.profile.demo][:1])
             then()
 
         self.store_lane.submit(self, build, show, self._load_failed)
 
     def set_profiles(self, profiles: Sequence[Profile]) -> None:
         """A site whose profile is unchanged keeps its connection and its snapshot."""
-        old = {session.profile.id: session for session in self.sessions}
-        sessions = []
+        old = {session.profile.id: session for session in self._roots}
+        roots = []
         for profile in profiles:
             session = old.pop(profile.id, None)
             if session is None:
                 session = Session(self, profile, self.secrets_for(profile))
-                session.changed.connect(partial(self.updated.emit, session))
             elif session.profile != profile:
+                self.networks.drop(session)
                 session.reconnect(profile, self.secrets_for(profile))
-            sessions.append(session)
+            roots.append(session)
         for session in old.values():
+            self.networks.drop(session)
             session.close()
-        self.sessions, self.loaded = sessions, True
-        self.select([session for session in self.selected if session in sessions])
-        self.listed.emit()
+        self._roots, self.loaded = roots, True
+        self._list()
+
+    def reconnect(self, session: Session) -> None:
+        """With the passwords as they are now."""
+        session.reconnect(session.profile, self.secrets_for(session.profile))
+        self.networks.tried_at.pop(session, None)
 
     def find(self, name_or_id: str) -> Session | None:
         wanted = name_or_id.casefold()
@@ -82,41 +106,101 @@ class Workspace(QObject):
             (s for s in self.sessions if wanted in (s.profile.id, s.profile.name.casefold())), None
         )
 
+    def free_name(self, name: str) -> str:
+        taken = {session.profile.name.casefold() for session in self.saved}
+        numbered = (f"{name} {number}" if number > 1 else name for number in count(1))
+        return next(each for each in numbered if each.casefold() not in taken)
+
     def select(self, sessions: Sequence[Session]) -> None:
         if list(sessions) != self.selected:
-            added = [session for session in sessions if session not in self.selected]
-            self.selected = list(sessions)
-            for session in added:
-                if session.error is None or isinstance(session.error, Unreachable):
-                    session.refresh()
+            before, self.selected = set(self.selected), list(sessions)
+            self.refresh(s for s in sessions if s not in before and _may_retry(s))
             self.selection_changed.emit()
+
+    def refresh(self, sessions: Iterable[Session]) -> None:
+        singly = self._read_singly()
+        for session in sessions:
+            if session.network and session not in singly:
+                self.networks.refresh(session.network, singly)
+            else:
+                self._asked[session] = None
+        self._start_asked()
 
     def close(self) -> None:
         """Give cancelled writes a moment to release their lock, but never wait for a dead site."""
         self._timer.stop()
-        for session in self.sessions:
-            session.close()
+        self._asked.clear()
         deadline = time.monotonic() + _QUIT_SECONDS
-        for lane in (self.store_lane, *(s.lane for s in self.sessions if s.snapshot)):
-            lane.wait(deadline)
+        # A network's sites first: they need its connection to finish.
+        for sessions in ([s for s in self.sessions if s.network], self._roots):
+            for session in sessions:
+                session.close()
+            for session in sessions:
+                if session.snapshot:
+                    session.lane.wait(deadline)
+        self.store_lane.wait(deadline)
+
+    def _list(self) -> None:
+        known = set(self.sessions)
+        self.sessions = [each for root in self._roots for each in (root, *root.members)]
+        for session in self.sessions:
+            if session not in known:
+                session.changed.connect(partial(self._changed, session))
+        listed = set(self.sessions)
+        self._asked = {session: None for session in self._asked if session in listed}
+        self.select([session for session in self.selected if session in listed])
+        self.listed.emit()
+        self.refresh(root for root in self._roots if root not in known)
+
+    def _changed(self, session: Session) -> None:
+        if _has_members(session) and session not in self.networks.tried_at:
+            self.networks.refresh(session, self._read_singly())
+        self.updated.emit(session)
 
     def _load_failed(self, error: Exception) -> None:
         self.loaded = True
         self.listed.emit()
         self.load_failed.emit(error)
 
+    def _read_singly(self) -> set[Session]:
+        """The sites of networks that are in view, or have a change to confirm."""
+        members = [session for session in self.selected if session.network]
+        singly = set(members if len(members) <= _MOST_READ_SINGLY else ())
+        return singly | {s for root in self._roots for s in root.members if _is_unsure(s)}
+
     def _refresh_due(self) -> None:
-        now, selected = time.monotonic(), set(self.selected)
-        pace = min(max(_SELECTED_SECONDS, len(selected)), _BACKGROUND_SECONDS)
-        starts = 0
-        for session in self.sessions:
-            # Repeating a refused login gets an address banned.
-            if session.refreshing or not isinstance(session.error, Unreachable | None):
-                continue
-            watched = session in selected or (session.snapshot and session.snapshot.unconfirmed)
-            wait = pace if watched else _BACKGROUND_SECONDS
-            if session.tried_at is None or now - session.tried_at >= wait:
-                session.refresh()
-                starts += 1
-                if starts == _STARTS_PER_TICK:
-                    return
+        if not self._asked:
+            now, selected, singly = time.monotonic(), set(self.selected), self._read_singly()
+            pace = min(max(_SELECTED_SECONDS, len(selected)), _BACKGROUND_SECONDS)
+            for session in (*self._roots, *singly):
+                wait = pace if session in selected or _is_unsure(session) else _BACKGROUND_SECONDS
+                is_due = session.tried_at is None or now - session.tried_at >= wait
+                if is_due and not session.refreshing and _may_retry(session):
+                    self._asked[session] = None
+            for root, tried_at in list(self.networks.tried_at.items()):
+                is_due = now - tried_at >= _BACKGROUND_SECONDS
+                if is_due and root in self._roots and _may_retry(root):
+                    self.networks.refresh(root, singly)
+        self._start_asked()
+
+    def _start_asked(self) -> None:
+        until = time.monotonic() + _TICK_BUDGET_SECONDS
+        while self._asked and time.monotonic() < until:
+            session = next(iter(self._asked))
+            del self._asked[session]
+            session.refresh()
+        if self._timer.interval() != (interval := _BUSY_TICK_MS if self._asked else _TICK_MS):
+            self._timer.setInterval(interval)
+
+
+def _may_retry(session: Session) -> bool:
+    """Repeating a refused login gets an address banned."""
+    return isinstance(session.error, Unreachable | None)
+
+
+def _is_unsure(session: Session) -> bool:
+    return bool(session.snapshot and session.snapshot.unconfirmed)
+
+
+def _has_members(session: Session) -> bool:
+    return bool(session.reading and session.reading.is_network and not session.error)

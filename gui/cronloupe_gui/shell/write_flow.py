@@ -205,7 +205,7 @@ class WriteFlow(QObject, Generic[T]):
     def _rule_out_cache(self, tasks: list[Task[T]]) -> None:
         def save(task: Task[T], _site: Site, _progress: Progress) -> None:
             if not task.session.profile.demo:
-                ProfileStore().update(task.session.profile.id, object_cache=NO_CACHE)
+                ProfileStore().update(task.session.saved_id, object_cache=NO_CACHE)
 
         def retry(saved: dict[Session, None]) -> None:
             for session in saved:

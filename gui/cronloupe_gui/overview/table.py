@@ -1,0 +1,119 @@
+"""The Overview's rows and columns."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from cronloupe_core.cron.status import Status
+from cronloupe_core.summary import Summary
+from cronloupe_core.text import byte_size, duration, printable
+from cronloupe_gui.kit.clock import brief
+from cronloupe_gui.kit.columns import Column, Filter, TableSpec
+from cronloupe_gui.kit.pill import Pill
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_row import site_state
+
+_URGENCY = {Tone.BAD: 0, Tone.WARNING: 1, Tone.MUTED: 3}
+_UNKNOWN = "?"
+
+
+@dataclass(frozen=True)
+class SiteLine:
+    """Copied from the session, so that workers can sort it and a change makes it unequal."""
+
+    session: Session
+    name: str
+    group: str
+    state: Pill
+    summary: Summary | None
+    error: Exception | None
+
+    @classmethod
+    def of(cls, session: Session) -> SiteLine:
+        summary = session.reading.summary if session.reading else None
+        group = printable(session.profile.group)
+        return cls(session, session.name, group, site_state(session), summary, session.error)
+
+    @property
+    def is_stale(self) -> bool:
+        return bool(self.summary and (self.error or self.summary.is_old(time.time())))
+
+
+def _figure(text: Callable[[Summary], str]) -> Callable[[SiteLine], str]:
+    """A stale figure is in brackets, and the row's last column says so."""
+
+    def cell(line: SiteLine) -> str:
+        shown = text(line.summary) if line.summary else ""
+        return f"({shown})" if shown and line.is_stale else shown
+
+    return cell
+
+
+def _by(number: Callable[[Summary], float | None]) -> Callable[[SiteLine], Any]:
+    return lambda line: -1 if not line.summary or (n := number(line.summary)) is None else n
+
+
+def _events(summary: Summary) -> str:
+    return _UNKNOWN if summary.events is None else f"{summary.events:,}"
+
+
+def _overdue(summary: Summary) -> str:
+    if not summary.most_overdue:
+        return _UNKNOWN if summary.events is None else ""
+    return f"{brief(duration(summary.overdue_seconds))}  ·  {printable(summary.most_overdue.hook)}"
+
+
+def _stale_locks(summary: Summary) -> str:
+    if summary.sees_all_locks:
+        return f"{summary.stale_locks:,}"
+    return f"{summary.stale_locks:,}+" if summary.stale_locks else _UNKNOWN
+
+
+def _age(line: SiteLine) -> str | Pill:
+    if not line.summary:
+        return ""
+    age = time.time() - line.summary.read_at
+    if line.is_stale:
+        return Pill(f"Stale, {brief(duration(age))}", Tone.WARNING)
+    return "just now" if age < 10 else f"{brief(duration(age))} ago"
+
+
+def _urgency(line: SiteLine) -> tuple[int, str]:
+    return _URGENCY.get(line.state.tone, 2), line.name.casefold()
+
+
+SPEC: TableSpec[SiteLine] = TableSpec(
+    "site",
+    [
+        Column("Site", lambda line: line.name, 150, grow=2),
+        Column("Group", lambda line: line.group, 70, tone=Tone.MUTED),
+        Column("State", lambda line: line.state, 170, _urgency, grow=2),
+        Column("Events", _figure(_events), 70, _by(lambda s: s.events), right=True),
+        Column("Most overdue", _figure(_overdue), 140, _by(lambda s: s.overdue_seconds), grow=3),
+        Column("Stale locks", _figure(_stale_locks), 90, _by(lambda s: s.stale_locks), right=True),
+        Column(
+            "Row size",
+            _figure(lambda summary: byte_size(summary.row_size)),
+            80,
+            _by(lambda summary: summary.row_size),
+            right=True,
+        ),
+        Column("Read", _age, 110, _by(lambda s: s.read_at), tone=Tone.MUTED, live=True),
+    ],
+    key=lambda line: line.session,
+    filters=[
+        Filter("Need attention", lambda line: line.state.tone in (Tone.BAD, Tone.WARNING)),
+        Filter("Cannot be read", lambda line: line.error),
+        Filter(
+            "Missed events",
+            lambda line: line.summary and line.summary.overdue_status is Status.MISSED,
+        ),
+        Filter("Stale locks", lambda line: line.summary and line.summary.stale_locks),
+        Filter("Production", lambda line: line.session.production),
+    ],
+    sort_by="State",
+)

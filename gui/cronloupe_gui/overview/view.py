@@ -1,0 +1,85 @@
+"""Every site in one table, filled in as the answers arrive."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from cronloupe_core.profile import address
+from cronloupe_core.text import count, printable
+from cronloupe_gui.kit.inspector import Facts, Part, Prose, Title
+from cronloupe_gui.kit.messages import Empty, Note
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.overview.table import SPEC, SiteLine
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.table_view import Action, TableView
+from cronloupe_gui.shell.view import Context
+
+_FIGURES = ("Events", "Most overdue", "Stale locks", "Row size")
+
+
+class OverviewView(TableView[SiteLine]):
+    title = "Overview"
+    shows_all_sites = True
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, SPEC)
+        for title, icon in (("Events", "clock"), ("Locks", "lock"), ("Health", "health")):
+            if title in context.view_titles:
+                show, is_first = partial(self._open, title), title == "Events"
+                keys = ["Return"] * is_first
+                self.add_action(Action(f"Show {title}", show, icon, keys, bool, False, is_first))
+        context.workspace.selection_changed.connect(self._follow_sidebar)
+
+    @property
+    def sessions(self) -> list[Session]:
+        return self.context.workspace.sessions
+
+    def follows(self, session: Session) -> bool:
+        return True
+
+    def waiting_state(self) -> None:
+        return None
+
+    def show_rows(self) -> None:
+        self.table.set_rows([SiteLine.of(session) for session in self.sessions], Empty("No sites"))
+
+    def describe(self, row: SiteLine) -> Sequence[Part]:
+        session = row.session
+        profile, snapshot, report = session.profile, session.snapshot, session.report
+        parts: list[Part] = [Title(row.name, [row.state])]
+        if row.error:
+            parts.append(Note(str(row.error), Tone.BAD))
+        if row.is_stale:
+            parts.append(Note("The figures are from the last time it answered.", Tone.WARNING))
+        if report and report.problems:
+            parts.append(Prose("Problems", "\n\n".join(each.message for each in report.problems)))
+        figures = [(c.title, c.text(row)) for c in SPEC.columns if c.title in _FIGURES]
+        place = [
+            ("Title", snapshot.name if snapshot else ""),
+            ("Address", snapshot.url if snapshot else profile.url),
+            ("Environment", profile.environment.capitalize()),
+            ("Network", session.network.name if session.network else ""),
+            ("Marked as", ", ".join(session.blog.flags) if session.blog else ""),
+            ("Server", address(profile)),
+            ("Database", profile.database),
+            ("Prefix", snapshot.prefix if snapshot else profile.prefix),
+        ]
+        for heading, pairs in (("Figures", figures), ("Site", place)):
+            if known := [(name, printable(text)) for name, text in pairs if text]:
+                parts.append(Facts(heading, known))
+        if snapshot and snapshot.cache.unseen_locks:
+            parts.append(Prose("Locks", snapshot.cache.unseen_locks, Tone.MUTED))
+        return parts
+
+    def describe_many(self, rows: list[SiteLine]) -> Sequence[Part]:
+        hint = "Select any number of sites, then show their events or locks together."
+        title = [Title(f"{count(len(rows), 'site')} selected")] if rows else []
+        return [*title, Prose("", hint, Tone.MUTED)]
+
+    def _open(self, title: str, rows: list[SiteLine]) -> None:
+        self.context.workspace.select([row.session for row in rows])
+        self.context.open_view(title)
+
+    def _follow_sidebar(self) -> None:
+        if self.isVisible():
+            chosen = set(self.context.workspace.selected)
+            self.table.reveal(lambda row: row.session in chosen)

@@ -1,0 +1,181 @@
+"""Where new sites come from: a file, pasted text or an SSH account."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtWidgets import QFileDialog, QFormLayout, QPlainTextEdit, QTabWidget, QWidget
+
+from cronloupe_core.access.trust import UnknownHostKey
+from cronloupe_core.errors import Cancelled, CronloupeError
+from cronloupe_core.importing.draft import Import
+from cronloupe_core.profile import Profile, Secret, Ssh
+from cronloupe_core.progress import Progress
+from cronloupe_core.store.secrets import SiteSecrets
+from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.jobs import Lane
+from cronloupe_gui.kit.messages import Activities, Activity, Note, Notices
+from cronloupe_gui.kit.theme import Tone, code_font
+from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, discard, heading, row
+from cronloupe_gui.sites.drops import accept_drops
+from cronloupe_gui.sites.fields import FIELDS, Field
+from cronloupe_gui.sites.inputs import Input, choose_files
+from cronloupe_gui.sites.questions import PasswordDialog, ask_about_host_key, wait_for_password
+
+_FILE_HELP = (
+    "Choose, drop or paste a wp-config.php, a .env, database URLs, or a CSV or JSON list of sites. "
+    "A WordPress folder or a SQLite database works too. Nothing in them is run."
+)
+_SSH_HELP = (
+    "Cronloupe finds the WordPress folders of an account and reads each wp-config.php, without "
+    "running it. Your agent and ~/.ssh/config are used."
+)
+_SSH_FIELDS = (
+    Field("server", "Server", "user@host, user@host:port, or a name in ~/.ssh/config"),
+    FIELDS["ssh.key_file"],
+    FIELDS["ssh.jump"],
+    Field("folder", "Look in", "The home folder and the usual web folders"),
+)
+
+
+class ImportDialog(Dialog):
+    def __init__(self, parent: QWidget, found: Callable[[Import], object]) -> None:
+        super().__init__(parent, "Import Sites")
+        self._found = found
+        self._search: tuple[Progress, Activity] | None = None
+        self.text = QPlainTextEdit()
+        self.text.setAccessibleName("Pasted text")
+        self.text.setPlaceholderText("mysql://user@db.example.com/wordpress")
+        self.text.setFont(code_font())
+        self.text.setTabChangesFocus(True)
+        self.text.setAcceptDrops(False)
+        self.ssh = {field.key: Input(self, field) for field in _SSH_FIELDS}
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self._file_page(), "File or Text")
+        self.tabs.addTab(self._ssh_page(), "SSH Account")
+        self.notices, self._activities = Notices(), Activities()
+        self.add_button(button("Cancel", self.reject), Role.RejectRole)
+        self.add_button(button("Continue", self._go, "primary"), Role.AcceptRole, default=True)
+        parts = (heading("Import sites"), self.tabs, self.notices, self._activities, self.buttons)
+        self.setLayout(column(*parts, spacing=12, margins=20))
+        self.resize(600, 420)
+        self.finished.connect(self._stop)
+        accept_drops(self, self.read_paths, self.text.setPlainText)
+        self.text.setFocus()
+
+    def read_paths(self, paths: Sequence[str]) -> None:
+        self._start(partial(_read_paths, paths))
+
+    def _file_page(self) -> QWidget:
+        modes = QFileDialog.FileMode
+        pickers = [
+            button(f"{title}…", partial(choose_files, self, title, self.read_paths, mode))
+            for title, mode in (
+                ("Choose Files", modes.ExistingFiles),
+                ("Choose a Folder", modes.Directory),
+            )
+        ]
+        for picker in pickers:
+            picker.setAutoDefault(False)
+        about = Label(_FILE_HELP, Tone.MUTED, wrap=True)
+        page = QWidget()
+        parts = (about, self.text, row(*pickers, STRETCH))
+        page.setLayout(column(*parts, spacing=12, margins=(0, 14, 0, 0)))
+        return page
+
+    def _ssh_page(self) -> QWidget:
+        form = QFormLayout()
+        form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        for each in self.ssh.values():
+            form.addRow(Label(each.field.label), each.widget)
+        page = QWidget()
+        about = Label(_SSH_HELP, Tone.MUTED, wrap=True)
+        page.setLayout(column(about, form, STRETCH, spacing=14, margins=(0, 14, 0, 0)))
+        return page
+
+    def _go(self) -> None:
+        if self.tabs.currentIndex() == 0:
+            self._start(partial(_read_text, self.text.toPlainText()))
+            return
+        server, key_file, jump, folder = (each.text.strip() for each in self.ssh.values())
+        ssh = Ssh(server, key_file=key_file, jump=jump)
+        secrets = SiteSecrets(Profile("", ssh=ssh), self._prompt, saved=False)
+        self._start(partial(_search_account, ssh, secrets, folder))
+
+    def _prompt(self, profile: Profile, secret: Secret, reason: str) -> str | None:
+        def make() -> PasswordDialog:
+            dialog = PasswordDialog(self, profile, secret, reason)
+            dialog.remember.hide()
+            return dialog
+
+        return wait_for_password(self, make)
+
+    def _start(self, work: Callable[[Progress], Import]) -> None:
+        self._stop()
+        self.notices.show_notes([])
+        activity = self._activities.add("Reading…", self._stop)
+
+        def done(found: Import) -> None:
+            if progress.cancelled:
+                return
+            self._stop()
+            if found.drafts:
+                self.accept()
+                self._found(found)
+            else:
+                text = "\n".join(found.problems[:5]) or "This describes no site."
+                self.notices.show_notes([Note(text, Tone.BAD)])
+
+        def failed(error: Exception) -> None:
+            if not isinstance(error, CronloupeError):
+                self._stop()
+                raise error
+            if progress.cancelled or isinstance(error, Cancelled):
+                return
+            self._stop()
+            if isinstance(error, UnknownHostKey):
+                ask_about_host_key(self, error, lambda: self._start(work))
+            else:
+                self.notices.show_notes([Note(str(error), Tone.BAD)])
+
+        def step(text: str) -> None:
+            if not progress.cancelled:
+                activity.label.setText(text)
+
+        progress = Lane().submit(self, work, done, failed, step)
+        self._search = (progress, activity)
+
+    def _stop(self, *_: object) -> None:
+        if self._search:
+            (progress, activity), self._search = self._search, None
+            progress.cancel()
+            discard(activity)
+
+
+def _read_text(text: str, _: Progress) -> Import:
+    from cronloupe_core.importing.sources import import_text
+
+    return import_text(text)
+
+
+def _read_paths(paths: Sequence[str], progress: Progress) -> Import:
+    from cronloupe_core.importing.sources import import_path
+
+    found = []
+    for path in paths:
+        progress.check()
+        try:
+            found.append(import_path(path))
+        except CronloupeError as error:
+            found.append(Import((), (f"{path}: {error}" if len(paths) > 1 else str(error),)))
+    return Import(
+        tuple(draft for each in found for draft in each.drafts),
+        tuple(problem for each in found for problem in each.problems),
+        tuple(note for each in found for note in each.notes),
+    )
+
+
+def _search_account(ssh: Ssh, secrets: SiteSecrets, folder: str, progress: Progress) -> Import:
+    from cronloupe_core.importing.discovery import USUAL_FOLDERS, find_sites
+
+    folder = folder.removesuffix("/wp-config.php")
+    return find_sites(ssh, secrets, progress, [folder] if folder else USUAL_FOLDERS)

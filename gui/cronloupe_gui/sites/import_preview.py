@@ -1,0 +1,163 @@
+"""Many sites before they are saved: choose which, and enter what their source left out."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+
+from cronloupe_core.errors import CronloupeError
+from cronloupe_core.importing.draft import Draft, Import
+from cronloupe_core.profile import Profile, address
+from cronloupe_core.store.validation import InvalidField, validated
+from cronloupe_core.text import count, printable
+from cronloupe_gui.kit.dialogs import Dialog, Question, Role
+from cronloupe_gui.kit.messages import Note, Notices, Offer
+from cronloupe_gui.kit.theme import Tone, colour
+from cronloupe_gui.kit.widgets import button, caption, column, heading, link_button, row
+from cronloupe_gui.shell.workspace import Workspace
+from cronloupe_gui.sites.drafts import draft_notes, missing_keys
+from cronloupe_gui.sites.fields import SOURCE_NAMES
+from cronloupe_gui.sites.form import ProfileForm
+from cronloupe_gui.sites.saving import Saved, save_many
+
+_CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
+_SHARED_FIELDS = ("group", "colour", "environment", "read_only")
+
+
+class ImportPreview(Dialog):
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, found: Import, saved: Callable[[Saved], object]
+    ) -> None:
+        super().__init__(parent, "Import Sites")
+        self._workspace, self._saved = workspace, saved
+        self.drafts = list(found.drafts)
+        self._known = {_place(session.profile) for session in workspace.saved}
+        self.form = ProfileForm(session.profile.group for session in workspace.saved)
+        self.form.setFixedWidth(480)
+        self.list = QTreeWidget()
+        self.list.setAccessibleName("Sites found")
+        self.list.setHeaderLabels(["Site", "State"])
+        self.list.setRootIsDecorated(False)
+        self.list.setUniformRowHeights(True)
+        self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self._items = [QTreeWidgetItem(self.list) for _ in self.drafts]
+        for at, draft in enumerate(self.drafts):
+            self._describe(at)
+            is_wanted = not _fault(draft) and _place(draft.profile) not in self._known
+            self._items[at].setCheckState(0, _CHECKED if is_wanted else _UNCHECKED)
+
+        self.notices, self.overall = Notices(), Notices()
+        self.overall.show_notes(self._source_notes(found))
+        self.add_button(button("Cancel", self.reject), Role.RejectRole)
+        self._add = button("", self._save, "primary")
+        self.add_button(self._add, Role.AcceptRole, default=True)
+        share = link_button("Give All This Group, Colour and Environment", self._share)
+        body = row(self.list, column(self.form, self.notices), spacing=18)
+        body.setStretchFactor(self.list, 1)
+        title = heading(f"Found {count(len(self.drafts), 'site')}")
+        parts = (title, self.overall, body, row(share, self.buttons))
+        self.setLayout(column(*parts, spacing=12, margins=20))
+        self.resize(940, 580)
+
+        self.list.currentItemChanged.connect(self._show_current)
+        self.list.itemChanged.connect(self._count)
+        self.form.edited.connect(self._edited)
+        needy = (at for at, draft in enumerate(self.drafts) if draft.missing)
+        self.list.setCurrentItem(self._items[next(needy, 0)])
+        self._count()
+
+    @property
+    def _at(self) -> int:
+        return self.list.currentIndex().row()
+
+    def _chosen(self) -> list[int]:
+        return [at for at, item in enumerate(self._items) if item.checkState(0) == _CHECKED]
+
+    def _source_notes(self, found: Import) -> list[Note]:
+        notes = [Note(" ".join(found.notes))] if found.notes else []
+        if problems := found.problems:
+            more = Offer("Show All", lambda: Question(self, "Left out", lines=problems).open())
+            text = f"{len(problems):,} left out. {problems[0]}"
+            notes.append(Note(text, Tone.WARNING, (more,) if len(problems) > 1 else ()))
+        return notes
+
+    def _describe(self, at: int) -> None:
+        draft, item = self.drafts[at], self._items[at]
+        if draft.missing:
+            state, tone = f"Needs {', '.join(draft.missing)}", Tone.WARNING
+        elif fault := _fault(draft):
+            state, tone = str(fault), Tone.BAD
+        else:
+            state = "Already saved" if _place(draft.profile) in self._known else "Ready"
+            tone = Tone.MUTED
+        item.setText(0, printable(draft.profile.name))
+        item.setText(1, printable(state))
+        item.setForeground(1, colour(tone))
+
+    def _count(self, *_: object) -> None:
+        number = len(self._chosen())
+        self._add.setText(caption(f"Add {count(number, 'Site')}"))
+        self._add.setEnabled(number > 0)
+
+    def _show_current(self, item: QTreeWidgetItem, *_: object) -> None:
+        draft = self.drafts[self.list.indexOfTopLevelItem(item)]
+        had_focus = self.list.hasFocus()
+        self.form.load(draft.profile, draft.secrets)
+        self.form.mark(missing_keys(draft))
+        self.notices.show_notes(draft_notes(draft))
+        if had_focus:
+            self.list.setFocus()
+
+    def _edited(self, key: str) -> None:
+        at, before = self._at, self.drafts[self._at]
+        missing = tuple(name for name in before.missing if SOURCE_NAMES.get(name, name) != key)
+        draft = Draft(self.form.profile, self.form.secrets, missing, before.notes)
+        self.drafts[at] = draft
+        if _fault(before) and not _fault(draft):
+            self._items[at].setCheckState(0, _CHECKED)
+        self._describe(at)
+        self.notices.show_notes(draft_notes(draft))
+
+    def _share(self) -> None:
+        shared = {name: getattr(self.form.profile, name) for name in _SHARED_FIELDS}
+        self.drafts = [replace(d, profile=replace(d.profile, **shared)) for d in self.drafts]
+        self.notices.show_notes([Note(f"Applied to {count(len(self.drafts), 'site')}.", Tone.GOOD)])
+
+    def _save(self) -> None:
+        for at in self._chosen():
+            if fault := _fault(self.drafts[at]):
+                self.list.setCurrentItem(self._items[at])
+                self.form.mark([fault.field])
+                self._show_error(fault)
+                return
+        drafts = [self.drafts[at] for at in self._chosen()]
+
+        def done(saved: Saved) -> None:
+            self.accept()
+            self._saved(saved)
+
+        self.setEnabled(False)
+        self._workspace.store_lane.submit(self, lambda _: save_many(drafts), done, self._show_error)
+
+    def reject(self) -> None:
+        if self.isEnabled():  # Otherwise the sites are being saved.
+            super().reject()
+
+    def _show_error(self, error: Exception) -> None:
+        self.setEnabled(True)
+        if not isinstance(error, CronloupeError):
+            raise error
+        self.notices.show_notes([Note(str(error), Tone.BAD)])
+
+
+def _fault(draft: Draft) -> InvalidField | None:
+    try:
+        validated(draft.profile)
+    except InvalidField as error:
+        return error
+    return None
+
+
+def _place(profile: Profile) -> tuple[str, str, str]:
+    return address(profile), profile.database, profile.prefix

@@ -1,0 +1,268 @@
+"""The menu commands for saved sites, and the ways out when one cannot be opened."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMenu
+
+from cronloupe_core.access.trust import InsecureConnection, UnknownHostKey
+from cronloupe_core.importing.draft import Draft, Import
+from cronloupe_core.profile import Profile, Tls
+from cronloupe_core.store.profiles import DamagedProfiles, ProfileStore, export_profiles
+from cronloupe_core.text import count
+from cronloupe_gui.kit.dialogs import Question, show_error
+from cronloupe_gui.kit.files import choose_file, save_text
+from cronloupe_gui.kit.messages import Offer
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.kit.widgets import caption, icon_button
+from cronloupe_gui.shell.menus import add_item
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.window import MainWindow
+from cronloupe_gui.shell.write_flow import sites_named
+from cronloupe_gui.sites.drops import accept_drops
+from cronloupe_gui.sites.fields import COLOURS, ENVIRONMENTS
+from cronloupe_gui.sites.import_dialog import ImportDialog
+from cronloupe_gui.sites.import_preview import ImportPreview
+from cronloupe_gui.sites.passwords import PasswordNeeded, Passwords
+from cronloupe_gui.sites.profile_dialog import ProfileDialog
+from cronloupe_gui.sites.questions import ask_about_encryption, ask_about_host_key
+from cronloupe_gui.sites.quick_open import QuickOpen
+from cronloupe_gui.sites.saving import Saved
+
+T = TypeVar("T")
+
+
+class SiteManager(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window, self._workspace = window, window.workspace
+        self._passwords = Passwords(window, window.workspace)
+        self._workspace.secrets_for = self._passwords.secrets_for
+        self._workspace.load_failed.connect(self._show_error)
+        self._workspace.selection_changed.connect(self._enable)
+        self._workspace.listed.connect(self._enable)
+        window.context.remedies.append(self._remedies)
+        window.first_steps[:0] = [Offer("Add a Site…", self.add), Offer("Import…", self.import_)]
+        window.sidebar.tools.addWidget(icon_button("add", "Add a site", self.add))
+        accept_drops(window, lambda paths: self.import_().read_paths(paths), self._import_text)
+        self._build_menus(window.menus.file, window.menus.site)
+        self._enable()
+
+    def add(self, draft: Draft | None = None) -> None:
+        ProfileDialog(
+            self._window,
+            self._workspace,
+            draft or Draft(Profile("")),
+            self._saved,
+            import_instead=None if draft else self.import_,
+        ).open()
+
+    def edit(self, session: Session) -> ProfileDialog:
+        draft = Draft(session.profile, self._passwords.typed(session.profile))
+        dialog = ProfileDialog(self._window, self._workspace, draft, self._saved, is_saved=True)
+        dialog.open()
+        return dialog
+
+    def import_(self) -> ImportDialog:
+        dialog = ImportDialog(self._window, self._preview)
+        dialog.open()
+        return dialog
+
+    def _build_menus(self, file: QMenu, site: QMenu) -> None:
+        first = file.actions()[0]
+        self._export_item = add_item(file, "Export Sites…", self._export)
+        opening = [
+            add_item(file, "Add Site…", self.add, "Ctrl+Shift+N"),
+            add_item(file, "Import Sites…", self.import_, "Ctrl+O"),
+            self._export_item,
+            add_item(file, "Go to Site…", self._quick_open, "Ctrl+P"),
+            file.addSeparator(),
+        ]
+        file.insertActions(first, opening)
+        self._network_item = add_item(site, "Select the Whole Network", self._select_network)
+        site.addSeparator()
+        self._for_one: list[QAction] = [
+            add_item(site, "Edit Site…", lambda: self.edit(self._chosen()[0]), "Ctrl+Shift+E"),
+            add_item(site, "Duplicate Site", self._duplicate),
+        ]
+        self._groups = site.addMenu("Group")
+        self._groups.aboutToShow.connect(self._list_groups)
+        self._for_any = [self._groups.menuAction()]
+        for field, choices in (("colour", COLOURS), ("environment", ENVIRONMENTS)):
+            menu = site.addMenu(field.capitalize())
+            for value, label in choices.items():
+                add_item(menu, label, partial(self._set, field, value))
+            self._for_any.append(menu.menuAction())
+        site.addSeparator()
+        self._for_any.append(add_item(site, "Remove Site…", self._remove))
+
+    def _chosen(self) -> list[Session]:
+        """A site of a network has no profile of its own, so it is never edited or removed."""
+        return [s for s in self._workspace.selected if not s.network and not s.profile.demo]
+
+    def _enable(self) -> None:
+        chosen = self._chosen()
+        for item in (*self._for_one, *self._for_any):
+            item.setEnabled(len(chosen) == 1 if item in self._for_one else bool(chosen))
+        self._export_item.setEnabled(bool(self._workspace.saved))
+        self._network_item.setVisible(any(s.network or s.members for s in self._workspace.selected))
+
+    def _list_groups(self) -> None:
+        self._groups.clear()
+        groups = {session.profile.group for session in self._workspace.saved} | {""}
+        for group in sorted(groups, key=str.casefold):
+            add_item(self._groups, caption(group) or "None", partial(self._set, "group", group))
+
+    def _quick_open(self) -> None:
+        QuickOpen(self._window, self._workspace).open()
+
+    def _select_network(self) -> None:
+        roots = dict.fromkeys(session.network or session for session in self._workspace.selected)
+        self._workspace.select([each for root in roots for each in (root, *root.members)])
+
+    def _import_text(self, text: str) -> None:
+        self.import_().text.setPlainText(text)
+
+    def _preview(self, found: Import) -> None:
+        if len(found.drafts) > 1 or found.problems:
+            ImportPreview(self._window, self._workspace, found, self._imported).open()
+            return
+        [draft] = found.drafts
+        profile = draft.profile
+        # A name that only repeats the database's gives way to the site's own.
+        name = "" if profile.name == profile.database else self._workspace.free_name(profile.name)
+        notes = (*draft.notes, *found.notes)
+        self.add(replace(draft, profile=replace(profile, name=name), notes=notes))
+
+    def _imported(self, saved: Saved) -> None:
+        self._saved(saved, False)
+        self._window.context.toast.say(f"Added {count(len(saved.drafts), 'site')}")
+        self._window.open_view("Overview")
+
+    def _saved(self, saved: Saved, then_open: bool) -> None:
+        for draft in saved.drafts:
+            self._passwords.hold(draft.profile, draft.secrets)
+            session = self._workspace.find(draft.profile.id)
+            if session and session.profile == draft.profile:  # Only a password may be new.
+                self._workspace.reconnect(session)
+        self._workspace.load_saved(
+            lambda: self._open(saved.drafts[0].profile) if then_open else None
+        )
+        if saved.keyring_problem:
+            text = f"{saved.keyring_problem} What you entered is used until you quit."
+            Question(self._window, "Saved, but without passwords", text).open()
+
+    def _open(self, profile: Profile) -> None:
+        if session := self._workspace.find(profile.id):
+            self._workspace.select([session])
+
+    def _change(
+        self, work: Callable[[ProfileStore], T], then: Callable[[T], object] = lambda _: None
+    ) -> None:
+        def done(result: T) -> None:
+            self._workspace.load_saved(lambda: then(result))
+
+        self._workspace.store_lane.submit(
+            self, lambda _: work(ProfileStore()), done, self._show_error
+        )
+
+    def _set(self, field: str, value: str) -> None:
+        ids = [session.profile.id for session in self._chosen()]
+        typed = type(getattr(Profile(""), field))(value)
+        self._change(lambda store: [store.update(each, **{field: typed}) for each in ids])
+
+    def _duplicate(self) -> None:
+        profile = self._chosen()[0].profile
+
+        def edit(copy: Profile) -> None:
+            self._passwords.hold(copy, self._passwords.typed(profile))
+            if session := self._workspace.find(copy.id):
+                self.edit(session)
+
+        self._change(lambda store: store.duplicate(profile), edit)
+
+    def _remove(self) -> None:
+        sessions = self._chosen()
+        profiles, named = [session.profile for session in sessions], sites_named(sessions)
+
+        def done(are_clean: Sequence[bool]) -> None:
+            rest = (
+                "" if all(are_clean) else ". The keyring is out of reach, so it keeps any passwords"
+            )
+            self._window.context.toast.say(f"Removed {named}{rest}")
+
+        def remove() -> None:
+            self._change(lambda store: [store.remove(profile) for profile in profiles], done)
+
+        Question(
+            self._window,
+            f"Remove {named} from Cronloupe?",
+            "The profile and its passwords are forgotten. Nothing changes in WordPress.",
+            offer=Offer("Remove", remove),
+            tone=Tone.BAD,
+            lines=[session.name for session in sessions if len(sessions) > 1],
+        ).open()
+
+    def _export(self) -> None:
+        chosen = self._chosen()
+        profiles = [s.profile for s in (chosen if len(chosen) > 1 else self._workspace.saved)]
+        what = count(len(profiles), "site")
+
+        def save(path: Path) -> None:
+            self._workspace.store_lane.submit(
+                self,
+                lambda _: save_text(path, export_profiles(profiles)),
+                lambda _: self._window.context.toast.say(f"Exported {what}, without passwords"),
+                self._show_error,
+            )
+
+        choose_file(self._window, f"Export {what}", ["JSON (*.json)"], save, "sites.json")
+
+    def _remedies(self, session: Session) -> list[Offer]:
+        error, root = session.error, session.network or session
+        window, profile = self._window, root.profile
+        if profile.demo:
+            return []
+        offers = [Offer("Edit Site…", lambda: self.edit(root))]
+        if isinstance(error, PasswordNeeded):
+            retry = partial(self._workspace.reconnect, root)
+            ask = partial(self._passwords.ask, profile, error, retry)
+            offers.insert(0, Offer("Enter Password…", ask))
+        elif isinstance(error, UnknownHostKey):
+            check = partial(ask_about_host_key, window, error, self._retry_unknown_hosts)
+            offers.insert(0, Offer("Check the Server's Key…", check))
+        elif isinstance(error, InsecureConnection):
+
+            def chosen(tls: Tls) -> None:
+                self._change(lambda store: store.update(profile.id, tls=tls))
+
+            def choose() -> None:
+                ask_about_encryption(
+                    window, error, profile, chosen, lambda: self.edit(root).show_ssh()
+                )
+
+            offers.insert(0, Offer("Choose How to Connect…", choose))
+        return offers
+
+    def _retry_unknown_hosts(self) -> None:
+        for session in self._workspace.saved:
+            if isinstance(session.error, UnknownHostKey):
+                session.refresh()
+
+    def _show_error(self, error: Exception) -> None:
+        if not isinstance(error, DamagedProfiles):
+            show_error(self._window, error)
+            return
+
+        def tell(kept: Path) -> None:
+            Question(self._window, "The damaged file was kept", str(kept), tone=Tone.INFO).open()
+
+        offer = Offer(
+            "Keep It Aside and Start Afresh", lambda: self._change(ProfileStore.set_aside, tell)
+        )
+        Question(self._window, error.title, str(error), offer=offer).open()

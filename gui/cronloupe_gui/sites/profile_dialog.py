@@ -1,0 +1,227 @@
+"""The dialog that adds or edits one site. Whatever fails, it keeps what was typed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QWidget
+
+from cronloupe_core.access.trust import InsecureConnection, UnknownHostKey
+from cronloupe_core.errors import Cancelled, CronloupeError
+from cronloupe_core.importing.draft import Draft
+from cronloupe_core.profile import Profile, Secret, Secrets, Tls
+from cronloupe_core.progress import Progress
+from cronloupe_core.store.secrets import SiteSecrets
+from cronloupe_core.store.validation import InvalidField, validated
+from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.jobs import Lane, post
+from cronloupe_gui.kit.messages import Activities, Activity, Note, Notices
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.kit.widgets import STRETCH, button, column, discard, heading, link_button, row
+from cronloupe_gui.shell.workspace import Workspace
+from cronloupe_gui.sites.drafts import draft_notes, missing_keys
+from cronloupe_gui.sites.form import ProfileForm
+from cronloupe_gui.sites.questions import (
+    PasswordDialog,
+    ask_about_encryption,
+    ask_about_host_key,
+    wait_for_password,
+)
+from cronloupe_gui.sites.saving import Saved, save_one
+from cronloupe_gui.sites.steps import Steps
+
+if TYPE_CHECKING:
+    from cronloupe_core.diagnosis import Step
+    from cronloupe_core.installs import FoundInstall
+
+
+class ProfileDialog(Dialog):
+    """`saved` gets what was stored, and whether the user wants to open the site."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        workspace: Workspace,
+        draft: Draft,
+        saved: Callable[[Saved, bool], object],
+        *,
+        is_saved: bool = False,
+        import_instead: Callable[[], object] | None = None,
+    ) -> None:
+        title = "Edit Site" if is_saved else "Add Site"
+        super().__init__(parent, title)
+        self._workspace, self._saved = workspace, saved
+        self._original = draft.profile if is_saved else None
+        self._test: tuple[Progress, Activity] | None = None
+        self.form = ProfileForm(session.profile.group for session in workspace.saved)
+        self.form.load(draft.profile, draft.secrets, is_saved)
+        self.notices, self.steps, self._activities = Notices(), Steps(), Activities()
+
+        top = row(heading(title.capitalize()), STRETCH)
+        if import_instead:
+            link = link_button("From wp-config.php, SSH or a List…", self.reject)
+            link.clicked.connect(lambda: import_instead())
+            top.addWidget(link)
+        test = button("Test", partial(self._try, False))
+        test.setAutoDefault(False)
+        self.add_button(button("Cancel", self.reject), Role.RejectRole)
+        self.add_button(button("Save", partial(self._save, False)), Role.AcceptRole)
+        connect = button("Connect", partial(self._try, True), "primary")
+        self.add_button(connect, Role.AcceptRole, default=True)
+        parts = (
+            top,
+            self.form,
+            self.notices,
+            self.steps,
+            self._activities,
+            row(test, self.buttons),
+        )
+        layout = column(*parts, spacing=12, margins=20)
+        layout.setSizeConstraint(layout.SizeConstraint.SetFixedSize)
+        self.setLayout(layout)
+        self.form.setFixedWidth(560)
+
+        self.form.edited.connect(self._stop)
+        self.finished.connect(self._stop)
+        self.notices.show_notes(draft_notes(draft))
+        self.form.go_to("name" if is_saved or draft.profile.sqlite_file else "host")
+        self.form.mark(missing_keys(draft))
+
+    def _draft(self) -> Draft | None:
+        """None, with the field marked, where the form is not sound."""
+        profile, secrets = self.form.profile, self.form.secrets
+        if not self._original and not profile.sqlite_file:
+            secrets.setdefault(Secret.DATABASE, "")
+        name = profile.name.strip() or self._workspace.free_name(profile.database.strip() or "Site")
+        try:
+            profile = validated(replace(profile, name=name))
+        except InvalidField as error:
+            self._show_error(error)
+            return None
+        self.notices.show_notes([])
+        self.form.mark([])
+        return Draft(profile, secrets)
+
+    def _try(self, then_open: bool) -> None:
+        self._stop()
+        if not (draft := self._draft()):
+            return
+        profile = draft.profile
+        secrets = SiteSecrets(profile, self._prompt, draft.secrets, saved=bool(self._original))
+
+        def while_wanted(call: Callable[[], object]) -> None:
+            if not progress.cancelled:
+                call()
+
+        def work(own: Progress) -> Sequence[FoundInstall]:
+            def show(step: Step) -> None:
+                post(self, lambda: while_wanted(lambda: self.steps.add(step)))
+
+            return _diagnose(profile, secrets, then_open, own, show)
+
+        self.steps.clear()
+        # A lane of its own: an earlier test may still be waiting for a silent server.
+        progress = Lane().submit(
+            self,
+            work,
+            lambda found: while_wanted(lambda: self._tested(profile, found, then_open)),
+            lambda error: while_wanted(lambda: self._show_error(error)),
+        )
+        self._test = (progress, self._activities.add("Connecting…", self._stop))
+
+    def _stop(self, *_: object) -> None:
+        if self._test:
+            (progress, activity), self._test = self._test, None
+            progress.cancel()
+            discard(activity)
+
+    def _prompt(self, profile: Profile, secret: Secret, reason: str) -> str | None:
+        def make() -> PasswordDialog:
+            dialog = PasswordDialog(self, profile, secret, reason)
+            dialog.remember.hide()
+            dialog.accepted.connect(lambda: self.form.set_secret(secret, dialog.password.text()))
+            return dialog
+
+        return wait_for_password(self, make)
+
+    def _tested(self, profile: Profile, found: Sequence[FoundInstall], then_open: bool) -> None:
+        self._stop()
+        if len(found) == 1:
+            filled = found[0].fill_in(self.form.profile)
+            self.form.fill_in(replace(filled, name=self._workspace.free_name(filled.name)))
+        elif found:
+            self.form.inputs["prefix"].suggest([each.prefix for each in found])
+            self.form.mark(["prefix"])
+            lines = "".join(f"\n{each.prefix}  {each.name}, {each.url}" for each in found[:6])
+            self.notices.show_notes([Note(f"Choose the table prefix of your site:{lines}")])
+        failed = next((step for step in self.steps.steps if step.required and not step.ok), None)
+        if not failed:
+            if then_open:
+                self._save(True)
+        elif isinstance(failed.error, UnknownHostKey):
+            ask_about_host_key(self, failed.error, partial(self._try, then_open))
+        elif isinstance(failed.error, InsecureConnection):
+
+            def chosen(tls: Tls) -> None:
+                self.form.set_tls(tls)
+                self._try(then_open)
+
+            ask_about_encryption(self, failed.error, profile, chosen, self.show_ssh)
+
+    def show_ssh(self) -> None:
+        self.form.go_to("ssh.host")
+
+    def _save(self, then_open: bool) -> None:
+        self._stop()
+        if not (draft := self._draft()):
+            return
+
+        def done(saved: Saved) -> None:
+            self.accept()
+            self._saved(saved, then_open)
+
+        self.setEnabled(False)
+        work = partial(save_one, draft, self._original)
+        self._workspace.store_lane.submit(self, lambda _: work(), done, self._show_error)
+
+    def reject(self) -> None:
+        if self.isEnabled():  # Otherwise it is being saved, and the window must hear of that.
+            super().reject()
+
+    def _show_error(self, error: Exception) -> None:
+        self._stop()
+        self.setEnabled(True)
+        if not isinstance(error, CronloupeError):
+            raise error
+        self.notices.show_notes(
+            [] if isinstance(error, Cancelled) else [Note(str(error), Tone.BAD)]
+        )
+        self.form.mark([error.field] if isinstance(error, InvalidField) else [])
+
+
+def _diagnose(
+    profile: Profile,
+    secrets: Secrets,
+    only_required: bool,
+    progress: Progress,
+    show: Callable[[Step], None],
+) -> Sequence[FoundInstall]:
+    from cronloupe_core.diagnosis import test_connection
+    from cronloupe_core.installs import find_installs
+    from cronloupe_core.site import Site
+
+    is_open = False
+    for step in test_connection(profile, secrets):
+        if progress.cancelled or (only_required and not step.required):
+            break
+        show(step)
+        is_open = is_open or step.ok
+    progress.check()
+    # Whatever keeps the installs from being listed, a step has said it already.
+    with suppress(CronloupeError), closing(Site(profile, secrets)) as site:
+        return find_installs(site.access) if is_open else []
+    return []

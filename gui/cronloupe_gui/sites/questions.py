@@ -1,0 +1,118 @@
+"""What only the user can answer on the way to a site: a password, or whom to trust."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from shiboken6 import isValid
+
+from cronloupe_core.access.trust import InsecureConnection, UnknownHostKey
+from cronloupe_core.profile import Profile, Secret, Tls, address
+from cronloupe_core.store.secrets import LABELS
+from cronloupe_core.text import printable
+from cronloupe_gui.kit.dialogs import Dialog, Question, Role, show_error
+from cronloupe_gui.kit.jobs import Lane, ask_ui
+from cronloupe_gui.kit.messages import Offer
+from cronloupe_gui.kit.theme import Tone, code_font
+from cronloupe_gui.kit.widgets import Label, Paragraph, button, column, heading
+
+SSH_SECRETS = (Secret.SSH_PASSWORD, Secret.SSH_PASSPHRASE)
+
+
+class PasswordDialog(Dialog):
+    def __init__(self, parent: QWidget, profile: Profile, secret: Secret, reason: str) -> None:
+        super().__init__(parent, "Cronloupe")
+        self.password = QLineEdit()
+        self.password.setEchoMode(QLineEdit.EchoMode.Password)
+        self.password.setAccessibleName(LABELS[secret])
+        self.remember = QCheckBox("Remember it in the system keyring")
+        self.remember.setChecked(True)
+        self.add_button(button("Cancel", self.reject), Role.RejectRole)
+        self.add_button(button("Continue", self.accept, "primary"), Role.AcceptRole, default=True)
+        title = f"Enter the {LABELS[secret]}" + f" for {profile.name}" * bool(profile.name)
+        self.reason = Label(printable(f"{reason} {_whose(profile, secret)}"), Tone.MUTED, wrap=True)
+        parts = (heading(printable(title)), self.reason, self.password, self.remember, self.buttons)
+        self.setLayout(column(*parts, spacing=12, margins=20))
+        self.setMinimumWidth(440)
+
+
+def _whose(profile: Profile, secret: Secret) -> str:
+    if secret is Secret.DATABASE:
+        return f"It is for {profile.user} at {address(profile)}."
+    return (
+        f"It is for the way to {profile.ssh.host}." if profile.ssh and secret in SSH_SECRETS else ""
+    )
+
+
+def wait_for_password(parent: QWidget, make: Callable[[], PasswordDialog]) -> str | None:
+    """From a job: only that job waits. None if the user declines or `parent` goes away."""
+    answer: Future[str | None] = Future()
+
+    def settle(value: str | None) -> None:
+        if not answer.done():
+            answer.set_result(value)
+
+    def ask() -> None:
+        if not isValid(parent) or not parent.isVisible():
+            settle(None)
+            return
+        dialog = make()
+        dialog.accepted.connect(lambda: settle(dialog.password.text()))
+        dialog.destroyed.connect(lambda: settle(None))
+        dialog.open()
+
+    ask_ui(ask)
+    return answer.result()
+
+
+def ask_about_host_key(parent: QWidget, error: UnknownHostKey, retry: Callable[[], object]) -> None:
+    def approve() -> None:
+        Lane().submit(
+            parent, lambda _: error.approve(), lambda _: retry(), lambda e: show_error(parent, e)
+        )
+
+    text = (
+        f"You have not connected to {printable(error.host)} before. Compare the fingerprint of its "
+        f"{printable(error.key_type)} key with the one that your hosting provider publishes."
+    )
+    question = Question(parent, error.title, text, offer=Offer("Trust This Server", approve))
+    _add_facts(question, error.fingerprint)
+    question.open()
+
+
+def ask_about_encryption(
+    parent: QWidget,
+    error: InsecureConnection,
+    profile: Profile,
+    chosen: Callable[[Tls], object],
+    tunnel: Callable[[], object],
+) -> None:
+    text = (
+        f"{error.problem} Your password was not sent. Without a verified connection to "
+        f"{printable(address(profile))}, someone on the way could read it. An SSH tunnel is the "
+        "safest way out. Your choice holds for this site only."
+    )
+    question = Question(parent, error.title, text, offer=Offer("Use SSH…", tunnel))
+
+    def add_choice(label: str, changed: Profile) -> None:
+        def take() -> None:
+            question.reject()
+            chosen(changed.tls)
+
+        choice = button(label, take)
+        choice.setAutoDefault(False)
+        question.add_button(choice, Role.ActionRole)
+
+    if found := error.certificate:
+        facts = (f"For: {found.subject}", f"From: {found.issuer}", f"Until: {found.expires}")
+        _add_facts(question, "\n".join([*map(printable, facts), f"SHA-256: {found.fingerprint}"]))
+        add_choice("Trust This Certificate", error.trusting(profile))
+    add_choice("Go Without Encryption", error.unencrypted(profile))
+    question.open()
+
+
+def _add_facts(question: Question, text: str) -> None:
+    facts = Paragraph(text)
+    facts.setFont(code_font())
+    question.content.addWidget(facts)
+    question.setMinimumWidth(560)
