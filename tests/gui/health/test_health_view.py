@@ -1,0 +1,136 @@
+import time
+
+from PySide6.QtWidgets import QApplication, QToolButton
+
+from cronloupe_gui.health.alerts_dialog import AlertsDialog
+from cronloupe_gui.health.spawn_dialog import SpawnDialog
+from cronloupe_gui.health.tray import Tray
+from cronloupe_gui.kit.messages import Note
+from cronloupe_gui.shell.site_row import site_state
+from tests.lab.webhook import WebhookServer
+
+
+def cards(app):
+    app.settle()
+    return {card.finding.id: card for card in app.view.cards.values()}
+
+
+def open_health(app, wordpress):
+    session = app.connect(wordpress, is_wordpress_user=True)
+    app.window.open_view("Health")
+    return session
+
+
+def test_a_healthy_site_shows_nothing(app, wordpress):
+    session = open_health(app, wordpress)
+    assert cards(app) == {}
+    assert app.view.placeholder.state.title == "No problems found"
+    assert site_state(session).word == "Healthy"
+
+
+def test_a_fix_is_previewed_applied_and_undone(app, wordpress):
+    for delay in (100, 200):
+        wordpress.schedule("probe_ok", [], delay, "hourly")
+    session = open_health(app, wordpress)
+    assert site_state(session).word == "1 problem"
+    card = cards(app)["duplicate-events"]
+    app.refresh()
+    assert cards(app)["duplicate-events"] is card
+    card.fix_button.click()
+    assert app.dialog().lines[0].startswith("Remove probe_ok")
+    assert len(wordpress.events("probe_ok")) == 2
+    app.answer("Remove")
+    assert cards(app) == {}
+    assert len(wordpress.events("probe_ok")) == 1
+    app.window.context.writes.undo()
+    assert list(cards(app)) == ["duplicate-events"]
+
+
+def test_repair_and_release(app, wordpress):
+    wordpress.schedule("probe_ok", ["old"])
+    wordpress.set_option("cron", wordpress.option("cron").replace(b'"old"', b'"newer"'))
+    wordpress.set_option("auto_updater.lock", str(int(time.time()) - 9000))
+    open_health(app, wordpress)
+    assert list(cards(app)) == ["unreadable-row", "stale-locks"]
+    cards(app)["unreadable-row"].fix_button.click()
+    assert any('"newer"' in line for line in app.dialog().lines)
+    app.answer("Repair")
+    cards(app)["stale-locks"].fix_button.click()
+    app.answer("Release")
+    assert cards(app) == {}
+    assert wordpress.events("probe_ok")[0].args == ["newer"]
+    assert wordpress.option("auto_updater.lock") is None
+
+
+def test_links_and_ignoring(app):
+    shop = app.open_demo("Harbour Coffee")
+    app.window.open_view("Health")
+    cards(app)["stale-locks"].links["Ignore"].click()
+    app.wait(lambda: "stale-locks" not in cards(app))
+    assert site_state(shop).word == "2 problems"
+    app.press(app.view, "Stop Ignoring")
+    app.wait(lambda: "stale-locks" in cards(app))
+    cards(app)["secret-arguments"].links["Show Events"].click()
+    app.settle()
+    assert [row[1].hook for row in app.view.table.selected] == ["crm_push_customers"]
+
+
+def test_a_secret_is_masked_until_it_is_revealed(app):
+    app.open_demo("Harbour Coffee")
+    app.window.open_view("Events")
+    app.settle()
+    app.select_rows("Hook", "crm_push_customers")
+
+    def shown(offer):
+        parts, buttons = app.view.inspector.parts, app.view.inspector.findChildren(QToolButton)
+        offers = [button.text() for button in buttons if button.isVisible()]
+        trees = [part for part in parts if not isinstance(part, Note)]
+        return offer in offers and (repr(trees), repr(app.column("Arguments")))
+
+    assert not any("not-a-key" in text for text in app.wait(lambda: shown("Reveal")))
+    app.press(app.view.inspector, "Reveal")
+    assert all("not-a-key" in text for text in app.wait(lambda: shown("Hide")))
+    app.press(app.view.inspector, "Hide")
+    assert not any("not-a-key" in text for text in app.wait(lambda: shown("Reveal")))
+
+
+def test_the_spawn_test_and_the_cron_line(app, wordpress):
+    wordpress.serve(fpm=True, basic_auth=("ann", "pw"))
+    open_health(app, wordpress)
+    app.act("Test Spawning…")
+    dialog = app.dialog(SpawnDialog)
+    app.wait(dialog.test_button.isEnabled)
+    assert "basic authentication" in dialog.result_notes.notes[0].text
+    app.press(dialog, "Copy")
+    assert f"{wordpress.url}/wp-cron.php?doing_wp_cron" in QApplication.clipboard().text()
+    dialog.reject()
+
+
+def test_alerts_go_out_once_each_way(app, wordpress, closing, memory_keyring):
+    webhook, tray, alerts = closing(WebhookServer()), app.window.findChild(Tray), []
+    tray.alerted.connect(lambda alert: alerts.append(alert.title))
+    open_health(app, wordpress)
+    app.act("Alerts…")
+    dialog = app.dialog(AlertsDialog)
+    dialog.use_webhook.setChecked(True)
+    dialog.url.setText("not a URL")
+    app.press(dialog, "Save")
+    app.wait(lambda: any("whole URL" in note.text for note in dialog.notices.notes))
+    dialog.url.setText(webhook.url)
+    with app.qtbot.waitSignal(dialog.accepted, timeout=60_000):
+        app.press(dialog, "Save")
+    assert webhook.url in memory_keyring.passwords.values()
+
+    def look_twice():
+        for _ in range(2):
+            app.refresh()
+            app.wait(lambda: tray.desktop_lane.idle and tray.webhook_lane.idle)
+            QApplication.processEvents()
+
+    wordpress.schedule("probe_ok", delay=-900)
+    look_twice()
+    assert app.toast == "Lab is unhealthy."
+    wordpress.php("wp_unschedule_hook('probe_ok');")
+    look_twice()
+    assert alerts == ["Lab is unhealthy", "Lab has recovered"]
+    assert webhook.statuses == ["unhealthy", "recovered"]

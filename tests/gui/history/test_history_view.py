@@ -1,0 +1,50 @@
+from cronloupe_gui.kit.inspector import Prose
+from tests.lab.runners import request_cron
+
+
+def listed(app, *kinds):
+    app.wait(lambda: sorted(app.column("Kind")) == sorted(kinds))
+
+
+def test_an_older_change_is_shown_and_undone(app, wordpress):
+    wordpress.schedule("probe_ok", [7])
+    wordpress.schedule("probe_odd")
+    app.connect(wordpress, is_wordpress_user=True)
+    app.window.open_view("Events")
+    for hook in ("probe_ok", "probe_odd"):
+        app.settle()
+        app.select_rows("Hook", hook)
+        app.act("Delete…")
+        app.answer("Delete")
+    app.settle()
+    app.window.open_view("History")
+    listed(app, "Change", "Change")
+    app.select_rows("What", "Delete probe_ok")
+    before, after = app.wait(
+        lambda: [p for p in app.view.inspector.parts if isinstance(p, Prose) and p.heading]
+    )
+    assert (before.text[:14], after.text) == ("probe_ok(7) at", "Nothing")
+    app.act("Undo Change…")
+    app.answer("Undo")
+    app.wait(lambda: "undone" in app.column("Result"))
+    assert [e.hook for e in wordpress.events() if e.hook.startswith("probe_")] == ["probe_ok"]
+
+
+def test_runs_are_charted_and_what_vanished_is_restored(app, wordpress):
+    wordpress.schedule("probe_ok", delay=-40, schedule="hourly")
+    time = wordpress.schedule("probe_odd", ["keep me"])
+    app.connect(wordpress, is_wordpress_user=True)
+    app.window.open_view("History")
+    wordpress.php("wp_unschedule_hook('probe_odd');")
+    wordpress.serve()
+    request_cron(wordpress)
+    app.refresh()
+    listed(app, "Observed", "Vanished")
+    app.select_rows("Kind", "Observed")
+    assert app.wait(lambda: app.view.chart.lateness).bounds[0][0] >= 40
+    assert not app.view.chart.grab().isNull()
+    app.select_rows("Kind", "Vanished")
+    app.act("Restore…")
+    app.answer("Restore")
+    listed(app, "Observed", "Vanished", "Change")
+    assert [(e.timestamp, e.args) for e in wordpress.events("probe_odd")] == [(time, ["keep me"])]

@@ -1,0 +1,63 @@
+from dataclasses import replace
+from datetime import UTC, datetime
+from time import time
+from zoneinfo import ZoneInfo
+
+import pytest
+from PySide6.QtCore import QPoint, Qt
+
+from cronloupe_core.timeline import Span
+from cronloupe_gui.timeline.picture import make_picture
+
+
+@pytest.fixture
+def canvas(app):
+    app.open_demo("Harbour Coffee")
+    canvas = app.window.open_view("Timeline").canvas
+    app.wait(lambda: canvas.picture and canvas.isVisible())
+    return canvas
+
+
+def point_on(canvas, hook, slot=None):
+    places, lanes = canvas.places(canvas.picture), canvas.picture.timeline.lanes
+    index = [lane.hook for lane in lanes].index(hook)
+    x = places.labels + 9
+    if slot is not None:
+        x = places.left + (sorted(lanes[index].counts())[slot] + 0.5) * places.slot_width
+    return QPoint(int(x), places.y_of(index) + 9)
+
+
+def chosen(app):
+    app.wait(lambda: app.view.title == "Events" and app.view.table.selected)
+    return [row[1] for row in app.view.table.selected]
+
+
+@pytest.mark.parametrize(("slot", "argument"), [(None, b"58213"), (0, b"58240"), (1, b"58262")])
+def test_a_click_selects_that_event(app, canvas, slot, argument):
+    point = point_on(canvas, "shop_send_review_request", slot)
+    assert ("1 overdue" if slot is None else "1 run from") in canvas.text_at(point)
+    app.qtbot.mouseClick(canvas.viewport(), Qt.MouseButton.LeftButton, pos=point)
+    (event,) = chosen(app)
+    assert argument in event.args
+
+
+def test_search_span_and_keyboard(app, canvas):
+    app.view.search_box.setText("IMPORT")
+    app.view.spans.setCurrentIndex(2)
+    app.wait(lambda: sum(canvas.picture.timeline.totals.values()) == 7 * 24)
+    for key in (Qt.Key.Key_Down, Qt.Key.Key_Return):
+        app.qtbot.keyClick(canvas, key)
+    assert [event.hook for event in chosen(app)] == ["shop_import_products"]
+
+
+def test_a_clock_change_is_drawn(app, canvas):
+    night = datetime(2027, 3, 27, 22, tzinfo=UTC).timestamp()
+    snapshot = replace(app.workspace.selected[0].snapshot, clock_offset=night - time())
+    picture = make_picture([snapshot], ["Shop"], Span.DAY, ZoneInfo("Europe/Berlin"), "")
+    (midnight, _), (three, label) = picture.ticks[:2]
+    assert (three - midnight, label) == (2 * 3600, "03:00")
+    assert picture.clock_changes == [(three, "Clocks change: jobs run 1 hour later by the clock")]
+    canvas.show_picture(replace(picture, clock_changes=()))
+    without = canvas.grab().toImage()
+    canvas.show_picture(picture)
+    assert canvas.grab().toImage() != without
