@@ -86,9 +86,9 @@ class Charset:
         votes = self._votes(self._options.c.option_name != "cron")
         if votes and not votes[self.name]:
             raise Refused(
-                f"The profile says that WordPress connects with {self.name}, but the site's options "
-                f"can only be read as {votes.most_common(1)[0][0]}. Writing would damage the row. "
-                "Copy DB_CHARSET from wp-config.php, or leave the charset empty."
+                f"The profile says that WordPress connects with {self.name}, but the site's "
+                f"options can only be read as {votes.most_common(1)[0][0]}. Writing would damage "
+                "the row. Copy DB_CHARSET from wp-config.php, or leave the charset empty."
             )
 
     def _votes(self, where: Any) -> Counter[str]:

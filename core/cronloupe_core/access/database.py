@@ -24,6 +24,8 @@ from cronloupe_core.text import printable
 # Each of our connections holds a named lock, so that other copies of the app can tell it from PHP.
 MARK_PREFIX = "cronloupe/"
 _LOCK_WAIT = 10
+# Nearer than this, a link is likely to carry a row faster than the server can compress it.
+_DISTANT_SECONDS = 0.015
 _SESSION = (
     f"SET time_zone='+00:00', lock_wait_timeout={_LOCK_WAIT}, innodb_lock_wait_timeout={_LOCK_WAIT}"
 )
@@ -54,6 +56,7 @@ class Database:
         self.profile = profile
         self.is_sqlite = bool(profile.sqlite_file)
         self.connection_id = 0
+        self.is_distant = False  # By the first connection's round trip.
         self.has_named_locks = not self.is_sqlite
         self._link = link
         self._connection: Connection | None = None
@@ -183,10 +186,13 @@ class Database:
                 self.has_named_locks = False
                 connection.query(_SESSION)
             # Only now: unmarked and in the site's database, we would look like a PHP process.
+            asked = time.monotonic()
             connection.select_db(self.profile.database)
         except pymysql.Error as error:
             connection.close()
             raise explain(error, self.profile) from None
+        if not self.connection_id:
+            self.is_distant = time.monotonic() - asked > _DISTANT_SECONDS
         self.connection_id = connection.thread_id()
         return connection
 

@@ -1,5 +1,6 @@
 """Reads and conditional writes on one site's options, and on its network's sitemeta."""
 
+import base64
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -98,6 +99,8 @@ class OptionStore:
         unwanted = size > MAX_ROW_BYTES
         if known is not None:
             unwanted = unwanted | (func.sha2(value, 256) == digest(known))
+        if self.database.is_distant:
+            value = case((size > _COMPRESS_FROM, func.compress(value)), else_=value)
         return size, case((unwanted, None), else_=value)
 
     def received(self, size: int | None, data: bytes | None, known: bytes | None) -> bytes:
@@ -105,7 +108,12 @@ class OptionStore:
             raise too_large(size)
         if not size:
             return b""
-        return data if data is not None else known or b""
+        if data is None:
+            return known or b""
+        if self.database.is_distant and size > _COMPRESS_FROM:
+            # The first four bytes are its length. A charset can make that up to four times `size`.
+            return zlib.decompressobj().decompress(data[4:], 4 * size)
+        return data
 
     def check_rights(self) -> None:
         """Try each kind of write on no row. With only some of the rights, a lock could be left."""
@@ -228,8 +236,8 @@ class _ReadBackDiffers(Exception):
 
 
 def _upload(data: bytes) -> Any:
-    """Binary travels as hex, so without compression a large row would not fit in a packet."""
+    """Bytes travel as text, so without compression a large row would not fit in a packet."""
     if len(data) < _COMPRESS_FROM:
         return literal(data, LargeBinary)
     packed = len(data).to_bytes(4, "little") + zlib.compress(data, 1)
-    return func.uncompress(literal(packed, LargeBinary))
+    return func.uncompress(func.from_base64(base64.b64encode(packed).decode()))

@@ -11,6 +11,7 @@ from cronloupe_core.errors import CronloupeError, Refused
 from cronloupe_core.php.values import encode
 from cronloupe_core.progress import Progress
 from tests.core.cron.rows import FUTURE
+from tests.lab.proxy import Proxy
 
 
 def add(text):
@@ -99,6 +100,17 @@ def test_a_small_packet_limit(make_mariadb, make_wordpress, open_site, engine):
         "big0",
         "big2",
     }
+
+
+def test_a_slow_link_carries_little_of_a_large_row(wordpress, open_site, closing):
+    wordpress.schedule("big", ["zoë " * 200_000])
+    proxy = closing(Proxy(wordpress.mariadb.port, round_trip=0.03))
+    site = open_site(wordpress, port=proxy.port, charset="utf8")
+    assert site.snapshot().row_size == len(wordpress.option("cron")) > 1_000_000
+    site.apply(add("a"))
+    traffic = proxy.take()
+    assert traffic.sent + traffic.received < 50_000
+    assert len(wordpress.events("mine")) == len(wordpress.events("big")) == 1
 
 
 def test_a_read_only_replica(make_mariadb, make_wordpress, open_site):
