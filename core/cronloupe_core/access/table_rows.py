@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from sqlalchemy import String, and_, cast, column, or_, select, table, text
@@ -69,11 +71,24 @@ def apply_table_changes(database: Database, changes: Sequence[TableChange]) -> b
             # Every check comes before the first write, because MyISAM cannot roll back.
             for group in groups:
                 _check(database, group)
-            for group in groups:
-                _write(database, group)
+            for done, group in enumerate(groups):
+                try:
+                    _write(database, group)
+                except (_RowChanged, DuplicateRow):
+                    _put_back(database, [c for written in groups[: done + 1] for c in written])
+                    raise
     except (_RowChanged, DuplicateRow, Contention):
         return False
     return True
+
+
+def _put_back(database: Database, changes: Sequence[TableChange]) -> None:
+    """MyISAM has no row locks either, so a row can change between its check and its write."""
+    for change in reversed(changes):
+        inverse = [replace(change.inverse(), unique=None)]
+        with suppress(_RowChanged, DuplicateRow):
+            _check(database, inverse)
+            _write(database, inverse)
 
 
 def _values(change: TableChange) -> dict[str, Cell]:

@@ -6,10 +6,10 @@ from cronloupe_core.access.cache import ObjectCache
 from cronloupe_core.access.option_store import OptionStore
 from cronloupe_core.access.table_rows import tables_hold
 from cronloupe_core.cron.change import Change
-from cronloupe_core.errors import ChangedSince, CronloupeError, Unreachable
+from cronloupe_core.errors import ChangedSince, CronloupeError
 from cronloupe_core.options import RowChange
 from cronloupe_core.reading.reader import SiteReader
-from cronloupe_core.store.journal import State, Watch
+from cronloupe_core.store.journal import Watch
 from cronloupe_core.store.journal_content import RowChanges
 from cronloupe_core.tables import TableChanges
 from cronloupe_core.text import printable
@@ -34,17 +34,9 @@ def write_rows(
     access.options.charset.check_storable(b" ".join(row.value for row in new_rows))
 
     store = RowStore(access.options, cache, content.changes, content.raw_sql)
-    journal = reader.journal
     watch = Watch(writer=access.database.connection_id, since=access.database.now())
-    entry = journal.begin(summary, content, watch, undoes=undoes)
-    try:
+    with reader.journal.recording(summary, content, watch, undoes) as entry:
         _apply_all(store, content)
-    except Unreachable:
-        raise  # It may have gone through. The next snapshot settles the entry.
-    except CronloupeError:
-        journal.discard(entry)
-        raise
-    journal.settle(entry, State.CONFIRMED)
     store.forget_cached()
     return WriteResult(described, Outcome.CONFIRMED, entry.id)
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from cronloupe_core.access.table_rows import apply_table_changes
 from cronloupe_core.cron.change import Change
-from cronloupe_core.errors import ChangedSince, CronloupeError, Unreachable
+from cronloupe_core.errors import ChangedSince
 from cronloupe_core.reading.reader import SiteReader
-from cronloupe_core.store.journal import State, Watch
+from cronloupe_core.store.journal import Watch
 from cronloupe_core.tables import TableChange, TableChanges
 from cronloupe_core.text import printable
 from cronloupe_core.writing.result import Outcome, WriteResult
@@ -20,19 +20,11 @@ def write_tables(
     database.check_writable()
     if not changes:
         return WriteResult(described, Outcome.UNCHANGED)
-    journal = reader.journal
     watch = Watch(writer=database.connection_id, since=database.now())
-    entry = journal.begin(summary, TableChanges(tuple(changes)), watch, undoes=undoes)
-    try:
+    with reader.journal.recording(summary, TableChanges(tuple(changes)), watch, undoes) as entry:
         if not apply_table_changes(database, changes):
             raise ChangedSince(
                 f"“{described.summary}” was not done: the site has changed those rows since they "
                 "were shown. Refresh and look at them again."
             )
-    except Unreachable:
-        raise  # It may have gone through. The next snapshot settles the entry.
-    except CronloupeError:
-        journal.discard(entry)
-        raise
-    journal.settle(entry, State.CONFIRMED)
     return WriteResult(described, Outcome.CONFIRMED, entry.id)

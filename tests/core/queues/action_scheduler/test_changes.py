@@ -1,5 +1,6 @@
 import pytest
 
+from cronloupe_core.access import table_rows
 from cronloupe_core.errors import ChangedSince, InvalidInput, NeedsForce, Refused
 from cronloupe_core.progress import Progress
 from cronloupe_core.queues.action_scheduler import changes
@@ -108,6 +109,23 @@ def test_an_action_that_starts_meanwhile_is_left_alone(wordpress, site, monkeypa
         getattr(QueueWriter(site), verb)([2, 4])
     assert (queue.get(2), queue.get(4)) == ("pending", "in-progress")
     assert (queue.log(2), site.journal_entries()) == (["action created"], [])
+
+
+@pytest.mark.parametrize("verb", ["cancel", "delete"])
+def test_without_transactions_half_a_change_is_put_back(wordpress, site, monkeypatch, verb):
+    queue, write = Queue(wordpress, "MyISAM").fill(), table_rows._write
+    start = "UPDATE wp_actionscheduler_actions SET status = %s WHERE action_id = 4"
+    before = queue.dump()
+
+    def runner_comes_after_the_check(*arguments):
+        queue.sql(start, ["in-progress"])
+        write(*arguments)
+
+    monkeypatch.setattr(table_rows, "_write", runner_comes_after_the_check)
+    with pytest.raises(ChangedSince):
+        getattr(QueueWriter(site), verb)([2, 4])
+    queue.sql(start, ["pending"])
+    assert queue.dump() == before
 
 
 def test_more_actions_than_one_statement_holds(queue, site):
