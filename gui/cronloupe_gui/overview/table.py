@@ -15,7 +15,7 @@ from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.site_row import site_state
+from cronloupe_gui.shell.site_row import short_name, site_state
 
 _URGENCY = {Tone.BAD: 0, Tone.WARNING: 1, Tone.MUTED: 3}
 _UNKNOWN = "?"
@@ -27,7 +27,6 @@ class SiteLine:
 
     session: Session
     name: str
-    group: str
     state: Pill
     summary: Summary | None
     error: Exception | None
@@ -35,12 +34,18 @@ class SiteLine:
     @classmethod
     def of(cls, session: Session) -> SiteLine:
         summary = session.reading.summary if session.reading else None
-        group = printable(session.profile.group)
-        return cls(session, session.name, group, site_state(session), summary, session.error)
+        return cls(session, _name(session), site_state(session), summary, session.error)
 
     @property
     def is_stale(self) -> bool:
         return bool(self.summary and (self.error or self.summary.is_old(time.time())))
+
+
+def _name(session: Session) -> str:
+    """A whole address would be cut off before the part that tells the sites apart."""
+    if session.network and session.blog and session.blog.path.strip("/"):
+        return f"{session.network.name} {short_name(session)}"
+    return session.name
 
 
 def _figure(text: Callable[[Summary], str]) -> Callable[[SiteLine], str]:
@@ -78,8 +83,12 @@ def _age(line: SiteLine) -> str | Pill:
         return ""
     age = time.time() - line.summary.read_at
     if line.is_stale:
-        return Pill(f"Stale, {brief(duration(age))}", Tone.WARNING)
+        return Pill("Stale", Tone.WARNING)
     return "just now" if age < 10 else f"{brief(duration(age))} ago"
+
+
+def _full_age(line: SiteLine) -> str:
+    return f"{duration(time.time() - line.summary.read_at)} ago" if line.summary else ""
 
 
 def _urgency(line: SiteLine) -> tuple[int, str]:
@@ -89,11 +98,10 @@ def _urgency(line: SiteLine) -> tuple[int, str]:
 SPEC: TableSpec[SiteLine] = TableSpec(
     "site",
     [
-        Column("Site", lambda line: line.name, 150, grow=2),
-        Column("Group", lambda line: line.group, 70, tone=Tone.MUTED),
-        Column("State", lambda line: line.state, 170, _urgency, grow=2),
-        Column("Events", _figure(_events), 70, _by(lambda s: s.events), right=True),
-        Column("Most overdue", _figure(_overdue), 140, _by(lambda s: s.overdue_seconds), grow=3),
+        Column("Site", lambda line: line.name, 200, grow=2),
+        Column("State", lambda line: line.state, 172, _urgency),
+        Column("Events", _figure(_events), 72, _by(lambda s: s.events), right=True),
+        Column("Most overdue", _figure(_overdue), 200, _by(lambda s: s.overdue_seconds), grow=3),
         Column("Stale locks", _figure(_stale_locks), 90, _by(lambda s: s.stale_locks), right=True),
         Column(
             "Row size",
@@ -102,7 +110,7 @@ SPEC: TableSpec[SiteLine] = TableSpec(
             _by(lambda summary: summary.row_size),
             right=True,
         ),
-        Column("Read", _age, 110, _by(lambda s: s.read_at), tone=Tone.MUTED, live=True),
+        Column("Read", _age, 104, _by(lambda s: s.read_at), _full_age, tone=Tone.MUTED, live=True),
     ],
     key=lambda line: line.session,
     filters=[

@@ -13,7 +13,7 @@ from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.table_view import Action, TableView
 from cronloupe_gui.shell.view import Context
 
-_FIGURES = ("Events", "Most overdue", "Stale locks", "Row size")
+_FIGURES = ("Events", "Most overdue", "Stale locks", "Row size", "Read")
 
 
 class OverviewView(TableView[SiteLine]):
@@ -40,7 +40,12 @@ class OverviewView(TableView[SiteLine]):
         return None
 
     def show_rows(self) -> None:
-        self.table.set_rows([SiteLine.of(session) for session in self.sessions], Empty("No sites"))
+        rows = [SiteLine.of(session) for session in self.sessions]
+
+        def search(text: str) -> list[int]:
+            return [at for at, row in enumerate(rows) if row.session.matches(text)]
+
+        self.table.set_rows(rows, Empty("No sites"), search)
 
     def describe(self, row: SiteLine) -> Sequence[Part]:
         session = row.session
@@ -56,6 +61,7 @@ class OverviewView(TableView[SiteLine]):
         place = [
             ("Title", snapshot.name if snapshot else ""),
             ("Address", snapshot.url if snapshot else profile.url),
+            ("Group", profile.group),
             ("Environment", profile.environment.capitalize()),
             ("Network", session.network.name if session.network else ""),
             ("Marked as", ", ".join(session.blog.flags) if session.blog else ""),

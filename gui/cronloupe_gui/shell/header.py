@@ -33,10 +33,15 @@ class Header(QFrame):
         self.setLayout(box)
         self.setFixedHeight(self.fontMetrics().height() * 2 + 22)
 
-    def show_sessions(self, sessions: Sequence[Session]) -> None:
-        production = sum(session.production for session in sessions)
+    def show_sessions(self, sessions: Sequence[Session], is_overview: bool) -> None:
+        # Nothing is changed from the overview, so it raises no alarm.
+        production = 0 if is_overview else sum(session.production for session in sessions)
         self.name.setText(sites_named(sessions) if sessions else "Cronloupe")
-        if len(sessions) == 1:
+        if is_overview:
+            self.name.setText("All sites")
+            self.environment.clear()
+            self._detail.setText(sites_named(sessions))
+        elif len(sessions) == 1:
             profile, snapshot = sessions[0].profile, sessions[0].snapshot
             self.environment.setText(profile.environment.upper())
             self._detail.setText(printable(profile.url or (snapshot.url if snapshot else "")))

@@ -81,12 +81,12 @@ class SiteRow(QStyledItemDelegate):
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawRoundedRect(area.toRectF().adjusted(0.5, 0.5, -0.5, -0.5), 7, 7)
         if session := index.data(SESSION_ROLE):
-            if index.parent().isValid():
+            if in_tree := index.parent().isValid():
                 area.setLeft(area.left() + _INDENT * bool(session.network))
                 if session.members:
                     _paint_arrow(painter, area, option)
                     area.setRight(area.right() - _ARROW_WIDTH)
-            _paint_site(painter, area, session)
+            _paint_site(painter, area, session, short_name(session) if in_tree else session.name)
         else:
             area.adjust(6, 6, 0, 0)
             _paint_arrow(painter, area, option)
@@ -101,7 +101,7 @@ def _paint_arrow(painter: QPainter, area: QRect, option: Any) -> None:
     paint_icon(painter, square, "chevron-down" if opened else "chevron-right", Tone.MUTED)
 
 
-def _paint_site(painter: QPainter, area: QRect, session: Session) -> None:
+def _paint_site(painter: QPainter, area: QRect, session: Session, name: str) -> None:
     tile = QRect(area.left() + 7, area.center().y() - 12, 26, 26)
     ground = site_colour(session)
     _fill(painter, tile, ground, 7)
@@ -125,20 +125,20 @@ def _paint_site(painter: QPainter, area: QRect, session: Session) -> None:
             painter, QRect(bottom.right() - 13, bottom.top() + 2, 13, 13), "lock", Tone.MUTED
         )
         bottom.setRight(bottom.right() - 16)
-    _write(painter, top, _short_name(session), scaled_font(1, QFont.Weight.Medium), Tone.TEXT)
+    _write(painter, top, name, scaled_font(1, QFont.Weight.Medium), Tone.TEXT)
     state = site_state(session)
     _fill(painter, QRect(bottom.left(), bottom.center().y() - 2, 7, 7), bright(state.tone), 3.5)
     _write(painter, bottom.adjusted(12, 0, 0, 0), state.word, scaled_font(0.88), Tone.MUTED)
 
 
-def _short_name(session: Session) -> str:
+def short_name(session: Session) -> str:
     """The addresses in a network mostly start alike, so the part that differs stands alone."""
     path = session.blog.path.strip("/") if session.blog else ""
     return printable(f"/{path}") if path else session.name
 
 
 def _initial(session: Session) -> str:
-    return _short_name(session).lstrip("/")[:1].upper()
+    return short_name(session).lstrip("/")[:1].upper()
 
 
 def _fill(painter: QPainter, area: QRect, ground: QColor, radius: float) -> None:

@@ -148,7 +148,7 @@ class MainWindow(QMainWindow):
         selected = self.view.sessions
         self.view.show_sessions()
         self.setWindowTitle(f"{sites_named(selected)} — Cronloupe" if selected else "Cronloupe")
-        self.header.show_sessions(selected)
+        self.header.show_sessions(selected, self.view.shows_all_sites)
         self.footer.show_sessions(selected)
         self._show_writes()
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from cronloupe_core.errors import CronloupeError
@@ -44,6 +44,7 @@ class ImportPreview(Dialog):
         self._items = [QTreeWidgetItem(self.list) for _ in self.drafts]
         for at, draft in enumerate(self.drafts):
             self._describe(at)
+            self._items[at].setSizeHint(0, QSize(0, self.fontMetrics().height() + 10))
             is_wanted = not _fault(draft) and _place(draft.profile) not in self._known
             self._items[at].setCheckState(0, _CHECKED if is_wanted else _UNCHECKED)
 

@@ -14,7 +14,7 @@ from cronloupe_gui.kit.widgets import STRETCH, Label, Paragraph, column, discard
 if TYPE_CHECKING:
     from cronloupe_core.diagnosis import Step
 
-_LINES = 7
+_LINES = 6
 
 
 class Steps(QScrollArea):
@@ -31,7 +31,7 @@ class Steps(QScrollArea):
         self.setWidget(content)
         self.setWidgetResizable(True)
         self.setAccessibleName("Test results")
-        self.setFixedHeight(_LINES * (self.fontMetrics().height() + 4) + 8)
+        self.setFixedHeight(_LINES * (self.fontMetrics().height() + 4) + 14)
         self.verticalScrollBar().rangeChanged.connect(self._show_last)
         self.hide()
 

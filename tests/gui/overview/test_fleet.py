@@ -1,0 +1,159 @@
+"""Many sites in one window."""
+
+import time
+
+import pytest
+
+from cronloupe_core.profile import NO_CACHE
+from cronloupe_core.store.profiles import ProfileStore
+from cronloupe_core.store.secrets import save_secrets
+from cronloupe_gui.events.running import RunResults
+from tests.gui.site_forms import menu
+from tests.lab.copies import copy_options, grow_network
+from tests.lab.proxy import Proxy, SilentServer
+
+
+def load(app, pairs):
+    ProfileStore().save_all(profile for _, profile in pairs)
+    for wordpress, profile in pairs:
+        save_secrets(profile, wordpress.secret_values)
+    app.workspace.load_saved()
+    app.wait(lambda: app.workspace.sessions)
+
+
+def line(app, name):
+    at = app.column("Site").index(name)
+    return {column.title: app.column(column.title)[at] for column in app.view.table.spec.columns}
+
+
+def test_180_sites_are_usable_while_20_hang(app, wordpress, closing, monkeypatch):
+    monkeypatch.setattr("cronloupe_core.access.login.LOGIN_SECONDS", 200)
+    silent = closing(SilentServer())
+    wordpress.schedule("probe_ok")
+    copy_options(wordpress, [f"s{n}_" for n in range(180)])
+    hung = [wordpress.profile(name=f"A{n}", id=f"a{n}", port=silent.port) for n in range(20)]
+    alive = [wordpress.profile(name=f"B{n}", id=f"b{n}", prefix=f"s{n}_") for n in range(180)]
+    load(app, [(wordpress, profile) for profile in hung + alive])
+    app.window.open_view("Overview")
+    app.wait(lambda: len(list(filter(None, app.column("Events")))) == 180)
+    assert app.column("State").count("Connecting…") == 20
+
+    app.view.table.grid.selectAll()
+    app.act("Show Events")
+    app.view.table.search_box.setText("probe_ok")
+    app.wait(lambda: app.column("Hook") == ["probe_ok"] * 180)
+    assert not any(session.tried_at for session in app.workspace.sessions[:20])
+
+    silent.close()
+    app.window.open_view("Overview")
+    app.wait(lambda: app.column("State")[:20] == ["Cannot reach the site"] * 20)
+
+
+def test_figures_of_a_site_that_stopped_answering_are_marked(app, wordpress):
+    wordpress.schedule("probe_odd", delay=-7200)
+    wordpress.set_option("core_updater.lock", "1700000000")
+    events = str(len(wordpress.events()))
+    proxy = Proxy(wordpress.mariadb.port)
+    try:
+        app.connect(wordpress, port=proxy.port)
+        app.window.open_view("Overview")
+        app.settle()
+        fresh = line(app, "Lab")
+    finally:
+        proxy.close()
+    assert (fresh["Events"], fresh["Stale locks"]) == (events, "1")
+    assert fresh["Most overdue"].startswith("2 h")
+    assert fresh["Most overdue"].endswith("probe_odd")
+    app.refresh()
+    stale = line(app, "Lab")
+    assert (stale["State"], stale["Events"]) == ("Cannot reach the site", f"({events})")
+    assert stale["Read"] == "Stale"
+
+
+@pytest.fixture
+def three(app, make_wordpress):
+    """Two saved sites, of which one is a network of two."""
+    single, network = make_wordpress(), make_wordpress(multisite=True)
+    places = [(single, 1), (network, 1), (network, 2)]
+    for wordpress, blog in places:
+        wordpress.schedule("probe_ok", [blog], blog=blog)
+        wordpress.php("add_option('core_updater.lock', 1700000000);", blog=blog)
+    fields = {"object_cache": NO_CACHE, "is_wordpress_user": True}
+    load(app, [(w, w.profile(name=n, **fields)) for w, n in ((single, "One"), (network, "Net"))])
+    app.wait(lambda: len(app.workspace.sessions) == 3)
+    app.select(*(session.profile.id for session in app.workspace.sessions))
+    return places
+
+
+def test_search_run_and_delete_everywhere(app, three):
+    for wordpress in {wordpress for wordpress, _ in three}:
+        wordpress.serve()
+    app.view.table.search_box.setText("probe_ok")
+    app.settle()
+    assert len(set(app.column("Site"))) == len(app.column("Site")) == 3
+    app.select_rows("Hook", "probe_ok")
+    app.act("Run Now")
+    app.answer("Run")
+    results = app.dialog(RunResults)
+    assert len(results.rows) == 3
+    app.press(results, "Close")
+    app.settle()
+    for wordpress, blog in three:
+        assert [run.args for run in wordpress.fired("probe_ok") if run.blog == blog] == [[blog]]
+
+    app.act("Delete…")
+    assert len([text for text in app.dialog().lines if "Remove probe_ok" in text]) == 3
+    app.answer("Delete")
+    app.settle()
+    assert (app.dialog().text, len(app.dialog().lines)) == ("Done on 3 of 3 sites.", 3)
+    assert [wordpress.events("probe_ok", blog=blog) for wordpress, blog in three] == [[]] * 3
+
+
+def test_release_everywhere_with_a_result_for_each(app, three):
+    app.window.open_view("Locks")
+    app.settle()
+    app.act("Release All Stale…")
+    question = app.dialog()
+    retaken = str(int(time.time()))
+    three[0][0].set_option("core_updater.lock", retaken)
+    app.press(question, "Release")
+    app.settle()
+    assert app.dialog().text == "Done on 2 of 3 sites."
+    left = [wordpress.option("core_updater.lock", blog) for wordpress, blog in three]
+    assert left == [retaken.encode(), None, None]
+
+
+def test_a_network_opens_into_its_sites_over_one_connection(app, make_wordpress, closing):
+    network = make_wordpress(multisite=True)
+    grow_network(network, 60)
+    network.sql("UPDATE wp_blogs SET spam = 1 WHERE blog_id = 3")
+    proxy = closing(Proxy(network.mariadb.port))
+    root = app.connect(network, port=proxy.port)
+    assert app.window.sidebar.tree.topLevelItem(0).child(0).childCount() == 59
+    menu(app, "Select the Whole Network")
+    app.settle()
+    assert len(set(app.column("Site"))) == 60
+    traffic = proxy.take()
+    assert traffic.connections == 1
+    assert traffic.round_trips < 40
+
+    network.sql("DELETE FROM wp_blogs WHERE blog_id = 60")
+    app.window.open_view("Overview")
+    app.window.refresh()
+    app.settle()
+    assert (len(root.members), len(app.workspace.selected)) == (58, 59)
+    assert line(app, "Lab /wp_3_")["State"] == "Spam"
+
+
+def test_ruling_out_a_cache_from_a_member_is_saved_with_its_network(app, make_wordpress):
+    network = make_wordpress(multisite=True)
+    network.schedule("probe_ok", blog=2)
+    network.sql("DELETE FROM wp_sitemeta WHERE meta_key LIKE '%update_core'")
+    app.select(app.connect(network).members[0].profile.id)
+    app.select_rows("Hook", "probe_ok")
+    app.act("Delete…")
+    app.answer("Delete")
+    app.answer("This Site Has No Object Cache")
+    app.settle()
+    assert network.events("probe_ok", blog=2) == []
+    assert [profile.object_cache for profile in ProfileStore().load()] == [NO_CACHE]

@@ -1,0 +1,118 @@
+import shutil
+
+from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication
+
+from cronloupe_core.demo import demo_profiles
+from cronloupe_core.store.profiles import ProfileStore
+from cronloupe_gui.sites.import_dialog import ImportDialog
+from cronloupe_gui.sites.import_preview import ImportPreview
+from cronloupe_gui.sites.profile_dialog import ProfileDialog
+from tests.gui.forms import pick_file
+from tests.gui.site_forms import menu, opened, type_in
+from tests.lab.sshd import Sshd, isolate_ssh
+
+
+def start(app):
+    menu(app, "Import Sites…")
+    return app.dialog(ImportDialog)
+
+
+def paste(app, text):
+    dialog = start(app)
+    dialog.text.setPlainText(text)
+    app.press(dialog, "Continue")
+    return dialog
+
+
+def states(preview):
+    return [preview.list.topLevelItem(at).text(1) for at in range(len(preview.drafts))]
+
+
+def all_answered(app, number):
+    sessions = lambda: app.workspace.sessions  # noqa: E731
+    app.wait(lambda: len(sessions()) == number and all(each.tried_at for each in sessions()))
+    return sessions()
+
+
+def test_a_dropped_config_is_enough(app, wordpress):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(wordpress.path / "wp-config.php")])
+    actions = Qt.DropAction.MoveAction | Qt.DropAction.CopyAction
+    for kind in (QDragEnterEvent, QDropEvent):
+        event = kind(QPoint(300, 300), actions, data, Qt.LeftButton, Qt.NoModifier)
+        QApplication.sendEvent(app.window, event)
+    assert event.dropAction() == Qt.DropAction.CopyAction
+    app.press(app.dialog(ProfileDialog), "Connect")
+    session = opened(app)
+    assert (session.profile.path, session.profile.is_wordpress_user) == (str(wordpress.path), True)
+    assert session.snapshot.code
+
+
+def test_what_a_pasted_config_lacks_is_asked_for_by_name(app, wordpress):
+    config = (wordpress.path / "wp-config.php").read_text(encoding="utf-8")
+    paste(app, config.replace(f"'{wordpress.password}'", "vault('db')"))
+    dialog = app.dialog(ProfileDialog)
+    assert "DB_PASSWORD" in dialog.notices.notes[0].text
+    assert dialog.form.inputs["secret.database"].widget.property("invalid")
+    type_in(dialog.form, {"secret.database": wordpress.password})
+    app.press(dialog, "Connect")
+    assert opened(app).name == "Lab"
+
+
+def test_a_picked_sqlite_file(app, tmp_path):
+    shutil.copy(demo_profiles()[0].sqlite_file, tmp_path / ".ht.sqlite")
+    app.press(start(app), "Choose Files…")
+    pick_file(app, tmp_path / ".ht.sqlite")
+    dialog = app.dialog(ProfileDialog)
+    assert not dialog.form.inputs["host"].widget.isVisible()
+    app.press(dialog, "Connect")
+    assert opened(app).snapshot.events
+
+
+def test_text_that_is_no_site_stays_in_the_dialog(app):
+    dialog = paste(app, "hello there")
+    assert app.wait(lambda: dialog.notices.notes)[0].text
+    assert (dialog.isVisible(), dialog.text.toPlainText()) == (True, "hello there")
+
+
+def test_a_list_is_previewed_completed_and_added(app, wordpress):
+    app.connect(wordpress, prefix="")
+    server, user = f"127.0.0.1;{wordpress.mariadb.port}", f"{wordpress.user};{wordpress.password}"
+    paste(
+        app,
+        "Name;Host;Port;Database;User;Password;Prefix\n"
+        f"Twin;{server};{wordpress.database};{user};\n"
+        f"Whole;{server};{wordpress.database};{user};wp_\n"
+        f"Partial;{server};;{user};wp_\n",
+    )
+    preview = app.dialog(ImportPreview)
+    assert states(preview) == ["Already saved", "Ready", "Needs database"]
+    type_in(preview.form, {"database": wordpress.database, "group": "Clients"})
+    app.press(preview, "Give All This Group, Colour and Environment")
+    app.press(preview, "Add 2 Sites")
+    assert all(session.snapshot for session in all_answered(app, 3))
+    assert [(p.name, p.group) for p in ProfileStore().load()[1:]] == [
+        ("Whole", "Clients"),
+        ("Partial", "Clients"),
+    ]
+    assert app.view.title == "Overview"
+
+
+def test_all_sites_of_an_ssh_account(app, make_wordpress, closing, monkeypatch, tmp_path):
+    isolate_ssh(monkeypatch, tmp_path)
+    sshd, sites = closing(Sshd()), [make_wordpress(), make_wordpress()]
+    for name, site in zip(("one", "two"), sites, strict=True):
+        shutil.copytree(site.path, tmp_path / "www" / name, symlinks=True)
+    dialog = start(app)
+    dialog.tabs.setCurrentIndex(1)
+    dialog.ssh["server"].text = f"{sshd.user}@{sshd.host}:{sshd.port}"
+    dialog.ssh["ssh.key_file"].text = str(sshd.key)
+    dialog.ssh["folder"].text = str(tmp_path / "www")
+    app.press(dialog, "Continue")
+    app.answer("Trust This Server")
+    app.press(app.dialog(ImportPreview), "Add 2 Sites")
+    sessions = all_answered(app, 2)
+    assert {session.snapshot.url for session in sessions} == {site.url for site in sites}
+    assert {session.profile.ssh.port for session in sessions} == {sshd.port}
