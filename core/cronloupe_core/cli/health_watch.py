@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.opening import secrets_of
-from cronloupe_core.errors import CronloupeError, InvalidInput
+from cronloupe_core.errors import AccessDenied, CronloupeError, InvalidInput
 from cronloupe_core.fleet import on_each
 from cronloupe_core.health.alerts import failure_report
 from cronloupe_core.health.finding import Report
@@ -18,6 +18,9 @@ from cronloupe_core.profile import Profile
 from cronloupe_core.site import Site
 from cronloupe_core.store.secrets import KeyringUnavailable
 
+# Repeating a refused login gets an address banned.
+_REFUSED_SECONDS = 15 * 60
+
 
 class _Watched:
     """One connection: a site or, with --network, all sites of its network."""
@@ -26,22 +29,36 @@ class _Watched:
         self._site, self._whole_network, self._ignore = site, whole_network, ignore
         self._network: Network | None = None
         self._main: Site | None = site if isinstance(site, Member) else None
+        self._refusal: tuple[float, AccessDenied] | None = None
 
     def reports(self) -> list[tuple[Profile, Report]]:
+        if self._refusal and time.monotonic() < self._refusal[0]:
+            return [(self._site.profile, failure_report(self._refusal[1]))]
+        try:
+            return self._check_all()
+        except CronloupeError as error:
+            if isinstance(error, AccessDenied):
+                self._refusal = (time.monotonic() + _REFUSED_SECONDS, error)
+            return [(self._site.profile, failure_report(error))]
+
+    def _check_all(self) -> list[tuple[Profile, Report]]:
         site = self._site
         if self._whole_network and is_network(site):
             self._network = self._network or Network(site)
-            own, members = site.access.install.blog_id, self._network.members()
-            sites = [site if m.blog.id == own else m for m in members if not m.blog.flags]
-            return [(one.profile, self._report(one)) for one in sites]
+            own = site.access.install.blog_id
+            others = [m for m in self._network.members() if not m.blog.flags and m.blog.id != own]
+            return [(site.profile, self._check(site)), *map(self._check_member, others)]
         self._main = self._main or site_at(site)
-        return [(site.profile, self._report(self._main))]
+        return [(site.profile, self._check(self._main))]
 
-    def _report(self, site: Site) -> Report:
+    def _check(self, site: Site) -> Report:
+        return site.check(site.snapshot(), self._ignore)
+
+    def _check_member(self, member: Member) -> tuple[Profile, Report]:
         try:
-            return site.check(site.snapshot(), self._ignore)
+            return member.profile, self._check(member)
         except CronloupeError as error:
-            return failure_report(error)
+            return member.profile, failure_report(error)
 
 
 def watch(context: Context) -> int:

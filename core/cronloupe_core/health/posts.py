@@ -23,12 +23,11 @@ def future_posts(access: SiteAccess, zone: tzinfo) -> list[FuturePost]:
     names = ("ID", "post_type", "post_status", "post_date", "post_date_gmt", "post_title")
     posts = table(f"{access.install.prefix}posts", *map(column, names))
     # The only index on the status starts with the type, and shops have millions of posts.
-    types = select(posts.c.post_type).distinct().subquery("types")
+    types = [row[0] for row in access.database.rows(select(posts.c.post_type).distinct())]
     title = access.options.charset.read(func.substr(posts.c.post_title, 1, 120), UTF8)
     query = (
         select(posts.c.ID, title, posts.c.post_date_gmt, posts.c.post_date)
-        .join_from(types, posts, posts.c.post_type == types.c.post_type)
-        .where(posts.c.post_status == "future")
+        .where(posts.c.post_type.in_(types), posts.c.post_status == "future")
         .order_by(posts.c.post_date, posts.c.ID)
         .limit(MAX_POSTS)
     )

@@ -56,7 +56,9 @@ def _run(run: Run) -> Record:
 
 
 def _vanished(found: Vanished) -> Record:
-    return Record(Kind.VANISHED, found.time, found.summary, "did not run", found, f"v{found.id}")
+    return Record(
+        Kind.VANISHED, found.time, found.summary, "not seen to run", found, f"v{found.id}"
+    )
 
 
 def _gap(gap: Gap) -> Record:

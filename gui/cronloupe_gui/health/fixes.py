@@ -9,7 +9,7 @@ from cronloupe_core.health.finding import EditFix, Fix, ReleaseFix
 from cronloupe_core.progress import Progress
 from cronloupe_core.text import count
 from cronloupe_core.writing.result import WriteOptions, WriteResult
-from cronloupe_core.writing.told import Told
+from cronloupe_gui.locks.view import release_on
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.write import MOST_LINES, Preview, Task, Write, change_preview, edit_write
 
@@ -25,7 +25,9 @@ def fix_write(session: Session, fix: Fix) -> Write[WriteResult]:
         edits = {session: fix.edit}
         return edit_write(verb, what, edits, dangerous=fix.deletes, ask=True, explanation=_UNDO)
     if isinstance(fix, ReleaseFix):
-        task = Task(session, partial(_release, fix), lambda _: _preview_release(fix))
+        task: Task[WriteResult] = Task(
+            session, partial(release_on, fix.locks, False), lambda _: _preview_release(fix)
+        )
         return Write(verb, what, [task], dangerous=True, explanation=_UNDO)
     task = Task(session, _repair, partial(_preview_repair, session))
     return Write(verb, what, [task], ask=True, explanation="The old row is saved to a file first.")
@@ -36,13 +38,6 @@ def _preview_release(fix: ReleaseFix) -> Preview:
     may_run = any(lock.may_be_running for lock in fix.locks)
     warning = "A lock is stale by its age alone, and its job may still be running."
     return Preview(lines, len(fix.locks), warning if may_run else "")
-
-
-def _release(fix: ReleaseFix, site: Site, *_: object) -> WriteResult:
-    report = site.release(fix.locks)
-    if report.errors and not report.released:
-        raise report.errors[0]
-    return Told.of(report.message, next(iter(report.entry_ids), None))
 
 
 def _preview_repair(session: Session, site: Site) -> Preview:

@@ -32,7 +32,7 @@ _OBSERVED = (
     "result is not known. A one-off that someone deleted while it was due looks the same."
 )
 _VANISHED = (
-    "These went without running, and not by a change from here. Plugins remove their own events; "
+    "These were not seen to run, and were not removed from here. Plugins remove their own events; "
     "a damaged row or a restored backup loses them."
 )
 _GAP = "Cronloupe was closed, or could not reach the site. Runs in this time may be missing."

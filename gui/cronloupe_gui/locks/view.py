@@ -96,7 +96,7 @@ class LocksView(TableView[Row]):
         force = any(row.lock.state is not LockState.STALE for row in chosen)
         left_out = f" {len(rows) - len(chosen):,} left out: {rule}" if chosen != rows else ""
         tasks = [
-            Task(session, partial(_release, locks, force), partial(_preview, locks))
+            Task(session, partial(release_on, locks, force), partial(_preview, locks))
             for session, locks in by_site((row.session, row.lock) for row in chosen).items()
         ]
         one = printable(chosen[0].lock.name)
@@ -146,7 +146,7 @@ def _preview(locks: list[Lock], _: Site) -> Preview:
     return Preview([f"{k.name} ({k.state}): {k.effect}" for k in locks], warning=warning)
 
 
-def _release(locks: list[Lock], force: bool, site: Site, *_: object) -> Told:
+def release_on(locks: Sequence[Lock], force: bool, site: Site, *_: object) -> Told:
     report = site.release(locks, force)
     if report.errors and not report.released:
         # Of all refusals, this is the one that the window can offer a way out of.

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from cronloupe_core.store.profiles import ProfileStore
 from tests.lab import wait_until
 from tests.lab.runners import request_cron
 from tests.lab.webhook import WebhookServer
@@ -139,3 +140,19 @@ def test_watch_posts_once_for_each_change(make_wordpress, spawn, closing, monkey
     assert watcher.wait(60) == 0
     assert webhook.statuses == ["unhealthy", "recovered"]
     assert watcher.stdout.read().count("warning missed-events") == 1
+
+
+def test_watch_does_not_repeat_a_refused_login(make_wordpress, spawn, monkeypatch):
+    refusing, other = make_wordpress(), make_wordpress()
+    for name, wordpress in (("Refusing", refusing), ("Other", other)):
+        ProfileStore().save(wordpress.profile(name=name))
+    monkeypatch.setenv("CRONLOUPE_DB_PASSWORD", other.password)
+    watcher = spawn("check", "--watch", "--interval=0.1", "--all-sites")
+    assert (
+        "Refusing: critical cannot-check" in watcher.stdout.readline() + watcher.stdout.readline()
+    )
+    refusing.sql(f"ALTER USER {refusing.user} IDENTIFIED BY %s", [other.password])
+    other.schedule("probe_ok", delay=-900)
+    assert "Other: warning" in watcher.stdout.readline()
+    other.php("wp_unschedule_hook('probe_ok');")
+    assert "Other: healthy" in watcher.stdout.readline()
