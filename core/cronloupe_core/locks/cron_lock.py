@@ -40,7 +40,8 @@ def judge_cron_lock(lock: Lock, now: float, holder_gone: bool, timeout: int) -> 
         return replace(lock, state=LockState.HELD, reason=reason, blocks="Runs of wp-cron.php")
     if value.endswith(WRITE_MARK):
         lock = replace(lock, owner="Cronloupe")
-    if holder_gone:
+    # Until it expires, the run that it was taken for may still be waiting for a PHP worker.
+    if holder_gone and has_expired:
         return replace(lock, reason="The run that took it is no longer connected to the database.")
     lock = replace(lock, effect=lock.effect + _STOPS_RUN)
     if is_abandoned(value, now, timeout):

@@ -98,6 +98,7 @@ def test_states(name, value, state):
         (f"{NOW - 61}.5", {}, "unknown"),
         (f"{NOW - 100}.5", {"cron_timeout": 120}, "held"),
         (f"{NOW - 100}.5", {"cron_holder_gone": True}, "stale"),
+        (f"{NOW - 10}.5", {"cron_holder_gone": True}, "held"),
         (f"{NOW - 902}.5", {}, "stale"),
         (f"{NOW - 902}.5", {"cron_timeout": 1800}, "held"),
         (f"{NOW + 601}.5", {}, "stale"),
@@ -106,7 +107,7 @@ def test_states(name, value, state):
         (new_lock_value(NOW + 200, HOLD_MARK), {"cron_holder_gone": True}, "held"),
         (new_lock_value(NOW - 61, HOLD_MARK), {}, "stale"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_doing_cron(value, options, state):
     assert state_of({"_transient_doing_cron": value}, **options) == state
