@@ -50,6 +50,10 @@ class Snapshot:
         """What to tell of a site whose events are not simply its cron row."""
         return NOTES.get(self.scheduler, "")
 
+    @property
+    def knows_events(self) -> bool:
+        return not self.row_error and self.scheduler is not Scheduler.CRON_CONTROL
+
     def now(self) -> float:
         return time.time() + self.clock_offset
 

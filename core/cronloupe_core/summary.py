@@ -37,7 +37,7 @@ def summarize(snapshot: "Snapshot") -> Summary:
     due = (event for event in snapshot.events if event.time <= now and not event.problem)
     oldest = min(due, key=attrgetter("time"), default=None)
     return Summary(
-        events=None if snapshot.row_error else len(snapshot.events),
+        events=len(snapshot.events) if snapshot.knows_events else None,
         most_overdue=oldest,
         overdue_seconds=now - oldest.time if oldest else 0,
         overdue_status=status(oldest, now, snapshot.cron_disabled) if oldest else None,

@@ -7,6 +7,7 @@ from cronloupe_core.cron.event import PAUSED_TIMES, Event
 
 class Status(StrEnum):
     DAMAGED = "Damaged"
+    FAILED = "Failed"
     MISSED = "Missed"
     LATE = "Late"
     DUE = "Due"
@@ -21,7 +22,7 @@ def thresholds(cron_disabled: bool) -> tuple[int, int]:
 
 def status(event: Event, now: float, cron_disabled: bool = False) -> Status:
     if event.problem:
-        return Status.DAMAGED
+        return Status.FAILED if event.has_failed else Status.DAMAGED
     overdue = int(now) - event.time
     if overdue < 0:
         return Status.PAUSED if event.time in PAUSED_TIMES else Status.SCHEDULED

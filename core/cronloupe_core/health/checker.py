@@ -14,6 +14,7 @@ from cronloupe_core.health.facts import Facts, RowFacts
 from cronloupe_core.health.finding import Finding, Report
 from cronloupe_core.health.posts import future_posts, with_events
 from cronloupe_core.history.observer import Observer
+from cronloupe_core.profile import Scheduler
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.snapshot import Snapshot
 from cronloupe_core.store.notes import SiteNotes
@@ -74,7 +75,7 @@ class Checker:
 
     def _read_posts(self, snapshot: Snapshot) -> None:
         access = self._reader.access
-        if snapshot.row_error:
+        if not snapshot.knows_events:
             self._posts = []
             return
         # A post that is in trouble is looked at each time, so that its finding ends with it.
@@ -115,6 +116,8 @@ def set_ignored(reader: SiteReader, finding_id: str, ignored: bool) -> None:
 
 def _unseen(snapshot: Snapshot) -> list[str]:
     unseen = [snapshot.cache.unseen_locks] if snapshot.cache.unseen_locks else []
+    if snapshot.scheduler is Scheduler.CRON_CONTROL:
+        unseen.append(f"Events. {snapshot.scheduler_note}")
     if not snapshot.code:
         why = printable(snapshot.code_problem) or "They need the site's WordPress folder."
         unseen.append(f"Callbacks, registered schedules and DISABLE_WP_CRON. {why}")

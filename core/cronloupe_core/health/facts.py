@@ -29,7 +29,7 @@ class RowFacts:
 
     @cached_property
     def damaged(self) -> list[Event]:
-        return [event for event in self.events if event.problem]
+        return [event for event in self.events if event.problem and not event.has_failed]
 
     @cached_property
     def active(self) -> list[Event]:

@@ -41,6 +41,8 @@ def check_spawning(site: Site, snapshot: Snapshot, progress: Progress) -> SpawnT
     """The request carries a key that is not the lock, so it runs no job."""
     if site.profile.demo:
         raise Refused("The demo has no web server behind it, so there is nothing to test.")
+    if not snapshot.scheduler.uses_row:
+        raise Refused(f"{snapshot.scheduler_note} WP-Cron spawning plays no part.")
     if snapshot.row_error:
         raise Refused(
             "The cron row is unreadable, and a request to the site would make WordPress erase "

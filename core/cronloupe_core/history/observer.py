@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from cronloupe_core.cron.change import Change
 from cronloupe_core.cron.event import Event, Family
 from cronloupe_core.history.compare import compare, departed
+from cronloupe_core.queues.cavalcade.logs import logged_runs
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.snapshot import Snapshot
 from cronloupe_core.store.journal import Journal, State
+from cronloupe_core.store.notes import SiteNotes
 from cronloupe_core.store.retention import prune_if_due
 from cronloupe_core.store.runs import RunLog
 from cronloupe_core.store.sightings import Sighting, Sightings
@@ -29,9 +31,10 @@ class Observer:
 
     def observe(self, snapshot: Snapshot) -> None:
         """An unreadable row is not a look: the last readable one is what a restore will need."""
-        if snapshot.row_error:
+        if not snapshot.knows_events:
             return
         journal = self._reader.journal
+        self._copy_cavalcade_log(journal.site)
         sightings = Sightings(journal.site)
         if journal.site != self._key:
             self._last = self._stored = sightings.last()
@@ -50,6 +53,16 @@ class Observer:
             self._stored = Sighting(after.time, kept)
             prune_if_due(journal.site)
         self._last = after
+
+    def _copy_cavalcade_log(self, key: str) -> None:
+        if jobs := self._reader.source().live_jobs:
+            notes = SiteNotes(key)
+            runs, last = logged_runs(
+                self._reader.access.options, jobs, notes.get("cavalcade log", 0)
+            )
+            if runs:
+                RunLog(key).add(runs)
+                notes.set("cavalcade log", last)
 
 
 def _changed_from_here(journal: Journal, before: Sighting, gone: Sequence[Event]) -> set[Family]:

@@ -8,8 +8,10 @@ from cronloupe_core.store.history_file import history_file
 from cronloupe_core.text import printable, to_bytes, to_text
 
 OBSERVED = "observed"
+# Ahead of the status of a run from Cavalcade's log, which has only the time that it ended.
+LOGGED = "Cavalcade: "
 _COLUMNS = "hook, sig, due, earliest, time, state, seconds, detail"
-_DETAIL_CHARS = 500
+DETAIL_CHARS = 500
 
 
 class Run(NamedTuple):
@@ -29,6 +31,10 @@ class Run(NamedTuple):
         return self.state != OBSERVED
 
     @property
+    def is_logged(self) -> bool:
+        return self.state.startswith(LOGGED)
+
+    @property
     def lateness(self) -> tuple[float, float] | None:
         """At least and at most."""
         return None if self.due is None else (self.earliest - self.due, self.time - self.due)
@@ -40,7 +46,7 @@ def exact_runs(report: RunReport, finished: float) -> list[Run]:
     for run in reversed(report.runs):
         if run.state not in (RunState.NOT_RUN, RunState.QUEUED):
             finished -= run.seconds or 0
-            event, detail = run.event, printable(run.detail[:_DETAIL_CHARS])
+            event, detail = run.event, printable(run.detail[:DETAIL_CHARS])
             due = event.time if 1 < event.time <= finished else None
             runs.append(Run(*event.family, due, finished, finished, run.state, run.seconds, detail))
     return runs[::-1]

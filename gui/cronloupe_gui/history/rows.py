@@ -113,6 +113,8 @@ def describe_record(row: Row) -> Iterator[Part]:
 
 
 def _run_facts(row: Row, run: Run) -> list[tuple[str, str]]:
+    if run.is_logged:
+        return [("Ended", row.exact(run.time)), ("Result", run.state)]
     began = [("Began", row.exact(run.time)), ("Result", run.state)]
     between = [("After", row.exact(run.earliest)), ("Before", row.exact(run.time))]
     pairs = [

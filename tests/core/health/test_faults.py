@@ -9,6 +9,7 @@ from sqlalchemy import text
 from cronloupe_core.health.checker import set_ignored
 from cronloupe_core.health.edits import UPDATE_HOOKS
 from cronloupe_core.health.finding import Severity
+from tests.core.queues.action_scheduler.tables import Queue
 
 FUTURE_POST = """
 [$title, $shift, $keeps_event] = $input;
@@ -329,3 +330,10 @@ def test_an_ignored_finding_is_kept_apart(patient):
     assert (report.findings, [one.id for one in report.ignored]) == ((), ["missed-events"])
     set_ignored(patient.site.reader, "missed-events", False)
     assert patient.ids() == ["missed-events"]
+
+
+def test_a_blocked_queue_is_found_and_freed(patient):
+    queue = Queue(patient.wordpress).fill()
+    assert patient.ids() == ["blocked-queue"]
+    patient.fix("blocked-queue")
+    assert (patient.ids(), queue.get(7, "status, claim_id")) == ([], ("pending", 0))

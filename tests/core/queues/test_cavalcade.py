@@ -8,6 +8,7 @@ from cronloupe_core.errors import ChangedSince, Refused
 from cronloupe_core.php.values import encode
 from cronloupe_core.profile import Scheduler
 from cronloupe_core.running.report import RunState
+from cronloupe_core.store.runs import RunLog
 from cronloupe_core.writing.result import Outcome
 from tests.core.cron.rows import FUTURE, VERSION, key
 
@@ -141,6 +142,22 @@ def test_running_makes_a_job_due_and_revives_a_failed_one(live, site):
     assert jobs(live, "later")[0][0] == date(FUTURE)
 
 
+def test_a_failed_job_is_a_finding_with_its_log_in_the_history(live, site):
+    add_job(live, "broken", time.time() - 60, status="failed")
+    live.sql(
+        "INSERT INTO wp_cavalcade_logs (job, status, timestamp, content)"
+        " SELECT id, 'failed', UTC_TIMESTAMP, 'Out of memory' FROM wp_cavalcade_jobs"
+        " WHERE hook = 'broken'"
+    )
+    for _ in range(2):
+        findings = {finding.id: finding for finding in site.check(site.snapshot()).findings}
+    assert "damaged-row" not in findings
+    (run,) = RunLog(site.reader.journal.site).runs()
+    assert (run.hook, run.state, run.detail) == ("broken", "Cavalcade: failed", "Out of memory")
+    site.apply(findings["failed-in-cavalcade"].fix.edit)
+    assert jobs(live, "broken")[0][-1] == "waiting"
+
+
 def test_the_unused_row_is_not_repaired(live, site):
     with pytest.raises(Refused, match="not in use"):
         site.repair()
@@ -186,6 +203,9 @@ def test_cron_controls_row_is_neither_shown_nor_written(wordpress, site, open_si
     wordpress.sql("CREATE TABLE wp_a8c_cron_control_jobs (timestamp BIGINT, status VARCHAR(32))")
     before, snapshot = wordpress.option("cron"), site.snapshot()
     assert snapshot.events == ()
+    report = site.check(snapshot)
+    assert report.findings == ()
+    assert any("Cron Control" in text for text in report.unchecked)
     for attempt in (snapshot.readable_events, site.repair, lambda: site.apply(AddEvent("a", 9))):
         with pytest.raises(Refused, match=r"Cron Control.*not in use"):
             attempt()

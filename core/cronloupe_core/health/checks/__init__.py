@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable
 
-from cronloupe_core.health.checks import code, content, row, running
+from cronloupe_core.health.checks import code, content, row, running, scheduler
 from cronloupe_core.health.facts import Facts
 from cronloupe_core.health.finding import Finding
 
 CHECKS: tuple[Callable[[Facts], Iterable[Finding]], ...] = (
     row.unreadable_row,
     row.damaged_row,
+    scheduler.unclear_scheduler,
+    scheduler.failed_in_cavalcade,
     running.overdue_events,
     running.late_events,
     content.missed_posts,

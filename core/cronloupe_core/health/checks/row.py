@@ -76,6 +76,8 @@ def duplicate_events(facts: Facts) -> Iterator[Finding]:
 
 
 def flooding_hooks(facts: Facts) -> Iterator[Finding]:
+    if not facts.snapshot.scheduler.uses_row:
+        return
     large = [(h, events) for h, events in facts.row.by_hook.items() if len(events) >= FLOOD_EVENTS]
     twins = Counter(event.hook for event in facts.row.duplicates) if large else {}
     for hook, events in large:
@@ -99,7 +101,7 @@ def flooding_hooks(facts: Facts) -> Iterator[Finding]:
 
 def oversized_row(facts: Facts) -> Iterator[Finding]:
     size, by_hook = facts.snapshot.row_size, facts.row.by_hook
-    if size > OVERSIZED_BYTES and by_hook:
+    if size > OVERSIZED_BYTES and by_hook and facts.snapshot.scheduler.uses_row:
         largest = nlargest(5, ((_size(events), hook) for hook, events in by_hook.items()))
         largest = [(part, hook) for part, hook in largest if part * 20 >= largest[0][0]]
         yield Finding(

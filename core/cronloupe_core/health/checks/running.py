@@ -12,6 +12,7 @@ from cronloupe_core.health.facts import Facts
 from cronloupe_core.health.finding import Finding, ReleaseFix, Severity, age, listed, named, short
 from cronloupe_core.locks.cron_lock import NAME as CRON_LOCK_NAME
 from cronloupe_core.locks.lock import Lock, LockState
+from cronloupe_core.profile import Scheduler
 from cronloupe_core.queues.action_scheduler.claims import queue_blockage
 from cronloupe_core.running.report import RunState
 from cronloupe_core.snapshot import Snapshot
@@ -45,8 +46,8 @@ def overdue_events(facts: Facts) -> Iterator[Finding]:
     else:
         kind, severity = "missed-events", Severity.WARNING
         message = f"{what}, up to {age(behind)} overdue" if dated else what
-    hooks = _hooks(missed)
-    yield Finding(kind, severity, message, evidence, _cause(facts), hooks, needs_spawn_test=True)
+    hooks, spawns = _hooks(missed), facts.snapshot.scheduler.uses_row
+    yield Finding(kind, severity, message, evidence, _cause(facts), hooks, needs_spawn_test=spawns)
 
 
 def late_events(facts: Facts) -> Iterator[Finding]:
@@ -65,7 +66,7 @@ def late_events(facts: Facts) -> Iterator[Finding]:
             _lateness(facts, late),
             _cause(facts),
             _hooks(late),
-            needs_spawn_test=True,
+            needs_spawn_test=facts.snapshot.scheduler.uses_row,
         )
 
 
@@ -101,6 +102,8 @@ def _has_run_since(facts: Facts, time: int) -> bool:
 
 def _cause(facts: Facts) -> str:
     snapshot, lock = facts.snapshot, cron_lock(facts.snapshot)
+    if snapshot.scheduler is Scheduler.CAVALCADE:
+        return "Cavalcade's runner is stopped or cannot keep up, or a job is stuck as running."
     if facts.row.damaged:
         return "The damaged row may be the cause. Repair it first."
     if lock and lock.token == "hold" and lock.state is LockState.HELD:

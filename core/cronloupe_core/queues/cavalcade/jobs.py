@@ -45,7 +45,7 @@ class JobTable:
     def __init__(self, store: OptionStore, name: str) -> None:
         self.name = name
         self._store = store
-        self._table = table(name, *map(column, _COLUMNS))
+        self.table = table(name, *map(column, _COLUMNS))
         self._names_schedules = "schedule" in column_names(store.database, name)
         self._rows: Sequence[Any] | None = None
         # The same object for as long as the table is unchanged.
@@ -53,7 +53,7 @@ class JobTable:
         self.running: tuple[Event, ...] = ()
 
     def refresh(self) -> None:
-        jobs, charset = self._table.c, self._store.charset
+        jobs, charset = self.table.c, self._store.charset
         query = select(
             *(jobs.id, jobs.status, as_text(jobs.nextrun), charset.read(jobs.hook)),
             jobs.schedule if self._names_schedules else null(),
@@ -86,7 +86,7 @@ class JobTable:
 
     def write(self, steps: Sequence[Step]) -> None:
         """All or nothing, and only if each job still waits where it was read."""
-        database, jobs = self._store.database, self._table.c
+        database, jobs = self._store.database, self.table.c
         with database.transaction():
             for batch in batches([before for before, _ in steps if before]):
                 query = select(jobs.id, as_text(jobs.nextrun)).where(
@@ -99,17 +99,17 @@ class JobTable:
                 if found != {(event.job, event.time) for event in batch}:
                     raise ChangedSince("Cavalcade has just run one of these jobs. Try again.")
             for ids in batches([before.job for before, after in steps if before and not after]):
-                database.change(self._table.delete().where(jobs.id.in_(ids)))
+                database.change(self.table.delete().where(jobs.id.in_(ids)))
             for before, after in steps:
                 if before and after:
-                    update = self._table.update().where(jobs.id == before.job)
+                    update = self.table.update().where(jobs.id == before.job)
                     database.change(update.values(self._cells(after)))
             for batch in batches([after for before, after in steps if after and not before]):
                 site = self._store.install.blog_id
                 rows = [
                     {**self._cells(e), "site": site, "start": stored_date(e.time)} for e in batch
                 ]
-                database.change(self._table.insert().values(rows))
+                database.change(self.table.insert().values(rows))
             self._read_back([after for _, after in steps if after])
 
     def _cells(self, event: Event) -> dict[str, Any]:
