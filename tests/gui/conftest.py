@@ -2,7 +2,7 @@ import gc
 import time
 
 import pytest
-from PySide6.QtCore import QEvent
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication
 
 from cronloupe_gui.main import prepare
@@ -13,6 +13,7 @@ from tests.gui.driver import Driver
 @pytest.fixture(autouse=True)
 def themed(qapp, cronloupe_home):
     """As in the app, garbage is collected on the UI thread only."""
+    qapp.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     prepare(qapp)
     gc.disable()
     yield

@@ -38,7 +38,7 @@ class Chips(QWidget):
     def show_counts(self, counts: list[int]) -> None:
         self.counts = counts
         for at, (chip, number) in enumerate(zip(self.buttons, counts, strict=True)):
-            chip.setText(f"{caption(self._labels[at])}  {number:,}")
+            chip.setText(caption(self._labels[at]) + (f"  {number:,}" if counts[0] else ""))
             chip.setVisible(number > 0 or at in (0, self.chosen))
 
     def _toggled(self, _at: int, on: bool) -> None:

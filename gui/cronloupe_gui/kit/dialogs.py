@@ -23,7 +23,8 @@ class Dialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.buttons = QDialogButtonBox()
+        # A button becomes the default only if it is inside its dialog by then.
+        self.buttons = QDialogButtonBox(self)
 
     def add_button(self, widget: QPushButton, role: Role, *, default: bool = False) -> QPushButton:
         self.buttons.addButton(widget, role)

@@ -192,14 +192,15 @@ class Grid(QTableView, Generic[R]):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):
             self.copy_wanted.emit()
-        elif event.key() in (Qt.Key.Key_Home, Qt.Key.Key_End):
-            # Qt would move along the row, which shows nothing where whole rows are selected.
-            held = event.modifiers() | Qt.KeyboardModifier.ControlModifier
-            super().keyPressEvent(QKeyEvent(event.type(), event.key(), held))
-            if not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-                self.selectRow(self.currentIndex().row())
         else:
             super().keyPressEvent(event)
+
+    def moveCursor(self, action: QTableView.CursorAction, held: Qt.KeyboardModifier) -> QModelIndex:
+        # Qt would move along the row, which shows nothing where whole rows are selected.
+        if action in (QTableView.CursorAction.MoveHome, QTableView.CursorAction.MoveEnd):
+            at = 0 if action == QTableView.CursorAction.MoveHome else len(self.rows) - 1
+            return self._model.index(at, self.columnAt(0))
+        return super().moveCursor(action, held)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

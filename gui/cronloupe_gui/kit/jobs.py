@@ -145,5 +145,10 @@ class Latest:
                 self._newest = None
                 done(result)
 
+        def failed(error: Exception) -> None:
+            if self._newest is ticket:
+                self._newest = None
+            _raise(error)
+
         self._lane.cancel()
-        self._lane.submit(self._owner, lambda _: work(), deliver)
+        self._lane.submit(self._owner, lambda _: work(), deliver, failed)

@@ -89,6 +89,8 @@ class Table(QWidget, Generic[R]):
 
     @property
     def summary(self) -> str:
+        if not self.all_rows:
+            return ""  # They may be unknown rather than none.
         text = count(len(self.all_rows), self.spec.noun)
         if len(self.rows) != len(self.all_rows):
             text = f"{len(self.rows):,} of {text}"

@@ -1,6 +1,7 @@
 """Small widgets and layouts. All text is plain: what a site stores never renders as markup."""
 
 import html
+import re
 from collections.abc import Callable
 from typing import Literal, TypeVar
 
@@ -107,7 +108,8 @@ class Label(QLabel):
 
 
 def heading(text: str, scale: float = 1.15) -> Label:
-    label = Label(text, wrap=True)
+    # A label wraps only between words, and a hook's name can be wider than the screen.
+    label = Label(re.sub(r"(\S{50})(?=\S)", "\\1\u200b", text), wrap=True)
     label.setFont(scaled_font(scale, QFont.Weight.DemiBold))
     return label
 

@@ -9,37 +9,12 @@ from cronloupe_core.profile import NO_CACHE, Environment
 from cronloupe_core.running.report import RunState
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.writing.result import WriteOptions
-from cronloupe_gui.events.form import EventForm
 from cronloupe_gui.events.running import RunResults
 from cronloupe_gui.kit.inspector import Code, Prose
 from cronloupe_gui.kit.messages import Activity
+from tests.gui.forms import fill, form_error, save
 
 FAR = 2_000_000_000  # 2033-05-18 03:33:20 UTC
-
-
-def fill(app, action, **fields):
-    app.act(action)
-    form = app.dialog(EventForm)
-    for name, text in fields.items():
-        if name == "schedule":
-            names = [form.schedule.itemText(at) for at in range(form.schedule.count())]
-            form.schedule.setCurrentIndex(next(at for at, n in enumerate(names) if text in n))
-        elif name == "args":
-            form.args.setPlainText(text)
-        else:
-            getattr(form, name).setText(text)
-    return form
-
-
-def save(app, form):
-    with app.qtbot.waitSignal(form.accepted, timeout=60_000):
-        form.save_button.click()
-    app.settle()
-
-
-def form_error(app, form):
-    form.save_button.click()
-    return app.wait(lambda: form.notices.notes)[0].text
 
 
 def test_add_edit_run_delete_and_undo(app, wordpress):

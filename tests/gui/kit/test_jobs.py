@@ -1,0 +1,61 @@
+import threading
+
+import shiboken6
+from PySide6.QtCore import QObject
+
+from cronloupe_core.errors import Cancelled
+from cronloupe_gui.kit.jobs import Lane, Latest, ask_ui
+
+
+def test_a_lane_keeps_order_and_a_stuck_one_holds_up_no_other(qtbot):
+    owner, gate, done = QObject(), threading.Event(), []
+    stuck = Lane()
+    stuck.submit(owner, lambda _: gate.wait() and "first", done.append)
+    stuck.submit(owner, lambda _: "second", done.append)
+    for number in range(200):
+        Lane().submit(owner, lambda _, number=number: number, done.append)
+    qtbot.waitUntil(lambda: len(done) == 200, timeout=60_000)
+    gate.set()
+    qtbot.waitUntil(lambda: done[200:] == ["first", "second"], timeout=60_000)
+
+
+def test_cancel_reaches_running_and_queued_jobs(qtbot):
+    owner, lane, steps, errors, ran = QObject(), Lane(), [], [], []
+
+    def wait(progress):
+        progress.step("Waiting")
+        progress.pause(60)
+        progress.check()
+
+    lane.submit(owner, wait, failed=errors.append, step=steps.append)
+    lane.submit(owner, ran.append, failed=errors.append)
+    qtbot.waitUntil(lambda: steps == ["Waiting"], timeout=60_000)
+    lane.cancel()
+    qtbot.waitUntil(lambda: len(errors) == 2, timeout=60_000)
+    assert [type(error) for error in errors] == [Cancelled, Cancelled]
+    assert ran == []
+
+
+def test_an_owner_that_is_gone_hears_nothing(qtbot):
+    gone, alive, lane, done = QObject(), QObject(), Lane(), []
+    lane.submit(gone, lambda _: "gone", done.append)
+    lane.submit(alive, lambda _: ask_ui(threading.current_thread), done.append)
+    shiboken6.delete(gone)
+    qtbot.waitUntil(lambda: bool(done), timeout=60_000)
+    assert done == [threading.main_thread()]
+
+
+def test_only_the_newest_question_is_answered(qtbot):
+    latest, done = Latest(QObject()), []
+    for number in range(50):
+        latest.submit(lambda number=number: number, done.append)
+    qtbot.waitUntil(lambda: not latest.pending, timeout=60_000)
+    assert done == [49]
+
+
+def test_a_fault_is_raised_and_leaves_nothing_pending(qtbot):
+    latest = Latest(QObject())
+    with qtbot.captureExceptions() as raised:
+        latest.submit(lambda: 1 / 0, print)
+        qtbot.waitUntil(lambda: not latest.pending, timeout=60_000)
+    assert [kind for kind, *_ in raised] == [ZeroDivisionError]
