@@ -28,6 +28,7 @@ def public_key(path):
 def isolate_ssh(monkeypatch, home):
     """Keep the client away from the developer's ~/.ssh and agent. Returns the new ~/.ssh."""
     monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
     (home / ".ssh").mkdir(parents=True, exist_ok=True)
     return home / ".ssh"

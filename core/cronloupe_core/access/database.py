@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from sqlalchemy import Connection, Engine, Executable, NullPool, create_engine, event, func, text
 from sqlalchemy.engine import ExceptionContext
@@ -203,7 +204,8 @@ class Database:
         mode = "ro" if self.profile.read_only else "rw"
         try:
             connection = sqlite3.connect(
-                f"{path.as_uri()}?mode={mode}",
+                # Not `as_uri`: SQLite refuses the host name of a Windows network path.
+                f"file:{quote(bytes(path), safe='')}?mode={mode}",
                 uri=True,
                 timeout=_LOCK_WAIT,
                 isolation_level=None,

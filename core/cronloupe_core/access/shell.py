@@ -1,6 +1,7 @@
 """Commands and files on the machine that a site lives on."""
 
 import contextlib
+import errno
 import os
 import queue
 import shlex
@@ -204,6 +205,8 @@ class LocalShell(Shell):
 
 class _LocalProcess:
     def __init__(self, args: Sequence[str]) -> None:
+        if sys.platform == "win32":
+            args = [windows_program(args[0]), *args[1:]]
         self._child = subprocess.Popen(
             args,
             bufsize=0,
@@ -241,7 +244,7 @@ class _LocalProcess:
     def end(self) -> None:
         if sys.platform == "win32":
             subprocess.run(
-                ["taskkill", "/T", "/F", "/PID", str(self._child.pid)],
+                [windows_program("taskkill"), "/T", "/F", "/PID", str(self._child.pid)],
                 capture_output=True,
                 creationflags=subprocess.CREATE_NO_WINDOW,
             )
@@ -258,6 +261,18 @@ class _LocalProcess:
         for pipe in (self._child.stdout, self._child.stderr):
             if pipe:
                 pipe.close()
+
+
+def windows_program(name: str) -> str:
+    """Windows itself would try the current folder, which may be a site's, and miss a php.bat."""
+    if "/" in name or "\\" in name:
+        return name
+    endings = (".exe", ".bat", ".cmd")
+    names = [name] if name.lower().endswith(endings) else [name + ending for ending in endings]
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        if found := next(filter(os.path.isfile, (Path(folder, each) for each in names)), None):
+            return str(found)
+    raise FileNotFoundError(errno.ENOENT, "It is not on the path")
 
 
 def _is_secret_variable(name: str) -> bool:

@@ -1,6 +1,8 @@
 """All that the command line prints and asks. No control character passes through it."""
 
+import errno
 import getpass
+import io
 import os
 import shutil
 import sys
@@ -18,7 +20,11 @@ def printable_lines(text: str) -> str:
 
 
 def is_terminal(stream: TextIO | None) -> bool:
-    return stream is not None and stream.isatty()
+    if stream is None or not stream.isatty():
+        return False
+    # Windows says the same of NUL, where a prompt would wait for ever.
+    raw = getattr(getattr(stream, "buffer", None), "raw", None)
+    return sys.platform != "win32" or not isinstance(raw, io.FileIO)
 
 
 class Console:
@@ -37,8 +43,9 @@ class Console:
         except OSError as error:
             # Python would complain again when it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            if isinstance(error, BrokenPipeError):
-                raise
+            # Windows reports a closed pipe as an invalid argument.
+            if error.errno in (errno.EPIPE, errno.EINVAL):
+                raise BrokenPipeError from error
             raise StoreFailure(f"Cannot write the output: {error.strerror}.") from error
 
     def log(self, text: str) -> None:

@@ -19,6 +19,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        # Not Windows' code page; and PowerShell may start a pipe with a byte-order mark.
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="surrogateescape")
     # A large row is hundreds of thousands of objects with no cycles to collect.
     gc.set_threshold(1_000_000)
     code = run(sys.argv[1:])

@@ -56,7 +56,7 @@ def test_the_one_source_package_is_pure_python():
 
 @pytest.mark.parametrize("signed", [False, True])
 def test_the_windows_installer_compiles_without_a_warning(root, tmp_path, monkeypatch, signed):
-    app, setup, signtool = tmp_path / "cronloupe", tmp_path / "setup.exe", tmp_path / "signtool"
+    app, setup, signtool = tmp_path / "cronloupe", tmp_path / "ours.exe", tmp_path / "signtool"
     (app / "_internal").mkdir(parents=True)
     for name in ("cronloupe.exe", "cronloupe-cli.exe", "_internal/python3.dll"):
         (app / name).write_bytes(name.encode())

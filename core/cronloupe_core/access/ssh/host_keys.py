@@ -7,7 +7,9 @@ import base64
 import contextlib
 import hashlib
 import hmac
+import os
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +19,11 @@ from cronloupe_core.access.ssh.route import Hop
 from cronloupe_core.access.trust import ChangedHostKey, UnknownHostKey, approved_hosts_file
 from cronloupe_core.errors import StoreFailure
 
-SYSTEM_FILE = "/etc/ssh/ssh_known_hosts"
+
+def system_file() -> str:
+    if sys.platform == "win32":  # Where any user could create C:\etc.
+        return os.environ.get("PROGRAMDATA", "C:/ProgramData") + "/ssh/ssh_known_hosts"
+    return "/etc/ssh/ssh_known_hosts"
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ class KnownKeys:
     def __init__(self, hop: Hop) -> None:
         name = hop.host if hop.port == 22 else f"[{hop.host}]:{hop.port}"
         self._name = (hop.key_alias or name).lower()
-        files = [Path(file).expanduser() for file in (*hop.known_hosts, SYSTEM_FILE)]
+        files = [Path(file).expanduser() for file in (*hop.known_hosts, system_file())]
         self._entries = [
             entry for file in (*files, approved_hosts_file()) for entry in _read(file, self._name)
         ]

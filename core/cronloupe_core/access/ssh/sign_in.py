@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -179,7 +180,9 @@ class _SocketAgent(AgentSSH):
 
 
 def _agent(hop: Hop) -> paramiko.Agent | _SocketAgent:
+    # On Windows the setting names OpenSSH's pipe, as 1Password asks, and paramiko knows that one.
+    is_usual = not hop.agent or (sys.platform == "win32" and hop.agent.lower() != "none")
     try:
-        return _SocketAgent(hop.agent) if hop.agent else paramiko.Agent()
+        return paramiko.Agent() if is_usual else _SocketAgent(hop.agent)
     except (paramiko.SSHException, OSError):
         return _SocketAgent("none")
