@@ -166,6 +166,8 @@ class EventForm(TimedForm):
         completer.setFilterMode(Qt.MatchFlag.MatchContains)
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         self.hook.setCompleter(completer)
+        if popup := completer.popup():
+            popup.setObjectName("completions")
         self.add_line("Hook", self.hook, column(self.hook, self.hint("hook", ""), spacing=4))
 
         self._args_kept = fields.args is None

@@ -124,7 +124,8 @@ class Notice(QFrame):
         self.setProperty("wash", note.tone.value)
         self.setAccessibleName(note.text)
         box = row(margins=(10, 7, 10, 7))
-        box.addLayout(column(IconLabel(TONE_ICONS[note.tone], note.tone)))
+        icon = "info" if note.tone is Tone.MUTED else TONE_ICONS[note.tone]
+        box.addWidget(IconLabel(icon, note.tone))
         box.addWidget(Paragraph(note.text), 1)
         for offer in note.offers:
             box.addWidget(link_button(offer.text, offer.take))

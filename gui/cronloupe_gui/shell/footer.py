@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QMenu, QToolButton
 
 from cronloupe_core.text import duration
@@ -27,6 +28,9 @@ class Footer(QFrame):
         for widget in (self.summary, self._age, self._zone):
             widget.setFont(scaled_font(0.9))
         again = icon_button("refresh", "Refresh", refresh)
+        for shortcut in (self._zone, again):
+            # Both are in the menus, and would stand between the tabs and the view.
+            shortcut.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setLayout(
             row(self.summary, STRETCH, self._age, self._zone, again, margins=(12, 1, 6, 1))
         )

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu, QToolButton
+from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from cronloupe_core.text import count
 from cronloupe_gui.kit.columns import Column, R, TableSpec
@@ -65,7 +65,7 @@ class TableView(View, Generic[R]):
         )
         self._splitter.splitterMoved.connect(self._remember_split)
         self.setLayout(column(self._splitter))
-        self.setFocusProxy(self.table.grid)
+        self._last_tool: QWidget = self.table.search_box
 
         self.table.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.table.grid.customContextMenuRequested.connect(self._context_menu)
@@ -126,6 +126,10 @@ class TableView(View, Generic[R]):
             for _, item in self._actions:
                 item.setEnabled(False)
 
+    def focusInEvent(self, event: object) -> None:
+        # With a focus proxy instead, Tab would pass over the search box and the chips.
+        self.table.grid.setFocus()
+
     def focus_search(self) -> None:
         self.table.search_box.setFocus()
         self.table.search_box.selectAll()
@@ -148,6 +152,8 @@ class TableView(View, Generic[R]):
         button.setDefaultAction(item)
         button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.table.tools.addWidget(button)
+        self.setTabOrder(self._last_tool, button)
+        self._last_tool = button
 
     def _selection_changed(self) -> None:
         rows = self.table.selected

@@ -35,6 +35,17 @@ def test_the_theme_follows_the_system_until_one_is_chosen(app):
     assert system_turns(Qt.ColorScheme.Dark) == LIGHT.base
 
 
+def test_tab_walks_the_window_in_reading_order(app):
+    app.open_demo("Field Notes")
+    app.window.header.tabs.setFocus()
+    stops = []
+    for _ in range(5):
+        app.keys("Tab")
+        focus = QApplication.focusWidget()
+        stops.append(focus.accessibleName() or focus.text().split()[0])
+    assert stops == ["Search events", "Add", "All", "Events", "Inspector"]
+
+
 def test_production_is_marked(app):
     app.open_demo("Harbour Coffee")
     assert app.window.header.environment.text() == "PRODUCTION"
