@@ -48,9 +48,9 @@ def _licence(package: Distribution) -> str:
 
 
 def _python_packages(sources: Sequence[Path]) -> Iterator[Notice]:
-    used = set(sources)
+    used = {source.resolve() for source in sources}
     for package in sorted(distributions(), key=lambda package: package.name.lower()):
-        is_inside = any(Path(file.locate()) in used for file in package.files or ())
+        is_inside = any(Path(file.locate()).resolve() in used for file in package.files or ())
         # PyInstaller's loader is in each program.
         if package.name != "cronloupe" and (is_inside or package.name == "pyinstaller"):
             yield f"{package.name} {package.version}", _licence(package)

@@ -94,10 +94,10 @@ class Sshd(Resource):
         """The process ids of this server's own connections."""
         return _sshd_children(self._process.pid)
 
-    def drop_connections(self, how=signal.SIGKILL):
+    def drop_connections(self, how=None):
         for pid in self.connections():
             with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, how)
+                os.kill(pid, how or signal.SIGKILL)
 
 
 def _sshd_children(parent):

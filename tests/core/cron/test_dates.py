@@ -69,6 +69,7 @@ def random_phrase(rng):
     )
 
 
+@pytest.mark.lab
 def test_agrees_with_strtotime():
     rng = random.Random(7)
     zones = ["UTC", "Europe/Berlin", "America/New_York", "Asia/Kolkata"]

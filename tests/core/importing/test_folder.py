@@ -62,8 +62,8 @@ def config(name, more="", host="db"):
 def lay_out(root, files):
     for name, content in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(content)
-    return str(root)
+        (root / name).write_bytes(content.encode())
+    return root.as_posix()
 
 
 @pytest.fixture
@@ -99,7 +99,11 @@ def test_one_folder_up_with_a_local_file(tmp_path):
     lay_out(tmp_path / "shop", {"local.php": config("local")})
     for start in (public, public.parent, public / "wp-content"):
         profile = profile_from_folder(str(start), upwards=True).profile
-        assert (profile.name, profile.database, profile.path) == ("shop", "local", str(public))
+        assert (profile.name, profile.database, profile.path) == (
+            "shop",
+            "local",
+            public.as_posix(),
+        )
 
 
 def test_a_neighbour_s_configuration_is_not_taken(tmp_path):
@@ -127,7 +131,10 @@ def test_bedrock(tmp_path, settings):
         draft = profile_from_folder(str(tmp_path / start))
         profile = draft.profile
         assert (profile.name, profile.database, profile.host) == ("shop.example", "shop", "db")
-        assert (profile.environment, profile.path) == (Environment.STAGING, f"{tmp_path}/web/wp")
+        assert (profile.environment, profile.path) == (
+            Environment.STAGING,
+            f"{tmp_path.as_posix()}/web/wp",
+        )
         assert (draft.secrets, draft.missing) == ({Secret.DATABASE: "p$w"}, ())
 
 

@@ -83,7 +83,7 @@ def test_a_configuration_outside_its_site_gets_no_folder(tmp_path):
     (tmp_path / "wp-config.php").write_text(f"<?php {CONFIG}")
     assert import_path(tmp_path / "wp-config.php").drafts[0].profile.path == ""
     (tmp_path / "wp-load.php").touch()
-    assert import_path(tmp_path / "wp-config.php").drafts[0].profile.path == str(tmp_path)
+    assert import_path(tmp_path / "wp-config.php").drafts[0].profile.path == tmp_path.as_posix()
 
 
 def test_a_sqlite_file(tmp_path):

@@ -70,6 +70,7 @@ def as_bytes(config, name):
 
 
 @pytest.mark.parametrize("code", SPELLINGS)
+@pytest.mark.lab
 def test_agrees_with_php(tmp_path, code):
     source = f"<?php\n{code}\n".encode()
     (expected,) = ask_php(tmp_path, [source])
@@ -125,6 +126,7 @@ def random_config(rng, constants):
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.lab
 def test_random_configs_are_never_misread(tmp_path, seed):
     source = random_config(random.Random(seed), 150)
     (expected,) = ask_php(tmp_path, [source])

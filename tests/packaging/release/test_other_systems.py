@@ -87,3 +87,22 @@ print(details.MACOS["CFBundleVersion"])
     printed = call(root / "build/venv/bin/python", "-c", script, cwd=root / "packaging/freeze")
     assert printed == f"(16, 16) (256, 256) (1024, 1024) 255\n{__version__}\n"
     assert plistlib.loads((root / "packaging/macos/entitlements.plist").read_bytes())
+
+
+def test_the_tests_and_the_program_load_without_posix(root, call):
+    # The libraries come first: they have their own ways on Windows.
+    script = """
+import asyncio, getpass, os, signal, socket, socketserver, sys, time
+import filelock, httpx, keyring, paramiko, platformdirs, pymysql, pytest, redis, sqlalchemy
+for module, names in [
+    (os, "fork geteuid getuid killpg mkfifo openpty setsid uname O_NONBLOCK"),
+    (signal, "SIGALRM SIGCONT SIGHUP SIGKILL SIGPIPE SIGSTOP SIGUSR1"),
+    (socket, "AF_UNIX"),
+    (time, "tzset"),
+]:
+    for name in names.split():
+        delattr(module, name)
+sys.modules |= dict.fromkeys(["fcntl", "grp", "pty", "pwd", "resource", "termios", "tty"])
+sys.exit(pytest.main(["--collect-only", "-qq", "-m", "not lab", "-p", "no:cacheprovider"]))
+"""
+    assert "tests/gui/" in call(sys.executable, "-c", script, cwd=root)
