@@ -61,7 +61,7 @@ class EventsView(TableView[Row]):
         write, delete_hook = self._writer, self._delete_hook
         return [
             [
-                Action("Add Event…", self._add, "add", ["Ctrl+N"], lambda _: True),
+                Action("Add Event…", self._add, "add", ["Ctrl+N"], self._can_add),
                 *(
                     Action(text, partial(self._add_job, hook), enabled=self._can_sign, rare=True)
                     for text, hook in (("Add PHP Event…", PHP_HOOK), ("Add URL Event…", URL_HOOK))
@@ -98,7 +98,7 @@ class EventsView(TableView[Row]):
                 Action(
                     "Export Listed Events…", self._export, "", ["Ctrl+E"], self._can_export, False
                 ),
-                Action("Import Events…", self._import, enabled=lambda _: True),
+                Action("Import Events…", self._import, enabled=self._can_add),
             ],
         ]
 
@@ -142,12 +142,11 @@ class EventsView(TableView[Row]):
                 title = f"The cron row of {listing.name} cannot be read"
                 return Empty(title, error, "warning", Tone.BAD, offers)
         add = self.actions_by_text["Add Event…"]
-        writable = any(listing.session.writable for listing in listings)
         return Empty(
             "No events are scheduled",
             "WordPress adds its own when the site is next visited.",
             "clock",
-            offers=(Offer("Add Event…", add.trigger),) if writable else (),
+            offers=(Offer("Add Event…", add.trigger),) if self._writable() else (),
         )
 
     def _prepare_search(self) -> None:
@@ -183,7 +182,11 @@ class EventsView(TableView[Row]):
         return writes.delete_hook(list(self._listings.values()), rows)
 
     def _writable(self) -> list[Listing]:
-        return [listing for listing in self._listings.values() if listing.session.writable]
+        listings = self._listings.values()
+        return [each for each in listings if each.session.writable and not each.snapshot.row_error]
+
+    def _can_add(self, _: object) -> bool:
+        return bool(self._writable())
 
     def _add(self, _: object) -> None:
         self._open_form(Purpose.ADD, dict.fromkeys(self._writable()))

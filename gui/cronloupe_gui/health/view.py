@@ -65,7 +65,7 @@ class HealthView(View):
         parts = column(frame("bar", self._tools), self._pages, self.notices, spacing=0)
         parts.setStretchFactor(self._pages, 1)
         self.setLayout(parts)
-        self.setFocusProxy(self._scroll)
+        self.first_focus = self._scroll
 
     def _add_action(self, text: str, icon: str, run: Callable[[], object]) -> QAction:
         action = QAction(f"{text}…", self)

@@ -75,6 +75,13 @@ class Question(Dialog):
             self.accepted.connect(offer.take)
         close.setFocus()
 
+    def open(self) -> None:
+        # Qt would keep the height that the text needs in a narrower dialog.
+        self.ensurePolished()
+        width = max(self.minimumWidth(), self.minimumSizeHint().width())
+        self.resize(width, self.heightForWidth(width))
+        super().open()
+
 
 def _listing(lines: Sequence[str]) -> QListWidget:
     listing = QListWidget()

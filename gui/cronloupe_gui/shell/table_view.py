@@ -65,6 +65,7 @@ class TableView(View, Generic[R]):
         )
         self._splitter.splitterMoved.connect(self._remember_split)
         self.setLayout(column(self._splitter))
+        self.first_focus = self.table.grid
         self._last_tool: QWidget = self.table.search_box
 
         self.table.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -125,10 +126,6 @@ class TableView(View, Generic[R]):
             self._shown_for = self.sessions
             for _, item in self._actions:
                 item.setEnabled(False)
-
-    def focusInEvent(self, event: object) -> None:
-        # With a focus proxy instead, Tab would pass over the search box and the chips.
-        self.table.grid.setFocus()
 
     def focus_search(self) -> None:
         self.table.search_box.setFocus()

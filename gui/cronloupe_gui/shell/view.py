@@ -42,6 +42,8 @@ class View(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self.context = context
+        # Not a focus proxy, with which Tab would pass over every widget that comes before it.
+        self.first_focus: QWidget = self
         self.menu_actions: list[QAction] = []  # The window's Actions menu while this is in front.
 
     @property

@@ -93,7 +93,7 @@ class MainWindow(QMainWindow):
         view.show_inspector(self.menus.inspector.isChecked())
         self._show_sessions()
         if not self.header.tabs.hasFocus():
-            view.setFocus()
+            view.first_focus.setFocus()
         return view
 
     def refresh(self) -> None:

@@ -45,7 +45,7 @@ class TimelineView(View):
         tools = row(self.search_box, STRETCH, self.spans, margins=(10, 9, 10, 7))
         tools.setStretchFactor(self.search_box, 3)
         self.setLayout(column(frame("bar", tools), self._pages, spacing=0))
-        self.setFocusProxy(self.canvas)
+        self.first_focus = self.canvas
 
         self._drawing, self._finding = Latest(self), Latest(self)
         self._pictured: list[Session] = []

@@ -220,6 +220,7 @@ def test_an_unreadable_row_is_not_an_empty_list(app, wordpress):
     state = app.view.table.placeholder.state
     assert "cannot be read" in state.title
     assert "byte" in state.text
+    assert not app.view.actions_by_text["Add Event…"].isEnabled()
 
 
 def test_a_damaged_entry_is_flagged_and_can_be_deleted(app, wordpress):
