@@ -15,8 +15,8 @@ from cronloupe_core.text import to_text
 
 _MAX_LOCK_BYTES = 4096
 _NAMES: dict[TableKind, tuple[str, ...]] = {
-    "options": ("cron", *OPTION_NAMES, *UPDATE_CHECKS),
-    "sitemeta": (*NETWORK_NAMES, *UPDATE_CHECKS),
+    "options": ("cron", *OPTION_NAMES),
+    "sitemeta": NETWORK_NAMES,
 }
 
 
@@ -116,7 +116,10 @@ def _wanted(
     """Names are matched in the index first: reading every value takes twenty times as long."""
     if kind == "sitemeta":
         patterns = [pattern for pattern in patterns if pattern.startswith(("_site_", "*"))]
-    named = [rows.name.in_([*_NAMES[kind], *(p for p in patterns if "*" not in p)])]
+    names = _NAMES[kind]
+    if kind == "sitemeta" or "sitemeta" not in store.tables:  # Where site transients are kept.
+        names += UPDATE_CHECKS
+    named = [rows.name.in_([*names, *(p for p in patterns if "*" not in p)])]
     named += _likes(rows, [pattern for pattern in patterns if "*" in pattern])
     # Every name is searched, and a Unicode collation takes twice as long over it as Latin-1.
     as_bytes = func.convert(rows.name.op("USING", precedence=1)(literal_column("binary")))
