@@ -68,7 +68,7 @@ class _Server:
             if was_refused and not own.jobs:
                 del self.connections[own.database]
                 self.limit = max(1, min(self.limit, len(self.connections)))
-            self.changed.notify(1 if len(self.connections) > 1 else JOBS_PER_CONNECTION)
+            self.changed.notify()
             # A server that has turned us away has nothing to spare for idle connections.
             keep = IDLE_PER_SERVER if self.limit == BUSY_PER_SERVER else 0
         self.trim(keep)

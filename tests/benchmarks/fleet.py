@@ -155,12 +155,17 @@ def fleet_in_window(lab, size=200, hung=20, servers=10, idle_seconds=130):
         workspace.secrets_for = lambda _: secrets
         window.show()
         window.open_view("Overview")
+        QApplication.processEvents()
         dead = [replace(profile, port=silent.port) for profile in profiles[:hung]]
         with _timed(figures, "filled"):
             workspace.set_profiles([*dead, *profiles[hung:]])
             stall = spin(lambda: all(each.snapshot for each in workspace.sessions[hung:]), 5)
         figures["longest_stall_seconds"] = round(stall, 3)
+        with _timed(figures, "checked"):
+            stall = spin(lambda: all(each.report for each in workspace.sessions[hung:]), 5)
+        figures["longest_stall_while_checking_seconds"] = round(stall, 3)
         end = time.monotonic() + idle_seconds
+        take()
         with _timed(figures, "idle"):
             spin(lambda: time.monotonic() > end, 1000)
         figures["idle_share_of_core"] = round(

@@ -8,6 +8,9 @@ from cronloupe_core.cron.status import Status
 from cronloupe_core.errors import Cancelled, Unreachable
 from cronloupe_core.progress import Progress
 from cronloupe_core.site import Site
+from cronloupe_core.store.history_file import history_file
+from cronloupe_core.store.home import folder
+from cronloupe_core.store.notes import SiteNotes
 from cronloupe_core.summary import summarize
 from tests.lab import wait_until
 from tests.lab.proxy import Proxy, SilentServer
@@ -103,3 +106,14 @@ def test_a_summary_names_the_most_overdue_event(wordpress, make_sites):
 
     wordpress.set_option("cron", b"a:1:{broken")
     assert summarize(site.snapshot()).events is None
+
+
+def test_threads_share_the_history_file_and_let_go_of_it(make_sites):
+    def note(site):
+        SiteNotes(str(id(site))).set("seen", id(site))
+        return SiteNotes(str(id(site))).get("seen", None)
+
+    assert all(answer.value == id(answer.site) for answer in fleet.on_each(make_sites(30), note))
+    (folder("data") / "history.sqlite").unlink()
+    with history_file() as file:
+        assert file.execute("SELECT COUNT(*) FROM notes").fetchone() == (0,)

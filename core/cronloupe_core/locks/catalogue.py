@@ -2,7 +2,7 @@
 
 import functools
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,16 @@ class Catalogue:
         return tuple(sorted((*self.own, *self.built_in), key=lambda kind: -kind.literal_length))
 
     def kind_of(self, storage: Storage, name: str) -> Kind | None:
-        return next((k for k in self.kinds if storage in k.stored and k.matches(name)), None)
+        return self._kind_of(storage, name)
+
+    @functools.cached_property
+    def _kind_of(self) -> Callable[[Storage, str], Kind | None]:
+        """Remembered, because every site asks about the same few names at every refresh."""
+        return functools.lru_cache(maxsize=4096)(
+            lambda storage, name: next(
+                (k for k in self.kinds if storage in k.stored and k.matches(name)), None
+            )
+        )
 
     @functools.cached_property
     def name_patterns(self) -> tuple[str, ...]:

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
+from cronloupe_core.access.install import Install
+from cronloupe_core.access.option_store import OptionStore
 from cronloupe_core.access.peers import Peers, Sighting
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.errors import CronloupeError, InvalidInput, NotWordPress, Unreachable
@@ -17,6 +19,7 @@ from cronloupe_core.profile import Profile
 from cronloupe_core.reading.query import Fetched
 from cronloupe_core.site import Site
 from cronloupe_core.snapshot import Snapshot
+from cronloupe_core.store.history_file import keeping_open
 from cronloupe_core.store.notes import SiteNotes, database_location
 
 _CHARSET_TRIES = 3
@@ -49,6 +52,11 @@ class _MemberAccess(SiteAccess):
         super().__init__(profile, network.secrets)
         self.link, self.database, self.peers = network.link, network.database, peers
         self.install = network.install.blog(blog.id)
+        # With the network's id at hand, no subquery for it need be built for each of 1,000 sites.
+        self.options = store = OptionStore(self.database, Install(self.install.prefix))
+        store.install = self.install
+        sitemeta = network.options.tables["sitemeta"]
+        store.tables["sitemeta"] = replace(sitemeta, network_id=blog.network_id)
 
     def close(self) -> None:
         """The connection stays: it is the network's."""
@@ -95,6 +103,7 @@ class Network:
         self._site = site
         self._peers = _SharedPeers(site.database, SiteNotes(database_location(site.profile)))
         self._members: dict[int, Member] = {}
+        self._charset: str | None = None
 
     def members(self) -> list[Member]:
         """Asks the database. A site that is as it was keeps its `Member`."""
@@ -144,7 +153,7 @@ class Network:
 
     def _answers(self, members: list[Member]) -> list[Answer[Snapshot]]:
         try:
-            fetched = _fetch(members)
+            fetched = self._fetch(members)
         except Unreachable:
             raise
         except CronloupeError as error:
@@ -153,8 +162,39 @@ class Network:
                 return [Answer(members[0], error=error)]
             half = len(members) // 2
             return self._answers(members[:half]) + self._answers(members[half:])
-        with self._peers.looking_once():
+        with self._peers.looking_once(), keeping_open():
             return [_answer(member, fetched[member.profile.prefix]) for member in members]
+
+    def _fetch(self, members: list[Member]) -> dict[str, Fetched]:
+        """Only the sites that have changed are sent."""
+        self._share_charset(members[:1])
+        batch = Batch(members[0].access.options, load_catalogue().name_patterns)
+        by_prefix = {member.profile.prefix: member for member in members}
+        last = {p: seen for p, member in by_prefix.items() if (seen := member.reader.last_fetched)}
+        checksums = batch.checksums(list(last))
+        same = {prefix: seen for prefix, seen in last.items() if seen.checksum == checksums[prefix]}
+        known = {prefix: member.reader.cron for prefix, member in by_prefix.items()}
+        fresh = batch.fetch([prefix for prefix in by_prefix if prefix not in same], known)
+        telling = [by_prefix[prefix] for prefix, found in fresh.items() if not found.is_ascii]
+        telling.sort(key=lambda member: (fresh[member.profile.prefix].cron or b"").isascii())
+        read_as = members[0].access.options.charset.name
+        for member in telling[:_CHARSET_TRIES]:
+            if self._charset is None:
+                charset = member.access.options.charset
+                charset.work_out()
+                self._charset = charset.name if charset.is_certain else None
+        if self._charset not in (None, read_as):
+            self._share_charset(members)
+            return batch.fetch(list(by_prefix), known)
+        self._share_charset(telling)
+        return same | fresh
+
+    def _share_charset(self, members: list[Member]) -> None:
+        """The sites have one wp-config.php, so what one shows of DB_CHARSET holds for all."""
+        if self._charset:
+            for member in members:
+                charset = member.access.options.charset
+                charset.name, charset.is_certain = self._charset, True
 
 
 def _answer(member: Member, fetched: Fetched) -> Answer[Snapshot]:
@@ -164,29 +204,3 @@ def _answer(member: Member, fetched: Fetched) -> Answer[Snapshot]:
         raise
     except CronloupeError as error:
         return Answer(member, error=error)
-
-
-def _fetch(members: list[Member]) -> dict[str, Fetched]:
-    """Only the sites that have changed are sent."""
-    _share_charset(members)
-    batch = Batch(members[0].access.options, load_catalogue().name_patterns)
-    readers = {member.profile.prefix: member.reader for member in members}
-    last = {prefix: seen for prefix, reader in readers.items() if (seen := reader.last_fetched)}
-    checksums = batch.checksums(list(last))
-    same = {prefix: seen for prefix, seen in last.items() if seen.checksum == checksums[prefix]}
-    known = {prefix: reader.cron for prefix, reader in readers.items()}
-    fresh = batch.fetch([prefix for prefix in readers if prefix not in same], known)
-    telling = [p for p, fetched in fresh.items() if not fetched.is_ascii]
-    telling.sort(key=lambda prefix: (fresh[prefix].cron or b"").isascii())
-    if any(readers[p].access.options.charset.work_out() for p in telling[:_CHARSET_TRIES]):
-        _share_charset(members)
-        return batch.fetch(list(readers), known)
-    return same | fresh
-
-
-def _share_charset(members: list[Member]) -> None:
-    """The sites have one wp-config.php, so what one shows of DB_CHARSET holds for all."""
-    charsets = [member.access.options.charset for member in members]
-    if certain := next((charset for charset in charsets if charset.is_certain), None):
-        for charset in charsets:
-            charset.name, charset.is_certain = certain.name, True

@@ -1,8 +1,10 @@
 """The SQLite file that holds the journal, the history and what was learnt about each site."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
+from pathlib import Path
 
 from cronloupe_core.errors import StoreFailure
 from cronloupe_core.store.home import folder
@@ -70,22 +72,68 @@ COMMIT;
 """
 
 
-@contextmanager
-def history_file() -> Iterator[sqlite3.Connection]:
-    """A connection of its own for each use, committed at the end, so any thread may call."""
-    path = folder("data") / "history.sqlite"
-    try:
+_counting = threading.Lock()
+
+
+class _Shared:
+    """Threads queue here. Left to SQLite, those that find the file busy sleep and poll."""
+
+    lock = threading.RLock()
+    users = 0
+    opened: tuple[Path, sqlite3.Connection] | None = None
+
+    @classmethod
+    def connection(cls, path: Path) -> sqlite3.Connection:
+        if cls.opened and cls.opened[0] == path:
+            return cls.opened[1]
+        cls.close()
         if not path.exists():
             path.touch(mode=0o600)  # Arguments of events sometimes hold secrets.
-        with closing(sqlite3.connect(path, timeout=30)) as connection, connection:
-            version = connection.execute("PRAGMA user_version").fetchone()[0]
-            if version > FORMAT_VERSION:
-                raise StoreFailure(f"{path} is from a newer Cronloupe. Update this one to use it.")
-            if version == 0:
-                connection.executescript(_SCHEMA)
-            yield connection
-    except (OSError, sqlite3.Error) as error:
-        raise StoreFailure(
-            f"Cannot use the journal {path}: {error}. Free some disk space or check its rights; "
-            "if the file is damaged, move it away."
-        ) from error
+        connection = sqlite3.connect(path, timeout=30, check_same_thread=False)
+        cls.opened = (path, connection)
+        return connection
+
+    @classmethod
+    def close(cls) -> None:
+        if cls.opened:
+            (_, connection), cls.opened = cls.opened, None
+            connection.close()
+
+
+@contextmanager
+def keeping_open() -> Iterator[None]:
+    """Around many uses of the file: opening it takes far longer than a query."""
+    with _counting:
+        _Shared.users += 1
+    try:
+        yield
+    finally:
+        with _counting:
+            _Shared.users -= 1
+        if not _Shared.users:
+            with _Shared.lock:
+                if not _Shared.users:
+                    _Shared.close()
+
+
+@contextmanager
+def history_file() -> Iterator[sqlite3.Connection]:
+    """One transaction, committed at the end. Any thread may call."""
+    path = folder("data") / "history.sqlite"
+    with keeping_open(), _Shared.lock:
+        try:
+            with _Shared.connection(path) as connection:
+                version = connection.execute("PRAGMA user_version").fetchone()[0]
+                if version > FORMAT_VERSION:
+                    raise StoreFailure(
+                        f"{path} is from a newer Cronloupe. Update this one to use it."
+                    )
+                if version == 0:
+                    connection.executescript(_SCHEMA)
+                yield connection
+        except (OSError, sqlite3.Error) as error:
+            _Shared.close()
+            raise StoreFailure(
+                f"Cannot use the journal {path}: {error}. Free some disk space or check its "
+                "rights; if the file is damaged, move it away."
+            ) from error

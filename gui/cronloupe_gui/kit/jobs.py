@@ -5,6 +5,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import cache
+from queue import SimpleQueue
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -64,6 +66,19 @@ def _raise(error: Exception) -> None:
         raise error
 
 
+@cache
+def _starter() -> SimpleQueue[threading.Thread]:
+    """`Thread.start` waits until the thread runs: under load, too long for the UI thread."""
+    waiting: SimpleQueue[threading.Thread] = SimpleQueue()
+
+    def start_each() -> None:
+        while True:
+            waiting.get().start()
+
+    threading.Thread(target=start_each, daemon=True).start()
+    return waiting
+
+
 class Lane:
     """A serial queue. Its thread lives only while there is work, and never delays quitting."""
 
@@ -98,7 +113,7 @@ class Lane:
         with self._guard:
             self._jobs.append((progress, job))
             if len(self._jobs) == 1:
-                threading.Thread(target=self._drain, daemon=True).start()
+                _starter().put(threading.Thread(target=self._drain, daemon=True))
         return progress
 
     @property

@@ -115,8 +115,8 @@ class Session(QObject):
         """`again` reads after what is queued now, even if a refresh is under way."""
         if again or not self.refreshing:
             self._refreshes += 1
-            # PHP and the object cache are slower to answer, so the first paint does without them.
-            quick = self.snapshot is None and bool(self.profile.path)
+            # The first paint goes without PHP, the object cache and the health check.
+            quick = self.snapshot is None
             self.lane.submit(
                 self,
                 partial(_read, self.opener, self.blog, quick),
@@ -160,8 +160,6 @@ class Session(QObject):
     def _arrived(self, opener: Opener, reading: Reading) -> None:
         if opener is self.opener:
             self.take(reading)
-            if reading.report is None:
-                self.refresh(again=True)
         self._finish()
 
     def _failed(self, opener: Opener, error: Exception) -> None:

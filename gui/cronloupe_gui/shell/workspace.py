@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import count
+from itertools import count, islice
 
 from PySide6.QtCore import QObject, Signal
 
@@ -20,8 +20,10 @@ _BACKGROUND_SECONDS = 120
 # More sites of a network than this are read in one batch, from the database alone.
 _MOST_READ_SINGLY = 20
 _TICK_MS, _BUSY_TICK_MS = 1000, 10
-# Starting a thread waits for the others, so a tick starts only as many as leave time to paint.
-_TICK_BUDGET_SECONDS = 0.02
+# Threads that work at once take turns with the one that paints, so only a few start together. A
+# read that has taken this long is waiting for its site, and no longer counts.
+_FIRST_READS_AT_ONCE, _CHECKS_AT_ONCE, _YOUNG_SECONDS = 40, 8, 0.35
+_STARTS_PER_TICK = 4
 _QUIT_SECONDS = 3
 
 
@@ -43,6 +45,7 @@ class Workspace(QObject):
         self.networks = Networks(self)
         self._roots: list[Session] = []
         self._asked: dict[Session, None] = {}  # To be read as soon as can be, in this order.
+        self._young: dict[Session, float] = {}
         self._timer = every(self, _TICK_MS, self._refresh_due)
         self.networks.listed.connect(self._list)
 
@@ -119,12 +122,16 @@ class Workspace(QObject):
 
     def refresh(self, sessions: Iterable[Session]) -> None:
         singly = self._read_singly()
+        in_front = self.selected if len(self.selected) <= _CHECKS_AT_ONCE else []
         for session in sessions:
             if session.network and session not in singly:
                 self.networks.refresh(session.network, singly)
+            elif session in in_front:
+                self._asked.pop(session, None)
+                session.refresh()
             else:
                 self._asked[session] = None
-        self._start_asked()
+        self._set_pace()
 
     def close(self) -> None:
         """Give cancelled writes a moment to release their lock, but never wait for a dead site."""
@@ -155,6 +162,13 @@ class Workspace(QObject):
     def _changed(self, session: Session) -> None:
         if _has_members(session) and session not in self.networks.tried_at:
             self.networks.refresh(session, self._read_singly())
+        is_unchecked = session.snapshot and not (session.report or session.error)
+        if (
+            is_unchecked
+            and self._timer.isActive()
+            and (not session.network or self._is_read_singly(session))
+        ):
+            self.refresh([session])
         self.updated.emit(session)
 
     def _load_failed(self, error: Exception) -> None:
@@ -162,10 +176,12 @@ class Workspace(QObject):
         self.listed.emit()
         self.load_failed.emit(error)
 
+    def _is_read_singly(self, member: Session) -> bool:
+        return len(self.selected) <= _MOST_READ_SINGLY and member in self.selected
+
     def _read_singly(self) -> set[Session]:
         """The sites of networks that are in view, or have a change to confirm."""
-        members = [session for session in self.selected if session.network]
-        singly = set(members if len(members) <= _MOST_READ_SINGLY else ())
+        singly = {s for s in self.selected if s.network and self._is_read_singly(s)}
         return singly | {s for root in self._roots for s in root.members if _is_unsure(s)}
 
     def _refresh_due(self) -> None:
@@ -178,17 +194,28 @@ class Workspace(QObject):
                 if is_due and not session.refreshing and _may_retry(session):
                     self._asked[session] = None
             for root, tried_at in list(self.networks.tried_at.items()):
-                is_due = now - tried_at >= _BACKGROUND_SECONDS
+                is_back = not root.error and root.read_at > tried_at and _has_lost_members(root)
+                is_due = is_back or now - tried_at >= _BACKGROUND_SECONDS
                 if is_due and root in self._roots and _may_retry(root):
                     self.networks.refresh(root, singly)
         self._start_asked()
 
     def _start_asked(self) -> None:
-        until = time.monotonic() + _TICK_BUDGET_SECONDS
-        while self._asked and time.monotonic() < until:
-            session = next(iter(self._asked))
+        now = time.monotonic()
+        self._young = {
+            session: began
+            for session, began in self._young.items()
+            if session.refreshing and now - began < _YOUNG_SECONDS
+        }
+        for session in list(islice(self._asked, _STARTS_PER_TICK)):
+            if len(self._young) >= (_CHECKS_AT_ONCE if session.snapshot else _FIRST_READS_AT_ONCE):
+                break
             del self._asked[session]
+            self._young[session] = now
             session.refresh()
+        self._set_pace()
+
+    def _set_pace(self) -> None:
         if self._timer.interval() != (interval := _BUSY_TICK_MS if self._asked else _TICK_MS):
             self._timer.setInterval(interval)
 
@@ -200,6 +227,10 @@ def _may_retry(session: Session) -> bool:
 
 def _is_unsure(session: Session) -> bool:
     return bool(session.snapshot and session.snapshot.unconfirmed)
+
+
+def _has_lost_members(root: Session) -> bool:
+    return any(isinstance(member.error, Unreachable) for member in root.members)
 
 
 def _has_members(session: Session) -> bool:

@@ -63,8 +63,8 @@ class SiteManager(QObject):
         ).open()
 
     def edit(self, session: Session) -> ProfileDialog:
-        draft = Draft(session.profile, self._passwords.typed(session.profile))
-        dialog = ProfileDialog(self._window, self._workspace, draft, self._saved, is_saved=True)
+        draft, known = Draft(session.profile), self._passwords.typed(session.profile)
+        dialog = ProfileDialog(self._window, self._workspace, draft, self._saved, known=known)
         dialog.open()
         return dialog
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
@@ -40,7 +40,10 @@ if TYPE_CHECKING:
 
 
 class ProfileDialog(Dialog):
-    """`saved` gets what was stored, and whether the user wants to open the site."""
+    """`saved` gets what was stored, and whether the user wants to open the site.
+
+    For a saved site, pass `known`: passwords that a test may use, but that are not to be stored.
+    """
 
     def __init__(
         self,
@@ -49,13 +52,15 @@ class ProfileDialog(Dialog):
         draft: Draft,
         saved: Callable[[Saved, bool], object],
         *,
-        is_saved: bool = False,
+        known: Mapping[Secret, str] | None = None,
         import_instead: Callable[[], object] | None = None,
     ) -> None:
+        is_saved = known is not None
         title = "Edit Site" if is_saved else "Add Site"
         super().__init__(parent, title)
         self._workspace, self._saved = workspace, saved
         self._original = draft.profile if is_saved else None
+        self._known = dict(known or {})
         self._test: tuple[Progress, Activity] | None = None
         self.form = ProfileForm(session.profile.group for session in workspace.saved)
         self.form.load(draft.profile, draft.secrets, is_saved)
@@ -111,7 +116,8 @@ class ProfileDialog(Dialog):
         if not (draft := self._draft()):
             return
         profile = draft.profile
-        secrets = SiteSecrets(profile, self._prompt, draft.secrets, saved=bool(self._original))
+        known = {**self._known, **draft.secrets}
+        secrets = SiteSecrets(profile, self._prompt, known, saved=bool(self._original))
 
         def while_wanted(call: Callable[[], object]) -> None:
             if not progress.cancelled:

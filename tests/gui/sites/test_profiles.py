@@ -122,6 +122,11 @@ def test_only_the_site_in_view_prompts_and_others_go_on(app, wordpress):
     prompt.remember.setChecked(False)
     app.press(prompt, "Continue")
     assert opened(app).profile == second
+    menu(app, "Edit Site…")
+    type_in(app.dialog(ProfileDialog).form, {"name": "Renamed"})
+    app.press(app.dialog(ProfileDialog), "Connect")
+    app.wait(lambda: app.workspace.find("Renamed"))
+    assert opened(app).snapshot.events
     assert load_secret(second, Secret.DATABASE) is None
 
 
