@@ -55,7 +55,8 @@ def describe_event(row: Row) -> Iterator[Part]:
         yield Tree("Arguments", _tree(shown.args))
     if snapshot.code or not listing.session.profile.demo:
         yield _callbacks(snapshot, event)
-    yield Facts("Stored as", [("Timestamp", str(event.when)), ("Key", event.sig)])
+    place = ("Cavalcade job", str(event.job)) if event.job else ("Timestamp", str(event.when))
+    yield Facts("Stored as", [place, ("Key", event.sig)])
 
 
 def _callbacks(snapshot: Snapshot, event: Event) -> Prose:
@@ -80,7 +81,7 @@ def describe_selection(rows: list[Row]) -> list[Part]:
 def describe_site(listing: Listing) -> list[Part]:
     snapshot = listing.snapshot
     facts = [
-        ("Events", "Unknown" if snapshot.row_error else f"{len(snapshot.events):,}"),
+        ("Events", f"{len(snapshot.events):,}" if snapshot.knows_events else "Unknown"),
         ("Cron row", byte_size(snapshot.row_size)),
         ("Time zone", str(snapshot.zone)),
         ("Prefix", snapshot.prefix),

@@ -66,6 +66,7 @@ Row = tuple[Listing, Event]
 
 _PILLS = {
     Status.DAMAGED: Pill(Status.DAMAGED, Tone.BAD, "warning"),
+    Status.FAILED: Pill(Status.FAILED, Tone.BAD),
     Status.MISSED: Pill(Status.MISSED, Tone.BAD),
     Status.LATE: Pill(Status.LATE, Tone.WARNING),
     Status.DUE: Pill(Status.DUE, Tone.INFO, "bolt"),
@@ -168,7 +169,8 @@ SPEC = TableSpec[Row](
     kin=lambda row: (row[0], row[1].family),
     filters=[
         Filter("Overdue", _is_overdue),
-        Filter("Damaged", lambda row: row[1].problem),
+        Filter("Damaged", lambda row: row[1].problem and not row[1].has_failed),
+        Filter("Cavalcade", lambda row: row[1].job),
         _chip("No action", facts.Filter.NO_ACTION),
         _chip("Paused", facts.Filter.PAUSED),
         _chip("Duplicated", facts.Filter.DUPLICATED),

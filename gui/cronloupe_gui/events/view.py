@@ -12,6 +12,7 @@ from cronloupe_core.cron.event import Event
 from cronloupe_core.cron.search import EventIndex
 from cronloupe_core.crontrol.plugin_options import has_crontrol, paused_hooks
 from cronloupe_core.crontrol.signed import PHP_HOOK, URL_HOOK, Job, job_of
+from cronloupe_core.profile import Scheduler
 from cronloupe_gui.events import writes
 from cronloupe_gui.events.details import describe_event, describe_selection, describe_site
 from cronloupe_gui.events.form import EventForm, Saved
@@ -141,6 +142,10 @@ class EventsView(TableView[Row]):
                 offers = (repair,) if "Health" in self.context.view_titles else ()
                 title = f"The cron row of {listing.name} cannot be read"
                 return Empty(title, error, "warning", Tone.BAD, offers)
+            if not listing.snapshot.knows_events:
+                return Empty(
+                    "The cron row is not in use", listing.snapshot.scheduler_note, "warning"
+                )
         add = self.actions_by_text["Add Event…"]
         return Empty(
             "No events are scheduled",
@@ -254,11 +259,15 @@ class EventsView(TableView[Row]):
 
 
 def _notes(listings: list[Listing], has_rows: bool) -> list[Note]:
-    unreadable = [each.session for each in listings if each.snapshot.row_error]
+    unreadable = [each.session for each in listings if not each.snapshot.knows_events]
+    notes = []
     if unreadable and has_rows:
-        text = f"The cron row of {sites_named(unreadable)} cannot be read, so events are missing."
-        return [Note(text, Tone.BAD)]
-    return []
+        text = f"The events of {sites_named(unreadable)} cannot be read, so they are missing."
+        notes.append(Note(text, Tone.BAD))
+    if unclear := [each for each in listings if each.snapshot.scheduler is Scheduler.UNKNOWN]:
+        sites = sites_named([each.session for each in unclear])
+        notes.append(Note(f"{sites}: {unclear[0].snapshot.scheduler_note}", Tone.WARNING))
+    return notes
 
 
 def _only_one(rows: list[Row]) -> bool:

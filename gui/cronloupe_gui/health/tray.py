@@ -97,7 +97,7 @@ class Tray(QObject):
         else:
             offer = Offer("Show", partial(self._show_site, session))
             tone = Tone.WARNING if alert.problems else Tone.GOOD
-            self._window.context.toast.say(f"{alert.title}.", offer, tone)
+            self._window.context.toast.mention(f"{alert.title}.", offer, tone)
             QApplication.alert(self._window)
         self.alerted.emit(alert)
 
@@ -117,7 +117,9 @@ class Tray(QObject):
         if str(error) != self._webhook_error:
             self._webhook_error = str(error)
             offer = Offer("Alerts…", self._open_settings)
-            self._window.context.toast.say(f"An alert was not sent yet. {error}", offer, Tone.BAD)
+            self._window.context.toast.mention(
+                f"An alert was not sent yet. {error}", offer, Tone.BAD
+            )
 
     def _activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         # On macOS a click opens the menu.

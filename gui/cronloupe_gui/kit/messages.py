@@ -213,6 +213,13 @@ class Toast(QFrame):
         self._place()
         self._timer.start(9000)
 
+    def mention(self, text: str, offer: Offer | None = None, tone: Tone = Tone.GOOD) -> None:
+        """News that the user did not ask for waits its turn, so that it takes no Undo away."""
+        if self.isVisible():
+            QTimer.singleShot(500, self, lambda: self.mention(text, offer, tone))
+        else:
+            self.say(text, offer, tone)
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
             self._place()

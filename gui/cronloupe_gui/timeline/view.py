@@ -97,8 +97,9 @@ class TimelineView(View):
         self.summary_changed.emit(self._summary)
 
     def _nothing(self, span: Span) -> Empty:
-        if error := next((each.row_error for each in self._snapshots if each.row_error), None):
-            return Empty("The cron row cannot be read", error, "warning", Tone.BAD)
+        unknown = (s.row_error or s.scheduler_note for s in self._snapshots if not s.knows_events)
+        if error := next(unknown, None):
+            return Empty("The events cannot be read", error, "warning", Tone.BAD)
         if self.search_box.text().strip():
             return Empty("No matching hooks", "Try fewer words, or a longer time.", "search")
         return Empty(f"Nothing runs in the coming {span.name.lower()}", icon="timeline")

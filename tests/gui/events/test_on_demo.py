@@ -8,6 +8,7 @@ from cronloupe_gui.events.running import RunResults
 from cronloupe_gui.events.transfer import SiteChooser
 from cronloupe_gui.kit.clock import TimeDisplay, clock, format_time
 from cronloupe_gui.kit.inspector import Tree
+from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.shell.write_form import WriteForm
 from tests.gui.forms import fill, form_error, pick_file, save
 
@@ -178,3 +179,13 @@ def test_a_schedule_leads_to_its_events(app):
     app.act("Show Events")
     app.settle()
     assert [event.hook for _, event in app.view.table.selected] == ["shop_sync_stock"] * 2
+
+
+def test_the_news_of_a_recovery_does_not_take_the_place_of_undo(app):
+    app.open_demo(BLOG)
+    toast = app.window.context.toast
+    toast.say("Deleted.", Offer("Undo", list))
+    toast.mention("Daily Ledger has recovered.")
+    assert app.toast == "Deleted."
+    toast.hide()
+    app.wait(lambda: app.toast == "Daily Ledger has recovered.")

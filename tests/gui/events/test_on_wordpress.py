@@ -12,6 +12,7 @@ from cronloupe_core.writing.result import WriteOptions
 from cronloupe_gui.events.running import RunResults
 from cronloupe_gui.kit.inspector import Code, Prose
 from cronloupe_gui.kit.messages import Activity
+from tests.core.queues import test_cavalcade
 from tests.gui.forms import fill, form_error, save
 
 FAR = 2_000_000_000  # 2033-05-18 03:33:20 UTC
@@ -233,3 +234,13 @@ def test_a_damaged_entry_is_flagged_and_can_be_deleted(app, wordpress):
     app.answer("Delete")
     app.settle()
     assert wordpress.events("probe_ok") == []
+
+
+def test_cavalcades_jobs_are_listed_beside_the_row_until_the_scheduler_is_known(app, wordpress):
+    wordpress.sql(test_cavalcade.TABLE)
+    test_cavalcade.add_job(wordpress, "waiting_job")
+    test_cavalcade.add_job(wordpress, "failed_job", status="failed")
+    app.connect(wordpress)
+    statuses = dict(zip(app.column("Hook"), app.column("Status"), strict=True))
+    assert (statuses["failed_job"], statuses["wp_version_check"]) == ("Failed", "Scheduled")
+    assert "Cavalcade or WP-Cron" in app.view.table.notices.notes[0].text
