@@ -98,10 +98,10 @@ def _urgency(line: SiteLine) -> tuple[int, str]:
 SPEC: TableSpec[SiteLine] = TableSpec(
     "site",
     [
-        Column("Site", lambda line: line.name, 200, grow=2),
+        Column("Site", lambda line: line.name, 180, grow=2),
         Column("State", lambda line: line.state, 172, _urgency),
         Column("Events", _figure(_events), 72, _by(lambda s: s.events), right=True),
-        Column("Most overdue", _figure(_overdue), 200, _by(lambda s: s.overdue_seconds), grow=3),
+        Column("Most overdue", _figure(_overdue), 170, _by(lambda s: s.overdue_seconds), grow=3),
         Column("Stale locks", _figure(_stale_locks), 90, _by(lambda s: s.stale_locks), right=True),
         Column(
             "Row size",

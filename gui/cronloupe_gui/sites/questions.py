@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 from shiboken6 import isValid
 
@@ -14,7 +15,7 @@ from cronloupe_gui.kit.dialogs import Dialog, Question, Role, show_error
 from cronloupe_gui.kit.jobs import Lane, ask_ui
 from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.theme import Tone, code_font
-from cronloupe_gui.kit.widgets import Label, Paragraph, button, column, heading
+from cronloupe_gui.kit.widgets import Label, button, column, heading
 
 SSH_SECRETS = (Secret.SSH_PASSWORD, Secret.SSH_PASSPHRASE)
 
@@ -30,18 +31,17 @@ class PasswordDialog(Dialog):
         self.add_button(button("Cancel", self.reject), Role.RejectRole)
         self.add_button(button("Continue", self.accept, "primary"), Role.AcceptRole, default=True)
         title = f"Enter the {LABELS[secret]}" + f" for {profile.name}" * bool(profile.name)
-        self.reason = Label(printable(f"{reason} {_whose(profile, secret)}"), Tone.MUTED, wrap=True)
+        self.reason = Label(printable(f"{_whose(profile, secret)}{reason}"), Tone.MUTED, wrap=True)
         parts = (heading(printable(title)), self.reason, self.password, self.remember, self.buttons)
         self.setLayout(column(*parts, spacing=12, margins=20))
-        self.setMinimumWidth(440)
+        self.setMinimumWidth(480)
+        self.password.setFocus()
 
 
 def _whose(profile: Profile, secret: Secret) -> str:
     if secret is Secret.DATABASE:
-        return f"It is for {profile.user} at {address(profile)}."
-    return (
-        f"It is for the way to {profile.ssh.host}." if profile.ssh and secret in SSH_SECRETS else ""
-    )
+        return f"User {profile.user} at {address(profile)}. "
+    return f"SSH server {profile.ssh.host}. " if profile.ssh and secret in SSH_SECRETS else ""
 
 
 def wait_for_password(parent: QWidget, make: Callable[[], PasswordDialog]) -> str | None:
@@ -105,14 +105,17 @@ def ask_about_encryption(
 
     if found := error.certificate:
         facts = (f"For: {found.subject}", f"From: {found.issuer}", f"Until: {found.expires}")
-        _add_facts(question, "\n".join([*map(printable, facts), f"SHA-256: {found.fingerprint}"]))
+        half = len(found.fingerprint) // 2 + 1
+        digest = f"SHA-256:\n{found.fingerprint[:half]}\n{found.fingerprint[half:]}"
+        _add_facts(question, "\n".join([*(printable(fact)[:70] for fact in facts), digest]))
         add_choice("Trust This Certificate", error.trusting(profile))
     add_choice("Go Without Encryption", error.unencrypted(profile))
     question.open()
 
 
 def _add_facts(question: Question, text: str) -> None:
-    facts = Paragraph(text)
+    facts = Label(text)
+    facts.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     facts.setFont(code_font())
     question.content.addWidget(facts)
-    question.setMinimumWidth(560)
+    question.setMinimumWidth(600)
