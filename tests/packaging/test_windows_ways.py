@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -20,6 +21,7 @@ from cronloupe_core.access.ssh import host_keys, sign_in
 from cronloupe_core.cli import console
 from cronloupe_core.profile import Profile
 from cronloupe_core.store import files
+from cronloupe_gui.kit import clock
 
 
 @pytest.fixture
@@ -120,3 +122,25 @@ def test_an_sqlite_files_name_is_not_read_as_a_url(tmp_path):
         made.execute("CREATE TABLE ours (a)")
     with closing(Database(Profile("x", sqlite_file=str(file)), None)) as database:
         assert database.rows(text("SELECT name FROM sqlite_master")) == [("ours",)]
+
+
+@pytest.mark.parametrize(("time", "year"), [(-200 * 86400, "1969"), (40_000_000_000, "3237")])
+def test_my_time_is_shown_outside_the_years_that_windows_knows(monkeypatch, time, year):
+    class Limited(datetime):
+        def astimezone(self, zone=None):
+            if zone is None:
+                raise OSError(errno.EINVAL, "Invalid argument")
+            return super().astimezone(zone)
+
+    monkeypatch.setattr(clock, "_EPOCH", Limited(1970, 1, 1, tzinfo=UTC))
+    assert clock.format_time(time, None, "%Y") == year
+
+
+def test_the_app_runs_without_standard_streams(tmp_path):
+    script = (
+        "import sys; sys.stdin = sys.stdout = sys.stderr = None;"
+        "from cronloupe_gui.main import main; sys.exit(main())"
+    )
+    picture = tmp_path / "window.png"
+    subprocess.run([sys.executable, "-c", script, "--demo", f"--screenshot={picture}"], check=True)
+    assert picture.exists()

@@ -61,9 +61,17 @@ def brief(words: str) -> str:
     return _UNIT.sub(lambda unit: _SHORT_UNITS[unit[1]], words)
 
 
+def _in_zone(moment: datetime, zone: tzinfo | None) -> datetime:
+    try:
+        return moment.astimezone(zone)
+    except OSError:
+        # Windows knows its own zone only from 1970 to 3000, and a queued run is at second 1.
+        return moment.astimezone(datetime.now().astimezone().tzinfo)
+
+
 def format_time(time: float, zone: tzinfo | None, form: str = "%Y-%m-%d %H:%M:%S %Z") -> str:
     try:
-        return (_EPOCH + timedelta(seconds=time)).astimezone(zone).strftime(form)
-    except (OverflowError, OSError, ValueError):
+        return _in_zone(_EPOCH + timedelta(seconds=time), zone).strftime(form)
+    except (OverflowError, ValueError):
         # A damaged row can hold any number.
         return f"Timestamp {time}"
