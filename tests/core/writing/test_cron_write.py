@@ -178,7 +178,7 @@ class TestWhileAJobRuns:
     def test_its_lock_is_never_taken_over_however_old_it_looks(self, wordpress, site):
         old = b"%.22f" % (time.time() - 300)
         wordpress.set_option(CRON_LOCK, old)
-        with pytest.raises(CronBusy, match="--anyway"):
+        with pytest.raises(CronBusy, match="apply anyway"):
             site.apply(ADD, WriteOptions(wait=0.3))
         assert (wordpress.option(CRON_LOCK), wordpress.events("mine")) == (old, [])
 
