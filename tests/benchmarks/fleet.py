@@ -1,12 +1,8 @@
-"""How fast many sites are read, and what they cost while idle. Each function returns its figures.
-
-python -m tests.benchmarks.fleet
-"""
+"""How fast many sites are read, and what they cost while idle."""
 
 import contextlib
 import multiprocessing
 import os
-import tempfile
 import time
 from dataclasses import replace
 from itertools import pairwise
@@ -15,19 +11,12 @@ from cronloupe_core import fleet
 from cronloupe_core.network.sites import Network
 from cronloupe_core.site import Site
 from cronloupe_core.summary import summarize
-from tests.lab import Lab
+from cronloupe_core.text import byte_size, count
+from tests.benchmarks.measure import Figure, median
 from tests.lab.copies import copy_options, grow_network
 from tests.lab.proxy import Proxy, SilentServer
 
 ROUND_TRIP = 0.05
-
-
-@contextlib.contextmanager
-def _timed(figures, name):
-    wall, cpu = time.perf_counter(), time.process_time()
-    yield
-    figures[f"{name}_seconds"] = round(time.perf_counter() - wall, 3)
-    figures[f"{name}_cpu_seconds"] = round(time.process_time() - cpu, 3)
 
 
 def _serve_proxy(pipe, target, ports):
@@ -78,56 +67,57 @@ def _fleet(lab, size, servers):
                 source.sql(f"DROP DATABASE {name}")
 
 
-def many_sites(lab, size=200, servers=1):
+def figures(lab, _seed):
+    for servers in (1, 10):
+        yield _many_sites(lab, servers)
+    yield from _large_network(lab)
+    yield _unchanged_refresh(lab)
+    yield from _fleet_in_window(lab)
+
+
+def _many_sites(lab, servers, size=200):
     """From no connection to a summary of each."""
-    figures = {}
-    with _fleet(lab, size, servers) as (profiles, secrets, take), contextlib.ExitStack() as stack:
-        with _timed(figures, "first"):
-            sites = [stack.enter_context(Site(profile, secrets)) for profile in profiles]
-            summaries = [summarize(answer.value) for answer in fleet.read_each(sites)]
-        assert all(summary.events for summary in summaries)
-        traffic, _ = take()
-        figures["round_trips_per_site"] = traffic.round_trips / size
-        with _timed(figures, "again"):
-            assert all(answer.value for answer in fleet.read_each(sites))
-        time.sleep(0.5)
-        figures["idle_connections"] = take()[1]
-    return figures
+    with _fleet(lab, size, servers) as (profiles, secrets, _):
+
+        def read():
+            with contextlib.ExitStack() as stack:
+                sites = [stack.enter_context(Site(profile, secrets)) for profile in profiles]
+                assert all(summarize(answer.value).events for answer in fleet.read_each(sites))
+
+        return Figure(f"Read {size} sites at 50 ms, on {count(servers, 'server')}", median(read))
 
 
-def large_network(lab, size=1000):
-    figures = {}
+def _large_network(lab, size=1000):
     with lab.wordpress(multisite=True) as wordpress:
         grow_network(wordpress, size)
-        with _far_away(lab.mariadb.port) as ([slow_port], take):
-            for link, port in (("local", lab.mariadb.port), ("far", slow_port)):
-                with Site(wordpress.profile(port=port), wordpress.secrets) as site:
-                    network = None
-                    for name in (f"{link}_first", f"{link}_again"):
-                        with _timed(figures, name):
-                            network = network or Network(site)
-                            answers = network.snapshots(network.members())
-                            assert sum(bool(each.value.events) for each in answers) == size
-                        if link == "far":
-                            traffic, _ = take()
-                            figures[f"{name}_round_trips"] = traffic.round_trips
-                            figures[f"{name}_bytes"] = traffic.sent + traffic.received
-    return figures
+
+        def read(port):
+            with Site(wordpress.profile(port=port), wordpress.secrets) as site:
+                network = Network(site)
+                answers = network.snapshots(network.members())
+                assert sum(bool(each.value.events) for each in answers) == size
+
+        job = f"Read a network of {size:,} sites"
+        yield Figure(job, median(lambda: read(lab.mariadb.port)))
+        with _far_away(lab.mariadb.port) as ([port], _):
+            yield Figure(f"{job} at 50 ms", median(lambda: read(port)))
 
 
-def unchanged_refresh(lab, row_bytes=5_000_000):
+def _unchanged_refresh(lab):
     with lab.wordpress() as wordpress, contextlib.closing(Proxy(lab.mariadb.port)) as proxy:
-        wordpress.php("wp_schedule_single_event(2e9, 'big', [str_repeat('x', $input)]);", row_bytes)
+        wordpress.php("wp_schedule_single_event(2e9, 'big', [str_repeat('x', 5e6)]);")
         with Site(wordpress.profile(port=proxy.port), wordpress.secrets) as site:
-            figures = {"row_bytes": site.snapshot().row_size}
+            site.snapshot()
             proxy.take()
-            with _timed(figures, "refresh"):
-                site.snapshot()
+            site.snapshot()
             traffic = proxy.take()
-    return figures | {"round_trips": traffic.round_trips, "bytes": traffic.sent + traffic.received}
+    cost = (
+        f"{count(traffic.round_trips, 'round trip')}, {byte_size(traffic.sent + traffic.received)}"
+    )
+    return Figure("Refresh an unchanged site with a row of 5 MB", cost)
 
 
-def fleet_in_window(lab, size=200, hung=20, servers=10, idle_seconds=130):
+def _fleet_in_window(lab, size=200, hung=20, servers=10, idle_seconds=130):
     """The real window on its Overview. The idle time covers one refresh of every site."""
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     from PySide6.QtCore import QEventLoop, QTimer
@@ -145,7 +135,6 @@ def fleet_in_window(lab, size=200, hung=20, servers=10, idle_seconds=130):
         return max(later - earlier for earlier, later in pairwise([*ticks, time.perf_counter()]))
 
     prepare(QApplication.instance() or QApplication([]))
-    figures = {}
     with (
         _fleet(lab, size, servers) as (profiles, secrets, take),
         contextlib.closing(SilentServer()) as silent,
@@ -157,28 +146,17 @@ def fleet_in_window(lab, size=200, hung=20, servers=10, idle_seconds=130):
         window.open_view("Overview")
         QApplication.processEvents()
         dead = [replace(profile, port=silent.port) for profile in profiles[:hung]]
-        with _timed(figures, "filled"):
-            workspace.set_profiles([*dead, *profiles[hung:]])
-            stall = spin(lambda: all(each.snapshot for each in workspace.sessions[hung:]), 5)
-        figures["longest_stall_seconds"] = round(stall, 3)
-        with _timed(figures, "checked"):
-            stall = spin(lambda: all(each.report for each in workspace.sessions[hung:]), 5)
-        figures["longest_stall_while_checking_seconds"] = round(stall, 3)
-        end = time.monotonic() + idle_seconds
-        take()
-        with _timed(figures, "idle"):
-            spin(lambda: time.monotonic() > end, 1000)
-        figures["idle_share_of_core"] = round(
-            figures["idle_cpu_seconds"] / figures["idle_seconds"], 4
-        )
-        figures["idle_connections_per_server"] = take()[1] / servers
+        started = time.perf_counter()
+        workspace.set_profiles([*dead, *profiles[hung:]])
+        stall = spin(lambda: all(each.snapshot for each in workspace.sessions[hung:]), 5)
+        yield Figure(f"Fill the Overview: {size} sites, {hung} hang", time.perf_counter() - started)
+        checking = spin(lambda: all(each.report for each in workspace.sessions[hung:]), 5)
+        yield Figure("Longest stall meanwhile", max(stall, checking))
+
+        end, used = time.monotonic() + idle_seconds, time.process_time()
+        spin(lambda: time.monotonic() > end, 1000)
+        share = (time.process_time() - used) / idle_seconds
+        held = f"{take()[1] / servers:.0f} connections a server"
+        yield Figure("That window, idle", f"{share:.1%} of a core, {held}")
         workspace.close()
         window.close()
-    return figures
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home, Lab() as own_lab:
-        os.environ["CRONLOUPE_HOME"] = home
-        for measure in (many_sites, large_network, unchanged_refresh, fleet_in_window):
-            print(measure.__name__, measure(own_lab), flush=True)

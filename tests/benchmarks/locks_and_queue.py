@@ -1,11 +1,5 @@
-"""Locks among 500,000 options, and a queue of 1,000,000 actions.
+"""Locks among 500,000 options, and a queue of 1,000,000 actions."""
 
-python -m tests.benchmarks.locks_and_queue
-"""
-
-import os
-import statistics
-import tempfile
 import time
 import tracemalloc
 
@@ -14,9 +8,10 @@ from sqlalchemy import text
 from cronloupe_core.queues.action_scheduler.action import ActionFilter
 from cronloupe_core.queues.action_scheduler.reading import ActionReader
 from cronloupe_core.site import Site
+from cronloupe_core.text import byte_size
+from tests.benchmarks.measure import Figure, median
 from tests.core.locks.samples import plant, samples
 from tests.core.queues.action_scheduler.tables import ONCE, Queue
-from tests.lab import Lab
 
 FILTERS = {
     "first page": ActionFilter(),
@@ -28,17 +23,13 @@ FILTERS = {
 }
 
 
-def show(name, job):
-    times = []
-    for _ in range(5):
-        started = time.perf_counter()
-        result = job()
-        times.append(time.perf_counter() - started)
-    print(f"{name:32}{1000 * statistics.median(times):7.0f} ms")
-    return result
+def figures(lab, _seed):
+    for benchmark in (_locks, _queue):
+        with lab.wordpress() as wordpress:
+            yield from benchmark(wordpress)
 
 
-def locks(wordpress):
+def _locks(wordpress):
     wordpress.sql(
         "INSERT INTO wp_options (option_name, option_value, autoload) SELECT CONCAT('_transient_',"
         " IF(seq MOD 100, 'feed_', 'wc_block_'), MD5(seq)), REPEAT('x', 300), 'no'"
@@ -51,12 +42,13 @@ def locks(wordpress):
         with Site(wordpress.profile(), wordpress.secrets) as site:
             found = len(site.snapshot().locks)
             sent = site.database.rows(text("SHOW SESSION STATUS LIKE 'Bytes_sent'"))[0][1]
-        return f"{found} locks, {sent} bytes from the server"
+        return f"{found} locks, {byte_size(int(sent))}"
 
-    print(show("Locks: connect and list", connect_and_list))
+    yield Figure("Connect and list locks among 500,000 options", median(connect_and_list))
+    yield Figure("Transferred for that", connect_and_list())
 
 
-def queue(wordpress):
+def _queue(wordpress):
     Queue(wordpress)
     date = "UTC_TIMESTAMP() - INTERVAL (1000000 - seq) * 5 SECOND"
     wordpress.sql(
@@ -70,20 +62,13 @@ def queue(wordpress):
     wordpress.sql("ANALYZE TABLE wp_actionscheduler_actions")
     with Site(wordpress.profile(), wordpress.secrets) as site:
         for name, wanted in FILTERS.items():
-            show(f"Queue: {name}", lambda wanted=wanted: ActionReader(site.access).page(wanted))
+            seconds = median(lambda wanted=wanted: ActionReader(site.access).page(wanted))
+            yield Figure(f"1,000,000 actions: {name}", seconds)
         reader = ActionReader(site.access)
-        show("Queue: last page", lambda: reader.page(ActionFilter(), 999_800))
-        show("Queue: counts", reader.overview)
+        yield Figure("The last page", median(lambda: reader.page(ActionFilter(), 999_800)))
+        yield Figure("The counts, which load after the page", median(reader.overview))
         tracemalloc.start()
         for offset in range(0, 10_000, 200):
             reader.page(ActionFilter(), offset)
-        print(f"Peak memory over 50 pages: {tracemalloc.get_traced_memory()[1] / 1e6:.1f} MB")
+        yield Figure("Peak memory over 50 pages", byte_size(tracemalloc.get_traced_memory()[1]))
         tracemalloc.stop()
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home, Lab() as lab:
-        os.environ["CRONLOUPE_HOME"] = home
-        for benchmark in (locks, queue):
-            with lab.wordpress() as wordpress:
-                benchmark(wordpress)

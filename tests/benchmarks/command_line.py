@@ -1,0 +1,84 @@
+"""Whole commands, from start to exit, beside `wp cron` where that is installed."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from tests.benchmarks.measure import Figure, median
+from tests.benchmarks.sites import SIZES, filled
+
+OURS = str(Path(sys.executable).with_name("cronloupe-cli"))
+WP_CLI = os.environ.get("CRONLOUPE_BENCH_WP") or shutil.which("wp")
+
+LISTS = {
+    "`event list --format=json`": "event list --format=json",
+    "`event list`, a table": "event list",
+}
+# Each with the command that prepares it, and whether `wp cron` has it too.
+OTHERS = {
+    "Add one event": ("", "event schedule probe_ok +1hour daily --0=a", True),
+    "Edit one event": ("", "event edit wp_version_check --next-run=+2hours", False),
+    "Undo": ("event unschedule probe_bulk", "undo", False),
+    "`event unschedule`": ("", "event unschedule probe_bulk", True),
+    "`check`": ("", "check", False),
+    "`lock list`": ("", "lock list", False),
+    "`event export`": ("", "event export --format=json", False),
+}
+
+
+def ours(wordpress, words, folder=False):
+    where = f"--path={wordpress.path}" if folder else f"--db={wordpress.db_url}"
+    password = {"CRONLOUPE_DB_PASSWORD": wordpress.password}
+    done = subprocess.run(
+        [OURS, *words.split(), where], env=os.environ | password, capture_output=True
+    )
+    is_finding = words == "check" and done.returncode < 3
+    assert is_finding or (done.returncode == 0 and b"not yet" not in done.stderr), done.stderr
+
+
+def peer(wordpress, words, before=lambda: None):
+    command = [WP_CLI, "cron", *words.split(), f"--path={wordpress.path}", "--allow-root"]
+    return WP_CLI and median(
+        lambda: subprocess.run(command, check=True, capture_output=True), before
+    )
+
+
+def compare(job, wordpress, words, prepare="", has_peer=True, folder=False):
+    def before():
+        wordpress.restore()
+        if prepare:
+            ours(wordpress, prepare)
+
+    seconds = median(lambda: ours(wordpress, words, folder), before)
+    theirs = peer(wordpress, words, wordpress.restore) if has_peer else None
+    return Figure(f"{job}, {wordpress.size:,} events", seconds, theirs)
+
+
+def figures(lab, seed):
+    for size in SIZES:
+        with filled(lab, size, seed) as wordpress:
+            for job, words in LISTS.items():
+                yield compare(job, wordpress, words)
+            for job, (prepare, words, has_peer) in OTHERS.items():
+                yield compare(job, wordpress, words, prepare, has_peer)
+            yield compare("`event list --path`", wordpress, "event list", folder=True)
+            run = "event run wp_privacy_delete_old_export_files"
+            yield compare("`event run --path`", wordpress, run, folder=True)
+            if size == 5_000:
+                yield compare("Delete 1,000 chosen", wordpress, "event delete probe_bulk")
+    yield _growth(lab, seed)
+
+
+def _growth(lab, seed):
+    """Peak memory as the kernel counted it for that one process."""
+    with filled(lab, 500_000, seed) as wordpress:
+        command = [OURS, "event", "list", "--format=json", f"--db={wordpress.db_url}"]
+        environment = os.environ | {"CRONLOUPE_DB_PASSWORD": wordpress.password}
+        started = time.perf_counter()
+        timed = ["/usr/bin/time", "-f", "%M", *command]
+        done = subprocess.run(timed, env=environment, check=True, capture_output=True)
+        figure = f"{time.perf_counter() - started:.2f} s, {int(done.stderr) / 1000:.0f} MB"
+        return Figure(f"`event list --format=json`, {wordpress.size:,} events", figure)

@@ -1,0 +1,154 @@
+"""Runs inside the real app, drives its window, and prints what it measured as JSON."""
+
+import json
+import statistics
+import sys
+import time
+from pathlib import Path
+
+from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog
+
+from cronloupe_gui import main as app
+
+REPEATS = 5
+WORDS = ("plugin_job_1", "müller", "product 12", "daily", "nothing")
+
+
+class Script:
+    def __init__(self, window):
+        self.window, self.workspace, self.figures = window, window.workspace, {}
+        self._beat, self._stall = time.perf_counter(), 0
+        self._pulse = QTimer(timerType=Qt.TimerType.PreciseTimer, timeout=self._note_beat)
+        self._pulse.start(1)
+
+    def _note_beat(self):
+        self._beat, last = time.perf_counter(), self._beat
+        self._stall = max(self._stall, self._beat - last)
+
+    @property
+    def table(self):
+        return self.window.view.table
+
+    def until(self, condition):
+        loop, deadline = QEventLoop(), time.monotonic() + 120
+        timer = QTimer(timerType=Qt.TimerType.PreciseTimer)
+        timer.timeout.connect(lambda: (condition() or time.monotonic() > deadline) and loop.quit())
+        timer.start(1)
+        loop.exec()
+        timer.stop()
+        assert condition(), "Gave up waiting"
+
+    def rest(self, seconds=0.7):
+        end = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > end and not self.session.refreshing)
+
+    def timed(self, act, done=None):
+        """Until the table has been painted anew, or until `done`."""
+        painted = []
+        table = None if done else self.table
+        if table:
+            table.arranged.connect(note := lambda: painted.append(time.perf_counter()))
+        started = time.perf_counter()
+        act()
+        self.until(done or (lambda: painted))
+        seconds = (painted[0] if painted else time.perf_counter()) - started
+        if table:
+            table.arranged.disconnect(note)
+        self.rest()
+        return seconds
+
+    def measure(self, name, samples):
+        self._beat, self._stall = time.perf_counter(), 0
+        self.figures[name] = [statistics.median(samples), self._stall]
+
+    def run(self, launched):
+        self.until(self.window.isVisible)
+        self.figures["Start to a usable window"] = [time.time() - launched, 0]
+        self.until(lambda: self.workspace.selected and self.table.rows)
+        self.figures["Start to painted events"] = [time.time() - launched, 0]
+        self.session = self.workspace.selected[0]
+        self.rest()
+        self.measure("Click a site", (self._click() for _ in range(REPEATS)))
+        self.measure("Connect and show", (self._connect() for _ in range(REPEATS)))
+        self.measure("Search", (self._search(word) for word in WORDS))
+        self.timed(self.table.search_box.clear)
+        chips = ("Recurring", "One-off", "Custom", "Core", "All")
+        self.measure("Filter", (self.timed(lambda c=c: self.table.chips.choose(c)) for c in chips))
+        titles = ("Hook", "Status", "Arguments", "Repeats", "Next run")
+        self.measure("Sort", (self._sort(title) for title in titles))
+        self.measure("Delete a fifth, confirmed", (self._delete() for _ in range(1)))
+        self.measure("Undo that", (self._undo() for _ in range(1)))
+        self.measure("Open the other views", map(self._open, self.window.context.view_titles[::-1]))
+        self.figures["memory"] = [_resident_megabytes()]
+        for _ in range(1000):
+            self.session.refresh()
+            self.until(lambda: not self.session.refreshing)
+        self.rest()
+        self.figures["memory"].append(_resident_megabytes())
+
+    def _click(self):
+        """It has been read in the background, as every saved site is."""
+        self.workspace.select([])
+        self.rest()
+        return self.timed(lambda: self.workspace.select([self.session]))
+
+    def _connect(self):
+        shown = self.session.snapshot
+
+        def is_painted():
+            rows = self.table.rows
+            return rows and rows[0][0].snapshot.events is not shown.events
+
+        return self.timed(lambda: self.workspace.reconnect(self.session), is_painted)
+
+    def _search(self, word):
+        return self.timed(lambda: self.table.search_box.setText(word))
+
+    def _sort(self, title):
+        at = [column.title for column in self.table.spec.columns].index(title)
+        header = self.table.grid.horizontalHeader()
+        return self.timed(lambda: header.setSortIndicator(at, Qt.SortOrder.AscendingOrder))
+
+    def _delete(self):
+        self._search("probe_bulk")
+        self.table.grid.selectAll()
+        self.window.view.actions_by_text["Delete…"].trigger()
+        self.until(lambda: self._button("Delete"))
+        return self.timed(self._button("Delete").click, lambda: not self.table.rows)
+
+    def _undo(self):
+        return self.timed(self._button("Undo", self.window).click, lambda: self.table.rows)
+
+    def _button(self, text, parent=None):
+        parents = [parent] if parent else self.window.findChildren(QDialog)
+        buttons = (button for each in parents for button in each.findChildren(QAbstractButton))
+        return next((b for b in buttons if b.isVisible() and b.text().startswith(text)), None)
+
+    def _open(self, title):
+        return self.timed(lambda: self.window.context.open_view(title), lambda: True)
+
+
+def _resident_megabytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 1e6
+
+
+def _scripted_window(build=app.build_window):
+    window = build()
+
+    def run():
+        try:
+            script = Script(window)
+            script.run(float(sys.argv[1]))
+            print(json.dumps(script.figures))
+        except Exception as error:
+            sys.__excepthook__(type(error), error, error.__traceback__)
+        QApplication.exit()
+
+    QTimer.singleShot(0, run)
+    return window
+
+
+if __name__ == "__main__":
+    app.build_window = _scripted_window
+    app.main(["--site=Lab"])
