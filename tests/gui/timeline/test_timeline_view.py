@@ -44,7 +44,8 @@ def test_a_click_selects_that_event(app, canvas, slot, argument):
 def test_search_span_and_keyboard(app, canvas):
     app.view.search_box.setText("IMPORT")
     app.view.spans.setCurrentIndex(2)
-    app.wait(lambda: sum(canvas.picture.timeline.totals.values()) == 7 * 24)
+    # The week starts at the last half hour, which can leave the last run outside it.
+    app.wait(lambda: sum(canvas.picture.timeline.totals.values()) in (7 * 24 - 1, 7 * 24))
     for key in (Qt.Key.Key_Down, Qt.Key.Key_Return):
         app.qtbot.keyClick(canvas, key)
     assert [event.hook for event in chosen(app)] == ["shop_import_products"]
