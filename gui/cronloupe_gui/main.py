@@ -1,7 +1,6 @@
 """The `cronloupe` command."""
 
 import argparse
-import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -16,6 +15,7 @@ from cronloupe_gui.crash import CrashReporter, start_log
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.icons import app_icon
+from cronloupe_gui.kit.interpreter import collect_garbage_on_ui_thread, favour_ui_thread
 from cronloupe_gui.kit.jobs import every
 from cronloupe_gui.kit.theme import theme
 from cronloupe_gui.shell.window import MainWindow
@@ -42,23 +42,8 @@ def prepare(app: QApplication) -> None:
     app.setApplicationName("Cronloupe")
     app.setApplicationVersion(__version__)
     app.setWindowIcon(app_icon())
-    # Painting calls Python for each cell, and each call waits this long for a busy worker.
-    sys.setswitchinterval(0.0002)
     theme.install(app)
     clock.restore()
-
-
-def _collect_garbage_on_ui_thread(app: QApplication) -> None:
-    """Left to itself the collector also runs on workers, where freeing a widget crashes Qt."""
-
-    def collect() -> None:
-        counts, limits = gc.get_count(), gc.get_threshold()
-        if counts[0] > limits[0]:
-            gc.collect(2 if counts[2] > limits[2] else 1 if counts[1] > limits[1] else 0)
-
-    gc.disable()
-    gc.freeze()
-    every(app, 1000, collect)
 
 
 def _open_site(window: MainWindow, name: str | None) -> None:
@@ -96,7 +81,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     prepare(app)
     window = build_window()
     CrashReporter(app).install()
-    _collect_garbage_on_ui_thread(app)
+    favour_ui_thread()
+    collect_garbage_on_ui_thread(app)
     signal.signal(signal.SIGINT, lambda *_: app.exit(130))
     window.show()
     load = window.workspace.load_demo if arguments.demo else window.workspace.load_saved

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QTimer
 
 from cronloupe_core.cron.event import Event
-from cronloupe_core.cron.search import EventIndex
 from cronloupe_core.crontrol.plugin_options import has_crontrol, paused_hooks
 from cronloupe_core.crontrol.signed import PHP_HOOK, URL_HOOK, Job, job_of
 from cronloupe_core.profile import Scheduler
@@ -30,7 +29,7 @@ from cronloupe_gui.events.transfer import (
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.files import choose_file
 from cronloupe_gui.kit.inspector import Part
-from cronloupe_gui.kit.jobs import Lane, Latest
+from cronloupe_gui.kit.jobs import Lane, Latest, one_at_a_time
 from cronloupe_gui.kit.messages import Empty, Note, Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
@@ -115,6 +114,9 @@ class EventsView(TableView[Row]):
                 if listings[session].snapshot is not snapshot:
                     listings[session].update(snapshot)
                 self._check_hashes(listings[session])
+        for session, listing in self._listings.items():
+            if listings.get(session) is not listing:
+                listing.rows = []  # They point back at it, and would keep its events alive.
         self._listings = listings
         shown = list(listings.values())
         rows = list(chain.from_iterable(listing.rows for listing in shown))
@@ -156,7 +158,13 @@ class EventsView(TableView[Row]):
 
     def _prepare_search(self) -> None:
         indexes = [listing.index for listing in self._listings.values()]
-        self._indexing.submit(lambda: list(map(EventIndex.prepare, indexes)), lambda _: None)
+
+        def prepare() -> None:
+            with one_at_a_time:
+                for index in indexes:
+                    index.prepare()
+
+        self._indexing.submit(prepare, lambda _: None)
 
     def _check_hashes(self, listing: Listing) -> None:
         def done(forged: list[Event] | None) -> None:

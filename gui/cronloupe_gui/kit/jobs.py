@@ -17,6 +17,9 @@ from cronloupe_core.progress import Progress
 
 T = TypeVar("T")
 
+# For long computations that nobody is waiting for: each one at work slows the painting down.
+one_at_a_time = threading.Lock()
+
 
 class _Courier(QObject):
     """Carries calls to the UI thread, which is the one that imports this module."""

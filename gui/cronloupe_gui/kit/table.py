@@ -21,7 +21,7 @@ from cronloupe_gui.kit.columns import (
     text_search,
 )
 from cronloupe_gui.kit.grid import Grid
-from cronloupe_gui.kit.jobs import Latest
+from cronloupe_gui.kit.jobs import Latest, one_at_a_time
 from cronloupe_gui.kit.messages import Empty, Notices, Offer, Placeholder
 from cronloupe_gui.kit.settings import recall, remember
 from cronloupe_gui.kit.widgets import STRETCH, column, frame, row, search_box
@@ -169,7 +169,8 @@ class Table(QWidget, Generic[R]):
             if time.monotonic() < fresh_until and rows == counted:
                 return self.chips.counts, fresh_until
             started = time.thread_time()
-            counts = [len(list(filter(each.keep, rows))) for each in self.spec.filters]
+            with one_at_a_time:
+                counts = [len(list(filter(each.keep, rows))) for each in self.spec.filters]
             cost = time.thread_time() - started
             return [len(rows), *counts], time.monotonic() + (_RECOUNT_SECONDS if cost > 0.02 else 0)
 

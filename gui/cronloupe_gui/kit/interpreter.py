@@ -1,0 +1,52 @@
+"""Keeps Python's own housekeeping from stalling the window."""
+
+import gc
+import sys
+import time
+
+from PySide6.QtCore import QAbstractEventDispatcher, Qt
+from PySide6.QtWidgets import QApplication
+
+from cronloupe_gui.kit.jobs import every
+
+_WHILE_AWAKE, _WHILE_ASLEEP = 0.00005, 0.002
+# This many new objects at once are a site's events, which hold no cycles.
+_BULK = 10_000
+_FULL_WHEN_AWAY, _FULL_AT_LATEST = 60, 1800
+
+
+def favour_ui_thread() -> None:
+    """Painting lets go of the interpreter hundreds of times, and waits a turn to get it back.
+
+    So turns are short while the UI thread is awake, and long enough for real work otherwise.
+    """
+    dispatcher = QAbstractEventDispatcher.instance()
+    dispatcher.awake.connect(lambda: sys.setswitchinterval(_WHILE_AWAKE))
+    dispatcher.aboutToBlock.connect(lambda: sys.setswitchinterval(_WHILE_ASLEEP))
+
+
+def collect_garbage_on_ui_thread(app: QApplication) -> None:
+    """Left to itself the collector also runs on workers, where freeing a widget crashes Qt.
+
+    A pass over 50,000 events takes a tenth of a second, so they are set aside, and gone through
+    when the user is in another app.
+    """
+    last_full = time.monotonic()
+
+    def collect() -> None:
+        nonlocal last_full
+        is_away = app.applicationState() != Qt.ApplicationState.ApplicationActive
+        young = gc.get_count()[0]
+        if time.monotonic() - last_full > (_FULL_WHEN_AWAY if is_away else _FULL_AT_LATEST):
+            gc.unfreeze()
+            gc.collect()
+            last_full = time.monotonic()
+        elif young <= gc.get_threshold()[0]:
+            return
+        elif young < _BULK and len(gc.get_objects(0)) < _BULK:
+            gc.collect(0)
+        gc.freeze()
+
+    gc.disable()
+    gc.freeze()
+    every(app, 1000, collect)
