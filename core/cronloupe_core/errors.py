@@ -1,5 +1,13 @@
 """Failures that a user can act on. Each message names the cause and the way out."""
 
+# Advice that ends a message in either front. The command line adds its own options to each.
+REACH_THE_CACHE = (
+    "Give the site's profile its folder or its Redis server, or say there that it has no object "
+    "cache."
+)
+NAME_THE_SCHEDULER = "Choose the scheduler in the site's profile."
+NAME_THE_USER = "If WordPress logs in as the same database user, say so in the site's profile."
+
 
 class CronloupeError(Exception):
     title = "Something went wrong"

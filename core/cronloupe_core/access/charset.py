@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from sqlalchemy import LargeBinary, Text, cast, func, literal, literal_column, select
+from sqlalchemy import LargeBinary, Text, cast, column, func, literal, literal_column, select, table
 from sqlalchemy.sql import ColumnElement, TableClause
 
 from cronloupe_core.access.database import Database
@@ -24,6 +24,10 @@ _NON_ASCII_RUN = re.compile(rb"[\x80-\xff]+[\x00-\x7f]?")
 
 def _convert(value: Any, charset: str) -> ColumnElement[Any]:
     return func.convert(value.op("USING", precedence=1)(literal_column(charset)))
+
+
+def _is_not_ascii(value: Any) -> ColumnElement[bool]:
+    return func.length(_convert(value, UTF8)) != func.char_length(value)
 
 
 def _normal(name: str) -> str:
@@ -46,11 +50,11 @@ class Charset:
         self.name = _normal(stated) if stated else UTF8
         self.is_certain = bool(stated) or database.is_sqlite
 
-    def read(self, column: Any, name: str | None = None) -> ColumnElement[Any]:
+    def read(self, value: Any, name: str | None = None) -> ColumnElement[Any]:
         if self._database.is_sqlite:
-            return cast(column, LargeBinary)
+            return cast(value, LargeBinary)
         # CAST would give NULL for a value above max_allowed_packet.
-        return _convert(_convert(column, name or self.name), "binary")
+        return _convert(_convert(value, name or self.name), "binary")
 
     def write(self, data: Any) -> ColumnElement[Any]:
         value = literal(data, LargeBinary) if isinstance(data, bytes) else data
@@ -97,7 +101,7 @@ class Charset:
         query = (
             select(*(self.read(value, name) for name in names))
             .where(where, func.left(value, 2).in_(("a:", "O:")))
-            .where(func.length(_convert(value, UTF8)) != func.char_length(value))
+            .where(_is_not_ascii(value))
             .where((func.length(value) < 100_000) | (self._options.c.option_name == "cron"))
             .limit(15)
         )
@@ -108,13 +112,31 @@ class Charset:
             if _parses(data)
         )
 
+    def _looks_twice_encoded(self) -> bool:
+        """As all text does that came over a latin1 connection, but also after a bad migration."""
+        texts = [select(self._options.c.option_value.label("text")).subquery()]
+        if (name := self._options.name.removesuffix("options") + "posts") in self._database.tables:
+            posts = table(name, column("ID"), column("post_title"), column("post_content"))
+            post = func.concat(posts.c.post_title, " ", posts.c.post_content).label("text")
+            texts.append(select(post).order_by(posts.c.ID.desc()).limit(200).subquery())
+        samples = [
+            data
+            for (value,) in (source.c for source in texts)
+            for (data,) in self._database.rows(
+                select(self.read(value, "latin1"))
+                .where(_is_not_ascii(value), func.length(value) < 100_000)
+                .limit(15)
+            )
+        ]
+        return 2 * sum(map(_is_utf8, samples)) > len(samples)
+
     def check_storable(self, data: bytes) -> None:
         """Refuse text that the column would turn into question marks, and so break a length."""
         if self._database.is_sqlite or data.isascii():
             return
         self.work_out()
         self.check_stated()
-        if not self.is_certain and _normal(self.column) != UTF8:
+        if not self.is_certain and (_normal(self.column) != UTF8 or self._looks_twice_encoded()):
             raise Refused(
                 f"The options table is in {self.column}, and nothing in it shows which charset "
                 "WordPress connects with. A wrong guess would damage text that is not ASCII. Copy "
@@ -125,12 +147,16 @@ class Charset:
         stored = self.read(_convert(self.write(sample), self.column))
         if (back := self._database.rows(select(stored))[0][0]) != sample:
             lost = next((run for run in runs if run not in (back or b"")), sample)
-            shown = printable(to_text(lost))[:20]
+            shown = printable(to_text(lost).removesuffix('"'))[:20]
             or_else = "" if self.column == UTF8 else ", or convert the table to utf8mb4"
             raise Refused(
                 f"The options table is in {self.column} and cannot store “{shown}”; "
                 f"it would damage the row. Leave that text out{or_else}."
             )
+
+
+def _is_utf8(data: bytes) -> bool:
+    return not data.isascii() and "\ufffd" not in data.decode("utf-8", "replace")
 
 
 def _parses(data: bytes | None) -> bool:

@@ -12,7 +12,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
 
-from sqlalchemy import Connection, Engine, Executable, NullPool, create_engine, event, func, text
+from sqlalchemy import (
+    Connection,
+    CursorResult,
+    Engine,
+    Executable,
+    NullPool,
+    create_engine,
+    event,
+    func,
+    text,
+)
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
@@ -150,7 +160,7 @@ class Database:
                 connection.invalidate()
                 connection.close()
 
-    def _execute(self, statement: Executable, read: Callable[[Any], T]) -> T:
+    def _execute(self, statement: Executable, read: Callable[[CursorResult[Any]], T]) -> T:
         connection = self._connect()
         try:
             return read(connection.execute(statement))
@@ -194,7 +204,7 @@ class Database:
             raise explain(error, self.profile) from None
         if not self.connection_id:
             self.is_distant = time.monotonic() - asked > _DISTANT_SECONDS
-        self.connection_id = connection.thread_id()
+        self.connection_id = connection.thread_id()  # type: ignore[no-untyped-call]
         return connection
 
     def _open_sqlite(self) -> Any:

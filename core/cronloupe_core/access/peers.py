@@ -4,23 +4,24 @@ Only a PHP process that is connected can hold a copy of the cron row or be runni
 list tells when a write is safe and whether a lock's holder is alive.
 """
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import func, select, text
 
 from cronloupe_core.access.database import MARK_PREFIX, Database
 from cronloupe_core.cron.lock_value import HOLD_MARK, is_ours, lock_time
-from cronloupe_core.errors import StoreFailure
+from cronloupe_core.errors import NAME_THE_USER, StoreFailure
 from cronloupe_core.store.notes import SiteNotes
 
 # No page request stays silent this long, so waiting for such a connection would be in vain.
 _IDLE_SECONDS = 60
 
 _PROCESSES = text(
-    "SELECT ID, DB = DATABASE(), USER = SUBSTRING_INDEX(USER(), '@', 1),"
+    "SELECT ID, DB = DATABASE(),"
+    " CONCAT(USER, '@', SUBSTRING_INDEX(USER(), '@', -1)) = USER(),"
     f" ID = CONNECTION_ID() OR IS_USED_LOCK(CONCAT('{MARK_PREFIX}', ID)) IS NOT NULL,"
     " IF(COMMAND = 'Sleep', TIME, 0), USER NOT IN ('unauthenticated user', 'system user')"
     " FROM information_schema.PROCESSLIST"
@@ -37,6 +38,8 @@ class Sighting:
     apps: frozenset[int] = frozenset()
     # False where WordPress may have connections that this user is not shown.
     is_complete: bool = False
+    # For how many whole seconds each of `others` has been silent.
+    idle: Mapping[int, int] = field(default_factory=dict)
 
 
 class Peers:
@@ -44,6 +47,7 @@ class Peers:
         self._database = database
         self._notes = notes
         self._own_user_seen: set[int] = set()
+        self._own_user_seen_twice: set[int] = set()
         self._sees_wordpress = database.profile.is_wordpress_user
 
     def look(self) -> Sighting:
@@ -63,7 +67,13 @@ class Peers:
             frozenset(n for n, seconds in idle.items() if n in known or seconds > _IDLE_SECONDS),
             frozenset(int(row[0]) for row in rows if row[3]),
             is_complete,
+            idle,
         )
+
+    @property
+    def advice(self) -> str:
+        """For when the list was not complete. Empty where nothing would make it so."""
+        return "" if self._database.is_sqlite or self._sees_wordpress else f" {NAME_THE_USER}"
 
     def remember_lingering(self, connections: Set[int]) -> None:
         """These outlasted a whole wait, so the next write does not wait for them again."""
@@ -73,11 +83,13 @@ class Peers:
         """A user sees only its own connections. If such ones come and go, they are WordPress's."""
         if not self._sees_wordpress:
             own_user = {row[0] for row in rows if row[1] and row[2] and not row[3] and row[4] < 2}
-            if self._own_user_seen - {row[0] for row in rows}:
+            if self._own_user_seen_twice - {row[0] for row in rows}:
                 self._sees_wordpress = True
                 self._remember(self._user_note, True)
             else:
                 self._sees_wordpress = bool(self._notes.get(self._user_note, False))
+            # Another copy of the app loses its mark a moment before it leaves the list.
+            self._own_user_seen_twice = own_user & self._own_user_seen
             self._own_user_seen = own_user
         return self._sees_wordpress
 
@@ -140,8 +152,12 @@ class HolderWatch:
         if not sighting.is_complete:
             self._value = None
             return False
-        self._suspects = (
-            sighting.others & self._suspects if value == self._value else sighting.others
+        # A run writes the row before each job, so it has not been silent since before the lock.
+        heard = frozenset(
+            number
+            for number, silence in sighting.idle.items()
+            if silence <= now - taken + self._SPAWN_SECONDS
         )
+        self._suspects = heard & self._suspects if value == self._value else heard
         self._value = value
         return not self._suspects and not (is_ours(value) and self._peers.is_announced(value))

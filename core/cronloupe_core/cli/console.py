@@ -4,15 +4,23 @@ import errno
 import getpass
 import io
 import os
+import re
 import shutil
 import sys
 import threading
 from typing import TextIO
 
-from cronloupe_core.errors import StoreFailure
+from cronloupe_core.errors import NAME_THE_SCHEDULER, NAME_THE_USER, REACH_THE_CACHE, StoreFailure
 from cronloupe_core.profile import Profile, Secret
 from cronloupe_core.store.secrets import LABELS
 from cronloupe_core.text import printable
+
+_OPTIONS = {
+    REACH_THE_CACHE: "Or pass --path=DIR, --object-cache=redis://… or --object-cache=none.",
+    NAME_THE_SCHEDULER: "Or pass --scheduler=cavalcade or --scheduler=wp-cron.",
+    NAME_THE_USER: "Or add ?wordpress-user=yes to the database URL.",
+}
+_PASSWORD_IN_URL = re.compile(r"(://[^/:\s]{0,200}:)\S{1,500}@")
 
 
 def printable_lines(text: str) -> str:
@@ -102,6 +110,9 @@ class Console:
 
     def _complain(self, prefix: str, text: str) -> None:
         self.status("")
+        text = _PASSWORD_IN_URL.sub(r"\1***@", text)  # Messages repeat what was mistyped.
+        for advice, options in _OPTIONS.items():
+            text = text.replace(advice, f"{advice} {options}")
         sys.stderr.write(f"{prefix}{printable_lines(self._labelled(text))}\n")
 
     def _labelled(self, text: str) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 from cronloupe_core.access.trust import InsecureConnection, UnknownHostKey
 from cronloupe_core.cli.console import Console
 from cronloupe_core.cli.targets import Target
-from cronloupe_core.profile import Secrets
+from cronloupe_core.profile import Secret, Secrets
 from cronloupe_core.store.secrets import SiteSecrets
 
 if TYPE_CHECKING:
@@ -17,7 +17,17 @@ T = TypeVar("T")
 
 
 def secrets_of(target: Target, console: Console) -> Secrets:
-    return SiteSecrets(target.profile, console.ask_secret, target.known, saved=target.saved)
+    def from_site(secret: Secret) -> str | None:
+        """A server seldom has a keyring, but it has the site's wp-config.php."""
+        if not (target.saved and target.profile.path):
+            return None
+        from cronloupe_core.importing.folder import configured_secret
+
+        return configured_secret(target.profile, secret)
+
+    return SiteSecrets(
+        target.profile, console.ask_secret, target.known, saved=target.saved, from_site=from_site
+    )
 
 
 def connect(target: Target, console: Console) -> "Site":

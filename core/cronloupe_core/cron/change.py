@@ -1,7 +1,8 @@
 """What an edit does to one particular row, and whether a later row still shows it."""
 
+from bisect import bisect_left, bisect_right, insort
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -49,6 +50,10 @@ def family_counts(steps: Sequence[Step], events: Iterable[Event]) -> dict[Family
     return Counter(event.family for event in events if event.family in touched)
 
 
+def _by_phase(step: int) -> Callable[[Event], tuple[int, int]]:
+    return lambda event: (event.time % step, event.time)
+
+
 class Lookup:
     """A row's events by place and family. A hook is indexed when it is first asked for."""
 
@@ -57,6 +62,7 @@ class Lookup:
         for event in events:
             self._by_hook[event.hook].append(event)
         self._families: dict[str, dict[str, dict[Place, Event]]] = {}
+        self._orders: dict[Family, dict[int, list[Event]]] = {}
 
     def hook(self, hook: str) -> list[Event]:
         return [event for family in self._of(hook).values() for event in family.values()]
@@ -73,14 +79,21 @@ class Lookup:
         """Where a cron run has put the event: a whole number of intervals later."""
         core = CORE_SCHEDULES.get(event.schedule or "")
         interval = core.interval if core else event.interval
-        if not (event.schedule and interval and event.is_due(now)):
+        if not (event.schedule and interval and interval > 0 and event.is_due(now)):
             return None
-        for twin in self.family(event).values():
-            later = twin.time - event.time
-            in_reach = later > 0 and twin.time <= now + interval + 1
-            if twin.schedule == event.schedule and in_reach and later % interval == 0:
-                return twin
-        return None
+        twins = self.twins(event, event.time + interval, now + interval + 1, interval)
+        return next((twin for twin in twins if twin.schedule == event.schedule), None)
+
+    def twins(self, event: Event, earliest: int, latest: float, step: int = 1) -> Iterator[Event]:
+        """Its family at `earliest` and whole steps later. A flooded hook has thousands."""
+        orders, key = self._orders.setdefault(event.family, {}), _by_phase(step)
+        if step not in orders:
+            orders[step] = sorted(self.family(event).values(), key=key)
+        order, phase = orders[step], earliest % step
+        start = bisect_left(order, (phase, earliest), key=key)
+        return map(
+            order.__getitem__, range(start, bisect_right(order, (phase, int(latest)), key=key))
+        )
 
     def find(self, event: Event) -> Event | None:
         """The event as listed or, if it has moved, the only one with its hook and key."""
@@ -91,9 +104,14 @@ class Lookup:
 
     def add(self, event: Event) -> None:
         self._of(event.hook).setdefault(event.sig, {})[event.place] = event
+        for step, order in self._orders.get(event.family, {}).items():
+            insort(order, event, key=_by_phase(step))
 
     def remove(self, event: Event) -> None:
-        del self._of(event.hook)[event.sig][event.place]
+        gone = self._of(event.hook)[event.sig].pop(event.place)
+        for step, order in self._orders.get(event.family, {}).items():
+            key = _by_phase(step)
+            del order[order.index(gone, bisect_left(order, key(gone), key=key))]
 
     def _of(self, hook: str) -> dict[str, dict[Place, Event]]:
         if hook not in self._families:

@@ -8,7 +8,7 @@ from cronloupe_core.cron.change import Change, Lookup, Step
 from cronloupe_core.cron.event import NO_ARGS, Event, Problem, new_event
 from cronloupe_core.cron.schedules import Schedule, find_schedule
 from cronloupe_core.errors import InvalidInput, Refused
-from cronloupe_core.text import count, printable
+from cronloupe_core.text import count, printable, to_bytes
 
 ONE_OFF = ""
 LAST_TIME = 253402300799  # The end of the year 9999.
@@ -55,8 +55,7 @@ class Draft:
         soon = event.time < self.now + _DUPLICATE_WINDOW
         earliest = 0 if soon else event.time - _DUPLICATE_WINDOW
         latest = max(event.time, int(self.now)) + _DUPLICATE_WINDOW
-        twins = self.lookup.family(event).values()
-        return next((t for t in twins if t != ignoring and earliest <= t.time <= latest), None)
+        return next((t for t in self.lookup.twins(event, earliest, latest) if t != ignoring), None)
 
     def schedule(self, before: Event | None, after: Event) -> None:
         """As `replace`, with the checks that WordPress makes when it schedules."""
@@ -207,6 +206,10 @@ def checked_hook(text: str) -> str:
         raise InvalidInput("The hook is empty. Name the action that the event should fire.")
     if len(hook) > MAX_HOOK_CHARS:
         raise InvalidInput(f"The hook is longer than the limit of {MAX_HOOK_CHARS} characters.")
+    try:
+        to_bytes(hook)
+    except UnicodeEncodeError:
+        raise InvalidInput(f"The hook '{printable(hook)}' is not valid Unicode.") from None
     return hook
 
 

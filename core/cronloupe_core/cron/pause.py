@@ -19,7 +19,8 @@ class PauseEvents(Edit):
                 raise Refused(f"'{printable(event.hook)}' is damaged. Repair or delete it instead.")
             # An event at timestamp 1 would not be recognised as paused a century later.
             time = event.time if event.time + PAUSE_SHIFT in PAUSED_TIMES else int(draft.now)
-            if not event.paused:
+            # One that stands even further ahead would otherwise fall due when it is resumed.
+            if event.time < PAUSED_TIMES.start:
                 _move(draft, event, time + PAUSE_SHIFT)
         return f"Pause {described(self.events)}"
 

@@ -12,7 +12,7 @@ from cronloupe_core.cron.salvage import salvage
 from cronloupe_core.cron.schedules import CORE_SCHEDULES
 from cronloupe_core.cron.splice import join, splice
 from cronloupe_core.cron.status import thresholds
-from cronloupe_core.php.serialized import Value, dump, parse
+from cronloupe_core.php.serialized import Reader, Value, dump, parse
 from cronloupe_core.php.values import decode_key, encode, scalar
 from cronloupe_core.text import count, printable
 
@@ -103,9 +103,12 @@ def _mended(event: Event, now: float) -> Iterator[Event]:
 
 def _nested(event: Event) -> Iterator[Event]:
     """Finding no version, WordPress moves each hook's events one level down."""
-    for key, entry in (parse(event.stored.value).items or ()) if event.stored else ():
-        if entry.items:
-            yield read_event(event.when, event.hook, str(decode_key(key)), entry)
+    reader = Reader(event.stored.value if event.stored else NO_ARGS)
+    for key, entry in reader.value().items or ():
+        inner = read_event(event.when, event.hook, str(decode_key(key)), entry)
+        # References can lead further down for ever.
+        if entry.items and not (reader.has_references and inner.problem is Problem.NOT_AN_EVENT):
+            yield inner
     if event.sig == signature(NO_ARGS) and event.schedule:
         yield new_event(event.time, event.hook, NO_ARGS, event.schedule, event.interval)
 

@@ -70,10 +70,18 @@ class Redo(Edit):
 
     def apply_to(self, draft: Draft) -> str:
         lookup, now = draft.lookup, draft.now
-        for (before, after), fate in zip(
-            self.change.steps, fates(self.change, lookup, now), strict=True
-        ):
+        judged = list(zip(self.change.steps, fates(self.change, lookup, now), strict=True))
+        # A run uses up an event in exchange for a due copy, and that is never added again.
+        lost_copies = {
+            after.family
+            for (before, after), fate in judged
+            if after and not before and fate is Fate.UNSURE
+        }
+        for (before, after), fate in judged:
             if fate is not Fate.OVERWRITTEN:
+                continue
+            if before and before.family in lost_copies:
+                draft.notes.append("An event may have run since.")
                 continue
             if after is None:
                 if before and (back := survivor(before, self.change, lookup, now)):

@@ -39,7 +39,9 @@ class CronRow:
 
     @property
     def has_version(self) -> bool:
-        return any(entry.when == VERSION for entry in reversed(self.entries))
+        stored = (entry.stored for entry in reversed(self.entries) if entry.when == VERSION)
+        # WordPress asks isset(), to which null is absent.
+        return (version := next(stored, None)) is not None and version.value != b"N;"
 
     def bucket(self, index: int) -> list[Event]:
         return self.entries[self.firsts[index] : self.firsts[index + 1]]

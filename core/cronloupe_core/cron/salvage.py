@@ -11,14 +11,14 @@ from cronloupe_core.php.serialized import Malformed, Reader, Value
 from cronloupe_core.php.values import array_key
 from cronloupe_core.text import printable, to_text
 
-_GROUP = rb'(?:i:(-?\d{1,18});|s:\d{1,9}:"((?:[^"]|"(?!;)){0,999}+)";)a:\d{1,9}:\{'
+_GROUP = rb'(?:i:(-?\d{1,18});|s:\d{1,9}:"((?:[^"]|(?<!\d:)"(?!;)){0,999}+)";)a:\d{1,9}:\{'
 _ENTRY_START = re.compile(
     rb'(?:(?:%b)?%b)?s:\d{1,9}:"([^"]{20,60})";(?=a:\d:\{s:\d{1,9}:"(?:schedule|args)";)'
     % (_GROUP, _GROUP)
 )
 _STRING_START = re.compile(rb's:(\d{1,9}):"')
 _STRING_END = re.compile(rb'";(?=[sidbaOECrR]:[-\dIN]|N;|\})')
-_HARMLESS_GAP = re.compile(rb'\s*(?:a:\d+:\{)?\}*(?:s:7:"version";i:2;\}?)?\s*')
+_HARMLESS_GAP = re.compile(rb'\s*+(?:a:\d+:\{)?\}*+(?:s:7:"version";i:2;\}?)?\s*+')
 # How far from its stated end a string's real end is looked for.
 _REACH = 100_000
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from cronloupe_core.cron.event import Event
+from cronloupe_core.errors import NAME_THE_SCHEDULER
 from cronloupe_core.profile import Scheduler
 
 # WordPress adds these again on any request, to whichever store is in use.
@@ -14,13 +15,11 @@ NOTES = {
     Scheduler.CAVALCADE: "This site's events are Cavalcade's jobs. Its cron row is not in use.",
     Scheduler.CRON_CONTROL: (
         "This site uses Cron Control, so its cron row is not in use and is neither shown nor "
-        "changed. If that plugin is gone, choose WP-Cron as the scheduler in the profile, or pass "
-        "--scheduler=wp-cron."
+        f"changed. Is that plugin gone? {NAME_THE_SCHEDULER}"
     ),
     Scheduler.UNKNOWN: (
         "The database cannot show whether Cavalcade or WP-Cron is in use, so the events of both "
-        "are listed. Choose the scheduler in the profile, or pass --scheduler=cavalcade or "
-        "--scheduler=wp-cron."
+        f"are listed. {NAME_THE_SCHEDULER}"
     ),
 }
 

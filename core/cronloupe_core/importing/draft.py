@@ -24,6 +24,8 @@ class Import:
     notes: tuple[str, ...] = ()
 
 
+YES = ("yes", "y", "true", "1", "x", "on", "ja", "oui", "wahr", "vrai")
+NO = ("no", "n", "false", "0", "off", "nein", "non", "falsch", "faux")
 _TLS_MODES = {
     TlsMode.AUTO: ("", "auto", "preferred", "prefer"),
     TlsMode.VERIFY: (
@@ -39,6 +41,12 @@ _ENVIRONMENTS = {
     Environment.STAGING: ("staging", "stage", "stg", "test", "testing", "uat", "qa"),
     Environment.DEVELOPMENT: ("development", "dev", "local"),
 }
+
+
+def is_yes(word: str, name: str) -> bool:
+    if word.lower() not in YES + NO:
+        raise InvalidInput(f"Give {name} as yes or no.")
+    return word.lower() in YES
 
 
 def squeezed(name: str) -> str:

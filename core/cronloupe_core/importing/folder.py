@@ -6,20 +6,22 @@ import posixpath
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 
 from cronloupe_core.access.link import Link
 from cronloupe_core.access.shell import Shell
-from cronloupe_core.errors import AccessDenied, InvalidInput, NotWordPress
+from cronloupe_core.errors import AccessDenied, CronloupeError, InvalidInput, NotWordPress
 from cronloupe_core.importing import from_config
 from cronloupe_core.importing.draft import Draft, site_name
 from cronloupe_core.php.config import PREFIX, WpConfig, read_config
-from cronloupe_core.profile import Profile, Secrets, Ssh
+from cronloupe_core.profile import Profile, Secret, Secrets, Ssh
 from cronloupe_core.store.secrets import environment_secrets
 from cronloupe_core.store.validation import validated
 from cronloupe_core.text import printable, to_text
 
 CONFIG = "wp-config.php"
 
+_DATABASE_LOGIN = attrgetter("host", "port", "socket", "user")
 _SUBFOLDERS = ("wp", "wordpress", "web/wp", "public_html", "public", "htdocs", "httpdocs", "html")
 _PLAIN_NAMES = {"", "app", "current", "var", "web", "www", *_SUBFOLDERS}
 _USUAL_SOCKETS = (
@@ -83,6 +85,18 @@ def profile_from_folder(
     way = validated(Profile("", ssh=ssh, php_command=php_command), complete=False)
     with contextlib.closing(Link(way, secrets)) as link:
         return draft_from_folder(SiteMachine(link.shell, way.php_command), path, way.ssh, upwards)
+
+
+def configured_secret(profile: Profile, secret: Secret) -> str | None:
+    """What the wp-config.php in the site's folder on this computer holds for the same login."""
+    if not profile.path or profile.ssh or secret not in (Secret.DATABASE, Secret.REDIS):
+        return None
+    try:
+        draft = profile_from_folder(profile.path, php_command=profile.php_command)
+    except CronloupeError:
+        return None
+    login = attrgetter("object_cache") if secret is Secret.REDIS else _DATABASE_LOGIN
+    return draft.secrets.get(secret) if login(draft.profile) == login(profile) else None
 
 
 def draft_from_folder(machine: SiteMachine, path: str, ssh: Ssh | None, upwards: bool) -> Draft:

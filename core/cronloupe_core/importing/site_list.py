@@ -9,7 +9,17 @@ from dataclasses import replace
 from typing import Any
 
 from cronloupe_core.errors import InvalidInput
-from cronloupe_core.importing.draft import Draft, Import, environment, site_name, squeezed, tls_mode
+from cronloupe_core.importing.draft import (
+    NO,
+    YES,
+    Draft,
+    Import,
+    environment,
+    is_yes,
+    site_name,
+    squeezed,
+    tls_mode,
+)
 from cronloupe_core.importing.url import SCHEME, draft_from_url
 from cronloupe_core.php.config import parse_db_host
 from cronloupe_core.profile import Profile, Secret, Ssh, TlsMode
@@ -69,8 +79,6 @@ _PLAIN = (
     *("name", "url", "socket", "database", "user", "sqlite_file", "prefix", "charset"),
     *("http_user", "path", "php_command", "object_cache", "group", "colour"),
 )
-_YES = ("yes", "y", "true", "1", "x", "on", "ja", "oui", "wahr", "vrai")
-_NO = ("no", "n", "false", "0", "off", "nein", "non", "falsch", "faux")
 
 _Row = list[tuple[str, str]]
 
@@ -222,9 +230,7 @@ def _converted(cells: Mapping[str, str], base: Profile) -> Iterator[tuple[str, A
         yield "port", _port(cells["port"])
     for name in ("read_only", "is_wordpress_user"):
         if name in cells:
-            if cells[name].lower() not in _YES + _NO:
-                raise InvalidInput(f"Give {name.replace('_', ' ')} as yes or no.")
-            yield name, cells[name].lower() in _YES
+            yield name, is_yes(cells[name], name.replace("_", " "))
     if (tag := environment(cells.get("environment", ""))) is None:
         raise InvalidInput("The environment can be production, staging or development.")
     yield "environment", tag
@@ -237,9 +243,9 @@ def _converted(cells: Mapping[str, str], base: Profile) -> Iterator[tuple[str, A
         for name, value in cells.items()
         if name.startswith("ssh_") and name not in _SECRETS
     }
-    if ssh.get("host", "").lower() in _YES:
+    if ssh.get("host", "").lower() in YES:
         raise InvalidInput("Give the SSH server as host, user@host or user@host:port.")
-    if ssh and ssh.get("host", "").lower() not in _NO:
+    if ssh and ssh.get("host", "").lower() not in NO:
         yield "ssh", replace(base.ssh or Ssh(""), **ssh)
 
 

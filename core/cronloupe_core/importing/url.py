@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from cronloupe_core.errors import InvalidInput
-from cronloupe_core.importing.draft import Draft, squeezed, tls_mode
+from cronloupe_core.importing.draft import Draft, is_yes, squeezed, tls_mode
 from cronloupe_core.profile import Profile, Secret, Tls, TlsMode, parse_ssh
 from cronloupe_core.store.validation import missing_fields, validated
 from cronloupe_core.text import printable
@@ -29,6 +29,7 @@ _SPELLINGS = {
     "ssh-key": ("sshkey",),
     "ssh-jump": ("sshjump",),
     "user": ("user",),
+    "wordpress-user": ("wordpressuser", "iswordpressuser"),
     "password": ("password", "passwd", "pwd"),
     # Frameworks and hosts add these for their own drivers.
     "": ("reconnect", "serverversion", "collation", "pool", "timezone"),
@@ -81,6 +82,7 @@ def draft_from_url(url: str) -> Draft:
         prefix=options.get("prefix", ""),
         charset=options.get("charset", ""),
         tls=_tls(options),
+        is_wordpress_user=is_yes(options.get("wordpress-user", "no"), "wordpress-user"),
     )
     if "ssh" in options:
         ssh = parse_ssh(options["ssh"])

@@ -22,6 +22,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _OBJECT_BODY = re.compile(rb'":\+?(\d{1,18}):\{')
+_CLASS_NAME = re.compile(rb"[\w\x80-\xff][\w\\\x80-\xff]*+")
 _REFERENCE = re.compile(rb"[;{}][rR]:\d+;")
 
 
@@ -98,6 +99,8 @@ class Reader:
             body = _OBJECT_BODY.match(self.data, name_end)
             if not body:
                 raise Malformed(start, "a class name whose stated length is wrong")
+            if not _CLASS_NAME.fullmatch(self.data, self.position, name_end):
+                raise Malformed(start, "a class name that PHP does not accept")
             value.head, self.position = self.data[start : name_end + 2], body.end()
             if kind == b"O":
                 count = body[1]

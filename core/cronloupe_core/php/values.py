@@ -14,6 +14,7 @@ from cronloupe_core.text import to_bytes, to_text
 INT_RANGE = range(-(2**63), 2**63)
 # References let a few bytes stand for a huge tree.
 MAX_REPEATED_VALUES = 100_000
+_BYTES_PER_VALUE = 100
 
 _INTEGER_KEY = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
@@ -83,19 +84,21 @@ def scalar(value: Value) -> bool | int | float | str | None:
 
 def decode(data: bytes) -> object:
     """The value as PHP's json_encode sees it: lists, dicts, scalars; objects' public properties."""
-    return _Flattener().plain(parse(data), ())
+    return _Flattener(min(MAX_REPEATED_VALUES, 10 * len(data))).plain(parse(data), ())
 
 
 class _Flattener:
-    def __init__(self) -> None:
-        self._repeats = 0
+    def __init__(self, budget: int) -> None:
+        self._budget = budget
 
     def plain(self, value: Value, around: tuple[Value, ...], repeated: bool = False) -> object:
         repeated = repeated or value.target is not None
-        self._repeats += repeated
-        if self._repeats > MAX_REPEATED_VALUES or len(around) > MAX_DEPTH:
-            raise UnreadableData("references that repeat more values than can be shown")
         value = value.resolved
+        if repeated:
+            size = len(value.head) + sum(len(key) for key, _ in value.members or ())
+            self._budget -= 1 + size // _BYTES_PER_VALUE
+        if self._budget < 0 or len(around) > MAX_DEPTH:
+            raise UnreadableData("references that repeat more values than can be shown")
         if value.members is None:
             if value.kind == b"E":
                 return quoted_text(value.head).replace(":", "::")

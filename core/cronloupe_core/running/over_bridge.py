@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from cronloupe_core.access.bridge.jobs import Ending, Job, JobResult, run_events
 from cronloupe_core.access.bridge.script import Bridge
-from cronloupe_core.cron.change import Lookup
+from cronloupe_core.cron.change import Change, Lookup
+from cronloupe_core.cron.edits import described
 from cronloupe_core.cron.event import Event
 from cronloupe_core.errors import CronloupeError, Refused
 from cronloupe_core.running.queue import GONE, find_again
@@ -61,7 +62,7 @@ def _run_while_locked(
     lookup, now = Lookup(reader.row().events), reader.access.database.now()
     listed_as: dict[Event, Event] = {}
     for listed in waiting:
-        event = find_again(listed, lookup)
+        event = find_again(listed, lookup, now)
         if not event or listed_as.setdefault(event, listed) != listed:
             runs[listed] = EventRun(listed, RunState.NOT_RUN, GONE)
     jobs = [Job(event, event.is_due(now) or (advance and not event.paused)) for event in listed_as]
@@ -75,7 +76,23 @@ def _run_while_locked(
             return False
     if jobs and len(runs) == known and not writer.progress.cancelled:
         raise Refused(_LOCK_UNSEEN)
+    if advance:
+        ran = [
+            e for e, listed in listed_as.items() if listed in runs and runs[listed].detail != GONE
+        ]
+        _keep_used_up(writer, [e for e in ran if not (e.schedule or e.is_due(now))])
     return True
+
+
+def _keep_used_up(writer: CronWriter, one_offs: Sequence[Event]) -> None:
+    """A request that holds the old row would bring them back, to fire a second time."""
+    if not one_offs:
+        return
+    writer.reader.read_cron()
+    lookup = Lookup(writer.reader.row().events)
+    # A job can schedule itself again for the same time.
+    if gone := [event for event in one_offs if not lookup.at(event)]:
+        writer.guard(Change([(event, None) for event in gone], f"Run {described(gone)}"))
 
 
 def _event_run(event: Event, result: JobResult) -> EventRun:

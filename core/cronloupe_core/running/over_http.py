@@ -6,6 +6,7 @@ only when the last has returned.
 """
 
 import time
+from bisect import bisect_right
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -19,7 +20,7 @@ from cronloupe_core.cron.lock_value import DEFAULT_TIMEOUT, lock_time
 from cronloupe_core.cron.replay import Undo
 from cronloupe_core.errors import ChangedSince, CronBusy
 from cronloupe_core.progress import Progress
-from cronloupe_core.running.queue import GONE, MakeDue, ready
+from cronloupe_core.running.queue import COPY_TIMES, GONE, MakeDue, ready
 from cronloupe_core.running.report import EventRun, RunState
 from cronloupe_core.text import count, printable
 from cronloupe_core.writing.cron_lock import POLL_SECONDS
@@ -31,6 +32,10 @@ _START_SECONDS = 5
 _NEVER_STARTED = (
     "wp-cron.php answered, but no run began. Check that the URL belongs to this database, that no "
     "page cache answers for wp-cron.php, and that no object cache hides the lock."
+)
+_VANISHED = (
+    "It left the row before wp-cron.php was asked: another runner fired it, or it was overwritten. "
+    "It was not queued again, so that it cannot fire twice."
 )
 
 
@@ -49,7 +54,7 @@ def run_over_http(writer: CronWriter, events: Sequence[Event], advance: bool) ->
         edit = MakeDue(events, advance)
         queued = writer.write(edit, undoable=False).change
         run = _Run(writer, queued, dict(edit.firing))
-        if edit.firing:
+        if run.has_work:
             run.observe(url)
         return [run.outcome(event) for event in events]
 
@@ -62,11 +67,19 @@ class _Run:
         self._firing = firing
         now = self._reader.access.database.now()
         due = ready(self._reader.row().events, now)
-        self._waiting = list(dict.fromkeys([*due, *firing.values()]))
+        lookup = Lookup(self._reader.row().events)
+        # Leaving the row is the only sign of firing, so these must not count as started later.
+        self._vanished = {event for event in firing.values() if not lookup.at(event)}
+        self._waiting = [
+            event for event in dict.fromkeys([*due, *firing.values()]) if lookup.at(event)
+        ]
+        self.has_work = any(event not in self._vanished for event in firing.values())
         # In the order in which they left the row, each with the time at which that was seen.
         self._started: dict[Event, float] = {}
+        self._moments: list[float] = []
         self._end = _End.NEVER_STARTED
         self._ended = 0.0
+        self._damaged = sum(1 for event in self._reader.row().events if event.problem)
         self._handed_over = False
         self._reply: Reply | None = None
 
@@ -125,6 +138,7 @@ class _Run:
             left = {event: seen for event in self._waiting if not lookup.at(event)}
             self._waiting = [event for event in self._waiting if event not in left]
             self._started |= left
+            self._moments += [seen] if left else []
 
     def _clean_up(self) -> None:
         """Take back what was queued for events that did not fire."""
@@ -149,6 +163,9 @@ class _Run:
         event = self._firing.get(listed)
         if event is None:
             return EventRun(listed, RunState.NOT_RUN, GONE)
+        if event in self._vanished:
+            was_copy = event.time in COPY_TIMES
+            return EventRun(listed, RunState.NOT_RUN, _VANISHED if was_copy else GONE)
         if event not in self._started:
             if self._handed_over:
                 return EventRun(
@@ -156,7 +173,8 @@ class _Run:
                 )
             return EventRun(listed, RunState.NOT_RUN, self._why_not_run())
         began = self._started[event]
-        seconds = next((t for t in self._started.values() if t > began), self._ended) - began
+        later = bisect_right(self._moments, began)
+        seconds = (self._moments[later] if later < len(self._moments) else self._ended) - began
         if self._end is _End.FINISHED or event != next(reversed(self._started)):
             return EventRun(listed, RunState.RAN, seconds=seconds)
         if self._end is _End.DIED:
@@ -176,8 +194,10 @@ class _Run:
         if self._end is _End.DIED:
             last = printable(next(reversed(self._started)).hook)
             return f"The run got as far as {last}, and {self._death()}"
-        if damaged := sum(1 for event in self._reader.row().events if event.problem):
-            hint = f" The row has {count(damaged, 'damaged event')}, which can stop every run."
+        if self._damaged:
+            hint = (
+                f" The row has {count(self._damaged, 'damaged event')}, which can stop every run."
+            )
         else:
             hint = ""
         if self._end is _End.FINISHED:

@@ -1,11 +1,12 @@
 """Making events due, so that the next cron run fires them."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cronloupe_core.cron.change import Lookup
 from cronloupe_core.cron.edits import Draft, Edit, described
-from cronloupe_core.cron.event import Event, Problem, new_event
+from cronloupe_core.cron.event import Event, Family, Problem, new_event
 from cronloupe_core.cron.schedules import next_time
 from cronloupe_core.errors import Refused
 from cronloupe_core.text import printable
@@ -21,16 +22,17 @@ def is_runnable(event: Event) -> bool:
 
 def check_runnable(events: Sequence[Event]) -> None:
     for event in events:
-        if not is_runnable(event):
+        if event.problem and not is_runnable(event):
             raise Refused(
                 f"'{printable(event.hook)}' is damaged ({event.problem.label.lower()}), so it was "
                 "not run. Repair, edit or delete it first."
             )
 
 
-def find_again(event: Event, lookup: Lookup) -> Event | None:
-    """A one-off that has left its place has fired; whatever has its hook and key is another."""
-    return lookup.at(event) or (lookup.find(event) if event.schedule else None)
+def find_again(event: Event, lookup: Lookup, now: float) -> Event | None:
+    """None for one that has fired meanwhile: a one-off that left, or a due event that moved on."""
+    found = lookup.at(event) or (lookup.find(event) if event.schedule else None)
+    return None if found and event.is_due(now) and not found.is_due(now) else found
 
 
 def ready(events: Sequence[Event], now: float) -> list[Event]:
@@ -51,21 +53,24 @@ class MakeDue(Edit):
     def apply_to(self, draft: Draft) -> str:
         self.firing.clear()
         taken: set[Event] = set()
+        times: dict[Family, Iterator[int]] = defaultdict(lambda: iter(COPY_TIMES))
         for listed in self.events:
-            event = find_again(listed, draft.lookup)
+            event = find_again(listed, draft.lookup, draft.now)
             if event and event.has_failed:
                 self.firing[listed] = event._replace(time=int(draft.now), problem=None, stored=None)
                 draft.replace(event, self.firing[listed])
             elif event and event not in taken:
-                due = event if event.is_due(draft.now) else self._copy(event, draft, taken)
+                due = event
+                if not event.is_due(draft.now):
+                    due = self._copy(event, draft, taken, times[event.family])
                 self.firing[listed] = due
                 taken |= {event, due}
         return f"Run {described(self.events)}"
 
-    def _copy(self, event: Event, draft: Draft, taken: set[Event]) -> Event:
+    def _copy(self, event: Event, draft: Draft, taken: set[Event], times: Iterator[int]) -> Event:
         twins = draft.lookup.family(event)
-        times = (time for time in COPY_TIMES if twins.get((time, *event.family)) not in taken)
-        copy = new_event(next(times), event.hook, event.args)
+        free = (time for time in times if twins.get((time, *event.family)) not in taken)
+        copy = new_event(next(free), event.hook, event.args)
         # One that lingers from an earlier attempt will fire anyway.
         if copy.place not in twins:
             draft.replace(None, copy)

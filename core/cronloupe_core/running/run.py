@@ -63,6 +63,11 @@ def _route(reader: SiteReader) -> Route:
         return Route.QUEUE
     if scheduler is not Scheduler.WP_CRON:
         raise Refused(NOTES[scheduler])
+    if reader.row().events and not reader.row().has_version:
+        raise Refused(
+            "The cron row has lost its version, and WordPress would scramble every event in it. "
+            "Repair the row first."
+        )
     bridge = reader.access.bridge
     if bridge:
         reader.access.caches.find()  # Every run needs this, and it shows whether PHP is there.

@@ -13,7 +13,10 @@ def save_row(data: bytes) -> Path:
     path = folder("data") / "backups" / f"cron-{hashlib.sha256(data).hexdigest()[:16]}.bin"
     try:
         path.parent.mkdir(mode=0o700, exist_ok=True)
+        replace_file(path, data)
     except OSError as error:
-        raise StoreFailure(f"Cannot create {path.parent}: {error.strerror}.") from error
-    replace_file(path, data)
+        raise StoreFailure(
+            f"Cannot save the old row in {path.parent}: {error.strerror}. Nothing was changed. "
+            "Free some disk space or check the folder's rights."
+        ) from error
     return path

@@ -58,6 +58,7 @@ class SiteSecrets:
     """One site's `Secrets`: what is `known`, else the keyring, the environment, the user.
 
     Pass `saved=False` for a site that is not saved, so that the keyring is left alone.
+    `from_site` is asked before the environment, which cannot tell one site from another.
     """
 
     def __init__(
@@ -67,7 +68,9 @@ class SiteSecrets:
         known: Mapping[Secret, str] | None = None,
         *,
         saved: bool = True,
+        from_site: Callable[[Secret], str | None] = lambda _: None,
     ) -> None:
+        self._from_site = from_site
         self._profile = profile
         self._prompt = prompt
         self._saved = saved
@@ -107,6 +110,8 @@ class SiteSecrets:
                 value = load_secret(self._profile, secret)
             except KeyringUnavailable as error:
                 reason = error.reason
+        if value is None:
+            value = self._from_site(secret)
         if value is None:
             value = environment_secrets(secret)
         if secret in self._rejected:

@@ -8,6 +8,8 @@ from datetime import UTC, datetime, timedelta
 from cronloupe_core.cron.arguments import editable_json, plain_args
 from cronloupe_core.cron.edits import LAST_TIME
 from cronloupe_core.cron.event import NO_ARGS, Event, Problem, signature
+from cronloupe_core.errors import Refused
+from cronloupe_core.text import printable
 from cronloupe_core.transfer.cells import csv_cell
 
 VERSION = 1
@@ -18,7 +20,12 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 def exportable(events: Iterable[Event]) -> list[Event]:
     """Without the damaged entries whose meaning is unclear."""
     clear = (None, Problem.OUT_OF_ORDER, Problem.KEY_MISMATCH)
-    return [e for e in events if e.problem in clear and e.hook and 0 < e.time <= LAST_TIME]
+    return [
+        # WordPress goes by the schedule's name, and an import would refuse such an interval.
+        e if 0 <= (e.interval or 0) <= LAST_TIME else e._replace(interval=None)
+        for e in events
+        if e.problem in clear and e.hook and 0 < e.time <= LAST_TIME
+    ]
 
 
 def export_json(events: Iterable[Event], site_url: str) -> str:
@@ -40,7 +47,15 @@ def export_json(events: Iterable[Event], site_url: str) -> str:
 
 def export_csv(events: Iterable[Event]) -> str:
     rows = [_COLUMNS, *map(_row, events)]
-    return "".join(f"{','.join(map(csv_cell, row))}\n" for row in rows)
+    text = "".join(f"{','.join(map(csv_cell, row))}\n" for row in rows)
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        near = printable(text[max(error.start - 20, 0) : error.end].rpartition("\n")[2])
+        raise Refused(
+            f"“{near}” is not valid UTF-8, so CSV cannot hold it. Export as JSON instead."
+        ) from None
+    return text
 
 
 def _row(event: Event) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """The rule that no write goes where an object cache would hide it."""
 
 from cronloupe_core.access.cache import CacheOutOfReach, ObjectCache
-from cronloupe_core.errors import CacheInTheWay
+from cronloupe_core.errors import REACH_THE_CACHE, CacheInTheWay
 from cronloupe_core.reading.reader import SiteReader
 
 _DANGER = "Behind an object cache, WordPress would not see this change and would overwrite it."
@@ -16,9 +16,5 @@ def pass_cache_gate(reader: SiteReader) -> ObjectCache | None:
         raise CacheOutOfReach(f"{finding.reason} Nothing was changed. {_DANGER}")
     evidence = reader.cache_evidence()
     if evidence.hides_data:
-        raise CacheInTheWay(
-            f"{evidence.reason} {_DANGER} Give Cronloupe the site's folder (--path, or SSH) or its"
-            " Redis server (--object-cache=redis://…). If the site has no object cache, say so in"
-            " the profile or with --object-cache=none."
-        )
+        raise CacheInTheWay(f"{evidence.reason} {_DANGER} {REACH_THE_CACHE}")
     return None

@@ -35,8 +35,8 @@ class CronLock:
 
     def take(self, options: WriteOptions, progress: Progress, *, under_hold: bool = True) -> None:
         """Leaves `value` None when the write may go ahead without it."""
-        database = self._access.database
-        holder, deadline = HolderWatch(self._access.peers), time.monotonic() + options.wait
+        database, peers = self._access.database, self._access.peers
+        holder, deadline = HolderWatch(peers), time.monotonic() + options.wait
         while not self._put(None):
             seen = self.read()
             now = database.now()
@@ -59,6 +59,7 @@ class CronLock:
                     f"A cron run took the lock {duration(max(now - taken, 0))} ago and may still "
                     "be working, so it could overwrite this change. Nothing was changed. Try "
                     "again later, wait longer, or apply anyway."
+                    + ("" if peers.look().is_complete else peers.advice)
                 )
             progress.step("Waiting for the running cron to finish")
             progress.pause(POLL_SECONDS)

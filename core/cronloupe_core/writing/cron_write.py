@@ -88,6 +88,15 @@ class CronWriter:
         """Call with the lock taken."""
         return self._write(partial(preview, self.reader, edit), None, undoable)
 
+    def guard(self, change: Change) -> WriteResult:
+        """See a change through that the site's PHP has made for us. Call with the lock taken."""
+        entry = self.reader.journal.begin(change.summary, change, self._watch(), undoable=False)
+        return self._see_through(change, entry, overwritten=False)
+
+    def _watch(self) -> Watch:
+        database = self._access.database
+        return Watch(writer=database.connection_id, since=database.now())
+
     def _write(
         self, plan: Callable[[], Change], undoes: int | None, undoable: bool = True
     ) -> WriteResult:
@@ -98,8 +107,7 @@ class CronWriter:
             if change.is_empty:
                 return WriteResult(change, Outcome.UNCHANGED)
             new, pieces = self._prepare(change)
-            database = self._access.database
-            watch = Watch(writer=database.connection_id, since=database.now())
+            watch = self._watch()
             entry = journal.begin(change.summary, change, watch, undoable=undoable, undoes=undoes)
             with self._explained(entry):
                 try:
@@ -195,7 +203,8 @@ class CronWriter:
             self._settle(entry, State.UNCONFIRMED, watch)
         else:
             self._settle(entry, State.UNSURE if unsure else State.CONFIRMED)
-        doubt = _MAY_HAVE_FIRED if unsure else quiet.doubt
+        advice = self._access.peers.advice if quiet.remaining is None else ""
+        doubt = _MAY_HAVE_FIRED if unsure else quiet.doubt + advice
         return WriteResult(
             change, Outcome.UNCONFIRMED if doubt else Outcome.CONFIRMED, entry.id, doubt
         )
@@ -241,5 +250,5 @@ def _lost_message(change: Change, *, again: bool) -> str:
         )
     return (
         f"“{change.summary}” was overwritten by the site and could not be made again: the "
-        "event has since run or changed. Look at the events, and repeat the edit if need be."
+        "event may have run or changed. Look at the events, and repeat the edit if need be."
     )

@@ -71,14 +71,16 @@ def _in_progress(reader: SiteReader, entry: JournalEntry, sighting: Sighting) ->
 
 def _still_wanted(journal: Journal, entry: JournalEntry, change: Change) -> Change:
     """Without the events that were changed again from here; the later entry speaks for those."""
-    later = (journal.content(other) for other in journal.applied_after(entry))
-    touched = {
-        event.family
-        for other in later
-        if isinstance(other, Change)
-        for event in (*other.removed, *other.added)
-    }
-    steps = [step for step in change.steps if not any(e and e.family in touched for e in step)]
+    contents = (journal.content(other) for other in journal.applied_after(entry))
+    later = [content for content in contents if isinstance(content, Change)]
+    removed = {event.family for other in later for event in other.removed}
+    added = {event.family for other in later for event in other.added}
+    # Only a removal explains that an event is missing, and only an addition that one is back.
+    steps = [
+        (before, after)
+        for before, after in change.steps
+        if not (after.family in removed if after else before and before.family in added)
+    ]
     return replace(change, steps=steps)
 
 

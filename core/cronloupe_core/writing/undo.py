@@ -66,6 +66,6 @@ def _take_back(
     content = reader.journal.content(entry)
     if isinstance(content, Change):
         return write_events(reader, lambda: _inverse(reader, content), options, progress, entry.id)
-    changes: Any = content.changes
-    inverse = replace(content, changes=tuple(change.inverse() for change in reversed(changes)))
+    changes: Any = tuple(change.inverse() for change in content.changes[::-1])
+    inverse = replace(content, changes=changes)
     return write_rows(reader, inverse, f"Undo: {entry.summary}", undoes=entry.id)

@@ -68,7 +68,7 @@ def test_a_one_off_that_we_used_up_early_has_not_vanished(wordpress, open_site):
     site = open_site(wordpress, path=str(wordpress.path))
     look(site)
     site.run([probe(site)], advance=True)
-    assert seen(site) == [(Kind.RUN, "probe_ok")]
+    assert seen(site) == [(Kind.CHANGE, "Run probe_ok"), (Kind.RUN, "probe_ok")]
 
 
 def test_our_changes_are_neither_runs_nor_losses(wordpress, site):

@@ -42,6 +42,7 @@ SPELLINGS = [
     "define('X', dirname('/a/b/c', 2) . basename('/a/b/') . <<<'E'\n\n\nE);",
     "?>\n<?php define('X', 'a') ?>\n<?php ",
     "define('X', 'pä€ß');",
+    "define('X', dirname('') . 'a');",
     "try { define('X', 'a'); } catch (Exception $e) { define('X', 'b'); }",
 ]
 
@@ -222,3 +223,7 @@ def test_source_past_the_limits_is_refused(code):
 )
 def test_db_host(value, expected):
     assert parse_db_host(value) == DbHost(*expected)
+
+
+def test_a_stray_dot_is_no_number():
+    assert read_config(b"<?php define('X', . . true);").text("X") is None

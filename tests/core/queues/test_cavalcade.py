@@ -179,7 +179,7 @@ def test_in_doubt_both_are_listed_and_only_clear_edits_are_made(tables, site, op
     assert site.snapshot().scheduler is Scheduler.UNKNOWN
     assert len(listed(site, "wp_version_check")) == 2
     for edit in (AddEvent("mine", FUTURE), DeleteHook("wp_version_check")):
-        with pytest.raises(Refused, match="--scheduler"):
+        with pytest.raises(Refused, match="Choose the scheduler"):
             site.apply(edit)
     site.apply(DeleteHook("job"))
     site.apply(DeleteHook("event"))

@@ -3,12 +3,13 @@
 import pytest
 
 from cronloupe_core.cron.lock_value import CRON_LOCK
-from cronloupe_core.errors import Refused
+from cronloupe_core.errors import Overwritten, Refused
 from cronloupe_core.progress import Progress
 from cronloupe_core.running.report import Route, RunState
 from cronloupe_core.writing.result import WriteOptions
 from tests.core.cron.rows import DAMAGED
 from tests.lab import wait_until
+from tests.lab.runners import stale_writer
 
 PATIENT = WriteOptions(wait=60)
 SERVERS = pytest.mark.parametrize("fpm", [False, True])
@@ -119,3 +120,23 @@ def test_a_damaged_event_is_not_run(wordpress, site):
     wordpress.set_option("cron", DAMAGED["stale key"][0])
     with pytest.raises(Refused, match="damaged"):
         site.run(listed(site, "probe_odd"))
+
+
+def test_a_copy_that_was_overwritten_is_not_taken_for_a_run(wordpress, site):
+    wordpress.schedule("probe_ok")
+    wordpress.schedule("probe_odd", delay=-5)
+    wordpress.serve()
+    progress = Progress(lambda step: "Saved" in step and wordpress.open_gate())
+    with stale_writer(wordpress):
+        (run,) = site.run(listed(site, "probe_ok"), options=PATIENT, progress=progress).runs
+    assert (run.state, "overwritten" in run.detail) == (RunState.NOT_RUN, True)
+    assert (wordpress.fired("probe_ok"), wordpress.option(CRON_LOCK)) == ([], None)
+
+
+def test_a_one_off_is_not_used_up_once_its_copy_was_overwritten(wordpress, site):
+    wordpress.schedule("probe_ok")
+    wordpress.serve()
+    progress = Progress(lambda step: "Saved" in step and wordpress.open_gate())
+    with stale_writer(wordpress), pytest.raises(Overwritten):
+        site.run(listed(site, "probe_ok"), True, PATIENT, progress)
+    assert (len(wordpress.events("probe_ok")), wordpress.option(CRON_LOCK)) == (1, None)

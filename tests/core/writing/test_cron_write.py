@@ -150,7 +150,7 @@ def test_a_possible_object_cache_stops_a_write_until_ruled_out(wordpress, open_s
     wordpress.sql("DELETE FROM wp_options WHERE option_name REGEXP 'update_(plugins|themes)$'")
     wordpress.set_option(name, value)
     before = wordpress.option("cron")
-    with pytest.raises(CacheInTheWay, match="--object-cache=none"):
+    with pytest.raises(CacheInTheWay, match="has no object cache"):
         open_site(wordpress).apply(ADD)
     assert wordpress.option("cron") == before
     assert open_site(wordpress, object_cache="none").apply(ADD).outcome is Outcome.CONFIRMED
@@ -310,6 +310,7 @@ def test_seeing_wordpress_come_and_go_once_is_remembered(wordpress, open_site):
     with wordpress.mariadb.connect():  # Hidden from the site's user, as other tenants are.
         with stale_writer(wordpress):
             site = open_site(wordpress, is_wordpress_user=False)
+            site.access.peers.look()  # A connection counts once it has been seen twice.
             result = site.apply(ADD, progress=on_step("Saved", wordpress.open_gate))
         assert result.outcome is Outcome.CONFIRMED
         later = open_site(wordpress, is_wordpress_user=False)

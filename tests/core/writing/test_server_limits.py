@@ -77,6 +77,24 @@ def test_a_charset_that_cannot_be_known_is_asked_for(make_wordpress, open_site):
     assert len(wordpress.events("mine")) == 1
 
 
+@pytest.mark.parametrize("place", ["option", "post"])
+def test_twice_encoded_text_puts_utf8_in_doubt(make_wordpress, open_site, place):
+    wordpress = make_wordpress(charset="latin1", column_charset="utf8mb4")
+    if place == "option":
+        wordpress.php("update_option('blogname', 'Café');")
+    else:
+        wordpress.php("wp_insert_post(['post_title' => 'a', 'post_content' => 'It’s here']);")
+    refused_untouched(wordpress, open_site(wordpress), add("zoë"), "DB_CHARSET")
+
+
+def test_ordinary_accents_leave_utf8_in_no_doubt(wordpress, site):
+    wordpress.php(
+        "update_option('blogname', 'Café SÃO'); wp_insert_post(['post_title' => '日本']);"
+    )
+    site.apply(add("zoë"))
+    assert wordpress.events("mine")[0].args == ["zoë"]
+
+
 def test_a_wrong_charset_in_the_profile_leads_to_no_write_and_no_repair(wordpress, open_site):
     wordpress.php("update_option('greeting', ['zoë']);")
     site = open_site(wordpress, charset="latin1")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from cronloupe_core.cli.commands.event_change import SELECTION, selector
 from cronloupe_core.cli.commands.event_list import NARROWING, narrowed
+from cronloupe_core.cli.console import is_terminal, printable_lines
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_text import counted, event_line
 from cronloupe_core.cli.line import Line
@@ -51,7 +52,8 @@ def _export(context: Context) -> None:
     kind = line.value("format") or ("csv" if (file or "").lower().endswith(".csv") else "json")
     text = export_csv(events) if kind == "csv" else export_json(events, snapshot.url)
     if not file:
-        context.console.write(text)
+        # Only a terminal gets a hook's control characters escaped: a pipe must lose nothing.
+        context.console.write(f"{printable_lines(text)}\n" if is_terminal(sys.stdout) else text)
         return
     try:
         # Excel takes a CSV file for UTF-8 only if it starts with a byte-order mark.

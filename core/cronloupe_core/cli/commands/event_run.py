@@ -12,7 +12,7 @@ from cronloupe_core.cron.edits import described
 from cronloupe_core.cron.event import Event
 from cronloupe_core.crontrol.plugin_options import paused_hooks
 from cronloupe_core.errors import CronBusy, CronloupeError, Refused
-from cronloupe_core.running.queue import is_runnable
+from cronloupe_core.running.queue import GONE, is_runnable
 from cronloupe_core.running.report import EventRun, RunState
 from cronloupe_core.text import printable
 
@@ -77,6 +77,8 @@ def _run_on_site(context: Context, site: "Site", events: list[Event]) -> Sequenc
             raise
         console.warning("A cron event run is already in progress; skipping.")
         return None
+    if line.flag("due-now"):  # Another runner was first, as happens wherever there are two.
+        runs = tuple(run for run in runs if run.detail != GONE)
     for run in runs:
         _tell(context, run)
     return runs

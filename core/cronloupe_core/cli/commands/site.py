@@ -53,7 +53,10 @@ def _keep_secrets(context: Context, profile: Profile, secrets: dict[Secret, str]
     try:
         save_secrets(profile, secrets)
     except KeyringUnavailable as error:
-        context.console.warning(f"The password of '{profile.name}' is not saved. {error}")
+        from cronloupe_core.importing.folder import configured_secret
+
+        if any(configured_secret(profile, secret) != value for secret, value in secrets.items()):
+            context.console.warning(f"The password of '{profile.name}' is not saved. {error}")
 
 
 def _add(context: Context) -> None:
@@ -219,7 +222,8 @@ COMMANDS = (
             DRY_RUN,
         ),
         details="The password goes to the system keyring. It is taken from wp-config.php, from "
-        "CRONLOUPE_DB_PASSWORD or from a prompt.",
+        "CRONLOUPE_DB_PASSWORD or from a prompt. With no keyring, a site that was added by its "
+        "folder reads it from wp-config.php each time.",
         examples=(
             "site add blog --path=/var/www/blog",
             "site add shop --ssh=deploy@example.org/srv/shop --environment=production",

@@ -147,7 +147,10 @@ class Expressions(ABC):
         return syntax.integer_literal(node)
 
     def _on_float(self, node: Node) -> Value:
-        return float(word(node).replace("_", ""))
+        try:
+            return float(word(node).replace("_", ""))
+        except ValueError:  # The grammar takes a stray dot for a number.
+            return Unknown("a syntax error")
 
     def _on_boolean(self, node: Node) -> Value:
         return word(node).lower() == "true"

@@ -80,7 +80,7 @@ def _characters(listed: bytes) -> bytes:
 
 def _dirname(path: Value, levels: int = 1) -> bytes:
     folder = _s(path)
-    for _ in range(min(levels, 100)):
+    for _ in range(min(levels, 100) if folder else 0):
         folder = posixpath.dirname(folder.rstrip(b"/") or folder) or b"."
     return folder
 

@@ -6,13 +6,13 @@ from cronloupe_core.cron.arguments import args_summary
 from cronloupe_core.cron.masking import masked
 from cronloupe_core.locks.lock import Lock, LockState
 from cronloupe_core.queues.cavalcade.jobs import JobTable, stored_date
-from cronloupe_core.tables import TableChange
+from cronloupe_core.tables import Cells, TableChange
 from cronloupe_core.text import printable
 
 
 def job_locks(jobs: JobTable) -> Iterator[Lock]:
     for event in jobs.running:
-        cells = {"id": event.job, "nextrun": stored_date(event.time)}
+        cells: Cells = {"id": event.job, "nextrun": stored_date(event.time)}
         yield Lock(
             f"cavalcade_job_{event.job}",
             LockState.UNKNOWN,

@@ -1,0 +1,95 @@
+"""What is concluded from the list of connections, and from edits that follow one another."""
+
+import time
+from dataclasses import replace
+
+import pymysql
+import pytest
+
+from cronloupe_core.cron.edits import AddEvent, DeleteEvents
+from cronloupe_core.cron.lock_value import CRON_LOCK
+from cronloupe_core.errors import NAME_THE_USER, CronBusy
+from cronloupe_core.importing.url import profile_from_url
+from cronloupe_core.site import Site
+from cronloupe_core.writing.result import Outcome, WriteOptions
+from tests.core.cron.rows import FUTURE
+from tests.lab import wait_until
+from tests.lab.runners import stale_writer
+
+ADD = AddEvent("mine", FUTURE)
+NO_WAIT = WriteOptions(wait=0)
+
+
+def connect(wordpress, user):
+    server = wordpress.mariadb
+    login = {"user": user, "password": wordpress.password, "ssl_disabled": True}
+    return pymysql.connect(host=server.host, port=server.port, database=wordpress.database, **login)
+
+
+def grant(wordpress, user):
+    query = f"GRANT ALL ON {wordpress.database}.* TO %s IDENTIFIED BY %s"
+    wordpress.sql(query, [user, wordpress.password])
+    return user
+
+
+def test_a_user_name_with_an_at_sign_sees_its_own_connections(wordpress, open_site):
+    user = grant(wordpress, f"{wordpress.user}@shop")
+    with connect(wordpress, user):
+        assert open_site(wordpress, user=user).apply(ADD, NO_WAIT).outcome is Outcome.UNCONFIRMED
+
+
+def test_a_connection_seen_only_once_does_not_show_who_wordpress_is(wordpress, open_site):
+    """Another copy of the app loses its mark a moment before it leaves the list."""
+    user = grant(wordpress, f"{wordpress.user}y")
+    peers = open_site(wordpress, user=user, is_wordpress_user=False).access.peers
+    with connect(wordpress, wordpress.user):
+        with connect(wordpress, user) as closing_copy:
+            assert peers.look().others
+            number = closing_copy.thread_id()
+        query = "SELECT 1 FROM information_schema.PROCESSLIST WHERE ID = %s"
+        wait_until(lambda: not wordpress.sql(query, [number]))
+        assert not peers.look().is_complete
+
+
+def test_a_client_that_was_idle_before_the_lock_was_taken_does_not_hold_it(wordpress, site):
+    with connect(wordpress, wordpress.user):
+        idle = "SELECT 1 FROM information_schema.PROCESSLIST WHERE USER = %s AND TIME >= 3"
+        wait_until(lambda: wordpress.sql(idle, [wordpress.user]))
+        wordpress.set_option(CRON_LOCK, f"{time.time():.22f}")
+        site.apply(ADD, WriteOptions(wait=3))
+    assert (len(wordpress.events("mine")), wordpress.option(CRON_LOCK)) == (1, None)
+
+
+def test_a_blind_user_is_told_the_way_out_and_it_works(wordpress, closing):
+    def site(query):
+        profile = profile_from_url(wordpress.db_url + query)
+        return closing(Site(replace(profile, id=wordpress.database), wordpress.secrets))
+
+    with wordpress.mariadb.connect():
+        assert NAME_THE_USER in site("").apply(ADD).message
+        wordpress.set_option(CRON_LOCK, f"{time.time() - 100:.22f}")
+        with pytest.raises(CronBusy, match=NAME_THE_USER):
+            site("").apply(AddEvent("other", FUTURE), NO_WAIT)
+        result = site("?wordpress-user=yes").apply(AddEvent("other", FUTURE))
+    assert result.outcome is Outcome.CONFIRMED
+
+
+def test_each_overwritten_twin_is_reported_and_added_again(wordpress, site):
+    with stale_writer(wordpress):
+        for delay in (0, 5000):
+            site.apply(AddEvent("mine", FUTURE + delay), NO_WAIT)
+    for entry in site.snapshot().overwritten:
+        site.reapply(entry)
+    assert len(wordpress.events("mine")) == 2
+
+
+@pytest.mark.parametrize("schedule", [None, "daily"])
+def test_each_overwritten_deletion_of_a_twin_is_made_again(wordpress, site, schedule):
+    for delay in (5000, 9000):
+        wordpress.schedule("mine", delay=delay, schedule=schedule)
+    with stale_writer(wordpress):
+        for event in [event for event in site.snapshot().events if event.hook == "mine"]:
+            site.apply(DeleteEvents([event]), NO_WAIT)
+    for entry in site.snapshot().overwritten:
+        site.reapply(entry)
+    assert wordpress.events("mine") == []
