@@ -74,6 +74,7 @@ def figures(lab, seed):
 
 def _growth(lab, seed):
     """Peak memory as the kernel counted it for that one process."""
+    lab.mariadb.sql("SET GLOBAL max_allowed_packet = 1073741824")
     with filled(lab, 500_000, seed) as wordpress:
         command = [OURS, "event", "list", "--format=json", f"--db={wordpress.db_url}"]
         environment = os.environ | {"CRONLOUPE_DB_PASSWORD": wordpress.password}

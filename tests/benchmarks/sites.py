@@ -37,5 +37,6 @@ def filled(lab, size, seed, **options):
         wordpress.php("update_option('greeting', ['Grüße']);")
         row = wordpress.option("cron")
         wordpress.size = len(read_row(row).events)
+        assert wordpress.size > 0.99 * size
         wordpress.restore = lambda: wordpress.set_option("cron", row)
         yield wordpress

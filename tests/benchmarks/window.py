@@ -83,9 +83,10 @@ def figures(lab, seed):
             ProfileStore().remove(profile)
             events, memory = f"{wordpress.size:,} events", found.pop("memory")
             for job, (seconds, _) in found.items():
-                yield Figure(f"{job}, {events}", seconds, peers.get(job))
+                if seconds:
+                    yield Figure(f"{job}, {events}", seconds, peers.get(job))
             job, (_, stall) = max(found.items(), key=lambda item: item[1][1])
             yield Figure(f"Longest stall, {events}", f"{1000 * stall:.0f} ms ({job.lower()})")
-            yield Figure(
-                f"Memory, and after 1,000 refreshes, {events}", "{:.0f}, {:.0f} MB".format(*memory)
-            )
+            sizes = ", ".join(f"{megabytes:.0f}" for megabytes in memory)
+            when = "at first, after 500 and 1,000 refreshes, after all the above"
+            yield Figure(f"Memory {when}, {events}", f"{sizes} MB")

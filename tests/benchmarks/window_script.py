@@ -9,6 +9,8 @@ from pathlib import Path
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog
 
+from cronloupe_core.cron.edits import AddEvent
+from cronloupe_core.php.values import encode
 from cronloupe_gui import main as app
 
 REPEATS = 5
@@ -69,6 +71,8 @@ class Script:
         self.figures["Start to painted events"] = [time.time() - launched, 0]
         self.session = self.workspace.selected[0]
         self.rest()
+        self.figures["memory"] = [_resident_megabytes()]
+        self.measure("Refresh", map(self._refresh, range(1000)))
         self.measure("Click a site", (self._click() for _ in range(REPEATS)))
         self.measure("Connect and show", (self._connect() for _ in range(REPEATS)))
         self.measure("Search", (self._search(word) for word in WORDS))
@@ -80,12 +84,19 @@ class Script:
         self.measure("Delete a fifth, confirmed", (self._delete() for _ in range(1)))
         self.measure("Undo that", (self._undo() for _ in range(1)))
         self.measure("Open the other views", map(self._open, self.window.context.view_titles[::-1]))
-        self.figures["memory"] = [_resident_megabytes()]
-        for _ in range(1000):
-            self.session.refresh()
-            self.until(lambda: not self.session.refreshing)
-        self.rest()
         self.figures["memory"].append(_resident_megabytes())
+
+    def _refresh(self, number):
+        """One time in fifty, the row has changed."""
+        if number % 50 == 0:
+            edit = AddEvent("churn", int(time.time()) + 9999, None, encode([time.time()]))
+            self.session.run(self.window, lambda site, _: site.apply(edit), bool, print)
+        self.session.refresh(again=True)
+        self.until(lambda: not self.session.refreshing)
+        if number % 500 == 499:
+            self.rest()
+            self.figures["memory"].append(_resident_megabytes())
+        return 0.0
 
     def _click(self):
         """It has been read in the background, as every saved site is."""

@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import cache
+from functools import cache, partial
 from queue import SimpleQueue
 from typing import TypeVar
 
@@ -108,8 +108,8 @@ class Lane:
                 progress.check()
                 result = work(progress)
             except Exception as error:
-                failure = error
-                post(owner, lambda: failed(failure))
+                # Not kept in a variable: with its traceback, that is a cycle around the job's data.
+                post(owner, partial(failed, error))
             else:
                 post(owner, lambda: done(result))
 

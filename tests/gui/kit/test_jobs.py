@@ -1,4 +1,5 @@
 import threading
+import weakref
 
 import shiboken6
 from PySide6.QtCore import QObject
@@ -59,3 +60,15 @@ def test_a_fault_is_raised_and_leaves_nothing_pending(qtbot):
         latest.submit(lambda: 1 / 0, print)
         qtbot.waitUntil(lambda: not latest.pending, timeout=60_000)
     assert [kind for kind, *_ in raised] == [ZeroDivisionError]
+
+
+def test_a_failed_job_lets_go_of_its_data_without_the_collector(qtbot):
+    class Rows:
+        def fail(self, _):
+            raise Cancelled
+
+    rows, owner, failures = Rows(), QObject(), []
+    alive = weakref.ref(rows)
+    Lane().submit(owner, rows.fail, failed=lambda error: failures.append(type(error)))
+    del rows
+    qtbot.waitUntil(lambda: failures == [Cancelled] and alive() is None, timeout=30_000)
