@@ -39,6 +39,7 @@ _LOCK_WAIT = 10
 _DISTANT_SECONDS = 0.015
 _SESSION = (
     f"SET time_zone='+00:00', lock_wait_timeout={_LOCK_WAIT}, innodb_lock_wait_timeout={_LOCK_WAIT}"
+    ", sql_safe_updates=0, completion_type=0"
 )
 _MARK = f", @mark=GET_LOCK(CONCAT('{MARK_PREFIX}', CONNECTION_ID()), 0)"
 

@@ -47,7 +47,6 @@ class Peers:
         self._database = database
         self._notes = notes
         self._own_user_seen: set[int] = set()
-        self._own_user_seen_twice: set[int] = set()
         self._sees_wordpress = database.profile.is_wordpress_user
 
     def look(self) -> Sighting:
@@ -82,14 +81,15 @@ class Peers:
     def _shows_wordpress(self, rows: Sequence[Any]) -> bool:
         """A user sees only its own connections. If such ones come and go, they are WordPress's."""
         if not self._sees_wordpress:
-            own_user = {row[0] for row in rows if row[1] and row[2] and not row[3] and row[4] < 2}
-            if self._own_user_seen_twice - {row[0] for row in rows}:
+            if self._own_user_seen - {row[0] for row in rows}:
                 self._sees_wordpress = True
                 self._remember(self._user_note, True)
             else:
                 self._sees_wordpress = bool(self._notes.get(self._user_note, False))
-            # Another copy of the app loses its mark a moment before it leaves the list.
-            self._own_user_seen_twice = own_user & self._own_user_seen
+            own_user = _at_work(rows)
+            if own_user - self._own_user_seen:
+                # A copy of the app that closes while the list is being made shows without its mark.
+                own_user &= self._own_user_seen | _at_work(self._database.rows(_PROCESSES))
             self._own_user_seen = own_user
         return self._sees_wordpress
 
@@ -127,6 +127,11 @@ class Peers:
         if not self._database.has_named_locks:
             return None
         return self._database.rows(select(call))[0][0]
+
+
+def _at_work(rows: Sequence[Any]) -> set[int]:
+    """This user's busy connections to the database, other than the app's."""
+    return {row[0] for row in rows if row[1] and row[2] and not row[3] and row[4] < 2}
 
 
 def _name(lock_value: bytes) -> str:

@@ -105,6 +105,7 @@ class _Run:
         writer, access = self._writer, self._reader.access
         deadline = start_by = time.monotonic() + patience
         suspects: frozenset[int] | None = None
+        taken_over = False
         while True:
             reply, had_started = request.reply, bool(self._started)
             if reply and not self._reply:
@@ -112,15 +113,20 @@ class _Run:
                 start_by = time.monotonic() + _START_SECONDS * reply.may_have_arrived
             # Who is connected, then the lock, then the row: each is at least as new as the last.
             sighting = access.peers.look()
-            still_ours = writer.lock.read() == lock
+            stored = writer.lock.read()
             self._note_started()
-            if not still_ours and access.database.now() - (lock_time(lock) or 0) < DEFAULT_TIMEOUT:
+            # Once the lock has expired, another run may take it while ours goes on.
+            is_expired = access.database.now() - (lock_time(lock) or 0) >= DEFAULT_TIMEOUT
+            taken_over |= is_expired and stored not in (lock, None)
+            if stored != lock and not taken_over:
                 return _End.FINISHED if self._started else _End.NEVER_STARTED
             if had_started:
                 # The run was connected when it began, so it is one of those that still are.
                 suspects = sighting.others if suspects is None else suspects & sighting.others
-                if (reply and reply.status == 500) or (sighting.is_complete and not suspects):
+                if reply and reply.status == 500:
                     return _End.DIED
+                if sighting.is_complete and not suspects:
+                    return _End.STILL_RUNNING if taken_over else _End.DIED
             elif (
                 not self._started
                 and reply

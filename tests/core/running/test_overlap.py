@@ -1,5 +1,7 @@
 """Runs that overlap with other runners: nothing fires twice."""
 
+import time
+
 import pytest
 
 from cronloupe_core.cron.lock_value import CRON_LOCK
@@ -7,6 +9,7 @@ from cronloupe_core.errors import Refused
 from cronloupe_core.php.values import encode
 from cronloupe_core.progress import Progress
 from cronloupe_core.running.report import RunState
+from cronloupe_core.writing.result import WriteOptions
 from tests.core.cron.rows import HEALTHY
 from tests.lab.runners import run_lockless, stale_writer
 
@@ -40,8 +43,8 @@ def test_a_one_off_that_was_run_early_does_not_come_back(wordpress, open_site):
 
 
 def test_a_one_off_that_schedules_itself_for_the_same_time_stays(wordpress, open_site):
-    time = wordpress.schedule("probe_ok")
-    again = f"add_action('probe_ok', fn () => wp_schedule_single_event({time}, 'probe_ok'));"
+    when = wordpress.schedule("probe_ok")
+    again = f"add_action('probe_ok', fn () => wp_schedule_single_event({when}, 'probe_ok'));"
     wordpress.add_mu_plugin(again)
     site = open_site(wordpress, path=str(wordpress.path))
     site.run(probes(site), advance=True)
@@ -53,3 +56,19 @@ def test_a_row_without_its_version_is_not_handed_to_wordpress(wordpress, runner)
     with pytest.raises(Refused, match="Repair"):
         runner.run(probes(runner))
     assert wordpress.option("cron") == encode(HEALTHY)
+
+
+@pytest.mark.parametrize(("taken_over", "state"), [(False, RunState.RAN), (True, RunState.RUNNING)])
+def test_a_job_that_outlasts_the_lock_has_not_died(wordpress, site, monkeypatch, taken_over, state):
+    def end_the_job(step):
+        if step == "Running":
+            if taken_over:
+                wordpress.set_option(CRON_LOCK, f"{time.time():.22f}")
+            wordpress.open_gate()
+
+    monkeypatch.setattr("cronloupe_core.running.over_http.DEFAULT_TIMEOUT", -1)
+    wordpress.schedule("probe_wait")
+    wordpress.serve()
+    events = [event for event in site.snapshot().events if event.hook == "probe_wait"]
+    (run,) = site.run(events, options=WriteOptions(wait=60), progress=Progress(end_the_job)).runs
+    assert run.state is state

@@ -310,7 +310,6 @@ def test_seeing_wordpress_come_and_go_once_is_remembered(wordpress, open_site):
     with wordpress.mariadb.connect():  # Hidden from the site's user, as other tenants are.
         with stale_writer(wordpress):
             site = open_site(wordpress, is_wordpress_user=False)
-            site.access.peers.look()  # A connection counts once it has been seen twice.
             result = site.apply(ADD, progress=on_step("Saved", wordpress.open_gate))
         assert result.outcome is Outcome.CONFIRMED
         later = open_site(wordpress, is_wordpress_user=False)

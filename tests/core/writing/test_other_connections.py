@@ -14,7 +14,7 @@ from cronloupe_core.site import Site
 from cronloupe_core.writing.result import Outcome, WriteOptions
 from tests.core.cron.rows import FUTURE
 from tests.lab import wait_until
-from tests.lab.runners import stale_writer
+from tests.lab.runners import in_background, stale_writer
 
 ADD = AddEvent("mine", FUTURE)
 NO_WAIT = WriteOptions(wait=0)
@@ -38,17 +38,18 @@ def test_a_user_name_with_an_at_sign_sees_its_own_connections(wordpress, open_si
         assert open_site(wordpress, user=user).apply(ADD, NO_WAIT).outcome is Outcome.UNCONFIRMED
 
 
-def test_a_connection_seen_only_once_does_not_show_who_wordpress_is(wordpress, open_site):
-    """Another copy of the app loses its mark a moment before it leaves the list."""
+def test_another_copy_of_the_app_is_never_taken_for_wordpress(wordpress, open_site):
     user = grant(wordpress, f"{wordpress.user}y")
-    peers = open_site(wordpress, user=user, is_wordpress_user=False).access.peers
-    with connect(wordpress, wordpress.user):
-        with connect(wordpress, user) as closing_copy:
-            assert peers.look().others
-            number = closing_copy.thread_id()
-        query = "SELECT 1 FROM information_schema.PROCESSLIST WHERE ID = %s"
-        wait_until(lambda: not wordpress.sql(query, [number]))
-        assert not peers.look().is_complete
+    ours, other = (open_site(wordpress, user=user, is_wordpress_user=False) for _ in range(2))
+
+    def come_and_go():
+        other.access.peers.look()
+        other.close()
+
+    with in_background(come_and_go, repeat_after=0):
+        for _ in range(600):
+            ours.access.peers.look()
+    assert NAME_THE_USER in ours.access.peers.advice
 
 
 def test_a_client_that_was_idle_before_the_lock_was_taken_does_not_hold_it(wordpress, site):

@@ -131,6 +131,17 @@ def test_a_slow_link_carries_little_of_a_large_row(wordpress, open_site, closing
     assert len(wordpress.events("mine")) == len(wordpress.events("big")) == 1
 
 
+def test_unusual_defaults_of_the_server(make_mariadb, make_wordpress, open_site):
+    wordpress = make_wordpress(mariadb=make_mariadb())
+    wordpress.sql(
+        "SET GLOBAL sql_safe_updates = 1, GLOBAL completion_type = 1,"
+        " GLOBAL sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES'"
+    )
+    open_site(wordpress).apply(add("é'\\"))
+    assert encode("é'\\") in wordpress.option("cron")
+    assert wordpress.option(CRON_LOCK) is None
+
+
 def test_a_read_only_replica(make_mariadb, make_wordpress, open_site):
     wordpress = make_wordpress(mariadb=make_mariadb())
     wordpress.sql("SET GLOBAL read_only = 1")
