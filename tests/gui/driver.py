@@ -1,6 +1,7 @@
 """Drives the real window as a user would."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
 from cronloupe_core.store.profiles import ProfileStore
@@ -89,12 +90,33 @@ class Driver:
         self.wait(self.window.isActiveWindow)
         self.qtbot.keySequence(QApplication.focusWidget() or self.window, sequence)
 
+    def strike(self, widget, *sequences):
+        """Keys to whatever has the focus in that window."""
+        for sequence in sequences:
+            widget.activateWindow()
+            self.wait(widget.isActiveWindow)
+            QTest.keySequence(widget.windowHandle(), sequence)
+
+    def confirm(self, verb):
+        """By keyboard. The focus starts on Cancel."""
+        question = self.dialog()
+        assert question.focusWidget().text() == "Cancel"
+        for _ in range(3):
+            self.strike(question, "Tab")
+            if getattr(question.focusWidget(), "text", str)() == verb:
+                self.strike(question, "Return")
+                return question
+        raise AssertionError(f"Tab does not reach {verb}")
+
     def dialog(self, kind=Question):
         return self.wait(lambda: [d for d in self.window.findChildren(kind) if d.isVisible()])[-1]
 
     def press(self, widget, text):
-        buttons = widget.findChildren(QAbstractButton)
-        button = next(each for each in buttons if each.text() == text and each.isVisible())
+        def shown():
+            buttons = widget.findChildren(QAbstractButton)
+            return [each for each in buttons if each.text() == text and each.isVisible()]
+
+        button = (shown() or self.wait(shown))[0]
         assert button.isEnabled(), f"{text} is disabled"
         self.qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
 

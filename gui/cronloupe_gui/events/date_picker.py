@@ -5,10 +5,10 @@ from PySide6.QtGui import QTextCharFormat
 from PySide6.QtWidgets import QCalendarWidget, QMenu, QToolButton, QWidgetAction
 
 from cronloupe_gui.kit.icons import set_icon
-from cronloupe_gui.kit.widgets import tooltip
+from cronloupe_gui.kit.widgets import ToolButton, tooltip
 
 
-class DatePicker(QToolButton):
+class DatePicker(ToolButton):
     picked = Signal(str)  # As 2030-12-31.
 
     def __init__(self) -> None:

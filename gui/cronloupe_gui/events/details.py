@@ -12,7 +12,7 @@ from cronloupe_core.crontrol.signed import job_of
 from cronloupe_core.snapshot import Snapshot
 from cronloupe_core.text import byte_size, count, printable
 from cronloupe_gui.events.listing import Listing, Row, exact_time, next_run, repeats, status_pill
-from cronloupe_gui.kit.clock import clock
+from cronloupe_gui.kit.clock import calm, clock
 from cronloupe_gui.kit.inspector import Code, Facts, Part, Prose, Title, Tree
 from cronloupe_gui.kit.messages import Note
 from cronloupe_gui.kit.secrecy import secrecy
@@ -38,7 +38,11 @@ def describe_event(row: Row) -> Iterator[Part]:
         lead = "" if flag is Flag.LATE else f"{flag.label}. "
         yield Note(lead + flag.effect, Tone.WARNING)
 
-    timing = [("Next run", next_run(row)), ("Time", exact_time(row)), ("Repeats", repeats(event))]
+    timing = [
+        ("Next run", calm(next_run(row))),
+        ("Time", exact_time(row)),
+        ("Repeats", repeats(event)),
+    ]
     if event.schedule:
         timing.append(("Schedule", event.schedule))
         if not (event.problem or pause):
@@ -75,7 +79,8 @@ def _callbacks(snapshot: Snapshot, event: Event) -> Prose:
 
 
 def describe_selection(rows: list[Row]) -> list[Part]:
-    return [Title(f"{count(len(rows), 'event')} selected"), _top_hooks("Hooks", rows)]
+    hooks = Counter([event.hook for _, event in rows])
+    return [Title(f"{count(len(rows), 'event')} selected"), _top_hooks("Hooks", hooks)]
 
 
 def describe_site(listing: Listing) -> list[Part]:
@@ -92,14 +97,15 @@ def describe_site(listing: Listing) -> list[Part]:
             ("PHP", snapshot.code.php_version),
         ]
     parts: list[Part] = [Title(snapshot.name or listing.name), Facts("", facts)]
+    hooks = Counter([event.hook for _, event in listing.rows])
+    if repeated := Counter({hook: number for hook, number in hooks.items() if number > 1}):
+        parts.append(_top_hooks("Hooks with most events", repeated))
     if listing.rows:
-        parts.append(_top_hooks("Most events", listing.rows))
         parts.append(Prose("", "Select an event to see it in full.", Tone.MUTED))
     return parts
 
 
-def _top_hooks(heading: str, rows: list[Row]) -> Prose:
-    hooks = Counter([event.hook for _, event in rows])
+def _top_hooks(heading: str, hooks: Counter[str]) -> Prose:
     lines = [f"{number:,} × {printable(hook)}" for hook, number in hooks.most_common(_TOP_HOOKS)]
     if len(hooks) > _TOP_HOOKS:
         lines.append(f"and {count(len(hooks) - _TOP_HOOKS, 'other hook')}")

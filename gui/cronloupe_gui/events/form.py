@@ -12,7 +12,7 @@ from cronloupe_core.text import printable, relative
 from cronloupe_core.writing.result import WriteResult
 from cronloupe_gui.events.date_picker import DatePicker
 from cronloupe_gui.events.form_values import Fields, FormStart, Purpose, Reading, read_form
-from cronloupe_gui.kit.clock import format_time, how_often
+from cronloupe_gui.kit.clock import calm, format_time, how_often
 from cronloupe_gui.kit.jobs import Latest
 from cronloupe_gui.kit.theme import Tone, code_font, scaled_font
 from cronloupe_gui.kit.widgets import STRETCH, Paragraph, column, link_button, restyle, row
@@ -99,7 +99,7 @@ class TimedForm(WriteForm):
     def add_timing(self) -> None:
         one = len(self.begun.events) == 1
         zone = self.begun.first.snapshot.zone if one else "each site's own zone"
-        hint = self.hint("time", f"A date and time in {zone}, or “tomorrow 3am”, or “+2 hours”.")
+        hint = self.hint("time", f"In {zone}: a date and time, “3:30”, “friday 3am” or “+2 hours”.")
         time = column(row(self.time, self.picker, spacing=4), hint, spacing=4)
         self.add_line("Next run", self.time, time)
         self.add_line("Repeats", self.schedule)
@@ -134,7 +134,7 @@ class TimedForm(WriteForm):
         now = snapshot.now()
         lines = [
             format_time(time, snapshot.zone, "%a %Y-%m-%d %H:%M:%S %Z")
-            + f"  ·  {relative(time - now) if time > now else 'at the next cron run'}"
+            + f"  ·  {calm(relative(time - now)) if time > now else 'at the next cron run'}"
             for time in reading.runs
         ]
         self.preview.setText("\n".join([*(lines or ["Unknown"]), "", ""][:3]))

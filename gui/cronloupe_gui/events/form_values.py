@@ -1,7 +1,10 @@
 """Between the event form's text and edits. This runs on a worker thread."""
 
+import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from enum import StrEnum
 from functools import partial
 from typing import TypeVar
@@ -21,6 +24,7 @@ T = TypeVar("T")
 TYPED_TIME = "%Y-%m-%d %H:%M:%S"
 # A text box lays out a long line at once, and would freeze the window.
 _MOST_JSON = 50_000
+_TIME_OF_DAY = re.compile(r"\d\d?([:.]\d\d){0,2} *([ap]\.?m\.?)?|noon|midnight", re.IGNORECASE)
 
 
 class Purpose(StrEnum):
@@ -87,8 +91,17 @@ def _json_to_edit(args: bytes) -> str | None:
     if args == NO_ARGS:
         return ""
     text = editable_json(args) if len(args) <= _MOST_JSON else None
-    # A text box would turn these into a line break or a plain space.
-    return text and text.translate({code: f"\\u{code:04x}" for code in (0xA0, 0x2028, 0x2029)})
+    # A text box would hide these, reorder the text by them, or turn them into plain spaces.
+    odd = {each for each in set(text or "") if not each.isprintable() and each != "\n"}
+    return text and text.translate({ord(each): json.dumps(each)[1:-1] for each in odd})
+
+
+def _next_time(text: str, now: float, zone: tzinfo) -> int:
+    """A time of day that has passed is tomorrow's, or moving a nightly job would fire it now."""
+    time = parse_time(text, now, zone)
+    if time < now - 60 and _TIME_OF_DAY.fullmatch(text.strip()):
+        return parse_time(f"tomorrow {text}", now, zone)
+    return time
 
 
 def read_form(start: FormStart, fields: Fields) -> Reading:
@@ -109,7 +122,7 @@ def read_form(start: FormStart, fields: Fields) -> Reading:
     schedule = read("schedule", str)
     for listing, event in start.events.items():
         snapshot = listing.snapshot
-        time = read("time", partial(parse_time, now=snapshot.now(), zone=snapshot.zone))
+        time = read("time", partial(_next_time, now=snapshot.now(), zone=snapshot.zone))
         base = event or Event(0, "", "", None, None, NO_ARGS)
         when = own_time(base) if time is None else time
         if event and start.purpose is Purpose.EDIT:

@@ -111,6 +111,13 @@ _SPEC = TableSpec[_Row](
         SITE_COLUMN,
         Column("Hook", lambda row: row[1].event.hook, 200, grow=3),
         Column(
+            "Arguments",
+            lambda row: args_summary(masked(row[1].event.args)),
+            90,
+            grow=1,
+            tone=Tone.MUTED,
+        ),
+        Column(
             "Duration",
             lambda row: _seconds(row[1]),
             90,
@@ -145,7 +152,7 @@ class RunResults(Dialog):
         self.table.set_rows(self.rows, Empty("Nothing ran"))
         first = next((row for row in self.rows if row[1].state is RunState.FAILED), self.rows[0])
         self.table.reveal(lambda row: row is first)
-        splitter = split(self.table, self.inspector, [520, 400], stretch=0)
+        splitter = split(self.table, self.inspector, [580, 340], stretch=0)
         box = column(splitter, foot, spacing=0)
         box.setStretchFactor(splitter, 1)
         self.setLayout(box)

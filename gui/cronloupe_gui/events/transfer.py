@@ -21,6 +21,7 @@ from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.files import save_text
 from cronloupe_gui.kit.widgets import button, column, heading, search_box
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_row import name_order
 from cronloupe_gui.shell.write import MOST_LINES, Preview, Task, Write, event_line
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ class SiteChooser(Dialog):
         chosen: Callable[[list[Session]], object],
     ) -> None:
         super().__init__(parent, "Copy Events")
-        self._sessions = sorted(sessions, key=lambda session: session.name.casefold())
+        self._sessions = sorted(sessions, key=lambda session: name_order(session.name))
         self._chosen = chosen
         self.sites = QListWidget()
         self.sites.setAccessibleName("Sites")

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from cronloupe_core.health.finding import EditFix, Fix, ReleaseFix
+from cronloupe_core.cron.edits import described
+from cronloupe_core.health.edits import PUBLISH_HOOK
+from cronloupe_core.health.finding import EditFix, Finding, Fix, ReleaseFix
 from cronloupe_core.progress import Progress
+from cronloupe_core.running.report import RunReport
 from cronloupe_core.text import count
 from cronloupe_core.writing.result import WriteOptions, WriteResult
+from cronloupe_gui.events.running import Reports, run_write
 from cronloupe_gui.locks.view import release_on
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.write import MOST_LINES, Preview, Task, Write, change_preview, edit_write
@@ -17,6 +23,37 @@ if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
 _UNDO = "You can undo this."
+MISSED_POSTS = "missed-posts"
+_CATCH_UP = {
+    **dict.fromkeys(
+        ("cron-not-running", "lock-churn", "missed-events", "late-events"), "Run Due Events…"
+    ),
+    MISSED_POSTS: "Publish Now…",
+}
+
+
+def fix_label(finding: Finding) -> str:
+    """Empty where the finding has neither a fix nor overdue events that a run would clear."""
+    if finding.fix:
+        return f"{finding.fix.label.title()}…"
+    return _CATCH_UP.get(finding.id, "")
+
+
+def catch_up_write(
+    session: Session, finding: Finding, done: Callable[[Reports], object], site: Site, _: object
+) -> Write[RunReport] | None:
+    """In the site's lane: a run of what cron has left waiting, if it has left any."""
+    snapshot = site.snapshot()
+    now = snapshot.now()
+    due = [event for event in snapshot.events if event.is_due(now) and not event.problem]
+    explanation = "This does once what cron should have done. A run cannot be undone."
+    if finding.id == MISSED_POSTS:
+        due = [event for event in due if event.hook == PUBLISH_HOOK]
+        explanation = "This publishes the overdue posts now. Otherwise they wait for cron."
+    if not due:
+        return None
+    write = run_write(described(due), {session: due}, done)
+    return replace(write, ask=True, explanation=explanation)
 
 
 def fix_write(session: Session, fix: Fix) -> Write[WriteResult]:

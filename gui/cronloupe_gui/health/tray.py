@@ -4,7 +4,7 @@ import os
 import sys
 from functools import partial
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
 
 from cronloupe_core.errors import Cancelled, CronloupeError, StoreFailure
@@ -38,6 +38,7 @@ class Tray(QObject):
         self.desktop_lane, self.webhook_lane = Lane(), Lane()
         self._posting: set[Session] = set()
         self._unhealthy: set[Session] = set()
+        self._untold: dict[Session, Alert] = {}
         self._last: Session | None = None
         self._webhook: Webhook | None = None
         self._webhook_error = ""
@@ -51,6 +52,7 @@ class Tray(QObject):
         self.icon.setContextMenu(menu)
         self.icon.activated.connect(self._activated)
         self.icon.messageClicked.connect(lambda: self._show_site(self._last))
+        window.menus.site.addSeparator()
         add_item(window.menus.site, "Alerts…", self._open_settings)
         window.workspace.updated.connect(self._site_updated)
         alert_settings.changed.connect(self._apply_settings)
@@ -95,11 +97,27 @@ class Tray(QObject):
             kind = Icon.Warning if alert.problems else Icon.Information
             self.icon.showMessage(alert.title, alert.text.translate(_INERT), kind)
         else:
-            offer = Offer("Show", partial(self._show_site, session))
-            tone = Tone.WARNING if alert.problems else Tone.GOOD
-            self._window.context.toast.mention(f"{alert.title}.", offer, tone)
+            self._untold[session] = alert
+            if len(self._untold) == 1:
+                self._tell_in_window()
             QApplication.alert(self._window)
         self.alerted.emit(alert)
+
+    def _tell_in_window(self) -> None:
+        """Alerts wait for the toast, so as to take no Undo away, and are then told as one."""
+        toast = self._window.context.toast
+        if toast.isVisible():
+            QTimer.singleShot(500, self, self._tell_in_window)
+        elif self._untold:
+            alerts, self._untold = self._untold, {}
+            unhealthy = sum(bool(alert.problems) for alert in alerts.values())
+            session, alert = next(iter(alerts.items()))
+            text, show = alert.title, Offer("Show", partial(self._show_site, session))
+            if len(alerts) > 1:
+                news = ((unhealthy, "became unhealthy"), (len(alerts) - unhealthy, "recovered"))
+                text = ", and ".join(f"{count(n, 'site')} {what}" for n, what in news if n)
+                show = Offer("Show", partial(self._window.open_view, "Overview"))
+            toast.say(f"{text}.", show, Tone.WARNING if unhealthy else Tone.GOOD)
 
     def _post(self, profile: Profile, report: Report, _: object) -> Alert | None:
         webhook = self._webhook = self._webhook or saved_webhook()

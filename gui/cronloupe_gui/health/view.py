@@ -4,25 +4,28 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QScrollArea, QStackedWidget, QToolButton
+from PySide6.QtWidgets import QScrollArea, QStackedWidget
 
 from cronloupe_core.health.finding import Finding, Severity
 from cronloupe_core.text import count
+from cronloupe_gui.events.running import RunResults
 from cronloupe_gui.events.view import EventsView
 from cronloupe_gui.health.alerts_dialog import AlertsDialog
 from cronloupe_gui.health.card import Card
-from cronloupe_gui.health.fixes import fix_write
+from cronloupe_gui.health.fixes import MISSED_POSTS, catch_up_write, fix_label, fix_write
 from cronloupe_gui.health.spawn_dialog import SpawnDialog
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.icons import set_icon
 from cronloupe_gui.kit.messages import Empty, Note, Notices, Offer, Placeholder
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import STRETCH, column, discard, frame, heading, row
+from cronloupe_gui.kit.widgets import STRETCH, action_button, column, discard, frame, heading, row
+from cronloupe_gui.locks.view import LocksView
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.view import Context, View
 from cronloupe_gui.shell.write_flow import sites_named
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
 
 _MOST_CARDS = 40
 _MOST_NOTES = 6
+_CARDS_AT_ONCE = 6  # The rest follow in later turns of the event loop.
 # A card stays for as long as all that its buttons depend on does.
 _Key = tuple[Session, str, int, Severity, tuple[str, ...], bool]
 
@@ -66,6 +70,9 @@ class HealthView(View):
         parts.setStretchFactor(self._pages, 1)
         self.setLayout(parts)
         self.first_focus = self._scroll
+        self._more_cards = QTimer(self)
+        self._more_cards.setSingleShot(True)
+        self._more_cards.timeout.connect(self.show_sessions)
 
     def _add_action(self, text: str, icon: str, run: Callable[[], object]) -> QAction:
         action = QAction(f"{text}…", self)
@@ -73,10 +80,7 @@ class HealthView(View):
         action.setIconVisibleInMenu(False)
         set_icon(action, icon)
         action.triggered.connect(lambda: run())
-        button = QToolButton()
-        button.setDefaultAction(action)
-        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self._tools.addWidget(button)
+        self._tools.addWidget(action_button(action))
         self.menu_actions.append(action)
         return action
 
@@ -125,12 +129,16 @@ class HealthView(View):
         old, self.cards = self.cards, {}
         seen: Counter[tuple[Session, str]] = Counter()
         is_many = len(self.sessions) > 1
-        for at, (session, finding) in enumerate(found):
+        built = 0
+        for session, finding in found:
             seen[session, finding.id] += 1
-            fix = f"{finding.fix.label.title()}…" if finding.fix and session.writable else ""
+            fix = fix_label(finding) if session.writable else ""
             links = self._link_names(finding)
             number = seen[session, finding.id]
             key = (session, finding.id, number, finding.severity, (fix, *links), is_many)
+            if key not in old and (built := built + 1) > _CARDS_AT_ONCE:
+                self._more_cards.start(0)
+                continue
             card = old.pop(key, None) or Card(
                 finding,
                 session.name if is_many else "",
@@ -138,7 +146,7 @@ class HealthView(View):
                 [Offer(name, partial(self._follow, key, name)) for name in links],
             )
             card.show_finding(finding)
-            self.cards[key] = card
+            at, self.cards[key] = len(self.cards), card
             if self._list.indexOf(card) != at:
                 self._list.insertWidget(at, card)
         for card in old.values():
@@ -148,6 +156,7 @@ class HealthView(View):
     def _link_names(self, finding: Finding) -> list[str]:
         applies = {
             "Test Spawning": finding.needs_spawn_test,
+            "System Cron": finding.needs_spawn_test,
             "Show Events": finding.hooks and finding.id != "missing-update-checks",
             "Show Locks": finding.locks and "Locks" in self.context.view_titles,
             "Ignore": True,
@@ -155,17 +164,37 @@ class HealthView(View):
         return [name for name, is_shown in applies.items() if is_shown]
 
     def _fix(self, key: _Key) -> None:
-        if fix := self.cards[key].finding.fix:
-            self.context.writes.start(fix_write(key[0], fix))
+        session, finding = key[0], self.cards[key].finding
+        if not finding.fix:
+            self._catch_up(session, finding)
+            return
+        write = fix_write(session, finding.fix)
+        if finding.id == MISSED_POSTS:
+            # Their new events would wait for a cron that may not be running.
+            write = replace(write, done=lambda _: self._catch_up(session, finding))
+        self.context.writes.start(write)
+
+    def _catch_up(self, session: Session, finding: Finding) -> None:
+        session.run(
+            self,
+            partial(catch_up_write, session, finding, lambda runs: RunResults(self, runs).open()),
+            lambda write: self.context.writes.start(write) if write else session.refresh(),
+            partial(show_error, self),
+        )
 
     def _follow(self, key: _Key, link: str) -> None:
         session, finding = key[0], self.cards[key].finding
         if link == "Test Spawning":
             self._test(session)
+        elif link == "System Cron":
+            self._test(session, now=False)
         elif link == "Ignore":
             self._ignore(session, finding.id, True)
         elif link == "Show Locks":
-            self.context.open_view("Locks")
+            if isinstance(locks := self.context.open_view("Locks"), LocksView):
+                locks.table.reveal(
+                    lambda row: row.session is session and row.lock.name in finding.locks
+                )
         elif isinstance(events := self.context.open_view("Events"), EventsView):
             hooks = set(finding.hooks)
             events.reveal(lambda of, event: of is session and event.hook in hooks)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QButtonGroup, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QButtonGroup, QSizePolicy, QWidget
 
-from cronloupe_gui.kit.widgets import STRETCH, caption, row
+from cronloupe_gui.kit.widgets import STRETCH, ToolButton, caption, row
 
 
 class Chips(QWidget):
@@ -16,7 +16,7 @@ class Chips(QWidget):
         self._labels = list(labels)
         self.counts: list[int] = []
         self._group = QButtonGroup(self)
-        self.buttons = [QToolButton() for _ in labels]
+        self.buttons = [ToolButton() for _ in labels]
         self.setLayout(row(*self.buttons, STRETCH, spacing=2))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         for at, chip in enumerate(self.buttons):

@@ -11,6 +11,7 @@ from cronloupe_gui.kit.settings import recall, remember
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SHORT_UNITS = {"second": "s", "minute": "min", "hour": "h"}
+_ODD_SECONDS = re.compile(r"(minutes?) \d+ seconds?")
 _UNIT = re.compile(r"\b(second|minute|hour)s?\b")
 
 
@@ -56,9 +57,14 @@ def how_often(interval: int) -> str:
     return f"every {words.removeprefix('1 ') if words.count(' ') == 1 else words}"
 
 
+def calm(words: str) -> str:
+    """A duration or relative time without the seconds that follow its minutes."""
+    return _ODD_SECONDS.sub(r"\1", words)
+
+
 def brief(words: str) -> str:
     """A duration or relative time with short units, for a table cell: "in 2 h 5 min"."""
-    return _UNIT.sub(lambda unit: _SHORT_UNITS[unit[1]], words)
+    return _UNIT.sub(lambda unit: _SHORT_UNITS[unit[1]], calm(words))
 
 
 def _in_zone(moment: datetime, zone: tzinfo | None) -> datetime:

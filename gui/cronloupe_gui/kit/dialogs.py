@@ -1,8 +1,10 @@
 """Questions and reports. They open without a nested event loop and answer through callbacks."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QListWidget, QPushButton, QWidget
 
 from cronloupe_core.errors import CronloupeError
@@ -14,6 +16,7 @@ from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading, row
 
 Role = QDialogButtonBox.ButtonRole
+_MOST_ROWS = 11
 
 
 class Dialog(QDialog):
@@ -30,6 +33,18 @@ class Dialog(QDialog):
         self.buttons.addButton(widget, role)
         widget.setDefault(default)
         return widget
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        # Qt would have Tab go to the button that was added first, wherever that stands.
+        self.buttons.setFocusProxy(None)  # type: ignore[arg-type]
+        self.buttons.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        for first, second in pairwise(sorted(self.buttons.buttons(), key=QWidget.x)):
+            self.setTabOrder(first, second)
+
+    def accept_on_ctrl_return(self, widget: QPushButton) -> None:
+        """For a form with a text box, where Return starts a new line."""
+        QShortcut(QKeySequence("Ctrl+Return"), self).activated.connect(widget.click)
 
 
 class Question(Dialog):
@@ -57,13 +72,14 @@ class Question(Dialog):
         for note in notes:
             body.addWidget(Notice(note))
         if lines:
-            body.addWidget(_listing(lines))
+            body.addWidget(_Listing(lines))
+            self.setAccessibleDescription("\n".join(map(printable, lines[:_MOST_ROWS])))
         self.content = body
         icon = IconLabel("warning" if offer and tone is Tone.BAD else TONE_ICONS[tone], tone, 28)
         top = row(column(icon, STRETCH), body, spacing=14)
         top.setStretchFactor(body, 1)
         self.setLayout(column(top, self.buttons, spacing=18, margins=20))
-        self.setMinimumWidth(680 if lines else 480)
+        self.setMinimumWidth(480)
 
         close = button("Cancel" if offer else "Close", self.reject)
         self.add_button(close, Role.RejectRole, default=True)
@@ -79,19 +95,30 @@ class Question(Dialog):
         # Qt would keep the height that the text needs in a narrower dialog.
         self.ensurePolished()
         width = max(self.minimumWidth(), self.minimumSizeHint().width())
+        self.setMinimumWidth(width)
         self.resize(width, self.heightForWidth(width))
         super().open()
 
 
-def _listing(lines: Sequence[str]) -> QListWidget:
-    listing = QListWidget()
-    listing.setAccessibleName("Details")
-    listing.setSelectionMode(QListWidget.SelectionMode.NoSelection)
-    listing.setWordWrap(True)
-    listing.addItems([printable(line[:500]) for line in lines])
-    wrapped = sum(len(line) // 85 + 1 for line in lines)
-    listing.setFixedHeight(min(wrapped, 11) * (listing.fontMetrics().height() + 6) + 12)
-    return listing
+class _Listing(QListWidget):
+    """As wide as its lines, up to a width at which they wrap."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        super().__init__()
+        shown = [printable(line[:500]) for line in lines]
+        self.setAccessibleName("Details")
+        self.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setWordWrap(True)
+        self.addItems(shown)
+        metrics = self.fontMetrics()
+        widths = [metrics.horizontalAdvance(line) for line in shown[:_MOST_ROWS]]
+        width = min(max(*widths, 400), metrics.averageCharWidth() * 105)
+        rows = sum(each // (width + 1) + 1 for each in widths)
+        self.setMinimumWidth(width + 44)
+        self.setFixedHeight(min(rows, _MOST_ROWS) * (metrics.height() + 6) + 12)
+        if len(shown) <= _MOST_ROWS and rows == len(shown):
+            self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # There is nothing to scroll to.
 
 
 def show_error(parent: QWidget | None, error: Exception) -> None:

@@ -194,12 +194,17 @@ class Grid(QTableView, Generic[R]):
             self.copy_wanted.emit()
         else:
             super().keyPressEvent(event)
+            if event.key() == Qt.Key.Key_Down and not self.selectionModel().hasSelection():
+                self.selectRow(self.currentIndex().row())
 
     def moveCursor(self, action: QTableView.CursorAction, held: Qt.KeyboardModifier) -> QModelIndex:
         # Qt would move along the row, which shows nothing where whole rows are selected.
         if action in (QTableView.CursorAction.MoveHome, QTableView.CursorAction.MoveEnd):
             at = 0 if action == QTableView.CursorAction.MoveHome else len(self.rows) - 1
             return self._model.index(at, self.columnAt(0))
+        if action == QTableView.CursorAction.MoveDown and not self.selectionModel().hasSelection():
+            # The row that has the cursor is not selected yet, and must not be passed over.
+            return self._model.index(max(self.currentIndex().row(), 0), self.columnAt(0))
         return super().moveCursor(action, held)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -217,10 +222,12 @@ class Grid(QTableView, Generic[R]):
             if not self.isColumnHidden(at)
         ]
         spare = self.viewport().width() - sum(width for _, width, _ in shown)
+        if spare < 0:  # The wide ones give most, so that none is squeezed out.
+            shown = [(at, width, width if grow else 0) for at, width, grow in shown]
         shares = sum(grow for _, _, grow in shown) or 1
         self._fitting = True
         for at, width, grow in shown:
-            self.setColumnWidth(at, max(width + spare * grow // shares, width * 2 // 3))
+            self.setColumnWidth(at, max(width + spare * grow // shares, width // 2))
         self._fitting = False
 
     def show_column(self, title: str, shown: bool) -> None:

@@ -105,12 +105,17 @@ class Inspector(QScrollArea):
 def _update(widget: QWidget, old: Part, new: Part) -> bool:
     if not (isinstance(old, Facts) and isinstance(new, Facts)) or old.heading != new.heading:
         return False
-    if [name for name, _ in old.pairs] != [name for name, _ in new.pairs]:
+    if _shape(old) != _shape(new):
         return False
     paragraphs: Iterable[Paragraph] = widget.findChildren(Paragraph)
     for paragraph, (_, value) in zip(paragraphs, new.pairs, strict=True):
         paragraph.setText(printable(value))
     return True
+
+
+def _shape(part: Facts) -> list[tuple[str, bool]]:
+    """Each name, and whether its value is a hash or an address that needs the whole width."""
+    return [(name, len(value) > 24 and " " not in value) for name, value in part.pairs]
 
 
 def _wrap(layout: QLayout) -> QWidget:
@@ -150,9 +155,16 @@ def _facts(part: Facts) -> QWidget:
     grid.setHorizontalSpacing(10)
     grid.setColumnMinimumWidth(0, 68)
     grid.setColumnStretch(1, 1)
-    for at, (name, value) in enumerate(part.pairs):
-        grid.addWidget(Label(name, Tone.MUTED), at, 0, Qt.AlignmentFlag.AlignTop)
-        grid.addWidget(Paragraph(printable(value)), at, 1, Qt.AlignmentFlag.AlignTop)
+    at, top = 0, Qt.AlignmentFlag.AlignTop
+    for (name, is_wide), (_, value) in zip(_shape(part), part.pairs, strict=True):
+        grid.addWidget(Label(name, Tone.MUTED), at, 0, top)
+        text = Paragraph(printable(value))
+        if is_wide:
+            text.setFont(code_font())
+            grid.addWidget(text, at + 1, 0, 1, 2, top)
+        else:
+            grid.addWidget(text, at, 1, top)
+        at += 1 + is_wide
     return _wrap(grid)
 
 
@@ -166,7 +178,7 @@ def code_box(text: str) -> QPlainTextEdit:
     box.setReadOnly(True)
     box.setTabChangesFocus(True)
     box.setFont(code_font())
-    lines = sum(len(line) // 34 + 1 for line in text[:1000].splitlines())
+    lines = sum(len(line) // 26 + 1 for line in text[:1000].splitlines())
     box.setFixedHeight(min(max(lines, 1), 12) * box.fontMetrics().lineSpacing() + 22)
     return box
 

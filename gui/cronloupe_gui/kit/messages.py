@@ -194,16 +194,29 @@ class Toast(QFrame):
         self._icon = IconLabel("ok", Tone.GOOD)
         self.label = ElidedLabel()
         self.offer_button = link_button("", self._take_offer)
-        close = icon_button("close", "Dismiss", self.hide)
-        self.setLayout(row(self._icon, self.label, self.offer_button, close, margins=(12, 5, 5, 5)))
+        self._details: Callable[[], object] | None = None
+        self._details_button = link_button("Details", lambda: self._details and self._details())
+        buttons = (
+            self._details_button,
+            self.offer_button,
+            icon_button("close", "Dismiss", self.hide),
+        )
+        self.setLayout(row(self._icon, self.label, *buttons, margins=(12, 5, 5, 5)))
         self._timer = QTimer(self)
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self.hide)
         parent.installEventFilter(self)
         self.hide()
 
-    def say(self, text: str, offer: Offer | None = None, tone: Tone = Tone.GOOD) -> None:
-        self._offer = offer
+    def say(
+        self,
+        text: str,
+        offer: Offer | None = None,
+        tone: Tone = Tone.GOOD,
+        details: Callable[[], object] | None = None,
+    ) -> None:
+        self._offer, self._details = offer, details
+        self._details_button.setVisible(details is not None)
         self._icon.show_icon(TONE_ICONS[tone], tone)
         self.label.setText(text)
         self.offer_button.setText(offer.text if offer else "")

@@ -43,6 +43,7 @@ class Colours:
     outline: str
     selection: str
     accent: str
+    ring: str
     danger: str
     faint: str
     text: str
@@ -64,6 +65,7 @@ LIGHT = Colours(
     outline="#cdd2da",
     selection="#dbe7ff",
     accent="#2b66e8",
+    ring="#9dbcff",
     danger="#cf2e2e",
     faint="#a6adb9",
     text="#1b2029",
@@ -84,6 +86,7 @@ DARK = Colours(
     outline="#464a54",
     selection="#263d68",
     accent="#3570ee",
+    ring="#b4ccff",
     danger="#cf3535",
     faint="#666c79",
     text="#e7e9ee",

@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable
 from typing import Literal, TypeVar
 
-from PySide6.QtCore import QSize, QSizeF, Qt
-from PySide6.QtGui import QAction, QFont, QPainter, QTextOption
+from PySide6.QtCore import QMimeData, QSize, QSizeF, Qt
+from PySide6.QtGui import QAction, QFont, QKeyEvent, QPainter, QTextOption
 from PySide6.QtWidgets import (
+    QAbstractButton,
     QBoxLayout,
     QFrame,
     QHBoxLayout,
@@ -29,6 +30,8 @@ from cronloupe_gui.kit.theme import Tone, scaled_font
 STRETCH = None  # In `row` and `column`: the gap that takes up spare room.
 Margins = int | tuple[int, int, int, int]
 Box = TypeVar("Box", bound=QBoxLayout)
+# A long hook name wraps after an underscore.
+_LONG_WORD, _BREAK = re.compile(r"\S{28,}"), "\u200b"
 
 
 def row(*items: QWidget | QLayout | None, spacing: int = 8, margins: Margins = 0) -> QHBoxLayout:
@@ -148,24 +151,58 @@ class Paragraph(QTextEdit):
 
     def setText(self, text: str) -> None:
         shown = text if len(text) <= 4000 else f"{text[:4000]}…"
+        shown = _LONG_WORD.sub(lambda word: word[0].replace("_", f"_{_BREAK}"), shown)
         if shown != self.toPlainText():
             self.setPlainText(shown)
+
+    def createMimeDataFromSelection(self) -> QMimeData:
+        data = QMimeData()
+        text = self.textCursor().selectedText()
+        data.setText(text.replace(f"_{_BREAK}", "_").replace("\u2029", "\n"))
+        return data
 
     def _fit(self, size: QSizeF) -> None:
         self.setFixedHeight(max(round(size.height()), self.fontMetrics().height()))
 
 
+def _click_on_return(widget: QAbstractButton, event: QKeyEvent) -> bool:
+    """Qt would do nothing, or press the dialog's default button instead of the focused one."""
+    is_return = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+    if is_return and not event.isAutoRepeat():
+        widget.click()
+    return is_return
+
+
+class _PushButton(QPushButton):
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not _click_on_return(self, event):
+            super().keyPressEvent(event)
+
+
+class ToolButton(QToolButton):
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not _click_on_return(self, event):
+            super().keyPressEvent(event)
+
+
+def action_button(action: QAction) -> QToolButton:
+    widget = ToolButton()
+    widget.setDefaultAction(action)
+    widget.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    return widget
+
+
 def button(
     text: str, clicked: Callable[[], object], kind: Literal["", "primary", "danger"] = ""
 ) -> QPushButton:
-    widget = QPushButton(caption(text))
+    widget = _PushButton(caption(text))
     widget.setProperty("kind", kind)
     widget.clicked.connect(lambda: clicked())
     return widget
 
 
 def link_button(text: str, clicked: Callable[[], object]) -> QToolButton:
-    widget = QToolButton()
+    widget = ToolButton()
     widget.setText(caption(text))
     widget.setProperty("kind", "link")
     widget.clicked.connect(lambda: clicked())
@@ -173,7 +210,7 @@ def link_button(text: str, clicked: Callable[[], object]) -> QToolButton:
 
 
 def icon_button(icon: str, name: str, clicked: Callable[[], object]) -> QToolButton:
-    widget = QToolButton()
+    widget = ToolButton()
     set_icon(widget, icon, Tone.MUTED)
     widget.setAccessibleName(name)
     widget.setToolTip(tooltip(name))

@@ -6,10 +6,10 @@ from datetime import UTC
 from typing import NamedTuple
 
 from cronloupe_core.locks.lock import Lock, LockState
-from cronloupe_core.text import duration, relative, to_text
-from cronloupe_gui.kit.clock import brief, clock
+from cronloupe_core.text import duration, printable, relative, to_text
+from cronloupe_gui.kit.clock import brief, calm, clock
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
-from cronloupe_gui.kit.inspector import Facts, Part, Prose, Title
+from cronloupe_gui.kit.inspector import Code, Facts, Part, Prose, Title
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
@@ -49,9 +49,9 @@ def _expires(row: Row) -> str:
 SPEC = TableSpec[Row](
     "lock",
     [
+        Column("State", _state, 104, lambda row: list(_PILLS).index(row.lock.state)),
         SITE_COLUMN,
         Column("Name", lambda row: row.lock.name, 230, grow=4),
-        Column("State", _state, 104, lambda row: list(_PILLS).index(row.lock.state)),
         Column("Owner", lambda row: row.lock.owner, 140, grow=1, tone=Tone.MUTED),
         Column("Age", _age, 105, lambda row: -(row.lock.taken or math.inf), grow=1, live=True),
         Column("Expires", _expires, 135, lambda row: row.lock.expires or math.inf, live=True),
@@ -71,12 +71,12 @@ def lock_parts(row: Row) -> list[Part]:
     zone = snapshot.zone if snapshot else UTC
     facts = [("Owner", lock.owner), ("Blocks", lock.blocks)]
     if lock.taken:
-        age = duration(max(row.now - lock.taken, 0))
+        age = calm(duration(max(row.now - lock.taken, 0)))
         facts += [("Taken", clock.exact(lock.taken, zone)), ("Age", age)]
     if lock.expires:
         left = lock.expires - row.now
         facts.append(("Expires" if left >= 0 else "Expired", clock.exact(lock.expires, zone)))
-        facts.append(("Time left" if left >= 0 else "Overdue", duration(abs(left))))
+        facts.append(("Time left" if left >= 0 else "Overdue", calm(duration(abs(left)))))
     if row.last_beat:
         facts.append(("Heartbeat", f"Expiry moved {relative(row.last_beat - row.now)}"))
     return [
@@ -85,7 +85,10 @@ def lock_parts(row: Row) -> list[Part]:
         Prose(f"Why it is {lock.state}", lock.reason),
         Prose("What releasing does", lock.effect),
         *(
-            Prose(f"Row {stored.name}", to_text(stored.value) or "(empty)", Tone.MUTED)
+            Code(
+                "Value" if len(lock.rows) == 1 else f"Value of {printable(stored.name)}",
+                to_text(stored.value) or "(empty)",
+            )
             for stored in lock.rows
         ),
         *([Facts("Stored", lock.details)] if lock.details else []),

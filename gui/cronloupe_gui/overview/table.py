@@ -15,7 +15,7 @@ from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.site_row import short_name, site_state
+from cronloupe_gui.shell.site_row import name_order, short_name, site_state
 
 _URGENCY = {Tone.BAD: 0, Tone.WARNING: 1, Tone.MUTED: 3}
 _UNKNOWN = "?"
@@ -92,16 +92,16 @@ def _full_age(line: SiteLine) -> str:
 
 
 def _urgency(line: SiteLine) -> tuple[int, str]:
-    return _URGENCY.get(line.state.tone, 2), line.name.casefold()
+    return _URGENCY.get(line.state.tone, 2), name_order(line.name)
 
 
 SPEC: TableSpec[SiteLine] = TableSpec(
     "site",
     [
-        Column("Site", lambda line: line.name, 180, grow=2),
-        Column("State", lambda line: line.state, 172, _urgency),
+        Column("Site", lambda line: line.name, 150, lambda line: name_order(line.name), grow=2),
+        Column("State", lambda line: line.state, 164, _urgency),
         Column("Events", _figure(_events), 72, _by(lambda s: s.events), right=True),
-        Column("Most overdue", _figure(_overdue), 170, _by(lambda s: s.overdue_seconds), grow=3),
+        Column("Most overdue", _figure(_overdue), 210, _by(lambda s: s.overdue_seconds), grow=3),
         Column("Stale locks", _figure(_stale_locks), 90, _by(lambda s: s.stale_locks), right=True),
         Column(
             "Row size",
@@ -110,7 +110,7 @@ SPEC: TableSpec[SiteLine] = TableSpec(
             _by(lambda summary: summary.row_size),
             right=True,
         ),
-        Column("Read", _age, 104, _by(lambda s: s.read_at), _full_age, tone=Tone.MUTED, live=True),
+        Column("Read", _age, 88, _by(lambda s: s.read_at), _full_age, tone=Tone.MUTED, live=True),
     ],
     key=lambda line: line.session,
     filters=[

@@ -78,8 +78,13 @@ class OverviewView(TableView[SiteLine]):
 
     def describe_many(self, rows: list[SiteLine]) -> Sequence[Part]:
         hint = "Select any number of sites, then show their events or locks together."
-        title = [Title(f"{count(len(rows), 'site')} selected")] if rows else []
-        return [*title, Prose("", hint, Tone.MUTED)]
+        lines = rows or self.table.all_rows
+        numbers = [(each.label, len(list(filter(each.keep, lines)))) for each in SPEC.filters]
+        return [
+            Title(count(len(lines), "site") + " selected" * bool(rows)),
+            Facts("", [(label, f"{number:,}") for label, number in numbers]),
+            Prose("", hint, Tone.MUTED),
+        ]
 
     def _open(self, title: str, rows: list[SiteLine]) -> None:
         self.context.workspace.select([row.session for row in rows])

@@ -57,7 +57,7 @@ def _exact(row: Row, moment: float | None) -> str:
 SCHEDULED = Column[Row](
     "Scheduled",
     _when,
-    135,
+    120,
     sort=lambda row: (row.action.scheduled or 0, row.action.id),
     full=lambda row: _exact(row, row.action.scheduled),
     live=True,
@@ -65,12 +65,12 @@ SCHEDULED = Column[Row](
 SPEC = TableSpec[Row](
     "action",
     [
-        Column("ID", lambda row: str(row.action.id), 76, tone=Tone.MUTED, right=True),
-        Column("Hook", lambda row: row.action.hook, 220, grow=4),
-        Column("Status", _status, 112, live=True),
+        Column("Status", _status, 108, live=True),
+        Column("Hook", lambda row: row.action.hook, 250, grow=4),
         SCHEDULED,
-        Column("Group", lambda row: row.action.group, 90, grow=1, tone=Tone.MUTED),
-        Column("Arguments", lambda row: row.summary, 130, grow=2, tone=Tone.MUTED),
+        Column("Group", lambda row: row.action.group, 100, grow=1, tone=Tone.MUTED),
+        Column("Arguments", lambda row: row.summary, 120, grow=2, tone=Tone.MUTED),
+        Column("ID", lambda row: str(row.action.id), 72, tone=Tone.MUTED, right=True),
     ],
     key=lambda row: (row.session, row.action.id),
     sort_by=SCHEDULED.title,

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QMenu, QToolButton
 
 from cronloupe_core.text import duration
-from cronloupe_gui.kit.clock import TimeDisplay, clock, format_time
+from cronloupe_gui.kit.clock import TimeDisplay, calm, clock, format_time
 from cronloupe_gui.kit.jobs import every
 from cronloupe_gui.kit.theme import Tone, scaled_font
 from cronloupe_gui.kit.widgets import STRETCH, Label, caption, icon_button, row
@@ -44,7 +44,7 @@ class Footer(QFrame):
     def _tick(self) -> None:
         read = [session for session in self._sessions if session.snapshot]
         age = max((time.monotonic() - session.read_at for session in read), default=0)
-        when = "just now" if age < 10 else f"{duration(age)} ago"
+        when = "just now" if age < 10 else f"{calm(duration(age))} ago"
         self._age.setText(f"Updated {when}" if read else "")
         text: str = clock.display
         if len(read) == 1 and (snapshot := read[0].snapshot) and text != TimeDisplay.UTC:

@@ -77,6 +77,7 @@ class Menus:
         _add_choices(self.view.addMenu("Appearance"), Appearance, theme.appearance, theme.choose)
 
         add_item(self.site, "Refresh", window.refresh, "Ctrl+R", "F5")
+        add_item(self.site, "Select All Sites", window.select_all_sites, "Ctrl+Shift+A")
 
         add_item(self.help, "Open the Log Folder", _open_logs)
         add_item(self.help, "About Cronloupe", self._about).setMenuRole(QAction.MenuRole.AboutRole)

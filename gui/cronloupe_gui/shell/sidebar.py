@@ -7,7 +7,7 @@ from cronloupe_core.profile import address
 from cronloupe_core.text import printable
 from cronloupe_gui.kit.widgets import column, row, search_box, tooltip
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.site_row import SESSION_ROLE, SiteRow, site_state
+from cronloupe_gui.shell.site_row import SESSION_ROLE, SiteRow, name_order, site_state
 from cronloupe_gui.shell.workspace import Workspace
 
 _MOST_UNFOLDED = 12  # A larger network starts folded.
@@ -139,4 +139,4 @@ class Sidebar(QFrame):
 
 
 def _order(session: Session) -> tuple[str, str]:
-    return session.profile.group.casefold(), session.name.casefold()
+    return session.profile.group.casefold(), name_order(session.name)

@@ -17,13 +17,11 @@ def site_notes(context: Context, view_lists_failures: bool) -> list[Note]:
         *context.writes.notes[-_MOST_NAMED:],
         *([] if view_lists_failures else _failures(context)),
     ]
-    unconfirmed = [
-        f"“{entry.summary}” on {session.name}"
-        for session in context.workspace.sessions
-        if session.snapshot
-        for entry in session.snapshot.unconfirmed
-    ]
-    if unconfirmed:
+    waiting: dict[str, dict[Session, None]] = {}
+    for session in context.workspace.sessions:
+        for entry in session.snapshot.unconfirmed if session.snapshot else ():
+            waiting.setdefault(entry.summary, {})[session] = None
+    if unconfirmed := [f"“{what}” on {sites_named(list(on))}" for what, on in waiting.items()]:
         text = (
             f"Saved, not yet confirmed: {_some(unconfirmed)}. A request that is still running "
             "could overwrite it. Cronloupe keeps checking, and applies it again if so."

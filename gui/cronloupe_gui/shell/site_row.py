@@ -1,5 +1,7 @@
 """How the sidebar draws a group and a site."""
 
+import re
+from functools import cache
 from typing import Any
 
 from PySide6.QtCore import QEvent, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, Signal
@@ -135,6 +137,12 @@ def short_name(session: Session) -> str:
     """The addresses in a network mostly start alike, so the part that differs stands alone."""
     path = session.blog.path.strip("/") if session.blog else ""
     return printable(f"/{path}") if path else session.name
+
+
+@cache
+def name_order(name: str) -> str:
+    """Client 2 comes before Client 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(12), name.casefold())
 
 
 def _initial(session: Session) -> str:

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from cronloupe_core.text import count
 from cronloupe_gui.kit.columns import Column, R, TableSpec
@@ -17,14 +17,17 @@ from cronloupe_gui.kit.secrecy import secrecy
 from cronloupe_gui.kit.settings import recall_number, remember
 from cronloupe_gui.kit.table import Table
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import column, split, tooltip
+from cronloupe_gui.kit.widgets import action_button, column, split, tooltip
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_row import name_order
 from cronloupe_gui.shell.view import Context, View
 
 T = TypeVar("T")
 
 # For rows that are tuples starting with their Session. It shows when several sites are selected.
-SITE_COLUMN: Column[Any] = Column("Site", lambda row: row[0].name, 120, grow=1)
+SITE_COLUMN: Column[Any] = Column(
+    "Site", lambda row: row[0].name, 120, lambda row: name_order(row[0].name), grow=1
+)
 
 
 def by_site(rows: Iterable[tuple[Session, T]]) -> dict[Session, list[T]]:
@@ -88,7 +91,8 @@ class TableView(View, Generic[R]):
         noun = self.table.spec.noun
         if rows:
             return [Title(f"{count(len(rows), noun)} selected")]
-        return [Prose("", "Select a row to see it in full.", Tone.MUTED)]
+        hint = Prose("", "Select a row to see it in full.", Tone.MUTED)
+        return [hint] if self.table.rows else []
 
     def add_action(self, action: Action[R]) -> None:
         item = QAction(action.text, self)
@@ -145,9 +149,7 @@ class TableView(View, Generic[R]):
         keys = item.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
         item.setIconText(name.removesuffix(f" {self.table.spec.noun.title()}"))
         item.setToolTip(tooltip(f"{name} ({keys})" if keys else name))
-        button = QToolButton()
-        button.setDefaultAction(item)
-        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        button = action_button(item)
         self.table.tools.addWidget(button)
         self.setTabOrder(self._last_tool, button)
         self._last_tool = button

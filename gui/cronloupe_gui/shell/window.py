@@ -59,7 +59,8 @@ class MainWindow(QMainWindow):
         self._root.addWidget(self.welcome)
         self.setCentralWidget(self._root)
         if not self.restoreGeometry(QByteArray.fromBase64(recall("geometry").encode())):
-            self.resize(self.screen().availableSize().boundedTo(QSize(1280, 760)))
+            title_bar = QSize(0, 40)
+            self.resize((self.screen().availableSize() - title_bar).boundedTo(QSize(1360, 820)))
 
         # Many sites answer at once; the view is told once for each batch.
         self._news = QTimer(self)
@@ -102,6 +103,9 @@ class MainWindow(QMainWindow):
     def focus_sites(self) -> None:
         self.sidebar.search_box.setFocus()
         self.sidebar.search_box.selectAll()
+
+    def select_all_sites(self) -> None:
+        self.workspace.select(self.workspace.sessions)
 
     def quit(self) -> None:
         if self.close():

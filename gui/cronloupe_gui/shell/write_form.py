@@ -1,20 +1,20 @@
-"""A dialog that ends in a write. It closes only on success, so what was typed is never lost."""
+"""A dialog that ends in a write. It closes once every site has it, so no typing is lost."""
 
 from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFormLayout, QLayout, QLineEdit, QWidget
 
 from cronloupe_core.errors import Cancelled
 from cronloupe_gui.kit.dialogs import Dialog, Role
-from cronloupe_gui.kit.messages import Activities, Note, Notices
+from cronloupe_gui.kit.messages import Activities, Note, Notices, Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading
+from cronloupe_gui.shell.results import results_of
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.write import T, Write
-from cronloupe_gui.shell.write_flow import WriteFlow
+from cronloupe_gui.shell.write_flow import WriteFlow, sites_named
 from cronloupe_gui.shell.writes import Writes
 
 
@@ -25,6 +25,7 @@ class WriteForm(Dialog):
         super().__init__(parent, title)
         self._writes = writes
         self._flow: WriteFlow[Any] | None = None
+        self._finished: set[Session] = set()  # Sites that an earlier try has changed.
         self._line_height = QLineEdit().sizeHint().height()
         self._lines = QFormLayout()
         self._lines.setContentsMargins(0, 0, 0, 0)
@@ -38,7 +39,7 @@ class WriteForm(Dialog):
         self.add_button(button("Cancel", self.reject), Role.RejectRole)
         self.save_button = button(verb, self.save, "primary")
         self.add_button(self.save_button, Role.AcceptRole, default=True)
-        QShortcut(QKeySequence("Ctrl+Return"), self).activated.connect(self.save_button.click)
+        self.accept_on_ctrl_return(self.save_button)
         parts = (heading(about), self._body, self.notices, self._activities, STRETCH, self.buttons)
         self.setLayout(column(*parts, spacing=14, margins=20))
         self.setMinimumWidth(600)
@@ -55,22 +56,33 @@ class WriteForm(Dialog):
 
     def start(self, write: Write[T]) -> None:
         def done(results: list[tuple[Session, T]]) -> None:
-            self._flow = None
-            self.accept()
+            self._finished.update(session for session, _ in results)
+            if self._flow and self._flow.errors:
+                self.fail(next(iter(self._flow.errors.values())))
+            else:
+                self._flow = None
+                self.accept()
             write.done(results)
 
         self.set_busy(True)
         self.notices.show_notes([])
-        self._flow = self._writes.start(
-            replace(write, done=done, failed=self.fail, form=self, activities=self._activities)
-        )
+        tasks = [task for task in write.tasks if task.session not in self._finished]
+        here = replace(write, tasks=tasks, form=self, activities=self._activities)
+        self._flow = self._writes.start(replace(here, done=done, failed=self.fail))
 
     def fail(self, error: Exception) -> None:
-        self._flow = None
+        flow, self._flow = self._flow, None
         self.set_busy(False)
         self.save_button.setFocus()
-        if not isinstance(error, Cancelled):
-            self.notices.show_notes([Note(str(error), Tone.BAD)])
+        notes = [] if isinstance(error, Cancelled) else [Note(str(error), Tone.BAD)]
+        if flow and notes and len(flow.write.tasks) > 1:
+            ending = results_of(flow)
+            details = Offer("Details", lambda: ending.show(self))
+            notes = [Note(f"{ending.text} {ending.lines[0]}", Tone.BAD, (details,), ending)]
+        if self._finished:
+            saved, verb = sites_named(list(self._finished)), self.save_button.text()
+            notes.append(Note(f"It is saved on {saved}. {verb} tries only the rest again."))
+        self.notices.show_notes(notes)
 
     def set_busy(self, busy: bool) -> None:
         self._body.setEnabled(not busy)

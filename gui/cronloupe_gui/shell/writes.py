@@ -10,11 +10,11 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from cronloupe_core.errors import Cancelled, CronBusy, CronloupeError, Overwritten, Unreachable
-from cronloupe_core.text import count
 from cronloupe_core.writing.result import Outcome, WriteOptions, WriteResult
-from cronloupe_gui.kit.dialogs import Question, show_error
+from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.messages import Activities, Note, Offer, Toast
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.results import results_of, written_by
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.workspace import Workspace
 from cronloupe_gui.shell.write import T, Write, undo_write
@@ -88,17 +88,18 @@ class Writes(QObject):
             write.done(
                 [(t.session, results[t.session]) for t in write.tasks if t.session in results]
             )
-            self._announce(write, results)
+            self._announce(flow)
         elif first_error and write.failed:
             write.failed(first_error)
         elif isinstance(first_error, CronloupeError) and len(write.tasks) == 1 and not cancelled:
             show_error(self._window, first_error)
-        if len(write.tasks) > 1 and not cancelled:
-            self._list_results(flow)
+        if len(write.tasks) > 1 and errors and not cancelled and not write.form:
+            results_of(flow).show(self._window)
         self.changed.emit()
 
-    def _announce(self, write: Write[T], results: dict[Session, T]) -> None:
-        written = {s: result for s, result in results.items() if isinstance(result, WriteResult)}
+    def _announce(self, flow: WriteFlow[T]) -> None:
+        write = flow.write
+        written = written_by(flow)
         if not written:
             return
         what = f"{write.verb} {write.what}"
@@ -110,26 +111,12 @@ class Writes(QObject):
         unsure = any(each.outcome is Outcome.UNCONFIRMED for each in written.values())
         first, *others = written.values()
         text = f"{what}{', saved but not yet confirmed' * unsure}" if others else first.message
-        self._toast.say(
-            f"{sites_named(list(written))}: {text}", offer, Tone.WARNING if unsure else Tone.GOOD
-        )
-
-    def _list_results(self, flow: WriteFlow[T]) -> None:
-        write, errors = flow.write, flow.errors
-        lines = [f"{session.name}: failed. {error}" for session, error in errors.items()]
-        lines += [
-            f"{session.name}: {result.message}"
-            for session, result in flow.results.items()
-            if isinstance(result, WriteResult)
-        ]
-        if lines:
-            Question(
-                self._window,
-                f"{write.verb} {write.what}",
-                f"Done on {len(flow.results)} of {count(len(write.tasks), 'site')}.",
-                tone=Tone.WARNING if errors else Tone.GOOD,
-                lines=lines,
-            ).open()
+        if others or list(written) != self._workspace.selected:
+            text = f"{sites_named(list(written))}: {text}"
+        ending = results_of(flow)
+        # A toast has room for one line.
+        details = partial(ending.show, self._window) if others or len(text) > 100 else None
+        self._toast.say(text, offer, ending.tone, details)
 
     def _reapply_overwritten(self, session: Session) -> None:
         if session in self._reapplying or session.error or not session.snapshot:

@@ -1,6 +1,7 @@
 """What to tell the user of a site that was read from a file or a server."""
 
 from cronloupe_core.importing.draft import Draft
+from cronloupe_core.profile import Profile
 from cronloupe_gui.kit.messages import Note
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.sites.fields import SOURCE_NAMES
@@ -15,3 +16,9 @@ def draft_notes(draft: Draft) -> list[Note]:
     if draft.missing:
         return [Note(f"Please enter {', '.join(draft.missing)}. {text}".strip(), Tone.WARNING)]
     return [Note(text)] if text else []
+
+
+def has_guessed_name(profile: Profile) -> bool:
+    """Named after its database or a folder, for want of a domain. The site's title is better."""
+    folders = profile.path.replace("\\", "/").split("/")
+    return "." not in profile.name and profile.name in (profile.database, *folders)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QFormLayout, QPlainTextEdit, QTabWidget, QWidget
 
 from cronloupe_core.access.trust import UnknownHostKey
@@ -39,7 +40,7 @@ _SSH_FIELDS = (
 
 class ImportDialog(Dialog):
     def __init__(self, parent: QWidget, found: Callable[[Import], object]) -> None:
-        super().__init__(parent, "Import Sites")
+        super().__init__(parent, "Add Sites")
         self._found = found
         self._search: tuple[Progress, Activity] | None = None
         self.text = QPlainTextEdit()
@@ -54,13 +55,24 @@ class ImportDialog(Dialog):
         self.tabs.addTab(self._ssh_page(), "SSH Account")
         self.notices, self._activities = Notices(), Activities()
         self.add_button(button("Cancel", self.reject), Role.RejectRole)
-        self.add_button(button("Continue", self._go, "primary"), Role.AcceptRole, default=True)
-        parts = (heading("Import sites"), self.tabs, self.notices, self._activities, self.buttons)
+        go = self.add_button(button("Continue", self._go, "primary"), Role.AcceptRole, default=True)
+        self.accept_on_ctrl_return(go)
+        parts = (
+            heading("Add sites from a file or a server"),
+            self.tabs,
+            self.notices,
+            self._activities,
+            self.buttons,
+        )
         self.setLayout(column(*parts, spacing=12, margins=20))
         self.resize(600, 420)
         self.finished.connect(self._stop)
         accept_drops(self, self.read_paths, self.text.setPlainText)
         self.text.setFocus()
+
+    def show_ssh(self) -> None:
+        self.tabs.setCurrentIndex(1)
+        self.ssh["server"].widget.setFocus()
 
     def read_paths(self, paths: Sequence[str]) -> None:
         self._start(partial(_read_paths, paths))
@@ -85,6 +97,8 @@ class ImportDialog(Dialog):
     def _ssh_page(self) -> QWidget:
         form = QFormLayout()
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        form.setLabelAlignment(Qt.AlignmentFlag.AlignRight)
+        form.setHorizontalSpacing(12)
         for each in self.ssh.values():
             form.addRow(Label(each.field.label), each.widget)
         page = QWidget()

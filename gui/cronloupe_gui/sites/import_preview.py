@@ -29,7 +29,7 @@ class ImportPreview(Dialog):
     def __init__(
         self, parent: QWidget, workspace: Workspace, found: Import, saved: Callable[[Saved], object]
     ) -> None:
-        super().__init__(parent, "Import Sites")
+        super().__init__(parent, "Add Sites")
         self._workspace, self._saved = workspace, saved
         self.drafts = list(found.drafts)
         self._known = {_place(session.profile) for session in workspace.saved}
@@ -53,7 +53,7 @@ class ImportPreview(Dialog):
         self.add_button(button("Cancel", self.reject), Role.RejectRole)
         self._add = button("", self._save, "primary")
         self.add_button(self._add, Role.AcceptRole, default=True)
-        share = link_button("Give All This Group, Colour and Environment", self._share)
+        share = link_button("Use This Group, Colour and Environment for All", self._share)
         body = row(self.list, column(self.form, self.notices), spacing=18)
         body.setStretchFactor(self.list, 1)
         title = heading(f"Found {count(len(self.drafts), 'site')}")

@@ -24,6 +24,8 @@ from cronloupe_gui.shell.menus import add_item
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.window import MainWindow
 from cronloupe_gui.shell.write_flow import sites_named
+from cronloupe_gui.sites.completing import Completer
+from cronloupe_gui.sites.drafts import has_guessed_name
 from cronloupe_gui.sites.drops import accept_drops
 from cronloupe_gui.sites.fields import COLOURS, ENVIRONMENTS
 from cronloupe_gui.sites.import_dialog import ImportDialog
@@ -42,12 +44,17 @@ class SiteManager(QObject):
         super().__init__(window)
         self._window, self._workspace = window, window.workspace
         self._passwords = Passwords(window, window.workspace)
+        self._completer = Completer(window.workspace)
         self._workspace.secrets_for = self._passwords.secrets_for
         self._workspace.load_failed.connect(self._show_error)
         self._workspace.selection_changed.connect(self._enable)
         self._workspace.listed.connect(self._enable)
         window.context.remedies.append(self._remedies)
-        window.first_steps[:0] = [Offer("Add a Site…", self.add), Offer("Import…", self.import_)]
+        window.first_steps[:0] = [
+            Offer("Add a Site…", self.add),
+            Offer("Connect over SSH…", self._over_ssh),
+            Offer("Import…", self.import_),
+        ]
         window.sidebar.tools.addWidget(icon_button("add", "Add a site", self.add))
         accept_drops(window, lambda paths: self.import_().read_paths(paths), self._import_text)
         self._build_menus(window.menus.file, window.menus.site)
@@ -73,11 +80,15 @@ class SiteManager(QObject):
         dialog.open()
         return dialog
 
+    def _over_ssh(self) -> None:
+        self.import_().show_ssh()
+
     def _build_menus(self, file: QMenu, site: QMenu) -> None:
         first = file.actions()[0]
         self._export_item = add_item(file, "Export Sites…", self._export)
         opening = [
             add_item(file, "Add Site…", self.add, "Ctrl+Shift+N"),
+            add_item(file, "Connect over SSH…", self._over_ssh, "Ctrl+Shift+O"),
             add_item(file, "Import Sites…", self.import_, "Ctrl+O"),
             self._export_item,
             add_item(file, "Go to Site…", self._quick_open, "Ctrl+P"),
@@ -134,12 +145,12 @@ class SiteManager(QObject):
             return
         [draft] = found.drafts
         profile = draft.profile
-        # A name that only repeats the database's gives way to the site's own.
-        name = "" if profile.name == profile.database else self._workspace.free_name(profile.name)
+        name = "" if has_guessed_name(profile) else self._workspace.free_name(profile.name)
         notes = (*draft.notes, *found.notes)
         self.add(replace(draft, profile=replace(profile, name=name), notes=notes))
 
     def _imported(self, saved: Saved) -> None:
+        self._completer.expect(draft.profile for draft in saved.drafts)
         self._saved(saved, False)
         self._window.context.toast.say(f"Added {count(len(saved.drafts), 'site')}")
         self._window.open_view("Overview")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
@@ -30,7 +31,13 @@ class Passwords:
         self._declined: set[tuple[str, Secret]] = set()
 
     def secrets_for(self, profile: Profile) -> Secrets:
-        return SiteSecrets(profile, self._prompt, self.typed(profile), saved=not profile.demo)
+        return SiteSecrets(
+            profile,
+            self._prompt,
+            self.typed(profile),
+            saved=not profile.demo,
+            from_site=partial(_configured, profile),
+        )
 
     def typed(self, profile: Profile) -> dict[Secret, str]:
         return dict(self._typed[profile.id])
@@ -89,3 +96,9 @@ class Passwords:
         if remember:
             window = self._window
             self._workspace.store_lane.submit(window, save, failed=lambda e: show_error(window, e))
+
+
+def _configured(profile: Profile, secret: Secret) -> str | None:
+    from cronloupe_core.importing.folder import configured_secret
+
+    return configured_secret(profile, secret)

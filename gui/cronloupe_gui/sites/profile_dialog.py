@@ -36,7 +36,7 @@ from cronloupe_gui.sites.steps import Steps
 
 if TYPE_CHECKING:
     from cronloupe_core.diagnosis import Step
-    from cronloupe_core.installs import FoundInstall
+    from cronloupe_core.importing.installs import FoundInstall
 
 
 class ProfileDialog(Dialog):
@@ -93,7 +93,7 @@ class ProfileDialog(Dialog):
         self.form.edited.connect(self._stop)
         self.finished.connect(self._stop)
         self.notices.show_notes(draft_notes(draft))
-        self.form.go_to("name" if is_saved or draft.profile.sqlite_file else "host")
+        self.form.go_to("name" if draft.profile.database or draft.profile.sqlite_file else "host")
         self.form.mark(missing_keys(draft))
 
     def _draft(self) -> Draft | None:
@@ -217,7 +217,7 @@ def _diagnose(
     show: Callable[[Step], None],
 ) -> Sequence[FoundInstall]:
     from cronloupe_core.diagnosis import test_connection
-    from cronloupe_core.installs import find_installs
+    from cronloupe_core.importing.installs import find_installs
     from cronloupe_core.site import Site
 
     is_open = False

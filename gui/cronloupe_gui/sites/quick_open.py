@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QListWidget, QListWidgetItem, QWidge
 from cronloupe_gui.kit.dialogs import Dialog
 from cronloupe_gui.kit.widgets import column, search_box
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.site_row import SESSION_ROLE, SiteRow
+from cronloupe_gui.shell.site_row import SESSION_ROLE, SiteRow, name_order
 from cronloupe_gui.shell.workspace import Workspace
 
 _MOST_SHOWN = 100
@@ -42,7 +42,12 @@ class QuickOpen(Dialog):
 
         def rank(session: Session) -> tuple[bool, bool, bool, str]:
             name = session.name.casefold()
-            return not name.startswith(typed), typed not in name, bool(session.network), name
+            return (
+                not name.startswith(typed),
+                typed not in name,
+                bool(session.network),
+                name_order(name),
+            )
 
         found = (session for session in self._workspace.sessions if session.matches(text))
         self.matches = sorted(found, key=rank)[:_MOST_SHOWN]

@@ -6,8 +6,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPen
 
 from cronloupe_core.cron.status import Status, status
+from cronloupe_core.cron.timeline import PILE_UP, Lane, Window
 from cronloupe_core.text import duration, printable
-from cronloupe_core.timeline import PILE_UP, Lane, Window
 from cronloupe_gui.kit.theme import Tone, colour, scaled_font, theme
 from cronloupe_gui.timeline.picture import Picture
 

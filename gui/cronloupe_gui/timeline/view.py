@@ -6,9 +6,9 @@ from functools import partial
 from PySide6.QtWidgets import QStackedWidget, QTabBar
 
 from cronloupe_core.cron.event import Event
+from cronloupe_core.cron.timeline import Lane, Span
 from cronloupe_core.snapshot import Snapshot
 from cronloupe_core.text import count
-from cronloupe_core.timeline import Lane, Span
 from cronloupe_gui.events.view import EventsView
 from cronloupe_gui.kit.clock import clock, format_time
 from cronloupe_gui.kit.jobs import Latest

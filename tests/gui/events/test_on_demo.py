@@ -96,6 +96,7 @@ def test_one_job_is_moved_on_several_sites_each_in_its_own_zone(app):
     assert app.dialog().title == "Change wp_scheduled_delete on 2 sites?"
     app.answer("Change")
     app.settle()
+    app.press(app.window.context.toast, "Details")
     assert app.dialog().text == "Done on 2 of 2 sites."
     for session in app.workspace.selected:
         (event,) = events_of(app, session.name, "wp_scheduled_delete")

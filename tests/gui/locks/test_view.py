@@ -120,7 +120,7 @@ def test_several_sites_get_a_site_column(app):
     app.open_demo("Harbour Coffee")
     grid = app.window.open_view("Locks").table.grid
     app.settle()
-    assert grid.isColumnHidden(0)
+    assert grid.isColumnHidden(1)
     app.select(*(session.name for session in app.workspace.sessions))
-    assert not grid.isColumnHidden(0)
+    assert not grid.isColumnHidden(1)
     assert "Harbour Coffee" in app.column("Site")

@@ -105,6 +105,7 @@ def test_search_run_and_delete_everywhere(app, three):
     assert len([text for text in app.dialog().lines if "Remove probe_ok" in text]) == 3
     app.answer("Delete")
     app.settle()
+    app.press(app.window.context.toast, "Details")
     assert (app.dialog().text, len(app.dialog().lines)) == ("Done on 3 of 3 sites.", 3)
     assert [wordpress.events("probe_ok", blog=blog) for wordpress, blog in three] == [[]] * 3
 

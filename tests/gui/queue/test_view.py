@@ -51,7 +51,7 @@ def test_filters_counts_and_the_inspector(app, queue):
 def test_pages_and_their_order_come_from_the_database(app, queue):
     queue.add_many(300, due=99_999)
     filters, header = app.view.filters, app.view.table.grid.horizontalHeader()
-    header.setSortIndicator(3, Qt.SortOrder.AscendingOrder)
+    header.setSortIndicator(2, Qt.SortOrder.AscendingOrder)
     assert shown_ids(app)[:3] == [5, 1, 6]
     filters.next.click()
     assert shown_ids(app) == list(range(201, 309))

@@ -90,7 +90,7 @@ def test_a_list_is_previewed_completed_and_added(app, wordpress):
     preview = app.dialog(ImportPreview)
     assert states(preview) == ["Already saved", "Ready", "Needs database"]
     type_in(preview.form, {"database": wordpress.database, "group": "Clients"})
-    app.press(preview, "Give All This Group, Colour and Environment")
+    app.press(preview, "Use This Group, Colour and Environment for All")
     app.press(preview, "Add 2 Sites")
     assert all(session.snapshot for session in all_answered(app, 3))
     assert [(p.name, p.group) for p in ProfileStore().load()[1:]] == [

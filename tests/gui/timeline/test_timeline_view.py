@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
-from cronloupe_core.timeline import Span
+from cronloupe_core.cron.timeline import Span
 from cronloupe_gui.timeline.picture import make_picture
 
 

@@ -1,0 +1,87 @@
+"""Sites that were imported together get their title, prefix, address and charset as they answer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QTimer
+
+from cronloupe_core.errors import CronloupeError, InvalidInput
+from cronloupe_core.profile import Profile
+from cronloupe_core.store.profiles import ProfileStore
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.workspace import Workspace
+from cronloupe_gui.sites.drafts import has_guessed_name
+
+if TYPE_CHECKING:
+    from cronloupe_core.importing.installs import FoundInstall
+    from cronloupe_core.site import Site
+
+_BATCH_MS = 300
+_FIELDS = ("prefix", "url", "charset", "name")
+
+
+class Completer(QObject):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._workspace = workspace
+        self._waiting: set[str] = set()
+        self._found: dict[Profile, FoundInstall] = {}
+        workspace.updated.connect(self._ask)
+
+    def expect(self, profiles: Iterable[Profile]) -> None:
+        self._waiting.update(profile.id for profile in profiles)
+
+    def _ask(self, session: Session) -> None:
+        profile = session.profile
+        if profile.id in self._waiting and session.snapshot and not session.error:
+            self._waiting.discard(profile.id)
+            session.run(self, _find, partial(self._collect, profile), _pass_over)
+
+    def _collect(self, profile: Profile, found: Sequence[FoundInstall]) -> None:
+        if len(found) == 1:
+            if not self._found:
+                QTimer.singleShot(_BATCH_MS, self, self._save)
+            self._found[profile] = found[0]
+
+    def _save(self) -> None:
+        found, self._found = self._found, {}
+        self._workspace.store_lane.submit(self, lambda _: _store(found), self._show, _pass_over)
+
+    def _show(self, completed: dict[Profile, Profile]) -> None:
+        for session in self._workspace.saved:
+            # It describes the connection that is open, so there is no need for a new one.
+            session.profile = completed.get(session.profile, session.profile)
+        self._workspace.load_saved()
+
+
+def _find(site: Site, _: object) -> Sequence[FoundInstall]:
+    from cronloupe_core.importing.installs import find_installs
+
+    return find_installs(site.access)
+
+
+def _store(found: dict[Profile, FoundInstall]) -> dict[Profile, Profile]:
+    store, completed = ProfileStore(), {}
+    # A profile that was edited meanwhile may name another site.
+    for profile in filter(found.__contains__, store.load()):
+        filled = found[profile].fill_in(
+            replace(profile, name="") if has_guessed_name(profile) else profile
+        )
+        new = {key: getattr(filled, key) for key in _FIELDS}
+        # A title that another site has already would not tell the two apart.
+        for changes in (new, new | {"name": profile.name}):
+            with suppress(InvalidInput):
+                completed[profile] = store.update(profile.id, **changes)
+                break
+    return completed
+
+
+def _pass_over(error: Exception) -> None:
+    """The site works without these fields, and its next refresh reports what is wrong."""
+    if not isinstance(error, CronloupeError):
+        raise error
