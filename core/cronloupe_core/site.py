@@ -1,4 +1,9 @@
-"""One WordPress site: the model that both the window and the command line call."""
+"""One WordPress site: the model that both the window and the command line call.
+
+What a plain listing does not need is imported when it is first used.
+"""
+
+from __future__ import annotations
 
 import threading
 from collections.abc import Collection, Sequence
@@ -12,17 +17,13 @@ from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.cron.change import Change
 from cronloupe_core.cron.edits import Edit
 from cronloupe_core.cron.event import Event
-from cronloupe_core.cron.repair import Repair
 from cronloupe_core.errors import StoreFailure
 from cronloupe_core.locks.lock import Lock
-from cronloupe_core.locks.release import ReleaseReport, release_locks
 from cronloupe_core.options import RowChange
 from cronloupe_core.profile import Profile, Secrets
 from cronloupe_core.progress import Progress
 from cronloupe_core.reading.query import Fetched
 from cronloupe_core.reading.reader import SiteReader
-from cronloupe_core.running.report import RunPlan, RunReport
-from cronloupe_core.running.run import plan_run, run
 from cronloupe_core.snapshot import Snapshot
 from cronloupe_core.store.journal import JournalEntry, State
 from cronloupe_core.store.journal_content import RowChanges
@@ -30,14 +31,16 @@ from cronloupe_core.writing.cron_write import preview
 from cronloupe_core.writing.event_write import write_events
 from cronloupe_core.writing.follow_up import reapply, settle_open_entries
 from cronloupe_core.writing.real_schedules import learn_schedules
-from cronloupe_core.writing.repair import preview_repair, repair_row
 from cronloupe_core.writing.result import WriteOptions, WriteResult
 from cronloupe_core.writing.row_write import write_rows
 from cronloupe_core.writing.undo import undo
 
 if TYPE_CHECKING:
+    from cronloupe_core.cron.repair import Repair
     from cronloupe_core.health.checker import Checker
     from cronloupe_core.health.finding import Report
+    from cronloupe_core.locks.release import ReleaseReport
+    from cronloupe_core.running.report import RunPlan, RunReport
 
 _DEFAULTS = WriteOptions()
 
@@ -72,7 +75,7 @@ class Site:
             overwritten=tuple(entry for entry in entries if entry.state is State.OVERWRITTEN),
         )
 
-    def check(self, snapshot: Snapshot, ignore: Collection[str] = ()) -> "Report":
+    def check(self, snapshot: Snapshot, ignore: Collection[str] = ()) -> Report:
         """The health of the latest snapshot. Also notes in the history what the site has done."""
         from cronloupe_core.health.checker import Checker
 
@@ -115,17 +118,17 @@ class Site:
         return undo(self.reader, entry_id, options, progress or Progress(), dry_run)
 
     def preview_repair(self) -> Repair:
+        from cronloupe_core.writing.repair import preview_repair
+
         self.reader.refresh()
         return preview_repair(self.reader)
 
     def repair(
         self, options: WriteOptions = _DEFAULTS, progress: Progress | None = None
     ) -> WriteResult:
-        return repair_row(self.reader, options, progress or Progress())
+        from cronloupe_core.writing.repair import repair_row
 
-    def journal_entries(self, limit: int = -1) -> list[JournalEntry]:
-        """Newest first."""
-        return self.reader.journal.entries(limit)
+        return repair_row(self.reader, options, progress or Progress())
 
     def change_rows(
         self, changes: Sequence[RowChange], summary: str, raw_sql: bool = False
@@ -136,9 +139,13 @@ class Site:
         self, locks: Sequence[Lock], force: bool = False, dry_run: bool = False
     ) -> ReleaseReport:
         """A lock that is not stale needs `force`. Failures are in the report, one for each lock."""
+        from cronloupe_core.locks.release import release_locks
+
         return release_locks(self.reader, locks, force, dry_run)
 
     def plan_run(self, events: Sequence[Event]) -> RunPlan:
+        from cronloupe_core.running.run import plan_run
+
         return plan_run(self.reader, events)
 
     def run(
@@ -149,6 +156,7 @@ class Site:
         progress: Progress | None = None,
     ) -> RunReport:
         """`advance` moves a future event on as WP-CLI does; without it, its schedule stays."""
+        from cronloupe_core.running.run import run
         from cronloupe_core.store.runs import RunLog, exact_runs
 
         report = run(self.reader, events, advance, options, progress or Progress())

@@ -29,7 +29,6 @@ class SiteCode:
     cron_disabled: bool
     alternate_cron: bool
     lock_timeout: float
-    uses_object_cache: bool
     wordpress_version: str
     php_version: str
     scheduler: Scheduler = Scheduler.WP_CRON

@@ -6,9 +6,9 @@ from functools import partial
 
 from cronloupe_core.cron.event import new_event
 from cronloupe_core.cron.schedules import schedules_of
+from cronloupe_core.cron.timeline import Span, Window, build_timeline
 from cronloupe_core.php.values import encode
 from cronloupe_core.site import Site
-from cronloupe_core.timeline import Span, Window, build_timeline
 from tests.benchmarks.measure import Figure, median
 
 EVENTS = 50_000

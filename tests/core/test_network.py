@@ -7,7 +7,7 @@ import pytest
 from cronloupe_core.cron.arguments import args_from_json
 from cronloupe_core.cron.edits import AddEvent
 from cronloupe_core.errors import InvalidInput, NotWordPress
-from cronloupe_core.installs import find_installs
+from cronloupe_core.importing.installs import find_installs
 from cronloupe_core.network.blogs import Blog, blog_at
 from cronloupe_core.network.sites import Network, site_at
 from tests.lab.copies import copy_options, grow_network
@@ -90,7 +90,7 @@ def test_flags_and_a_main_site_that_is_not_the_first(multisite, open_site):
     assert site_at(site).snapshot().name == "Two"
     assert site_at(site, multisite.url) is site
     [found] = find_installs(site.access)
-    assert (found.prefix, found.name, found.network_size) == ("wp_2_", "Two", 2)
+    assert (found.prefix, found.name) == ("wp_2_", "Two")
 
 
 @pytest.mark.parametrize("has_bridge", [False, True])

@@ -38,8 +38,8 @@ _LOCK_WAIT = 10
 # Nearer than this, a link is likely to carry a row faster than the server can compress it.
 _DISTANT_SECONDS = 0.015
 _SESSION = (
-    f"SET time_zone='+00:00', lock_wait_timeout={_LOCK_WAIT}, innodb_lock_wait_timeout={_LOCK_WAIT}"
-    ", sql_safe_updates=0, completion_type=0"
+    "SET NAMES utf8mb4, time_zone='+00:00', sql_safe_updates=0, completion_type=0,"
+    f" lock_wait_timeout={_LOCK_WAIT}, innodb_lock_wait_timeout={_LOCK_WAIT}"
 )
 _MARK = f", @mark=GET_LOCK(CONCAT('{MARK_PREFIX}', CONNECTION_ID()), 0)"
 

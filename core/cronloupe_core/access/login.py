@@ -30,6 +30,11 @@ class _MayInsistOnTls(Exception):
     """A server that wants encryption can refuse a plain login as it does a wrong password."""
 
 
+class _Connection(pymysql.Connection):
+    def set_character_set(self, charset: str, collation: str | None = None) -> None:
+        """Saves a round trip: `Database` names the charset along with its other settings."""
+
+
 def log_in(
     profile: Profile, secrets: Secrets, open_socket: Callable[[], socket.socket]
 ) -> "pymysql.Connection[Any]":
@@ -69,7 +74,7 @@ def log_in(
 def _connect(
     profile: Profile, password: str, sock: socket.socket, handshake: tls.Handshake | None
 ) -> "pymysql.Connection[Any]":
-    connection: Any = pymysql.Connection(
+    connection: Any = _Connection(
         host=profile.host,
         port=profile.port,
         user=profile.user,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from cronloupe_core.access.cache import ObjectCache
+from cronloupe_core.access.caches.cache import ObjectCache
 from cronloupe_core.access.caches.finder import CacheFinder
 from cronloupe_core.access.database import Database
 from cronloupe_core.access.install import Install, find_install

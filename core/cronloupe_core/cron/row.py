@@ -123,7 +123,7 @@ def _read_as_tree(data: bytes) -> CronRow:
             values[event.place] = value
     firsts.append(len(entries))
     events = _visible(entries, [index for index, entry in enumerate(entries) if is_filler(entry)])
-    return CronRow(data, events, entries, [], firsts, values, not reader.has_opaque_object)
+    return CronRow(data, events, entries, [], firsts, values, reader.can_renumber)
 
 
 def _check_tail(reader: Reader) -> None:

@@ -119,8 +119,8 @@ def _renumbered(row: CronRow, layout: list[range | list[Event]], new: set[Place]
     data = dump(Value(b"a:", buckets))
     if not row.can_renumber or not _can_renumber(data):
         raise Refused(
-            "The cron row has references next to an object in a format of its own, so no program "
-            "but PHP can tell where they point. Remove that event with WordPress itself first."
+            "The cron row has references beside a repeated key or an object in a format of its "
+            "own, so only PHP can tell where they point. Change it with WordPress itself."
         )
     return data
 
@@ -128,4 +128,4 @@ def _renumbered(row: CronRow, layout: list[range | list[Event]], new: set[Place]
 def _can_renumber(data: bytes) -> bool:
     reader = Reader(data)
     reader.value()
-    return not (reader.has_references and reader.has_opaque_object)
+    return not reader.has_references or reader.can_renumber

@@ -74,6 +74,12 @@ class Reader:
         self.numbered: list[Value] = []
         self._from_start = from_start
 
+    @property
+    def can_renumber(self) -> bool:
+        """Whether we count the values read so far as PHP does."""
+        keys = ([key for key, _ in value.members] for value in self.numbered if value.members)
+        return not self.has_opaque_object and all(len(set(each)) == len(each) for each in keys)
+
     def key(self) -> bytes:
         match = self._token()
         if match[0].startswith(b"s"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import select
 
-from cronloupe_core.access.cache import (
+from cronloupe_core.access.caches.cache import (
     CRON_LOCK_ITEM,
     SITE_TRANSIENT,
     TRANSIENT,

@@ -70,7 +70,7 @@ def fetch_select(
     excerpt = func.substr(value, func.instr(value, b"last_checked"), 30)
     size, cron = store.unless_known(known_cron) if kind == "options" else (null(), null())
     is_cron = rows.name == "cron"
-    columns = (
+    columns: tuple[Any, ...] = (
         store.database.clock(),
         _checksum(store, rows),
         literal_column(f"'{kind}'"),

@@ -34,8 +34,8 @@ def export_json(events: Iterable[Event], site_url: str) -> str:
             {"hook": event.hook, "time": event.time, "schedule": event.schedule}
             | {"interval": event.interval}
             | (
-                {"args": plain_args(event.args)}
-                if _is_plain(event.args)
+                {"args": json.loads(text)}
+                if (text := editable_json(event.args))
                 else {"serialized_args": _packed(event.args)}
             )
         )

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from cronloupe_core.access.cache import CRON_LOCK_ITEM, ObjectCache
+from cronloupe_core.access.caches.cache import CRON_LOCK_ITEM, ObjectCache
 from cronloupe_core.access.peers import HolderWatch
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.cron.lock_value import (

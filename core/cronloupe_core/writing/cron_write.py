@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
-from cronloupe_core.access.cache import cached_copies
+from cronloupe_core.access.caches.cache import cached_copies
 from cronloupe_core.cron.change import Change, Fate, Lookup, fates
 from cronloupe_core.cron.edits import Edit
 from cronloupe_core.cron.replay import Redo

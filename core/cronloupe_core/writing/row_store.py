@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
-from cronloupe_core.access.cache import ObjectCache, cached_copies
+from cronloupe_core.access.caches.cache import ObjectCache, cached_copies
 from cronloupe_core.access.caches.transients import TransientWriter, is_transient
 from cronloupe_core.access.option_store import OptionStore
 from cronloupe_core.options import OptionRow, RowChange

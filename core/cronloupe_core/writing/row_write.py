@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from cronloupe_core.access.cache import ObjectCache
+from cronloupe_core.access.caches.cache import ObjectCache
 from cronloupe_core.access.option_store import OptionStore
 from cronloupe_core.access.table_rows import tables_hold
 from cronloupe_core.cron.change import Change

@@ -27,7 +27,6 @@ function cronloupe_command(array $hooks)
         'cron_disabled' => defined('DISABLE_WP_CRON') && DISABLE_WP_CRON,
         'alternate_cron' => defined('ALTERNATE_WP_CRON') && ALTERNATE_WP_CRON,
         'lock_timeout' => (float) WP_CRON_LOCK_TIMEOUT,
-        'uses_object_cache' => (bool) wp_using_ext_object_cache(),
         'wordpress_version' => (string) $wp_version,
         'php_version' => PHP_VERSION,
         'scheduler' => cronloupe_scheduler(),

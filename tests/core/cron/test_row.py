@@ -153,6 +153,12 @@ def test_a_row_past_the_size_limit_is_refused(monkeypatch):
         read_row(encode(HEALTHY | VERSION))
 
 
+def test_references_beside_a_repeated_key_are_not_renumbered_on_a_guess():
+    args = b'a:3:{i:0;O:1:"Y":0:{}i:0;N;i:1;O:1:"Y":1:{s:2:"me";r:4;}}'
+    with pytest.raises(Refused, match="repeated key"):
+        changed(EMPTY_ROW, add=[new_event(5, "a", args)])
+
+
 def test_references_beside_an_opaque_object_are_not_renumbered_on_a_guess():
     args = b'a:3:{i:0;C:1:"X":5:{x:i:0}i:1;O:1:"Y":0:{}i:2;r:3;}'
     with pytest.raises(Refused, match="references"):

@@ -150,4 +150,4 @@ def test_retention(site, monkeypatch):
     monkeypatch.setitem(retention.MOST_ROWS, "runs", 2)
     retention.prune(key)
     assert [run.hook for run in log.runs()] == ["0 days", "2 days"]
-    assert len(site.journal_entries()) == 1
+    assert len(site.reader.journal.entries()) == 1

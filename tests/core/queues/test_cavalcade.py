@@ -128,7 +128,7 @@ def test_a_job_that_starts_during_the_edit_is_left_alone(live, site):
 
     with pytest.raises(ChangedSince):
         site.apply(StartsMeanwhile("mine"))
-    assert (len(jobs(live, "mine")), site.journal_entries()) == (1, [])
+    assert (len(jobs(live, "mine")), site.reader.journal.entries()) == (1, [])
 
 
 def test_running_makes_a_job_due_and_revives_a_failed_one(live, site):
@@ -184,7 +184,7 @@ def test_in_doubt_both_are_listed_and_only_clear_edits_are_made(tables, site, op
     site.apply(DeleteHook("job"))
     site.apply(DeleteHook("event"))
     assert (jobs(tables, "job"), tables.events("event")) == ([], [])
-    site.undo(site.journal_entries()[1].id)
+    site.undo(site.reader.journal.entries()[1].id)
     assert len(jobs(tables, "job")) == 1
     open_site(tables, scheduler=Scheduler.CAVALCADE).apply(AddEvent("mine", FUTURE))
     assert (len(jobs(tables, "mine")), tables.events("mine")) == (1, [])

@@ -35,7 +35,7 @@ def on_step(word, action):
 
 
 def states(site):
-    return [entry.state for entry in site.journal_entries()]
+    return [entry.state for entry in site.reader.journal.entries()]
 
 
 @pytest.mark.parametrize("engine", ["InnoDB", "MyISAM"])

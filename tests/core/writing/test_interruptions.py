@@ -51,12 +51,14 @@ def check_each_step(wordpress, write):
 
             def settled(site=site):
                 site.snapshot()
-                return all(entry.state is not State.PENDING for entry in site.journal_entries())
+                return all(
+                    entry.state is not State.PENDING for entry in site.reader.journal.entries()
+                )
 
             wait_until(settled)
             applied = any(
                 entry.summary == f"Add {edit.hook}" and entry.state in APPLIED_STATES
-                for entry in site.journal_entries()
+                for entry in site.reader.journal.entries()
             )
             assert [event.hook for event in site.snapshot().events].count(edit.hook) == applied
             if lock := wordpress.option(CRON_LOCK):

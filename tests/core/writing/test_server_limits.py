@@ -23,7 +23,7 @@ def refused_untouched(wordpress, site, edit, cause):
     with pytest.raises(CronloupeError, match=cause):
         site.apply(edit)
     assert (wordpress.option("cron"), wordpress.option(CRON_LOCK)) == (before, None)
-    assert site.journal_entries() == []
+    assert site.reader.journal.entries() == []
 
 
 @pytest.mark.parametrize("evidence", ["option", "event", "profile"])

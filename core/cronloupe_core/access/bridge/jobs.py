@@ -65,11 +65,6 @@ def run_events(
             return
 
 
-def run_action(bridge: Bridge, hook: str, args: bytes, progress: Progress) -> JobResult:
-    """Fire any hook with serialized arguments, as a cron run would but without its lock."""
-    return run_command(bridge, "action", {"hook": hook, "args": args}, progress)
-
-
 def run_command(bridge: Bridge, command: str, data: object, progress: Progress) -> JobResult:
     """For a PHP file whose `cronloupe_command` calls `Cronloupe_Job::run` once."""
     batch = _Batch(bridge, progress, lambda _: None)

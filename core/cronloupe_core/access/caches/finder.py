@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from cronloupe_core.access.cache import ObjectCache
+from cronloupe_core.access.caches.cache import ObjectCache
 from cronloupe_core.errors import Cancelled, CronloupeError
 from cronloupe_core.profile import NO_CACHE
 from cronloupe_core.text import to_bytes

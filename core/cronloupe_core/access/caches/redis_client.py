@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 import redis
 
-from cronloupe_core.access.cache import CacheOutOfReach
+from cronloupe_core.access.caches.cache import CacheOutOfReach
 from cronloupe_core.access.link import Link
 from cronloupe_core.errors import InvalidInput, Unreachable
 from cronloupe_core.profile import Secret, Secrets, host_and_port, reject

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from cronloupe_core.access.cache import MAX_SCAN_STEPS, SITE_TRANSIENT, CacheOutOfReach, Item
+from cronloupe_core.access.caches.cache import MAX_SCAN_STEPS, SITE_TRANSIENT, CacheOutOfReach, Item
 from cronloupe_core.access.caches.redis_client import RedisClient
 from cronloupe_core.access.caches.redis_values import IGBINARY, has_option, holds_option
 from cronloupe_core.access.install import Install

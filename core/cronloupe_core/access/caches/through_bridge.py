@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from cronloupe_core.access.bridge.script import Bridge, Load
-from cronloupe_core.access.cache import (
+from cronloupe_core.access.caches.cache import (
     MAX_SCAN_STEPS,
     SITE_TRANSIENT,
     TRANSIENT,

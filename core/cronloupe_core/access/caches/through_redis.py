@@ -6,7 +6,7 @@ from typing import Any
 
 from redis import WatchError
 
-from cronloupe_core.access.cache import SITE_TRANSIENT, TRANSIENT, Item, Search
+from cronloupe_core.access.caches.cache import SITE_TRANSIENT, TRANSIENT, Item, Search
 from cronloupe_core.access.caches.redis_client import RedisClient
 from cronloupe_core.access.caches.redis_keys import (
     BOOKMARK,

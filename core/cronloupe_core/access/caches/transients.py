@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from cronloupe_core.access.cache import SITE_TRANSIENT, TRANSIENT, Item, ObjectCache
+from cronloupe_core.access.caches.cache import SITE_TRANSIENT, TRANSIENT, Item, ObjectCache
 from cronloupe_core.options import OptionRow, RowChange
 
 _PREFIXES = {TRANSIENT: "_transient_", SITE_TRANSIENT: "_site_transient_"}

@@ -3,9 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from cronloupe_core.access.bridge.jobs import Ending, Job, run_action, run_events
+from cronloupe_core.access.bridge.jobs import Ending, Job, run_events
 from cronloupe_core.cron.event import new_event
-from cronloupe_core.php.values import encode
 from cronloupe_core.progress import Progress
 from tests.lab import wait_until
 
@@ -159,8 +158,8 @@ def test_cancel_ends_a_job_that_hangs(wordpress, bridge_to, command):
 def test_loading_wordpress_never_erases_an_unreadable_row(wordpress, bridge_to, damage):
     row = wordpress.option("cron").replace(*damage, 1)
     wordpress.set_option("cron", row)
-    result = run_action(bridge_to(wordpress), "probe_print", encode(["Hi"]), Progress())
-    assert (result.ending, result.output) == (Ending.RETURNED, "Hi")
+    (result,) = run(bridge_to(wordpress), [Job(new_event(5, "probe_ok"), True)])
+    assert (result.ending, wordpress.fired()) == (Ending.MISSING, [])
     assert wordpress.option("cron") == row
     wordpress.php("return 1;")
     assert wordpress.option("cron") != row

@@ -37,7 +37,7 @@ def test_callbacks_have_a_file_a_line_and_an_owner(make_wordpress, bridge_to, tm
     assert code.callbacks_of("orphan") == ()
     assert code.callbacks_of("probe_sleep") is None
     assert {s.name: s.interval for s in code.schedules}["every_second"] == 1
-    assert (code.cron_disabled, code.lock_timeout, code.uses_object_cache) == (True, 300, False)
+    assert (code.cron_disabled, code.lock_timeout) == (True, 300)
 
 
 def test_the_same_hooks_have_callbacks_as_in_a_real_cron_run(wordpress, bridge_to):

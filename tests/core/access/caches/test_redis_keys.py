@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from cronloupe_core.access.cache import CacheOutOfReach
+from cronloupe_core.access.caches.cache import CacheOutOfReach
 from cronloupe_core.access.caches.redis_values import from_stored, to_stored
 from cronloupe_core.cron.edits import AddEvent
 from cronloupe_core.cron.event import NO_ARGS

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from cronloupe_core.access.cache import CacheOutOfReach
+from cronloupe_core.access.caches.cache import CacheOutOfReach
 from cronloupe_core.cron.edits import AddEvent, DeleteHook
 from cronloupe_core.cron.event import NO_ARGS
 from cronloupe_core.errors import CacheInTheWay, CronBusy

@@ -108,7 +108,7 @@ def test_an_action_that_starts_meanwhile_is_left_alone(wordpress, site, monkeypa
     with pytest.raises(ChangedSince):
         getattr(QueueWriter(site), verb)([2, 4])
     assert (queue.get(2), queue.get(4)) == ("pending", "in-progress")
-    assert (queue.log(2), site.journal_entries()) == (["action created"], [])
+    assert (queue.log(2), site.reader.journal.entries()) == (["action created"], [])
 
 
 @pytest.mark.parametrize("verb", ["cancel", "delete"])
@@ -155,7 +155,7 @@ def test_a_purge_takes_only_old_finished_actions(queue, site):
     assert "cancelled" in purge(progress=progress)
     purge()
     assert (len(queue.dump()[0]), queue.log(5), queue.log(4)) == (13, [], ["action created"])
-    assert [entry.can_undo for entry in site.journal_entries()] == [False, False]
+    assert [entry.can_undo for entry in site.reader.journal.entries()] == [False, False]
     with pytest.raises(InvalidInput):
         purge(["pending"])
 

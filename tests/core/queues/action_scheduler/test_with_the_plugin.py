@@ -103,7 +103,7 @@ def test_the_bridge_runs_just_that_action(shop, open_site, hook, state, stored):
     assert (run.state, status(shop, number), status(shop, other)) == (state, stored, "pending")
     assert run.job.output == "hello" if state == "ran" else run.detail
     assert not [lock for lock in site.snapshot().locks if lock.table_release]
-    assert site.journal_entries()[0].summary == f"Run action {number} ({hook})"
+    assert site.reader.journal.entries()[0].summary == f"Run action {number} ({hook})"
 
 
 def test_leftover_tables_are_not_taken_for_a_run(wordpress, queue, open_site):

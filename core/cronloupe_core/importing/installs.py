@@ -19,7 +19,6 @@ class FoundInstall:
     name: str
     url: str
     charset: str  # Empty where the data does not show it.
-    network_size: int = 0
 
     def fill_in(self, profile: Profile) -> Profile:
         """What the user has entered stays."""
@@ -57,5 +56,4 @@ def _describe(access: SiteAccess, prefix: str) -> FoundInstall:
         printable(name)[:100],
         printable(settings.url),
         store.charset.name if is_shown else "",
-        len(blogs),
     )

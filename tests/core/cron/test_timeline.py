@@ -7,7 +7,7 @@ import pytest
 
 from cronloupe_core.cron.event import PAUSE_SHIFT, new_event
 from cronloupe_core.cron.schedules import schedules_of
-from cronloupe_core.timeline import Span, Window, build_timeline, clock_changes, count_runs
+from cronloupe_core.cron.timeline import Span, Window, build_timeline, clock_changes, count_runs
 
 NOW = 1_800_000_017
 
