@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 
 from cronloupe_gui.events.running import RunResults
 from cronloupe_gui.health.tray import Tray
+from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.shell.write_form import WriteForm
 from tests.core.queues.action_scheduler.tables import Queue
 
@@ -118,9 +119,9 @@ def test_markup_control_characters_and_formulas_stay_text(app, make_wordpress, m
         assert not any(value.startswith(("=", "+", "@")) for value in values)
         check(values, word)
 
-    def read_dialog(action, word, kind=None):
+    def read_dialog(action, word, kind=Question):
         app.act(action)
-        dialog = app.dialog(*[kind] * bool(kind))
+        dialog = app.dialog(kind)
         check(texts(dialog), word)
         dialog.reject()
         app.settle()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from cronloupe_core.cron.event import Event
@@ -19,7 +19,7 @@ from cronloupe_core.transfer.reading import file_text, read_events
 from cronloupe_core.writing.result import WriteOptions, WriteResult
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.files import save_text
-from cronloupe_gui.kit.widgets import button, column, heading, search_box
+from cronloupe_gui.kit.widgets import button, column, heading, link_button, row, search_box
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_row import name_order
 from cronloupe_gui.shell.write import MOST_LINES, Preview, Task, Write, event_line
@@ -104,13 +104,17 @@ class SiteChooser(Dialog):
         self.sites.setAccessibleName("Sites")
         for session in self._sessions:
             mark = "  (production)" if session.production else ""
-            QListWidgetItem(session.name + mark, self.sites).setCheckState(Qt.CheckState.Unchecked)
+            item = QListWidgetItem(session.name + mark, self.sites)
+            item.setCheckState(Qt.CheckState.Unchecked)
+            item.setSizeHint(QSize(0, self.fontMetrics().height() + 10))
         search = search_box("Search sites")
         self.add_button(button("Cancel", self.reject), Role.RejectRole)
         self._go = button("Continue", self._finish, "primary")
         self.add_button(self._go, Role.AcceptRole, default=True).setEnabled(False)
         title = heading("Copy the selected events to")
-        self.setLayout(column(title, search, self.sites, self.buttons, spacing=12, margins=20))
+        foot = row(link_button("Tick All Listed", self._tick_listed), self.buttons)
+        self.setLayout(column(title, search, self.sites, foot, spacing=12, margins=20))
+        search.setFocus()
         self.resize(420, 420)
         search.textChanged.connect(self._filter)
         self.sites.itemChanged.connect(lambda: self._go.setEnabled(bool(self._ticked())))
@@ -118,6 +122,11 @@ class SiteChooser(Dialog):
     def _filter(self, text: str) -> None:
         for at, session in enumerate(self._sessions):
             self.sites.setRowHidden(at, text.casefold() not in session.name.casefold())
+
+    def _tick_listed(self) -> None:
+        for at in range(self.sites.count()):
+            if not self.sites.isRowHidden(at):
+                self.sites.item(at).setCheckState(Qt.CheckState.Checked)
 
     def _ticked(self) -> list[Session]:
         return [

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
+from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QListWidget, QPushButton, QWidget
 
 from cronloupe_core.errors import CronloupeError
@@ -41,6 +41,13 @@ class Dialog(QDialog):
         self.buttons.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         for first, second in pairwise(sorted(self.buttons.buttons(), key=QWidget.x)):
             self.setTabOrder(first, second)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """A dialog that grows by a message keeps its buttons on the screen."""
+        super().resizeEvent(event)
+        screen, frame = self.screen().availableGeometry(), self.frameGeometry()
+        if self.isVisible() and frame.bottom() > screen.bottom():
+            self.move(self.x(), max(screen.top(), screen.bottom() - frame.height()))
 
     def accept_on_ctrl_return(self, widget: QPushButton) -> None:
         """For a form with a text box, where Return starts a new line."""

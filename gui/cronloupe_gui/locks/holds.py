@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QWidget
 from shiboken6 import isValid
 
@@ -98,6 +98,7 @@ class HoldDialog(Dialog):
         self.problems = Notices()
         form = QFormLayout()
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        form.setLabelAlignment(Qt.AlignmentFlag.AlignRight)
         form.addRow("&Lock", self.name)
         form.addRow("&For", self.length)
         about = Label(

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QListWidget, QWidget
 
 from cronloupe_core.errors import CronloupeError, InvalidInput
@@ -65,6 +66,7 @@ class PatternsDialog(Dialog):
         form = QFormLayout(self._form)
         form.setContentsMargins(0, 0, 0, 0)
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        form.setLabelAlignment(Qt.AlignmentFlag.AlignRight)
         form.addRow("&Name", self.pattern)
         form.addRow("&Owner", self.owner)
         form.addRow("Its value &holds", self.value)

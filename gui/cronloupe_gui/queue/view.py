@@ -153,6 +153,10 @@ class QueueView(TableView[Row]):
         overview = self.overview
         return overview_parts(overview) if overview and not rows else super().describe_many(rows)
 
+    def summary(self) -> str:
+        offset, _, has_more = self._position
+        return "This page: " * bool(offset or has_more) + self.table.summary
+
     def _reveal(self, row: Row) -> None:
         self._revealed = row
         self._inspect()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QSpinBox, QWidget
 
 from cronloupe_core.progress import Progress
@@ -79,6 +80,7 @@ class PurgeDialog(Dialog):
         self.days.setValue(RETENTION_DAYS)
         self.days.setSuffix(" days")
         form = QFormLayout()
+        form.setLabelAlignment(Qt.AlignmentFlag.AlignRight)
         form.addRow("Status", row(*self.statuses.values(), STRETCH, spacing=14))
         form.addRow("&Older than", self.days)
         about = "Finished actions and their logs are deleted in batches. You see the count first."

@@ -94,6 +94,9 @@ class TableView(View, Generic[R]):
         hint = Prose("", "Select a row to see it in full.", Tone.MUTED)
         return [hint] if self.table.rows else []
 
+    def summary(self) -> str:
+        return self.table.summary
+
     def add_action(self, action: Action[R]) -> None:
         item = QAction(action.text, self)
         item.setShortcuts([QKeySequence(keys) for keys in action.shortcuts])
@@ -161,7 +164,7 @@ class TableView(View, Generic[R]):
             enabled = (writable or not action.writes) and action.enabled(rows)
             item.setVisible(enabled or not action.rare)
             item.setEnabled(enabled)
-        self.summary_changed.emit(self.table.summary)
+        self.summary_changed.emit(self.summary())
         self._inspect()
 
     def _secrecy_changed(self) -> None:

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QApplication, QToolButton
 from cronloupe_gui.health.alerts_dialog import AlertsDialog
 from cronloupe_gui.health.spawn_dialog import SpawnDialog
 from cronloupe_gui.health.tray import Tray
+from cronloupe_gui.kit.jobs import every
 from cronloupe_gui.kit.messages import Note
 from cronloupe_gui.shell.site_row import site_state
 from tests.lab.webhook import WebhookServer
@@ -134,3 +135,19 @@ def test_alerts_go_out_once_each_way(app, wordpress, closing, memory_keyring):
     look_twice()
     assert alerts == ["Lab is unhealthy", "Lab has recovered"]
     assert webhook.statuses == ["unhealthy", "recovered"]
+
+
+def test_alerts_that_wait_for_a_toast_are_told_as_one(app, make_wordpress):
+    toast, alerts = app.window.context.toast, []
+    app.window.findChild(Tray).alerted.connect(alerts.append)
+    sites = [make_wordpress(), make_wordpress()]
+    for site in sites:
+        site.schedule("probe_ok", delay=-900)
+    keeper = every(toast, 100, lambda: toast.say("Busy"))
+    toast.say("Busy")
+    for site in sites:
+        app.connect(site, name=site.database)
+    app.wait(lambda: len(alerts) == 2)
+    keeper.stop()
+    toast.hide()
+    assert app.wait(lambda: app.toast) == "2 sites became unhealthy."
