@@ -175,10 +175,13 @@ class Context:
         self.report(result, success)
 
     def report(self, result: WriteResult, success: str) -> None:
-        """Only a confirmed change is called a success."""
+        """A change is no success while something was seen that may yet undo it."""
         for note in result.change.notes:
             self.console.warning(note)
-        if result.outcome is Outcome.UNCONFIRMED:
+        if result.is_unopposed:
+            self.console.success(success)
+            self.console.alert(f"Saved, not yet confirmed. {result.doubt}")
+        elif result.outcome is Outcome.UNCONFIRMED:
             self.console.alert(f"Saved, not yet confirmed: {success} {result.doubt}".rstrip())
         else:
             self.console.success(success)

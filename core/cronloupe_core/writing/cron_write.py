@@ -205,9 +205,9 @@ class CronWriter:
             self._settle(entry, State.UNSURE if unsure else State.CONFIRMED)
         advice = self._access.peers.advice if quiet.remaining is None else ""
         doubt = _MAY_HAVE_FIRED if unsure else quiet.doubt + advice
-        return WriteResult(
-            change, Outcome.UNCONFIRMED if doubt else Outcome.CONFIRMED, entry.id, doubt
-        )
+        outcome = Outcome.UNCONFIRMED if doubt else Outcome.CONFIRMED
+        is_unopposed = quiet.is_blind_only and not unsure and self.lock.value is not None
+        return WriteResult(change, outcome, entry.id, doubt, is_unopposed)
 
     def _settle(self, entry: JournalEntry, state: State, watch: Watch | None = None) -> None:
         # The site has changed either way; the entry stays in progress until a snapshot settles it.

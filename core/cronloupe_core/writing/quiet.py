@@ -21,6 +21,8 @@ class Quiet:
     remaining: frozenset[int] | None
     # Nobody was connected, so nothing can have happened since.
     at_once: bool = False
+    # They cannot be seen, but the watch ran its course and none that can be seen is left.
+    is_blind_only: bool = False
 
     @property
     def doubt(self) -> str:
@@ -62,4 +64,5 @@ def wait_for_quiet(
         visible &= sighting.others
         if remaining is not None or sighting.is_complete:
             remaining = visible
-    return Quiet(remaining)
+    has_watched = time.monotonic() - started >= _WATCH_SECONDS
+    return Quiet(remaining, is_blind_only=remaining is None and has_watched and not visible)

@@ -28,6 +28,8 @@ class WriteResult:
     entry_id: int | None = None
     # Why it is not confirmed.
     doubt: str = ""
+    # The only doubt is that WordPress's connections cannot be seen: nothing speaks against it.
+    is_unopposed: bool = False
 
     @property
     def message(self) -> str:

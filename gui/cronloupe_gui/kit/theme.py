@@ -169,6 +169,7 @@ def _prefer_inter(app: QApplication) -> None:
     if app.font().family() in ("Sans Serif", "DejaVu Sans") and QFontDatabase.hasFamily("Inter"):
         font = QFont("Inter")
         font.setPointSizeF(9.75)
+        font.setStyleStrategy(QFont.StyleStrategy.PreferNoShaping)  # Or 4x9 is drawn as 4×9.
         app.setFont(font)
 
 
