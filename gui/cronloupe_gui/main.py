@@ -42,6 +42,7 @@ def prepare(app: QApplication) -> None:
     app.setApplicationName("Cronloupe")
     app.setApplicationVersion(__version__)
     app.setWindowIcon(app_icon())
+    favour_ui_thread()
     theme.install(app)
     clock.restore()
 
@@ -81,7 +82,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     prepare(app)
     window = build_window()
     CrashReporter(app).install()
-    favour_ui_thread()
     collect_garbage_on_ui_thread(app)
     signal.signal(signal.SIGINT, lambda *_: app.exit(130))
     window.show()

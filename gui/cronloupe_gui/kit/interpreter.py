@@ -4,25 +4,20 @@ import gc
 import sys
 import time
 
-from PySide6.QtCore import QAbstractEventDispatcher, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from cronloupe_gui.kit.jobs import every
 
-_WHILE_AWAKE, _WHILE_ASLEEP = 0.00005, 0.002
+_TURN_SECONDS = 0.00005
 # This many new objects at once are a site's events, which hold no cycles.
 _BULK = 10_000
 _FULL_WHEN_AWAY, _FULL_AT_LATEST = 60, 1800
 
 
 def favour_ui_thread() -> None:
-    """Painting lets go of the interpreter hundreds of times, and waits a turn to get it back.
-
-    So turns are short while the UI thread is awake, and long enough for real work otherwise.
-    """
-    dispatcher = QAbstractEventDispatcher.instance()
-    dispatcher.awake.connect(lambda: sys.setswitchinterval(_WHILE_AWAKE))
-    dispatcher.aboutToBlock.connect(lambda: sys.setswitchinterval(_WHILE_ASLEEP))
+    """Painting lets go of the interpreter hundreds of times, and waits a turn to get it back."""
+    sys.setswitchinterval(_TURN_SECONDS)
 
 
 def collect_garbage_on_ui_thread(app: QApplication) -> None:
