@@ -1,4 +1,4 @@
-"""Many sites at once: one job on all of them, and the figures that tell which need attention."""
+"""One job on many sites at once."""
 
 import queue
 import threading

@@ -131,7 +131,10 @@ class Profile:
     demo: bool = False  # Sample data, with no PHP behind it.
 
 
-def host_and_port(host: str, port: int) -> str:
+def host_and_port(host: str, port: int | None) -> str:
+    """Without a port, `host` is a Unix socket's path."""
+    if port is None:
+        return host
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 

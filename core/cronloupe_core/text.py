@@ -1,8 +1,10 @@
-"""A site's bytes as text, and numbers as words."""
+"""A site's bytes as text, and numbers and times as words."""
 
 import json
 import re
+from datetime import UTC, datetime, timedelta, tzinfo
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _UNITS = (
@@ -63,6 +65,12 @@ def relative(seconds_ahead: float) -> str:
     return (
         f"in {duration(seconds_ahead)}" if seconds_ahead > 0 else f"{duration(-seconds_ahead)} ago"
     )
+
+
+def date_text(time: float, zone: tzinfo = UTC) -> str:
+    """As SQL writes a date. Not `fromtimestamp`, which on Windows fails before 1970."""
+    moment = (_EPOCH + timedelta(seconds=int(time))).astimezone(zone)
+    return moment.replace(tzinfo=None).isoformat(" ")
 
 
 def byte_size(size: int) -> str:

@@ -11,7 +11,7 @@ CONNECT_SECONDS = 8
 
 def connect(host: str, port: int | None) -> socket.socket:
     """Connect to a TCP port or, without one, to the Unix socket at the path `host`."""
-    where = host if port is None else host_and_port(host, port)
+    where = host_and_port(host, port)
     try:
         return _unix(host) if port is None else _tcp(host, port)
     except (socket.gaierror, UnicodeError) as error:

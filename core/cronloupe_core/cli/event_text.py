@@ -1,15 +1,14 @@
 """Events and their times in the words of `wp cron`."""
 
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import date, timedelta, tzinfo
 from functools import cache
 
 from cronloupe_core.cron.arguments import args_summary
 from cronloupe_core.cron.change import Step
 from cronloupe_core.cron.event import Event
 from cronloupe_core.cron.schedules import recurrence
-from cronloupe_core.text import printable
+from cronloupe_core.text import date_text, printable
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TWO_DIGITS = [f"{number:02}" for number in range(60)]
 
 
@@ -30,9 +29,13 @@ def gmt(time: int) -> str:
         return str(time)
 
 
+def gmt_or_none(time: float | None) -> str | None:
+    return None if time is None else gmt(int(time))
+
+
 def local(time: int, zone: tzinfo) -> str:
     try:
-        return (_EPOCH + timedelta(seconds=time)).astimezone(zone).isoformat(" ")[:19]
+        return date_text(time, zone)
     except OverflowError:
         return str(time)
 

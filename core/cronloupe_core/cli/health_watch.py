@@ -3,16 +3,15 @@
 import time
 from collections.abc import Collection
 from contextlib import ExitStack, suppress
-from datetime import UTC, datetime
 
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.opening import secrets_of
+from cronloupe_core.cli.watching import chosen_interval, log_line
 from cronloupe_core.errors import AccessDenied, CronloupeError, InvalidInput
 from cronloupe_core.fleet import on_each
 from cronloupe_core.health.alerts import failure_report
 from cronloupe_core.health.finding import Report
 from cronloupe_core.health.webhook import VARIABLE, Webhook, saved_webhook
-from cronloupe_core.locks.durations import parse_duration
 from cronloupe_core.network.sites import Member, Network, is_network, site_at
 from cronloupe_core.profile import Profile
 from cronloupe_core.site import Site
@@ -63,9 +62,7 @@ class _Watched:
 
 def watch(context: Context) -> int:
     line = context.line
-    interval = parse_duration(line.value("interval") or "60")
-    if interval < 0.1:
-        raise InvalidInput("--interval must be at least 0.1 seconds.")
+    interval = chosen_interval(line, 60)
     webhook = _webhook() if line.flag("webhook") else None
     told: dict[str, list[str]] = {}
     with ExitStack() as stack, suppress(KeyboardInterrupt):
@@ -98,9 +95,8 @@ def _sites(context: Context) -> list[Site]:
 
 
 def _print(context: Context, profile: Profile, report: Report) -> None:
-    start = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {profile.name}:"
     lines = [f"{one.severity.word} {one.id}: {one.message}" for one in report.problems]
-    context.console.log("\n".join(f"{start} {line}" for line in lines or ["healthy"]))
+    context.console.log("\n".join(log_line(profile.name, line) for line in lines or ["healthy"]))
 
 
 def _tell(context: Context, webhook: Webhook, profile: Profile, report: Report) -> None:

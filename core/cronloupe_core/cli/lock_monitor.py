@@ -3,11 +3,11 @@
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
 from cronloupe_core.cli.context import Context
-from cronloupe_core.errors import CronloupeError, InvalidInput, StoreFailure
+from cronloupe_core.cli.watching import chosen_interval, log_line
+from cronloupe_core.errors import CronloupeError, StoreFailure
 from cronloupe_core.locks.durations import parse_duration
 from cronloupe_core.locks.monitor import DEFAULT_GRACE, DEFAULT_INTERVAL, Monitor, Note
 from cronloupe_core.network.sites import Network, is_network
@@ -25,7 +25,7 @@ class _Log:
         self._append("")
 
     def add(self, site: str, note: Note) -> None:
-        line = printable(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {site}: {note.text}")
+        line = printable(log_line(site, note.text))
         (self._console.error if note.is_failure else self._console.log)(line)
         try:
             self._append(f"{line}\n")
@@ -45,9 +45,7 @@ class _Log:
 def run_monitors(context: Context) -> int:
     line, once = context.line, context.line.flag("once")
     grace = parse_duration(line.value("grace") or str(DEFAULT_GRACE))
-    interval = parse_duration(line.value("interval") or str(DEFAULT_INTERVAL))
-    if interval < 0.1:
-        raise InvalidInput("--interval must be at least 0.1 seconds.")
+    interval = chosen_interval(line, DEFAULT_INTERVAL)
     log = _Log(context)
     with ExitStack() as stack:
         sites = _sites(context, stack)

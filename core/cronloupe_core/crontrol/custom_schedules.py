@@ -3,14 +3,11 @@
 import re
 
 from cronloupe_core.cron.schedules import Schedule, Source
-from cronloupe_core.crontrol.plugin_options import (
-    SCHEDULES_OPTION,
-    changed_members,
-    require_crontrol,
-)
+from cronloupe_core.crontrol.plugin_options import changed_members, require_crontrol
 from cronloupe_core.errors import InvalidInput, Refused
 from cronloupe_core.locks.durations import parse_duration
 from cronloupe_core.options import RowChange
+from cronloupe_core.reading.settings import SCHEDULES_OPTION
 from cronloupe_core.snapshot import Snapshot
 from cronloupe_core.text import count, duration, printable
 

@@ -8,10 +8,7 @@ from cronloupe_core.errors import Refused, UnreadableData
 from cronloupe_core.options import OptionRow, RowChange
 from cronloupe_core.php.serialized import Value, dump, parse
 from cronloupe_core.php.values import array_key, decode_key, encode, encode_key
-from cronloupe_core.reading.settings import CRONTROL, Settings
-
-PAUSED_OPTION = "wp_crontrol_paused"
-SCHEDULES_OPTION = "crontrol_schedules"
+from cronloupe_core.reading.settings import CRONTROL, MANAGER_PAUSED_OPTION, PAUSED_OPTION, Settings
 
 
 def has_crontrol(settings: Settings) -> bool:
@@ -36,7 +33,7 @@ def hook_pause(settings: Settings, hooks: Collection[str], paused: bool) -> RowC
 def manager_paused_events(settings: Settings) -> tuple[Event, ...]:
     """Advanced Cron Manager takes an event out of the cron row to pause it."""
     events = []
-    for fields in settings.array("acm_paused_events").values():
+    for fields in settings.array(MANAGER_PAUSED_OPTION).values():
         if isinstance(fields, dict) and isinstance(fields.get("hook"), str):
             time, interval = (
                 _whole(fields.get(key)) for key in ("execution_timestamp", "interval")

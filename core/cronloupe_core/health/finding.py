@@ -6,6 +6,7 @@ from enum import IntEnum
 from itertools import islice
 
 from cronloupe_core.cron.edits import Edit
+from cronloupe_core.cron.event import Event
 from cronloupe_core.locks.lock import Lock
 from cronloupe_core.text import count, duration, printable
 
@@ -74,6 +75,10 @@ class Report:
     @property
     def headline(self) -> str:
         return count(len(self.problems), "problem") if self.problems else "Healthy"
+
+
+def hooks_of(events: Iterable[Event]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([event.hook for event in events]))
 
 
 def named(names: Iterable[str], most: int = 3) -> str:

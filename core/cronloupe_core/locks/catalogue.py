@@ -10,6 +10,7 @@ from typing import Any
 import cronloupe_resources
 from cronloupe_core.errors import InvalidInput, StoreFailure
 from cronloupe_core.locks.kind import PREFIXES, Kind, Storage, split_name, timeout_name
+from cronloupe_core.locks.names import mentions_lock
 from cronloupe_core.store.home import folder
 from cronloupe_core.text import file_content, printable
 
@@ -50,7 +51,7 @@ class Catalogue:
             for storage in PREFIXES.keys() & kind.stored:
                 name = PREFIXES[storage] + kind.pattern
                 names += [name, timeout_name(name), kind.time_row, kind.counter]
-        return tuple(sorted({n for n in names if n and "lock" not in n.replace("block", "")}))
+        return tuple(sorted({n for n in names if n and not mentions_lock(n)}))
 
 
 def load_catalogue() -> Catalogue:

@@ -14,6 +14,7 @@ from cronloupe_core.locks.lock import Lock, LockState
 from cronloupe_core.text import duration
 
 NAME = "doing_cron"
+HOLD_TOKEN = "hold"
 
 _STOPS_RUN = " A run that is still going stops after its current event, and another may start."
 
@@ -33,7 +34,7 @@ def judge_cron_lock(lock: Lock, now: float, holder_gone: bool, timeout: int) -> 
     if has_expired:
         lock = replace(lock, blocks="Nothing: a new run may replace it")
     if value.endswith(HOLD_MARK):
-        lock = replace(lock, owner="Cronloupe hold", taken=None, token="hold")
+        lock = replace(lock, owner="Cronloupe hold", taken=None, token=HOLD_TOKEN)
         if has_expired:
             return replace(lock, reason="A maintenance hold that has run out.")
         reason = "Someone is holding cron for maintenance."

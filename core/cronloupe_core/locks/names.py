@@ -18,6 +18,11 @@ def _words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
+def mentions_lock(name: str) -> bool:
+    """What a search for locks finds by name alone. Blocks are everywhere in WordPress."""
+    return "lock" in name.replace("block", "")
+
+
 def has_lock_word(name: str) -> bool:
     """True for "import_lock"; false for "widget_block", "lockouts" and "unlocked"."""
     return "lock" in _words(name)

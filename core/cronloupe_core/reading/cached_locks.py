@@ -21,6 +21,7 @@ from cronloupe_core.errors import CronloupeError
 from cronloupe_core.locks.catalogue import Catalogue
 from cronloupe_core.locks.kind import PREFIXES
 from cronloupe_core.locks.lock import Lock, LockState
+from cronloupe_core.locks.names import mentions_lock
 from cronloupe_core.options import OptionRow
 
 # A search goes through every key of a server that is busy with visitors, so it gets a rest.
@@ -99,7 +100,7 @@ class CachedLocks:
             (group, name)
             for search in searches
             for group, name in search.items or ()
-            if "lock" in name.replace("block", "") or any(k.matches(name) for k in catalogue.own)
+            if mentions_lock(name) or any(k.matches(name) for k in catalogue.own)
         }
         is_searchable = all(search.items is not None for search in searches)
         self._is_complete = is_searchable and len(found) <= _MAX_ITEMS

@@ -15,6 +15,9 @@ from cronloupe_core.text import to_text
 
 # Only their `last_checked` is fetched; the rest can take hundreds of kilobytes.
 UPDATE_CHECKS = tuple(f"_site_transient_update_{what}" for what in ("core", "plugins", "themes"))
+PAUSED_OPTION = "wp_crontrol_paused"
+SCHEDULES_OPTION = "crontrol_schedules"
+MANAGER_PAUSED_OPTION = "acm_paused_events"
 OPTION_NAMES = (
     "siteurl",
     "blogname",
@@ -22,10 +25,10 @@ OPTION_NAMES = (
     "gmt_offset",
     "active_plugins",
     "litespeed.conf.object",
-    "crontrol_schedules",
-    "wp_crontrol_paused",
+    SCHEDULES_OPTION,
+    PAUSED_OPTION,
     "acm_schedules",
-    "acm_paused_events",
+    MANAGER_PAUSED_OPTION,
 )
 NETWORK_NAMES = ("active_sitewide_plugins", "litespeed.conf.object")
 
@@ -79,7 +82,7 @@ class Settings:
     def schedules(self) -> Iterator[Schedule]:
         """Those that a plugin keeps in an option. They exist only while it is active."""
         for plugin, option, source in (
-            (CRONTROL, "crontrol_schedules", Source.CRONTROL),
+            (CRONTROL, SCHEDULES_OPTION, Source.CRONTROL),
             (CRON_MANAGER, "acm_schedules", Source.CRON_MANAGER),
         ):
             for name, fields in self.array(option).items() if plugin in self.plugins else ():

@@ -53,7 +53,7 @@ class RedisAddress:
             ) from error
 
     def __str__(self) -> str:
-        return printable(host_and_port(self.host, self.port) if self.port else self.host)
+        return printable(host_and_port(self.host, self.port))
 
 
 class RedisClient:

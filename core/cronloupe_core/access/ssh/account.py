@@ -62,7 +62,7 @@ class Account:
             self._via.release()
 
     def forward(self, secrets: Secrets, host: str, port: int | None) -> socket.socket:
-        where = host if port is None else host_and_port(host, port)
+        where = host_and_port(host, port)
         while True:
             transport, is_new = self._transport(secrets, [])
             try:

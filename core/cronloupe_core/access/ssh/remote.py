@@ -75,7 +75,7 @@ class SshShell(Shell):
             raise
 
     def _relay(self, host: str, port: int | None, php_command: str) -> socket.socket | None:
-        where = host if port is None else host_and_port(host, port)
+        where = host_and_port(host, port)
         php = [*self.split(php_command), "-d", "display_errors=stderr", "-r", _PHP_RELAY, "--"]
         plain = ["sh", "-c", _PLAIN_RELAY, "sh"]
         if port is None:

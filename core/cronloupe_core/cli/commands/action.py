@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from cronloupe_core.cli.commands.lock import gmt_or_none
 from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.event_text import gmt_or_none
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
 from cronloupe_core.errors import InvalidInput

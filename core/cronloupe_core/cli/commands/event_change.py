@@ -1,10 +1,11 @@
 """`event schedule`, `edit`, `delete` and `unschedule`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC
 from typing import TYPE_CHECKING
 
 from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.event_selection import MATCH_ARGS, SELECTION, SIG, candidates, selector
 from cronloupe_core.cli.event_text import counted, gmt
 from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
 from cronloupe_core.cron.arguments import args_from_json, args_from_strings
@@ -14,7 +15,7 @@ from cronloupe_core.cron.dates import parse_time
 from cronloupe_core.cron.edits import ONE_OFF, AddEvent, ChangeEvent, DeleteEvents, DeleteHook
 from cronloupe_core.cron.event import Event
 from cronloupe_core.cron.schedules import CORE_SCHEDULES
-from cronloupe_core.cron.selection import select_events, select_one
+from cronloupe_core.cron.selection import select_one
 from cronloupe_core.errors import InvalidInput
 from cronloupe_core.php.values import array_key
 from cronloupe_core.snapshot import Snapshot
@@ -22,58 +23,12 @@ from cronloupe_core.snapshot import Snapshot
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
-MATCH_ARGS = Option(
-    "match-args", 'Only events with exactly these arguments: ["5"] is not [5].', "JSON"
-)
-SIG = Option("sig", "Only events with this 'sig' field, the md5 of their arguments.", "MD5")
-SELECTION = (
-    Option("due-now", "The events that are due."),
-    Option("all", "All events but paused ones."),
-    Option("exclude", "Hooks to leave out, separated by commas.", "HOOKS"),
-    MATCH_ARGS,
-    SIG,
-)
 ARGS_JSON = Option("args-json", 'Typed arguments, such as [42, "text"].', "JSON")
 _NO_RECURRENCE = ("", "0", "false", "none", "once", "non-repeating")
 WHEN_HELP = (
     "A time is a Unix time or an English date such as 'now', '+1 hour', 'next monday 9am' or "
     "'2027-03-01 10:00', in UTC unless it names a zone."
 )
-
-
-def _candidates(context: Context, snapshot: Snapshot) -> Sequence[Event]:
-    events, sig = snapshot.readable_events(), context.line.value("sig")
-    if sig is None:
-        return events
-    events = tuple(event for event in events if event.sig == sig.lower())
-    if not events and not context.has_many_sites:
-        raise InvalidInput(
-            f"No event has the sig '{sig}'. See 'event list --fields=hook,sig,args'."
-        )
-    return events
-
-
-def selector(context: Context) -> "Callable[[Snapshot], list[Event]]":
-    """Among many sites, one that lacks a named hook has nothing to do."""
-    line = context.line
-
-    def select(snapshot: Snapshot) -> list[Event]:
-        events, hooks = _candidates(context, snapshot), line.words
-        if context.has_many_sites and hooks:
-            present = {event.hook for event in events}
-            if not (hooks := [hook for hook in hooks if hook in present]):
-                return []
-        return select_events(
-            events,
-            snapshot.now(),
-            hooks,
-            line.flag("due-now"),
-            line.flag("all"),
-            line.names("exclude"),
-            line.value("match-args"),
-        )
-
-    return select
 
 
 def first_run(text: str, now: float) -> int:
@@ -139,7 +94,7 @@ def _edit(context: Context) -> None:
 
     def edit(site: "Site") -> None:
         snapshot = context.snapshot(site, is_core_schedule(repeat or ""))
-        event = select_one(_candidates(context, snapshot), line.words[0], line.value("match-args"))
+        event = select_one(candidates(context, snapshot), line.words[0], line.value("match-args"))
         time = None if when is None else parse_time(when, snapshot.now(), UTC)
         schedule = None if repeat is None else schedule_name(repeat)
         context.apply(site, ChangeEvent(event, new_hook, time, schedule, args), edited)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cronloupe_core.cli.commands.event_change import SELECTION, selector
 from cronloupe_core.cli.commands.event_list import NARROWING, narrowed
 from cronloupe_core.cli.console import is_terminal, printable_lines
 from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.event_selection import SELECTION, selector
 from cronloupe_core.cli.event_text import counted, event_line
 from cronloupe_core.cli.line import Line
 from cronloupe_core.cli.spec import SITE, WRITE, Command, Option

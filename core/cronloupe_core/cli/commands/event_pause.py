@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from cronloupe_core.cli.commands.event_change import MATCH_ARGS, SIG, selector
 from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.event_selection import MATCH_ARGS, SIG, selector
 from cronloupe_core.cli.event_text import counted
 from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
 from cronloupe_core.cron.pause import PauseEvents, ResumeEvents

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from cronloupe_core.cli.commands.event_change import SELECTION, selector
 from cronloupe_core.cli.context import Context
+from cronloupe_core.cli.event_selection import SELECTION, selector
 from cronloupe_core.cli.event_text import counted, event_line
 from cronloupe_core.cli.spec import SITE, WRITE, Command
 from cronloupe_core.cron.edits import described

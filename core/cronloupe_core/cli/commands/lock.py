@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from cronloupe_core.cli.context import Context
-from cronloupe_core.cli.event_text import gmt
+from cronloupe_core.cli.event_text import gmt_or_none
 from cronloupe_core.cli.line import suggestion
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import DRY_RUN, FILTERS, LIST, SITE, WRITE, Command, Option
@@ -17,10 +17,6 @@ from cronloupe_core.text import count, duration, relative, to_text
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
     from cronloupe_core.snapshot import Snapshot
-
-
-def gmt_or_none(time: float | None) -> str | None:
-    return None if time is None else gmt(int(time))
 
 
 def _fields(now: float) -> Fields[Lock]:

@@ -7,7 +7,7 @@ from cronloupe_core.cron.schedules import Source
 from cronloupe_core.crontrol.plugin_options import paused_hooks
 from cronloupe_core.health.edits import DeleteHooks, MoveToSchedule
 from cronloupe_core.health.facts import Facts
-from cronloupe_core.health.finding import EditFix, Finding, Severity, listed, named, short
+from cronloupe_core.health.finding import EditFix, Finding, Severity, hooks_of, listed, named, short
 from cronloupe_core.text import count, duration, printable
 
 _MOST_SCHEDULES = 20
@@ -20,7 +20,7 @@ def unregistered_schedules(facts: Facts) -> Iterator[Finding]:
     by_interval = {schedule.interval: schedule.name for schedule in known}
     for schedule in unknown[:_MOST_SCHEDULES]:
         events, same = uses[schedule.name], by_interval.get(schedule.interval)
-        hooks = tuple(dict.fromkeys([event.hook for event in events]))
+        hooks = hooks_of(events)
         yield Finding(
             "unregistered-schedule",
             Severity.WARNING,
@@ -38,7 +38,7 @@ def short_intervals(facts: Facts) -> Iterator[Finding]:
         s for s in facts.snapshot.schedules if 0 < s.interval < timeout and s.name in uses
     ]
     if short_ones:
-        hooks = tuple(dict.fromkeys([event.hook for s in short_ones for event in uses[s.name]]))
+        hooks = hooks_of(event for s in short_ones for event in uses[s.name])
         limit = "WP_CRON_LOCK_TIMEOUT" if facts.snapshot.code else "WP_CRON_LOCK_TIMEOUT's default"
         yield Finding(
             "short-interval",

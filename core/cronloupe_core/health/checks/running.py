@@ -9,7 +9,17 @@ from cronloupe_core.cron.event import Event
 from cronloupe_core.cron.lock_value import is_abandoned, is_ours
 from cronloupe_core.cron.status import thresholds
 from cronloupe_core.health.facts import Facts
-from cronloupe_core.health.finding import Finding, ReleaseFix, Severity, age, listed, named, short
+from cronloupe_core.health.finding import (
+    Finding,
+    ReleaseFix,
+    Severity,
+    age,
+    hooks_of,
+    listed,
+    named,
+    short,
+)
+from cronloupe_core.locks.cron_lock import HOLD_TOKEN
 from cronloupe_core.locks.cron_lock import NAME as CRON_LOCK_NAME
 from cronloupe_core.locks.lock import Lock, LockState
 from cronloupe_core.profile import Scheduler
@@ -46,7 +56,7 @@ def overdue_events(facts: Facts) -> Iterator[Finding]:
     else:
         kind, severity = "missed-events", Severity.WARNING
         message = f"{what}, up to {age(behind)} overdue" if dated else what
-    hooks, spawns = _hooks(missed), facts.snapshot.scheduler.uses_row
+    hooks, spawns = hooks_of(missed), facts.snapshot.scheduler.uses_row
     yield Finding(kind, severity, message, evidence, _cause(facts), hooks, needs_spawn_test=spawns)
 
 
@@ -65,7 +75,7 @@ def late_events(facts: Facts) -> Iterator[Finding]:
             f"{count(len(late), 'late event')}: {named(event.hook for event in late)}",
             _lateness(facts, late),
             _cause(facts),
-            _hooks(late),
+            hooks_of(late),
             needs_spawn_test=facts.snapshot.scheduler.uses_row,
         )
 
@@ -77,10 +87,6 @@ def cron_lock(snapshot: Snapshot) -> Lock | None:
 def _overdue(facts: Facts, seconds: int) -> list[Event]:
     events = facts.row.active
     return events[: bisect_left(events, facts.now - seconds, key=attrgetter("time"))]
-
-
-def _hooks(events: Sequence[Event]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys([event.hook for event in events]))
 
 
 def _lateness(facts: Facts, events: Sequence[Event]) -> tuple[str, ...]:
@@ -106,7 +112,7 @@ def _cause(facts: Facts) -> str:
         return "Cavalcade's runner is stopped or cannot keep up, or a job is stuck as running."
     if facts.row.damaged:
         return "The damaged row may be the cause. Repair it first."
-    if lock and lock.token == "hold" and lock.state is LockState.HELD:
+    if lock and lock.token == HOLD_TOKEN and lock.state is LockState.HELD:
         return "Someone is holding cron for maintenance. Events run again when the hold ends."
     if snapshot.cron_disabled:
         return (

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cronloupe_core.cron.edits import Batch, ChangeEvent
 from cronloupe_core.cron.event import Problem
 from cronloupe_core.health.facts import Facts
-from cronloupe_core.health.finding import EditFix, Finding, Severity, named
+from cronloupe_core.health.finding import EditFix, Finding, Severity, hooks_of, named
 from cronloupe_core.profile import Scheduler
 from cronloupe_core.text import count
 
@@ -30,6 +30,6 @@ def failed_in_cavalcade(facts: Facts) -> Iterator[Finding]:
             f"{count(len(failed), 'failed job')}: {named(event.hook for event in failed)}",
             (Problem.JOB_FAILED.effect,),
             "History has what the job logged.",
-            hooks=tuple(dict.fromkeys(event.hook for event in failed)),
+            hooks=hooks_of(failed),
             fix=EditFix("Try again", Batch(retries, f"Retry {count(len(failed), 'failed job')}")),
         )

@@ -23,6 +23,7 @@ from cronloupe_core.php.source.value import Unknown, Unset, Value, is_null, nega
 from cronloupe_core.text import to_bytes, to_text
 
 MAX_FILES = 30
+_FILE_STEPS = 5000  # Over SSH, each look at a file is a round trip.
 
 _START_OF_WORDPRESS = re.compile(r"wp-settings\.php['\"\s)]*$")
 
@@ -178,7 +179,7 @@ class Script(Statements):
         unknown = Unknown(f"the file {posixpath.basename(path)}")
         if not self.machine:
             return unknown
-        self.spend(5000)  # Over SSH each is a round trip.
+        self.spend(_FILE_STEPS)
         if name != "file_get_contents":
             return self.machine.exists(path)
         try:
@@ -242,9 +243,9 @@ class Script(Statements):
         for name in listed:
             path = self._path(folder + b"/" + name) if folder and isinstance(name, bytes) else None
             if self.machine and isinstance(path, str):
-                self.spend(5000)
+                self.spend(_FILE_STEPS)
                 loaded |= self.machine.dotenv(path)
-        for name_, value in loaded.items():
-            if self.machine and self.machine.variable(name_) is None:
-                self.state.names.setdefault(ENVIRONMENT + name_, to_bytes(value))
+        for variable, value in loaded.items():
+            if self.machine and self.machine.variable(variable) is None:
+                self.state.names.setdefault(ENVIRONMENT + variable, to_bytes(value))
         return Unknown("Dotenv")

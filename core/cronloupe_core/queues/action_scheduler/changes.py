@@ -10,11 +10,11 @@ from cronloupe_core.progress import Progress
 from cronloupe_core.queues.action_scheduler.action import FINISHED, ActionStatus
 from cronloupe_core.queues.action_scheduler.reading import ActionReader
 from cronloupe_core.queues.action_scheduler.schedule import ONE_OFF, recurrence
-from cronloupe_core.queues.action_scheduler.schema import date_text, date_time
+from cronloupe_core.queues.action_scheduler.schema import date_time
 from cronloupe_core.site import Site
 from cronloupe_core.store.journal import State, Watch
 from cronloupe_core.tables import Cells, TableChange, TableChanges
-from cronloupe_core.text import count, duration, printable, to_bytes
+from cronloupe_core.text import count, date_text, duration, printable, to_bytes
 from cronloupe_core.writing.table_write import write_tables
 from cronloupe_core.writing.told import Told
 

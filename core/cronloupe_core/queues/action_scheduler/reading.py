@@ -20,8 +20,8 @@ from cronloupe_core.queues.action_scheduler.action import (
     Overview,
 )
 from cronloupe_core.queues.action_scheduler.schedule import recurrence
-from cronloupe_core.queues.action_scheduler.schema import date_text, date_time, find_schema
-from cronloupe_core.text import printable, to_text
+from cronloupe_core.queues.action_scheduler.schema import date_time, find_schema
+from cronloupe_core.text import date_text, printable, to_text
 
 _FAILING_HOOKS = 5
 _MAX_GROUPS = 500

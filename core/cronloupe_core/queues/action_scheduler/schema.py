@@ -1,14 +1,13 @@
-"""Action Scheduler's tables on one site, and its way of writing dates."""
+"""Action Scheduler's tables on one site."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import tzinfo
 
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.access.table_rows import find_table
 from cronloupe_core.locks.times import read_utc_date
 from cronloupe_core.tables import Cell, Cells, TableChange
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+from cronloupe_core.text import date_text
 
 
 @dataclass(frozen=True)
@@ -36,11 +35,6 @@ def find_schema(access: SiteAccess) -> Schema | None:
         for name in ("actions", "groups", "logs")
     )
     return Schema(actions, groups, logs) if actions else None
-
-
-def date_text(time: float, zone: tzinfo = UTC) -> str:
-    moment = (_EPOCH + timedelta(seconds=int(time))).astimezone(zone)
-    return moment.replace(tzinfo=None).isoformat(" ")
 
 
 def date_time(cell: Cell) -> float | None:

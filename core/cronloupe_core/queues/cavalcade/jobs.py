@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import column, null, select, table
@@ -14,7 +14,7 @@ from cronloupe_core.cron.entries import entry_bytes
 from cronloupe_core.cron.event import Event, Place, Problem, Stored, signature
 from cronloupe_core.cron.schedules import CORE_SCHEDULES
 from cronloupe_core.errors import ChangedSince, InvalidInput, Refused
-from cronloupe_core.text import printable, to_bytes, to_text
+from cronloupe_core.text import date_text, printable, to_bytes, to_text
 
 _COLUMNS = ("id", "site", "hook", "args", "start", "nextrun", "interval", "status", "schedule")
 _MAX_HOOK_CHARS = 255
@@ -30,10 +30,6 @@ def stored_time(text: str | None) -> int:
             (datetime.fromisoformat(text or "").replace(tzinfo=UTC) - _EPOCH).total_seconds()
         )
     return 0
-
-
-def stored_date(time: int) -> str:
-    return (_EPOCH + timedelta(seconds=time)).replace(tzinfo=None).isoformat(" ")
 
 
 def open_jobs(store: OptionStore) -> "JobTable | None":
@@ -106,9 +102,7 @@ class JobTable:
                     database.change(update.values(self._cells(after)))
             for batch in batches([after for before, after in steps if after and not before]):
                 site = self._store.install.blog_id
-                rows = [
-                    {**self._cells(e), "site": site, "start": stored_date(e.time)} for e in batch
-                ]
+                rows = [{**self._cells(e), "site": site, "start": date_text(e.time)} for e in batch]
                 database.change(self.table.insert().values(rows))
             self._read_back([after for _, after in steps if after])
 
@@ -117,7 +111,7 @@ class JobTable:
         return {
             "hook": charset.write(to_bytes(event.hook)),
             "args": charset.write(event.args),
-            "nextrun": stored_date(event.time),
+            "nextrun": date_text(event.time),
             "interval": event.interval if event.schedule else None,
             "status": "failed" if event.has_failed else "waiting",
             **({"schedule": event.schedule} if self._names_schedules else {}),

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from cronloupe_core.cron.arguments import args_summary
 from cronloupe_core.cron.masking import masked
 from cronloupe_core.locks.lock import Lock, LockState
-from cronloupe_core.queues.cavalcade.jobs import JobTable, stored_date
+from cronloupe_core.queues.cavalcade.jobs import JobTable
 from cronloupe_core.tables import Cells, TableChange
-from cronloupe_core.text import printable
+from cronloupe_core.text import date_text, printable
 
 
 def job_locks(jobs: JobTable) -> Iterator[Lock]:
     for event in jobs.running:
-        cells: Cells = {"id": event.job, "nextrun": stored_date(event.time)}
+        cells: Cells = {"id": event.job, "nextrun": date_text(event.time)}
         yield Lock(
             f"cavalcade_job_{event.job}",
             LockState.UNKNOWN,
