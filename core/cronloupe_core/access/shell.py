@@ -25,6 +25,7 @@ MAX_FILE = 1_000_000
 MAX_KEPT_OUTPUT = 64_000_000
 GRACE_SECONDS = 2
 CHUNK = 65536
+_SECRET_ENDINGS = ("_PASSWORD", "_PASSPHRASE", "_WEBHOOK_URL")
 
 Sink = Callable[[bytes], None]
 
@@ -276,4 +277,4 @@ def windows_program(name: str) -> str:
 
 
 def _is_secret_variable(name: str) -> bool:
-    return name.startswith("CRONLOUPE_") and name.endswith(("_PASSWORD", "_PASSPHRASE"))
+    return name.startswith("CRONLOUPE_") and name.endswith(_SECRET_ENDINGS)

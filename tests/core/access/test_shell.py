@@ -5,8 +5,10 @@ import pytest
 
 from cronloupe_core.access.link import Link
 from cronloupe_core.errors import InvalidInput
+from cronloupe_core.health import webhook
 from cronloupe_core.profile import Profile
 from cronloupe_core.progress import Progress
+from cronloupe_core.store import secrets
 from tests.lab import wait_until
 from tests.lab.sshd import Sshd, isolate_ssh
 
@@ -78,8 +80,9 @@ def test_a_child_left_in_the_background_does_not_hold_up_the_result(shell):
     assert done.status == 0
 
 
-def test_our_passwords_are_not_inherited(shell, monkeypatch):
-    monkeypatch.setenv("CRONLOUPE_DB_PASSWORD", "hunter2")
+@pytest.mark.parametrize("variable", [*secrets.VARIABLES.values(), webhook.VARIABLE])
+def test_our_passwords_are_not_inherited(shell, monkeypatch, variable):
+    monkeypatch.setenv(variable, "hunter2")
     assert b"hunter2" not in shell.run(["env"]).stdout
 
 
