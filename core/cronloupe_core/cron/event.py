@@ -9,6 +9,8 @@ NO_ARGS = b"a:0:{}"
 # A paused event stands a century ahead, so its plugin still finds it scheduled and adds no twin.
 PAUSE_SHIFT = 36525 * 86400
 PAUSED_TIMES = range(PAUSE_SHIFT + 10**9, 2 * PAUSE_SHIFT + 10**9)
+# Run now, here and in WP Crontrol, puts copies at timestamp 1 and up, where no real event stands.
+COPY_TIMES = range(1, 1_000_000)
 
 # Timestamp, hook and key. A damaged row can have a word for a timestamp.
 Place = tuple[int | str, str, str]
@@ -90,6 +92,11 @@ class Event(NamedTuple):
     @property
     def paused(self) -> bool:
         return self.time in PAUSED_TIMES
+
+    @property
+    def is_dated(self) -> bool:
+        """Whether its time tells when it was meant to run, which a copy's does not."""
+        return self.time >= COPY_TIMES.stop
 
     @property
     def has_failed(self) -> bool:

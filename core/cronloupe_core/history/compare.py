@@ -20,7 +20,7 @@ class Difference:
 def departed(before: Sighting, after: Sighting) -> list[Event]:
     """Those that are no longer at their time. Damaged entries and Run now's copies say nothing."""
     here = {event[:3] for event in after.events}
-    return [e for e in before.events if e[:3] not in here and not e.problem and e.time > 1]
+    return [e for e in before.events if e[:3] not in here and not e.problem and e.is_dated]
 
 
 def compare(

@@ -15,12 +15,12 @@ from enum import Enum, auto
 from cronloupe_core.access.http import CronRequest, Reply, cron_url
 from cronloupe_core.cron.change import Change, Lookup
 from cronloupe_core.cron.edits import described
-from cronloupe_core.cron.event import Event
+from cronloupe_core.cron.event import COPY_TIMES, Event
 from cronloupe_core.cron.lock_value import DEFAULT_TIMEOUT, lock_time
 from cronloupe_core.cron.replay import Undo
 from cronloupe_core.errors import ChangedSince, CronBusy
 from cronloupe_core.progress import Progress
-from cronloupe_core.running.queue import COPY_TIMES, GONE, MakeDue, ready
+from cronloupe_core.running.queue import GONE, MakeDue, ready
 from cronloupe_core.running.report import EventRun, RunState
 from cronloupe_core.text import count, printable
 from cronloupe_core.writing.cron_lock import POLL_SECONDS

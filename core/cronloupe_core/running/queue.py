@@ -6,13 +6,11 @@ from dataclasses import dataclass, field
 
 from cronloupe_core.cron.change import Lookup
 from cronloupe_core.cron.edits import Draft, Edit, described
-from cronloupe_core.cron.event import Event, Family, Problem, new_event
+from cronloupe_core.cron.event import COPY_TIMES, Event, Family, Problem, new_event
 from cronloupe_core.cron.schedules import next_time
 from cronloupe_core.errors import Refused
 from cronloupe_core.text import printable
 
-# Copies stand at timestamp 1 and up, where no real event does.
-COPY_TIMES = range(1, 1_000_000)
 GONE = "It has run, or was moved or deleted, since it was listed."
 
 

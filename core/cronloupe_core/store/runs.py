@@ -47,7 +47,7 @@ def exact_runs(report: RunReport, finished: float) -> list[Run]:
         if run.state not in (RunState.NOT_RUN, RunState.QUEUED):
             finished -= run.seconds or 0
             event, detail = run.event, printable(run.detail[:DETAIL_CHARS])
-            due = event.time if 1 < event.time <= finished else None
+            due = event.time if event.is_dated and event.time <= finished else None
             runs.append(Run(*event.family, due, finished, finished, run.state, run.seconds, detail))
     return runs[::-1]
 

@@ -9,6 +9,7 @@ from sqlalchemy import text
 from cronloupe_core.health.checker import set_ignored
 from cronloupe_core.health.edits import UPDATE_HOOKS
 from cronloupe_core.health.finding import Severity
+from cronloupe_core.running.queue import MakeDue
 from tests.core.queues.action_scheduler.tables import Queue
 
 FUTURE_POST = """
@@ -91,6 +92,17 @@ def test_lateness_follows_site_health(patient, disabled, overdue, expected):
     assert [(one.id, one.severity, one.hooks) for one in findings] == (
         [(*expected, ("probe_ok",))] if expected else []
     )
+
+
+def test_copies_of_run_now_are_not_decades_overdue(patient):
+    patient.wordpress.php(SHIFT_ALL, 1800)
+    for delay in (3600, 7200):
+        patient.wordpress.schedule("probe_ok", delay=delay)
+    twins = [event for event in patient.site.snapshot().events if event.hook == "probe_ok"]
+    patient.site.apply(MakeDue(twins, advance=False))
+    (finding,) = patient.report().findings
+    assert finding.message == "2 missed events (probe_ok)"
+    assert finding.evidence == ("probe_ok was told to run now, and has not.",) * 2
 
 
 def test_cron_that_does_not_run(bridged):

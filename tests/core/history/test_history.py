@@ -10,6 +10,7 @@ from cronloupe_core.history.observer import MOST_OF_A_HOOK
 from cronloupe_core.history.records import Kind, read_records, timed_runs
 from cronloupe_core.history.restore import Restore
 from cronloupe_core.php.values import encode
+from cronloupe_core.running.queue import MakeDue
 from cronloupe_core.store import retention
 from cronloupe_core.store.runs import Run, RunLog
 from cronloupe_core.store.sightings import Sightings
@@ -69,6 +70,18 @@ def test_a_one_off_that_we_used_up_early_has_not_vanished(wordpress, open_site):
     look(site)
     site.run([probe(site)], advance=True)
     assert seen(site) == [(Kind.CHANGE, "Run probe_ok"), (Kind.RUN, "probe_ok")]
+
+
+def test_copies_of_run_now_are_not_runs_decades_late(wordpress, site):
+    for delay in (3600, 7200):
+        wordpress.schedule("probe_ok", delay=delay)
+    twins = [event for event in site.snapshot().events if event.hook == "probe_ok"]
+    site.apply(MakeDue(twins, advance=False))
+    look(site)
+    wordpress.serve()
+    request_cron(wordpress)
+    assert len(wordpress.fired("probe_ok")) == 2
+    assert [record.kind for record in look(site)] == [Kind.CHANGE]
 
 
 def test_our_changes_are_neither_runs_nor_losses(wordpress, site):

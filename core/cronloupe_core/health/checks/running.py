@@ -30,14 +30,12 @@ from cronloupe_core.text import count, duration, printable
 
 STOPPED_SECONDS = 3600
 SKEW_SECONDS = 60
-# WP Crontrol's Run now, and ours over HTTP, put a copy of the event here.
-RUN_NOW_TIME = 1
 
 
 def overdue_events(facts: Facts) -> Iterator[Finding]:
     """One finding, which names the likeliest cause."""
     missed = _overdue(facts, thresholds(facts.snapshot.cron_disabled)[1])
-    dated = [event for event in missed if event.time > RUN_NOW_TIME]
+    dated = [event for event in missed if event.is_dated]
     # A copy says nothing of its age, but one that no run is working on was left behind.
     lock = cron_lock(facts.snapshot)
     if not dated and not (missed and (lock is None or lock.state is LockState.STALE)):
@@ -92,7 +90,7 @@ def _overdue(facts: Facts, seconds: int) -> list[Event]:
 def _lateness(facts: Facts, events: Sequence[Event]) -> tuple[str, ...]:
     lines = (
         f"{short(event.hook)} was due {age(facts.now - event.time)} ago."
-        if event.time > RUN_NOW_TIME
+        if event.is_dated
         else f"{short(event.hook)} was told to run now, and has not."
         for event in events
     )
