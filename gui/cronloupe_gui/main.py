@@ -15,7 +15,11 @@ from cronloupe_gui.crash import CrashReporter, start_log
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.icons import app_icon
-from cronloupe_gui.kit.interpreter import collect_garbage_on_ui_thread, favour_ui_thread
+from cronloupe_gui.kit.interpreter import (
+    collect_garbage_on_ui_thread,
+    favour_ui_thread,
+    return_large_blocks,
+)
 from cronloupe_gui.kit.jobs import every
 from cronloupe_gui.kit.theme import theme
 from cronloupe_gui.shell.window import MainWindow
@@ -82,6 +86,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     prepare(app)
     window = build_window()
     CrashReporter(app).install()
+    return_large_blocks()
     collect_garbage_on_ui_thread(app)
     signal.signal(signal.SIGINT, lambda *_: app.exit(130))
     window.show()

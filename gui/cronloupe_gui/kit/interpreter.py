@@ -1,5 +1,6 @@
 """Keeps Python's own housekeeping from stalling the window."""
 
+import ctypes
 import gc
 import sys
 import time
@@ -13,11 +14,18 @@ _TURN_SECONDS = 0.00005
 # This many new objects at once are a site's events, which hold no cycles.
 _BULK = 10_000
 _FULL_WHEN_AWAY, _FULL_AT_LATEST = 60, 1800
+_M_MMAP_THRESHOLD = -3
 
 
 def favour_ui_thread() -> None:
     """Painting lets go of the interpreter hundreds of times, and waits a turn to get it back."""
     sys.setswitchinterval(_TURN_SECONDS)
+
+
+def return_large_blocks() -> None:
+    """Once it has freed a cron row, glibc would keep blocks of that size, for each thread."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 256 * 1024)
 
 
 def collect_garbage_on_ui_thread(app: QApplication) -> None:
