@@ -1,43 +1,39 @@
-"""The dialog that adds, edits and duplicates an event."""
+"""The dialog that adds, edits and duplicates an event, and the part that `JobForm` shares."""
 
 from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QWidget
 
 from cronloupe_core.cron.edits import ONE_OFF
 from cronloupe_core.errors import InvalidInput
 from cronloupe_core.text import printable, relative
 from cronloupe_core.writing.result import WriteResult
 from cronloupe_gui.events.date_picker import DatePicker
-from cronloupe_gui.events.form_values import Fields, FormStart, Purpose, Reading, read_form
+from cronloupe_gui.events.form_values import Fields, FormReading, FormStart, Purpose, read_form
 from cronloupe_gui.kit.clock import calm, format_time, how_often
 from cronloupe_gui.kit.jobs import Latest
-from cronloupe_gui.kit.theme import Tone, code_font, scaled_font
-from cronloupe_gui.kit.widgets import STRETCH, Paragraph, column, link_button, restyle, row
+from cronloupe_gui.kit.theme import Tone, scaled_font
+from cronloupe_gui.kit.widgets import (
+    STRETCH,
+    Paragraph,
+    code_editor,
+    column,
+    link_button,
+    restyle,
+    row,
+    typed_text,
+)
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.write import Write, edit_write
-from cronloupe_gui.shell.write_flow import sites_named
 from cronloupe_gui.shell.write_form import WriteForm
 from cronloupe_gui.shell.writes import Writes
 
 Saved = list[tuple[Session, WriteResult]]
 _ARGS_HINT = 'A JSON list, such as [42, "text"]. The number 42 and the text "42" differ.'
 _KEPT_HINT = "These cannot be edited here as JSON, so they are kept exactly as they are."
-
-
-def code_editor(text: str, lines: int) -> QPlainTextEdit:
-    editor = QPlainTextEdit(text)
-    editor.setFont(code_font())
-    editor.setTabChangesFocus(True)
-    editor.setFixedHeight(editor.fontMetrics().lineSpacing() * lines + 18)
-    return editor
-
-
-def typed_text(editor: QPlainTextEdit) -> str:
-    """`toPlainText` would turn a no-break space into a plain one."""
-    return editor.document().toRawText().replace("\u2029", "\n")
 
 
 class TimedForm(WriteForm):
@@ -86,7 +82,7 @@ class TimedForm(WriteForm):
     def hook_and_args(self) -> tuple[str, str | None]:
         raise NotImplementedError
 
-    def write_for(self, reading: Reading) -> Write[WriteResult]:
+    def write_for(self, reading: FormReading) -> Write[WriteResult]:
         raise NotImplementedError
 
     def hint(self, name: str, usual: str) -> Paragraph:
@@ -122,7 +118,7 @@ class TimedForm(WriteForm):
         self.time.setText(f"{date} {self._time_of_day}")
         self.time.setFocus()
 
-    def _show_reading(self, reading: Reading) -> None:
+    def _show_reading(self, reading: FormReading) -> None:
         for name, hint in self.hints.items():
             untouched = name == "hook" and not self._fields().hook and not self._tried
             problem = "" if untouched else reading.problems.get(name, "")
@@ -142,7 +138,7 @@ class TimedForm(WriteForm):
             self.picker.show_date(format_time(reading.runs[0], snapshot.zone, "%Y-%m-%d"))
             self._time_of_day = format_time(reading.runs[0], snapshot.zone, "%H:%M:%S")
 
-    def _write(self, reading: Reading) -> None:
+    def _write(self, reading: FormReading) -> None:
         self._show_reading(reading)
         if reading.problems:
             self.set_busy(False)
@@ -190,7 +186,7 @@ class EventForm(TimedForm):
     def hook_and_args(self) -> tuple[str, str | None]:
         return self.hook.text(), None if self._args_kept else typed_text(self.args)
 
-    def write_for(self, reading: Reading) -> Write[WriteResult]:
+    def write_for(self, reading: FormReading) -> Write[WriteResult]:
         what = printable(self.hook.text().strip()[:80])
         return edit_write(self.verb, what, reading.edits, done=self.saved)
 

@@ -56,7 +56,7 @@ class FormStart:
 
 
 @dataclass
-class Reading:
+class FormReading:
     edits: dict[Session, AddEvent | ChangeEvent] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)  # By the name of the field.
     runs: list[int] = field(default_factory=list)  # On the first site.
@@ -104,9 +104,9 @@ def _next_time(text: str, now: float, zone: tzinfo) -> int:
     return time
 
 
-def read_form(start: FormStart, fields: Fields) -> Reading:
+def read_form(start: FormStart, fields: Fields) -> FormReading:
     """A field that the user left alone keeps the event's exact value, whatever its text shows."""
-    reading, before = Reading(), start.fields
+    reading, before = FormReading(), start.fields
 
     def read(name: str, parse: Callable[[str], T]) -> T | None:
         text = getattr(fields, name)

@@ -15,9 +15,9 @@ from cronloupe_core.crontrol.signing import edited_arguments, signed_arguments
 from cronloupe_core.progress import Progress
 from cronloupe_core.text import printable
 from cronloupe_core.writing.result import WriteOptions, WriteResult
-from cronloupe_gui.events.form import Saved, TimedForm, code_editor, typed_text
-from cronloupe_gui.events.form_values import FormStart, Purpose, Reading
-from cronloupe_gui.kit.widgets import column
+from cronloupe_gui.events.form import Saved, TimedForm
+from cronloupe_gui.events.form_values import FormReading, FormStart, Purpose
+from cronloupe_gui.kit.widgets import code_editor, column, typed_text
 from cronloupe_gui.shell.write import Preview, Task, Write
 from cronloupe_gui.shell.writes import Writes
 
@@ -63,7 +63,7 @@ class JobForm(TimedForm):
     def hook_and_args(self) -> tuple[str, str | None]:
         return self._job.hook, self.begun.fields.args
 
-    def write_for(self, reading: Reading) -> Write[WriteResult]:
+    def write_for(self, reading: FormReading) -> Write[WriteResult]:
         ((session, edit),) = reading.edits.items()
         text, name, method = typed_text(self.content), self.name.text(), self.method.currentText()
         job = php_job(text, name) if self._is_php else url_job(text, method, name)

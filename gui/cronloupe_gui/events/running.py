@@ -24,9 +24,9 @@ from cronloupe_gui.kit.table import Table
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import button, column, frame, split
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.table_view import SITE_COLUMN
 from cronloupe_gui.shell.write import MOST_LINES, Preview, Task, Write, event_line
-from cronloupe_gui.shell.write_flow import sites_named
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site

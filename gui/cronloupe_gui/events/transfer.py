@@ -21,7 +21,7 @@ from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.files import save_text
 from cronloupe_gui.kit.widgets import button, column, heading, link_button, row, search_box
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.site_row import name_order
+from cronloupe_gui.shell.site_words import name_order
 from cronloupe_gui.shell.write import MOST_LINES, Preview, Task, Write, event_line
 
 if TYPE_CHECKING:

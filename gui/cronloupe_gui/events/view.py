@@ -33,10 +33,10 @@ from cronloupe_gui.kit.jobs import Lane, Latest, one_at_a_time
 from cronloupe_gui.kit.messages import Empty, Note, Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.table_view import Action, TableView
 from cronloupe_gui.shell.view import Context
 from cronloupe_gui.shell.write import Write
-from cronloupe_gui.shell.write_flow import sites_named
 
 T = TypeVar("T")
 _MOST_LOOKED_AT = 1000
@@ -189,7 +189,9 @@ class EventsView(TableView[Row]):
 
     def _run(self, rows: list[Row]) -> Write[Any]:
         chosen = writes.chosen_events(rows)
-        return run_write(writes.what(chosen), chosen, lambda runs: RunResults(self, runs).open())
+        return run_write(
+            writes.events_named(chosen), chosen, lambda runs: RunResults(self, runs).open()
+        )
 
     def _delete_hook(self, rows: list[Row]) -> Write[Any]:
         return writes.delete_hook(list(self._listings.values()), rows)

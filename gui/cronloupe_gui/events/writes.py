@@ -40,7 +40,7 @@ def chosen_events(rows: Iterable[Row], keep: Callable[[Event], bool] = lambda _:
     return chosen
 
 
-def what(chosen: Chosen) -> str:
+def events_named(chosen: Chosen) -> str:
     return described(list(chain.from_iterable(chosen.values())))
 
 
@@ -48,13 +48,13 @@ def pause(rows: list[Row]) -> Write[WriteResult]:
     chosen = chosen_events(rows, lambda event: not event.paused)
     edits = {session: PauseEvents(events) for session, events in chosen.items()}
     explanation = "A paused event waits a century ahead, so its plugin does not schedule it again."
-    return edit_write("Pause", what(chosen), edits, explanation=explanation)
+    return edit_write("Pause", events_named(chosen), edits, explanation=explanation)
 
 
 def resume(rows: list[Row]) -> Write[WriteResult]:
     chosen = chosen_events(rows, lambda event: event.paused)
     edits = {session: ResumeEvents(events) for session, events in chosen.items()}
-    return edit_write("Resume", what(chosen), edits)
+    return edit_write("Resume", events_named(chosen), edits)
 
 
 def toggle_hook(paused: bool, rows: list[Row]) -> Write[WriteResult]:
@@ -90,4 +90,6 @@ def _deletion(chosen: Chosen, edits: Mapping[Session, Edit]) -> Write[WriteResul
         for warning in deletion_warnings(events, snapshot.events)
     )
     explanation = " ".join([*list(warnings)[:3], "You can undo this."])
-    return edit_write("Delete", what(chosen), edits, dangerous=True, explanation=explanation)
+    return edit_write(
+        "Delete", events_named(chosen), edits, dangerous=True, explanation=explanation
+    )

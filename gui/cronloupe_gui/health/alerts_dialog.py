@@ -2,7 +2,6 @@
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QSystemTrayIcon, QWidget
 
-from cronloupe_core.errors import CronloupeError
 from cronloupe_core.health.webhook import Webhook, forget_webhook, saved_webhook
 from cronloupe_gui.health.alert_settings import alert_settings
 from cronloupe_gui.kit.dialogs import Dialog, Role
@@ -73,7 +72,7 @@ class AlertsDialog(Dialog):
             self.notices.show_notes([Note("The webhook accepted the test.", Tone.GOOD)])
 
         self.notices.show_notes([Note("Sending…", Tone.MUTED)])
-        self._lane.submit(self, send, done, self._show_error)
+        self._lane.submit(self, send, done, self.notices.show_error)
 
     def _save(self) -> None:
         typed, is_wanted, had_one = self.url.text(), self.use_webhook.isChecked(), self._had_webhook
@@ -92,9 +91,4 @@ class AlertsDialog(Dialog):
             )
             self.accept()
 
-        self._lane.submit(self, store, done, self._show_error)
-
-    def _show_error(self, error: Exception) -> None:
-        if not isinstance(error, CronloupeError):
-            raise error
-        self.notices.show_notes([Note(str(error), Tone.BAD)])
+        self._lane.submit(self, store, done, self.notices.show_error)

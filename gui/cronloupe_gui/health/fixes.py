@@ -15,7 +15,7 @@ from cronloupe_core.running.report import RunReport
 from cronloupe_core.text import count
 from cronloupe_core.writing.result import WriteOptions, WriteResult
 from cronloupe_gui.events.running import Reports, run_write
-from cronloupe_gui.locks.view import release_on
+from cronloupe_gui.locks.releasing import release_on
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.write import MOST_LINES, Preview, Task, Write, change_preview, edit_write
 

@@ -27,8 +27,8 @@ from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, action_button, column, discard, frame, heading, row
 from cronloupe_gui.locks.view import LocksView
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.view import Context, View
-from cronloupe_gui.shell.write_flow import sites_named
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -203,9 +203,9 @@ class HealthView(View):
         SpawnDialog(self, session, test_now=now).open()
 
     def _ignore(self, session: Session, finding_id: str, ignored: bool) -> None:
-        def note(site: Site, _: object) -> None:
+        def save(site: Site, _: object) -> None:
             from cronloupe_core.health.checker import set_ignored
 
             set_ignored(site.reader, finding_id, ignored)
 
-        session.run(self, note, lambda _: session.refresh(again=True), partial(show_error, self))
+        session.run(self, save, lambda _: session.refresh(again=True), partial(show_error, self))

@@ -1,7 +1,6 @@
 """History's table, and what the inspector says of a row."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, tzinfo
 from itertools import islice
 from typing import NamedTuple
 
@@ -43,13 +42,8 @@ class Row(NamedTuple):
     record: Record
     journal: Journal
 
-    @property
-    def zone(self) -> tzinfo:
-        snapshot = self.session.snapshot
-        return snapshot.zone if snapshot else UTC
-
     def exact(self, time: float) -> str:
-        return clock.exact(int(time), self.zone)
+        return clock.exact(int(time), self.session.zone)
 
 
 def _pill(row: Row) -> Pill:
@@ -60,10 +54,10 @@ def _pill(row: Row) -> Pill:
 
 def _time(row: Row) -> str:
     snapshot = row.session.snapshot
-    return clock.short(row.record.time, row.zone, snapshot.taken if snapshot else 0)
+    return clock.short(row.record.time, row.session.zone, snapshot.taken if snapshot else 0)
 
 
-def key(row: Row) -> tuple[object, ...]:
+def _key(row: Row) -> tuple[object, ...]:
     record = row.record
     return row.session, record.id or record.source
 
@@ -80,7 +74,7 @@ SPEC: TableSpec[Row] = TableSpec(
         Column("Result", lambda row: row.record.result, 180, grow=2, tone=Tone.MUTED),
         Column("Who", lambda row: row.record.who, 90, grow=1, tone=Tone.MUTED),
     ],
-    key,
+    _key,
     [
         Filter("Changes", lambda row: row.record.kind is Kind.CHANGE),
         Filter("Run from here", lambda row: row.record.kind is Kind.RUN),

@@ -155,7 +155,7 @@ def _lateness(row: Row, rows: list[Row]) -> Lateness | None:
         return None
     runs = timed_runs((each.record for each in rows), run.hook)[-MOST_RUNS:]
     gaps = [each.record.source for each in rows if isinstance(each.record.source, Gap)]
-    return Lateness(run.hook, runs, gaps, row.zone) if runs else None
+    return Lateness(run.hook, runs, gaps, row.session.zone) if runs else None
 
 
 def _can_undo(rows: list[Row]) -> bool:

@@ -22,9 +22,7 @@ class Column(Generic[R]):
     cell: Callable[[R], str | Pill]
     width: int = 120
     sort: Callable[[R], Any] | None = None  # None: by the cell's text.
-    full: Callable[[R], str] | None = (
-        None  # For the tooltip and for copying. None: the cell's text.
-    )
+    full: Callable[[R], str] | None = None  # For the tooltip and copying. None: the cell's text.
     grow: int = 0  # Its share of spare width.
     tone: Tone = Tone.TEXT
     right: bool = False

@@ -1,9 +1,9 @@
-"""The system's dialogs for opening and saving a file."""
+"""The system's dialogs for choosing files, and saving text to one."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QDir, Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from cronloupe_core.errors import InvalidInput
@@ -30,6 +30,22 @@ def choose_file(
     else:
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
     dialog.fileSelected.connect(lambda name: chosen(Path(name)))
+    dialog.open()
+
+
+def choose_files(
+    parent: QWidget,
+    title: str,
+    chosen: Callable[[list[str]], object],
+    mode: QFileDialog.FileMode = QFileDialog.FileMode.ExistingFile,
+) -> None:
+    """As `choose_file`, but of any kind, hidden ones too, and as the paths' text."""
+    dialog = QFileDialog(parent.window(), title)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setFileMode(mode)
+    # Keys, .env and .ht.sqlite are all hidden files.
+    dialog.setFilter(dialog.filter() | QDir.Filter.Hidden)
+    dialog.accepted.connect(lambda: chosen(dialog.selectedFiles()))
     dialog.open()
 
 

@@ -154,6 +154,12 @@ class Notices(QWidget):
             self._box.addWidget(notice)
         self.setVisible(bool(notes))
 
+    def show_error(self, error: Exception) -> None:
+        """An error that is not a CronloupeError is our bug, and goes on to the crash dialog."""
+        if not isinstance(error, CronloupeError):
+            raise error
+        self.show_notes([Note(str(error), Tone.BAD)])
+
 
 class Activity(QFrame):
     """One running job: what it is doing, and Cancel."""

@@ -96,6 +96,7 @@ DARK = Colours(
     warning="#f0b452",
     bad="#ff8580",
 )
+NO_SITE_COLOUR = "#7b8494"
 _BRIGHT = {Tone.INFO: "#3b7bff", Tone.GOOD: "#22b15f", Tone.WARNING: "#f5a00b", Tone.BAD: "#f03e3e"}
 
 

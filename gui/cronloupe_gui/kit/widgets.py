@@ -10,11 +10,13 @@ from PySide6.QtGui import QAction, QFont, QKeyEvent, QPainter, QTextOption
 from PySide6.QtWidgets import (
     QAbstractButton,
     QBoxLayout,
+    QFormLayout,
     QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
     QLineEdit,
+    QPlainTextEdit,
     QPushButton,
     QSizePolicy,
     QSplitter,
@@ -25,7 +27,7 @@ from PySide6.QtWidgets import (
 )
 
 from cronloupe_gui.kit.icons import set_icon
-from cronloupe_gui.kit.theme import Tone, scaled_font
+from cronloupe_gui.kit.theme import Tone, code_font, scaled_font
 
 STRETCH = None  # In `row` and `column`: the gap that takes up spare room.
 Margins = int | tuple[int, int, int, int]
@@ -55,6 +57,14 @@ def _fill(
         else:
             box.addLayout(item)
     return box
+
+
+def form_layout() -> QFormLayout:
+    """Labels to the right and fields at full width, whatever the platform's habit."""
+    form = QFormLayout()
+    form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    form.setLabelAlignment(Qt.AlignmentFlag.AlignRight)
+    return form
 
 
 def frame(name: str, layout: QLayout) -> QFrame:
@@ -112,7 +122,7 @@ class Label(QLabel):
 
 def heading(text: str, scale: float = 1.15) -> Label:
     # A label wraps only between words, and a hook's name can be wider than the screen.
-    label = Label(re.sub(r"(\S{50})(?=\S)", "\\1\u200b", text), wrap=True)
+    label = Label(re.sub(r"(\S{50})(?=\S)", rf"\1{_BREAK}", text), wrap=True)
     label.setFont(scaled_font(scale, QFont.Weight.DemiBold))
     return label
 
@@ -227,3 +237,16 @@ def search_box(name: str) -> QLineEdit:
     set_icon(glass, "search", Tone.MUTED)
     box.addAction(glass, QLineEdit.ActionPosition.LeadingPosition)
     return box
+
+
+def code_editor(text: str, lines: int) -> QPlainTextEdit:
+    editor = QPlainTextEdit(text)
+    editor.setFont(code_font())
+    editor.setTabChangesFocus(True)
+    editor.setFixedHeight(editor.fontMetrics().lineSpacing() * lines + 18)
+    return editor
+
+
+def typed_text(editor: QPlainTextEdit) -> str:
+    """`toPlainText` would turn a no-break space into a plain one."""
+    return editor.document().toRawText().replace("\u2029", "\n")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QWidget
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 from shiboken6 import isValid
 
 from cronloupe_core.errors import Cancelled, CronloupeError, InvalidInput, NeedsForce, Refused
@@ -19,7 +19,7 @@ from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.jobs import every
 from cronloupe_gui.kit.messages import Note, Notices, Toast
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import Label, button, column, heading
+from cronloupe_gui.kit.widgets import Label, button, column, form_layout, heading
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.write import Task, Write
 from cronloupe_gui.shell.writes import Writes
@@ -96,9 +96,7 @@ class HoldDialog(Dialog):
         self.force = QCheckBox("Stop the cron run after its current event")
         self.force.hide()
         self.problems = Notices()
-        form = QFormLayout()
-        form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        form.setLabelAlignment(Qt.AlignmentFlag.AlignRight)
+        form = form_layout()
         form.addRow("&Lock", self.name)
         form.addRow("&For", self.length)
         about = Label(

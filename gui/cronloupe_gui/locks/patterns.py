@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QListWidget, QWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QListWidget, QWidget
 
-from cronloupe_core.errors import CronloupeError, InvalidInput
+from cronloupe_core.errors import InvalidInput
 from cronloupe_core.locks.catalogue import Catalogue, check_pattern, load_catalogue, save_patterns
 from cronloupe_core.locks.durations import parse_duration
 from cronloupe_core.locks.kind import Kind
@@ -13,7 +12,16 @@ from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.jobs import Lane
 from cronloupe_gui.kit.messages import Note, Notices
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading, icon_button, row
+from cronloupe_gui.kit.widgets import (
+    STRETCH,
+    Label,
+    button,
+    column,
+    form_layout,
+    heading,
+    icon_button,
+    row,
+)
 
 _VALUES = {
     "taken": "The time it was taken",
@@ -63,10 +71,9 @@ class PatternsDialog(Dialog):
         self.free = _line("Empty")
         self.problems = Notices()
         self._form = QWidget()
-        form = QFormLayout(self._form)
+        form = form_layout()
+        self._form.setLayout(form)
         form.setContentsMargins(0, 0, 0, 0)
-        form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        form.setLabelAlignment(Qt.AlignmentFlag.AlignRight)
         form.addRow("&Name", self.pattern)
         form.addRow("&Owner", self.owner)
         form.addRow("Its value &holds", self.value)
@@ -177,7 +184,7 @@ class PatternsDialog(Dialog):
                 check_pattern(kind)
                 self.kinds[self._editing] = kind
         except InvalidInput as error:
-            self._failed(error)
+            self.problems.show_error(error)
             return False
         return True
 
@@ -185,10 +192,8 @@ class PatternsDialog(Dialog):
         if self._keep():
             kinds = [kind for kind in self.kinds if kind.pattern]
             self._lane.submit(
-                self, lambda _: save_patterns(kinds), lambda _: self.accept(), self._failed
+                self,
+                lambda _: save_patterns(kinds),
+                lambda _: self.accept(),
+                self.problems.show_error,
             )
-
-    def _failed(self, error: Exception) -> None:
-        if not isinstance(error, CronloupeError):
-            raise error
-        self.problems.show_notes([Note(str(error), Tone.BAD)])

@@ -1,8 +1,6 @@
 """How a lock is shown: as a row, and in the inspector."""
 
 import math
-import time
-from datetime import UTC
 from typing import NamedTuple
 
 from cronloupe_core.locks.lock import Lock, LockState
@@ -28,22 +26,17 @@ class Row(NamedTuple):
     lock: Lock
     last_beat: float | None = None
 
-    @property
-    def now(self) -> float:
-        snapshot = self.session.snapshot
-        return snapshot.now() if snapshot else time.time()
-
 
 def _state(row: Row) -> Pill:
     return _BEATING if row.last_beat else _PILLS[row.lock.state]
 
 
 def _age(row: Row) -> str:
-    return brief(duration(max(row.now - row.lock.taken, 0))) if row.lock.taken else "—"
+    return brief(duration(max(row.session.now() - row.lock.taken, 0))) if row.lock.taken else "—"
 
 
 def _expires(row: Row) -> str:
-    return brief(relative(row.lock.expires - row.now)) if row.lock.expires else "—"
+    return brief(relative(row.lock.expires - row.session.now())) if row.lock.expires else "—"
 
 
 SPEC = TableSpec[Row](
@@ -67,18 +60,17 @@ SPEC = TableSpec[Row](
 
 
 def lock_parts(row: Row) -> list[Part]:
-    lock, snapshot = row.lock, row.session.snapshot
-    zone = snapshot.zone if snapshot else UTC
+    lock, zone = row.lock, row.session.zone
     facts = [("Owner", lock.owner), ("Blocks", lock.blocks)]
     if lock.taken:
-        age = calm(duration(max(row.now - lock.taken, 0)))
+        age = calm(duration(max(row.session.now() - lock.taken, 0)))
         facts += [("Taken", clock.exact(lock.taken, zone)), ("Age", age)]
     if lock.expires:
-        left = lock.expires - row.now
+        left = lock.expires - row.session.now()
         facts.append(("Expires" if left >= 0 else "Expired", clock.exact(lock.expires, zone)))
         facts.append(("Time left" if left >= 0 else "Overdue", calm(duration(abs(left)))))
     if row.last_beat:
-        facts.append(("Heartbeat", f"Expiry moved {relative(row.last_beat - row.now)}"))
+        facts.append(("Heartbeat", f"Expiry moved {relative(row.last_beat - row.session.now())}"))
     return [
         Title(lock.name, [_PILLS[lock.state], *([_BEATING] if row.last_beat else [])]),
         Facts("", facts),

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
-from cronloupe_core.errors import CacheInTheWay
 from cronloupe_core.locks.catalogue import load_catalogue
 from cronloupe_core.locks.heartbeat import Heartbeats
-from cronloupe_core.locks.lock import Lock, LockState
+from cronloupe_core.locks.lock import LockState
 from cronloupe_core.text import count, printable
 from cronloupe_core.writing.told import Told
 from cronloupe_gui.kit.dialogs import Question
@@ -20,15 +18,13 @@ from cronloupe_gui.kit.messages import Empty, Note
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.locks.holds import HoldDialog, HoldKeeper
 from cronloupe_gui.locks.patterns import PatternsDialog
+from cronloupe_gui.locks.releasing import preview_release, release_on
 from cronloupe_gui.locks.table import SPEC, Row, lock_parts
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.table_view import Action, TableView, by_site
 from cronloupe_gui.shell.view import Context
-from cronloupe_gui.shell.write import Preview, Task, Write
-from cronloupe_gui.shell.write_flow import sites_named
-
-if TYPE_CHECKING:
-    from cronloupe_core.site import Site
+from cronloupe_gui.shell.write import Task, Write
 
 
 class LocksView(TableView[Row]):
@@ -96,7 +92,7 @@ class LocksView(TableView[Row]):
         force = any(row.lock.state is not LockState.STALE for row in chosen)
         left_out = f" {len(rows) - len(chosen):,} left out: {rule}" if chosen != rows else ""
         tasks = [
-            Task(session, partial(release_on, locks, force), partial(_preview, locks))
+            Task(session, partial(release_on, locks, force), partial(preview_release, locks))
             for session, locks in by_site((row.session, row.lock) for row in chosen).items()
         ]
         one = printable(chosen[0].lock.name)
@@ -135,21 +131,3 @@ class LocksView(TableView[Row]):
     def _refresh(self) -> None:
         for session in self.sessions:
             session.refresh(again=True)
-
-
-def _preview(locks: list[Lock], _: Site) -> Preview:
-    in_use = [lock for lock in locks if lock.state is not LockState.STALE]
-    warning = ""
-    if in_use:
-        which = printable(in_use[0].name) if len(in_use) == 1 else count(len(in_use), "lock")
-        warning = f"{which} may be in use, so a job could run twice at once."
-    return Preview([f"{k.name} ({k.state}): {k.effect}" for k in locks], warning=warning)
-
-
-def release_on(locks: Sequence[Lock], force: bool, site: Site, *_: object) -> Told:
-    report = site.release(locks, force)
-    if report.errors and not report.released:
-        # Of all refusals, this is the one that the window can offer a way out of.
-        raise next((e for e in report.errors if isinstance(e, CacheInTheWay)), report.errors[0])
-    # One Undo must not bring back only a part; History has each entry.
-    return Told.of(report.message, report.entry_ids[0] if len(report.entry_ids) == 1 else None)

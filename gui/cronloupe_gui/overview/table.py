@@ -15,7 +15,7 @@ from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.site_row import name_order, short_name, site_state
+from cronloupe_gui.shell.site_words import name_order, short_name, site_state
 
 _URGENCY = {Tone.BAD: 0, Tone.WARNING: 1, Tone.MUTED: 3}
 _UNKNOWN = "?"

@@ -1,8 +1,6 @@
 """How an action, and the queue as a whole, is shown."""
 
-import time
 from collections.abc import Sequence
-from datetime import UTC, tzinfo
 from typing import NamedTuple
 
 from cronloupe_core.queues.action_scheduler.action import Action, ActionStatus, LogLine, Overview
@@ -29,29 +27,21 @@ class Row(NamedTuple):
     action: Action
     summary: str  # Of its arguments.
 
-    @property
-    def now(self) -> float:
-        snapshot = self.session.snapshot
-        return snapshot.now() if snapshot else time.time()
-
-    @property
-    def zone(self) -> tzinfo:
-        snapshot = self.session.snapshot
-        return snapshot.zone if snapshot else UTC
-
 
 def _status(row: Row) -> Pill:
-    if row.action.is_past_due(row.now):
+    if row.action.is_past_due(row.session.now()):
         return PAST_DUE_PILL
     return PILLS.get(row.action.status) or Pill(row.action.status, Tone.MUTED, "unknown")
 
 
 def _when(row: Row) -> str:
-    return brief(relative(row.action.scheduled - row.now)) if row.action.scheduled else "—"
+    return (
+        brief(relative(row.action.scheduled - row.session.now())) if row.action.scheduled else "—"
+    )
 
 
 def _exact(row: Row, moment: float | None) -> str:
-    return clock.exact(moment, row.zone) if moment else "Never"
+    return clock.exact(moment, row.session.zone) if moment else "Never"
 
 
 SCHEDULED = Column[Row](

@@ -25,8 +25,8 @@ from cronloupe_gui.kit.jobs import Lane
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import button
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.write import Preview, Task, Write
-from cronloupe_gui.shell.write_flow import sites_named
 from cronloupe_gui.shell.write_form import WriteForm
 from cronloupe_gui.shell.writes import Writes
 

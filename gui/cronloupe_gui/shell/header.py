@@ -9,7 +9,7 @@ from cronloupe_core.text import printable
 from cronloupe_gui.kit.theme import Tone, scaled_font
 from cronloupe_gui.kit.widgets import STRETCH, ElidedLabel, Label, column, restyle, row
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.write_flow import sites_named
+from cronloupe_gui.shell.site_words import sites_named
 
 
 class Header(QFrame):

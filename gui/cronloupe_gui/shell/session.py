@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import UTC, tzinfo
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -86,6 +87,16 @@ class Session(QObject):
     def refreshing(self) -> bool:
         return self._refreshes > 0
 
+    @property
+    def zone(self) -> tzinfo:
+        snapshot = self.snapshot
+        return snapshot.zone if snapshot else UTC
+
+    def now(self) -> float:
+        """By the site's clock, once it has answered."""
+        snapshot = self.snapshot
+        return snapshot.now() if snapshot else time.time()
+
     def matches(self, search: str) -> bool:
         p, title = self.profile, self.snapshot.name if self.snapshot else ""
         text = (
@@ -125,7 +136,7 @@ class Session(QObject):
             )
 
     def take(self, answer: Reading | Exception) -> None:
-        """A result, without announcing it."""
+        """Keep a result, without emitting `changed`."""
         self.tried_at = time.monotonic()
         if isinstance(answer, Exception):
             self.error = answer

@@ -7,7 +7,8 @@ from cronloupe_core.profile import address
 from cronloupe_core.text import printable
 from cronloupe_gui.kit.widgets import column, row, search_box, tooltip
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.site_row import SESSION_ROLE, SiteRow, name_order, site_state
+from cronloupe_gui.shell.site_row import SESSION_ROLE, SiteRow
+from cronloupe_gui.shell.site_words import name_order, site_state
 from cronloupe_gui.shell.workspace import Workspace
 
 _MOST_UNFOLDED = 12  # A larger network starts folded.
@@ -56,7 +57,7 @@ class Sidebar(QFrame):
         self._items, self._folders = {}, {}
         self.tree.clear()
         for root in sorted((s for s in self._workspace.sessions if not s.network), key=_order):
-            name = printable(root.profile.group) or "Sites"
+            name = _group_name(root)
             if name not in self._folders:
                 self._folders[name] = QTreeWidgetItem(self.tree, [name])
                 self._folders[name].setFlags(Qt.ItemFlag.ItemIsEnabled)
@@ -92,7 +93,7 @@ class Sidebar(QFrame):
         found = {session for session in self._items if session.matches(search)}
         networks = {session.network for session in found if session.network}
         shown = found | networks
-        groups = {printable(session.profile.group) or "Sites" for session in shown}
+        groups = {_group_name(session) for session in shown}
         for session, item in self._items.items():
             if item.isHidden() == (session in shown):
                 item.setHidden(session not in shown)
@@ -136,6 +137,10 @@ class Sidebar(QFrame):
 
     def _show_menu(self, point: QPoint) -> None:
         self._context_menu.popup(self.tree.viewport().mapToGlobal(point))
+
+
+def _group_name(session: Session) -> str:
+    return printable(session.profile.group) or "Sites"
 
 
 def _order(session: Session) -> tuple[str, str]:

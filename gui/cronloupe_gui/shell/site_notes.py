@@ -6,15 +6,16 @@ from cronloupe_core.text import count
 from cronloupe_gui.kit.messages import Note, Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.view import Context
-from cronloupe_gui.shell.write_flow import sites_named
 
 _MOST_NAMED = 3
+_MOST_WRITE_NOTES = 3
 
 
 def site_notes(context: Context, view_lists_failures: bool) -> list[Note]:
     notes = [
-        *context.writes.notes[-_MOST_NAMED:],
+        *context.writes.notes[-_MOST_WRITE_NOTES:],
         *([] if view_lists_failures else _failures(context)),
     ]
     waiting: dict[str, dict[Session, None]] = {}

@@ -1,52 +1,24 @@
 """How the sidebar draws a group and a site."""
 
-import re
-from functools import cache
 from typing import Any
 
 from PySide6.QtCore import QEvent, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QMouseEvent, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate
 
-from cronloupe_core.cron.status import Status
-from cronloupe_core.summary import Summary
-from cronloupe_core.text import count, printable
-from cronloupe_gui.health.badge import health_badge
 from cronloupe_gui.kit.icons import paint_icon
-from cronloupe_gui.kit.messages import error_title
-from cronloupe_gui.kit.pill import Pill
-from cronloupe_gui.kit.theme import Tone, bright, colour, scaled_font, theme
+from cronloupe_gui.kit.theme import NO_SITE_COLOUR, Tone, bright, colour, scaled_font, theme
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import short_name, site_state
 
 SESSION_ROLE = Qt.ItemDataRole.UserRole
 _INDENT, _ARROW_WIDTH = 14, 18
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 
 
-def site_state(session: Session) -> Pill:
-    if session.error:
-        return Pill(error_title(session.error), Tone.BAD)
-    if not session.reading:
-        return Pill("Connecting…", Tone.MUTED)
-    if session.blog and session.blog.flags:
-        return Pill(", ".join(session.blog.flags).capitalize(), Tone.MUTED)
-    return health_badge(session.report) if session.report else _at_a_glance(session.reading.summary)
-
-
-def _at_a_glance(summary: Summary) -> Pill:
-    """For a site whose health has not been checked."""
-    if summary.events is None:
-        return Pill("Cron row unreadable", Tone.BAD)
-    if summary.overdue_status is Status.MISSED:
-        return Pill("Missed events", Tone.WARNING)
-    if summary.stale_locks:
-        return Pill(count(summary.stale_locks, "stale lock"), Tone.WARNING)
-    return Pill(count(summary.events, "event"), Tone.GOOD)
-
-
-def site_colour(session: Session) -> QColor:
+def _site_colour(session: Session) -> QColor:
     chosen = QColor(session.profile.colour)
-    return chosen if chosen.isValid() else QColor("#7b8494")
+    return chosen if chosen.isValid() else QColor(NO_SITE_COLOUR)
 
 
 class SiteRow(QStyledItemDelegate):
@@ -105,7 +77,7 @@ def _paint_arrow(painter: QPainter, area: QRect, option: Any) -> None:
 
 def _paint_site(painter: QPainter, area: QRect, session: Session, name: str) -> None:
     tile = QRect(area.left() + 7, area.center().y() - 12, 26, 26)
-    ground = site_colour(session)
+    ground = _site_colour(session)
     _fill(painter, tile, ground, 7)
     painter.setFont(scaled_font(1, QFont.Weight.Bold))
     painter.setPen(QColor("black" if ground.lightnessF() > 0.7 else "white"))
@@ -131,18 +103,6 @@ def _paint_site(painter: QPainter, area: QRect, session: Session, name: str) -> 
     state = site_state(session)
     _fill(painter, QRect(bottom.left(), bottom.center().y() - 2, 7, 7), bright(state.tone), 3.5)
     _write(painter, bottom.adjusted(12, 0, 0, 0), state.word, scaled_font(0.88), Tone.MUTED)
-
-
-def short_name(session: Session) -> str:
-    """The addresses in a network mostly start alike, so the part that differs stands alone."""
-    path = session.blog.path.strip("/") if session.blog else ""
-    return printable(f"/{path}") if path else session.name
-
-
-@cache
-def name_order(name: str) -> str:
-    """Client 2 comes before Client 10."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(12), name.casefold())
 
 
 def _initial(session: Session) -> str:

@@ -19,7 +19,7 @@ from cronloupe_gui.kit.table import Table
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import action_button, column, split, tooltip
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.site_row import name_order
+from cronloupe_gui.shell.site_words import name_order
 from cronloupe_gui.shell.view import Context, View
 
 T = TypeVar("T")

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QWidget
 from cronloupe_gui.kit.messages import Activities, Empty, Offer, Toast, error_title
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.workspace import Workspace
-from cronloupe_gui.shell.write_flow import sites_named
 from cronloupe_gui.shell.writes import Writes
 
 

@@ -17,9 +17,9 @@ from cronloupe_gui.shell.menus import Menus
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.sidebar import Sidebar
 from cronloupe_gui.shell.site_notes import site_notes
+from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.view import Context, View
 from cronloupe_gui.shell.workspace import Workspace
-from cronloupe_gui.shell.write_flow import sites_named
 from cronloupe_gui.shell.writes import Writes
 
 

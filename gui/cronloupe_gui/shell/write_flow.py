@@ -14,23 +14,19 @@ from cronloupe_core.errors import CacheInTheWay, Cancelled, CronBusy, CronloupeE
 from cronloupe_core.profile import NO_CACHE
 from cronloupe_core.progress import Progress
 from cronloupe_core.store.profiles import ProfileStore
-from cronloupe_core.text import count
 from cronloupe_core.writing.result import WriteOptions
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.messages import Activities, Note, Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import discard
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.write import MOST_LINES, Preview, T, Task, Write
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
 A = TypeVar("A")
-
-
-def sites_named(sessions: Sequence[Session]) -> str:
-    return sessions[0].name if len(sessions) == 1 else count(len(sessions), "site")
 
 
 class WriteFlow(QObject, Generic[T]):

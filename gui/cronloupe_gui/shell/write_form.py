@@ -13,8 +13,9 @@ from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading
 from cronloupe_gui.shell.results import results_of
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.write import T, Write
-from cronloupe_gui.shell.write_flow import WriteFlow, sites_named
+from cronloupe_gui.shell.write_flow import WriteFlow
 from cronloupe_gui.shell.writes import Writes
 
 

@@ -16,9 +16,10 @@ from cronloupe_gui.kit.messages import Activities, Note, Offer, Toast
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.results import results_of, written_by
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.workspace import Workspace
 from cronloupe_gui.shell.write import T, Write, undo_write
-from cronloupe_gui.shell.write_flow import WriteFlow, sites_named
+from cronloupe_gui.shell.write_flow import WriteFlow
 
 if TYPE_CHECKING:
     from cronloupe_core.store.journal import JournalEntry

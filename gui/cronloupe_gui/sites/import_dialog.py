@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QFormLayout, QPlainTextEdit, QTabWidget, QWidget
+from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QTabWidget, QWidget
 
 from cronloupe_core.access.trust import UnknownHostKey
 from cronloupe_core.errors import Cancelled, CronloupeError
@@ -13,13 +12,23 @@ from cronloupe_core.profile import Profile, Secret, Ssh
 from cronloupe_core.progress import Progress
 from cronloupe_core.store.secrets import SiteSecrets
 from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.files import choose_files
 from cronloupe_gui.kit.jobs import Lane
 from cronloupe_gui.kit.messages import Activities, Activity, Note, Notices
 from cronloupe_gui.kit.theme import Tone, code_font
-from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, discard, heading, row
+from cronloupe_gui.kit.widgets import (
+    STRETCH,
+    Label,
+    button,
+    column,
+    discard,
+    form_layout,
+    heading,
+    row,
+)
 from cronloupe_gui.sites.drops import accept_drops
 from cronloupe_gui.sites.fields import FIELDS, Field
-from cronloupe_gui.sites.inputs import Input, choose_files
+from cronloupe_gui.sites.inputs import Input
 from cronloupe_gui.sites.questions import PasswordDialog, ask_about_host_key, wait_for_password
 
 _FILE_HELP = (
@@ -95,9 +104,7 @@ class ImportDialog(Dialog):
         return page
 
     def _ssh_page(self) -> QWidget:
-        form = QFormLayout()
-        form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        form.setLabelAlignment(Qt.AlignmentFlag.AlignRight)
+        form = form_layout()
         form.setHorizontalSpacing(12)
         for each in self.ssh.values():
             form.addRow(Label(each.field.label), each.widget)

@@ -6,7 +6,6 @@ from dataclasses import replace
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
-from cronloupe_core.errors import CronloupeError
 from cronloupe_core.importing.draft import Draft, Import
 from cronloupe_core.profile import Profile, address
 from cronloupe_core.store.validation import InvalidField, validated
@@ -147,9 +146,7 @@ class ImportPreview(Dialog):
 
     def _show_error(self, error: Exception) -> None:
         self.setEnabled(True)
-        if not isinstance(error, CronloupeError):
-            raise error
-        self.notices.show_notes([Note(str(error), Tone.BAD)])
+        self.notices.show_error(error)
 
 
 def _fault(draft: Draft) -> InvalidField | None:

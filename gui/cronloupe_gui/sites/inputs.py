@@ -1,13 +1,14 @@
 """The widget for each kind of field. To the form, every value is text."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from PySide6.QtCore import QDir, QObject, QRegularExpression, Qt, Signal
+from PySide6.QtCore import QObject, QRegularExpression, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QRegularExpressionValidator
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
+from cronloupe_gui.kit.files import choose_files
 from cronloupe_gui.kit.icons import icon
-from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.kit.theme import NO_SITE_COLOUR, Tone
 from cronloupe_gui.sites.fields import Field
 
 
@@ -104,21 +105,6 @@ def _swatch(name: str) -> QIcon:
     with QPainter(picture) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(name) if QColor.isValidColorName(name) else QColor("#7b8494"))
+        painter.setBrush(QColor(name) if QColor.isValidColorName(name) else QColor(NO_SITE_COLOUR))
         painter.drawRoundedRect(4, 4, 40, 40, 12, 12)
     return QIcon(picture)
-
-
-def choose_files(
-    parent: QWidget,
-    title: str,
-    chosen: Callable[[list[str]], object],
-    mode: QFileDialog.FileMode = QFileDialog.FileMode.ExistingFile,
-) -> None:
-    dialog = QFileDialog(parent.window(), title)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setFileMode(mode)
-    # Keys, .env and .ht.sqlite are all hidden files.
-    dialog.setFilter(dialog.filter() | QDir.Filter.Hidden)
-    dialog.accepted.connect(lambda: chosen(dialog.selectedFiles()))
-    dialog.open()

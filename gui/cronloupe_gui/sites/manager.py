@@ -22,8 +22,8 @@ from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import caption, icon_button
 from cronloupe_gui.shell.menus import add_item
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.window import MainWindow
-from cronloupe_gui.shell.write_flow import sites_named
 from cronloupe_gui.sites.completing import Completer
 from cronloupe_gui.sites.drafts import has_guessed_name
 from cronloupe_gui.sites.drops import accept_drops

@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QApplication, QListWidget, QListWidgetItem, QWidge
 from cronloupe_gui.kit.dialogs import Dialog
 from cronloupe_gui.kit.widgets import column, search_box
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.site_row import SESSION_ROLE, SiteRow, name_order
+from cronloupe_gui.shell.site_row import SESSION_ROLE, SiteRow
+from cronloupe_gui.shell.site_words import name_order
 from cronloupe_gui.shell.workspace import Workspace
 
 _MOST_SHOWN = 100

@@ -7,7 +7,7 @@ from cronloupe_gui.health.spawn_dialog import SpawnDialog
 from cronloupe_gui.health.tray import Tray
 from cronloupe_gui.kit.jobs import every
 from cronloupe_gui.kit.messages import Note
-from cronloupe_gui.shell.site_row import site_state
+from cronloupe_gui.shell.site_words import site_state
 from tests.lab.webhook import WebhookServer
 
 

@@ -1,0 +1,51 @@
+"""What sites are called, their order, and their state in a few words."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from cronloupe_core.cron.status import Status
+from cronloupe_core.summary import Summary
+from cronloupe_core.text import count, printable
+from cronloupe_gui.health.badge import health_badge
+from cronloupe_gui.kit.messages import error_title
+from cronloupe_gui.kit.pill import Pill
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.session import Session
+
+
+def sites_named(sessions: Sequence[Session]) -> str:
+    return sessions[0].name if len(sessions) == 1 else count(len(sessions), "site")
+
+
+def short_name(session: Session) -> str:
+    """The addresses in a network mostly start alike, so the part that differs stands alone."""
+    path = session.blog.path.strip("/") if session.blog else ""
+    return printable(f"/{path}") if path else session.name
+
+
+@cache
+def name_order(name: str) -> str:
+    """Client 2 comes before Client 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(12), name.casefold())
+
+
+def site_state(session: Session) -> Pill:
+    if session.error:
+        return Pill(error_title(session.error), Tone.BAD)
+    if not session.reading:
+        return Pill("Connecting…", Tone.MUTED)
+    if session.blog and session.blog.flags:
+        return Pill(", ".join(session.blog.flags).capitalize(), Tone.MUTED)
+    return health_badge(session.report) if session.report else _at_a_glance(session.reading.summary)
+
+
+def _at_a_glance(summary: Summary) -> Pill:
+    """For a site whose health has not been checked."""
+    if summary.events is None:
+        return Pill("Cron row unreadable", Tone.BAD)
+    if summary.overdue_status is Status.MISSED:
+        return Pill("Missed events", Tone.WARNING)
+    if summary.stale_locks:
+        return Pill(count(summary.stale_locks, "stale lock"), Tone.WARNING)
+    return Pill(count(summary.events, "event"), Tone.GOOD)
