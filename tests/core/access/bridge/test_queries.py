@@ -87,7 +87,7 @@ def test_the_spawn_test_tells_what_the_server_gets_and_runs_nothing(wordpress, b
     bridge = bridge_to(wordpress)
     down = spawn_test(bridge)
     assert down.status is None
-    assert "connect" in down.error
+    assert "connect" in down.error.lower()  # The wording depends on whether PHP has curl.
     wordpress.serve(fpm=True, basic_auth=("ann", "secret"))
     assert spawn_test(bridge).status == 401
     moved = wordpress.serve(fpm=True, redirect=True)
