@@ -7,6 +7,8 @@ REACH_THE_CACHE = (
 )
 NAME_THE_SCHEDULER = "Choose the scheduler in the site's profile."
 NAME_THE_USER = "If WordPress logs in as the same database user, say so in the site's profile."
+FORCE_THE_RELEASE = "Wait, or force the release."
+FORCE_THE_HOLD = "Wait for it to end, or force the hold, which stops it after its current event."
 
 
 class CronloupeError(Exception):

@@ -10,7 +10,14 @@ import sys
 import threading
 from typing import TextIO
 
-from cronloupe_core.errors import NAME_THE_SCHEDULER, NAME_THE_USER, REACH_THE_CACHE, StoreFailure
+from cronloupe_core.errors import (
+    FORCE_THE_HOLD,
+    FORCE_THE_RELEASE,
+    NAME_THE_SCHEDULER,
+    NAME_THE_USER,
+    REACH_THE_CACHE,
+    StoreFailure,
+)
 from cronloupe_core.profile import Profile, Secret
 from cronloupe_core.store.secrets import LABELS
 from cronloupe_core.text import printable
@@ -19,6 +26,8 @@ _OPTIONS = {
     REACH_THE_CACHE: "Or pass --path=DIR, --object-cache=redis://… or --object-cache=none.",
     NAME_THE_SCHEDULER: "Or pass --scheduler=cavalcade or --scheduler=wp-cron.",
     NAME_THE_USER: "Or add ?wordpress-user=yes to the database URL.",
+    FORCE_THE_RELEASE: "--force does that.",
+    FORCE_THE_HOLD: "--force does that.",
 }
 _PASSWORD_IN_URL = re.compile(r"(://[^/:\s]{0,200}:)\S{1,500}@")
 

@@ -11,7 +11,14 @@ from cronloupe_core.cron.lock_value import (
     MAX_AHEAD,
     new_lock_value,
 )
-from cronloupe_core.errors import ChangedSince, InvalidInput, NeedsForce, Refused, Unreachable
+from cronloupe_core.errors import (
+    FORCE_THE_HOLD,
+    ChangedSince,
+    InvalidInput,
+    NeedsForce,
+    Refused,
+    Unreachable,
+)
 from cronloupe_core.locks import cron_lock, token
 from cronloupe_core.locks.catalogue import MAX_LIFETIME, MAX_NAME_LENGTH, load_catalogue
 from cronloupe_core.locks.kind import split_name
@@ -128,10 +135,7 @@ class Hold:
         self.note = "WP-CLI's own `cron event run` may ignore it."
         if lock and not self._is_ours(lock.rows[0].value):
             if lock.state is not LockState.STALE and not force:
-                raise NeedsForce(
-                    "A cron run may be going on. Wait for it to end, or force the hold (--force), "
-                    "which stops the run after its current event."
-                )
+                raise NeedsForce(f"A cron run may be going on. {FORCE_THE_HOLD}")
             if lock.state is not LockState.STALE or lock.may_be_running:
                 self.note += " A run that was going on stops after its current event."
         value = new_lock_value(expires - DEFAULT_TIMEOUT, HOLD_MARK)

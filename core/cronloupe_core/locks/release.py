@@ -3,7 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cronloupe_core.errors import ChangedSince, CronloupeError, NeedsForce, Refused
+from cronloupe_core.errors import (
+    FORCE_THE_RELEASE,
+    ChangedSince,
+    CronloupeError,
+    NeedsForce,
+    Refused,
+)
 from cronloupe_core.locks.lock import Lock, LockState
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.store.journal_content import RowChanges
@@ -86,7 +92,7 @@ def _vet(reader: SiteReader, shown: Lock, lock: Lock | None, force: bool, bulk: 
     if lock.state is not LockState.STALE and not force:
         message = (
             f"{name} is {lock.state}, not stale. {lock.reason} Releasing it may let its job run "
-            "twice at once. Wait, or force the release (--force)."
+            f"twice at once. {FORCE_THE_RELEASE}"
         )
         return Release(lock, NeedsForce(message))
     try:
