@@ -34,7 +34,7 @@ class Summary:
 
 def summarize(snapshot: "Snapshot") -> Summary:
     now = snapshot.taken
-    due = (event for event in snapshot.events if event.time <= now and not event.problem)
+    due = (e for e in snapshot.events if e.time <= now and e.is_dated and not e.problem)
     oldest = min(due, key=attrgetter("time"), default=None)
     return Summary(
         events=len(snapshot.events) if snapshot.knows_events else None,

@@ -26,6 +26,8 @@ def status(event: Event, now: float, cron_disabled: bool = False) -> Status:
     overdue = int(now) - event.time
     if overdue < 0:
         return Status.PAUSED if event.time in PAUSED_TIMES else Status.SCHEDULED
+    if not event.is_dated:  # How long a copy of Run now has waited is unknown.
+        return Status.DUE
     late, missed = thresholds(cron_disabled)
     if overdue > missed:
         return Status.MISSED

@@ -123,7 +123,8 @@ class EventFacts:
         return [flag for flag, is_raised in raised.items() if is_raised]
 
     def _is_late(self, event: Event) -> bool:
-        return event.is_due(self._snapshot.taken - LATE_SECONDS) and event not in self._parked
+        is_overdue = event.is_due(self._snapshot.taken - LATE_SECONDS) and event.is_dated
+        return is_overdue and event not in self._parked
 
     def _has_no_action(self, event: Event) -> bool:
         return self._code is not None and event.hook not in self._code.hooked

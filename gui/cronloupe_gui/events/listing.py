@@ -109,20 +109,19 @@ def next_run(row: Row) -> str:
         return "Never"
     if event.paused:
         return "When resumed"
-    # Run Now, here and in WP Crontrol, queues a copy at timestamp 1.
-    return "At once" if event.time <= 1 else relative(event.time - listing.snapshot.now())
+    return relative(event.time - listing.snapshot.now()) if event.is_dated else "At once"
 
 
 def exact_time(row: Row) -> str:
     listing, event = row
-    if event.time <= 1:
+    if not event.is_dated:
         return f"Timestamp {event.when}"
     return clock.exact(own_time(event), listing.snapshot.zone)
 
 
 def _short_time(row: Row) -> str:
     listing, event = row
-    if event.time <= 1:
+    if not event.is_dated:
         return exact_time(row)
     return clock.short(own_time(event), listing.snapshot.zone, listing.snapshot.taken)
 
@@ -157,7 +156,7 @@ SPEC = TableSpec[Row](
         Column("Repeats", lambda row: repeats(row[1]), 88, lambda row: row[1].interval or 0),
         Column(
             "Arguments",
-            lambda row: args_summary(secrecy.shown(row[1].args)),
+            lambda row: args_summary(row[1].args, secrecy.is_revealed(row[1].args)),
             110,
             lambda row: row[1].args,
             lambda row: json.dumps(plain_args(secrecy.shown(row[1].args)), ensure_ascii=False),

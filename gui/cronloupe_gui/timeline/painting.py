@@ -94,7 +94,8 @@ def _paint_lane(painter: QPainter, picture: Picture, places: Layout, lane: Lane,
         painter.setBrush(colour(Tone.INFO, 175 + 40 * level))
         painter.drawRoundedRect(QRectF(left, y + (height - mark) / 2, width, mark), 1.5, 1.5)
     if lane.overdue:
-        state = status(lane.overdue[0], places.window.now, picture.cron_disabled[lane.site])
+        oldest = next((event for event in lane.overdue if event.is_dated), lane.overdue[0])
+        state = status(oldest, places.window.now, picture.cron_disabled[lane.site])
         tone = _OVERDUE_TONES.get(state, Tone.INFO)
         badge = QRectF(places.labels + 7, y + 4, places.left - places.labels - 14, height - 8)
         painter.setBrush(colour(tone, 40))

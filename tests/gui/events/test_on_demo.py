@@ -4,6 +4,9 @@ import pytest
 from PySide6.QtCore import QDate, Qt
 from PySide6.QtWidgets import QApplication
 
+from cronloupe_core.cron.edits import AddEvent
+from cronloupe_core.cron.event import NO_ARGS
+from cronloupe_core.site import Site
 from cronloupe_gui.events.running import RunResults
 from cronloupe_gui.events.transfer import SiteChooser
 from cronloupe_gui.kit.clock import TimeDisplay, clock, format_time
@@ -136,6 +139,23 @@ def test_the_demo_says_that_it_only_queues(app):
     app.select_rows("Hook", "sitemap_rebuild")
     app.act("Run Now")
     assert [run.state for _, run in app.dialog(RunResults).rows] == ["queued"]
+
+
+def test_queued_copies_are_due_and_not_decades_late(app):
+    session = app.open_demo(BLOG)
+    with Site(session.profile, session.secrets) as site:
+        site.apply(AddEvent("sitemap_rebuild", int(session.now()) + 9999, None, NO_ARGS))
+    app.refresh()
+    app.select_rows("Hook", "sitemap_rebuild")
+    app.act("Run Now")
+    app.answer("Run")
+    app.dialog(RunResults).close()
+    app.settle()
+    assert app.column("Time")[:2] == ["Timestamp 1", "Timestamp 2"]
+    assert (app.column("Status")[:2], app.column("Next run")[:2]) == (["Due"] * 2, ["At once"] * 2)
+    listing, copy = app.view.table.rows[1]
+    assert listing.facts.flags(copy) == []
+    assert session.reading.summary.most_overdue is None
 
 
 @pytest.mark.parametrize("name", ["events.json", "events.csv"])
