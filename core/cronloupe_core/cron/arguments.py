@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from cronloupe_core.cron.event import NO_ARGS
+from cronloupe_core.cron.masking import masked
 from cronloupe_core.errors import InvalidInput, UnreadableData
 from cronloupe_core.php.serialized import Value, parse
 from cronloupe_core.php.values import (
@@ -180,13 +181,13 @@ def _scalar_text(value: Value) -> str:
     return json.dumps(content)
 
 
-def args_summary(args: bytes) -> str:
-    """One printable line, such as `42, "text", {id: 7}`."""
+def args_summary(args: bytes, reveal_secrets: bool = False) -> str:
+    """One printable line, such as `42, "text", {id: 7}`. It may end up in a log or an error."""
     if args == NO_ARGS:
         return ""
     if len(args) > _SUMMARY_BYTES:
         return f"{byte_size(len(args))} of arguments"
-    text = _members_text(tuple(args_tree(args)), 0)
+    text = _members_text(tuple(args_tree(args if reveal_secrets else masked(args))), 0)
     return text if len(text) <= SUMMARY_CHARS else f"{text[: SUMMARY_CHARS - 1]}…"
 
 

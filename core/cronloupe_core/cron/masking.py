@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import accumulate
 
 from cronloupe_core.cron.event import NO_ARGS, Event
@@ -34,14 +35,18 @@ _SHAPES = (
     rb"private key-----(?P<secret>[a-z0-9+/=\s]{16,})",
     rb'://[^/:@\s"]{0,100}:(?P<secret>[^/@\s"]{1,200})@',
 )
-# For lower-case text. Each starts with a literal, which searches far faster than one alternation.
-_PATTERNS = [re.compile(pattern) for pattern in (*(name + _VALUE for name in _NAMES), *_SHAPES)]
+
+
+@cache
+def _patterns() -> list[re.Pattern[bytes]]:
+    """For lower-case text. Each starts with a literal: far faster than one alternation."""
+    return [re.compile(pattern) for pattern in (*(name + _VALUE for name in _NAMES), *_SHAPES)]
 
 
 def masked(args: bytes) -> bytes:
     """The same object if nothing is hidden. Stars stand byte for byte, so the result parses."""
     text = args.lower()
-    spans = [_span(match) for pattern in _PATTERNS for match in pattern.finditer(text)]
+    spans = [_span(match) for pattern in _patterns() for match in pattern.finditer(text)]
     if not any(spans):
         return args
     hidden = bytearray(args)
@@ -66,7 +71,7 @@ def hooks_with_secrets(by_hook: Mapping[str, Sequence[Event]]) -> list[str]:
     ends = list(accumulate(map(len, texts)))
     text = b"".join(texts).lower()
     found = set()
-    for pattern in _PATTERNS:
+    for pattern in _patterns():
         position = 0
         while match := pattern.search(text, position):
             position = match.end()

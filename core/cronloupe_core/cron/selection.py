@@ -62,5 +62,6 @@ def select_one(events: Sequence[Event], hook: str, match_args: str | None = None
         )
     examples = ", ".join(f"[{args_summary(args)}]" for args in choices[:3])
     raise InvalidInput(
-        f"Hook '{name}' has {len(found)} events. Pick one with --match-args, such as {examples}."
+        f"Hook '{name}' has {len(found)} events. Pick one with --sig or --match-args, such as "
+        f"{examples}."
     )

@@ -21,7 +21,7 @@ Steps = Iterator[tuple[str, str]]
 
 def event_text(event: Event, time_text: TimeText) -> str:
     repeats = f", every {recurrence(event)}" if event.schedule else ""
-    arguments = args_summary(masked(event.args))
+    arguments = args_summary(event.args)
     return printable(f"{event.hook}({arguments}) at {time_text(event.time)}{repeats}")
 
 

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QWidget
 
 from cronloupe_core.cron.arguments import args_summary
 from cronloupe_core.cron.event import Event
-from cronloupe_core.cron.masking import masked
 from cronloupe_core.progress import Progress
 from cronloupe_core.running.report import EventRun, RunReport, RunState
 from cronloupe_core.text import byte_size, count, duration
@@ -91,7 +90,7 @@ def _describe(row: _Row) -> list[Part]:
     if len(run.errors) > _MOST_ERRORS:
         parts.append(Code("More errors", "\n".join(run.errors[_MOST_ERRORS:])))
     facts = [
-        ("Arguments", args_summary(masked(run.event.args)) or "None"),
+        ("Arguments", args_summary(run.event.args) or "None"),
         ("Duration", _seconds(run) or "Unknown"),
         ("Peak memory", "Unknown" if run.peak_memory is None else byte_size(run.peak_memory)),
     ]
@@ -112,7 +111,7 @@ _SPEC = TableSpec[_Row](
         Column("Hook", lambda row: row[1].event.hook, 200, grow=3),
         Column(
             "Arguments",
-            lambda row: args_summary(masked(row[1].event.args)),
+            lambda row: args_summary(row[1].event.args),
             90,
             grow=1,
             tone=Tone.MUTED,

@@ -12,12 +12,15 @@ class _Secrecy(QObject):
 
     _revealed: bytes | None = None
 
+    def is_revealed(self, args: bytes) -> bool:
+        return args == self._revealed
+
     def shown(self, args: bytes) -> bytes:
-        return args if args == self._revealed else masked(args)
+        return args if self.is_revealed(args) else masked(args)
 
     def notes(self, args: bytes) -> list[Note]:
         """For an inspector: the way to reveal these arguments, or to hide them again."""
-        if args == self._revealed:
+        if self.is_revealed(args):
             return [Note("A secret is showing.", Tone.WARNING, (Offer("Hide", self.hide),))]
         if masked(args) is args:
             return []

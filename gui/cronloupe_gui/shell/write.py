@@ -13,7 +13,6 @@ from cronloupe_core.cron.arguments import args_summary
 from cronloupe_core.cron.change import Change, Step
 from cronloupe_core.cron.edits import Edit
 from cronloupe_core.cron.event import Event
-from cronloupe_core.cron.masking import masked
 from cronloupe_core.progress import Progress
 from cronloupe_core.writing.result import WriteOptions, WriteResult
 from cronloupe_gui.kit.clock import clock
@@ -130,4 +129,4 @@ def _facts(session: Session, event: Event | None) -> list[str]:
         return []
     when = clock.exact(event.time, snapshot.zone) if snapshot else str(event.when)
     repeats = event.schedule or "once"
-    return [event.hook, when, repeats, args_summary(masked(event.args))[:80]]
+    return [event.hook, when, repeats, args_summary(event.args)[:80]]

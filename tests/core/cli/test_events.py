@@ -233,3 +233,18 @@ def test_on_a_shared_server_a_write_succeeds_with_a_warning(wordpress, wp):
     assert added.out.startswith("Success: Scheduled event with hook 'probe_ok'")
     assert added.err.startswith("Warning: Saved, not yet confirmed.")
     assert len(wordpress.events("probe_ok")) == 1
+
+
+def test_previews_and_errors_mask_secret_arguments(wordpress, wp, tmp_path):
+    for number in (1, 2):
+        wordpress.schedule("probe_ok", [{"token": f"hunter-{number}"}])
+    export = tmp_path / "events.json"
+    export.write_text(wp("event export --format=json").ok, "utf-8")
+    for shown in (
+        wp("event edit probe_ok --next-run=tomorrow").error,
+        wp("event delete probe_ok --dry-run").ok,
+        wp("event run probe_ok --dry-run").ok,
+        wp("event import --dry-run", export).ok,
+    ):
+        assert 'token: "********"' in shown
+        assert "hunter" not in shown

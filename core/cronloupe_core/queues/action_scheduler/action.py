@@ -56,7 +56,7 @@ class Action:
             return self.args
 
     def args_summary(self) -> str:
-        return args_summary(masked(self._serialized_args))
+        return args_summary(self._serialized_args)
 
     def args_tree(self, reveal_secrets: bool = False) -> list[ArgNode]:
         args = self._serialized_args

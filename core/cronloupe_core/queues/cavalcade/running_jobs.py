@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from cronloupe_core.cron.arguments import args_summary
-from cronloupe_core.cron.masking import masked
 from cronloupe_core.locks.lock import Lock, LockState
 from cronloupe_core.queues.cavalcade.jobs import JobTable
 from cronloupe_core.tables import Cells, TableChange
@@ -25,6 +24,6 @@ def job_locks(jobs: JobTable) -> Iterator[Lock]:
                     jobs.name, "id", {**cells, "status": "running"}, {**cells, "status": "waiting"}
                 ),
             ),
-            details=(("Hook", event.hook), ("Arguments", args_summary(masked(event.args)))),
+            details=(("Hook", event.hook), ("Arguments", args_summary(event.args))),
             raw_sql=True,
         )
