@@ -1,6 +1,7 @@
 """The `cron` option, indexed by byte spans so that an edit leaves all other bytes alone."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -21,6 +22,7 @@ MAX_EXPANSION = 20
 # WordPress trims the value before it unserializes it.
 _SPACE = b" \t\n\r\0\x0b"
 _HEAD = re.compile(rb"[ \t\n\r\0\x0b]*a:\+?(\d{1,18}):\{")
+_TIME = re.compile(rb"i:(\d{1,18});")
 _BLANK = (b"", b"N;", b"b:0;", b"a:0:{}")
 
 
@@ -51,15 +53,18 @@ class CronRow:
         return map(self.entries.__getitem__, self.firsts[:-1])
 
 
-def read_row(data: bytes | None) -> CronRow:
-    """None stands for a site that has no cron row yet."""
+def read_row(data: bytes | None, earlier: CronRow | None = None) -> CronRow:
+    """None stands for a site that has no cron row yet.
+
+    Timestamps that have the same bytes as in `earlier` are not read again, and share its events.
+    """
     if data is None or data in _BLANK:
         data = EMPTY_ROW
     if len(data) > MAX_ROW_BYTES:
         raise too_large(len(data))
     try:
         try:
-            return _read_by_spans(data)
+            return _read_by_spans(data, earlier if earlier and earlier.starts else None)
         except NeedsContext:
             return _read_as_tree(data)
     except Malformed as error:
@@ -76,32 +81,56 @@ def too_large(size: int) -> UnreadableData:
     )
 
 
-def _read_by_spans(data: bytes) -> CronRow:
+def _read_by_spans(data: bytes, earlier: CronRow | None) -> CronRow:
     head = _HEAD.match(data)
     if not head:
         raise Malformed(0, "something other than an array")
     entries: list[Event] = []
     starts: list[int] = []
     firsts: list[int] = []
-    fillers: list[int] = []
     scanner, position, declared = Scanner(data), head.end(), int(head[1])
-    while True:
-        position = scanner.scan(position, declared - len(starts), entries, starts, firsts)
-        reader = Reader(data, position, from_start=False)
-        if len(starts) == declared:
-            break
-        starts.append(position)
-        firsts.append(len(entries))
-        for event, _ in read_bucket(reader.key(), reader.value(1)):
-            if is_filler(event):
-                fillers.append(len(entries))
-            entries.append(event)
-        position = reader.position
+    while left := declared - len(starts):
+        if earlier and (same := _unchanged(earlier, data, position, left)):
+            old_starts, old_firsts = earlier.starts, earlier.firsts
+            shift, moved = position - old_starts[same.start], len(entries) - old_firsts[same.start]
+            starts += [start + shift for start in old_starts[same.start : same.stop]]
+            firsts += [first + moved for first in old_firsts[same.start : same.stop]]
+            entries += earlier.entries[old_firsts[same.start] : old_firsts[same.stop]]
+            position = old_starts[same.stop] + shift
+            continue
+        end = scanner.scan(position, 1 if earlier else left, entries, starts, firsts)
+        if end == position:
+            reader = Reader(data, position, from_start=False)
+            starts.append(position)
+            firsts.append(len(entries))
+            entries += [event for event, _ in read_bucket(reader.key(), reader.value(1))]
+            end = reader.position
+        position = end
+    reader = Reader(data, position, from_start=False)
     reader.close()
     _check_tail(reader)
     starts.append(position)
     firsts.append(len(entries))
-    return CronRow(data, _visible(entries, fillers), entries, starts, firsts)
+    return CronRow(data, _visible(entries), entries, starts, firsts)
+
+
+def _unchanged(earlier: CronRow, data: bytes, position: int, most: int) -> range:
+    """The run of `earlier`'s timestamps whose bytes now stand at `position`."""
+    if not (key := _TIME.match(data, position)):
+        return range(0)
+    starts, old, count = earlier.starts, memoryview(earlier.data), len(earlier.starts) - 1
+    # The version, which stands last, has no time. In a row out of order this merely finds less.
+    start = bisect_left(
+        earlier.firsts, int(key[1]), 0, max(count - 1, 0), key=lambda at: earlier.entries[at].time
+    )
+    stop, step, last = start, 1, min(count, start + most)
+    while step := min(step, last - stop):
+        offset = position + starts[stop] - starts[start]
+        if data.startswith(old[starts[stop] : starts[stop + step]], offset):
+            stop, step = stop + step, step * 2
+        else:
+            step //= 2
+    return range(start, stop)
 
 
 def _read_as_tree(data: bytes) -> CronRow:
@@ -122,8 +151,7 @@ def _read_as_tree(data: bytes) -> CronRow:
             entries.append(event)
             values[event.place] = value
     firsts.append(len(entries))
-    events = _visible(entries, [index for index, entry in enumerate(entries) if is_filler(entry)])
-    return CronRow(data, events, entries, [], firsts, values, reader.can_renumber)
+    return CronRow(data, _visible(entries), entries, [], firsts, values, reader.can_renumber)
 
 
 def _check_tail(reader: Reader) -> None:
@@ -132,10 +160,8 @@ def _check_tail(reader: Reader) -> None:
         raise Malformed(reader.position, "extra text after its end")
 
 
-def _visible(entries: list[Event], fillers: list[int]) -> tuple[Event, ...]:
-    events: list[Event] = []
-    for start, end in zip([-1, *fillers], [*fillers, len(entries)], strict=True):
-        events += entries[start + 1 : end]
+def _visible(entries: list[Event]) -> tuple[Event, ...]:
+    events = [entry for entry in entries if not (entry.stored and is_filler(entry))]
     for index in _misplaced(events):
         if events[index].problem is None:
             events[index] = events[index]._replace(problem=Problem.OUT_OF_ORDER)

@@ -181,9 +181,10 @@ class SiteReader:
 
     def _parse(self) -> CronRow | str:
         if not self._parsed or self._parsed[0] is not self.cron:
-            self._parsed = None  # Let go of the old row first.
+            earlier = self._parsed[1] if self._parsed else None
             try:
-                self._parsed = (self.cron, read_row(self.cron))
+                row = read_row(self.cron, earlier if isinstance(earlier, CronRow) else None)
+                self._parsed = (self.cron, row)
             except UnreadableData as error:
                 self._parsed = (self.cron, str(error))
         return self._parsed[1]

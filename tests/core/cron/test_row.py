@@ -102,6 +102,37 @@ def test_a_mutated_row_is_read_only_if_php_reads_it(php):
             assert [e[:6] for e in fast] == [e[:6] for e in row_module._read_as_tree(data).entries]
 
 
+def test_a_row_reads_the_same_with_or_without_an_earlier_one(php):
+    def outcome(data, earlier=None):
+        try:
+            row = read_row(data, earlier)
+        except UnreadableData as error:
+            return str(error)
+        return row.events, row.entries, row.starts, row.firsts
+
+    rng = random.Random(6)
+    odd = [*(case[0] for case in DAMAGED.values()), *TOLERATED.values(), EMPTY_ROW]
+    rows = [*random_rows(php, seed=6, number=150, size=30), *odd]
+    for data in rows:
+        earlier = read_row(data)
+        gone = rng.sample(earlier.events, min(len(earlier.events), rng.randrange(4)))
+        added = [new_event(1900000000 + rng.randrange(-2, 40), "new") for _ in range(2)]
+        later = [data, rng.choice(rows), changed(data, gone), changed(data, gone, added)]
+        for at in rng.sample(range(len(data)), 12):
+            later.append(data[:at] + rng.choice([b"", b"}", b"0", b"1", b"9"]) + data[at + 1 :])
+        for each in later:
+            assert outcome(each, earlier) == outcome(each), (data, each)
+
+
+def test_unchanged_events_are_shared_with_the_earlier_row():
+    earlier = read_row(encode({FUTURE + n: {"a": one_off([n])} for n in range(100)} | VERSION))
+    gone, added = earlier.events[::7], new_event(FUTURE - 1, "new")
+    kept = [event for event in earlier.events if event not in gone]
+    later = read_row(changed(earlier.data, gone, [added]), earlier)
+    assert later.events[0] == added
+    assert [*map(id, later.events[1:])] == [*map(id, kept)]
+
+
 @pytest.mark.parametrize("name", DAMAGED)
 def test_a_damaged_entry_is_flagged_and_can_be_deleted(name):
     data, problem, _ = DAMAGED[name]
