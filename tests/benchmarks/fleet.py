@@ -123,6 +123,7 @@ def _fleet_in_window(lab, size=200, hung=20, servers=10, idle_seconds=130):
     from PySide6.QtCore import QEventLoop, QTimer
     from PySide6.QtWidgets import QApplication
 
+    from cronloupe_gui.kit.interpreter import collect_garbage_on_ui_thread
     from cronloupe_gui.main import prepare
     from cronloupe_gui.views import build_window
 
@@ -134,12 +135,13 @@ def _fleet_in_window(lab, size=200, hung=20, servers=10, idle_seconds=130):
         timer.stop()
         return max(later - earlier for earlier, later in pairwise([*ticks, time.perf_counter()]))
 
-    prepare(QApplication.instance() or QApplication([]))
+    prepare(app := QApplication.instance() or QApplication([]))
     with (
         _fleet(lab, size, servers) as (profiles, secrets, take),
         contextlib.closing(SilentServer()) as silent,
     ):
         window = build_window()
+        collect_garbage_on_ui_thread(app)
         workspace = window.workspace
         workspace.secrets_for = lambda _: secrets
         window.show()
