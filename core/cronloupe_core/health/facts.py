@@ -13,6 +13,8 @@ from cronloupe_core.health.edits import FuturePost, duplicates
 from cronloupe_core.snapshot import Snapshot
 from cronloupe_core.store.runs import Run
 
+_ENTRY_BYTES = 105  # Around an event's hook and arguments.
+
 
 class RowFacts:
     """What depends on the events alone, so that it is worked out once for each row."""
@@ -26,6 +28,14 @@ class RowFacts:
         for event in self.events:
             grouped[event.hook].append(event)
         return dict(grouped)
+
+    @cached_property
+    def size_by_hook(self) -> dict[str, int]:
+        """Roughly, in bytes."""
+        return {
+            hook: sum([len(e.args) for e in events]) + (_ENTRY_BYTES + len(hook)) * len(events)
+            for hook, events in self.by_hook.items()
+        }
 
     @cached_property
     def damaged(self) -> list[Event]:

@@ -57,7 +57,6 @@ class HistoryView(TableView[Row]):
         self._described: tuple[object, Sequence[Part]] = (None, ())
         self._charting, self._lane = Latest(self), Lane()
         self.table.selection_changed.connect(self._chart_selection)
-        self.table.arranged.connect(self._chart_selection)
         actions: list[Action[Row]] = [
             Action("Undo Change…", self._undo, "undo", enabled=_can_undo),
             Action("Restore…", self._restore, "history", enabled=_can_restore),

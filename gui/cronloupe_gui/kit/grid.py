@@ -15,7 +15,6 @@ from PySide6.QtCore import (
     Signal,
 )
 from PySide6.QtGui import (
-    QColor,
     QFocusEvent,
     QFont,
     QKeyEvent,
@@ -31,7 +30,7 @@ from cronloupe_gui.kit.columns import Column, R, TableSpec
 from cronloupe_gui.kit.jobs import every
 from cronloupe_gui.kit.pill import Pill, paint_pill
 from cronloupe_gui.kit.settings import recall_number, remember
-from cronloupe_gui.kit.theme import colour, scaled_font, theme
+from cronloupe_gui.kit.theme import colour, ink, scaled_font, theme
 from cronloupe_gui.kit.widgets import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
@@ -67,18 +66,6 @@ class _Model(QAbstractTableModel, Generic[R]):
             if role == _Role.TextAlignmentRole:
                 return _RIGHT if self.columns[section].right else _LEFT
         return None
-
-
-def _paint_cell(painter: QPainter, area: QRect, column: Column[R], row: R) -> None:
-    cell = column.cell(row)
-    if isinstance(cell, Pill):
-        paint_pill(painter, area.adjusted(6, 0, -2, 0), cell)
-    elif cell:
-        area = area.adjusted(8, 0, -8 if column.right else -4, 0)
-        text = painter.fontMetrics().elidedText(
-            printable(cell[:300]), Qt.TextElideMode.ElideRight, area.width()
-        )
-        painter.drawText(area, _RIGHT if column.right else _LEFT, text)
 
 
 class Grid(QTableView, Generic[R]):
@@ -136,7 +123,7 @@ class Grid(QTableView, Generic[R]):
         if selected and not any(current in run for run in selected):
             current = selected[0].start
         self.select(selected, min(current, len(rows) - 1))
-        self.updateGeometries()
+        self.doItemsLayout()  # Left for later, it would have the rows painted twice.
         self.verticalScrollBar().setValue(scroll)
 
     def select(self, runs: Sequence[range], current: int) -> None:
@@ -151,7 +138,7 @@ class Grid(QTableView, Generic[R]):
         self.selectionModel().select(selection, flag.ClearAndSelect)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        """In one call: a delegate would queue behind busy workers again for every cell."""
+        """A delegate's call, and every Qt value that is freed, queues behind busy workers anew."""
         dirty, colours = event.rect(), theme.colours
         height, offset = self.verticalHeader().defaultSectionSize(), self.verticalOffset()
         last = min((dirty.bottom() + offset) // height + 1, len(self.rows))
@@ -160,19 +147,35 @@ class Grid(QTableView, Generic[R]):
             painter.setFont(scaled_font())
             for at in visible:
                 ground = colours.stripe if at % 2 else colours.base
-                if self.selectionModel().isSelected(self._model.createIndex(at, 0)):
+                if self._is_selected(at):
                     ground = colours.selection
-                painter.fillRect(0, at * height - offset, self.width(), height, QColor(ground))
+                painter.fillRect(0, at * height - offset, self.width(), height, ink(ground))
             current = self.currentIndex().row()
             if self.hasFocus() and current in visible:
-                painter.fillRect(0, current * height - offset, 2, height, QColor(colours.accent))
+                painter.fillRect(0, current * height - offset, 2, height, ink(colours.accent))
             for section, column in enumerate(self._spec.columns):
                 left, width = self.columnViewportPosition(section), self.columnWidth(section)
                 if width and left <= dirty.right() and left + width > dirty.left():
-                    painter.setPen(colour(column.tone))
-                    for at in visible:
-                        area = QRect(left, at * height - offset, width, height)
-                        _paint_cell(painter, area, column, self.rows[at])
+                    self._paint_column(painter, column, left, width, visible)
+
+    def _is_selected(self, at: int) -> bool:
+        return self.selectionModel().rowIntersectsSelection(at, _ROOT)
+
+    def _paint_column(
+        self, painter: QPainter, column: Column[R], left: int, width: int, visible: range
+    ) -> None:
+        height, offset = self.verticalHeader().defaultSectionSize(), self.verticalOffset()
+        elided, room = painter.fontMetrics().elidedText, width - (16 if column.right else 12)
+        painter.setPen(colour(column.tone))
+        for at in visible:
+            cell, top = column.cell(self.rows[at]), at * height - offset
+            if isinstance(cell, Pill):
+                paint_pill(painter, left + 6, top + height // 2, width - 8, cell)
+            elif cell:
+                text = elided(printable(cell[:300]), Qt.TextElideMode.ElideRight, room)
+                painter.drawText(
+                    left + 8, top, room, height, _RIGHT if column.right else _LEFT, text
+                )
 
     def currentChanged(self, current: Index, previous: Index) -> None:
         super().currentChanged(current, previous)

@@ -3,7 +3,7 @@
 from functools import cache
 from weakref import WeakKeyDictionary
 
-from PySide6.QtCore import QRect, QRectF, Qt
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QAbstractButton, QWidget
@@ -24,10 +24,13 @@ def _pixmap(name: str, tint: str, pixels: int) -> QPixmap:
     return pixmap
 
 
-def paint_icon(painter: QPainter, square: QRect, name: str, tone: Tone | None) -> None:
+def paint_icon(
+    painter: QPainter, left: int, top: int, size: int, name: str, tone: Tone | None
+) -> None:
     """With no tone, the drawing keeps its own colours."""
-    pixels = round(square.width() * painter.device().devicePixelRatioF())
-    painter.drawPixmap(square, _pixmap(name, colour(tone).name() if tone else "", pixels))
+    pixels = round(size * painter.device().devicePixelRatioF())
+    tint = colour(tone).name() if tone else ""
+    painter.drawPixmap(left, top, size, size, _pixmap(name, tint, pixels))
 
 
 def icon(name: str, tone: Tone = Tone.TEXT) -> QIcon:
@@ -71,4 +74,4 @@ class IconLabel(QWidget):
 
     def paintEvent(self, event: object) -> None:
         with QPainter(self) as painter:
-            paint_icon(painter, self.rect(), self._name, self._tone)
+            paint_icon(painter, 0, 0, self.width(), self._name, self._tone)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from PySide6.QtCore import QRect, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QWidget
 
@@ -36,26 +36,26 @@ def _font() -> QFont:
 
 
 @lru_cache(maxsize=256)
-def _width(pill: Pill) -> int:
-    return QFontMetrics(_font()).horizontalAdvance(pill.word) + 30
+def _size(word: str) -> tuple[int, int]:
+    metrics = QFontMetrics(_font())
+    return metrics.horizontalAdvance(word) + 30, metrics.height() + 4
 
 
-def paint_pill(painter: QPainter, area: QRect, pill: Pill) -> None:
-    """At the left of `area`. A muted pill has no fill, which keeps a healthy table calm."""
+def paint_pill(painter: QPainter, left: int, middle: int, room: int, pill: Pill) -> None:
+    """A muted pill has no fill, which keeps a healthy table calm."""
     painter.save()
     painter.setFont(_font())
-    height = painter.fontMetrics().height() + 4
-    top = area.top() + (area.height() - height) // 2
-    shape = QRect(area.left(), top, min(_width(pill), area.width()), height)
+    width, height = _size(pill.word)
+    width, top = min(width, room), middle - height // 2
     if pill.tone is not Tone.MUTED:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(bright(pill.tone, 38))
-        painter.drawRoundedRect(shape, height / 2, height / 2)
-    square = QRect(shape.left() + 5, top + (height - 13) // 2, 13, 13)
-    paint_icon(painter, square, pill.icon or TONE_ICONS[pill.tone], pill.tone)
+        painter.drawRoundedRect(left, top, width, height, height / 2, height / 2)
+    icon = pill.icon or TONE_ICONS[pill.tone]
+    paint_icon(painter, left + 5, top + (height - 13) // 2, 13, icon, pill.tone)
     painter.setPen(colour(pill.tone))
-    painter.drawText(shape.adjusted(22, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, pill.word)
+    painter.drawText(left + 22, top, width - 22, height, Qt.AlignmentFlag.AlignVCenter, pill.word)
     painter.restore()
 
 
@@ -64,8 +64,8 @@ class PillLabel(QWidget):
         super().__init__()
         self._pill = pill
         self.setAccessibleName(pill.word)
-        self.setFixedSize(_width(pill), self.fontMetrics().height() + 6)
+        self.setFixedSize(_size(pill.word)[0], self.fontMetrics().height() + 6)
 
     def paintEvent(self, event: object) -> None:
         with QPainter(self) as painter:
-            paint_pill(painter, self.rect(), self._pill)
+            paint_pill(painter, 0, self.height() // 2, self.width(), self._pill)

@@ -30,10 +30,11 @@ ALL = "All"
 # Qt paints a selection in time that grows with its gaps, so a more scattered one is dropped.
 _MOST_RUNS = 1000
 _RECOUNT_SECONDS = 20
+_MANY_ROWS = 2000
 
 
 class Table(QWidget, Generic[R]):
-    selection_changed = Signal()
+    selection_changed = Signal()  # Also when what is known of the same rows may have.
     arranged = Signal()
 
     def __init__(self, spec: TableSpec[R]) -> None:
@@ -168,6 +169,8 @@ class Table(QWidget, Generic[R]):
         def count_rows() -> tuple[list[int], float]:
             if time.monotonic() < fresh_until and rows == counted:
                 return self.chips.counts, fresh_until
+            if len(rows) > _MANY_ROWS:
+                time.sleep(0.1)  # Let the window finish showing them first.
             started = time.thread_time()
             with one_at_a_time:
                 counts = [len(list(filter(each.keep, rows))) for each in self.spec.filters]
@@ -195,7 +198,8 @@ class Table(QWidget, Generic[R]):
         # Now, before the counting and the inspector compete with it for the interpreter.
         self.grid.viewport().repaint()
         if is_new:
-            self._selection_moved()
+            self.selected = self.grid.selected_rows()
+        self.selection_changed.emit()
         self.arranged.emit()
 
     def _no_match(self) -> Empty:

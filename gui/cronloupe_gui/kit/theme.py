@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from enum import StrEnum
+from functools import cache
 from importlib.resources import files
 from string import Template
 
@@ -138,18 +139,22 @@ class _Theme(QObject):
 theme = _Theme()
 
 
-def colour(tone: Tone, alpha: int = 255) -> QColor:
-    """Ask at paint time, so that a change of theme needs no more than a repaint."""
-    result = QColor(getattr(theme.colours, tone))
+@cache
+def ink(name: str, alpha: int = 255) -> QColor:
+    """Shared, so never change it. PySide lets go of the interpreter whenever it frees a value."""
+    result = QColor(name)
     result.setAlpha(alpha)
     return result
+
+
+def colour(tone: Tone, alpha: int = 255) -> QColor:
+    """Ask at paint time, so that a change of theme needs no more than a repaint."""
+    return ink(getattr(theme.colours, tone), alpha)
 
 
 def bright(tone: Tone, alpha: int = 255) -> QColor:
     """For a fill or a dot, where a colour dark enough for text would look muddy."""
-    result = QColor(_BRIGHT.get(tone) or colour(tone))
-    result.setAlpha(alpha)
-    return result
+    return ink(_BRIGHT.get(tone) or getattr(theme.colours, tone), alpha)
 
 
 def scaled_font(scale: float = 1, weight: QFont.Weight = QFont.Weight.Normal) -> QFont:

@@ -71,8 +71,8 @@ class SiteRow(QStyledItemDelegate):
 
 def _paint_arrow(painter: QPainter, area: QRect, option: Any) -> None:
     opened = option.state & QStyle.StateFlag.State_Open
-    square = QRect(area.right() - _ARROW_WIDTH, area.center().y() - 5, 12, 12)
-    paint_icon(painter, square, "chevron-down" if opened else "chevron-right", Tone.MUTED)
+    left, top = area.right() - _ARROW_WIDTH, area.center().y() - 5
+    paint_icon(painter, left, top, 12, "chevron-down" if opened else "chevron-right", Tone.MUTED)
 
 
 def _paint_site(painter: QPainter, area: QRect, session: Session, name: str) -> None:
@@ -95,9 +95,7 @@ def _paint_site(painter: QPainter, area: QRect, session: Session, name: str) -> 
         painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, "PROD")
         top.setRight(badge.left() - 4)
     if session.profile.read_only:
-        paint_icon(
-            painter, QRect(bottom.right() - 13, bottom.top() + 2, 13, 13), "lock", Tone.MUTED
-        )
+        paint_icon(painter, bottom.right() - 13, bottom.top() + 2, 13, "lock", Tone.MUTED)
         bottom.setRight(bottom.right() - 16)
     _write(painter, top, name, scaled_font(1, QFont.Weight.Medium), Tone.TEXT)
     state = site_state(session)

@@ -74,7 +74,6 @@ class TableView(View, Generic[R]):
         self.table.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.table.grid.customContextMenuRequested.connect(self._context_menu)
         self.table.selection_changed.connect(self._selection_changed)
-        self.table.arranged.connect(self._selection_changed)
         secrecy.changed.connect(self._secrecy_changed)
         every(self, 1000, self._tick)
 

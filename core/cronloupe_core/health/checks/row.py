@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from heapq import nlargest
 
 from cronloupe_core.cron.arguments import args_summary
-from cronloupe_core.cron.event import Event, Problem
+from cronloupe_core.cron.event import Problem
 from cronloupe_core.cron.masking import masked
 from cronloupe_core.health.edits import PUBLISH_HOOK, Dedupe, DeleteHooks
 from cronloupe_core.health.facts import Facts
@@ -23,7 +23,6 @@ from cronloupe_core.text import byte_size, count
 FLOOD_EVENTS = 500
 # What Site Health allows for all autoloaded options together.
 OVERSIZED_BYTES = 800_000
-_ENTRY_BYTES = 105  # Around an event's hook and arguments.
 _REPAIR = "A repair shows what it will change first, and saves the old row."
 
 
@@ -88,7 +87,7 @@ def flooding_hooks(facts: Facts) -> Iterator[Finding]:
                 Severity.WARNING,
                 f"{short(hook)} floods the cron row with {count(len(events), 'event')}",
                 (
-                    f"They take about {byte_size(_size(events))} of the row's "
+                    f"They take about {byte_size(facts.row.size_by_hook[hook])} of the row's "
                     f"{byte_size(facts.snapshot.row_size)}.",
                     "WordPress rewrites the whole row for each event that it runs or adds.",
                 ),
@@ -102,7 +101,7 @@ def flooding_hooks(facts: Facts) -> Iterator[Finding]:
 def oversized_row(facts: Facts) -> Iterator[Finding]:
     size, by_hook = facts.snapshot.row_size, facts.row.by_hook
     if size > OVERSIZED_BYTES and by_hook and facts.snapshot.scheduler.uses_row:
-        largest = nlargest(5, ((_size(events), hook) for hook, events in by_hook.items()))
+        largest = nlargest(5, ((part, hook) for hook, part in facts.row.size_by_hook.items()))
         largest = [(part, hook) for part, hook in largest if part * 20 >= largest[0][0]]
         yield Finding(
             "oversized-row",
@@ -115,11 +114,6 @@ def oversized_row(facts: Facts) -> Iterator[Finding]:
             "WordPress loads it on every request. Delete the events that are no longer needed.",
             hooks=tuple(hook for _, hook in largest),
         )
-
-
-def _size(events: list[Event]) -> int:
-    around = _ENTRY_BYTES + len(events[0].hook)
-    return sum([len(event.args) for event in events]) + around * len(events)
 
 
 def secret_arguments(facts: Facts) -> Iterator[Finding]:
