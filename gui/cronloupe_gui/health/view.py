@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 _MOST_CARDS = 40
 _MOST_NOTES = 6
-_CARDS_AT_ONCE = 6  # The rest follow in later turns of the event loop.
+_CARDS_AT_ONCE = 3  # The rest follow in later turns of the event loop.
 # A card stays for as long as all that its buttons depend on does.
 _Key = tuple[Session, str, int, Severity, tuple[str, ...], bool]
 
