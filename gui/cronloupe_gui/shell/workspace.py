@@ -24,6 +24,7 @@ _TICK_MS, _BUSY_TICK_MS = 1000, 10
 # read that has taken this long is waiting for its site, and no longer counts.
 _FIRST_READS_AT_ONCE, _CHECKS_AT_ONCE, _YOUNG_SECONDS = 40, 8, 0.35
 _STARTS_PER_TICK = 4
+_PAINT_SECONDS = 0.04
 _QUIT_SECONDS = 3
 
 
@@ -168,6 +169,8 @@ class Workspace(QObject):
             and self._timer.isActive()
             and (not session.network or self._is_read_singly(session))
         ):
+            if self.selected == [session]:  # The check would slow the first paint down.
+                session.lane.submit(self, lambda progress: progress.pause(_PAINT_SECONDS))
             self.refresh([session])
         self.updated.emit(session)
 
