@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tests.lab.caches import Memcached, Redis
-from tests.lab.mariadb import MariaDB
+from tests.lab.mariadb import MariaDB, MySQL
 from tests.lab.process import Resource
 from tests.lab.wordpress import FILES, WordPress
 
@@ -59,7 +59,8 @@ class Lab(Resource):
 
     @cached_property
     def mariadb(self):
-        return self.cleanup.enter_context(MariaDB())
+        mysqld = os.environ.get("CRONLOUPE_LAB_MYSQL")
+        return self.cleanup.enter_context(MySQL(mysqld) if mysqld else MariaDB())
 
     def wordpress(
         self,

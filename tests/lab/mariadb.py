@@ -1,4 +1,4 @@
-"""A MariaDB server that trades durability for speed."""
+"""A database server that trades durability for speed."""
 
 import contextlib
 import subprocess
@@ -8,14 +8,13 @@ import pymysql
 from tests.lab.process import IS_ROOT, Resource, accepts, program
 
 _FAST = [
-    "--innodb-log-file-size=16M",
+    "--loose-innodb-log-file-size=16M",
     "--innodb-flush-log-at-trx-commit=0",
     "--innodb-flush-method=nosync",
     "--innodb-doublewrite=0",
     "--innodb-file-per-table=0",
     "--innodb-stats-persistent=0",
     "--innodb-use-native-aio=0",
-    "--debug-no-sync",
     *(["--user=root"] if IS_ROOT else []),
 ]
 
@@ -24,6 +23,14 @@ class MariaDB(Resource):
     """Keywords are server options, as in `MariaDB(max_allowed_packet="1M", read_only=1)`."""
 
     host = "127.0.0.1"
+    _server = ("mariadbd", "--no-defaults", "--debug-no-sync")
+    _installer = (
+        "mariadb-install-db",
+        "--no-defaults",
+        "--debug-no-sync",
+        "--auth-root-authentication-method=normal",
+        "--skip-test-db",
+    )
 
     def __init__(self, tls=False, **options):
         super().__init__()
@@ -36,26 +43,16 @@ class MariaDB(Resource):
 
             made = self.certificates = make_certificates(self.folder) if tls is True else tls
             self.options.update(ssl_ca=made.ca_file, ssl_cert=made.cert_file, ssl_key=made.key_file)
-        self._paths = ["--no-defaults", f"--datadir={self.folder}/data", f"--tmpdir={self.folder}"]
-        subprocess.run(
-            [
-                program("mariadb-install-db"),
-                *self._paths,
-                *_FAST,
-                "--auth-root-authentication-method=normal",
-                "--skip-test-db",
-                "--skip-name-resolve",
-            ],
-            check=True,
-            capture_output=True,
-        )
+        self._paths = [f"--datadir={self.folder}/data", f"--tmpdir={self.folder}"]
+        installer, *flags = (*self._installer, *self._paths, *_FAST, "--skip-name-resolve")
+        subprocess.run([program(installer), *flags], check=True, capture_output=True)
         self.start()
 
     def start(self, **options):
         self.options.update(options)
         self._process = self.spawn(
             [
-                "mariadbd",
+                *self._server,
                 *self._paths,
                 *_FAST,
                 f"--bind-address={self.host}",
@@ -84,7 +81,7 @@ class MariaDB(Resource):
             charset=charset,
             autocommit=True,
             ssl_disabled=True,
-            **options,
+            **{"sql_mode": "STRICT_TRANS_TABLES", **options},  # MySQL would refuse zero dates.
         )
 
     def sql(self, query, params=None, database=None, **options):
@@ -93,6 +90,23 @@ class MariaDB(Resource):
             cursor.execute(query, params)
             return list(cursor.fetchall())
 
+    def grant(self, database, user, password):
+        self.sql("CREATE USER %s IDENTIFIED BY %s", [user, password])
+        self.sql(f"GRANT ALL ON {database}.* TO %s", [user])
+
+    def disconnect(self, user):
+        query = "SELECT ID FROM information_schema.PROCESSLIST WHERE USER = %s"
+        for (number,) in self.sql(query, [user]):
+            with contextlib.suppress(pymysql.OperationalError):  # It has ended meanwhile.
+                self.sql(f"KILL {number}")
+
     def _answers(self):
         with contextlib.suppress(pymysql.OperationalError):
             return accepts(self.socket) and self.sql("SELECT 1")
+
+
+class MySQL(MariaDB):
+    def __init__(self, mysqld):
+        self._server = (mysqld, "--no-defaults", "--mysqlx=0", "--skip-log-bin")
+        self._installer = (mysqld, "--no-defaults", "--initialize-insecure")
+        super().__init__()

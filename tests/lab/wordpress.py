@@ -95,9 +95,7 @@ class WordPress(Resource):
         self.configure()
         mariadb.sql(f"CREATE DATABASE {self.database}")
         self.cleanup.callback(self._drop)
-        mariadb.sql(
-            f"GRANT ALL ON {self.database}.* TO {self.user} IDENTIFIED BY %s", [self.password]
-        )
+        mariadb.grant(self.database, self.user, self.password)
 
     def profile(self, **overrides):
         """Database access only; `path=str(site.path)` adds the bridge."""
@@ -227,5 +225,6 @@ class WordPress(Resource):
             return
         with contextlib.suppress(pymysql.OperationalError):
             self.mariadb.sql(f"DROP USER IF EXISTS {self.user}")
-            self.mariadb.sql(f"KILL USER {self.user}")
-            self.mariadb.sql(f"SET STATEMENT lock_wait_timeout=5 FOR DROP DATABASE {self.database}")
+            self.mariadb.disconnect(self.user)
+            patience = "SET lock_wait_timeout = 5"
+            self.mariadb.sql(f"DROP DATABASE {self.database}", init_command=patience)

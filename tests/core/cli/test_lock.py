@@ -83,7 +83,7 @@ def test_the_monitor_keeps_going_and_logs(wordpress, spawn, monkeypatch, tmp_pat
         wordpress.set_option(name, "0")
         wait_until(lambda name=name: log.exists() and f"Released {name}" in log.read_text())
         assert wordpress.option(name) is None
-        wordpress.sql(f"KILL USER {wordpress.user}")
+        wordpress.mariadb.disconnect(wordpress.user)
     process.send_signal(signal.SIGTERM)
     assert process.wait(60) == 0
 

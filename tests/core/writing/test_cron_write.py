@@ -288,7 +288,7 @@ def test_a_connection_that_never_closes_is_waited_for_only_once(wordpress, open_
 @pytest.fixture
 def as_other_user(wordpress, closing):
     user = f"{wordpress.user}x"
-    wordpress.sql(f"GRANT ALL ON {wordpress.database}.* TO {user} IDENTIFIED BY 'pw'")
+    wordpress.mariadb.grant(wordpress.database, user, "pw")
     return closing(Site(wordpress.profile(user=user), {Secret.DATABASE: "pw"}.get))
 
 

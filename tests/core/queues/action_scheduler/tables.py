@@ -77,8 +77,9 @@ class Queue:
         self.sql(
             "INSERT INTO wp_actionscheduler_actions"
             " (hook, status, scheduled_date_gmt, last_attempt_gmt, args, schedule)"
-            f" SELECT 'bulk', %s, %s, %s, CONCAT('[', seq, ']'), %s FROM seq_1_to_{number}",
-            [status, date(due), date(due), ONCE],
+            " SELECT 'bulk', %s, %s, %s, CONCAT('[', seq, ']'), %s"
+            " FROM JSON_TABLE(%s, '$[*]' COLUMNS (seq FOR ORDINALITY)) AS numbers",
+            [status, date(due), date(due), ONCE, str([0] * number)],
         )
 
     def fill(self):
