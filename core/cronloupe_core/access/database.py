@@ -67,6 +67,7 @@ class Database:
     def __init__(self, profile: Profile, link: Link) -> None:
         self.profile = profile
         self.is_sqlite = bool(profile.sqlite_file)
+        self.is_mysql = False  # As opposed to MariaDB. Known once connected.
         self.connection_id = 0
         self.is_distant = False  # By the first connection's round trip.
         self.has_named_locks = not self.is_sqlite
@@ -205,6 +206,7 @@ class Database:
             raise explain(error, self.profile) from None
         if not self.connection_id:
             self.is_distant = time.monotonic() - asked > _DISTANT_SECONDS
+        self.is_mysql = "MariaDB" not in connection.get_server_info()  # type: ignore[no-untyped-call]
         self.connection_id = connection.thread_id()  # type: ignore[no-untyped-call]
         return connection
 

@@ -4,6 +4,7 @@ Only a PHP process that is connected can hold a copy of the cron row or be runni
 list tells when a write is safe and whether a lock's holder is alive.
 """
 
+import time
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,12 +20,17 @@ from cronloupe_core.store.notes import SiteNotes
 # No page request stays silent this long, so waiting for such a connection would be in vain.
 _IDLE_SECONDS = 60
 
+# During a SHOW, which WordPress sends before it writes, MySQL lists a connection under
+# information_schema. For an instant it is also another user's, and so may not be listed at all.
+_SECOND_LOOK_SECONDS = 0.02
+
 _PROCESSES = text(
-    "SELECT ID, DB = DATABASE(),"
-    " CONCAT(USER, '@', SUBSTRING_INDEX(USER(), '@', -1)) = USER(),"
-    f" ID = CONNECTION_ID() OR IS_USED_LOCK(CONCAT('{MARK_PREFIX}', ID)) IS NOT NULL,"
-    " IF(COMMAND = 'Sleep', TIME, 0), USER NOT IN ('unauthenticated user', 'system user')"
-    " FROM information_schema.PROCESSLIST"
+    "SELECT ID AS id, DB = DATABASE() AS is_here,"
+    " DB = 'information_schema' AND COMMAND != 'Sleep' AS may_be_here,"
+    " CONCAT(USER, '@', SUBSTRING_INDEX(USER(), '@', -1)) = USER() AS is_own_user,"
+    " USER NOT IN ('unauthenticated user', 'system user', 'mysql.infoschema') AS is_login,"
+    f" ID = CONNECTION_ID() OR IS_USED_LOCK(CONCAT('{MARK_PREFIX}', ID)) IS NOT NULL AS is_app,"
+    " IF(COMMAND = 'Sleep', TIME, 0) AS idle FROM information_schema.PROCESSLIST"
 )
 
 
@@ -47,24 +53,24 @@ class Peers:
         self._database = database
         self._notes = notes
         self._own_user_seen: set[int] = set()
+        self._seen_here: set[int] = set()
         self._sees_wordpress = database.profile.is_wordpress_user
 
     def look(self) -> Sighting:
         if self._database.is_sqlite:
             return Sighting(is_complete=self._database.profile.demo)
-        rows = self._database.rows(_PROCESSES)
-        is_complete = self._shows_wordpress(rows) or self._shows_everything(rows)
-        only_own_user = self._database.profile.is_wordpress_user
-        idle = {
-            int(number): idle_for
-            for number, here, own_user, is_app, idle_for, _ in rows
-            if here and not is_app and (own_user or not only_own_user)
-        }
+        rows = latest = self._database.rows(_PROCESSES)
+        if self._database.is_mysql:
+            time.sleep(_SECOND_LOOK_SECONDS)
+            latest = self._database.rows(_PROCESSES)
+            rows = [*rows, *latest]
+        is_complete = self._shows_wordpress(rows) or self._shows_everything(latest)
+        idle = {int(row.id): row.idle for row in self._may_be_wordpress(rows)}
         known = set(self._notes.get("lingering", [])) if idle else set()
         return Sighting(
             frozenset(idle),
             frozenset(n for n, seconds in idle.items() if n in known or seconds > _IDLE_SECONDS),
-            frozenset(int(row[0]) for row in rows if row[3]),
+            frozenset(int(row.id) for row in rows if row.is_app),
             is_complete,
             idle,
         )
@@ -78,10 +84,22 @@ class Peers:
         """These outlasted a whole wait, so the next write does not wait for them again."""
         self._remember("lingering", sorted(connections))
 
+    def _may_be_wordpress(self, rows: Sequence[Any]) -> list[Any]:
+        """One that has been in the site's database counts until it closes, wherever it goes."""
+        only_own_user = self._database.profile.is_wordpress_user
+        found = [
+            row
+            for row in rows
+            if row.id in self._seen_here
+            or ((row.is_here or row.may_be_here) and (row.is_own_user or not only_own_user))
+        ]
+        self._seen_here = {row.id for row in found if row.is_here or row.id in self._seen_here}
+        return [row for row in found if not row.is_app]
+
     def _shows_wordpress(self, rows: Sequence[Any]) -> bool:
         """A user sees only its own connections. If such ones come and go, they are WordPress's."""
         if not self._sees_wordpress:
-            if self._own_user_seen - {row[0] for row in rows}:
+            if self._own_user_seen - {row.id for row in rows}:
                 self._sees_wordpress = True
                 self._remember(self._user_note, True)
             else:
@@ -94,15 +112,15 @@ class Peers:
         return self._sees_wordpress
 
     def _shows_everything(self, rows: Sequence[Any]) -> bool:
-        if any(is_login and not own_user for _, _, own_user, _, _, is_login in rows):
+        if any(row.is_login and not row.is_own_user for row in rows):
             return True
         status = self._database.rows(text("SHOW GLOBAL STATUS LIKE 'Threads_connected'"))
         if not status or int(status[0][1]) > len(rows):
             return False
         # One of ours may have closed meanwhile, and left its place in the count to a hidden one.
-        still_open = {row[0] for row in rows}
+        still_open = {row.id for row in rows}
         if len(rows) > 1:
-            still_open &= {row[0] for row in self._database.rows(_PROCESSES)}
+            still_open &= {row.id for row in self._database.rows(_PROCESSES)}
         return int(status[0][1]) <= len(still_open)
 
     @property
@@ -131,7 +149,7 @@ class Peers:
 
 def _at_work(rows: Sequence[Any]) -> set[int]:
     """This user's busy connections to the database, other than the app's."""
-    return {row[0] for row in rows if row[1] and row[2] and not row[3] and row[4] < 2}
+    return {r.id for r in rows if r.is_here and r.is_own_user and not r.is_app and r.idle < 2}
 
 
 def _name(lock_value: bytes) -> str:

@@ -1,7 +1,9 @@
 """What is concluded from the list of connections, and from edits that follow one another."""
 
+import itertools
 import time
 from dataclasses import replace
+from functools import partial
 
 import pymysql
 import pytest
@@ -27,8 +29,7 @@ def connect(wordpress, user):
 
 
 def grant(wordpress, user):
-    query = f"GRANT ALL ON {wordpress.database}.* TO %s IDENTIFIED BY %s"
-    wordpress.sql(query, [user, wordpress.password])
+    wordpress.mariadb.grant(wordpress.database, user, wordpress.password)
     return user
 
 
@@ -50,6 +51,46 @@ def test_another_copy_of_the_app_is_never_taken_for_wordpress(wordpress, open_si
         for _ in range(600):
             ours.access.peers.look()
     assert NAME_THE_USER in ours.access.peers.advice
+
+
+def test_a_connection_that_describes_a_table_is_never_missed(wordpress, site):
+    with connect(wordpress, wordpress.user) as php:
+        describe = partial(php.query, "SHOW FULL COLUMNS FROM wp_options")
+        with in_background(describe, repeat_after=0.002):
+            for _ in range(300):
+                assert site.access.peers.look().others == {php.thread_id()}
+
+
+def test_a_connection_at_work_in_the_information_schema_may_be_the_sites(wordpress, site):
+    with connect(wordpress, wordpress.user) as php:
+        php.select_db("information_schema")
+        wait_until(lambda: not site.access.peers.look().others)
+        with in_background(lambda: php.query("DO SLEEP(1)")):
+            wait_until(lambda: site.access.peers.look().others == {php.thread_id()})
+
+
+def test_a_connection_that_visits_another_database_is_still_waited_for(wordpress, site):
+    with connect(wordpress, wordpress.user) as php:
+        assert site.access.peers.look().others == {php.thread_id()}
+        php.select_db("information_schema")
+        assert site.apply(ADD, NO_WAIT).outcome is Outcome.UNCONFIRMED
+
+
+@pytest.mark.parametrize("missing_from", [0, 1])
+def test_on_mysql_one_list_without_a_connection_proves_nothing(
+    wordpress, site, monkeypatch, missing_from
+):
+    site.snapshot()
+    read, lists = site.database.rows, itertools.count()
+
+    def rows(statement):
+        is_blind = "PROCESSLIST" in str(statement) and next(lists) == missing_from
+        return [row for row in read(statement) if not is_blind or row.is_app]
+
+    monkeypatch.setattr(site.database, "is_mysql", True)
+    monkeypatch.setattr(site.database, "rows", rows)
+    with connect(wordpress, wordpress.user) as php:
+        assert site.access.peers.look().others == {php.thread_id()}
 
 
 def test_a_client_that_was_idle_before_the_lock_was_taken_does_not_hold_it(wordpress, site):
