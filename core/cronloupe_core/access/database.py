@@ -206,7 +206,7 @@ class Database:
             raise explain(error, self.profile) from None
         if not self.connection_id:
             self.is_distant = time.monotonic() - asked > _DISTANT_SECONDS
-        self.is_mysql = "MariaDB" not in connection.get_server_info()  # type: ignore[no-untyped-call]
+        self.is_mysql = "MariaDB" not in connection.get_server_info()
         self.connection_id = connection.thread_id()  # type: ignore[no-untyped-call]
         return connection
 

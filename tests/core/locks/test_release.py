@@ -165,7 +165,7 @@ def test_a_retaken_lock_survives_1000_races(wordpress, site, closing):
         put(shown.rows[0].value)
         fresh = token_lock(ago(0), ago(-300), token=f"{race:032}")
         # From before the release starts until after it has ended.
-        rival = threading.Thread(target=put, args=(fresh, span * (race % 50) / 50))
+        rival = threading.Thread(target=put, args=(fresh, span * (race % 50) / 33))
         rival.start()
         outcomes.add(bool(site.release([shown], force=True).released))
         rival.join()
