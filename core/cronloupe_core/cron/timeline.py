@@ -61,6 +61,7 @@ class Lane:
         """`events` are in order of time."""
         self.site, self.hook, self.events = site, events[0].hook, events
         self.overdue = events[: bisect_right(events, window.now, key=attrgetter("time"))]
+        self.most_overdue = next((event for event in self.overdue if event.is_dated), None)
         self._intervals, self._window = intervals, window
         self._counts: Mapping[int, int] | None = None
 

@@ -15,9 +15,9 @@ from cronloupe_core.running.report import RunReport
 from cronloupe_core.text import count
 from cronloupe_core.writing.result import WriteOptions, WriteResult
 from cronloupe_gui.events.running import Reports, run_write
-from cronloupe_gui.locks.releasing import release_on
+from cronloupe_gui.locks.releasing import preview_release, release_on
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.write import MOST_LINES, Preview, Task, Write, change_preview, edit_write
+from cronloupe_gui.shell.write import Preview, Task, Write, change_preview, edit_write
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -63,18 +63,11 @@ def fix_write(session: Session, fix: Fix) -> Write[WriteResult]:
         return edit_write(verb, what, edits, dangerous=fix.deletes, ask=True, explanation=_UNDO)
     if isinstance(fix, ReleaseFix):
         task: Task[WriteResult] = Task(
-            session, partial(release_on, fix.locks, False), lambda _: _preview_release(fix)
+            session, partial(release_on, fix.locks, False), partial(preview_release, fix.locks)
         )
         return Write(verb, what, [task], dangerous=True, explanation=_UNDO)
     task = Task(session, _repair, partial(_preview_repair, session))
     return Write(verb, what, [task], ask=True, explanation="The old row is saved to a file first.")
-
-
-def _preview_release(fix: ReleaseFix) -> Preview:
-    lines = [f"{lock.name}  ·  {lock.effect}" for lock in fix.locks[:MOST_LINES]]
-    may_run = any(lock.may_be_running for lock in fix.locks)
-    warning = "A lock is stale by its age alone, and its job may still be running."
-    return Preview(lines, len(fix.locks), warning if may_run else "")
 
 
 def _preview_repair(session: Session, site: Site) -> Preview:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication, QWidget
 
-from cronloupe_core.errors import CronloupeError
 from cronloupe_core.health.system_cron import AFTERWARDS, CronLine, system_cron_lines
 from cronloupe_core.progress import Progress
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.inspector import code_box
+from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.kit.messages import Note, Notices
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading, link_button, row
@@ -79,8 +79,7 @@ class SpawnDialog(Dialog):
 
     def _show_error(self, error: Exception) -> None:
         self._finish([Note(str(error), Tone.WARNING)])
-        if not isinstance(error, CronloupeError):
-            raise error
+        expected(error)
 
     def _finish(self, notes: list[Note]) -> None:
         self.test_button.setEnabled(True)

@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
 
-from cronloupe_core.errors import Cancelled, CronloupeError, StoreFailure
+from cronloupe_core.errors import Cancelled, StoreFailure
 from cronloupe_core.health.alerts import Alarm, Alert, failure_report
 from cronloupe_core.health.finding import Report
 from cronloupe_core.health.webhook import VARIABLE, Webhook, saved_webhook
@@ -16,7 +16,7 @@ from cronloupe_core.text import count
 from cronloupe_gui.health.alert_settings import alert_settings
 from cronloupe_gui.health.alerts_dialog import AlertsDialog
 from cronloupe_gui.kit.icons import app_icon
-from cronloupe_gui.kit.jobs import Lane
+from cronloupe_gui.kit.jobs import Lane, expected
 from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.menus import add_item
@@ -130,8 +130,7 @@ class Tray(QObject):
 
     def _post_failed(self, session: Session, error: Exception) -> None:
         self._posting.discard(session)
-        if not isinstance(error, CronloupeError):
-            raise error
+        expected(error)
         if str(error) != self._webhook_error:
             self._webhook_error = str(error)
             offer = Offer("Alerts…", self._open_settings)

@@ -6,14 +6,14 @@ from datetime import tzinfo
 from statistics import median
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QFont, QPainter
+from PySide6.QtGui import QBrush, QFont, QPainter
 from PySide6.QtWidgets import QWidget
 
 from cronloupe_core.store.runs import Run
 from cronloupe_core.store.sightings import Gap
 from cronloupe_core.text import count, duration, printable
 from cronloupe_gui.kit.clock import clock
-from cronloupe_gui.kit.theme import Tone, colour, scaled_font, theme
+from cronloupe_gui.kit.theme import Tone, colour, ink, scaled_font, theme
 
 MOST_RUNS = 200
 Align = Qt.AlignmentFlag
@@ -56,8 +56,8 @@ class LatenessChart(QWidget):
         if not (shown := self.lateness):
             return
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), QColor(theme.colours.panel))
-            painter.fillRect(0, 0, self.width(), 1, QColor(theme.colours.border))
+            painter.fillRect(self.rect(), ink(theme.colours.panel))
+            painter.fillRect(0, 0, self.width(), 1, ink(theme.colours.border))
             line = painter.fontMetrics().height()
             top = QRectF(14, 8, self.width() - 28, line)
             painter.setPen(colour(Tone.MUTED))
@@ -92,7 +92,7 @@ def _paint_plot(painter: QPainter, plot: QRectF, shown: Lateness, line: int) -> 
             if area.width() > painter.fontMetrics().horizontalAdvance("Not watched") + 8:
                 painter.drawText(area, Align.AlignCenter, "Not watched")
     for y in (plot.top(), plot.bottom()):
-        painter.fillRect(QRectF(plot.left(), y, plot.width(), 1), QColor(theme.colours.border))
+        painter.fillRect(QRectF(plot.left(), y, plot.width(), 1), ink(theme.colours.border))
     for run, (least, most) in zip(shown.runs, shown.bounds, strict=True):
         for seconds, alpha in ((most, 70), (least, 255)):
             height = max(seconds / highest * plot.height(), 2)

@@ -24,7 +24,7 @@ from cronloupe_gui.history.rows import SPEC, Row, describe_record
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.inspector import Part
-from cronloupe_gui.kit.jobs import Lane, Latest
+from cronloupe_gui.kit.jobs import Lane, Latest, expected
 from cronloupe_gui.kit.messages import Empty, Note
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
@@ -94,9 +94,8 @@ class HistoryView(TableView[Row]):
             self._list()
 
     def _failed(self, error: Exception) -> None:
-        if not isinstance(error, CronloupeError):
-            raise error
-        self.table.notices.show_notes([Note(f"History cannot be read. {error}", Tone.BAD)])
+        text = f"History cannot be read. {expected(error)}"
+        self.table.notices.show_notes([Note(text, Tone.BAD)])
 
     def _list(self) -> None:
         empty = _EMPTY if self._rows else Empty("Reading the history…", busy=True)

@@ -7,10 +7,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QListWidget, QPushButton, QWidget
 
-from cronloupe_core.errors import CronloupeError
 from cronloupe_core.text import printable
 from cronloupe_gui.kit.icons import IconLabel
-from cronloupe_gui.kit.messages import Note, Notice, Offer, error_title
+from cronloupe_gui.kit.jobs import expected
+from cronloupe_gui.kit.messages import Note, Notice, Offer
 from cronloupe_gui.kit.pill import TONE_ICONS
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading, row
@@ -129,7 +129,4 @@ class _Listing(QListWidget):
 
 
 def show_error(parent: QWidget | None, error: Exception) -> None:
-    """An error that is not a CronloupeError is our bug, and goes on to the crash dialog."""
-    if not isinstance(error, CronloupeError):
-        raise error
-    Question(parent, error_title(error), str(error), tone=Tone.BAD).open()
+    Question(parent, expected(error).title, str(error), tone=Tone.BAD).open()

@@ -12,7 +12,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from shiboken6 import isValid
 
-from cronloupe_core.errors import Cancelled
+from cronloupe_core.errors import Cancelled, CronloupeError
 from cronloupe_core.progress import Progress
 
 T = TypeVar("T")
@@ -62,6 +62,13 @@ def every(owner: QObject, milliseconds: int, call: Callable[[], object]) -> QTim
     timer.timeout.connect(call)
     timer.start(milliseconds)
     return timer
+
+
+def expected(error: Exception) -> CronloupeError:
+    """Any other error is our bug, and goes on to the crash dialog."""
+    if not isinstance(error, CronloupeError):
+        raise error
+    return error
 
 
 def _raise(error: Exception) -> None:

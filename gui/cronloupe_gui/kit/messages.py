@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QWidget
 
 from cronloupe_core.errors import CronloupeError
 from cronloupe_gui.kit.icons import IconLabel
+from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.kit.pill import TONE_ICONS
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import (
@@ -155,10 +156,7 @@ class Notices(QWidget):
         self.setVisible(bool(notes))
 
     def show_error(self, error: Exception) -> None:
-        """An error that is not a CronloupeError is our bug, and goes on to the crash dialog."""
-        if not isinstance(error, CronloupeError):
-            raise error
-        self.show_notes([Note(str(error), Tone.BAD)])
+        self.show_notes([Note(str(expected(error)), Tone.BAD)])
 
 
 class Activity(QFrame):

@@ -148,11 +148,5 @@ class HoldDialog(Dialog):
         if isValid(self):
             self.go.setEnabled(True)
             self.force.setVisible(self.force.isChecked() or isinstance(error, NeedsForce))
-            notes = [] if isinstance(error, Cancelled) else [Note(str(error), Tone.BAD)]
-            if isinstance(error, NeedsForce):
-                notes = [
-                    Note(
-                        "A cron run may be going on. Wait for it to end, or stop it.", Tone.WARNING
-                    )
-                ]
-            self.problems.show_notes(notes)
+            note = Note(str(error), Tone.WARNING if isinstance(error, NeedsForce) else Tone.BAD)
+            self.problems.show_notes([] if isinstance(error, Cancelled) else [note])

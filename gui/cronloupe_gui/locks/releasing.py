@@ -15,12 +15,14 @@ if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
 
-def preview_release(locks: list[Lock], _: Site) -> Preview:
+def preview_release(locks: Sequence[Lock], _: Site) -> Preview:
     in_use = [lock for lock in locks if lock.state is not LockState.STALE]
     warning = ""
     if in_use:
         which = printable(in_use[0].name) if len(in_use) == 1 else count(len(in_use), "lock")
         warning = f"{which} may be in use, so a job could run twice at once."
+    elif any(lock.may_be_running for lock in locks):
+        warning = "A lock is stale by its age alone, and its job may still be running."
     return Preview([f"{k.name} ({k.state}): {k.effect}" for k in locks], warning=warning)
 
 

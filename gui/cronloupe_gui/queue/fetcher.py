@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject
 
 from cronloupe_core.errors import CronloupeError
 from cronloupe_core.progress import Progress
+from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.shell.session import Session
 
 if TYPE_CHECKING:
@@ -58,18 +59,14 @@ class Fetcher:
 
         def answered(result: tuple[T, float]) -> None:
             if self._asking is asking:
-                self._asking, self._rested_at = (
-                    None,
-                    time.monotonic() + min(_REST * result[1], _MAX_REST),
-                )
+                self._asking = None
+                self._rested_at = time.monotonic() + min(_REST * result[1], _MAX_REST)
                 done(result[0])
 
         def refused(error: Exception) -> None:
             if self._asking is asking:
                 self._asking = None
-                if not isinstance(error, CronloupeError):
-                    raise error
-                failed(error)
+                failed(expected(error))
 
         self.cancel()
         self._asking = asking = session.run(self._owner, work, answered, refused)

@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QSpinBox, QWidget
 
 from cronloupe_core.progress import Progress
 from cronloupe_core.queues.action_scheduler.action import FINISHED, RETENTION_DAYS, ActionStatus
@@ -15,7 +14,7 @@ from cronloupe_core.text import count
 from cronloupe_core.writing.told import Told
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading, row
+from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, form_layout, heading, row
 from cronloupe_gui.queue.table import PILLS, Row
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.write import Preview, Task, Write
@@ -79,8 +78,7 @@ class PurgeDialog(Dialog):
         self.days.setRange(0, 3650)
         self.days.setValue(RETENTION_DAYS)
         self.days.setSuffix(" days")
-        form = QFormLayout()
-        form.setLabelAlignment(Qt.AlignmentFlag.AlignRight)
+        form = form_layout()
         form.addRow("Status", row(*self.statuses.values(), STRETCH, spacing=14))
         form.addRow("&Older than", self.days)
         about = "Finished actions and their logs are deleted in batches. You see the count first."

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from cronloupe_core import fleet
-from cronloupe_core.errors import CronloupeError
 from cronloupe_core.profile import Profile
 from cronloupe_core.progress import Progress
 from cronloupe_core.summary import summarize
+from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.shell.opener import Opener
 from cronloupe_gui.shell.session import Reading, Session
 
@@ -84,8 +84,7 @@ class Networks(QObject):
             session.take(error)
             if is_news:
                 session.changed.emit()
-        if not isinstance(error, CronloupeError):
-            raise error
+        expected(error)
 
 
 def _is_news(member: Session, answer: Reading | Exception) -> bool:

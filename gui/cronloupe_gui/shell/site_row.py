@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QFont, QMouseEvent, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate
 
 from cronloupe_gui.kit.icons import paint_icon
-from cronloupe_gui.kit.theme import NO_SITE_COLOUR, Tone, bright, colour, scaled_font, theme
+from cronloupe_gui.kit.theme import NO_SITE_COLOUR, Tone, bright, colour, ink, scaled_font, theme
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import short_name, site_state
 
@@ -49,7 +49,7 @@ class SiteRow(QStyledItemDelegate):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         area = option.rect.adjusted(8, 1, -8, -1)
         if option.state & QStyle.StateFlag.State_Selected:
-            _fill(painter, area, QColor(theme.colours.selection), 7)
+            _fill(painter, area, ink(theme.colours.selection), 7)
         if option.state & QStyle.StateFlag.State_HasFocus:
             painter.setPen(colour(Tone.INFO, 110))
             painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -80,7 +80,7 @@ def _paint_site(painter: QPainter, area: QRect, session: Session, name: str) -> 
     ground = _site_colour(session)
     _fill(painter, tile, ground, 7)
     painter.setFont(scaled_font(1, QFont.Weight.Bold))
-    painter.setPen(QColor("black" if ground.lightnessF() > 0.7 else "white"))
+    painter.setPen(ink("black" if ground.lightnessF() > 0.7 else "white"))
     painter.drawText(tile, Qt.AlignmentFlag.AlignCenter, _initial(session))
 
     line = area.height() // 2 - 4
@@ -90,8 +90,8 @@ def _paint_site(painter: QPainter, area: QRect, session: Session, name: str) -> 
         painter.setFont(scaled_font(0.72, QFont.Weight.Bold))
         width = painter.fontMetrics().horizontalAdvance("PROD") + 8
         badge = QRect(top.right() - width, top.top() + 2, width, line - 3)
-        _fill(painter, badge, QColor(theme.colours.danger), 3)
-        painter.setPen(QColor("white"))
+        _fill(painter, badge, ink(theme.colours.danger), 3)
+        painter.setPen(ink("white"))
         painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, "PROD")
         top.setRight(badge.left() - 4)
     if session.profile.read_only:

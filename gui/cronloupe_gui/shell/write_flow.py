@@ -16,6 +16,7 @@ from cronloupe_core.progress import Progress
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.writing.result import WriteOptions
 from cronloupe_gui.kit.dialogs import Question
+from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.kit.messages import Activities, Note, Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import discard
@@ -94,8 +95,7 @@ class WriteFlow(QObject, Generic[T]):
         def failed(session: Session, error: Exception) -> None:
             self.errors[session] = error
             settle(session)
-            if not isinstance(error, CronloupeError):
-                raise error
+            expected(error)
 
         self._running = [
             task.session.run(

@@ -3,14 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFormLayout, QLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
 from cronloupe_core.errors import Cancelled
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.messages import Activities, Note, Notices, Offer
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading
+from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, form_layout, heading
 from cronloupe_gui.shell.results import results_of
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
@@ -28,11 +27,10 @@ class WriteForm(Dialog):
         self._flow: WriteFlow[Any] | None = None
         self._finished: set[Session] = set()  # Sites that an earlier try has changed.
         self._line_height = QLineEdit().sizeHint().height()
-        self._lines = QFormLayout()
+        self._lines = form_layout()
         self._lines.setContentsMargins(0, 0, 0, 0)
         self._lines.setHorizontalSpacing(12)
         self._lines.setVerticalSpacing(10)
-        self._lines.setLabelAlignment(Qt.AlignmentFlag.AlignRight)
         self._body = QWidget()
         self._body.setLayout(self._lines)
         self.notices, self._activities = Notices(), Activities()

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer
 
-from cronloupe_core.errors import CronloupeError, InvalidInput
+from cronloupe_core.errors import InvalidInput
 from cronloupe_core.profile import Profile
 from cronloupe_core.store.profiles import ProfileStore
+from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.workspace import Workspace
 from cronloupe_gui.sites.drafts import has_guessed_name
@@ -40,7 +41,8 @@ class Completer(QObject):
         profile = session.profile
         if profile.id in self._waiting and session.snapshot and not session.error:
             self._waiting.discard(profile.id)
-            session.run(self, _find, partial(self._collect, profile), _pass_over)
+            # The site works without these fields, and its next refresh reports what is wrong.
+            session.run(self, _find, partial(self._collect, profile), expected)
 
     def _collect(self, profile: Profile, found: Sequence[FoundInstall]) -> None:
         if len(found) == 1:
@@ -50,7 +52,7 @@ class Completer(QObject):
 
     def _save(self) -> None:
         found, self._found = self._found, {}
-        self._workspace.store_lane.submit(self, lambda _: _store(found), self._show, _pass_over)
+        self._workspace.store_lane.submit(self, lambda _: _store(found), self._show, expected)
 
     def _show(self, completed: dict[Profile, Profile]) -> None:
         for session in self._workspace.saved:
@@ -79,9 +81,3 @@ def _store(found: dict[Profile, FoundInstall]) -> dict[Profile, Profile]:
                 completed[profile] = store.update(profile.id, **changes)
                 break
     return completed
-
-
-def _pass_over(error: Exception) -> None:
-    """The site works without these fields, and its next refresh reports what is wrong."""
-    if not isinstance(error, CronloupeError):
-        raise error

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFormLayout, QHBoxLayout, QLineEdit, QTabWidget, Q
 
 from cronloupe_core.profile import Environment, Profile, Scheduler, Secret, Ssh, Tls, TlsMode
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import STRETCH, Label, column, restyle, row
+from cronloupe_gui.kit.widgets import STRETCH, Label, column, form_layout, restyle, row
 from cronloupe_gui.sites.fields import FIELDS, PLACE_KEYS, SECRET, SECTIONS, SERVER_KEYS, Section
 from cronloupe_gui.sites.inputs import Input
 
@@ -108,11 +108,10 @@ class ProfileForm(QTabWidget):
         self.inputs[key].widget.setFocus()
 
     def _page(self, section: Section) -> QWidget:
-        form = QFormLayout()
+        form = form_layout()
         form.setHorizontalSpacing(12)
         form.setVerticalSpacing(8)
         form.setLabelAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         line = row()
         for field in section.fields:
             widget = self.inputs[field.key].widget

@@ -18,7 +18,7 @@ from cronloupe_core.progress import Progress
 from cronloupe_core.store.secrets import SiteSecrets
 from cronloupe_core.store.validation import InvalidField, validated
 from cronloupe_gui.kit.dialogs import Dialog, Role
-from cronloupe_gui.kit.jobs import Lane, post
+from cronloupe_gui.kit.jobs import Lane, expected, post
 from cronloupe_gui.kit.messages import Activities, Activity, Note, Notices
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, button, column, discard, heading, link_button, row
@@ -201,8 +201,7 @@ class ProfileDialog(Dialog):
     def _show_error(self, error: Exception) -> None:
         self._stop()
         self.setEnabled(True)
-        if not isinstance(error, CronloupeError):
-            raise error
+        expected(error)
         self.notices.show_notes(
             [] if isinstance(error, Cancelled) else [Note(str(error), Tone.BAD)]
         )

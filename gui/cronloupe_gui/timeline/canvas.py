@@ -87,8 +87,7 @@ class Canvas(QAbstractScrollArea):
             if slot == WHOLE:
                 return _lane_text(lane)
             if slot == OVERDUE:
-                age = duration(timeline.window.now - lane.overdue[0].time)
-                return f"{printable(lane.hook)}\n{len(lane.overdue):,} overdue, by up to {age}"
+                return _overdue_text(lane, timeline.window.now)
             return f"{printable(lane.hook)}\n{_slot_text(picture, slot, lane.counts()[slot])}"
         if point.y() < places.top:
             for slot in places.slots_near(point.x(), _REACH):
@@ -127,6 +126,12 @@ class Canvas(QAbstractScrollArea):
 def _lane_text(lane: Lane) -> str:
     runs = count(sum(lane.counts().values()), "coming run")
     return f"{printable(lane.hook)}\n{runs} of {count(len(lane.events), 'event')}"
+
+
+def _overdue_text(lane: Lane, now: int) -> str:
+    oldest = lane.most_overdue
+    state = f"overdue, by up to {duration(now - oldest.time)}" if oldest else "due"
+    return f"{printable(lane.hook)}\n{len(lane.overdue):,} {state}"
 
 
 def _slot_text(picture: Picture, slot: int, runs: int) -> str:

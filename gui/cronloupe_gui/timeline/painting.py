@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QPainter, QPen
+from PySide6.QtGui import QFont, QPainter, QPen
 
 from cronloupe_core.cron.status import Status, status
 from cronloupe_core.cron.timeline import PILE_UP, Lane, Window
 from cronloupe_core.text import duration, printable
-from cronloupe_gui.kit.theme import Tone, colour, scaled_font, theme
+from cronloupe_gui.kit.theme import Tone, colour, ink, scaled_font, theme
 from cronloupe_gui.timeline.picture import Picture
 
 Align = Qt.AlignmentFlag
@@ -47,13 +47,13 @@ class Layout:
 
 def paint_picture(painter: QPainter, picture: Picture, places: Layout, current: int) -> None:
     colours, lanes = theme.colours, picture.timeline.lanes
-    painter.fillRect(0, 0, places.width, places.height, QColor(colours.base))
+    painter.fillRect(0, 0, places.width, places.height, ink(colours.base))
     shown = range(places.lane_at(places.top), min(places.lane_at(places.height) + 1, len(lanes)))
     for index in shown:
         ground = colours.selection if index == current else colours.stripe if index % 2 else ""
         if ground:
             area = (0, places.y_of(index), places.width, places.lane_height)
-            painter.fillRect(*area, QColor(ground))
+            painter.fillRect(*area, ink(ground))
     _paint_grid(painter, picture, places, places.top, places.height)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     for index in shown:
@@ -69,8 +69,8 @@ def _paint_grid(painter: QPainter, picture: Picture, places: Layout, top: int, b
         left, width = places.left + slots.start * places.slot_width, len(slots) * places.slot_width
         painter.fillRect(QRectF(left, top, width + 2, height), colour(Tone.WARNING, 26))
     for x in (places.labels, *(places.x_of(time) for time, _ in picture.ticks)):
-        painter.fillRect(round(x), top, 1, height, QColor(theme.colours.border))
-    painter.fillRect(places.left - 1, top, 1, height, QColor(theme.colours.outline))
+        painter.fillRect(round(x), top, 1, height, ink(theme.colours.border))
+    painter.fillRect(places.left - 1, top, 1, height, ink(theme.colours.outline))
 
 
 def _width(places: Layout) -> float:
@@ -94,7 +94,7 @@ def _paint_lane(painter: QPainter, picture: Picture, places: Layout, lane: Lane,
         painter.setBrush(colour(Tone.INFO, 175 + 40 * level))
         painter.drawRoundedRect(QRectF(left, y + (height - mark) / 2, width, mark), 1.5, 1.5)
     if lane.overdue:
-        oldest = next((event for event in lane.overdue if event.is_dated), lane.overdue[0])
+        oldest = lane.most_overdue or lane.overdue[0]
         state = status(oldest, places.window.now, picture.cron_disabled[lane.site])
         tone = _OVERDUE_TONES.get(state, Tone.INFO)
         badge = QRectF(places.labels + 7, y + 4, places.left - places.labels - 14, height - 8)
@@ -123,9 +123,9 @@ def _marks(counts: Mapping[int, int], join: bool) -> Iterator[tuple[int, int, in
 
 def _paint_head(painter: QPainter, picture: Picture, places: Layout) -> None:
     timeline, axis, top = picture.timeline, places.axis, places.top
-    painter.fillRect(0, 0, places.width, top, QColor(theme.colours.panel))
+    painter.fillRect(0, 0, places.width, top, ink(theme.colours.panel))
     _paint_grid(painter, picture, places, axis, top)
-    painter.fillRect(0, top - 1, places.width, 1, QColor(theme.colours.outline))
+    painter.fillRect(0, top - 1, places.width, 1, ink(theme.colours.outline))
     painter.setFont(scaled_font(0.88))
     painter.setPen(colour(Tone.MUTED))
     overdue = QRectF(places.labels, 0, places.left - places.labels, axis)
@@ -162,5 +162,5 @@ def _paint_clock_changes(painter: QPainter, picture: Picture, places: Layout) ->
         width = painter.fontMetrics().horizontalAdvance(text) + 12
         left = x + 1 if x + width < places.width else x - width
         area = QRectF(left, places.axis, width, painter.fontMetrics().height() + 4)
-        painter.fillRect(area, QColor(theme.colours.panel))
+        painter.fillRect(area, ink(theme.colours.panel))
         painter.drawText(area, Align.AlignCenter, text)

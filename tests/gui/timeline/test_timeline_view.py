@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
+from cronloupe_core.cron.event import new_event
 from cronloupe_core.cron.timeline import Span
 from cronloupe_gui.timeline.picture import make_picture
 
@@ -62,3 +63,9 @@ def test_a_clock_change_is_drawn(app, canvas):
     without = canvas.grab().toImage()
     canvas.show_picture(picture)
     assert canvas.grab().toImage() != without
+
+
+def test_a_queued_copy_has_no_age(app, canvas):
+    snapshot = replace(app.workspace.selected[0].snapshot, events=(new_event(1, "queued"),))
+    canvas.show_picture(make_picture([snapshot], ["Shop"], Span.DAY, UTC, ""))
+    assert canvas.text_at(point_on(canvas, "queued")) == "queued\n1 due"
