@@ -85,11 +85,10 @@ def weigh(settings: Settings, now: float, foreign_lock_time: float | None) -> Ca
         return CacheEvidence(
             CacheVerdict.NONE, "WordPress keeps its update checks in the database."
         )
-    seen = (
-        "holds no update check" if age is None else f"has had no update check for {duration(age)}"
-    )
+    when = "" if age is None else f" for {duration(age)}"
     return CacheEvidence(
-        CacheVerdict.UNKNOWN, f"The database {seen}, so WordPress may keep them in an object cache."
+        CacheVerdict.UNKNOWN,
+        f"WordPress has not noted an update check in the database{when}, which suggests a cache.",
     )
 
 
