@@ -5,7 +5,7 @@ import time
 
 from cronloupe_core.cron.edits import AddEvent, DeleteHook
 from cronloupe_core.site import Site
-from cronloupe_core.text import byte_size
+from cronloupe_core.text import byte_size, count
 from tests.benchmarks.measure import Figure
 from tests.benchmarks.sites import filled
 from tests.lab.proxy import Proxy
@@ -31,6 +31,6 @@ def figures(lab, seed):
             seconds, traffic = time.perf_counter() - started, proxy.take()
             yield Figure(
                 name,
-                f"{seconds:.2f} s, {traffic.round_trips} round trips, "
+                f"{seconds:.2f} s, {count(traffic.round_trips, 'round trip')}, "
                 f"{byte_size(traffic.sent)} up, {byte_size(traffic.received)} down",
             )

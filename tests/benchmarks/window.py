@@ -82,11 +82,13 @@ def figures(lab, seed):
             found = json.loads(subprocess.check_output(script, env=environment))
             ProfileStore().remove(profile)
             events, memory = f"{wordpress.size:,} events", found.pop("memory")
+            if collection := found.pop("collection"):
+                yield Figure(f"Stall for a full garbage collection, {events}", collection)
             for job, (seconds, _) in found.items():
                 if seconds:
                     yield Figure(f"{job}, {events}", seconds, peers.get(job))
             job, (_, stall) = max(found.items(), key=lambda item: item[1][1])
-            yield Figure(f"Longest stall, {events}", f"{1000 * stall:.0f} ms ({job.lower()})")
+            yield Figure(f"Longest other stall, {events}", f"{1000 * stall:.0f} ms ({job.lower()})")
             sizes = ", ".join(f"{megabytes:.0f}" for megabytes in memory)
             when = "at first, after 500 and 1,000 refreshes, after all the above"
             yield Figure(f"Memory {when}, {events}", f"{sizes} MB")

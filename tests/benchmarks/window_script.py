@@ -1,5 +1,6 @@
 """Runs inside the real app, drives its window, and prints what it measured as JSON."""
 
+import gc
 import json
 import statistics
 import sys
@@ -23,10 +24,19 @@ class Script:
         self._beat, self._stall = time.perf_counter(), 0
         self._pulse = QTimer(timerType=Qt.TimerType.PreciseTimer, timeout=self._note_beat)
         self._pulse.start(1)
+        self._collected, self.figures["collection"] = False, 0
+        gc.callbacks.append(self._note_collection)
+
+    def _note_collection(self, _phase, details):
+        self._collected |= details["generation"] == 2
 
     def _note_beat(self):
         self._beat, last = time.perf_counter(), self._beat
-        self._stall = max(self._stall, self._beat - last)
+        if self._collected:
+            self.figures["collection"] = max(self.figures["collection"], self._beat - last)
+        else:
+            self._stall = max(self._stall, self._beat - last)
+        self._collected = False
 
     @property
     def table(self):
