@@ -161,11 +161,11 @@ def test_a_retaken_lock_survives_1000_races(wordpress, site, closing):
     started = time.monotonic()
     assert site.release([shown]).released
     span, outcomes = time.monotonic() - started, set()
-    for race in range(1000):
+    for race in range(1500):
         put(shown.rows[0].value)
         fresh = token_lock(ago(0), ago(-300), token=f"{race:032}")
-        # From before the release starts until after it has ended.
-        rival = threading.Thread(target=put, args=(fresh, span * (race % 50) / 33))
+        # 1,000 fall within the first release's time; the rest are for when others take longer.
+        rival = threading.Thread(target=put, args=(fresh, span * (race % 75) / 50))
         rival.start()
         outcomes.add(bool(site.release([shown], force=True).released))
         rival.join()
