@@ -33,6 +33,14 @@ def test_a_held_lock_is_force_released_and_put_back(app, wordpress):
     assert wordpress.php(take) is False
 
 
+def test_a_lock_that_is_stale_by_age_alone_comes_with_a_warning(app, wordpress):
+    wordpress.set_option("_transient_doing_cron", f"{time.time() - 3600:.22f}")
+    with wordpress.mariadb.connect():  # Another tenant hides whether its holder is still there.
+        open_locks(app, wordpress)
+        app.act("Release All Stale…")
+        assert "may still be running" in app.dialog().notes[0].text
+
+
 def test_a_lock_retaken_while_the_question_is_open_stays(app, wordpress):
     now = int(time.time())
     wordpress.set_option(JOB, token_lock(now - 400, now - 100))
