@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from heapq import nlargest
 
 from cronloupe_core.cron.arguments import args_summary
-from cronloupe_core.cron.event import Problem
+from cronloupe_core.cron.event import NO_ARGS, Problem
 from cronloupe_core.cron.masking import masked
 from cronloupe_core.health.edits import PUBLISH_HOOK, Dedupe, DeleteHooks
 from cronloupe_core.health.facts import Facts
@@ -118,8 +118,8 @@ def oversized_row(facts: Facts) -> Iterator[Finding]:
 
 def secret_arguments(facts: Facts) -> Iterator[Finding]:
     def example(hook: str) -> str:
-        hidden = (m for e in facts.row.by_hook[hook] if (m := masked(e.args)) is not e.args)
-        return f"{short(hook)}: {args_summary(next(hidden, b'a:0:{}'))}"
+        telling = (e.args for e in facts.row.by_hook[hook] if masked(e.args) is not e.args)
+        return f"{short(hook)}: {args_summary(next(telling, NO_ARGS))}"
 
     if hooks := facts.row.secret_hooks:
         yield Finding(
