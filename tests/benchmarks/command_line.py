@@ -23,6 +23,14 @@ OTHERS = {
     "Edit one event": ("", "event edit wp_version_check --next-run=+2hours", False),
     "Undo": ("event unschedule probe_bulk", "undo", False),
     "`event unschedule`": ("", "event unschedule probe_bulk", True),
+    "`event pause`": ("", "event pause wp_version_check", False),
+    "`event dedupe`": (
+        "event schedule wp_version_check +9hours twicedaily",
+        "event dedupe",
+        False,
+    ),
+    "`history`": ("", "history", False),
+    "`schedule list`": ("", "schedule list", True),
     "`check`": ("", "check", False),
     "`lock list`": ("", "lock list", False),
     "`event export`": ("", "event export --format=json", False),
@@ -37,6 +45,7 @@ def ours(wordpress, words, folder=False):
     )
     is_finding = words == "check" and done.returncode < 3
     assert is_finding or (done.returncode == 0 and b"not yet" not in done.stderr), done.stderr
+    return done.stdout
 
 
 def peer(wordpress, words, before=lambda: None):
@@ -64,6 +73,11 @@ def figures(lab, seed):
                 yield compare(job, wordpress, words)
             for job, (prepare, words, has_peer) in OTHERS.items():
                 yield compare(job, wordpress, words, prepare, has_peer)
+            export = wordpress.folder / "events.json"
+            wordpress.restore()
+            export.write_bytes(ours(wordpress, "event export --format=json"))
+            emptied, words = "event unschedule probe_bulk", f"event import {export}"
+            yield compare("`event import`, a fifth new", wordpress, words, emptied, False)
             yield compare("`event list --path`", wordpress, "event list", folder=True)
             run = "event run wp_privacy_delete_old_export_files"
             yield compare("`event run --path`", wordpress, run, folder=True)

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog
 from cronloupe_core.cron.edits import AddEvent
 from cronloupe_core.php.values import encode
 from cronloupe_gui import main as app
+from cronloupe_gui.events.form import EventForm
 
 REPEATS = 5
 WORDS = ("plugin_job_1", "müller", "product 12", "daily", "nothing")
@@ -91,6 +92,9 @@ class Script:
         self.measure("Filter", (self.timed(lambda c=c: self.table.chips.choose(c)) for c in chips))
         titles = ("Hook", "Status", "Arguments", "Repeats", "Next run")
         self.measure("Sort", (self._sort(title) for title in titles))
+        self.measure("Add one event", (self._save("Add Event…", n) for n in range(1, 4)))
+        self.measure("Edit it", (self._save("Edit…", n) for n in range(4, 7)))
+        self.measure("Pause or resume it", map(self._toggle, ("Pause", "Resume", "Pause")))
         self.measure("Delete a fifth, confirmed", (self._delete() for _ in range(1)))
         self.measure("Undo that", (self._undo() for _ in range(1)))
         self.measure("Open the other views", map(self._open, self.window.context.view_titles[::-1]))
@@ -130,6 +134,22 @@ class Script:
         at = [column.title for column in self.table.spec.columns].index(title)
         header = self.table.grid.horizontalHeader()
         return self.timed(lambda: header.setSortIndicator(at, Qt.SortOrder.AscendingOrder))
+
+    def _save(self, action, days):
+        self.window.view.actions_by_text[action].trigger()
+        self.until(lambda: self.window.findChildren(EventForm))
+        (form,) = self.window.findChildren(EventForm)
+        form.hook.setText(f"added_{days}")
+        form.time.setText(f"+{days} days")
+        return self._change_selected(form.save_button.click)
+
+    def _toggle(self, action):
+        return self._change_selected(self.window.view.actions_by_text[action].trigger)
+
+    def _change_selected(self, act):
+        """Until the table shows the new event, selected."""
+        before = self.table.selected
+        return self.timed(act, lambda: self.table.selected not in ([], before))
 
     def _delete(self):
         self._search("probe_bulk")
