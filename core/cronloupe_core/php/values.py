@@ -43,7 +43,10 @@ def array_key(key: int | str) -> int | str:
 
 
 def encode_key(key: int | str) -> bytes:
-    return encode(array_key(key))
+    """Not by phpserialize: a bulk edit has thousands, and its every call leaves a cycle."""
+    if isinstance(key := array_key(key), int):
+        return b"i:%d;" % key
+    return b's:%d:"%b";' % (len(data := to_bytes(key)), data)
 
 
 def decode_key(token: bytes) -> int | str:

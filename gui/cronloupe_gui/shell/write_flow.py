@@ -86,6 +86,7 @@ class WriteFlow(QObject, Generic[T]):
             waiting.remove(session)
             if not waiting:
                 discard(activity)
+                self._running = []  # They point back at this flow, which holds its events.
                 then(answers)
 
         def answered(session: Session, answer: A) -> None:
