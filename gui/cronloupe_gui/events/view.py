@@ -114,10 +114,7 @@ class EventsView(TableView[Row]):
                 if listings[session].snapshot is not snapshot:
                     listings[session].update(snapshot)
                 self._check_hashes(listings[session])
-        for session, listing in self._listings.items():
-            if listings.get(session) is not listing:
-                listing.rows = []  # They point back at it, and would keep its events alive.
-        self._listings = listings
+        self._keep_only(listings)
         shown = list(listings.values())
         rows = list(chain.from_iterable(listing.rows for listing in shown))
         self.table.set_rows(rows, self._empty_state(shown), search_in(shown))
@@ -125,6 +122,14 @@ class EventsView(TableView[Row]):
         if self._just_saved and not any(session.refreshing for session in self._just_saved):
             saved, self._just_saved = self._just_saved, {}
             self.reveal(lambda session, event: event in saved.get(session, ()))
+
+    def forget_rows(self) -> None:
+        self._keep_only({})
+
+    def _keep_only(self, listings: dict[Session, Listing]) -> None:
+        for session in self._listings.keys() - listings.keys():
+            self._listings[session].rows = []  # They point back at it, and would keep it alive.
+        self._listings = listings
 
     def describe(self, row: Row) -> Sequence[Part]:
         return list(describe_event(row))

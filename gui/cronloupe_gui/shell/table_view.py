@@ -81,6 +81,9 @@ class TableView(View, Generic[R]):
         """Call `self.table.set_rows` with what `self.sessions` hold."""
         raise NotImplementedError
 
+    def forget_rows(self) -> None:
+        """In place of `show_rows`, while no selected site has answered."""
+
     def describe(self, row: R) -> Sequence[Part]:
         """The inspector's content. Runs on a worker thread, every second: touch no widget."""
         raise NotImplementedError
@@ -123,6 +126,7 @@ class TableView(View, Generic[R]):
         if SITE_COLUMN in self.table.spec.columns:
             self.table.grid.show_column(SITE_COLUMN.title, len(self.sessions) > 1)
         if waiting := self.waiting_state():
+            self.forget_rows()
             self.table.set_rows([], waiting)
             self.table.notices.show_notes([])
         else:
