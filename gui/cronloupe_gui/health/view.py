@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -33,7 +33,7 @@ from cronloupe_gui.shell.view import Context, View
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
-_MOST_CARDS = 40
+_CARDS_A_PAGE = 12  # Qt needs almost half a megabyte for each.
 _MOST_NOTES = 6
 _CARDS_AT_ONCE = 3  # The rest follow in later turns of the event loop.
 # A card stays for as long as all that its buttons depend on does.
@@ -46,6 +46,8 @@ class HealthView(View):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.cards: dict[_Key, Card] = {}
+        self._shown_for: Sequence[Session] = ()
+        self._most_cards = _CARDS_A_PAGE
         self.placeholder = Placeholder()
         self.notices = Notices(margins=10)
         self._headline = heading("", 1.05)
@@ -56,6 +58,7 @@ class HealthView(View):
         self._scroll.setWidgetResizable(True)
         self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._scroll.setAccessibleName("Findings")
+        self._scroll.verticalScrollBar().valueChanged.connect(self._scrolled)
         self._pages = QStackedWidget()
         self._pages.addWidget(self._scroll)
         self._pages.addWidget(self.placeholder)
@@ -86,11 +89,13 @@ class HealthView(View):
 
     def show_sessions(self) -> None:
         sessions = self.sessions
+        if sessions != self._shown_for:
+            self._shown_for, self._most_cards = sessions, _CARDS_A_PAGE
         found = [(s, finding) for s in sessions if s.report for finding in s.report.findings]
         found.sort(key=lambda pair: -pair[1].severity)
         for action in self._of_one_site:
             action.setEnabled(len(sessions) == 1 and sessions[0].snapshot is not None)
-        self._show_cards(found[:_MOST_CARDS])
+        self._show_cards(found[: self._most_cards])
         if not found:
             self.placeholder.show_state(self.waiting_state() or self._calm_state())
         self._pages.setCurrentWidget(self._scroll if found else self.placeholder)
@@ -100,6 +105,15 @@ class HealthView(View):
         summary = ", ".join(count(number, noun) for number, noun in totals if number)
         self._headline.setText(summary)
         self.summary_changed.emit(summary)
+
+    def _scrolled(self, position: int) -> None:
+        if 0 < position == self._scroll.verticalScrollBar().maximum():
+            self._show_more()
+
+    def _show_more(self) -> None:
+        if len(self.cards) == self._most_cards:
+            self._most_cards += _CARDS_A_PAGE
+            self._more_cards.start(0)
 
     def _calm_state(self) -> Empty:
         checked = [session for session in self.sessions if session.report and not session.error]
@@ -111,8 +125,9 @@ class HealthView(View):
         return Empty("No problems found", text, "ok", Tone.GOOD)
 
     def _notes(self, findings: int) -> Iterator[Note]:
-        if findings > _MOST_CARDS:
-            yield Note(f"{findings - _MOST_CARDS:,} more are not shown. Select fewer sites.")
+        if findings > self._most_cards:
+            more = Offer("Show More", self._show_more)
+            yield Note(f"Showing {self._most_cards} of {findings:,} findings.", Tone.MUTED, (more,))
         if passed := [s for s in self.sessions if s.snapshot and not (s.report or s.refreshing)]:
             yield Note(f"Not checked: {sites_named(passed)}. Select fewer of a network's sites.")
         reports = [(session, session.report) for session in self.sessions if session.report]

@@ -47,6 +47,26 @@ def test_a_fix_is_previewed_applied_and_undone(app, wordpress):
     assert list(cards(app)) == ["duplicate-events"]
 
 
+def test_every_finding_of_one_site_can_be_reached(app, wordpress):
+    wordpress.php(
+        """$crons = _get_cron_array();
+        for ($n = 0; $n < 45 * 500; $n++) {
+            $crons[2e9 + $n]['flood_' . $n % 45][md5(serialize([$n]))] =
+                ['schedule' => false, 'args' => [$n]];
+        }
+        _set_cron_array($crons);"""
+    )
+    findings = len(open_health(app, wordpress).report.findings)
+    assert findings == 46  # With the row's size.
+    app.wait(lambda: len(app.view.cards) == 12)
+    assert app.view.notices.notes[0].text == "Showing 12 of 46 findings."
+    app.press(app.view, "Show More")
+    app.wait(lambda: len(app.view.cards) == 24)
+    bar = app.view.first_focus.verticalScrollBar()
+    app.wait(lambda: bar.setValue(bar.maximum()) or len(app.view.cards) == findings)
+    assert not any(note.offers for note in app.view.notices.notes)
+
+
 def test_repair_and_release(app, wordpress):
     wordpress.schedule("probe_ok", ["old"])
     wordpress.set_option("cron", wordpress.option("cron").replace(b'"old"', b'"newer"'))
