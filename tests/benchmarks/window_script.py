@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtCore import QEvent, QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog
 
 from cronloupe_core.cron.edits import AddEvent
@@ -53,6 +53,8 @@ class Script:
         assert condition(), "Gave up waiting"
 
     def rest(self, seconds=0.7):
+        # A dialog that this script closed would otherwise live until the script ends.
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         end = time.monotonic() + seconds
         self.until(lambda: time.monotonic() > end and not self.session.refreshing)
 
