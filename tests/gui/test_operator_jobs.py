@@ -26,15 +26,6 @@ wp_clear_scheduled_hook('publish_future_post', [$id]);
 if ($input) { wp_schedule_single_event(time() - 7200, 'publish_future_post', [$id]); }
 return $id;
 """
-FLOOD = """
-$cron = _get_cron_array();
-for ($n = 0; $n < 20000; $n++) {
-    $entry = ['schedule' => false, 'args' => [$n]];
-    $cron[time() + 7200 + $n]['probe_ok'][md5(serialize([$n]))] = $entry;
-}
-ksort($cron);
-_set_cron_array($cron);
-"""
 IMPORT_JOB = """
 add_action('shop_import', function () {
     echo add_option('shop_cron_lock_import', 'mine') ? 'imported' : 'locked';
@@ -115,7 +106,7 @@ def test_find_out_why_posts_are_not_published(app, shop, connect, all_have_event
 
 
 def test_clear_a_flood_and_undo_it(app, shop, connect):
-    shop.php(FLOOD)
+    shop.flood([("probe_ok", [n]) for n in range(20_000)])
     before = shop.option("cron")
     connect()
     find(app, "probe_ok")

@@ -162,6 +162,20 @@ class WordPress(Resource):
             blog,
         )
 
+    def flood(self, events, delay=7200):
+        """Add a one-off for each hook and arguments, a second apart, in one write."""
+        self.php(
+            """[$events, $delay] = $input;
+            $crons = _get_cron_array();
+            foreach ($events as $n => [$hook, $args]) {
+                $crons[time() + $delay + $n][$hook][md5(serialize($args))] =
+                    ['schedule' => false, 'args' => $args];
+            }
+            ksort($crons);
+            _set_cron_array($crons);""",
+            [events, delay],
+        )
+
     def fired(self, hook=None):
         """Every firing of a `probe_…` hook so far, recorded as it began."""
         log = self.path / "wp-content/fired.jsonl"

@@ -230,16 +230,7 @@ def test_duplicates(patient):
 def test_a_flood_that_makes_the_row_too_large(patient):
     wordpress = patient.wordpress
     before = wordpress.option("cron")
-    wordpress.php(
-        """$crons = _get_cron_array();
-        for ($n = 0; $n < 3000; $n++) {
-            $args = [str_repeat('x', 200) . $n];
-            $crons[time() + 999999 + $n]['warm'][md5(serialize($args))] =
-                ['schedule' => false, 'args' => $args];
-        }
-        ksort($crons);
-        _set_cron_array($crons);"""
-    )
+    wordpress.flood([("warm", [f"{'x' * 200}{n}"]) for n in range(3000)], delay=999_999)
     assert (
         patient.finding("oversized-row").hooks == patient.finding("hook-flood").hooks == ("warm",)
     )

@@ -48,14 +48,7 @@ def test_a_fix_is_previewed_applied_and_undone(app, wordpress):
 
 
 def test_every_finding_of_one_site_can_be_reached(app, wordpress):
-    wordpress.php(
-        """$crons = _get_cron_array();
-        for ($n = 0; $n < 45 * 500; $n++) {
-            $crons[2e9 + $n]['flood_' . $n % 45][md5(serialize([$n]))] =
-                ['schedule' => false, 'args' => [$n]];
-        }
-        _set_cron_array($crons);"""
-    )
+    wordpress.flood([(f"flood_{n % 45}", [n]) for n in range(45 * 500)])
     findings = len(open_health(app, wordpress).report.findings)
     assert findings == 46  # With the row's size.
     app.wait(lambda: len(app.view.cards) == 12)
