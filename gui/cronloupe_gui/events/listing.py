@@ -33,6 +33,7 @@ class Listing:
 
     def __init__(self, session: Session, snapshot: Snapshot) -> None:
         self.session = session
+        self.opener = session.opener  # After a reconnect, the session may reach another database.
         self.forged: Collection[Event] = ()  # PHP and URL events whose hash is not the site's.
         self._jobs_checked: frozenset[Family] = frozenset()
         self._basis: object = None

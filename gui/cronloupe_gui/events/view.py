@@ -12,6 +12,7 @@ from cronloupe_core.cron.event import Event
 from cronloupe_core.crontrol.plugin_options import has_crontrol, paused_hooks
 from cronloupe_core.crontrol.signed import PHP_HOOK, URL_HOOK, Job, job_of
 from cronloupe_core.profile import Scheduler
+from cronloupe_core.snapshot import Snapshot
 from cronloupe_gui.events import writes
 from cronloupe_gui.events.details import describe_event, describe_selection, describe_site
 from cronloupe_gui.events.form import EventForm, Saved
@@ -107,15 +108,10 @@ class EventsView(TableView[Row]):
         self.table.reveal(lambda row: wanted(row[0].session, row[1]))
 
     def show_rows(self) -> None:
-        listings = {}
-        for session in self.sessions:
-            if snapshot := session.snapshot:
-                listings[session] = self._listings.get(session) or Listing(session, snapshot)
-                if listings[session].snapshot is not snapshot:
-                    listings[session].update(snapshot)
-                self._check_hashes(listings[session])
-        self._keep_only(listings)
-        shown = list(listings.values())
+        self._keep_only({s: self._listing(s, s.snapshot) for s in self.sessions if s.snapshot})
+        shown = list(self._listings.values())
+        for listing in shown:
+            self._check_hashes(listing)
         rows = list(chain.from_iterable(listing.rows for listing in shown))
         self.table.set_rows(rows, self._empty_state(shown), search_in(shown))
         self.table.notices.show_notes(_notes(shown, bool(rows)))
@@ -126,9 +122,17 @@ class EventsView(TableView[Row]):
     def forget_rows(self) -> None:
         self._keep_only({})
 
+    def _listing(self, session: Session, snapshot: Snapshot) -> Listing:
+        listing = self._listings.get(session)
+        if listing is None or listing.opener is not session.opener:
+            return Listing(session, snapshot)
+        if listing.snapshot is not snapshot:
+            listing.update(snapshot)
+        return listing
+
     def _keep_only(self, listings: dict[Session, Listing]) -> None:
-        for session in self._listings.keys() - listings.keys():
-            self._listings[session].rows = []  # They point back at it, and would keep it alive.
+        for dropped in {*self._listings.values()} - {*listings.values()}:
+            dropped.rows = []  # They point back at it, and would keep its events alive.
         self._listings = listings
 
     def describe(self, row: Row) -> Sequence[Part]:
