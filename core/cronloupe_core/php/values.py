@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import cache
 
 import phpserialize
 
@@ -21,13 +22,24 @@ _INTEGER_KEY = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
 def encode(value: object) -> bytes:
     """What PHP's serialize gives for None, bool, int, float, str, list and dict."""
+    if isinstance(value, str | bytes):
+        data = to_bytes(value) if isinstance(value, str) else value
+        return b's:%d:"%b";' % (len(data), data)
+    if isinstance(value, int) and not isinstance(value, bool):
+        return b"i:%d;" % value
     if isinstance(value, float):
         return b"d:%b;" % float_text(value).encode()
     if isinstance(value, list | tuple):
         return _array(dict(enumerate(value)).items())
     if isinstance(value, dict):
         return _array(value.items())
-    return bytes(phpserialize.dumps(to_bytes(value) if isinstance(value, str) else value))
+    return _constant(value)
+
+
+@cache
+def _constant(value: bool | None) -> bytes:
+    """No more than these: each call leaves a reference cycle, and an export has 100,000 values."""
+    return bytes(phpserialize.dumps(value))
 
 
 def _array(items: Iterable[tuple[int | str, object]]) -> bytes:
@@ -43,10 +55,7 @@ def array_key(key: int | str) -> int | str:
 
 
 def encode_key(key: int | str) -> bytes:
-    """Not by phpserialize: a bulk edit has thousands, and its every call leaves a cycle."""
-    if isinstance(key := array_key(key), int):
-        return b"i:%d;" % key
-    return b's:%d:"%b";' % (len(data := to_bytes(key)), data)
+    return encode(array_key(key))
 
 
 def decode_key(token: bytes) -> int | str:
