@@ -5,10 +5,12 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from tests.benchmarks.measure import Figure, median
 from tests.benchmarks.sites import SIZES, filled
+from tests.core.queues.test_cavalcade import TABLE
 
 OURS = str(Path(sys.executable).with_name("cronloupe-cli"))
 WP_CLI = os.environ.get("CRONLOUPE_BENCH_WP") or shutil.which("wp")
@@ -33,6 +35,8 @@ OTHERS = {
     "`schedule list`": ("", "schedule list", True),
     "`check`": ("", "check", False),
     "`lock list`": ("", "lock list", False),
+    "`lock hold`": ("", "lock hold doing_cron", False),
+    "`lock release`": ("lock hold doing_cron", "lock release doing_cron --force", False),
     "`event export`": ("", "event export --format=json", False),
 }
 
@@ -58,6 +62,7 @@ def peer(wordpress, words, before=lambda: None):
 def compare(job, wordpress, words, prepare="", has_peer=True, folder=False):
     def before():
         wordpress.restore()
+        wordpress.set_option("_transient_doing_cron", None)
         if prepare:
             ours(wordpress, prepare)
 
@@ -83,7 +88,35 @@ def figures(lab, seed):
             yield compare("`event run --path`", wordpress, run, folder=True)
             if size == 5_000:
                 yield compare("Delete 1,000 chosen", wordpress, "event delete probe_bulk")
+            yield _repair(wordpress)
+            yield from _cavalcade(wordpress)
     yield _growth(lab, seed)
+
+
+def _repair(wordpress):
+    wordpress.restore()
+    replaced = wordpress.option("cron").replace(b"shop.example", b"www.shop.example")
+    seconds = median(
+        lambda: ours(wordpress, "repair"), lambda: wordpress.set_option("cron", replaced)
+    )
+    return Figure(f"`repair` after a search and replace, {wordpress.size:,} events", seconds)
+
+
+def _cavalcade(wordpress):
+    wordpress.restore()
+    wordpress.sql(TABLE)
+
+    def refill():
+        wordpress.sql("TRUNCATE wp_cavalcade_jobs")
+        wordpress.sql(
+            "INSERT INTO wp_cavalcade_jobs (site, hook, args, start, nextrun)"
+            " SELECT 1, CONCAT('job_', seq MOD 5), CONCAT('a:1:{i:0;i:', seq, ';}'), UTC_DATE(),"
+            f" UTC_DATE() + INTERVAL 2000 + seq MINUTE FROM seq_1_to_{wordpress.size}"
+        )
+
+    for words in ("event list", "event schedule probe_ok +1hour", "event unschedule job_0"):
+        seconds = median(partial(ours, wordpress, f"{words} --scheduler=cavalcade"), refill)
+        yield Figure(f"Cavalcade: `{words}`, {wordpress.size:,} events", seconds)
 
 
 def _growth(lab, seed):

@@ -2,6 +2,7 @@
 
 import time
 import tracemalloc
+from functools import partial
 
 from sqlalchemy import text
 
@@ -9,6 +10,7 @@ from cronloupe_core.queues.action_scheduler.action import ActionFilter
 from cronloupe_core.queues.action_scheduler.reading import ActionReader
 from cronloupe_core.site import Site
 from cronloupe_core.text import byte_size
+from tests.benchmarks.command_line import ours
 from tests.benchmarks.measure import Figure, median
 from tests.core.locks.samples import plant, samples
 from tests.core.queues.action_scheduler.tables import ONCE, Queue
@@ -21,6 +23,7 @@ FILTERS = {
     "by date": ActionFilter(until=time.time() - 30 * 86400),
     "search with no match": ActionFilter(search="nowhere"),
 }
+_COUNT = "SELECT COUNT(*) FROM wp_actionscheduler_actions"
 
 
 def figures(lab, _seed):
@@ -72,3 +75,13 @@ def _queue(wordpress):
             reader.page(ActionFilter(), offset)
         yield Figure("Peak memory over 50 pages", byte_size(tracemalloc.get_traced_memory()[1]))
         tracemalloc.stop()
+    for verb in ("cancel", "retry", "run", "delete"):
+        yield Figure(f"`action {verb}`", _on_five_actions(wordpress, verb))
+    purge = partial(ours, wordpress, "action purge --older-than=50")
+    seconds, [(left,)] = median(purge, repeats=1), wordpress.sql(_COUNT)
+    yield Figure(f"`action purge` of {999_995 - left:,}", seconds)
+
+
+def _on_five_actions(wordpress, verb):
+    pending = iter(range(999_001, 999_006))
+    return median(lambda: ours(wordpress, f"action {verb} {next(pending)}"))

@@ -90,5 +90,5 @@ def figures(lab, seed):
             job, (_, stall) = max(found.items(), key=lambda item: item[1][1])
             yield Figure(f"Longest other stall, {events}", f"{1000 * stall:.0f} ms ({job.lower()})")
             sizes = ", ".join(f"{megabytes:.0f}" for megabytes in memory)
-            when = "at first, after 500 and 1,000 refreshes, after all the above"
+            when = "at first, after 500 and 1,000 refreshes, after edits and views, at the end"
             yield Figure(f"Memory {when}, {events}", f"{sizes} MB")

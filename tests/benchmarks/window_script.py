@@ -2,18 +2,21 @@
 
 import gc
 import json
+import os
 import statistics
 import sys
 import time
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QEventLoop, Qt, QTimer
-from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QFileDialog, QLineEdit
 
 from cronloupe_core.cron.edits import AddEvent
 from cronloupe_core.php.values import encode
+from cronloupe_core.running.report import RunState
 from cronloupe_gui import main as app
 from cronloupe_gui.events.form import EventForm
+from cronloupe_gui.events.running import RunResults
 
 REPEATS = 5
 WORDS = ("plugin_job_1", "müller", "product 12", "daily", "nothing")
@@ -101,6 +104,17 @@ class Script:
         self.measure("Undo that", (self._undo() for _ in range(1)))
         self.measure("Open the other views", map(self._open, self.window.context.view_titles[::-1]))
         self.figures["memory"].append(_resident_megabytes())
+        self.timed(self.table.search_box.clear)
+        export = Path(os.environ["CRONLOUPE_HOME"]) / "events.json"
+        self.measure("Export all", (self._export(export) for _ in range(1)))
+        self._delete()
+        self.measure("Import that, a fifth new", (self._import(export) for _ in range(1)))
+        export.unlink()  # Or the next size's file dialog would ask whether to replace it.
+        self.measure("Run one through wp-cron.php", (self._run() for _ in range(3)))
+        self._open("Locks")
+        self.measure("Hold a lock", (self._hold() for _ in range(1)))
+        self.measure("Release it", (self._release() for _ in range(1)))
+        self.figures["memory"].append(_resident_megabytes())
 
     def _refresh(self, number):
         """One time in fifty, the row has changed."""
@@ -138,7 +152,7 @@ class Script:
         return self.timed(lambda: header.setSortIndicator(at, Qt.SortOrder.AscendingOrder))
 
     def _save(self, action, days):
-        self.window.view.actions_by_text[action].trigger()
+        self._trigger(action)
         self.until(lambda: self.window.findChildren(EventForm))
         (form,) = self.window.findChildren(EventForm)
         form.hook.setText(f"added_{days}")
@@ -146,7 +160,7 @@ class Script:
         return self._change_selected(form.save_button.click)
 
     def _toggle(self, action):
-        return self._change_selected(self.window.view.actions_by_text[action].trigger)
+        return self._change_selected(lambda: self._trigger(action))
 
     def _change_selected(self, act):
         """Until the table shows the new event, selected."""
@@ -156,12 +170,57 @@ class Script:
     def _delete(self):
         self._search("probe_bulk")
         self.table.grid.selectAll()
-        self.window.view.actions_by_text["Delete…"].trigger()
+        self._trigger("Delete…")
         self.until(lambda: self._button("Delete"))
         return self.timed(self._button("Delete").click, lambda: not self.table.rows)
 
     def _undo(self):
         return self.timed(self._button("Undo", self.window).click, lambda: self.table.rows)
+
+    def _export(self, path):
+        toast = self.window.context.toast.label
+        pick = self._picker("Export Listed Events…", path)
+        return self.timed(pick, lambda: toast.text().startswith("Exported"))
+
+    def _import(self, path):
+        """The preview and the write together."""
+        preview = self.timed(self._picker("Import Events…", path), lambda: self._button("Import"))
+        return preview + self.timed(self._button("Import").click, lambda: self.table.rows)
+
+    def _picker(self, action, path):
+        self._trigger(action)
+        (dialog,) = self.window.findChildren(QFileDialog)
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        return dialog.accept
+
+    def _run(self):
+        """The first time, other events are due too, and the window asks."""
+
+        def is_done():
+            if agree := self._button("Run"):
+                agree.click()
+            return self._button("Close")
+
+        self.table.grid.selectRow(0)
+        seconds = self.timed(lambda: self._trigger("Run Now"), is_done)
+        (results,) = self.window.findChildren(RunResults)
+        assert [run.state for _, run in results.rows] == [RunState.RAN], results.rows
+        results.close()
+        self.rest()
+        return seconds
+
+    def _hold(self):
+        self._trigger("Hold Lock…")
+        return self.timed(self._button("Hold").click, lambda: self.table.rows)
+
+    def _release(self):
+        self.table.grid.selectRow(0)
+        self._trigger("Release Lock…")
+        self.until(lambda: self._button("Force Release"))
+        return self.timed(self._button("Force Release").click, lambda: not self.table.rows)
+
+    def _trigger(self, action):
+        self.window.view.actions_by_text[action].trigger()
 
     def _button(self, text, parent=None):
         parents = [parent] if parent else self.window.findChildren(QDialog)
@@ -193,5 +252,6 @@ def _scripted_window(build=app.build_window):
 
 
 if __name__ == "__main__":
+    QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     app.build_window = _scripted_window
     app.main(["--site=Lab"])
