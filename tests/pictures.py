@@ -11,8 +11,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen
 from PySide6.QtWidgets import QApplication
 
-from cronloupe_core.importing.draft import Draft
-from cronloupe_core.profile import Environment, Profile, Secret, Ssh
+from cronloupe_core.base.profile import Environment, Profile, Secret, Ssh
+from cronloupe_core.fleet.importing.draft import SiteDraft
 from cronloupe_gui.kit.theme import Appearance, theme
 from cronloupe_gui.main import prepare
 from cronloupe_gui.sites.profile_dialog import ProfileDialog
@@ -92,7 +92,7 @@ def photograph_site_dialog(window):
         colour="#d9822b",
         environment=Environment.PRODUCTION,
     )
-    draft = Draft(profile, {Secret.DATABASE: "not a password"})
+    draft = SiteDraft(profile, {Secret.DATABASE: "not a password"})
     dialog = ProfileDialog(window, window.workspace, draft, print, import_instead=print)
     dialog.open()
     dialog.form.go_to("environment")

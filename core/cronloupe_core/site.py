@@ -14,33 +14,32 @@ from typing import TYPE_CHECKING, Self
 
 from cronloupe_core.access.database import Database
 from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.cron.change import Change
-from cronloupe_core.cron.edits import Edit
-from cronloupe_core.cron.event import Event
-from cronloupe_core.errors import StoreFailure
-from cronloupe_core.locks.lock import Lock
-from cronloupe_core.options import RowChange
-from cronloupe_core.profile import Profile, Secrets
-from cronloupe_core.progress import Progress
+from cronloupe_core.base.errors import StoreFailure
+from cronloupe_core.base.profile import Profile, Secrets
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.model.cron.change import Change
+from cronloupe_core.model.cron.edits import Edit
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry
+from cronloupe_core.model.locks.lock import Lock
+from cronloupe_core.model.options import RowChange, RowChanges
+from cronloupe_core.model.result import WriteOptions, WriteResult
+from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.reading.query import Fetched
 from cronloupe_core.reading.reader import SiteReader
-from cronloupe_core.snapshot import Snapshot
-from cronloupe_core.store.journal import JournalEntry, State
-from cronloupe_core.store.journal_content import RowChanges
 from cronloupe_core.writing.cron_write import preview
 from cronloupe_core.writing.event_write import write_events
 from cronloupe_core.writing.follow_up import reapply, settle_open_entries
 from cronloupe_core.writing.real_schedules import learn_schedules
-from cronloupe_core.writing.result import WriteOptions, WriteResult
 from cronloupe_core.writing.row_write import write_rows
 from cronloupe_core.writing.undo import undo
 
 if TYPE_CHECKING:
-    from cronloupe_core.cron.repair import Repair
-    from cronloupe_core.health.checker import Checker
-    from cronloupe_core.health.finding import Report
-    from cronloupe_core.locks.release import ReleaseReport
-    from cronloupe_core.running.report import RunPlan, RunReport
+    from cronloupe_core.model.cron.repair import Repair
+    from cronloupe_core.model.health.finding import Report
+    from cronloupe_core.model.runs import RunPlan, RunReport
+    from cronloupe_core.operations.health.checker import Checker
+    from cronloupe_core.operations.locks.release import ReleaseReport
 
 _DEFAULTS = WriteOptions()
 
@@ -71,13 +70,13 @@ class Site:
         entries = settle_open_entries(self.reader)
         return replace(
             snapshot,
-            unconfirmed=tuple(entry for entry in entries if entry.state is State.UNCONFIRMED),
-            overwritten=tuple(entry for entry in entries if entry.state is State.OVERWRITTEN),
+            unconfirmed=tuple(entry for entry in entries if entry.state is EntryState.UNCONFIRMED),
+            overwritten=tuple(entry for entry in entries if entry.state is EntryState.OVERWRITTEN),
         )
 
     def check(self, snapshot: Snapshot, ignore: Collection[str] = ()) -> Report:
         """The health of the latest snapshot. Also notes in the history what the site has done."""
-        from cronloupe_core.health.checker import Checker
+        from cronloupe_core.operations.health.checker import Checker
 
         self._checker = self._checker or Checker(self.reader)
         return self._checker.check(snapshot, ignore)
@@ -106,7 +105,7 @@ class Site:
 
     def acknowledge(self, entry: JournalEntry) -> None:
         """The user has been told of this overwritten change, and it is not made again."""
-        self.reader.journal.settle(entry, State.LOST)
+        self.reader.journal.settle(entry, EntryState.LOST)
 
     def undo(
         self,
@@ -118,7 +117,7 @@ class Site:
         return undo(self.reader, entry_id, options, progress or Progress(), dry_run)
 
     def preview_repair(self) -> Repair:
-        from cronloupe_core.writing.repair import preview_repair
+        from cronloupe_core.operations.repair import preview_repair
 
         self.reader.refresh()
         return preview_repair(self.reader)
@@ -126,7 +125,7 @@ class Site:
     def repair(
         self, options: WriteOptions = _DEFAULTS, progress: Progress | None = None
     ) -> WriteResult:
-        from cronloupe_core.writing.repair import repair_row
+        from cronloupe_core.operations.repair import repair_row
 
         return repair_row(self.reader, options, progress or Progress())
 
@@ -139,12 +138,12 @@ class Site:
         self, locks: Sequence[Lock], force: bool = False, dry_run: bool = False
     ) -> ReleaseReport:
         """A lock that is not stale needs `force`. Failures are in the report, one for each lock."""
-        from cronloupe_core.locks.release import release_locks
+        from cronloupe_core.operations.locks.release import release_locks
 
         return release_locks(self.reader, locks, force, dry_run)
 
     def plan_run(self, events: Sequence[Event]) -> RunPlan:
-        from cronloupe_core.running.run import plan_run
+        from cronloupe_core.operations.run.run import plan_run
 
         return plan_run(self.reader, events)
 
@@ -156,8 +155,9 @@ class Site:
         progress: Progress | None = None,
     ) -> RunReport:
         """`advance` moves a future event on as WP-CLI does; without it, its schedule stays."""
-        from cronloupe_core.running.run import run
-        from cronloupe_core.store.runs import RunLog, exact_runs
+        from cronloupe_core.model.history.run import exact_runs
+        from cronloupe_core.operations.run.run import run
+        from cronloupe_core.store.runs import RunLog
 
         report = run(self.reader, events, advance, options, progress or Progress())
         with suppress(StoreFailure):  # The jobs have run, whether or not that can be noted.

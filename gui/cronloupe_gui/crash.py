@@ -14,7 +14,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication
 
 from cronloupe_core import __version__
-from cronloupe_core.errors import CronloupeError
+from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.store.home import folder
 from cronloupe_gui.kit.dialogs import Question, Role, show_error
 from cronloupe_gui.kit.inspector import code_box

@@ -10,7 +10,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from cronloupe_core import __version__
-from cronloupe_core.errors import InvalidInput
+from cronloupe_core.base.errors import InvalidInput
 from cronloupe_gui.crash import CrashReporter, start_log
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.dialogs import show_error

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.benchmarks.measure import Figure, median
 from tests.benchmarks.sites import SIZES, filled
-from tests.core.queues.test_cavalcade import TABLE
+from tests.core.schedulers.test_cavalcade import TABLE
 
 OURS = str(Path(sys.executable).with_name("cronloupe-cli"))
 WP_CLI = os.environ.get("CRONLOUPE_BENCH_WP") or shutil.which("wp")

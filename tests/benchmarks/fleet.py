@@ -7,11 +7,11 @@ import time
 from dataclasses import replace
 from itertools import pairwise
 
-from cronloupe_core import fleet
-from cronloupe_core.network.sites import Network
+from cronloupe_core.base.text import byte_size, count
+from cronloupe_core.fleet import fleet
+from cronloupe_core.fleet.network import Network
+from cronloupe_core.model.summary import summarize
 from cronloupe_core.site import Site
-from cronloupe_core.summary import summarize
-from cronloupe_core.text import byte_size, count
 from tests.benchmarks.measure import Figure, median
 from tests.lab.copies import copy_options, grow_network
 from tests.lab.proxy import Proxy, SilentServer

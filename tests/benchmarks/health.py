@@ -4,9 +4,9 @@ import time
 from dataclasses import replace
 from functools import partial
 
-from cronloupe_core.cron.event import new_event
-from cronloupe_core.cron.schedules import schedules_of
-from cronloupe_core.cron.timeline import Span, Window, build_timeline
+from cronloupe_core.model.cron.event import new_event
+from cronloupe_core.model.cron.schedules import schedules_of
+from cronloupe_core.model.cron.timeline import Span, Window, build_timeline
 from cronloupe_core.php.values import encode
 from cronloupe_core.site import Site
 from tests.benchmarks.measure import Figure, median

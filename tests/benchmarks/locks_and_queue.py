@@ -6,14 +6,14 @@ from functools import partial
 
 from sqlalchemy import text
 
-from cronloupe_core.queues.action_scheduler.action import ActionFilter
-from cronloupe_core.queues.action_scheduler.reading import ActionReader
+from cronloupe_core.base.text import byte_size
+from cronloupe_core.model.queue.action import ActionFilter
+from cronloupe_core.reading.queue.actions import ActionReader
 from cronloupe_core.site import Site
-from cronloupe_core.text import byte_size
 from tests.benchmarks.command_line import ours
 from tests.benchmarks.measure import Figure, median
-from tests.core.locks.samples import plant, samples
-from tests.core.queues.action_scheduler.tables import ONCE, Queue
+from tests.core.model.locks.samples import plant, samples
+from tests.core.operations.queue.tables import ONCE, Queue
 
 FILTERS = {
     "first page": ActionFilter(),

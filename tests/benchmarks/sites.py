@@ -3,7 +3,7 @@
 import contextlib
 import os
 
-from cronloupe_core.cron.row import read_row
+from cronloupe_core.model.cron.row import read_row
 
 SIZES = [int(size) for size in os.environ.get("CRONLOUPE_BENCH_SIZES", "50 5000 50000").split()]
 

@@ -3,9 +3,9 @@
 import contextlib
 import time
 
-from cronloupe_core.cron.edits import AddEvent, DeleteHook
+from cronloupe_core.base.text import byte_size, count
+from cronloupe_core.model.cron.edits import AddEvent, DeleteHook
 from cronloupe_core.site import Site
-from cronloupe_core.text import byte_size, count
 from tests.benchmarks.measure import Figure
 from tests.benchmarks.sites import filled
 from tests.lab.proxy import Proxy

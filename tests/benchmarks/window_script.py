@@ -11,9 +11,9 @@ from pathlib import Path
 from PySide6.QtCore import QEvent, QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QFileDialog, QLineEdit
 
-from cronloupe_core.cron.edits import AddEvent
+from cronloupe_core.model.cron.edits import AddEvent
+from cronloupe_core.model.runs import RunState
 from cronloupe_core.php.values import encode
-from cronloupe_core.running.report import RunState
 from cronloupe_gui import main as app
 from cronloupe_gui.events.form import EventForm
 from cronloupe_gui.events.running import RunResults

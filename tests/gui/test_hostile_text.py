@@ -22,7 +22,7 @@ from cronloupe_gui.events.running import RunResults
 from cronloupe_gui.health.tray import Tray
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.shell.write_form import WriteForm
-from tests.core.queues.action_scheduler.tables import Queue
+from tests.core.operations.queue.tables import Queue
 
 MARKUP = "<b>bold</b>"
 CONTROLS = "\x1b[2J\u202e\t\n"

@@ -6,7 +6,7 @@ import sys
 
 from PySide6.QtGui import QImage
 
-from cronloupe_core.profile import Profile
+from cronloupe_core.base.profile import Profile
 from cronloupe_core.store.profiles import ProfileStore
 
 

@@ -2,7 +2,7 @@
 
 import time
 
-from cronloupe_core.profile import Secret
+from cronloupe_core.base.profile import Secret
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import load_secret
 from cronloupe_gui.events.running import RunResults

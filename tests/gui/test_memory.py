@@ -6,8 +6,8 @@ import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
-from cronloupe_core.cron.entries import entry_bytes
-from cronloupe_core.cron.event import Event, new_event
+from cronloupe_core.model.cron.entries import entry_bytes
+from cronloupe_core.model.cron.event import Event, new_event
 from cronloupe_core.php.values import encode
 
 FLOODED, FLOOD = "Daily Ledger", 20_000

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import paramiko
 
-from cronloupe_core.profile import Ssh
+from cronloupe_core.base.profile import Ssh
 from tests.lab.process import IS_ROOT, Resource, program
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pymysql
 
-from cronloupe_core.profile import Profile, Secret
+from cronloupe_core.base.profile import Profile, Secret
 from tests.lab.php import literal, php
 from tests.lab.process import Resource, accepts
 from tests.lab.web import BuiltInServer, FpmServer

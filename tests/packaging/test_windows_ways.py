@@ -18,8 +18,8 @@ from sqlalchemy import text
 from cronloupe_core.access.database import Database
 from cronloupe_core.access.shell import windows_program
 from cronloupe_core.access.ssh import host_keys, sign_in
+from cronloupe_core.base.profile import Profile
 from cronloupe_core.cli import console
-from cronloupe_core.profile import Profile
 from cronloupe_core.store import files
 from cronloupe_gui.kit import clock
 

@@ -12,9 +12,9 @@ from sqlalchemy import LargeBinary, Text, cast, column, func, literal, literal_c
 from sqlalchemy.sql import ColumnElement, TableClause
 
 from cronloupe_core.access.database import Database
-from cronloupe_core.errors import InvalidInput, Refused, UnreadableData
+from cronloupe_core.base.errors import InvalidInput, Refused, UnreadableData
+from cronloupe_core.base.text import printable, to_text
 from cronloupe_core.php.serialized import parse
-from cronloupe_core.text import printable, to_text
 
 UTF8 = "utf8mb4"
 _AUTOLOADED = ("yes", "on", "auto", "auto-on")

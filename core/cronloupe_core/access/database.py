@@ -28,9 +28,9 @@ from sqlalchemy.exc import DBAPIError
 
 from cronloupe_core.access.failures import explain
 from cronloupe_core.access.link import Link
-from cronloupe_core.errors import CronloupeError, NotWordPress, Refused, Unreachable
-from cronloupe_core.profile import Profile
-from cronloupe_core.text import printable
+from cronloupe_core.base.errors import CronloupeError, NotWordPress, Refused, Unreachable
+from cronloupe_core.base.profile import Profile
+from cronloupe_core.base.text import printable
 
 # Each of our connections holds a named lock, so that other copies of the app can tell it from PHP.
 MARK_PREFIX = "cronloupe/"

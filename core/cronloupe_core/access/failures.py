@@ -1,8 +1,14 @@
 """Database errors in words that name the cause and the way out."""
 
-from cronloupe_core.errors import AccessDenied, CronloupeError, NotWordPress, Refused, Unreachable
-from cronloupe_core.profile import Profile, address
-from cronloupe_core.text import printable
+from cronloupe_core.base.errors import (
+    AccessDenied,
+    CronloupeError,
+    NotWordPress,
+    Refused,
+    Unreachable,
+)
+from cronloupe_core.base.profile import Profile, address
+from cronloupe_core.base.text import printable
 
 
 class DuplicateRow(Refused):

@@ -9,9 +9,9 @@ import truststore
 
 from cronloupe_core import __version__
 from cronloupe_core.access.http_problems import explain_error, explain_status, shown
-from cronloupe_core.errors import InvalidInput
-from cronloupe_core.profile import Profile, Secret, Secrets, reject
-from cronloupe_core.text import printable
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.profile import Profile, Secret, Secrets, reject
+from cronloupe_core.base.text import printable
 
 _CONNECT_SECONDS = 8
 _MAX_REDIRECTS = 5

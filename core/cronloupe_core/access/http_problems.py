@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import httpx
 
-from cronloupe_core.text import printable
+from cronloupe_core.base.text import printable
 
 _BRIDGE = "The PHP bridge runs events without HTTP."
 

@@ -1,11 +1,15 @@
 """Which tables in a database belong to a WordPress site."""
 
 import re
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
-from cronloupe_core.errors import NotWordPress
-from cronloupe_core.text import printable
+from sqlalchemy import column, select, table
+
+from cronloupe_core.access.database import Database
+from cronloupe_core.base.errors import NotWordPress
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.blogs import Blog
 
 
 @dataclass(frozen=True)
@@ -74,3 +78,30 @@ def _choices(prefixes: list[str], database: str) -> str:
     if len(prefixes) == 1:
         return f"The site in '{printable(database)}' has the prefix {names}."
     return f"'{printable(database)}' holds several WordPress sites. Choose a table prefix: {names}."
+
+
+_FLAGS = ("archived", "spam", "deleted")
+
+
+def list_blogs(database: Database, base_prefix: str) -> list[Blog]:
+    """By id. A network's main site is the one at the network's own address."""
+    names = ("blog_id", "site_id", "domain", "path", *_FLAGS)
+    blogs = table(f"{base_prefix}blogs", *map(column, names))
+    networks = table(f"{base_prefix}site", *map(column, ("id", "domain", "path")))
+    is_main = (
+        (networks.c.id == blogs.c.site_id)
+        & (networks.c.domain == blogs.c.domain)
+        & (networks.c.path == blogs.c.path)
+    )
+    query = select(networks.c.id, *blogs.c).select_from(blogs.outerjoin(networks, is_main))
+    return [
+        Blog(int(number), int(network), domain, path, _flags(flags), main is not None)
+        for main, number, network, domain, path, *flags in database.rows(
+            query.order_by(blogs.c.blog_id)
+        )
+    ]
+
+
+def _flags(values: Sequence[object]) -> tuple[str, ...]:
+    # Old networks keep `archived` as text.
+    return tuple(name for name, value in zip(_FLAGS, values, strict=True) if str(value) != "0")

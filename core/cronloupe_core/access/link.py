@@ -5,7 +5,7 @@ import threading
 from typing import TYPE_CHECKING, Any
 
 from cronloupe_core.access import sockets
-from cronloupe_core.profile import Profile, Secrets, Ssh
+from cronloupe_core.base.profile import Profile, Secrets, Ssh
 
 if TYPE_CHECKING:
     import pymysql

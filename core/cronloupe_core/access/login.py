@@ -11,9 +11,9 @@ import pymysql
 from pymysql.constants import CLIENT, CR, ER
 
 from cronloupe_core.access import tls
-from cronloupe_core.errors import AccessDenied, CronloupeError, ServerFull, Unreachable
-from cronloupe_core.profile import Profile, Secret, Secrets, TlsMode, address, reject
-from cronloupe_core.text import printable, to_bytes
+from cronloupe_core.base.errors import AccessDenied, CronloupeError, ServerFull, Unreachable
+from cronloupe_core.base.profile import Profile, Secret, Secrets, TlsMode, address, reject
+from cronloupe_core.base.text import printable, to_bytes
 
 LOGIN_SECONDS = 8
 QUERY_SECONDS = 60

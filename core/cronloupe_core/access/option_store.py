@@ -14,11 +14,11 @@ from cronloupe_core.access.charset import Charset
 from cronloupe_core.access.database import Database, digest
 from cronloupe_core.access.failures import Contention, DuplicateRow
 from cronloupe_core.access.install import Install
-from cronloupe_core.cron.row import MAX_ROW_BYTES, too_large
-from cronloupe_core.cron.splice import Piece
-from cronloupe_core.errors import Refused
-from cronloupe_core.options import OptionRow, RowChange, TableKind
-from cronloupe_core.text import byte_size
+from cronloupe_core.base.errors import Refused
+from cronloupe_core.base.text import byte_size
+from cronloupe_core.model.cron.row import MAX_ROW_BYTES, too_large
+from cronloupe_core.model.cron.splice import Piece
+from cronloupe_core.model.options import OptionRow, RowChange, TableKind
 
 # The server goes through the whole value once for each span.
 _MAX_SPANS = 8

@@ -16,9 +16,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Protocol
 
-from cronloupe_core.errors import AccessDenied, InvalidInput
-from cronloupe_core.progress import Progress
-from cronloupe_core.text import byte_size
+from cronloupe_core.base.errors import AccessDenied, InvalidInput
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import byte_size
 
 NOT_FOUND = 127  # The exit status of a command that does not exist, as in a POSIX shell.
 MAX_FILE = 1_000_000

@@ -9,11 +9,11 @@ from cronloupe_core.access.database import Database
 from cronloupe_core.access.install import Install, find_install
 from cronloupe_core.access.link import Link
 from cronloupe_core.access.option_store import OptionStore
-from cronloupe_core.access.peers import Peers
-from cronloupe_core.errors import NotWordPress
-from cronloupe_core.profile import Profile, Secrets
+from cronloupe_core.access.process_list import ProcessList
+from cronloupe_core.base.errors import NotWordPress
+from cronloupe_core.base.profile import Profile, Secrets
+from cronloupe_core.base.text import to_text
 from cronloupe_core.store.notes import SiteNotes, database_location
-from cronloupe_core.text import to_text
 
 if TYPE_CHECKING:
     from cronloupe_core.access.bridge.script import Bridge
@@ -38,7 +38,7 @@ class SiteAccess:
         self.secrets = secrets
         self.link = Link(profile, secrets)
         self.database = Database(profile, self.link)
-        self.peers = Peers(self.database, SiteNotes(database_location(profile)))
+        self.process_list = ProcessList(self.database, SiteNotes(database_location(profile)))
         self.caches = CacheFinder(self)
 
     @_Once
@@ -60,7 +60,7 @@ class SiteAccess:
         profile = self.profile
         if not profile.path or profile.demo:
             return None
-        from cronloupe_core.access.bridge.script import Bridge, Target
+        from cronloupe_core.access.bridge.script import Bridge, BridgeTarget
 
         # A network knows its sites only by the addresses that it has stored.
         url = profile.url if self.install.network_prefix is None else ""
@@ -69,7 +69,7 @@ class SiteAccess:
         database = "" if profile.sqlite_file else profile.database
         table = f"{self.install.prefix}options"
         return Bridge(
-            self.link.shell, Target(profile.path, profile.php_command, url, database, table)
+            self.link.shell, BridgeTarget(profile.path, profile.php_command, url, database, table)
         )
 
     def cache(self) -> ObjectCache | None:

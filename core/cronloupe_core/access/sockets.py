@@ -3,8 +3,8 @@
 import socket
 import sys
 
-from cronloupe_core.errors import Unreachable
-from cronloupe_core.profile import host_and_port
+from cronloupe_core.base.errors import Unreachable
+from cronloupe_core.base.profile import host_and_port
 
 CONNECT_SECONDS = 8
 

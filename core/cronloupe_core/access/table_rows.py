@@ -11,8 +11,8 @@ from sqlalchemy.sql import ColumnElement, TableClause
 
 from cronloupe_core.access.database import Database
 from cronloupe_core.access.failures import Contention, DuplicateRow
-from cronloupe_core.errors import ChangedSince
-from cronloupe_core.tables import Cell, Cells, TableChange
+from cronloupe_core.base.errors import ChangedSince
+from cronloupe_core.model.tables import Cell, Cells, TableChange
 
 BATCH = 500
 # WordPress connects without these modes, so its plugins store dates of all zeros.

@@ -8,10 +8,10 @@ import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
-from cronloupe_core.access.trust import Certificate, InsecureConnection
-from cronloupe_core.errors import InvalidInput
-from cronloupe_core.profile import Profile, Tls, TlsMode
-from cronloupe_core.text import printable
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.profile import Profile, Tls, TlsMode
+from cronloupe_core.base.text import printable
+from cronloupe_core.base.trust import Certificate, InsecureConnection
 
 
 def is_loopback(host: str) -> bool:

@@ -10,7 +10,7 @@ import sys
 import threading
 from typing import TextIO
 
-from cronloupe_core.errors import (
+from cronloupe_core.base.errors import (
     FORCE_THE_HOLD,
     FORCE_THE_RELEASE,
     NAME_THE_SCHEDULER,
@@ -18,9 +18,9 @@ from cronloupe_core.errors import (
     REACH_THE_CACHE,
     StoreFailure,
 )
-from cronloupe_core.profile import Profile, Secret
+from cronloupe_core.base.profile import Profile, Secret
+from cronloupe_core.base.text import printable
 from cronloupe_core.store.secrets import LABELS
-from cronloupe_core.text import printable
 
 _OPTIONS = {
     REACH_THE_CACHE: "Or pass --path=DIR, --object-cache=redis://… or --object-cache=none.",

@@ -7,24 +7,24 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypeVar
 
+from cronloupe_core.base.errors import Cancelled, CronBusy, CronloupeError, InvalidInput
+from cronloupe_core.base.profile import Environment, Profile, Secrets
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import count
 from cronloupe_core.cli.console import Console
 from cronloupe_core.cli.line import Line
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.opening import connect, member_at, secrets_of, trusting_host
 from cronloupe_core.cli.targets import Target, choose_targets
-from cronloupe_core.errors import Cancelled, CronBusy, CronloupeError, InvalidInput
-from cronloupe_core.options import RowChange
-from cronloupe_core.profile import Environment, Profile, Secrets
-from cronloupe_core.progress import Progress
+from cronloupe_core.model.options import RowChange
+from cronloupe_core.model.result import Outcome, WriteOptions, WriteResult
 from cronloupe_core.store.secrets import SiteSecrets
-from cronloupe_core.text import count
-from cronloupe_core.writing.result import Outcome, WriteOptions, WriteResult
 
 if TYPE_CHECKING:
-    from cronloupe_core.cron.change import Change
-    from cronloupe_core.cron.edits import Edit
+    from cronloupe_core.model.cron.change import Change
+    from cronloupe_core.model.cron.edits import Edit
+    from cronloupe_core.model.snapshot import Snapshot
     from cronloupe_core.site import Site
-    from cronloupe_core.snapshot import Snapshot
 
 T = TypeVar("T")
 
@@ -178,7 +178,7 @@ class Context:
         """A change is no success while something was seen that may yet undo it."""
         for note in result.change.notes:
             self.console.warning(note)
-        if result.is_unopposed:
+        if result.only_unverifiable:
             self.console.success(success)
             self.console.alert(f"Saved, not yet confirmed. {result.doubt}")
         elif result.outcome is Outcome.UNCONFIRMED:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
+from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.spec import Option
-from cronloupe_core.cron.event import Event
-from cronloupe_core.cron.selection import select_events
-from cronloupe_core.errors import InvalidInput
-from cronloupe_core.snapshot import Snapshot
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.selection import select_events
+from cronloupe_core.model.snapshot import Snapshot
 
 MATCH_ARGS = Option(
     "match-args", 'Only events with exactly these arguments: ["5"] is not [5].', "JSON"

@@ -3,11 +3,11 @@
 from datetime import date, timedelta, tzinfo
 from functools import cache
 
-from cronloupe_core.cron.arguments import args_summary
-from cronloupe_core.cron.change import Step
-from cronloupe_core.cron.event import Event
-from cronloupe_core.cron.schedules import recurrence
-from cronloupe_core.text import date_text, printable
+from cronloupe_core.base.text import date_text, printable
+from cronloupe_core.model.cron.arguments import args_summary
+from cronloupe_core.model.cron.change import Step
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.schedules import recurrence
 
 _TWO_DIGITS = [f"{number:02}" for number in range(60)]
 

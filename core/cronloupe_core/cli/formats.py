@@ -5,8 +5,8 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from cronloupe_core.text import printable
-from cronloupe_core.transfer.cells import csv_cell
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.transfer.cells import csv_cell
 
 Columns = Mapping[str, Sequence[object]]
 

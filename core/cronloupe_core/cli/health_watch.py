@@ -4,16 +4,16 @@ import time
 from collections.abc import Collection
 from contextlib import ExitStack, suppress
 
+from cronloupe_core.base.errors import AccessDenied, CronloupeError, InvalidInput
+from cronloupe_core.base.profile import Profile
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.opening import secrets_of
 from cronloupe_core.cli.watching import chosen_interval, log_line
-from cronloupe_core.errors import AccessDenied, CronloupeError, InvalidInput
-from cronloupe_core.fleet import on_each
-from cronloupe_core.health.alerts import failure_report
-from cronloupe_core.health.finding import Report
-from cronloupe_core.health.webhook import VARIABLE, Webhook, saved_webhook
-from cronloupe_core.network.sites import Member, Network, is_network, site_at
-from cronloupe_core.profile import Profile
+from cronloupe_core.fleet.fleet import on_each
+from cronloupe_core.fleet.network import Member, Network, is_network, site_at
+from cronloupe_core.model.health.finding import Report
+from cronloupe_core.operations.health.alerts import failure_report
+from cronloupe_core.operations.health.webhook import VARIABLE, Webhook, saved_webhook
 from cronloupe_core.site import Site
 from cronloupe_core.store.secrets import KeyringUnavailable
 

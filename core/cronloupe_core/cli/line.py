@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.cli.spec import GLOBAL, PROGRAM, Command, Option
-from cronloupe_core.errors import InvalidInput
 
 # WP-CLI's own options, as crontab lines carry them. They must never become a hook's arguments.
 _IGNORED = frozenset(

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeVar
 
+from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.cli import formats
 from cronloupe_core.cli.console import is_terminal
 from cronloupe_core.cli.line import Line, suggestion
-from cronloupe_core.errors import InvalidInput
 
 Item = TypeVar("Item")
 # For each field, how to get its value: None, bool, int, float, str, or lists and dicts of those.

@@ -5,14 +5,19 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from cronloupe_core.base.durations import parse_duration
+from cronloupe_core.base.errors import CronloupeError, StoreFailure
+from cronloupe_core.base.text import count, duration, printable
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.watching import chosen_interval, log_line
-from cronloupe_core.errors import CronloupeError, StoreFailure
-from cronloupe_core.locks.durations import parse_duration
-from cronloupe_core.locks.monitor import DEFAULT_GRACE, DEFAULT_INTERVAL, Monitor, Note
-from cronloupe_core.network.sites import Network, is_network
+from cronloupe_core.fleet.network import Network, is_network
+from cronloupe_core.operations.locks.monitor import (
+    DEFAULT_GRACE,
+    DEFAULT_INTERVAL,
+    Monitor,
+    MonitorLine,
+)
 from cronloupe_core.site import Site
-from cronloupe_core.text import count, duration, printable
 
 _THREADS = 16
 
@@ -24,7 +29,7 @@ class _Log:
         self._file = Path(name).expanduser() if name else None
         self._append("")
 
-    def add(self, site: str, note: Note) -> None:
+    def add(self, site: str, note: MonitorLine) -> None:
         line = printable(log_line(site, note.text))
         (self._console.error if note.is_failure else self._console.log)(line)
         try:
@@ -94,7 +99,7 @@ def _watch(
     pool: ThreadPoolExecutor, monitors: list[Monitor], interval: float | None, log: _Log
 ) -> None:
     due = dict.fromkeys(monitors, 0.0)
-    running: dict[Future[list[Note]], Monitor] = {}
+    running: dict[Future[list[MonitorLine]], Monitor] = {}
     while due or running:
         for monitor in [monitor for monitor, at in due.items() if at <= time.monotonic()]:
             del due[monitor]

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Sequence
 
 from cronloupe_core import __version__
+from cronloupe_core.base.errors import CronloupeError, InvalidInput
 from cronloupe_core.cli.console import Console
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.line import Line, checked, split, suggestion
 from cronloupe_core.cli.registry import GROUPS, all_commands, commands_of, find_command
 from cronloupe_core.cli.spec import PROGRAM, Command
 from cronloupe_core.cli.wp_cli_config import with_configured_site
-from cronloupe_core.errors import CronloupeError, InvalidInput
 
 
 def main() -> None:

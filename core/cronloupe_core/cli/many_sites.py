@@ -4,15 +4,15 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+from cronloupe_core.base.errors import AccessDenied, CronloupeError
 from cronloupe_core.cli.console import Console
 from cronloupe_core.cli.line import Line
 from cronloupe_core.cli.opening import connect, member_at, secrets_of
 from cronloupe_core.cli.targets import Target
-from cronloupe_core.errors import AccessDenied, CronloupeError
-from cronloupe_core.fleet import Answer, read_each
-from cronloupe_core.network.sites import Network, is_network
+from cronloupe_core.fleet.fleet import Answer, read_each
+from cronloupe_core.fleet.network import Network, is_network
+from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.site import Site
-from cronloupe_core.snapshot import Snapshot
 
 _READ_AT_ONCE = 100
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
-from cronloupe_core.access.trust import InsecureConnection, UnknownHostKey
+from cronloupe_core.base.profile import Secret, Secrets
+from cronloupe_core.base.trust import InsecureConnection, UnknownHostKey
 from cronloupe_core.cli.console import Console
 from cronloupe_core.cli.targets import Target
-from cronloupe_core.profile import Secret, Secrets
 from cronloupe_core.store.secrets import SiteSecrets
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def secrets_of(target: Target, console: Console) -> Secrets:
         """A server seldom has a keyring, but it has the site's wp-config.php."""
         if not (target.saved and target.profile.path):
             return None
-        from cronloupe_core.importing.folder import configured_secret
+        from cronloupe_core.fleet.importing.folder import configured_secret
 
         return configured_secret(target.profile, secret)
 
@@ -74,6 +74,6 @@ def member_at(site: "Site", url: str | None) -> "Site":
     """The site of a network that --url names; without it, the main one."""
     if site.access.install.network_prefix is None:
         return site
-    from cronloupe_core.network.sites import site_at
+    from cronloupe_core.fleet.network import site_at
 
     return site_at(site, url)

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from cronloupe_core.base.errors import InvalidInput, NotWordPress
+from cronloupe_core.base.profile import Profile, Scheduler, Secret, Secrets, parse_ssh
 from cronloupe_core.cli.line import Line
-from cronloupe_core.errors import InvalidInput, NotWordPress
-from cronloupe_core.importing.draft import Draft
-from cronloupe_core.profile import Profile, Scheduler, Secret, Secrets, parse_ssh
+from cronloupe_core.fleet.importing.draft import SiteDraft
 from cronloupe_core.store.validation import missing_fields, validated
 
 _LIVELIEST_DEMO = "shop"
@@ -45,7 +45,7 @@ def choose_targets(line: Line, ssh_secrets: Secrets) -> list[Target]:
 
 
 def _demo_targets(line: Line) -> list[Target]:
-    from cronloupe_core.demo import demo_profiles
+    from cronloupe_core.fleet.demo import demo_profiles
 
     profiles = demo_profiles()
     if line.flag("all-sites"):
@@ -68,7 +68,7 @@ def _saved_targets(name: str | None) -> list[Target]:
     return [Target(profile, saved=True) for profile in profiles]
 
 
-def described_site(line: Line, ssh_secrets: Secrets) -> Draft:
+def described_site(line: Line, ssh_secrets: Secrets) -> SiteDraft:
     """The site that --db, --path or --ssh describes; by default, the current folder's."""
     server, slash, remote_path = (line.value("ssh") or "").partition("/")
     if server.endswith("~"):
@@ -76,14 +76,14 @@ def described_site(line: Line, ssh_secrets: Secrets) -> Draft:
     ssh = parse_ssh(server.rstrip(":")) if server else None
     path = line.value("path") or f"{slash}{remote_path}"
     if (url := line.value("db")) is not None:
-        from cronloupe_core.importing.url import profile_from_url
+        from cronloupe_core.fleet.importing.url import profile_from_url
 
         profile = profile_from_url(url)
         profile = replace(profile, ssh=ssh or profile.ssh)
         if path and not profile.ssh:
             path = str(Path(path).expanduser().resolve())
-        return Draft(replace(profile, path=path))
-    from cronloupe_core.importing.folder import profile_from_folder
+        return SiteDraft(replace(profile, path=path))
+    from cronloupe_core.fleet.importing.folder import profile_from_folder
 
     php = line.value("php") or "php"
     try:

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
+from cronloupe_core.base.durations import parse_duration
+from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.cli.line import Line
-from cronloupe_core.errors import InvalidInput
-from cronloupe_core.locks.durations import parse_duration
 
 
 def chosen_interval(line: Line, default: int) -> float:

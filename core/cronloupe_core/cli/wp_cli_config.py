@@ -5,8 +5,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.cli.line import Line
-from cronloupe_core.errors import InvalidInput
 
 _SETTINGS = ("path", "url", "ssh")
 
@@ -48,7 +48,7 @@ def _files() -> list[Path]:
 def _read(file: Path) -> dict[str, object]:
     import yaml
 
-    from cronloupe_core.transfer.reading import file_text
+    from cronloupe_core.model.transfer.reading import file_text
 
     # WP-CLI takes a bare @name for a key, which YAML does not.
     text = re.sub(r"(?m)(^\s*(?:- )?)(@[\w.-]+)", r'\1"\2"', file_text(file))

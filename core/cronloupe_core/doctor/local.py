@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import cronloupe_core
+from cronloupe_core.base.profile import Profile, Secret
 from cronloupe_core.doctor.outcome import Absent, expect
-from cronloupe_core.profile import Profile, Secret
 
 _CONFIG = b"<?php define('DB_NAME', 'sh' . \"op\"); $table_prefix = 'wp_';"
 
@@ -59,7 +59,7 @@ def keyring() -> str:
 def sqlite() -> str:
     import sqlite3
 
-    from cronloupe_core.demo import demo_profiles
+    from cronloupe_core.fleet.demo import demo_profiles
     from cronloupe_core.site import Site
 
     with Site(demo_profiles()[0], lambda _: None) as site:
@@ -74,7 +74,7 @@ def time_zones() -> str:
 
     import tzdata
 
-    from cronloupe_core.cron.dates import parse_time
+    from cronloupe_core.model.cron.dates import parse_time
 
     # Windows has no zones of its own, so try ours as well as those that are found first.
     with (files("tzdata.zoneinfo") / "Europe" / "Berlin").open("rb") as file:
@@ -94,10 +94,10 @@ def wp_config() -> str:
 
 
 def bridge() -> str:
-    from cronloupe_core.access.bridge.script import Bridge, Load, Target
+    from cronloupe_core.access.bridge.script import Bridge, BridgeTarget, Load
     from cronloupe_core.access.shell import LocalShell
 
-    php = Bridge(LocalShell(), Target(""))
+    php = Bridge(LocalShell(), BridgeTarget(""))
     expect(php.script("", ["version"], None, Load.NOTHING), "The script is empty.")
     if php.is_missing():
         raise Absent(

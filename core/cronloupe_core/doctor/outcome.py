@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 
-class Status(StrEnum):
+class TrialStatus(StrEnum):
     OK = "ok"
     ABSENT = "absent"
     FAILED = "failed"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialResult:
     part: str
-    status: Status
+    status: TrialStatus
     detail: str
 
 

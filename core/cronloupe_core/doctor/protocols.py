@@ -40,7 +40,7 @@ def mysql() -> str:
     from sqlalchemy import create_engine, select
 
     from cronloupe_core.access.login import log_in
-    from cronloupe_core.profile import Profile, Tls, TlsMode
+    from cronloupe_core.base.profile import Profile, Tls, TlsMode
 
     key = rsa.generate_private_key(65537, 2048).public_key()
     pem = key.public_bytes(

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.doctor import local, protocols, window
-from cronloupe_core.doctor.outcome import Absent, Broken, Outcome, Status
-from cronloupe_core.errors import CronloupeError
+from cronloupe_core.doctor.outcome import Absent, Broken, TrialResult, TrialStatus
 
 TRIALS: dict[str, Callable[[], str]] = {
     "modules": local.modules,
@@ -22,12 +22,12 @@ TRIALS: dict[str, Callable[[], str]] = {
 }
 
 
-def examine(part: str) -> Outcome:
+def examine(part: str) -> TrialResult:
     try:
-        return Outcome(part, Status.OK, TRIALS[part]())
+        return TrialResult(part, TrialStatus.OK, TRIALS[part]())
     except Absent as error:
-        return Outcome(part, Status.ABSENT, str(error))
+        return TrialResult(part, TrialStatus.ABSENT, str(error))
     except (Broken, CronloupeError) as error:
-        return Outcome(part, Status.FAILED, str(error))
+        return TrialResult(part, TrialStatus.FAILED, str(error))
     except Exception as error:
-        return Outcome(part, Status.FAILED, f"{type(error).__name__}: {error}")
+        return TrialResult(part, TrialStatus.FAILED, f"{type(error).__name__}: {error}")

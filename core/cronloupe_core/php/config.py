@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from cronloupe_core.errors import InvalidInput
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.text import to_bytes, to_text
 from cronloupe_core.php.source import state
 from cronloupe_core.php.source.state import CONSTANT, Machine
 from cronloupe_core.php.source.value import Unknown, Value, settled, text, truth
-from cronloupe_core.text import to_bytes, to_text
 
 PREFIX = state.PREFIX
 NOWHERE = "/(unknown folder)"

@@ -7,7 +7,7 @@ md5 of its arguments' bytes, so one respelled token leaves an event that WordPre
 import re
 from dataclasses import dataclass
 
-from cronloupe_core.errors import UnreadableData
+from cronloupe_core.base.errors import UnreadableData
 
 MAX_DEPTH = 256
 

@@ -8,9 +8,9 @@ from functools import cache
 
 import phpserialize
 
-from cronloupe_core.errors import UnreadableData
+from cronloupe_core.base.errors import UnreadableData
+from cronloupe_core.base.text import to_bytes, to_text
 from cronloupe_core.php.serialized import MAX_DEPTH, Value, parse
-from cronloupe_core.text import to_bytes, to_text
 
 INT_RANGE = range(-(2**63), 2**63)
 # References let a few bytes stand for a huge tree.

@@ -17,12 +17,12 @@ from cronloupe_core.access.caches.cache import (
 from cronloupe_core.access.caches.transients import as_rows, is_transient, item_of
 from cronloupe_core.access.option_store import OptionStore
 from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.errors import CronloupeError
-from cronloupe_core.locks.catalogue import Catalogue
-from cronloupe_core.locks.kind import PREFIXES
-from cronloupe_core.locks.lock import Lock, LockState
-from cronloupe_core.locks.names import mentions_lock
-from cronloupe_core.options import OptionRow
+from cronloupe_core.base.errors import CronloupeError
+from cronloupe_core.model.locks.catalogue import Catalogue
+from cronloupe_core.model.locks.kind import PREFIXES
+from cronloupe_core.model.locks.lock import Lock, LockState
+from cronloupe_core.model.locks.names import mentions_lock
+from cronloupe_core.model.options import OptionRow
 
 # A search goes through every key of a server that is busy with visitors, so it gets a rest.
 _REST_SECONDS_PER_STEP = 0.5

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.cron.event import Event
-from cronloupe_core.cron.schedules import Schedule
-from cronloupe_core.errors import Cancelled, CronloupeError
-from cronloupe_core.reading.settings import Settings
-from cronloupe_core.site_code import SiteCode
+from cronloupe_core.base.errors import Cancelled, CronloupeError
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.schedules import Schedule
+from cronloupe_core.model.settings import Settings
+from cronloupe_core.model.site_code import SiteCode
 
 _RECHECK_SECONDS = 120
 

@@ -6,12 +6,12 @@ from sqlalchemy import column, func, select, table
 
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.access.table_rows import find_table
-from cronloupe_core.cron.event import Event
-from cronloupe_core.cron.scheduler import has_moved_on, in_use
-from cronloupe_core.errors import CronloupeError, Unreachable
-from cronloupe_core.profile import Scheduler
-from cronloupe_core.queues.cavalcade.jobs import JobTable, open_jobs, set_apart
-from cronloupe_core.site_code import SiteCode
+from cronloupe_core.base.errors import CronloupeError, Unreachable
+from cronloupe_core.base.profile import Scheduler
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.scheduler import has_moved_on, in_use
+from cronloupe_core.model.site_code import SiteCode
+from cronloupe_core.schedulers.cavalcade.jobs import JobTable, open_jobs, set_apart
 
 _Events = tuple[Event, ...]
 

@@ -9,9 +9,9 @@ from sqlalchemy import case, func, literal_column, null, or_, select, union_all
 
 from cronloupe_core.access.charset import UTF8
 from cronloupe_core.access.option_store import OptionStore, Rows
-from cronloupe_core.options import OptionRow, TableKind
-from cronloupe_core.reading.settings import NETWORK_NAMES, OPTION_NAMES, UPDATE_CHECKS
-from cronloupe_core.text import to_text
+from cronloupe_core.base.text import to_text
+from cronloupe_core.model.options import OptionRow, TableKind
+from cronloupe_core.model.settings import NETWORK_NAMES, OPTION_NAMES, UPDATE_CHECKS
 
 _MAX_LOCK_BYTES = 4096
 _NAMES: dict[TableKind, tuple[str, ...]] = {

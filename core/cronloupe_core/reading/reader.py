@@ -4,28 +4,29 @@ from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from cronloupe_core.access.peers import HolderWatch
+from cronloupe_core.access.caches.finder import with_finding
+from cronloupe_core.access.process_list import HolderWatch
 from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.cron.event import Event
-from cronloupe_core.cron.lock_value import CRON_LOCK, DEFAULT_TIMEOUT, is_ours, lock_time
-from cronloupe_core.cron.row import CronRow, read_row
-from cronloupe_core.cron.scheduler import NOTES
-from cronloupe_core.cron.schedules import Schedule, schedules_of
-from cronloupe_core.errors import Refused, UnreadableData
-from cronloupe_core.locks.catalogue import Catalogue, load_catalogue
-from cronloupe_core.locks.judge import find_locks
-from cronloupe_core.locks.lock import Lock
-from cronloupe_core.locks.plugin_tables import table_locks
-from cronloupe_core.options import OptionRow
-from cronloupe_core.profile import NO_CACHE, Scheduler
-from cronloupe_core.queues.cavalcade.running_jobs import job_locks
-from cronloupe_core.reading.cache_evidence import CacheEvidence, CacheVerdict, weigh, with_finding
+from cronloupe_core.base.errors import Refused, UnreadableData
+from cronloupe_core.base.profile import NO_CACHE, Scheduler
+from cronloupe_core.model.cache_evidence import CacheEvidence, CacheVerdict, weigh
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.lock_value import CRON_LOCK, DEFAULT_TIMEOUT, is_ours, lock_time
+from cronloupe_core.model.cron.row import CronRow, read_row
+from cronloupe_core.model.cron.scheduler import NOTES
+from cronloupe_core.model.cron.schedules import Schedule, schedules_of
+from cronloupe_core.model.locks.catalogue import Catalogue, load_catalogue
+from cronloupe_core.model.locks.judge import find_locks
+from cronloupe_core.model.locks.lock import Lock
+from cronloupe_core.model.options import OptionRow
+from cronloupe_core.model.settings import Settings
+from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.reading.cached_locks import CachedLocks
 from cronloupe_core.reading.code import CodeReader
 from cronloupe_core.reading.event_source import EventSource
 from cronloupe_core.reading.query import Fetched, Probe, fetch
-from cronloupe_core.reading.settings import Settings
-from cronloupe_core.snapshot import Snapshot
+from cronloupe_core.reading.table_locks import table_locks
+from cronloupe_core.schedulers.cavalcade.running_jobs import job_locks
 from cronloupe_core.store.journal import Journal
 from cronloupe_core.store.notes import database_location
 
@@ -49,7 +50,7 @@ class SiteReader:
         self._source = EventSource(access)
         self._source_is_current = False
         self._cached = CachedLocks(access)
-        self._holder = HolderWatch(access.peers)
+        self._holder = HolderWatch(access.process_list)
         self._foreign_lock_time: float | None = None
 
     def snapshot(self, database_only: bool = False, fetched: Fetched | None = None) -> Snapshot:

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from cronloupe_core.errors import StoreFailure
+from cronloupe_core.base.errors import StoreFailure
 from cronloupe_core.store.files import replace_file
 from cronloupe_core.store.home import folder
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cronloupe_core.errors import StoreFailure
+from cronloupe_core.base.errors import StoreFailure
 from cronloupe_core.store.home import folder
 
 FORMAT_VERSION = 1

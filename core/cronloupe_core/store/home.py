@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from cronloupe_core.errors import StoreFailure
+from cronloupe_core.base.errors import StoreFailure
 
 
 def folder(kind: Literal["config", "data", "log"]) -> Path:
@@ -22,3 +22,7 @@ def folder(kind: Literal["config", "data", "log"]) -> Path:
             f"Cannot create {path}: {error.strerror}. Set CRONLOUPE_HOME to a folder you can write."
         ) from error
     return path
+
+
+def approved_hosts_file() -> Path:
+    return folder("config") / "known_hosts"

@@ -5,58 +5,21 @@ import json
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
-from enum import StrEnum
+from dataclasses import asdict, replace
 from typing import Any
 
-from cronloupe_core.errors import CronloupeError, StoreFailure, Unreachable
+from cronloupe_core.base.errors import CronloupeError, StoreFailure, Unreachable
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.history.journal_entry import (
+    APPLIED_STATES,
+    OPEN_STATES,
+    EntryState,
+    JournalEntry,
+    Watch,
+)
 from cronloupe_core.store.history_file import history_file
 from cronloupe_core.store.journal_content import Content, pack, unpack
 from cronloupe_core.store.retention import prune_if_due
-from cronloupe_core.text import printable
-
-
-class State(StrEnum):
-    PENDING = "in progress"
-    NOT_APPLIED = "not applied"
-    CONFIRMED = "confirmed"
-    UNCONFIRMED = "saved, not yet confirmed"
-    KEPT = "saved, and still there when last checked"
-    UNSURE = "saved, then fired or overwritten"
-    OVERWRITTEN = "overwritten"  # And not yet applied again or reported.
-    LOST = "overwritten, not applied again"
-
-
-OPEN_STATES = (State.PENDING, State.UNCONFIRMED, State.OVERWRITTEN)
-APPLIED_STATES = (State.CONFIRMED, State.UNCONFIRMED, State.KEPT, State.UNSURE)
-
-
-@dataclass(frozen=True)
-class Watch:
-    """What a later snapshot needs to settle an entry."""
-
-    writer: int = 0  # The database connection that is making the change.
-    peers: list[int] | None = None  # Those that may hold the old row. None: they cannot be seen.
-    since: float = 0
-    rounds: int = 0  # How often it was applied again.
-
-
-@dataclass(frozen=True)
-class JournalEntry:
-    id: int
-    time: float  # By the server's clock.
-    who: str
-    summary: str
-    state: State
-    undoable: bool
-    undoes: int | None
-    undone_by: int | None
-    watch: Watch
-
-    @property
-    def can_undo(self) -> bool:
-        return self.undoable and self.undone_by is None and self.state in APPLIED_STATES
-
 
 _COLUMNS = "id, time, who, summary, state, undoable, undoes, undone_by, watch"
 
@@ -65,7 +28,7 @@ def _entry(row: Any) -> JournalEntry:
     number, time, who, summary, state, undoable, undoes, undone_by, watch = row
     watched = Watch(**json.loads(watch))
     return JournalEntry(
-        number, time, who, summary, State(state), bool(undoable), undoes, undone_by, watched
+        number, time, who, summary, EntryState(state), bool(undoable), undoes, undone_by, watched
     )
 
 
@@ -91,7 +54,15 @@ class Journal:
         undoes: int | None = None,
     ) -> JournalEntry:
         entry = JournalEntry(
-            0, watch.since, _who(), printable(summary), State.PENDING, undoable, undoes, None, watch
+            0,
+            watch.since,
+            _who(),
+            printable(summary),
+            EntryState.PENDING,
+            undoable,
+            undoes,
+            None,
+            watch,
         )
         row = (self.site, entry.time, entry.who, entry.summary, entry.state, undoable, undoes)
         packed = pack(content)
@@ -118,9 +89,11 @@ class Journal:
             self.discard(entry)
             raise
         with suppress(StoreFailure):  # The site has changed; a snapshot settles that too.
-            self.settle(entry, State.CONFIRMED)
+            self.settle(entry, EntryState.CONFIRMED)
 
-    def settle(self, entry: JournalEntry, state: State, watch: Watch | None = None) -> JournalEntry:
+    def settle(
+        self, entry: JournalEntry, state: EntryState, watch: Watch | None = None
+    ) -> JournalEntry:
         entry = replace(entry, state=state, watch=watch or entry.watch)
         with history_file() as file:
             file.execute(
@@ -160,7 +133,7 @@ class Journal:
         return self._select("state IN (?, ?, ?)", OPEN_STATES)
 
     def applied_after(self, entry: JournalEntry) -> list[JournalEntry]:
-        return self._select("id > ? AND state != ?", (entry.id, State.NOT_APPLIED))
+        return self._select("id > ? AND state != ?", (entry.id, EntryState.NOT_APPLIED))
 
     def last_undoable(self) -> JournalEntry | None:
         """An undo is passed over, so that undoing again goes further back."""

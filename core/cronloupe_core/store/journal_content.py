@@ -2,21 +2,13 @@
 
 import json
 import zlib
-from dataclasses import dataclass
 from typing import Any
 
-from cronloupe_core.cron.change import Change, Rewrite
-from cronloupe_core.cron.event import Event, Problem, Stored
-from cronloupe_core.options import OptionRow, RowChange
-from cronloupe_core.tables import TableChange, TableChanges
-from cronloupe_core.text import to_bytes, to_text
-
-
-@dataclass(frozen=True)
-class RowChanges:
-    changes: tuple[RowChange, ...]
-    raw_sql: bool = False  # Their owner reads them with SQL, so an object cache does not matter.
-
+from cronloupe_core.base.text import to_bytes, to_text
+from cronloupe_core.model.cron.change import Change, Rewrite
+from cronloupe_core.model.cron.event import Event, Problem, Stored
+from cronloupe_core.model.options import OptionRow, RowChange, RowChanges
+from cronloupe_core.model.tables import TableChange, TableChanges
 
 Content = Change | RowChanges | TableChanges
 

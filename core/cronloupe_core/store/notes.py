@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cronloupe_core.errors import StoreFailure
-from cronloupe_core.profile import Profile
+from cronloupe_core.base.errors import StoreFailure
+from cronloupe_core.base.profile import Profile
 from cronloupe_core.store.history_file import history_file
 
 

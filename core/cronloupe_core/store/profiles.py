@@ -11,13 +11,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cronloupe_core.errors import InvalidInput, StoreFailure
-from cronloupe_core.profile import Profile, Ssh, Tls
+from cronloupe_core.base.errors import InvalidInput, StoreFailure
+from cronloupe_core.base.profile import Profile, Ssh, Tls
+from cronloupe_core.base.text import printable
 from cronloupe_core.store.files import replace_file
 from cronloupe_core.store.home import folder
 from cronloupe_core.store.secrets import copy_secrets, delete_secrets
 from cronloupe_core.store.validation import InvalidField, validated
-from cronloupe_core.text import printable
 
 VERSION = 1
 LOCK_SECONDS = 20

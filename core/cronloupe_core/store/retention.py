@@ -3,7 +3,7 @@
 import sqlite3
 import time
 
-from cronloupe_core.errors import InvalidInput
+from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.store.history_file import history_file
 from cronloupe_core.store.notes import SiteNotes
 

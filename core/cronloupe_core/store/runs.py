@@ -1,55 +1,13 @@
 """The runs of a site's events: those started from here, and those that were only observed."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
-from cronloupe_core.running.report import RunReport, RunState
+from cronloupe_core.base.text import to_bytes, to_text
+from cronloupe_core.model.history.run import OBSERVED, Run
 from cronloupe_core.store.history_file import history_file
-from cronloupe_core.text import printable, to_bytes, to_text
 
-OBSERVED = "observed"
-# Ahead of the status of a run from Cavalcade's log, which has only the time that it ended.
-LOGGED = "Cavalcade: "
 _COLUMNS = "hook, sig, due, earliest, time, state, seconds, detail"
-DETAIL_CHARS = 500
-
-
-class Run(NamedTuple):
-    """It began between `earliest` and `time`. For a run from here, the two are the same."""
-
-    hook: str
-    sig: str
-    due: int | None  # None: it was run ahead of its time.
-    earliest: float
-    time: float
-    state: str = OBSERVED  # Or a RunState.
-    seconds: float | None = None
-    detail: str = ""
-
-    @property
-    def is_exact(self) -> bool:
-        return self.state != OBSERVED
-
-    @property
-    def is_logged(self) -> bool:
-        return self.state.startswith(LOGGED)
-
-    @property
-    def lateness(self) -> tuple[float, float] | None:
-        """At least and at most."""
-        return None if self.due is None else (self.earliest - self.due, self.time - self.due)
-
-
-def exact_runs(report: RunReport, finished: float) -> list[Run]:
-    """Jobs run one after another, so each began when those after it had their time left."""
-    runs = []
-    for run in reversed(report.runs):
-        if run.state not in (RunState.NOT_RUN, RunState.QUEUED):
-            finished -= run.seconds or 0
-            event, detail = run.event, printable(run.detail[:DETAIL_CHARS])
-            due = event.time if event.is_dated and event.time <= finished else None
-            runs.append(Run(*event.family, due, finished, finished, run.state, run.seconds, detail))
-    return runs[::-1]
 
 
 class RunLog:

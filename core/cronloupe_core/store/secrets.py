@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from cronloupe_core.errors import InvalidInput, StoreFailure
-from cronloupe_core.profile import Profile, Secret
+from cronloupe_core.base.errors import InvalidInput, StoreFailure
+from cronloupe_core.base.profile import Profile, Secret
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend

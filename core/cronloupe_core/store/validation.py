@@ -6,8 +6,8 @@ from dataclasses import fields, replace
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from cronloupe_core.errors import InvalidInput
-from cronloupe_core.profile import NO_CACHE, Profile, Ssh, Tls, TlsMode, parse_ssh
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.profile import NO_CACHE, Profile, Ssh, Tls, TlsMode, parse_ssh
 
 MAX_LENGTH = 1000
 

@@ -1,7 +1,7 @@
 """The rule that no write goes where an object cache would hide it."""
 
 from cronloupe_core.access.caches.cache import CacheOutOfReach, ObjectCache
-from cronloupe_core.errors import REACH_THE_CACHE, CacheInTheWay
+from cronloupe_core.base.errors import REACH_THE_CACHE, CacheInTheWay
 from cronloupe_core.reading.reader import SiteReader
 
 _DANGER = "Behind an object cache, WordPress would not see this change and would overwrite it."

@@ -4,9 +4,12 @@ import time
 from contextlib import suppress
 
 from cronloupe_core.access.caches.cache import CRON_LOCK_ITEM, ObjectCache
-from cronloupe_core.access.peers import HolderWatch
+from cronloupe_core.access.process_list import HolderWatch
 from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.cron.lock_value import (
+from cronloupe_core.base.errors import CronBusy, CronloupeError
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import duration
+from cronloupe_core.model.cron.lock_value import (
     CRON_LOCK,
     CRON_LOCK_EXPIRY,
     HOLD_MARK,
@@ -14,11 +17,8 @@ from cronloupe_core.cron.lock_value import (
     lock_time,
     new_lock_value,
 )
-from cronloupe_core.errors import CronBusy, CronloupeError
-from cronloupe_core.options import OptionRow, RowChange
-from cronloupe_core.progress import Progress
-from cronloupe_core.text import duration
-from cronloupe_core.writing.result import WriteOptions
+from cronloupe_core.model.options import OptionRow, RowChange
+from cronloupe_core.model.result import WriteOptions
 
 POLL_SECONDS = 0.025
 # WordPress ignores the lock after a minute.
@@ -35,8 +35,8 @@ class CronLock:
 
     def take(self, options: WriteOptions, progress: Progress, *, under_hold: bool = True) -> None:
         """Leaves `value` None when the write may go ahead without it."""
-        database, peers = self._access.database, self._access.peers
-        holder, deadline = HolderWatch(peers), time.monotonic() + options.wait
+        database, process_list = self._access.database, self._access.process_list
+        holder, deadline = HolderWatch(process_list), time.monotonic() + options.wait
         while not self._put(None):
             seen = self.read()
             now = database.now()
@@ -59,7 +59,7 @@ class CronLock:
                     f"A cron run took the lock {duration(max(now - taken, 0))} ago and may still "
                     "be working, so it could overwrite this change. Nothing was changed. Try "
                     "again later, wait longer, or apply anyway."
-                    + ("" if peers.look().is_complete else peers.advice)
+                    + ("" if process_list.read().is_complete else process_list.advice)
                 )
             progress.step("Waiting for the running cron to finish")
             progress.pause(POLL_SECONDS)
@@ -104,7 +104,7 @@ class CronLock:
 
     def _retract(self) -> None:
         while self._tried:
-            self._access.peers.retract(self._tried.pop())
+            self._access.process_list.retract(self._tried.pop())
 
     def _put(self, expected: bytes | None) -> bool:
         value = new_lock_value(self._access.database.now())
@@ -113,7 +113,7 @@ class CronLock:
             self._tried.pop()
             return False
         self.value = value
-        self._access.peers.announce(value)
+        self._access.process_list.announce(value)
         return True
 
     def _take_over(self, seen: bytes) -> bool:

@@ -11,21 +11,21 @@ from dataclasses import replace
 from functools import partial
 
 from cronloupe_core.access.caches.cache import cached_copies
-from cronloupe_core.cron.change import Change, Fate, Lookup, fates
-from cronloupe_core.cron.edits import Edit
-from cronloupe_core.cron.replay import Redo
-from cronloupe_core.cron.scheduler import NOTES
-from cronloupe_core.cron.splice import Piece, join, splice
-from cronloupe_core.errors import AccessDenied, Overwritten, Refused, StoreFailure, Unreachable
-from cronloupe_core.options import OptionRow
-from cronloupe_core.progress import Progress
+from cronloupe_core.base.errors import AccessDenied, Overwritten, Refused, StoreFailure, Unreachable
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import count
+from cronloupe_core.model.cron.change import Change, Fate, Lookup, fates
+from cronloupe_core.model.cron.edits import Edit
+from cronloupe_core.model.cron.replay import Redo
+from cronloupe_core.model.cron.scheduler import NOTES
+from cronloupe_core.model.cron.splice import Piece, join, splice
+from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry, Watch
+from cronloupe_core.model.options import OptionRow
+from cronloupe_core.model.result import Outcome, WriteOptions, WriteResult
 from cronloupe_core.reading.reader import SiteReader
-from cronloupe_core.store.journal import JournalEntry, State, Watch
-from cronloupe_core.text import count
 from cronloupe_core.writing.cache_gate import pass_cache_gate
 from cronloupe_core.writing.cron_lock import CronLock
 from cronloupe_core.writing.quiet import Quiet, wait_for_quiet
-from cronloupe_core.writing.result import Outcome, WriteOptions, WriteResult
 
 _MIN_SWAP_SECONDS = 5
 _MAX_REDOS = 8
@@ -82,7 +82,7 @@ class CronWriter:
     def reapply(self, entry: JournalEntry, change: Change) -> WriteResult:
         with self.locked():
             self.reader.read_cron()
-            return self._see_through(change, entry, overwritten=True)
+            return self._confirm_or_retry(change, entry, overwritten=True)
 
     def write(self, edit: Edit, *, undoable: bool = True) -> WriteResult:
         """Call with the lock taken."""
@@ -91,7 +91,7 @@ class CronWriter:
     def guard(self, change: Change) -> WriteResult:
         """See a change through that the site's PHP has made for us. Call with the lock taken."""
         entry = self.reader.journal.begin(change.summary, change, self._watch(), undoable=False)
-        return self._see_through(change, entry, overwritten=False)
+        return self._confirm_or_retry(change, entry, overwritten=False)
 
     def _watch(self) -> Watch:
         database = self._access.database
@@ -116,7 +116,7 @@ class CronWriter:
                     journal.discard(entry)
                     raise
             if swapped:
-                return self._see_through(change, entry, overwritten=False)
+                return self._confirm_or_retry(change, entry, overwritten=False)
             journal.discard(entry)
         raise Refused("The site rewrites its cron row faster than it can be saved. Try again.")
 
@@ -147,7 +147,7 @@ class CronWriter:
             self.reader.cron = new
         return swapped
 
-    def _see_through(
+    def _confirm_or_retry(
         self, change: Change, entry: JournalEntry, *, overwritten: bool
     ) -> WriteResult:
         """Wait until the change is safe, and make it again each time that it is overwritten."""
@@ -158,7 +158,7 @@ class CronWriter:
                 if overwritten:
                     redos, calm_rounds = redos + 1, 0
                     if redos > _MAX_REDOS or not self._redo(change):
-                        self._settle(entry, State.LOST)
+                        self._settle(entry, EntryState.LOST)
                         raise Overwritten(_lost_message(change, again=redos > _MAX_REDOS))
                 quiet = self._wait()
                 changed = self.reader.read_cron()
@@ -184,7 +184,7 @@ class CronWriter:
     def _wait(self) -> Quiet:
         self._forget_cached()
         quiet = wait_for_quiet(
-            self._access.peers, self.options.wait, self.progress, self.lock.keep_fresh
+            self._access.process_list, self.options.wait, self.progress, self.lock.keep_fresh
         )
         if not quiet.at_once:  # A request that read the old row may have cached it again.
             self._forget_cached()
@@ -200,16 +200,16 @@ class CronWriter:
         if quiet.doubt:
             peers = None if quiet.remaining is None else sorted(quiet.remaining)
             watch = Watch(0, peers, self._access.database.now(), entry.watch.rounds)
-            self._settle(entry, State.UNCONFIRMED, watch)
+            self._settle(entry, EntryState.UNCONFIRMED, watch)
         else:
-            self._settle(entry, State.UNSURE if unsure else State.CONFIRMED)
-        advice = self._access.peers.advice if quiet.remaining is None else ""
+            self._settle(entry, EntryState.UNSURE if unsure else EntryState.CONFIRMED)
+        advice = self._access.process_list.advice if quiet.remaining is None else ""
         doubt = _MAY_HAVE_FIRED if unsure else quiet.doubt + advice
         outcome = Outcome.UNCONFIRMED if doubt else Outcome.CONFIRMED
-        is_unopposed = quiet.is_blind_only and not unsure and self.lock.value is not None
-        return WriteResult(change, outcome, entry.id, doubt, is_unopposed)
+        only_unverifiable = quiet.watched_unseen and not unsure and self.lock.value is not None
+        return WriteResult(change, outcome, entry.id, doubt, only_unverifiable)
 
-    def _settle(self, entry: JournalEntry, state: State, watch: Watch | None = None) -> None:
+    def _settle(self, entry: JournalEntry, state: EntryState, watch: Watch | None = None) -> None:
         # The site has changed either way; the entry stays in progress until a snapshot settles it.
         with suppress(StoreFailure):
             self.reader.journal.settle(entry, state, watch)
@@ -222,8 +222,8 @@ class CronWriter:
         except BaseException as error:
             with suppress(StoreFailure):
                 journal = self.reader.journal
-                if (stored := journal.entry(entry.id)) and stored.state is State.PENDING:
-                    journal.settle(stored, State.PENDING, replace(stored.watch, writer=-1))
+                if (stored := journal.entry(entry.id)) and stored.state is EntryState.PENDING:
+                    journal.settle(stored, EntryState.PENDING, replace(stored.watch, writer=-1))
             if isinstance(error, Unreachable):
                 raise Unreachable(
                     f"{error} “{entry.summary}” may or may not have been saved: look at the events "

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 
-from cronloupe_core.cron.change import Change
-from cronloupe_core.cron.scheduler import NOTES
-from cronloupe_core.errors import Refused
-from cronloupe_core.profile import Scheduler
-from cronloupe_core.progress import Progress
-from cronloupe_core.queues.cavalcade.jobs import JobTable
+from cronloupe_core.base.errors import Refused
+from cronloupe_core.base.profile import Scheduler
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.model.cron.change import Change
+from cronloupe_core.model.cron.scheduler import NOTES
+from cronloupe_core.model.history.journal_entry import Watch
+from cronloupe_core.model.result import Outcome, WriteOptions, WriteResult
 from cronloupe_core.reading.reader import SiteReader
-from cronloupe_core.store.journal import Watch
+from cronloupe_core.schedulers.cavalcade.jobs import JobTable
 from cronloupe_core.writing.cron_write import CronWriter
-from cronloupe_core.writing.result import Outcome, WriteOptions, WriteResult
 
 
 def write_events(

@@ -3,14 +3,15 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from cronloupe_core.access.peers import Sighting
-from cronloupe_core.cron.change import Change, Fate, Lookup, fates
-from cronloupe_core.errors import Overwritten, Refused, StoreFailure, UnreadableData
-from cronloupe_core.progress import Progress
+from cronloupe_core.access.process_list import Connections
+from cronloupe_core.base.errors import Overwritten, Refused, StoreFailure, UnreadableData
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.model.cron.change import Change, Fate, Lookup, fates
+from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry, Watch
+from cronloupe_core.model.result import WriteOptions, WriteResult
 from cronloupe_core.reading.reader import SiteReader
-from cronloupe_core.store.journal import Journal, JournalEntry, State, Watch
+from cronloupe_core.store.journal import Journal
 from cronloupe_core.writing.cron_write import CronWriter
-from cronloupe_core.writing.result import WriteOptions, WriteResult
 from cronloupe_core.writing.row_write import rows_hold
 
 # After this long, a difference is as likely someone's deliberate change as an overwrite.
@@ -25,48 +26,52 @@ def settle_open_entries(reader: SiteReader) -> list[JournalEntry]:
     journal, entries = reader.journal, []
     with suppress(StoreFailure, UnreadableData, Refused):
         entries = journal.open_entries()
-        if any(entry.state is not State.OVERWRITTEN for entry in entries):
+        if any(entry.state is not EntryState.OVERWRITTEN for entry in entries):
             # In this order: whoever is gone now cannot write after the row has been read.
-            sighting = reader.access.peers.look()
+            connections = reader.access.process_list.read()
             reader.read_cron()
-            entries = [_settled(reader, entry, sighting) for entry in entries]
+            entries = [_settled(reader, entry, connections) for entry in entries]
     return entries[::-1]
 
 
-def _settled(reader: SiteReader, entry: JournalEntry, sighting: Sighting) -> JournalEntry:
+def _settled(reader: SiteReader, entry: JournalEntry, connections: Connections) -> JournalEntry:
     journal, watch, now = reader.journal, entry.watch, reader.access.database.now()
-    interrupted = entry.state is State.PENDING
-    if entry.state is State.OVERWRITTEN or (interrupted and _in_progress(reader, entry, sighting)):
+    interrupted = entry.state is EntryState.PENDING
+    if entry.state is EntryState.OVERWRITTEN or (
+        interrupted and _in_progress(reader, entry, connections)
+    ):
         return entry
     content = journal.content(entry)
     if not isinstance(content, Change):
         holds = rows_hold(reader.access.options, content, reader.access.cache())
-        return journal.settle(entry, State.KEPT if holds else State.NOT_APPLIED)
+        return journal.settle(entry, EntryState.KEPT if holds else EntryState.NOT_APPLIED)
 
     found = fates(_still_wanted(journal, entry, content), Lookup(reader.events()), now)
     if Fate.OVERWRITTEN in found:
-        return journal.settle(entry, State.NOT_APPLIED if interrupted else State.OVERWRITTEN)
+        return journal.settle(
+            entry, EntryState.NOT_APPLIED if interrupted else EntryState.OVERWRITTEN
+        )
     if interrupted:
-        watch = Watch(0, sorted(sighting.others) if sighting.is_complete else None, now)
-    if watch.peers is None and sighting.is_complete:
-        watch = replace(watch, peers=sorted(sighting.others))
-    if watch.peers is not None and not sighting.others.intersection(watch.peers):
-        state = State.UNSURE if Fate.UNSURE in found else State.CONFIRMED
+        watch = Watch(0, sorted(connections.others) if connections.is_complete else None, now)
+    if watch.peers is None and connections.is_complete:
+        watch = replace(watch, peers=sorted(connections.others))
+    if watch.peers is not None and not connections.others.intersection(watch.peers):
+        state = EntryState.UNSURE if Fate.UNSURE in found else EntryState.CONFIRMED
     elif now - watch.since > WATCH_SECONDS:
-        state = State.UNSURE if Fate.UNSURE in found else State.KEPT
+        state = EntryState.UNSURE if Fate.UNSURE in found else EntryState.KEPT
     else:
-        state = State.UNCONFIRMED
+        state = EntryState.UNCONFIRMED
     is_same = (state, watch) == (entry.state, entry.watch)
     return entry if is_same else journal.settle(entry, state, watch)
 
 
-def _in_progress(reader: SiteReader, entry: JournalEntry, sighting: Sighting) -> bool:
+def _in_progress(reader: SiteReader, entry: JournalEntry, connections: Connections) -> bool:
     """Another copy of the app, or another thread, is in the middle of making it."""
     age, writer = reader.access.database.now() - entry.watch.since, entry.watch.writer
     if writer == 0:
         return age < _WRITE_SECONDS
     mine = reader.access.database.connection_id
-    return writer != mine and writer in sighting.apps and age < WATCH_SECONDS
+    return writer != mine and writer in connections.apps and age < WATCH_SECONDS
 
 
 def _still_wanted(journal: Journal, entry: JournalEntry, change: Change) -> Change:
@@ -92,7 +97,7 @@ def reapply(
     change = journal.content(entry)
     is_old = reader.access.database.now() - entry.watch.since > WATCH_SECONDS
     if is_old or entry.watch.rounds >= _MAX_ROUNDS or not isinstance(change, Change):
-        journal.settle(entry, State.LOST)
+        journal.settle(entry, EntryState.LOST)
         raise Overwritten(
             f"“{entry.summary}” is no longer in place: the site overwrote it, or someone changed "
             "it on purpose. It was not applied again. Repeat the edit if you still want it."

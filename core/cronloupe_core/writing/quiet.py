@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cronloupe_core.access.peers import Peers
-from cronloupe_core.progress import Progress
-from cronloupe_core.text import count
+from cronloupe_core.access.process_list import ProcessList
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import count
 from cronloupe_core.writing.cron_lock import POLL_SECONDS
 
 # Where they cannot be told or seen, about as long as a page request takes.
@@ -22,7 +22,7 @@ class Quiet:
     # Nobody was connected, so nothing can have happened since.
     at_once: bool = False
     # They cannot be seen, but the watch ran its course and none that can be seen is left.
-    is_blind_only: bool = False
+    watched_unseen: bool = False
 
     @property
     def doubt(self) -> str:
@@ -37,32 +37,32 @@ class Quiet:
 
 
 def wait_for_quiet(
-    peers: Peers,
+    process_list: ProcessList,
     seconds: float,
     progress: Progress,
     while_waiting: Callable[[], None] = lambda: None,
 ) -> Quiet:
     started = time.monotonic()
-    sighting = peers.look()
-    remaining = sighting.others if sighting.is_complete else None
-    visible = sighting.others
+    connections = process_list.read()
+    remaining = connections.others if connections.is_complete else None
+    visible = connections.others
     if remaining == frozenset():
         return Quiet(remaining, at_once=True)
     while remaining != frozenset():
         waited = time.monotonic() - started
         if waited >= seconds:
             if waited >= _LINGER_SECONDS:
-                peers.remember_lingering(visible | sighting.lingering)
+                process_list.remember_lingering(visible | connections.lingering)
             break
-        if waited >= _WATCH_SECONDS and visible <= sighting.lingering:
+        if waited >= _WATCH_SECONDS and visible <= connections.lingering:
             break
         progress.step("Saved. Waiting for running requests to end, to confirm it")
         if not progress.pause(POLL_SECONDS):
             break
         while_waiting()
-        sighting = peers.look()
-        visible &= sighting.others
-        if remaining is not None or sighting.is_complete:
+        connections = process_list.read()
+        visible &= connections.others
+        if remaining is not None or connections.is_complete:
             remaining = visible
     has_watched = time.monotonic() - started >= _WATCH_SECONDS
-    return Quiet(remaining, is_blind_only=remaining is None and has_watched and not visible)
+    return Quiet(remaining, watched_unseen=remaining is None and has_watched and not visible)

@@ -1,7 +1,7 @@
 """Has an edit judged by the schedules that the site registers, where its PHP can be asked."""
 
-from cronloupe_core.cron.edits import Edit
-from cronloupe_core.errors import InvalidInput
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.model.cron.edits import Edit
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.writing.cron_write import preview
 

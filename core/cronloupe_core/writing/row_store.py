@@ -7,7 +7,7 @@ from sqlalchemy import select
 from cronloupe_core.access.caches.cache import ObjectCache, cached_copies
 from cronloupe_core.access.caches.transients import TransientWriter, is_transient
 from cronloupe_core.access.option_store import OptionStore
-from cronloupe_core.options import OptionRow, RowChange
+from cronloupe_core.model.options import OptionRow, RowChange
 
 
 class RowStore:

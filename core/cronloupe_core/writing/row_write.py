@@ -5,16 +5,15 @@ from contextlib import suppress
 from cronloupe_core.access.caches.cache import ObjectCache
 from cronloupe_core.access.option_store import OptionStore
 from cronloupe_core.access.table_rows import tables_hold
-from cronloupe_core.cron.change import Change
-from cronloupe_core.errors import ChangedSince, CronloupeError
-from cronloupe_core.options import RowChange
+from cronloupe_core.base.errors import ChangedSince, CronloupeError
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.cron.change import Change
+from cronloupe_core.model.history.journal_entry import Watch
+from cronloupe_core.model.options import RowChange, RowChanges
+from cronloupe_core.model.result import Outcome, WriteResult
+from cronloupe_core.model.tables import TableChanges
 from cronloupe_core.reading.reader import SiteReader
-from cronloupe_core.store.journal import Watch
-from cronloupe_core.store.journal_content import RowChanges
-from cronloupe_core.tables import TableChanges
-from cronloupe_core.text import printable
 from cronloupe_core.writing.cache_gate import pass_cache_gate
-from cronloupe_core.writing.result import Outcome, WriteResult
 from cronloupe_core.writing.row_store import RowStore
 from cronloupe_core.writing.table_write import write_tables
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from cronloupe_core.access.table_rows import apply_table_changes
-from cronloupe_core.cron.change import Change
-from cronloupe_core.errors import ChangedSince
+from cronloupe_core.base.errors import ChangedSince
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.cron.change import Change
+from cronloupe_core.model.history.journal_entry import Watch
+from cronloupe_core.model.result import Outcome, WriteResult
+from cronloupe_core.model.tables import TableChange, TableChanges
 from cronloupe_core.reading.reader import SiteReader
-from cronloupe_core.store.journal import Watch
-from cronloupe_core.tables import TableChange, TableChanges
-from cronloupe_core.text import printable
-from cronloupe_core.writing.result import Outcome, WriteResult
 
 
 def write_tables(

@@ -1,7 +1,7 @@
 """A write's result that is worded already, for changes that are not edits of the cron row."""
 
-from cronloupe_core.cron.change import Change
-from cronloupe_core.writing.result import Outcome, WriteResult
+from cronloupe_core.model.cron.change import Change
+from cronloupe_core.model.result import Outcome, WriteResult
 
 
 class Told(WriteResult):

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
-from cronloupe_core.cron.change import Change, Rewrite
-from cronloupe_core.cron.replay import Undo
-from cronloupe_core.errors import ChangedSince, Refused
-from cronloupe_core.progress import Progress
+from cronloupe_core.base.errors import ChangedSince, Refused
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.model.cron.change import Change, Rewrite
+from cronloupe_core.model.cron.replay import Undo
+from cronloupe_core.model.history.journal_entry import JournalEntry
+from cronloupe_core.model.result import Outcome, WriteOptions, WriteResult
 from cronloupe_core.reading.reader import SiteReader
-from cronloupe_core.store.journal import JournalEntry
 from cronloupe_core.writing.cron_write import preview
 from cronloupe_core.writing.event_write import write_events
 from cronloupe_core.writing.follow_up import settle_open_entries
-from cronloupe_core.writing.result import Outcome, WriteOptions, WriteResult
 from cronloupe_core.writing.row_write import write_rows
 
 

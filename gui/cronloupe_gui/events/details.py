@@ -4,16 +4,23 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
-from cronloupe_core.cron.arguments import args_tree
-from cronloupe_core.cron.event import NO_ARGS, Event
-from cronloupe_core.cron.schedules import next_runs
-from cronloupe_core.crontrol.facts import Flag, note
-from cronloupe_core.crontrol.signed import job_of
-from cronloupe_core.snapshot import Snapshot
-from cronloupe_core.text import byte_size, count, printable
-from cronloupe_gui.events.listing import Listing, Row, exact_time, next_run, repeats, status_pill
+from cronloupe_core.base.text import byte_size, count, printable
+from cronloupe_core.model.cron.arguments import args_tree
+from cronloupe_core.model.cron.event import NO_ARGS, Event
+from cronloupe_core.model.cron.schedules import next_runs
+from cronloupe_core.model.crontrol.facts import Flag, note
+from cronloupe_core.model.crontrol.signed import job_of
+from cronloupe_core.model.snapshot import Snapshot
+from cronloupe_gui.events.listing import (
+    EventListing,
+    Row,
+    exact_time,
+    next_run,
+    repeats,
+    status_pill,
+)
 from cronloupe_gui.kit.clock import calm, clock
-from cronloupe_gui.kit.inspector import Code, Facts, Part, Prose, Title, Tree
+from cronloupe_gui.kit.inspector import Code, Details, Part, Prose, Title, Tree
 from cronloupe_gui.kit.messages import Note
 from cronloupe_gui.kit.secrecy import secrecy
 from cronloupe_gui.kit.theme import Tone
@@ -48,7 +55,7 @@ def describe_event(row: Row) -> Iterator[Part]:
         if not (event.problem or pause):
             later = next_runs(event.time, event.interval, snapshot.now(), 2)[1:]
             timing += [("Then", clock.exact(time, snapshot.zone)) for time in later]
-    yield Facts("", timing)
+    yield Details("", timing)
 
     yield from secrecy.notes(event.args)
     if job := job_of(shown):
@@ -60,7 +67,7 @@ def describe_event(row: Row) -> Iterator[Part]:
     if snapshot.code or not listing.session.profile.demo:
         yield _callbacks(snapshot, event)
     place = ("Cavalcade job", str(event.job)) if event.job else ("Timestamp", str(event.when))
-    yield Facts("Stored as", [place, ("Key", event.sig)])
+    yield Details("Stored as", [place, ("Key", event.sig)])
 
 
 def _callbacks(snapshot: Snapshot, event: Event) -> Prose:
@@ -83,7 +90,7 @@ def describe_selection(rows: list[Row]) -> list[Part]:
     return [Title(f"{count(len(rows), 'event')} selected"), _top_hooks("Hooks", hooks)]
 
 
-def describe_site(listing: Listing) -> list[Part]:
+def describe_site(listing: EventListing) -> list[Part]:
     snapshot = listing.snapshot
     facts = [
         ("Events", f"{len(snapshot.events):,}" if snapshot.knows_events else "Unknown"),
@@ -96,7 +103,7 @@ def describe_site(listing: Listing) -> list[Part]:
             ("WordPress", snapshot.code.wordpress_version),
             ("PHP", snapshot.code.php_version),
         ]
-    parts: list[Part] = [Title(snapshot.name or listing.name), Facts("", facts)]
+    parts: list[Part] = [Title(snapshot.name or listing.name), Details("", facts)]
     hooks = Counter([event.hook for _, event in listing.rows])
     if repeated := Counter({hook: number for hook, number in hooks.items() if number > 1}):
         parts.append(_top_hooks("Hooks with most events", repeated))

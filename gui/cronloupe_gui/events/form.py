@@ -6,10 +6,10 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QWidget
 
-from cronloupe_core.cron.edits import ONE_OFF
-from cronloupe_core.errors import InvalidInput
-from cronloupe_core.text import printable, relative
-from cronloupe_core.writing.result import WriteResult
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.text import printable, relative
+from cronloupe_core.model.cron.edits import ONE_OFF
+from cronloupe_core.model.result import WriteResult
 from cronloupe_gui.events.date_picker import DatePicker
 from cronloupe_gui.events.form_values import Fields, FormReading, FormStart, Purpose, read_form
 from cronloupe_gui.kit.clock import calm, format_time, how_often

@@ -9,14 +9,14 @@ from enum import StrEnum
 from functools import partial
 from typing import TypeVar
 
-from cronloupe_core.cron.arguments import args_from_json, args_summary, editable_json
-from cronloupe_core.cron.dates import parse_time
-from cronloupe_core.cron.edits import ONE_OFF, AddEvent, ChangeEvent, checked_hook
-from cronloupe_core.cron.event import NO_ARGS, Event
-from cronloupe_core.cron.schedules import Schedule, Source, next_runs
-from cronloupe_core.errors import InvalidInput
-from cronloupe_core.text import printable
-from cronloupe_gui.events.listing import Listing, own_time
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.cron.arguments import args_from_json, args_summary, editable_json
+from cronloupe_core.model.cron.dates import parse_time
+from cronloupe_core.model.cron.edits import ONE_OFF, AddEvent, ChangeEvent, checked_hook
+from cronloupe_core.model.cron.event import NO_ARGS, Event
+from cronloupe_core.model.cron.schedules import Schedule, Source, next_runs
+from cronloupe_gui.events.listing import EventListing, own_time
 from cronloupe_gui.kit.clock import format_time
 from cronloupe_gui.shell.session import Session
 
@@ -44,14 +44,16 @@ class Fields:
 @dataclass(frozen=True)
 class FormStart:
     purpose: Purpose
-    events: Mapping[Listing, Event | None]  # On each site, the event that the form starts from.
+    events: Mapping[
+        EventListing, Event | None
+    ]  # On each site, the event that the form starts from.
     fields: Fields
     hooks: list[str]
     schedules: list[Schedule]
     kept_args: str = ""  # How arguments look that the form cannot edit.
 
     @property
-    def first(self) -> Listing:
+    def first(self) -> EventListing:
         return next(iter(self.events))
 
 
@@ -62,7 +64,7 @@ class FormReading:
     runs: list[int] = field(default_factory=list)  # On the first site.
 
 
-def start_form(purpose: Purpose, events: Mapping[Listing, Event | None]) -> FormStart:
+def start_form(purpose: Purpose, events: Mapping[EventListing, Event | None]) -> FormStart:
     listing, event = next(iter(events.items()))
     snapshot = listing.snapshot
     hooks = {each.hook for each in snapshot.events}.union(

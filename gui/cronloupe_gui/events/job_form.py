@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
-from cronloupe_core.cron.edits import AddEvent, ChangeEvent
-from cronloupe_core.crontrol.signed import METHODS, PHP_HOOK, Job, php_job, url_job
-from cronloupe_core.crontrol.signing import edited_arguments, signed_arguments
-from cronloupe_core.progress import Progress
-from cronloupe_core.text import printable
-from cronloupe_core.writing.result import WriteOptions, WriteResult
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.cron.edits import AddEvent, ChangeEvent
+from cronloupe_core.model.crontrol.signed import METHODS, PHP_HOOK, CrontrolJob, php_job, url_job
+from cronloupe_core.model.result import WriteOptions, WriteResult
+from cronloupe_core.operations.signing import edited_arguments, signed_arguments
 from cronloupe_gui.events.form import Saved, TimedForm
 from cronloupe_gui.events.form_values import FormReading, FormStart, Purpose
 from cronloupe_gui.kit.widgets import code_editor, column, typed_text
@@ -34,7 +34,7 @@ class JobForm(TimedForm):
         writes: Writes,
         start: FormStart,
         saved: Callable[[Saved], object],
-        job: Job,
+        job: CrontrolJob,
     ) -> None:
         self._is_php = job.hook == PHP_HOOK
         super().__init__(parent, writes, start, saved, "PHP event" if self._is_php else "URL event")
@@ -79,13 +79,13 @@ def _visible(content: str) -> str:
     return "\n".join("\t".join(map(printable, line.split("\t"))) for line in lines)
 
 
-def _preview(job: Job, _site: Site) -> Preview:
+def _preview(job: CrontrolJob, _site: Site) -> Preview:
     return Preview(job.action.splitlines())
 
 
 def _apply(
     edit: AddEvent | ChangeEvent,
-    job: Job,
+    job: CrontrolJob,
     signs: bool,
     same_rest: bool,
     site: Site,

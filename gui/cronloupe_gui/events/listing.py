@@ -5,17 +5,17 @@ from collections.abc import Collection
 from itertools import repeat
 from typing import TYPE_CHECKING
 
-from cronloupe_core.cron.arguments import args_summary, plain_args
-from cronloupe_core.cron.core_hooks import CORE_HOOKS
-from cronloupe_core.cron.event import PAUSE_SHIFT, Event, Family
-from cronloupe_core.cron.schedules import recurrence
-from cronloupe_core.cron.search import EventIndex
-from cronloupe_core.cron.status import Status, status
-from cronloupe_core.crontrol import facts
-from cronloupe_core.crontrol.signed import PHP_HOOK, URL_HOOK
-from cronloupe_core.crontrol.signing import forged_events
-from cronloupe_core.snapshot import Snapshot
-from cronloupe_core.text import relative
+from cronloupe_core.base.text import relative
+from cronloupe_core.model.cron.arguments import args_summary, plain_args
+from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
+from cronloupe_core.model.cron.event import PAUSE_SHIFT, Event, Family
+from cronloupe_core.model.cron.schedules import recurrence
+from cronloupe_core.model.cron.search import EventIndex
+from cronloupe_core.model.cron.status import Status, status
+from cronloupe_core.model.crontrol import facts
+from cronloupe_core.model.crontrol.signed import PHP_HOOK, URL_HOOK
+from cronloupe_core.model.snapshot import Snapshot
+from cronloupe_core.operations.signing import forged_events
 from cronloupe_gui.kit.clock import brief, clock
 from cronloupe_gui.kit.columns import Column, Filter, Search, TableSpec
 from cronloupe_gui.kit.pill import Pill
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
 
-class Listing:
+class EventListing:
     """One site's events. Its rows and search index last for as long as the cron row is the same."""
 
     def __init__(self, session: Session, snapshot: Snapshot) -> None:
@@ -46,7 +46,7 @@ class Listing:
     def update(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.facts = facts.EventFacts(snapshot, self.forged)
-        self.tests = {kind: self.facts.test(kind) for kind in facts.Filter}
+        self.tests = {kind: self.facts.test(kind) for kind in facts.EventFilter}
         if self._basis != (snapshot.events, self.facts.parked):
             self._basis = (snapshot.events, self.facts.parked)
             events = snapshot.events + self.facts.parked
@@ -63,7 +63,7 @@ class Listing:
         return forged_events(site, snapshot)
 
 
-Row = tuple[Listing, Event]
+Row = tuple[EventListing, Event]
 
 _PILLS = {
     Status.DAMAGED: Pill(Status.DAMAGED, Tone.BAD, "warning"),
@@ -77,7 +77,7 @@ _PILLS = {
 _URGENCY = {pill: rank for rank, pill in enumerate(_PILLS.values())}
 
 
-def search_in(listings: list[Listing]) -> Search:
+def search_in(listings: list[EventListing]) -> Search:
     """Over the listings' rows as they are now, one site after another."""
     parts = [(listing.index, len(listing.rows)) for listing in listings]
 
@@ -138,7 +138,7 @@ def _is_overdue(row: Row) -> bool:
     )
 
 
-def _chip(label: str, kind: facts.Filter) -> Filter[Row]:
+def _chip(label: str, kind: facts.EventFilter) -> Filter[Row]:
     return Filter(label, lambda row: row[0].tests[kind](row[1]))
 
 
@@ -166,20 +166,20 @@ SPEC = TableSpec[Row](
         ),
     ],
     key=lambda row: (row[0], row[1].place),
-    kin=lambda row: (row[0], row[1].family),
+    loose_key=lambda row: (row[0], row[1].family),
     filters=[
         Filter("Overdue", _is_overdue),
         Filter("Damaged", lambda row: row[1].problem and not row[1].has_failed),
         Filter("Cavalcade", lambda row: row[1].job),
-        _chip("No action", facts.Filter.NO_ACTION),
-        _chip("Paused", facts.Filter.PAUSED),
-        _chip("Duplicated", facts.Filter.DUPLICATED),
+        _chip("No action", facts.EventFilter.NO_ACTION),
+        _chip("Paused", facts.EventFilter.PAUSED),
+        _chip("Duplicated", facts.EventFilter.DUPLICATED),
         Filter("Recurring", lambda row: row[1].schedule),
         Filter("One-off", lambda row: not row[1].schedule),
         Filter("Core", lambda row: row[1].hook in CORE_HOOKS),
         Filter("Custom", lambda row: row[1].hook not in CORE_HOOKS),
-        _chip("PHP", facts.Filter.PHP),
-        _chip("URL", facts.Filter.URL),
+        _chip("PHP", facts.EventFilter.PHP),
+        _chip("URL", facts.EventFilter.URL),
     ],
     sort_by="Next run",
 )

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
-from cronloupe_core.cron.arguments import args_summary
-from cronloupe_core.cron.event import Event
-from cronloupe_core.progress import Progress
-from cronloupe_core.running.report import EventRun, RunReport, RunState
-from cronloupe_core.text import byte_size, count, duration
-from cronloupe_core.writing.result import WriteOptions
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import byte_size, count, duration
+from cronloupe_core.model.cron.arguments import args_summary
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.result import WriteOptions
+from cronloupe_core.model.runs import EventRun, RunReport, RunState
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.dialogs import Dialog, Role
-from cronloupe_gui.kit.inspector import Code, Facts, Inspector, Part, Prose, Title
+from cronloupe_gui.kit.inspector import Code, Details, Inspector, Part, Prose, Title
 from cronloupe_gui.kit.messages import Empty, Note
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.table import Table
@@ -94,7 +94,7 @@ def _describe(row: _Row) -> list[Part]:
         ("Duration", _seconds(run) or "Unknown"),
         ("Peak memory", "Unknown" if run.peak_memory is None else byte_size(run.peak_memory)),
     ]
-    parts.append(Facts("", facts))
+    parts.append(Details("", facts))
     if run.output:
         parts.append(Code("Output", run.output))
     else:

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
-from cronloupe_core.cron.event import Event
-from cronloupe_core.progress import Progress
-from cronloupe_core.snapshot import Snapshot
-from cronloupe_core.text import count, printable
-from cronloupe_core.transfer.export import export_csv, export_json, exportable
-from cronloupe_core.transfer.plan import ImportPlan, Incoming, plan_import
-from cronloupe_core.transfer.reading import file_text, read_events
-from cronloupe_core.writing.result import WriteOptions, WriteResult
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import count, printable
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.result import WriteOptions, WriteResult
+from cronloupe_core.model.snapshot import Snapshot
+from cronloupe_core.model.transfer.export import export_csv, export_json, exportable
+from cronloupe_core.model.transfer.plan import ImportPlan, Incoming, plan_import
+from cronloupe_core.model.transfer.reading import file_text, read_events
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.files import save_text
 from cronloupe_gui.kit.widgets import button, column, heading, link_button, row, search_box

@@ -8,17 +8,17 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QTimer
 
-from cronloupe_core.cron.event import Event
-from cronloupe_core.crontrol.plugin_options import has_crontrol, paused_hooks
-from cronloupe_core.crontrol.signed import PHP_HOOK, URL_HOOK, Job, job_of
-from cronloupe_core.profile import Scheduler
-from cronloupe_core.snapshot import Snapshot
+from cronloupe_core.base.profile import Scheduler
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.crontrol.plugin_options import has_crontrol, paused_hooks
+from cronloupe_core.model.crontrol.signed import PHP_HOOK, URL_HOOK, CrontrolJob, job_of
+from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_gui.events import writes
 from cronloupe_gui.events.details import describe_event, describe_selection, describe_site
 from cronloupe_gui.events.form import EventForm, Saved
 from cronloupe_gui.events.form_values import FormStart, Purpose, start_form
 from cronloupe_gui.events.job_form import JobForm
-from cronloupe_gui.events.listing import SPEC, Listing, Row, search_in
+from cronloupe_gui.events.listing import SPEC, EventListing, Row, search_in
 from cronloupe_gui.events.running import RunResults, run_write
 from cronloupe_gui.events.transfer import (
     FILE_KINDS,
@@ -30,13 +30,13 @@ from cronloupe_gui.events.transfer import (
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.files import choose_file
 from cronloupe_gui.kit.inspector import Part
-from cronloupe_gui.kit.jobs import Lane, Latest, one_at_a_time
+from cronloupe_gui.kit.jobs import JobQueue, Latest, one_at_a_time
 from cronloupe_gui.kit.messages import Empty, Note, Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
-from cronloupe_gui.shell.table_view import Action, TableView
-from cronloupe_gui.shell.view import Context
+from cronloupe_gui.shell.table_view import TableView, ViewAction
+from cronloupe_gui.shell.view import ViewContext
 from cronloupe_gui.shell.write import Write
 
 T = TypeVar("T")
@@ -46,11 +46,11 @@ _MOST_LOOKED_AT = 1000
 class EventsView(TableView[Row]):
     title = "Events"
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ViewContext) -> None:
         super().__init__(context, SPEC)
-        self._listings: dict[Session, Listing] = {}
+        self._listings: dict[Session, EventListing] = {}
         self._indexing = Latest(self)
-        self._preparing = Lane()
+        self._preparing = JobQueue()
         self._just_saved: dict[Session, set[Event]] = {}
         self.table.arranged.connect(lambda: QTimer.singleShot(150, self, self._prepare_search))
         for group in self._action_groups():
@@ -58,28 +58,30 @@ class EventsView(TableView[Row]):
                 self.add_action(action)
             self.add_separator()
 
-    def _action_groups(self) -> list[list[Action[Row]]]:
+    def _action_groups(self) -> list[list[ViewAction[Row]]]:
         write, delete_hook = self._writer, self._delete_hook
         return [
             [
-                Action("Add Event…", self._add, "add", ["Ctrl+N"], self._can_add),
+                ViewAction("Add Event…", self._add, "add", ["Ctrl+N"], self._can_add),
                 *(
-                    Action(text, partial(self._add_job, hook), enabled=self._can_sign, rare=True)
+                    ViewAction(
+                        text, partial(self._add_job, hook), enabled=self._can_sign, rare=True
+                    )
                     for text, hook in (("Add PHP Event…", PHP_HOOK), ("Add URL Event…", URL_HOOK))
                 ),
             ],
             [
-                Action("Run Now", write(self._run), "run", ["Ctrl+Return"]),
-                Action(
+                ViewAction("Run Now", write(self._run), "run", ["Ctrl+Return"]),
+                ViewAction(
                     "Edit…", self._edit, "edit", ["Return", "Enter"], _one_per_site, default=True
                 ),
-                Action("Duplicate…", self._duplicate, "", ["Ctrl+D"], _only_one),
+                ViewAction("Duplicate…", self._duplicate, "", ["Ctrl+D"], _only_one),
             ],
             [
-                Action("Pause", write(writes.pause), enabled=partial(_any_paused, False)),
-                Action("Resume", write(writes.resume), enabled=partial(_any_paused, True)),
+                ViewAction("Pause", write(writes.pause), enabled=partial(_any_paused, False)),
+                ViewAction("Resume", write(writes.resume), enabled=partial(_any_paused, True)),
                 *(
-                    Action(
+                    ViewAction(
                         f"{verb} Hook in WP Crontrol",
                         write(partial(writes.toggle_hook, paused)),
                         enabled=partial(_can_toggle_hook, paused),
@@ -89,17 +91,17 @@ class EventsView(TableView[Row]):
                 ),
             ],
             [
-                Action("Delete…", write(writes.delete), "delete", ["Del", "Backspace"]),
-                Action(
+                ViewAction("Delete…", write(writes.delete), "delete", ["Del", "Backspace"]),
+                ViewAction(
                     "Delete All of This Hook…", write(delete_hook), "", ["Shift+Del"], _only_one
                 ),
             ],
             [
-                Action("Copy to Sites…", self._copy, enabled=self._can_copy, writes=False),
-                Action(
+                ViewAction("Copy to Sites…", self._copy, enabled=self._can_copy, writes=False),
+                ViewAction(
                     "Export Listed Events…", self._export, "", ["Ctrl+E"], self._can_export, False
                 ),
-                Action("Import Events…", self._import, enabled=self._can_add),
+                ViewAction("Import Events…", self._import, enabled=self._can_add),
             ],
         ]
 
@@ -122,15 +124,15 @@ class EventsView(TableView[Row]):
     def forget_rows(self) -> None:
         self._keep_only({})
 
-    def _listing(self, session: Session, snapshot: Snapshot) -> Listing:
+    def _listing(self, session: Session, snapshot: Snapshot) -> EventListing:
         listing = self._listings.get(session)
         if listing is None or listing.opener is not session.opener:
-            return Listing(session, snapshot)
+            return EventListing(session, snapshot)
         if listing.snapshot is not snapshot:
             listing.update(snapshot)
         return listing
 
-    def _keep_only(self, listings: dict[Session, Listing]) -> None:
+    def _keep_only(self, listings: dict[Session, EventListing]) -> None:
         for dropped in {*self._listings.values()} - {*listings.values()}:
             dropped.rows = []  # They point back at it, and would keep its events alive.
         self._listings = listings
@@ -146,7 +148,7 @@ class EventsView(TableView[Row]):
             return describe_site(listings[0])
         return super().describe_many(rows)
 
-    def _empty_state(self, listings: list[Listing]) -> Empty:
+    def _empty_state(self, listings: list[EventListing]) -> Empty:
         for listing in listings:
             if error := listing.snapshot.row_error:
                 repair = Offer("Repair in Health", partial(self.context.open_view, "Health"))
@@ -175,7 +177,7 @@ class EventsView(TableView[Row]):
 
         self._indexing.submit(prepare, lambda _: None)
 
-    def _check_hashes(self, listing: Listing) -> None:
+    def _check_hashes(self, listing: EventListing) -> None:
         def done(forged: list[Event] | None) -> None:
             if forged is not None:
                 listing.forged = forged
@@ -205,7 +207,7 @@ class EventsView(TableView[Row]):
     def _delete_hook(self, rows: list[Row]) -> Write[Any]:
         return writes.delete_hook(list(self._listings.values()), rows)
 
-    def _writable(self) -> list[Listing]:
+    def _writable(self) -> list[EventListing]:
         listings = self._listings.values()
         return [each for each in listings if each.session.writable and not each.snapshot.row_error]
 
@@ -222,7 +224,7 @@ class EventsView(TableView[Row]):
         )
 
     def _add_job(self, hook: str, _: object) -> None:
-        self._open_form(Purpose.ADD, dict.fromkeys(self._writable()), Job(hook, ""))
+        self._open_form(Purpose.ADD, dict.fromkeys(self._writable()), CrontrolJob(hook, ""))
 
     def _edit(self, rows: list[Row]) -> None:
         job = job_of(rows[0][1]) if len(rows) == 1 else None
@@ -232,7 +234,10 @@ class EventsView(TableView[Row]):
         self._open_form(Purpose.DUPLICATE, dict(rows))
 
     def _open_form(
-        self, purpose: Purpose, events: Mapping[Listing, Event | None], job: Job | None = None
+        self,
+        purpose: Purpose,
+        events: Mapping[EventListing, Event | None],
+        job: CrontrolJob | None = None,
     ) -> None:
         def show(start: FormStart) -> None:
             parts = (self, self.context.writes, start, self._saved)
@@ -277,7 +282,7 @@ class EventsView(TableView[Row]):
         self.show_sessions()
 
 
-def _notes(listings: list[Listing], has_rows: bool) -> list[Note]:
+def _notes(listings: list[EventListing], has_rows: bool) -> list[Note]:
     unreadable = [each.session for each in listings if not each.snapshot.knows_events]
     notes = []
     if unreadable and has_rows:

@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from cronloupe_core.cron.core_hooks import deletion_warnings
-from cronloupe_core.cron.edits import DeleteEvents, DeleteHook, Edit, described
-from cronloupe_core.cron.event import Event
-from cronloupe_core.cron.pause import PauseEvents, ResumeEvents
-from cronloupe_core.crontrol.facts import Pause
-from cronloupe_core.crontrol.plugin_options import hook_pause
-from cronloupe_core.errors import Refused
-from cronloupe_core.text import printable
-from cronloupe_core.writing.result import WriteResult
-from cronloupe_gui.events.listing import Listing, Row
+from cronloupe_core.base.errors import Refused
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.cron.core_hooks import deletion_warnings
+from cronloupe_core.model.cron.edits import DeleteEvents, DeleteHook, Edit, described
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.pause import PauseEvents, ResumeEvents
+from cronloupe_core.model.crontrol.facts import Pause
+from cronloupe_core.model.crontrol.plugin_options import hook_pause
+from cronloupe_core.model.result import WriteResult
+from cronloupe_gui.events.listing import EventListing, Row
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.write import Preview, Task, Write, edit_write
 
@@ -75,7 +75,7 @@ def delete(rows: list[Row]) -> Write[WriteResult]:
     return _deletion(chosen, {session: DeleteEvents(events) for session, events in chosen.items()})
 
 
-def delete_hook(listings: list[Listing], rows: list[Row]) -> Write[WriteResult]:
+def delete_hook(listings: list[EventListing], rows: list[Row]) -> Write[WriteResult]:
     hook = rows[0][1].hook
     everywhere = chain.from_iterable(listing.rows for listing in listings)
     chosen = chosen_events(row for row in everywhere if row[1].hook == hook)

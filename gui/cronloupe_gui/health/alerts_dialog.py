@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QSystemTrayIcon, QWidget
 
-from cronloupe_core.health.webhook import Webhook, forget_webhook, saved_webhook
+from cronloupe_core.operations.health.webhook import Webhook, forget_webhook, saved_webhook
 from cronloupe_gui.health.alert_settings import alert_settings
 from cronloupe_gui.kit.dialogs import Dialog, Role
-from cronloupe_gui.kit.jobs import Lane
+from cronloupe_gui.kit.jobs import JobQueue
 from cronloupe_gui.kit.messages import Note, Notices
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading, row
@@ -14,7 +14,7 @@ from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading, r
 class AlertsDialog(Dialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, "Alerts")
-        self._lane = Lane()
+        self._lane = JobQueue()
         self._had_webhook = alert_settings.has_webhook
         self.notify = QCheckBox("Show a desktop notification")
         self.keep_watching = QCheckBox("Keep watching from the tray when the window is closed")

@@ -1,6 +1,6 @@
 """A site's health as an icon and a few words."""
 
-from cronloupe_core.health.finding import Report, Severity
+from cronloupe_core.model.health.finding import Report, Severity
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QFrame
 
-from cronloupe_core.health.finding import Finding
+from cronloupe_core.model.health.finding import Finding
 from cronloupe_gui.health.badge import SEVERITY_TONES
 from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.pill import Pill, PillLabel

@@ -7,13 +7,13 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from cronloupe_core.cron.edits import described
-from cronloupe_core.health.edits import PUBLISH_HOOK
-from cronloupe_core.health.finding import EditFix, Finding, Fix, ReleaseFix
-from cronloupe_core.progress import Progress
-from cronloupe_core.running.report import RunReport
-from cronloupe_core.text import count
-from cronloupe_core.writing.result import WriteOptions, WriteResult
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import count
+from cronloupe_core.model.cron.edits import described
+from cronloupe_core.model.health.edits import PUBLISH_HOOK
+from cronloupe_core.model.health.finding import EditFix, Finding, Fix, ReleaseFix
+from cronloupe_core.model.result import WriteOptions, WriteResult
+from cronloupe_core.model.runs import RunReport
 from cronloupe_gui.events.running import Reports, run_write
 from cronloupe_gui.locks.releasing import preview_release, release_on
 from cronloupe_gui.shell.session import Session

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication, QWidget
 
-from cronloupe_core.health.system_cron import AFTERWARDS, CronLine, system_cron_lines
-from cronloupe_core.progress import Progress
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.model.health.system_cron import AFTERWARDS, CronLine, system_cron_lines
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.inspector import code_box
 from cronloupe_gui.kit.jobs import expected
@@ -18,7 +18,7 @@ from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading, l
 from cronloupe_gui.shell.session import Session
 
 if TYPE_CHECKING:
-    from cronloupe_core.health.spawn import SpawnTest
+    from cronloupe_core.operations.health.spawn import SpawnTest
     from cronloupe_core.site import Site
 
 
@@ -92,6 +92,6 @@ def _cron_lines(site: Site, _: Progress) -> list[CronLine]:
 
 
 def _test(site: Site, progress: Progress) -> SpawnTest:
-    from cronloupe_core.health.spawn import check_spawning
+    from cronloupe_core.operations.health.spawn import check_spawning
 
     return check_spawning(site, site.snapshot(), progress)

@@ -7,16 +7,16 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
 
-from cronloupe_core.errors import Cancelled, StoreFailure
-from cronloupe_core.health.alerts import Alarm, Alert, failure_report
-from cronloupe_core.health.finding import Report
-from cronloupe_core.health.webhook import VARIABLE, Webhook, saved_webhook
-from cronloupe_core.profile import Profile
-from cronloupe_core.text import count
+from cronloupe_core.base.errors import Cancelled, StoreFailure
+from cronloupe_core.base.profile import Profile
+from cronloupe_core.base.text import count
+from cronloupe_core.model.health.finding import Report
+from cronloupe_core.operations.health.alerts import Alarm, Alert, failure_report
+from cronloupe_core.operations.health.webhook import VARIABLE, Webhook, saved_webhook
 from cronloupe_gui.health.alert_settings import alert_settings
 from cronloupe_gui.health.alerts_dialog import AlertsDialog
 from cronloupe_gui.kit.icons import app_icon
-from cronloupe_gui.kit.jobs import Lane, expected
+from cronloupe_gui.kit.jobs import JobQueue, expected
 from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.menus import add_item
@@ -35,7 +35,7 @@ class Tray(QObject):
         super().__init__(window)
         self._window = window
         # Apart, so that a silent webhook holds up no notification.
-        self.desktop_lane, self.webhook_lane = Lane(), Lane()
+        self.desktop_lane, self.webhook_lane = JobQueue(), JobQueue()
         self._posting: set[Session] = set()
         self._unhealthy: set[Session] = set()
         self._untold: dict[Session, Alert] = {}

@@ -12,8 +12,8 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QScrollArea, QStackedWidget
 
-from cronloupe_core.health.finding import Finding, Severity
-from cronloupe_core.text import count
+from cronloupe_core.base.text import count
+from cronloupe_core.model.health.finding import Finding, Severity
 from cronloupe_gui.events.running import RunResults
 from cronloupe_gui.events.view import EventsView
 from cronloupe_gui.health.alerts_dialog import AlertsDialog
@@ -28,7 +28,7 @@ from cronloupe_gui.kit.widgets import STRETCH, action_button, column, discard, f
 from cronloupe_gui.locks.view import LocksView
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
-from cronloupe_gui.shell.view import Context, View
+from cronloupe_gui.shell.view import View, ViewContext
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -43,7 +43,7 @@ _Key = tuple[Session, str, int, Severity, tuple[str, ...], bool]
 class HealthView(View):
     title = "Health"
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ViewContext) -> None:
         super().__init__(context)
         self.cards: dict[_Key, Card] = {}
         self._shown_for: Sequence[Session] = ()
@@ -219,7 +219,7 @@ class HealthView(View):
 
     def _ignore(self, session: Session, finding_id: str, ignored: bool) -> None:
         def save(site: Site, _: object) -> None:
-            from cronloupe_core.health.checker import set_ignored
+            from cronloupe_core.operations.health.checker import set_ignored
 
             set_ignored(site.reader, finding_id, ignored)
 

@@ -9,9 +9,9 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QBrush, QFont, QPainter
 from PySide6.QtWidgets import QWidget
 
-from cronloupe_core.store.runs import Run
-from cronloupe_core.store.sightings import Gap
-from cronloupe_core.text import count, duration, printable
+from cronloupe_core.base.text import count, duration, printable
+from cronloupe_core.model.history.observation import Gap
+from cronloupe_core.model.history.run import Run
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.theme import Tone, colour, ink, scaled_font, theme
 

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from cronloupe_core.history.details import record_steps
-from cronloupe_core.history.records import Kind, Record, lateness_text, seconds_text
-from cronloupe_core.running.report import RunState
-from cronloupe_core.store.journal import Journal, JournalEntry
-from cronloupe_core.store.runs import Run
-from cronloupe_core.store.sightings import Gap, Vanished
+from cronloupe_core.model.history.details import record_steps
+from cronloupe_core.model.history.journal_entry import JournalEntry
+from cronloupe_core.model.history.observation import Gap, Vanished
+from cronloupe_core.model.history.records import Record, RecordKind, lateness_text, seconds_text
+from cronloupe_core.model.history.run import Run
+from cronloupe_core.model.runs import RunState
+from cronloupe_core.store.journal import Journal
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
-from cronloupe_gui.kit.inspector import Facts, Part, Prose, Title
+from cronloupe_gui.kit.inspector import Details, Part, Prose, Title
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
@@ -20,11 +21,11 @@ from cronloupe_gui.shell.table_view import SITE_COLUMN
 
 _MOST_STEPS = 20
 _PILLS = {
-    Kind.CHANGE: Pill("Change", Tone.INFO, "edit"),
-    Kind.RUN: Pill("Run", Tone.GOOD, "run"),
-    Kind.OBSERVED: Pill("Observed", Tone.MUTED, "clock"),
-    Kind.VANISHED: Pill("Vanished", Tone.WARNING),
-    Kind.GAP: Pill("Gap", Tone.MUTED, "unknown"),
+    RecordKind.CHANGE: Pill("Change", Tone.INFO, "edit"),
+    RecordKind.RUN: Pill("Run", Tone.GOOD, "run"),
+    RecordKind.OBSERVED: Pill("Observed", Tone.MUTED, "clock"),
+    RecordKind.VANISHED: Pill("Vanished", Tone.WARNING),
+    RecordKind.GAP: Pill("Gap", Tone.MUTED, "unknown"),
 }
 _OBSERVED = (
     "The event was due, and had left its place at the next look. So the time is a range, and the "
@@ -37,7 +38,7 @@ _VANISHED = (
 _GAP = "Cronloupe was closed, or could not reach the site. Runs in this time may be missing."
 
 
-class Row(NamedTuple):
+class HistoryRow(NamedTuple):
     session: Session
     record: Record
     journal: Journal
@@ -46,23 +47,23 @@ class Row(NamedTuple):
         return clock.exact(int(time), self.session.zone)
 
 
-def _pill(row: Row) -> Pill:
+def _pill(row: HistoryRow) -> Pill:
     source = row.record.source
     has_failed = isinstance(source, Run) and source.state == RunState.FAILED
     return Pill("Run", Tone.BAD) if has_failed else _PILLS[row.record.kind]
 
 
-def _time(row: Row) -> str:
+def _time(row: HistoryRow) -> str:
     snapshot = row.session.snapshot
     return clock.short(row.record.time, row.session.zone, snapshot.taken if snapshot else 0)
 
 
-def _key(row: Row) -> tuple[object, ...]:
+def _key(row: HistoryRow) -> tuple[object, ...]:
     record = row.record
     return row.session, record.id or record.source
 
 
-SPEC: TableSpec[Row] = TableSpec(
+SPEC: TableSpec[HistoryRow] = TableSpec(
     "record",
     [
         Column(
@@ -76,37 +77,37 @@ SPEC: TableSpec[Row] = TableSpec(
     ],
     _key,
     [
-        Filter("Changes", lambda row: row.record.kind is Kind.CHANGE),
-        Filter("Run from here", lambda row: row.record.kind is Kind.RUN),
-        Filter("Observed", lambda row: row.record.kind is Kind.OBSERVED),
-        Filter("Vanished", lambda row: row.record.kind is Kind.VANISHED),
-        Filter("Gaps", lambda row: row.record.kind is Kind.GAP),
+        Filter("Changes", lambda row: row.record.kind is RecordKind.CHANGE),
+        Filter("Run from here", lambda row: row.record.kind is RecordKind.RUN),
+        Filter("Observed", lambda row: row.record.kind is RecordKind.OBSERVED),
+        Filter("Vanished", lambda row: row.record.kind is RecordKind.VANISHED),
+        Filter("Gaps", lambda row: row.record.kind is RecordKind.GAP),
     ],
     sort_by="Time",
     descending=True,
 )
 
 
-def describe_record(row: Row) -> Iterator[Part]:
+def describe_record(row: HistoryRow) -> Iterator[Part]:
     record, source = row.record, row.record.source
     yield Title(record.summary, [_pill(row)])
     match source:
         case JournalEntry():
             facts = [("When", row.exact(source.time)), ("Who", source.who)]
-            yield Facts("", [*facts, ("Result", record.result), ("Number", record.id)])
+            yield Details("", [*facts, ("Result", record.result), ("Number", record.id)])
         case Run():
-            yield Facts("", _run_facts(row, source))
+            yield Details("", _run_facts(row, source))
             if note := source.detail if source.is_exact else _OBSERVED:
                 yield Prose("", note, Tone.MUTED)
         case Vanished() | Gap():
-            yield Facts("", [("From", row.exact(source.since)), ("To", row.exact(source.time))])
+            yield Details("", [("From", row.exact(source.since)), ("To", row.exact(source.time))])
             yield Prose("", _GAP if isinstance(source, Gap) else _VANISHED, Tone.MUTED)
     steps = list(islice(record_steps(record, row.journal, row.exact), _MOST_STEPS + 1))
     for heading, side in zip(("Before", "After"), zip(*steps, strict=True), strict=False):
         yield Prose(heading, _lines(side))
 
 
-def _run_facts(row: Row, run: Run) -> list[tuple[str, str]]:
+def _run_facts(row: HistoryRow, run: Run) -> list[tuple[str, str]]:
     if run.is_logged:
         return [("Ended", row.exact(run.time)), ("Result", run.state)]
     began = [("Began", row.exact(run.time)), ("Result", run.state)]

@@ -9,27 +9,29 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QInputDialog
 
-from cronloupe_core.cron.edits import described
-from cronloupe_core.cron.event import Event
-from cronloupe_core.errors import CronloupeError
-from cronloupe_core.history.records import read_records, timed_runs
-from cronloupe_core.history.restore import Restore
-from cronloupe_core.store.journal import JournalEntry
+from cronloupe_core.base.errors import CronloupeError
+from cronloupe_core.model.cron.edits import described
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.history.journal_entry import JournalEntry
+from cronloupe_core.model.history.observation import Gap, Vanished
+from cronloupe_core.model.history.records import timed_runs
+from cronloupe_core.model.history.restore import Restore
+from cronloupe_core.model.history.run import Run
+from cronloupe_core.model.result import WriteResult
+from cronloupe_core.operations.history import read_records
+from cronloupe_core.store.observations import ObservationLog
 from cronloupe_core.store.retention import MAX_DAYS, keep_days, kept_days
-from cronloupe_core.store.runs import Run
-from cronloupe_core.store.sightings import Gap, Sightings, Vanished
-from cronloupe_core.writing.result import WriteResult
 from cronloupe_gui.history.chart import MOST_RUNS, Lateness, LatenessChart
-from cronloupe_gui.history.rows import SPEC, Row, describe_record
+from cronloupe_gui.history.rows import SPEC, HistoryRow, describe_record
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.inspector import Part
-from cronloupe_gui.kit.jobs import Lane, Latest, expected
+from cronloupe_gui.kit.jobs import JobQueue, Latest, expected
 from cronloupe_gui.kit.messages import Empty, Note
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.table_view import Action, TableView
-from cronloupe_gui.shell.view import Context
+from cronloupe_gui.shell.table_view import TableView, ViewAction
+from cronloupe_gui.shell.view import ViewContext
 from cronloupe_gui.shell.write import Write, edit_write, undo_write
 
 if TYPE_CHECKING:
@@ -44,23 +46,23 @@ _EMPTY = Empty(
 )
 
 
-class HistoryView(TableView[Row]):
+class HistoryView(TableView[HistoryRow]):
     title = "History"
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ViewContext) -> None:
         super().__init__(context, SPEC)
         self.chart = LatenessChart()
         if layout := self.table.layout():
             layout.addWidget(self.chart)
-        self._rows: dict[Session, list[Row]] = {}
+        self._rows: dict[Session, list[HistoryRow]] = {}
         self._read_for: dict[Session, object] = {}
         self._described: tuple[object, Sequence[Part]] = (None, ())
-        self._charting, self._lane = Latest(self), Lane()
+        self._charting, self._lane = Latest(self), JobQueue()
         self.table.selection_changed.connect(self._chart_selection)
-        actions: list[Action[Row]] = [
-            Action("Undo Change…", self._undo, "undo", enabled=_can_undo),
-            Action("Restore…", self._restore, "history", enabled=_can_restore),
-            Action("Keep History For…", self._ask_days, enabled=lambda _: True, writes=False),
+        actions: list[ViewAction[HistoryRow]] = [
+            ViewAction("Undo Change…", self._undo, "undo", enabled=_can_undo),
+            ViewAction("Restore…", self._restore, "history", enabled=_can_restore),
+            ViewAction("Keep History For…", self._ask_days, enabled=lambda _: True, writes=False),
         ]
         for action in actions:
             self.add_action(action)
@@ -76,7 +78,7 @@ class HistoryView(TableView[Row]):
         if set(before) != set(sessions):
             self._list()
 
-    def describe(self, row: Row) -> Sequence[Part]:
+    def describe(self, row: HistoryRow) -> Sequence[Part]:
         """An entry can hold 50,000 events, and does not change from one second to the next."""
         key, parts = self._described
         if key != (row.record, clock.display):
@@ -87,7 +89,7 @@ class HistoryView(TableView[Row]):
             self._described = ((row.record, clock.display), parts)
         return parts
 
-    def _arrived(self, session: Session, rows: list[Row]) -> None:
+    def _arrived(self, session: Session, rows: list[HistoryRow]) -> None:
         if session in self.sessions:
             self._rows[session] = rows
             self.table.notices.show_notes([])
@@ -107,17 +109,17 @@ class HistoryView(TableView[Row]):
         rows = self._rows.get(row.session, []) if row else []
         self._charting.submit(lambda: row and _lateness(row, rows), self.chart.show_lateness)
 
-    def _undo(self, rows: list[Row]) -> None:
+    def _undo(self, rows: list[HistoryRow]) -> None:
         session, record, _ = rows[0]
         entries = [(session, int(record.id))]
         self.context.writes.start(undo_write(f"“{record.summary}”", entries, ask=True))
 
-    def _restore(self, rows: list[Row]) -> None:
+    def _restore(self, rows: list[HistoryRow]) -> None:
         def build(_: object) -> Write[WriteResult]:
             events: dict[Session, list[Event]] = {}
             for session, record, journal in sorted(rows, key=lambda row: row.record.time):
                 if isinstance(record.source, Vanished):
-                    vanished = Sightings(journal.site).events_of(record.source)
+                    vanished = ObservationLog(journal.site).events_of(record.source)
                     events.setdefault(session, []).extend(vanished)
             what = described(list(chain.from_iterable(events.values())))
             edits = {session: Restore(found) for session, found in events.items()}
@@ -125,7 +127,7 @@ class HistoryView(TableView[Row]):
 
         self._lane.submit(self, build, self.context.writes.start, partial(show_error, self))
 
-    def _ask_days(self, _: list[Row]) -> None:
+    def _ask_days(self, _: list[HistoryRow]) -> None:
         failed = partial(show_error, self)
 
         def ask(days: int) -> None:
@@ -143,12 +145,14 @@ class HistoryView(TableView[Row]):
         self._lane.submit(self, lambda _: kept_days(), ask, failed)
 
 
-def _read(session: Session, site: Site, _: object) -> list[Row]:
+def _read(session: Session, site: Site, _: object) -> list[HistoryRow]:
     journal = site.reader.journal
-    return [Row(session, record, journal) for record in read_records(journal, _MOST_RUNS_LISTED)]
+    return [
+        HistoryRow(session, record, journal) for record in read_records(journal, _MOST_RUNS_LISTED)
+    ]
 
 
-def _lateness(row: Row, rows: list[Row]) -> Lateness | None:
+def _lateness(row: HistoryRow, rows: list[HistoryRow]) -> Lateness | None:
     if not isinstance(run := row.record.source, Run):
         return None
     runs = timed_runs((each.record for each in rows), run.hook)[-MOST_RUNS:]
@@ -156,10 +160,10 @@ def _lateness(row: Row, rows: list[Row]) -> Lateness | None:
     return Lateness(run.hook, runs, gaps, row.session.zone) if runs else None
 
 
-def _can_undo(rows: list[Row]) -> bool:
+def _can_undo(rows: list[HistoryRow]) -> bool:
     source = rows[0].record.source if len(rows) == 1 else None
     return isinstance(source, JournalEntry) and source.can_undo
 
 
-def _can_restore(rows: list[Row]) -> bool:
+def _can_restore(rows: list[HistoryRow]) -> bool:
     return any(isinstance(row.record.source, Vanished) for row in rows[:100])

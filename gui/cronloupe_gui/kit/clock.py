@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from PySide6.QtCore import QObject, Signal
 
-from cronloupe_core.text import duration
+from cronloupe_core.base.text import duration
 from cronloupe_gui.kit.settings import recall, remember
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

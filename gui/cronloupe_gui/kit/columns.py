@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
-from cronloupe_core.text import printable
-from cronloupe_core.transfer.cells import guarded
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.transfer.cells import guarded
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 
@@ -48,7 +48,9 @@ class TableSpec(Generic[R]):
     filters: Sequence[Filter[R]] = ()
     sort_by: str = ""  # A column's title. Empty: the order given.
     descending: bool = False
-    kin: Callable[[R], Hashable] | None = None  # Finds a lone selected row whose key has changed.
+    loose_key: Callable[[R], Hashable] | None = (
+        None  # Finds a lone selected row whose key has changed.
+    )
 
 
 def text_search(rows: Sequence[R], columns: Sequence[Column[R]]) -> Search:
@@ -80,8 +82,8 @@ def find_again(spec: TableSpec[R], wanted: Sequence[R], rows: Sequence[R]) -> li
     found = _positions(id, wanted, rows)
     if len(found) != len(wanted):
         found = _positions(spec.key, wanted, rows)
-    if not found and spec.kin and len(wanted) == 1:
-        found = _positions(spec.kin, wanted, rows)
+    if not found and spec.loose_key and len(wanted) == 1:
+        found = _positions(spec.loose_key, wanted, rows)
         found = found if len(found) == 1 else []
     members = set(found)
     starts = [at for at in found if at - 1 not in members]

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QListWidget, QPushButton, QWidget
 
-from cronloupe_core.text import printable
+from cronloupe_core.base.text import printable
 from cronloupe_gui.kit.icons import IconLabel
 from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.kit.messages import Note, Notice, Offer

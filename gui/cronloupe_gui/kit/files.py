@@ -6,9 +6,9 @@ from pathlib import Path
 from PySide6.QtCore import QDir, Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from cronloupe_core.errors import InvalidInput
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.text import printable
 from cronloupe_core.store.files import replace_file
-from cronloupe_core.text import printable
 
 
 def choose_file(

@@ -25,7 +25,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
-from cronloupe_core.text import printable
+from cronloupe_core.base.text import printable
 from cronloupe_gui.kit.columns import Column, R, TableSpec
 from cronloupe_gui.kit.jobs import every
 from cronloupe_gui.kit.pill import Pill, paint_pill

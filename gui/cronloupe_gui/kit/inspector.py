@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from cronloupe_core.text import printable
+from cronloupe_core.base.text import printable
 from cronloupe_gui.kit.messages import Note, Notice
 from cronloupe_gui.kit.pill import Pill, PillLabel
 from cronloupe_gui.kit.theme import Tone, code_font, scaled_font
@@ -45,7 +45,7 @@ class Title:
 
 
 @dataclass(frozen=True)
-class Facts:
+class Details:
     heading: str
     pairs: Sequence[tuple[str, str]]
 
@@ -69,7 +69,7 @@ class Tree:
     nodes: Sequence[Node]
 
 
-Part = Title | Note | Facts | Prose | Code | Tree
+Part = Title | Note | Details | Prose | Code | Tree
 
 
 class Inspector(QScrollArea):
@@ -103,7 +103,7 @@ class Inspector(QScrollArea):
 
 
 def _update(widget: QWidget, old: Part, new: Part) -> bool:
-    if not (isinstance(old, Facts) and isinstance(new, Facts)) or old.heading != new.heading:
+    if not (isinstance(old, Details) and isinstance(new, Details)) or old.heading != new.heading:
         return False
     if _shape(old) != _shape(new):
         return False
@@ -113,7 +113,7 @@ def _update(widget: QWidget, old: Part, new: Part) -> bool:
     return True
 
 
-def _shape(part: Facts) -> list[tuple[str, bool]]:
+def _shape(part: Details) -> list[tuple[str, bool]]:
     """Each name, and whether its value is a hash or an address that needs the whole width."""
     return [(name, len(value) > 24 and " " not in value) for name, value in part.pairs]
 
@@ -132,7 +132,7 @@ def _build(part: Part) -> QWidget:
             title = Paragraph(printable(part.text))
             title.setFont(scaled_font(1.1, QFont.Weight.DemiBold))
             return _wrap(column(title, row(*map(PillLabel, part.pills), STRETCH, spacing=4)))
-        case Facts():
+        case Details():
             body = _facts(part)
         case Prose():
             body = Paragraph(_printable_lines(part.text), part.tone)
@@ -148,7 +148,7 @@ def _build(part: Part) -> QWidget:
     return _wrap(column(label, body, spacing=7))
 
 
-def _facts(part: Facts) -> QWidget:
+def _facts(part: Details) -> QWidget:
     grid = QGridLayout()
     grid.setContentsMargins(0, 0, 0, 0)
     grid.setVerticalSpacing(6)

@@ -12,8 +12,8 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from shiboken6 import isValid
 
-from cronloupe_core.errors import Cancelled, CronloupeError
-from cronloupe_core.progress import Progress
+from cronloupe_core.base.errors import Cancelled, CronloupeError
+from cronloupe_core.base.progress import Progress
 
 T = TypeVar("T")
 
@@ -89,7 +89,7 @@ def _starter() -> SimpleQueue[threading.Thread]:
     return waiting
 
 
-class Lane:
+class JobQueue:
     """A serial queue. Its thread lives only while there is work, and never delays quitting."""
 
     def __init__(self) -> None:
@@ -155,7 +155,7 @@ class Latest:
 
     def __init__(self, owner: QObject) -> None:
         self._owner = owner
-        self._lane = Lane()
+        self._lane = JobQueue()
         self._newest: object = None
 
     @property

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QWidget
 
-from cronloupe_core.errors import CronloupeError
+from cronloupe_core.base.errors import CronloupeError
 from cronloupe_gui.kit.icons import IconLabel
 from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.kit.pill import TONE_ICONS

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QObject, Signal
 
-from cronloupe_core.cron.masking import masked
+from cronloupe_core.model.cron.masking import masked
 from cronloupe_gui.kit.messages import Note, Offer
 from cronloupe_gui.kit.theme import Tone
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QStackedWidget, QWidget
 
-from cronloupe_core.text import count
+from cronloupe_core.base.text import count
 from cronloupe_gui.kit.chips import Chips
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.columns import (

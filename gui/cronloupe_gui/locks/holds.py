@@ -9,11 +9,11 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 from shiboken6 import isValid
 
-from cronloupe_core.errors import Cancelled, CronloupeError, InvalidInput, NeedsForce, Refused
-from cronloupe_core.locks.cron_lock import NAME as CRON_LOCK_NAME
-from cronloupe_core.locks.durations import parse_duration
-from cronloupe_core.locks.lock import Lock
-from cronloupe_core.text import duration, printable
+from cronloupe_core.base.durations import parse_duration
+from cronloupe_core.base.errors import Cancelled, CronloupeError, InvalidInput, NeedsForce, Refused
+from cronloupe_core.base.text import duration, printable
+from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
+from cronloupe_core.model.locks.lock import Lock
 from cronloupe_core.writing.told import Told
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.jobs import every
@@ -25,7 +25,7 @@ from cronloupe_gui.shell.write import Task, Write
 from cronloupe_gui.shell.writes import Writes
 
 if TYPE_CHECKING:
-    from cronloupe_core.locks.hold import Hold
+    from cronloupe_core.operations.locks.hold import Hold
     from cronloupe_core.site import Site
 
 _BEAT_MILLISECONDS = 5000
@@ -126,7 +126,7 @@ class HoldDialog(Dialog):
         keeper, session, started = self._keeper, self._session, []
 
         def work(site: Site, *_: object) -> Told:
-            from cronloupe_core.locks.hold import Hold
+            from cronloupe_core.operations.locks.hold import Hold
 
             hold = Hold(site, name, seconds, force)
             entry_id = hold.start()

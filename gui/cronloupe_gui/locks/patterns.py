@@ -4,12 +4,17 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QListWidget, QWidget
 
-from cronloupe_core.errors import InvalidInput
-from cronloupe_core.locks.catalogue import Catalogue, check_pattern, load_catalogue, save_patterns
-from cronloupe_core.locks.durations import parse_duration
-from cronloupe_core.locks.kind import Kind
+from cronloupe_core.base.durations import parse_duration
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.model.locks.catalogue import (
+    Catalogue,
+    check_pattern,
+    load_catalogue,
+    save_patterns,
+)
+from cronloupe_core.model.locks.kind import LockKind
 from cronloupe_gui.kit.dialogs import Dialog, Role
-from cronloupe_gui.kit.jobs import Lane
+from cronloupe_gui.kit.jobs import JobQueue
 from cronloupe_gui.kit.messages import Note, Notices
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import (
@@ -29,7 +34,7 @@ _VALUES = {
     "token": "A token with expires_at",
 }
 _RELEASES = {"delete": "Deleting the row", "set": "Setting it to its free value"}
-_NEW = Kind("", "", lifetime=3600)
+_NEW = LockKind("", "", lifetime=3600)
 
 
 def _choices(labels: dict[str, str]) -> QComboBox:
@@ -57,10 +62,10 @@ class PatternsDialog(Dialog):
 
     def __init__(self, parent: QWidget, suggested: str = "") -> None:
         super().__init__(parent, "Lock Patterns")
-        self.kinds: list[Kind] = []
+        self.kinds: list[LockKind] = []
         self._suggested = suggested
         self._editing = -1
-        self._lane = Lane()
+        self._lane = JobQueue()
         self.list = QListWidget()
         self.list.setAccessibleName("Patterns")
         self.list.setFixedWidth(190)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from cronloupe_core.errors import CacheInTheWay
-from cronloupe_core.locks.lock import Lock, LockState
-from cronloupe_core.text import count, printable
+from cronloupe_core.base.errors import CacheInTheWay
+from cronloupe_core.base.text import count, printable
+from cronloupe_core.model.locks.lock import Lock, LockState
 from cronloupe_core.writing.told import Told
 from cronloupe_gui.shell.write import Preview
 

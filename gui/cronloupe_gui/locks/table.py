@@ -3,11 +3,11 @@
 import math
 from typing import NamedTuple
 
-from cronloupe_core.locks.lock import Lock, LockState
-from cronloupe_core.text import duration, printable, relative, to_text
+from cronloupe_core.base.text import duration, printable, relative, to_text
+from cronloupe_core.model.locks.lock import Lock, LockState
 from cronloupe_gui.kit.clock import brief, calm, clock
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
-from cronloupe_gui.kit.inspector import Code, Facts, Part, Prose, Title
+from cronloupe_gui.kit.inspector import Code, Details, Part, Prose, Title
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
@@ -21,25 +21,25 @@ _PILLS = {
 _BEATING = Pill("Heartbeat", Tone.GOOD, "health")
 
 
-class Row(NamedTuple):
+class LockRow(NamedTuple):
     session: Session
     lock: Lock
     last_beat: float | None = None
 
 
-def _state(row: Row) -> Pill:
+def _state(row: LockRow) -> Pill:
     return _BEATING if row.last_beat else _PILLS[row.lock.state]
 
 
-def _age(row: Row) -> str:
+def _age(row: LockRow) -> str:
     return brief(duration(max(row.session.now() - row.lock.taken, 0))) if row.lock.taken else "—"
 
 
-def _expires(row: Row) -> str:
+def _expires(row: LockRow) -> str:
     return brief(relative(row.lock.expires - row.session.now())) if row.lock.expires else "—"
 
 
-SPEC = TableSpec[Row](
+SPEC = TableSpec[LockRow](
     "lock",
     [
         Column("State", _state, 104, lambda row: list(_PILLS).index(row.lock.state)),
@@ -59,7 +59,7 @@ SPEC = TableSpec[Row](
 )
 
 
-def lock_parts(row: Row) -> list[Part]:
+def lock_parts(row: LockRow) -> list[Part]:
     lock, zone = row.lock, row.session.zone
     facts = [("Owner", lock.owner), ("Blocks", lock.blocks)]
     if lock.taken:
@@ -73,7 +73,7 @@ def lock_parts(row: Row) -> list[Part]:
         facts.append(("Heartbeat", f"Expiry moved {relative(row.last_beat - row.session.now())}"))
     return [
         Title(lock.name, [_PILLS[lock.state], *([_BEATING] if row.last_beat else [])]),
-        Facts("", facts),
+        Details("", facts),
         Prose(f"Why it is {lock.state}", lock.reason),
         Prose("What releasing does", lock.effect),
         *(
@@ -83,5 +83,5 @@ def lock_parts(row: Row) -> list[Part]:
             )
             for stored in lock.rows
         ),
-        *([Facts("Stored", lock.details)] if lock.details else []),
+        *([Details("Stored", lock.details)] if lock.details else []),
     ]

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
-from cronloupe_core.locks.catalogue import load_catalogue
-from cronloupe_core.locks.heartbeat import Heartbeats
-from cronloupe_core.locks.lock import LockState
-from cronloupe_core.text import count, printable
+from cronloupe_core.base.text import count, printable
+from cronloupe_core.model.locks.catalogue import load_catalogue
+from cronloupe_core.model.locks.heartbeat import Heartbeats
+from cronloupe_core.model.locks.lock import LockState
 from cronloupe_core.writing.told import Told
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.inspector import Part
@@ -19,37 +19,39 @@ from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.locks.holds import HoldDialog, HoldKeeper
 from cronloupe_gui.locks.patterns import PatternsDialog
 from cronloupe_gui.locks.releasing import preview_release, release_on
-from cronloupe_gui.locks.table import SPEC, Row, lock_parts
+from cronloupe_gui.locks.table import SPEC, LockRow, lock_parts
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
-from cronloupe_gui.shell.table_view import Action, TableView, by_site
-from cronloupe_gui.shell.view import Context
+from cronloupe_gui.shell.table_view import TableView, ViewAction, by_site
+from cronloupe_gui.shell.view import ViewContext
 from cronloupe_gui.shell.write import Task, Write
 
 
-class LocksView(TableView[Row]):
+class LocksView(TableView[LockRow]):
     title = "Locks"
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ViewContext) -> None:
         super().__init__(context, SPEC)
         self.holds = HoldKeeper(self, context.toast)
         self._heartbeats: dict[Session, Heartbeats] = defaultdict(Heartbeats)
         self._noting = Latest(self)
         for action in (
-            Action[Row]("Release Lock…", self.release, "unlock", ["Del", "Backspace"]),
-            Action[Row](
+            ViewAction[LockRow]("Release Lock…", self.release, "unlock", ["Del", "Backspace"]),
+            ViewAction[LockRow](
                 "Release All Stale…",
                 lambda _: self.release(self._stale()),
                 "bolt",
                 enabled=lambda _: bool(self._stale()),
             ),
-            Action[Row](
+            ViewAction[LockRow](
                 "Hold Lock…",
                 self._hold,
                 "pause",
                 enabled=lambda rows: len(rows) == 1 or len(self.sessions) == 1,
             ),
-            Action[Row]("Patterns…", self._patterns, "edit", enabled=lambda _: True, writes=False),
+            ViewAction[LockRow](
+                "Patterns…", self._patterns, "edit", enabled=lambda _: True, writes=False
+            ),
         ):
             self.add_action(action)
 
@@ -60,7 +62,7 @@ class LocksView(TableView[Row]):
             if snapshot := session.snapshot:
                 beats = self._heartbeats[session]
                 beats.observe(snapshot.locks, snapshot.taken)
-                rows += [Row(session, lock, beats.last_beat(lock)) for lock in snapshot.locks]
+                rows += [LockRow(session, lock, beats.last_beat(lock)) for lock in snapshot.locks]
                 if snapshot.cache.unseen_locks:
                     blind[snapshot.cache.unseen_locks].append(session)
         gaps = [f"{sites_named(sessions)}: {text}" for text, sessions in blind.items()][:3]
@@ -79,10 +81,10 @@ class LocksView(TableView[Row]):
             ),
         )
 
-    def describe(self, row: Row) -> Sequence[Part]:
+    def describe(self, row: LockRow) -> Sequence[Part]:
         return lock_parts(row)
 
-    def release(self, rows: list[Row]) -> None:
+    def release(self, rows: list[LockRow]) -> None:
         known = [row for row in rows if row.lock.state is not LockState.UNKNOWN]
         chosen = rows if len(rows) == 1 else known
         rule = "A lock in an unknown state is released only by itself."
@@ -114,15 +116,15 @@ class LocksView(TableView[Row]):
             )
         )
 
-    def _stale(self) -> list[Row]:
+    def _stale(self) -> list[LockRow]:
         return [row for row in self.table.all_rows if row.lock.state is LockState.STALE]
 
-    def _hold(self, rows: list[Row]) -> None:
+    def _hold(self, rows: list[LockRow]) -> None:
         session = rows[0].session if rows else self.sessions[0]
         chosen = rows[0].lock if len(rows) == 1 and rows[0].lock.can_hold else None
         HoldDialog(self, self.context.writes, self.holds, session, chosen).open()
 
-    def _patterns(self, rows: list[Row]) -> None:
+    def _patterns(self, rows: list[LockRow]) -> None:
         unknown = (row.lock.name for row in rows if row.lock.state is LockState.UNKNOWN)
         dialog = PatternsDialog(self, next(unknown, ""))
         dialog.accepted.connect(self._refresh)

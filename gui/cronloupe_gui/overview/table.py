@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from cronloupe_core.cron.status import Status
-from cronloupe_core.summary import Summary
-from cronloupe_core.text import byte_size, duration, printable
+from cronloupe_core.base.text import byte_size, duration, printable
+from cronloupe_core.model.cron.status import Status
+from cronloupe_core.model.summary import Summary
 from cronloupe_gui.kit.clock import brief
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.pill import Pill

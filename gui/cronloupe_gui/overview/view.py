@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 
-from cronloupe_core.profile import address
-from cronloupe_core.text import count, printable
-from cronloupe_gui.kit.inspector import Facts, Part, Prose, Title
+from cronloupe_core.base.profile import address
+from cronloupe_core.base.text import count, printable
+from cronloupe_gui.kit.inspector import Details, Part, Prose, Title
 from cronloupe_gui.kit.messages import Empty, Note
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.overview.table import SPEC, SiteLine
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.table_view import Action, TableView
-from cronloupe_gui.shell.view import Context
+from cronloupe_gui.shell.table_view import TableView, ViewAction
+from cronloupe_gui.shell.view import ViewContext
 
 _FIGURES = ("Events", "Most overdue", "Stale locks", "Row size", "Read")
 
@@ -20,13 +20,15 @@ class OverviewView(TableView[SiteLine]):
     title = "Overview"
     shows_all_sites = True
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ViewContext) -> None:
         super().__init__(context, SPEC)
         for title, icon in (("Events", "clock"), ("Locks", "lock"), ("Health", "health")):
             if title in context.view_titles:
                 show, is_first = partial(self._open, title), title == "Events"
                 keys = ["Return"] * is_first
-                self.add_action(Action(f"Show {title}", show, icon, keys, bool, False, is_first))
+                self.add_action(
+                    ViewAction(f"Show {title}", show, icon, keys, bool, False, is_first)
+                )
         context.workspace.selection_changed.connect(self._follow_sidebar)
 
     @property
@@ -71,7 +73,7 @@ class OverviewView(TableView[SiteLine]):
         ]
         for heading, pairs in (("Figures", figures), ("Site", place)):
             if known := [(name, printable(text)) for name, text in pairs if text]:
-                parts.append(Facts(heading, known))
+                parts.append(Details(heading, known))
         if snapshot and snapshot.cache.unseen_locks:
             parts.append(Prose("Locks", snapshot.cache.unseen_locks, Tone.MUTED))
         return parts
@@ -82,7 +84,7 @@ class OverviewView(TableView[SiteLine]):
         numbers = [(each.label, len(list(filter(each.keep, lines)))) for each in SPEC.filters]
         return [
             Title(count(len(lines), "site") + " selected" * bool(rows)),
-            Facts("", [(label, f"{number:,}") for label, number in numbers]),
+            Details("", [(label, f"{number:,}") for label, number in numbers]),
             Prose("", hint, Tone.MUTED),
         ]
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QObject
 
-from cronloupe_core.errors import CronloupeError
-from cronloupe_core.progress import Progress
+from cronloupe_core.base.errors import CronloupeError
+from cronloupe_core.base.progress import Progress
 from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.shell.session import Session
 
 if TYPE_CHECKING:
-    from cronloupe_core.queues.action_scheduler.reading import ActionReader
+    from cronloupe_core.reading.queue.actions import ActionReader
     from cronloupe_core.site import Site
 
 T = TypeVar("T")
@@ -52,7 +52,7 @@ class Fetcher:
         failed: Callable[[CronloupeError], object],
     ) -> None:
         def work(site: Site, _: Progress) -> tuple[T, float]:
-            from cronloupe_core.queues.action_scheduler.reading import ActionReader
+            from cronloupe_core.reading.queue.actions import ActionReader
 
             started = time.monotonic()
             return question(ActionReader(site.access)), time.monotonic() - started

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QFrame
 
-from cronloupe_core.queues.action_scheduler.action import PAST_DUE, ActionFilter, Overview
-from cronloupe_core.text import printable
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.queue.action import PAST_DUE, ActionFilter, Overview
 from cronloupe_gui.kit.chips import Chips
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, Label, column, icon_button, row

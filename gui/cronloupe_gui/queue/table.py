@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cronloupe_core.queues.action_scheduler.action import Action, ActionStatus, LogLine, Overview
-from cronloupe_core.text import relative
+from cronloupe_core.base.text import relative
+from cronloupe_core.model.queue.action import Action, ActionStatus, LogLine, Overview
 from cronloupe_gui.kit.clock import brief, clock
 from cronloupe_gui.kit.columns import Column, TableSpec
-from cronloupe_gui.kit.inspector import Facts, Part, Prose, Title, Tree
+from cronloupe_gui.kit.inspector import Details, Part, Prose, Title, Tree
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
@@ -22,29 +22,29 @@ PILLS: dict[str, Pill] = {
 PAST_DUE_PILL = Pill("Past due", Tone.WARNING)
 
 
-class Row(NamedTuple):
+class QueueRow(NamedTuple):
     session: Session
     action: Action
     summary: str  # Of its arguments.
 
 
-def _status(row: Row) -> Pill:
+def _status(row: QueueRow) -> Pill:
     if row.action.is_past_due(row.session.now()):
         return PAST_DUE_PILL
     return PILLS.get(row.action.status) or Pill(row.action.status, Tone.MUTED, "unknown")
 
 
-def _when(row: Row) -> str:
+def _when(row: QueueRow) -> str:
     return (
         brief(relative(row.action.scheduled - row.session.now())) if row.action.scheduled else "—"
     )
 
 
-def _exact(row: Row, moment: float | None) -> str:
+def _exact(row: QueueRow, moment: float | None) -> str:
     return clock.exact(moment, row.session.zone) if moment else "Never"
 
 
-SCHEDULED = Column[Row](
+SCHEDULED = Column[QueueRow](
     "Scheduled",
     _when,
     120,
@@ -52,7 +52,7 @@ SCHEDULED = Column[Row](
     full=lambda row: _exact(row, row.action.scheduled),
     live=True,
 )
-SPEC = TableSpec[Row](
+SPEC = TableSpec[QueueRow](
     "action",
     [
         Column("Status", _status, 108, live=True),
@@ -68,7 +68,7 @@ SPEC = TableSpec[Row](
 )
 
 
-def action_parts(row: Row, log: Sequence[LogLine] | str, revealed: bool) -> list[Part]:
+def action_parts(row: QueueRow, log: Sequence[LogLine] | str, revealed: bool) -> list[Part]:
     """`log` is its lines, or why there are none to show."""
     action = row.action
     facts = [
@@ -86,7 +86,7 @@ def action_parts(row: Row, log: Sequence[LogLine] | str, revealed: bool) -> list
         log = "\n\n".join(f"{_exact(row, line.time)}\n{line.message}" for line in reversed(log))
     return [
         Title(action.hook, [_status(row)]),
-        Facts("", facts),
+        Details("", facts),
         Tree("Arguments", nodes) if nodes else Prose("Arguments", "None", Tone.MUTED),
         Prose("Log, latest first", log or "Empty"),
     ]
@@ -98,7 +98,7 @@ def overview_parts(overview: Overview) -> list[Part]:
         for status, number in overview.counts.items()
     ]
     counts.insert(1, (PAST_DUE_PILL.word, f"{overview.past_due:,}"))
-    parts: list[Part] = [Title("Action Scheduler"), Facts("Actions", counts)]
+    parts: list[Part] = [Title("Action Scheduler"), Details("Actions", counts)]
     if overview.failing_hooks:
         failing = [f"{hook} ({number:,})" for hook, number in overview.failing_hooks]
         parts.append(Prose("Hooks that fail most", "\n".join(failing)))

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QBoxLayout
 
-from cronloupe_core.errors import CronloupeError
-from cronloupe_core.queues.action_scheduler.action import (
+from cronloupe_core.base.errors import CronloupeError
+from cronloupe_core.model.queue.action import (
     PAGE_SIZE,
     ActionFilter,
     ActionStatus,
@@ -26,37 +26,37 @@ from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.locks.view import LocksView
 from cronloupe_gui.queue.fetcher import Fetcher
 from cronloupe_gui.queue.filter_bar import FilterBar
-from cronloupe_gui.queue.table import SCHEDULED, SPEC, Row, action_parts, overview_parts
+from cronloupe_gui.queue.table import SCHEDULED, SPEC, QueueRow, action_parts, overview_parts
 from cronloupe_gui.queue.writes import PurgeDialog, change_write, run_write
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.table_view import Action, TableView
-from cronloupe_gui.shell.view import Context
+from cronloupe_gui.shell.table_view import TableView, ViewAction
+from cronloupe_gui.shell.view import ViewContext
 from cronloupe_gui.shell.write import T, Write
 
 if TYPE_CHECKING:
-    from cronloupe_core.queues.action_scheduler.changes import QueueWriter
-    from cronloupe_core.queues.action_scheduler.reading import ActionReader
-    from cronloupe_core.queues.action_scheduler.running import ActionRuns
+    from cronloupe_core.operations.queue.changes import QueueWriter
+    from cronloupe_core.operations.queue.running import ActionRuns
+    from cronloupe_core.reading.queue.actions import ActionReader
 
 _SEARCH_DELAY = 350
 
 
-def _all_are(*statuses: ActionStatus) -> Callable[[list[Row]], bool]:
+def _all_are(*statuses: ActionStatus) -> Callable[[list[QueueRow]], bool]:
     return lambda rows: bool(rows) and all(row.action.status in statuses for row in rows)
 
 
-class QueueView(TableView[Row]):
+class QueueView(TableView[QueueRow]):
     title = "Queue"
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ViewContext) -> None:
         super().__init__(context, SPEC)
         self.filters = FilterBar()
         self.overview: Overview | None = None
         self._session: Session | None = None
         self._offset = 0
         self._position = (0, 0, False)
-        self._log: tuple[Row, Sequence[LogLine] | str] | None = None
-        self._revealed: Row | None = None
+        self._log: tuple[QueueRow, Sequence[LogLine] | str] | None = None
+        self._revealed: QueueRow | None = None
         self._pages, self._overviews, self._logs = Fetcher(self), Fetcher(self), Fetcher(self)
         layout = self.table.layout()
         assert isinstance(layout, QBoxLayout)
@@ -85,25 +85,27 @@ class QueueView(TableView[Row]):
         pending = _all_are(ActionStatus.PENDING)
         ended = _all_are(ActionStatus.FAILED, ActionStatus.CANCELED)
         for action in (
-            Action[Row]("Run Action", self._run, "run", ["Ctrl+Return"], pending),
-            Action[Row](
+            ViewAction[QueueRow]("Run Action", self._run, "run", ["Ctrl+Return"], pending),
+            ViewAction[QueueRow](
                 "Retry Action", change("Retry", lambda w, ids: w.retry(ids)), "repeat", (), ended
             ),
-            Action[Row](
+            ViewAction[QueueRow](
                 "Cancel Action…",
                 change("Cancel", lambda w, ids: w.cancel(ids)),
                 "close",
                 (),
                 pending,
             ),
-            Action[Row](
+            ViewAction[QueueRow](
                 "Delete Action…",
                 change("Delete", lambda writer, ids: writer.delete(ids)),
                 "delete",
                 ["Del", "Backspace"],
             ),
-            Action[Row]("Purge…", self._purge, "history", enabled=lambda _: bool(self.overview)),
-            Action[Row](
+            ViewAction[QueueRow](
+                "Purge…", self._purge, "history", enabled=lambda _: bool(self.overview)
+            ),
+            ViewAction[QueueRow](
                 "Show Only This Hook",
                 lambda rows: self.filters.choose_hook(rows[0].action.hook),
                 enabled=lambda rows: len(rows) == 1,
@@ -126,7 +128,7 @@ class QueueView(TableView[Row]):
         super().show_sessions()
 
     def show_rows(self) -> None:
-        from cronloupe_core.queues.action_scheduler.claims import queue_blockage
+        from cronloupe_core.model.queue.blockage import queue_blockage
 
         if not (self._session and self._session.snapshot):
             self._show_nothing(Empty("Select one site", "A queue is shown for one site.", "queue"))
@@ -141,7 +143,7 @@ class QueueView(TableView[Row]):
         if self._overviews.is_rested:
             self._read_overview()
 
-    def describe(self, row: Row) -> Sequence[Part]:
+    def describe(self, row: QueueRow) -> Sequence[Part]:
         log, revealed = self._log, self._revealed == row
         parts = action_parts(row, log[1] if log and log[0] == row else "Reading…", revealed)
         if row.action.has_secrets and not revealed:
@@ -149,7 +151,7 @@ class QueueView(TableView[Row]):
             parts.insert(-1, Note("Secrets are hidden.", Tone.MUTED, (offer,)))
         return parts
 
-    def describe_many(self, rows: list[Row]) -> Sequence[Part]:
+    def describe_many(self, rows: list[QueueRow]) -> Sequence[Part]:
         overview = self.overview
         return overview_parts(overview) if overview and not rows else super().describe_many(rows)
 
@@ -157,7 +159,7 @@ class QueueView(TableView[Row]):
         offset, _, has_more = self._position
         return "This page: " * bool(offset or has_more) + self.table.summary
 
-    def _reveal(self, row: Row) -> None:
+    def _reveal(self, row: QueueRow) -> None:
         self._revealed = row
         self._inspect()
 
@@ -177,15 +179,15 @@ class QueueView(TableView[Row]):
         wanted, offset = self._wanted(), self._offset
         order = self.table.grid.horizontalHeader().sortIndicatorOrder()
 
-        def read(reader: ActionReader) -> list[Row]:
+        def read(reader: ActionReader) -> list[QueueRow]:
             actions = reader.page(
                 wanted, offset, PAGE_SIZE + 1, order == Qt.SortOrder.DescendingOrder
             )
-            return [Row(session, action, action.args_summary()) for action in actions]
+            return [QueueRow(session, action, action.args_summary()) for action in actions]
 
         self._pages.ask(session, read, self._show_page, self._show_error)
 
-    def _show_page(self, rows: list[Row]) -> None:
+    def _show_page(self, rows: list[QueueRow]) -> None:
         if not rows and self._offset:
             self._query_changed()
             return
@@ -272,11 +274,11 @@ class QueueView(TableView[Row]):
     def _start(self, write: Write[T]) -> None:
         self.context.writes.start(write)
 
-    def _purge(self, _: list[Row]) -> None:
+    def _purge(self, _: list[QueueRow]) -> None:
         if self._session:
             PurgeDialog(self, self._session, self._start).open()
 
-    def _run(self, rows: list[Row]) -> None:
+    def _run(self, rows: list[QueueRow]) -> None:
         self._start(replace(run_write(rows), done=lambda results: self._report(results[0][1])))
 
     def _report(self, report: Told | ActionRuns) -> None:

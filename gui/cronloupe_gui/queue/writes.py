@@ -8,36 +8,36 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QCheckBox, QSpinBox, QWidget
 
-from cronloupe_core.progress import Progress
-from cronloupe_core.queues.action_scheduler.action import FINISHED, RETENTION_DAYS, ActionStatus
-from cronloupe_core.text import count
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import count
+from cronloupe_core.model.queue.action import FINISHED, RETENTION_DAYS, ActionStatus
 from cronloupe_core.writing.told import Told
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, form_layout, heading, row
-from cronloupe_gui.queue.table import PILLS, Row
+from cronloupe_gui.queue.table import PILLS, QueueRow
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.write import Preview, Task, Write
 
 if TYPE_CHECKING:
-    from cronloupe_core.queues.action_scheduler.changes import QueueWriter
-    from cronloupe_core.queues.action_scheduler.running import ActionRuns
+    from cronloupe_core.operations.queue.changes import QueueWriter
+    from cronloupe_core.operations.queue.running import ActionRuns
     from cronloupe_core.site import Site
 
 
 def _writer(site: Site, dry_run: bool = False) -> QueueWriter:
-    from cronloupe_core.queues.action_scheduler.changes import QueueWriter
+    from cronloupe_core.operations.queue.changes import QueueWriter
 
     return QueueWriter(site, dry_run)
 
 
-def _lines(rows: Sequence[Row]) -> list[str]:
+def _lines(rows: Sequence[QueueRow]) -> list[str]:
     facts = ((str(r.action.id), r.action.hook, r.action.recurrence, r.summary[:80]) for r in rows)
     return ["  ·  ".join(filter(None, parts)) for parts in facts]
 
 
 def change_write(
-    verb: str, rows: Sequence[Row], act: Callable[[QueueWriter, list[int]], Told]
+    verb: str, rows: Sequence[QueueRow], act: Callable[[QueueWriter, list[int]], Told]
 ) -> Write[Told]:
     ids = [row.action.id for row in rows]
     removes = verb in ("Cancel", "Delete")
@@ -54,11 +54,11 @@ def change_write(
     return replace(write, verb="Call Off") if verb == "Cancel" else write
 
 
-def run_write(rows: Sequence[Row]) -> Write[Told | ActionRuns]:
+def run_write(rows: Sequence[QueueRow]) -> Write[Told | ActionRuns]:
     ids = [row.action.id for row in rows]
 
     def work(site: Site, _: object, progress: Progress) -> Told | ActionRuns:
-        from cronloupe_core.queues.action_scheduler.running import run_actions
+        from cronloupe_core.operations.queue.running import run_actions
 
         report = run_actions(site, ids, progress)
         return report if report.runs else Told.of(report.message, report.entry_id)

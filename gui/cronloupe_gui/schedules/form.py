@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 
-from cronloupe_core.cron.schedules import Schedule
-from cronloupe_core.crontrol.custom_schedules import (
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.model.cron.schedules import Schedule
+from cronloupe_core.model.crontrol.custom_schedules import (
     new_schedule,
     plugin_code,
     plugin_file,
     schedule_addition,
 )
-from cronloupe_core.crontrol.plugin_options import has_crontrol
-from cronloupe_core.errors import InvalidInput
-from cronloupe_core.writing.result import WriteResult
+from cronloupe_core.model.crontrol.plugin_options import has_crontrol
+from cronloupe_core.model.result import WriteResult
 from cronloupe_gui.kit.clock import how_often
 from cronloupe_gui.kit.dialogs import Question, Role
 from cronloupe_gui.kit.files import choose_file, save_text
 from cronloupe_gui.kit.inspector import code_box
-from cronloupe_gui.kit.jobs import Lane
+from cronloupe_gui.kit.jobs import JobQueue
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import button
 from cronloupe_gui.shell.session import Session
@@ -95,4 +95,4 @@ class PluginOffer(Question):
         choose_file(self, "Save the Plugin", ["PHP (*.php)"], self._save, self._name)
 
     def _save(self, path: Path) -> None:
-        Lane().submit(self, lambda _: save_text(path, self.code), lambda _: self.accept())
+        JobQueue().submit(self, lambda _: save_text(path, self.code), lambda _: self.accept())

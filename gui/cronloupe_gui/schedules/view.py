@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from cronloupe_core.cron.schedules import Schedule, Source
-from cronloupe_core.crontrol.custom_schedules import schedule_deletion
-from cronloupe_core.text import duration, printable
-from cronloupe_core.writing.result import WriteResult
+from cronloupe_core.base.text import duration, printable
+from cronloupe_core.model.cron.schedules import Schedule, Source
+from cronloupe_core.model.crontrol.custom_schedules import schedule_deletion
+from cronloupe_core.model.result import WriteResult
 from cronloupe_gui.events.view import EventsView
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
-from cronloupe_gui.kit.inspector import Facts, Part, Prose, Title
+from cronloupe_gui.kit.inspector import Details, Part, Prose, Title
 from cronloupe_gui.kit.messages import Empty, Note
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.schedules.form import ScheduleForm
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.table_view import SITE_COLUMN, Action, TableView
-from cronloupe_gui.shell.view import Context
+from cronloupe_gui.shell.table_view import SITE_COLUMN, TableView, ViewAction
+from cronloupe_gui.shell.view import ViewContext
 from cronloupe_gui.shell.write import Preview, Task, Write
 
 if TYPE_CHECKING:
@@ -78,11 +78,11 @@ SPEC = TableSpec[Row](
 class SchedulesView(TableView[Row]):
     title = "Schedules"
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ViewContext) -> None:
         super().__init__(context, SPEC)
-        self.add_action(Action("Add Schedule…", self._add, "add", ["Ctrl+N"], lambda _: True))
+        self.add_action(ViewAction("Add Schedule…", self._add, "add", ["Ctrl+N"], lambda _: True))
         self.add_action(
-            Action(
+            ViewAction(
                 "Show Events",
                 self._show_events,
                 "clock",
@@ -92,7 +92,9 @@ class SchedulesView(TableView[Row]):
                 default=True,
             )
         )
-        self.add_action(Action("Delete…", self._delete, "delete", ["Del", "Backspace"], _deletable))
+        self.add_action(
+            ViewAction("Delete…", self._delete, "delete", ["Del", "Backspace"], _deletable)
+        )
 
     def show_rows(self) -> None:
         rows = [(s, each) for s in self.sessions if s.snapshot for each in s.snapshot.schedules]
@@ -107,7 +109,7 @@ class SchedulesView(TableView[Row]):
             ("Source", schedule.source.value),
             ("Events", f"{schedule.events:,}"),
         ]
-        parts: list[Part] = [Title(schedule.name), Facts("", facts)]
+        parts: list[Part] = [Title(schedule.name), Details("", facts)]
         if note := _NOTES.get(schedule.source):
             parts.append(note)
         events = session.snapshot.events if session.snapshot else ()

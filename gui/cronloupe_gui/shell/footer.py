@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QMenu, QToolButton
 
-from cronloupe_core.text import duration
+from cronloupe_core.base.text import duration
 from cronloupe_gui.kit.clock import TimeDisplay, calm, clock, format_time
 from cronloupe_gui.kit.jobs import every
 from cronloupe_gui.kit.theme import Tone, scaled_font

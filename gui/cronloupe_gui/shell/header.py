@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QFrame, QTabBar
 
-from cronloupe_core.text import printable
+from cronloupe_core.base.text import printable
 from cronloupe_gui.kit.theme import Tone, scaled_font
 from cronloupe_gui.kit.widgets import STRETCH, ElidedLabel, Label, column, restyle, row
 from cronloupe_gui.shell.session import Session

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
-from cronloupe_core import fleet
-from cronloupe_core.profile import Profile
-from cronloupe_core.progress import Progress
-from cronloupe_core.summary import summarize
+from cronloupe_core.base.profile import Profile
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.fleet import fleet
+from cronloupe_core.model.summary import summarize
 from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.shell.opener import Opener
 from cronloupe_gui.shell.session import Reading, Session
 
 if TYPE_CHECKING:
-    from cronloupe_core.network.blogs import Blog
+    from cronloupe_core.model.blogs import Blog
     from cronloupe_core.site import Site
 
     # None for a site that was passed over.

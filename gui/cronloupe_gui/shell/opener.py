@@ -5,11 +5,11 @@ from __future__ import annotations
 import threading
 from typing import TYPE_CHECKING
 
-from cronloupe_core.profile import Profile, Secrets
+from cronloupe_core.base.profile import Profile, Secrets
 
 if TYPE_CHECKING:
-    from cronloupe_core.network.blogs import Blog
-    from cronloupe_core.network.sites import Network
+    from cronloupe_core.fleet.network import Network
+    from cronloupe_core.model.blogs import Blog
     from cronloupe_core.site import Site
 
 
@@ -32,7 +32,7 @@ class Opener:
             return self._site
 
     def network(self) -> Network:
-        from cronloupe_core.network.sites import Network
+        from cronloupe_core.fleet.network import Network
 
         with self._guard:
             self._network = self._network or Network(self.site())

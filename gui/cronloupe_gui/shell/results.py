@@ -5,8 +5,8 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from cronloupe_core.text import count
-from cronloupe_core.writing.result import Outcome, WriteResult
+from cronloupe_core.base.text import count
+from cronloupe_core.model.result import Outcome, WriteResult
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session

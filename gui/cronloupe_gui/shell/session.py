@@ -11,21 +11,21 @@ from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from cronloupe_core import fleet
-from cronloupe_core.connections import turn
-from cronloupe_core.errors import Cancelled, CronloupeError
-from cronloupe_core.profile import Environment, Profile, Secrets
-from cronloupe_core.progress import Progress
-from cronloupe_core.summary import Summary, summarize
-from cronloupe_core.text import printable
-from cronloupe_gui.kit.jobs import Lane
+from cronloupe_core.base.errors import Cancelled, CronloupeError
+from cronloupe_core.base.profile import Environment, Profile, Secrets
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import printable
+from cronloupe_core.fleet import fleet
+from cronloupe_core.fleet.connections import turn
+from cronloupe_core.model.summary import Summary, summarize
+from cronloupe_gui.kit.jobs import JobQueue
 from cronloupe_gui.shell.opener import Opener
 
 if TYPE_CHECKING:
-    from cronloupe_core.health.finding import Report
-    from cronloupe_core.network.blogs import Blog
+    from cronloupe_core.model.blogs import Blog
+    from cronloupe_core.model.health.finding import Report
+    from cronloupe_core.model.snapshot import Snapshot
     from cronloupe_core.site import Site
-    from cronloupe_core.snapshot import Snapshot
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ class Session(QObject):
         super().__init__(parent)
         self.profile = profile
         self.secrets = secrets
-        self.lane = Lane()
+        self.lane = JobQueue()
         self.opener = Opener(profile, secrets)
         self.reading: Reading | None = None
         self.error: Exception | None = None

@@ -3,8 +3,8 @@
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, Qt
 from PySide6.QtWidgets import QFrame, QMenu, QTreeWidget, QTreeWidgetItem
 
-from cronloupe_core.profile import address
-from cronloupe_core.text import printable
+from cronloupe_core.base.profile import address
+from cronloupe_core.base.text import printable
 from cronloupe_gui.kit.widgets import column, row, search_box, tooltip
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_row import SESSION_ROLE, SiteRow

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from cronloupe_core.text import count
+from cronloupe_core.base.text import count
 from cronloupe_gui.kit.messages import Note, Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
-from cronloupe_gui.shell.view import Context
+from cronloupe_gui.shell.view import ViewContext
 
 _MOST_NAMED = 3
 _MOST_WRITE_NOTES = 3
 
 
-def site_notes(context: Context, view_lists_failures: bool) -> list[Note]:
+def site_notes(context: ViewContext, view_lists_failures: bool) -> list[Note]:
     notes = [
         *context.writes.notes[-_MOST_WRITE_NOTES:],
         *([] if view_lists_failures else _failures(context)),
@@ -31,7 +31,7 @@ def site_notes(context: Context, view_lists_failures: bool) -> list[Note]:
     return notes
 
 
-def _failures(context: Context) -> list[Note]:
+def _failures(context: ViewContext) -> list[Note]:
     selected = context.workspace.selected
     failed = [session for session in selected if session.error]
     # With nothing to list at all, the view itself shows the error.

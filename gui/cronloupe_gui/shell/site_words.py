@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
-from cronloupe_core.cron.status import Status
-from cronloupe_core.summary import Summary
-from cronloupe_core.text import count, printable
+from cronloupe_core.base.text import count, printable
+from cronloupe_core.model.cron.status import Status
+from cronloupe_core.model.summary import Summary
 from cronloupe_gui.health.badge import health_badge
 from cronloupe_gui.kit.messages import error_title
 from cronloupe_gui.kit.pill import Pill

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QWidget
 
-from cronloupe_core.text import count
+from cronloupe_core.base.text import count
 from cronloupe_gui.kit.columns import Column, R, TableSpec
 from cronloupe_gui.kit.icons import set_icon
 from cronloupe_gui.kit.inspector import Inspector, Part, Prose, Title
@@ -20,7 +20,7 @@ from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import action_button, column, split, tooltip
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import name_order
-from cronloupe_gui.shell.view import Context, View
+from cronloupe_gui.shell.view import View, ViewContext
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ def by_site(rows: Iterable[tuple[Session, T]]) -> dict[Session, list[T]]:
 
 
 @dataclass(frozen=True)
-class Action(Generic[R]):
+class ViewAction(Generic[R]):
     """In the Actions menu and the context menu and, with an icon, above the table."""
 
     text: str
@@ -54,12 +54,12 @@ class Action(Generic[R]):
 class TableView(View, Generic[R]):
     """Subclasses write `show_rows` and `describe`, and call `add_action`."""
 
-    def __init__(self, context: Context, spec: TableSpec[R]) -> None:
+    def __init__(self, context: ViewContext, spec: TableSpec[R]) -> None:
         super().__init__(context)
         self.table = Table(spec)
         self.inspector = Inspector()
         self.actions_by_text: dict[str, QAction] = {}
-        self._actions: list[tuple[Action[R], QAction]] = []
+        self._actions: list[tuple[ViewAction[R], QAction]] = []
         self._describing = Latest(self)
         self._shown_for: Sequence[Session] = ()
 
@@ -99,7 +99,7 @@ class TableView(View, Generic[R]):
     def summary(self) -> str:
         return self.table.summary
 
-    def add_action(self, action: Action[R]) -> None:
+    def add_action(self, action: ViewAction[R]) -> None:
         item = QAction(action.text, self)
         item.setShortcuts([QKeySequence(keys) for keys in action.shortcuts])
         item.triggered.connect(lambda: action.run(self.table.selected))

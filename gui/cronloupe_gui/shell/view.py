@@ -17,7 +17,7 @@ from cronloupe_gui.shell.writes import Writes
 
 
 @dataclass(frozen=True)
-class Context:
+class ViewContext:
     workspace: Workspace
     writes: Writes
     toast: Toast
@@ -39,7 +39,7 @@ class View(QWidget):
     shows_all_sites: ClassVar[bool] = False  # Whichever are selected.
     summary_changed = Signal(str)  # For the window's footer, as in "12 events, 2 selected".
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ViewContext) -> None:
         super().__init__()
         self.context = context
         # Not a focus proxy, with which Tab would pass over every widget that comes before it.

@@ -18,7 +18,7 @@ from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.sidebar import Sidebar
 from cronloupe_gui.shell.site_notes import site_notes
 from cronloupe_gui.shell.site_words import sites_named
-from cronloupe_gui.shell.view import Context, View
+from cronloupe_gui.shell.view import View, ViewContext
 from cronloupe_gui.shell.workspace import Workspace
 from cronloupe_gui.shell.writes import Writes
 
@@ -42,7 +42,7 @@ class MainWindow(QMainWindow):
         page = frame("page", parts)
         toast = Toast(page)
         writes = Writes(self, self.workspace, activities, toast)
-        self.context = Context(
+        self.context = ViewContext(
             self.workspace, writes, toast, activities, titles, self.open_view, []
         )
         self.menus = Menus(self)

@@ -7,11 +7,11 @@ from itertools import count, islice
 
 from PySide6.QtCore import QObject, Signal
 
-from cronloupe_core.errors import Unreachable
-from cronloupe_core.profile import Profile, Secrets
+from cronloupe_core.base.errors import Unreachable
+from cronloupe_core.base.profile import Profile, Secrets
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import SiteSecrets
-from cronloupe_gui.kit.jobs import Lane, every
+from cronloupe_gui.kit.jobs import JobQueue, every
 from cronloupe_gui.shell.networks import Networks
 from cronloupe_gui.shell.session import Session
 
@@ -39,7 +39,7 @@ class Workspace(QObject):
         self.sessions: list[Session] = []  # Each network is followed by its other sites.
         self.selected: list[Session] = []
         self.loaded = False
-        self.store_lane = Lane()  # For the saved sites and the keyring.
+        self.store_lane = JobQueue()  # For the saved sites and the keyring.
         self.secrets_for: Callable[[Profile], Secrets] = lambda profile: SiteSecrets(
             profile, saved=not profile.demo
         )
@@ -70,7 +70,7 @@ class Workspace(QObject):
 
     def load_demo(self, then: Callable[[], object] = lambda: None) -> None:
         def build(_: object) -> list[Profile]:
-            from cronloupe_core.demo import demo_profiles
+            from cronloupe_core.fleet.demo import demo_profiles
 
             return demo_profiles()
 

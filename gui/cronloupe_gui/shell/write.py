@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from PySide6.QtWidgets import QWidget
 
-from cronloupe_core.cron.arguments import args_summary
-from cronloupe_core.cron.change import Change, Step
-from cronloupe_core.cron.edits import Edit
-from cronloupe_core.cron.event import Event
-from cronloupe_core.progress import Progress
-from cronloupe_core.writing.result import WriteOptions, WriteResult
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.model.cron.arguments import args_summary
+from cronloupe_core.model.cron.change import Change, Step
+from cronloupe_core.model.cron.edits import Edit
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.result import WriteOptions, WriteResult
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.messages import Activities
 from cronloupe_gui.shell.session import Session

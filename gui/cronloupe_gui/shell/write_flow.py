@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from cronloupe_core.errors import CacheInTheWay, Cancelled, CronBusy, CronloupeError
-from cronloupe_core.profile import NO_CACHE
-from cronloupe_core.progress import Progress
+from cronloupe_core.base.errors import CacheInTheWay, Cancelled, CronBusy, CronloupeError
+from cronloupe_core.base.profile import NO_CACHE
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.model.result import WriteOptions
 from cronloupe_core.store.profiles import ProfileStore
-from cronloupe_core.writing.result import WriteOptions
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.kit.messages import Activities, Note, Offer

@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
-from cronloupe_core.errors import Cancelled
+from cronloupe_core.base.errors import Cancelled
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.messages import Activities, Note, Notices, Offer
 from cronloupe_gui.kit.theme import Tone

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from cronloupe_core.errors import Cancelled, CronBusy, CronloupeError, Overwritten, Unreachable
-from cronloupe_core.writing.result import Outcome, WriteOptions, WriteResult
+from cronloupe_core.base.errors import Cancelled, CronBusy, CronloupeError, Overwritten, Unreachable
+from cronloupe_core.model.result import Outcome, WriteOptions, WriteResult
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.messages import Activities, Note, Offer, Toast
 from cronloupe_gui.kit.theme import Tone
@@ -22,7 +22,7 @@ from cronloupe_gui.shell.write import T, Write, undo_write
 from cronloupe_gui.shell.write_flow import WriteFlow
 
 if TYPE_CHECKING:
-    from cronloupe_core.store.journal import JournalEntry
+    from cronloupe_core.model.history.journal_entry import JournalEntry
 
 # What the user did, and the journal entry that it made on each site.
 Undoable = tuple[str, list[tuple[Session, int]]]

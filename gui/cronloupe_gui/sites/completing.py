@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer
 
-from cronloupe_core.errors import InvalidInput
-from cronloupe_core.profile import Profile
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.profile import Profile
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.shell.session import Session
@@ -19,7 +19,7 @@ from cronloupe_gui.shell.workspace import Workspace
 from cronloupe_gui.sites.drafts import has_guessed_name
 
 if TYPE_CHECKING:
-    from cronloupe_core.importing.installs import FoundInstall
+    from cronloupe_core.fleet.importing.installs import FoundInstall
     from cronloupe_core.site import Site
 
 _BATCH_MS = 300
@@ -62,7 +62,7 @@ class Completer(QObject):
 
 
 def _find(site: Site, _: object) -> Sequence[FoundInstall]:
-    from cronloupe_core.importing.installs import find_installs
+    from cronloupe_core.fleet.importing.installs import find_installs
 
     return find_installs(site.access)
 

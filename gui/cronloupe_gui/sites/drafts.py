@@ -1,17 +1,17 @@
 """What to tell the user of a site that was read from a file or a server."""
 
-from cronloupe_core.importing.draft import Draft
-from cronloupe_core.profile import Profile
+from cronloupe_core.base.profile import Profile
+from cronloupe_core.fleet.importing.draft import SiteDraft
 from cronloupe_gui.kit.messages import Note
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.sites.fields import SOURCE_NAMES
 
 
-def missing_keys(draft: Draft) -> list[str]:
+def missing_keys(draft: SiteDraft) -> list[str]:
     return [SOURCE_NAMES.get(name, name) for name in draft.missing]
 
 
-def draft_notes(draft: Draft) -> list[Note]:
+def draft_notes(draft: SiteDraft) -> list[Note]:
     text = " ".join(draft.notes)
     if draft.missing:
         return [Note(f"Please enter {', '.join(draft.missing)}. {text}".strip(), Tone.WARNING)]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from cronloupe_core.profile import Environment, Scheduler, Secret, TlsMode
+from cronloupe_core.base.profile import Environment, Scheduler, Secret, TlsMode
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFormLayout, QHBoxLayout, QLineEdit, QTabWidget, QWidget
 
-from cronloupe_core.profile import Environment, Profile, Scheduler, Secret, Ssh, Tls, TlsMode
+from cronloupe_core.base.profile import Environment, Profile, Scheduler, Secret, Ssh, Tls, TlsMode
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, Label, column, form_layout, restyle, row
 from cronloupe_gui.sites.fields import FIELDS, PLACE_KEYS, SECRET, SECTIONS, SERVER_KEYS, Section

@@ -5,15 +5,15 @@ from functools import partial
 
 from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QTabWidget, QWidget
 
-from cronloupe_core.access.trust import UnknownHostKey
-from cronloupe_core.errors import Cancelled, CronloupeError
-from cronloupe_core.importing.draft import Import
-from cronloupe_core.profile import Profile, Secret, Ssh
-from cronloupe_core.progress import Progress
+from cronloupe_core.base.errors import Cancelled, CronloupeError
+from cronloupe_core.base.profile import Profile, Secret, Ssh
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.trust import UnknownHostKey
+from cronloupe_core.fleet.importing.draft import Import
 from cronloupe_core.store.secrets import SiteSecrets
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.files import choose_files
-from cronloupe_gui.kit.jobs import Lane
+from cronloupe_gui.kit.jobs import JobQueue
 from cronloupe_gui.kit.messages import Activities, Activity, Note, Notices
 from cronloupe_gui.kit.theme import Tone, code_font
 from cronloupe_gui.kit.widgets import (
@@ -162,7 +162,7 @@ class ImportDialog(Dialog):
             if not progress.cancelled:
                 activity.label.setText(text)
 
-        progress = Lane().submit(self, work, done, failed, step)
+        progress = JobQueue().submit(self, work, done, failed, step)
         self._search = (progress, activity)
 
     def _stop(self, *_: object) -> None:
@@ -173,13 +173,13 @@ class ImportDialog(Dialog):
 
 
 def _read_text(text: str, _: Progress) -> Import:
-    from cronloupe_core.importing.sources import import_text
+    from cronloupe_core.fleet.importing.sources import import_text
 
     return import_text(text)
 
 
 def _read_paths(paths: Sequence[str], progress: Progress) -> Import:
-    from cronloupe_core.importing.sources import import_path
+    from cronloupe_core.fleet.importing.sources import import_path
 
     found = []
     for path in paths:
@@ -196,7 +196,7 @@ def _read_paths(paths: Sequence[str], progress: Progress) -> Import:
 
 
 def _search_account(ssh: Ssh, secrets: SiteSecrets, folder: str, progress: Progress) -> Import:
-    from cronloupe_core.importing.discovery import USUAL_FOLDERS, find_sites
+    from cronloupe_core.fleet.importing.discovery import USUAL_FOLDERS, find_sites
 
     folder = folder.removesuffix("/wp-config.php")
     return find_sites(ssh, secrets, progress, [folder] if folder else USUAL_FOLDERS)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
-from cronloupe_core.importing.draft import Draft, Import
-from cronloupe_core.profile import Profile, address
+from cronloupe_core.base.profile import Profile, address
+from cronloupe_core.base.text import count, printable
+from cronloupe_core.fleet.importing.draft import Import, SiteDraft
 from cronloupe_core.store.validation import InvalidField, validated
-from cronloupe_core.text import count, printable
 from cronloupe_gui.kit.dialogs import Dialog, Question, Role
 from cronloupe_gui.kit.messages import Note, Notices, Offer
 from cronloupe_gui.kit.theme import Tone, colour
@@ -112,7 +112,7 @@ class ImportPreview(Dialog):
     def _edited(self, key: str) -> None:
         at, before = self._at, self.drafts[self._at]
         missing = tuple(name for name in before.missing if SOURCE_NAMES.get(name, name) != key)
-        draft = Draft(self.form.profile, self.form.secrets, missing, before.notes)
+        draft = SiteDraft(self.form.profile, self.form.secrets, missing, before.notes)
         self.drafts[at] = draft
         if _fault(before) and not _fault(draft):
             self._items[at].setCheckState(0, _CHECKED)
@@ -149,7 +149,7 @@ class ImportPreview(Dialog):
         self.notices.show_error(error)
 
 
-def _fault(draft: Draft) -> InvalidField | None:
+def _fault(draft: SiteDraft) -> InvalidField | None:
     try:
         validated(draft.profile)
     except InvalidField as error:

@@ -10,11 +10,11 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
-from cronloupe_core.access.trust import InsecureConnection, UnknownHostKey
-from cronloupe_core.importing.draft import Draft, Import
-from cronloupe_core.profile import Profile, Tls
+from cronloupe_core.base.profile import Profile, Tls
+from cronloupe_core.base.text import count
+from cronloupe_core.base.trust import InsecureConnection, UnknownHostKey
+from cronloupe_core.fleet.importing.draft import Import, SiteDraft
 from cronloupe_core.store.profiles import DamagedProfiles, ProfileStore, export_profiles
-from cronloupe_core.text import count
 from cronloupe_gui.kit.dialogs import Question, show_error
 from cronloupe_gui.kit.files import choose_file, save_text
 from cronloupe_gui.kit.messages import Offer
@@ -60,17 +60,17 @@ class SiteManager(QObject):
         self._build_menus(window.menus.file, window.menus.site)
         self._enable()
 
-    def add(self, draft: Draft | None = None) -> None:
+    def add(self, draft: SiteDraft | None = None) -> None:
         ProfileDialog(
             self._window,
             self._workspace,
-            draft or Draft(Profile("")),
+            draft or SiteDraft(Profile("")),
             self._saved,
             import_instead=None if draft else self.import_,
         ).open()
 
     def edit(self, session: Session) -> ProfileDialog:
-        draft, known = Draft(session.profile), self._passwords.typed(session.profile)
+        draft, known = SiteDraft(session.profile), self._passwords.typed(session.profile)
         dialog = ProfileDialog(self._window, self._workspace, draft, self._saved, known=known)
         dialog.open()
         return dialog

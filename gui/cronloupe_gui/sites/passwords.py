@@ -6,8 +6,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from cronloupe_core.errors import AccessDenied
-from cronloupe_core.profile import Profile, Secret, Secrets
+from cronloupe_core.base.errors import AccessDenied
+from cronloupe_core.base.profile import Profile, Secret, Secrets
 from cronloupe_core.store.secrets import LABELS, SiteSecrets, save_secrets
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.shell.workspace import Workspace
@@ -99,6 +99,6 @@ class Passwords:
 
 
 def _configured(profile: Profile, secret: Secret) -> str | None:
-    from cronloupe_core.importing.folder import configured_secret
+    from cronloupe_core.fleet.importing.folder import configured_secret
 
     return configured_secret(profile, secret)

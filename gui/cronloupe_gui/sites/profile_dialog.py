@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
-from cronloupe_core.access.trust import InsecureConnection, UnknownHostKey
-from cronloupe_core.errors import Cancelled, CronloupeError
-from cronloupe_core.importing.draft import Draft
-from cronloupe_core.profile import Profile, Secret, Secrets, Tls
-from cronloupe_core.progress import Progress
+from cronloupe_core.base.errors import Cancelled, CronloupeError
+from cronloupe_core.base.profile import Profile, Secret, Secrets, Tls
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.trust import InsecureConnection, UnknownHostKey
+from cronloupe_core.fleet.importing.draft import SiteDraft
 from cronloupe_core.store.secrets import SiteSecrets
 from cronloupe_core.store.validation import InvalidField, validated
 from cronloupe_gui.kit.dialogs import Dialog, Role
-from cronloupe_gui.kit.jobs import Lane, expected, post
+from cronloupe_gui.kit.jobs import JobQueue, expected, post
 from cronloupe_gui.kit.messages import Activities, Activity, Note, Notices
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, button, column, discard, heading, link_button, row
@@ -35,8 +35,8 @@ from cronloupe_gui.sites.saving import Saved, save_one
 from cronloupe_gui.sites.steps import Steps
 
 if TYPE_CHECKING:
-    from cronloupe_core.diagnosis import Step
-    from cronloupe_core.importing.installs import FoundInstall
+    from cronloupe_core.fleet.diagnosis import Step
+    from cronloupe_core.fleet.importing.installs import FoundInstall
 
 
 class ProfileDialog(Dialog):
@@ -49,7 +49,7 @@ class ProfileDialog(Dialog):
         self,
         parent: QWidget,
         workspace: Workspace,
-        draft: Draft,
+        draft: SiteDraft,
         saved: Callable[[Saved, bool], object],
         *,
         known: Mapping[Secret, str] | None = None,
@@ -96,7 +96,7 @@ class ProfileDialog(Dialog):
         self.form.go_to("name" if draft.profile.database or draft.profile.sqlite_file else "host")
         self.form.mark(missing_keys(draft))
 
-    def _draft(self) -> Draft | None:
+    def _draft(self) -> SiteDraft | None:
         """None, with the field marked, where the form is not sound."""
         profile, secrets = self.form.profile, self.form.secrets
         if not self._original and not profile.sqlite_file:
@@ -109,7 +109,7 @@ class ProfileDialog(Dialog):
             return None
         self.notices.show_notes([])
         self.form.mark([])
-        return Draft(profile, secrets)
+        return SiteDraft(profile, secrets)
 
     def _try(self, then_open: bool) -> None:
         self._stop()
@@ -131,7 +131,7 @@ class ProfileDialog(Dialog):
 
         self.steps.clear()
         # A lane of its own: an earlier test may still be waiting for a silent server.
-        progress = Lane().submit(
+        progress = JobQueue().submit(
             self,
             work,
             lambda found: while_wanted(lambda: self._tested(profile, found, then_open)),
@@ -215,8 +215,8 @@ def _diagnose(
     progress: Progress,
     show: Callable[[Step], None],
 ) -> Sequence[FoundInstall]:
-    from cronloupe_core.diagnosis import test_connection
-    from cronloupe_core.importing.installs import find_installs
+    from cronloupe_core.fleet.diagnosis import test_connection
+    from cronloupe_core.fleet.importing.installs import find_installs
     from cronloupe_core.site import Site
 
     is_open = False

@@ -7,12 +7,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 from shiboken6 import isValid
 
-from cronloupe_core.access.trust import InsecureConnection, UnknownHostKey
-from cronloupe_core.profile import Profile, Secret, Tls, address
+from cronloupe_core.base.profile import Profile, Secret, Tls, address
+from cronloupe_core.base.text import printable
+from cronloupe_core.base.trust import InsecureConnection, UnknownHostKey
 from cronloupe_core.store.secrets import LABELS
-from cronloupe_core.text import printable
 from cronloupe_gui.kit.dialogs import Dialog, Question, Role, show_error
-from cronloupe_gui.kit.jobs import Lane, ask_ui
+from cronloupe_gui.kit.jobs import JobQueue, ask_ui
 from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.theme import Tone, code_font
 from cronloupe_gui.kit.widgets import Label, button, column, heading
@@ -67,7 +67,7 @@ def wait_for_password(parent: QWidget, make: Callable[[], PasswordDialog]) -> st
 
 def ask_about_host_key(parent: QWidget, error: UnknownHostKey, retry: Callable[[], object]) -> None:
     def approve() -> None:
-        Lane().submit(
+        JobQueue().submit(
             parent, lambda _: error.approve(), lambda _: retry(), lambda e: show_error(parent, e)
         )
 

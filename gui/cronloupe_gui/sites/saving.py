@@ -3,28 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cronloupe_core.errors import CronloupeError
-from cronloupe_core.importing.draft import Draft
-from cronloupe_core.profile import Profile
+from cronloupe_core.base.errors import CronloupeError
+from cronloupe_core.base.profile import Profile
+from cronloupe_core.fleet.importing.draft import SiteDraft
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import save_secrets
 
 
 @dataclass(frozen=True)
 class Saved:
-    drafts: Sequence[Draft]  # With the profiles as they were stored.
+    drafts: Sequence[SiteDraft]  # With the profiles as they were stored.
     keyring_problem: str = ""
 
 
-def save_one(draft: Draft, original: Profile | None) -> Saved:
+def save_one(draft: SiteDraft, original: Profile | None) -> Saved:
     return _with_secrets([draft], [ProfileStore().save(draft.profile, original)])
 
 
-def save_many(drafts: Sequence[Draft]) -> Saved:
+def save_many(drafts: Sequence[SiteDraft]) -> Saved:
     return _with_secrets(drafts, ProfileStore().save_all(draft.profile for draft in drafts))
 
 
-def _with_secrets(drafts: Sequence[Draft], profiles: Sequence[Profile]) -> Saved:
+def _with_secrets(drafts: Sequence[SiteDraft], profiles: Sequence[Profile]) -> Saved:
     saved = [replace(d, profile=p) for d, p in zip(drafts, profiles, strict=True)]
     try:
         for draft in saved:

@@ -12,7 +12,7 @@ from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, Label, Paragraph, column, discard, row
 
 if TYPE_CHECKING:
-    from cronloupe_core.diagnosis import Step
+    from cronloupe_core.fleet.diagnosis import Step
 
 _LINES = 6
 

@@ -4,8 +4,8 @@ from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
-from cronloupe_core.cron.timeline import Lane
-from cronloupe_core.text import count, duration, printable
+from cronloupe_core.base.text import count, duration, printable
+from cronloupe_core.model.cron.timeline import Lane
 from cronloupe_gui.kit.clock import format_time
 from cronloupe_gui.kit.widgets import tooltip
 from cronloupe_gui.timeline.painting import Layout, paint_picture

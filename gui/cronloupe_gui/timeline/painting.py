@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFont, QPainter, QPen
 
-from cronloupe_core.cron.status import Status, status
-from cronloupe_core.cron.timeline import PILE_UP, Lane, Window
-from cronloupe_core.text import duration, printable
+from cronloupe_core.base.text import duration, printable
+from cronloupe_core.model.cron.status import Status, status
+from cronloupe_core.model.cron.timeline import PILE_UP, Lane, Window
 from cronloupe_gui.kit.theme import Tone, colour, ink, scaled_font, theme
 from cronloupe_gui.timeline.picture import Picture
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
-from cronloupe_core.cron.timeline import Span, Timeline, Window, build_timeline, clock_changes
-from cronloupe_core.snapshot import Snapshot
-from cronloupe_core.text import duration
+from cronloupe_core.base.text import duration
+from cronloupe_core.model.cron.timeline import Span, Timeline, Window, build_timeline, clock_changes
+from cronloupe_core.model.snapshot import Snapshot
 
 # Minutes between labels, on the clock of the zone that is shown.
 _LABEL_EVERY = {Span.HOUR: 10, Span.DAY: 180, Span.WEEK: 1440}

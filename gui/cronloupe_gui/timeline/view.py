@@ -5,10 +5,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QStackedWidget, QTabBar
 
-from cronloupe_core.cron.event import Event
-from cronloupe_core.cron.timeline import Lane, Span
-from cronloupe_core.snapshot import Snapshot
-from cronloupe_core.text import count
+from cronloupe_core.base.text import count
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.timeline import Lane, Span
+from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_gui.events.view import EventsView
 from cronloupe_gui.kit.clock import clock, format_time
 from cronloupe_gui.kit.jobs import Latest
@@ -17,7 +17,7 @@ from cronloupe_gui.kit.settings import recall_number, remember
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, column, frame, row, search_box
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.view import Context, View
+from cronloupe_gui.shell.view import View, ViewContext
 from cronloupe_gui.timeline.canvas import OVERDUE, WHOLE, Canvas
 from cronloupe_gui.timeline.picture import Picture, make_picture
 
@@ -28,7 +28,7 @@ _REDRAW_SECONDS = 30
 class TimelineView(View):
     title = "Timeline"
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ViewContext) -> None:
         super().__init__(context)
         self.canvas = Canvas()
         self.placeholder = Placeholder()

@@ -5,8 +5,8 @@ import socket
 import pytest
 
 from cronloupe_core.access.http import cron_url
-from cronloupe_core.profile import Secret
-from cronloupe_core.running.report import RunState
+from cronloupe_core.base.profile import Secret
+from cronloupe_core.model.runs import RunState
 from cronloupe_core.site import Site
 from tests.lab.certificates import make_certificates
 

@@ -6,9 +6,9 @@ import pytest
 
 from cronloupe_core.access import login, tls
 from cronloupe_core.access.link import Link
-from cronloupe_core.access.trust import InsecureConnection
-from cronloupe_core.errors import AccessDenied, InvalidInput, ServerFull, Unreachable
-from cronloupe_core.profile import Profile, Secret, Tls, TlsMode
+from cronloupe_core.base.errors import AccessDenied, InvalidInput, ServerFull, Unreachable
+from cronloupe_core.base.profile import Profile, Secret, Tls, TlsMode
+from cronloupe_core.base.trust import InsecureConnection
 from cronloupe_core.store.secrets import SiteSecrets
 from tests.lab import MariaDB
 from tests.lab.certificates import make_certificates

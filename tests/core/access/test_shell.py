@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from cronloupe_core.access.link import Link
-from cronloupe_core.errors import InvalidInput
-from cronloupe_core.health import webhook
-from cronloupe_core.profile import Profile
-from cronloupe_core.progress import Progress
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.profile import Profile
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.operations.health import webhook
 from cronloupe_core.store import secrets
 from tests.lab import wait_until
 from tests.lab.sshd import Sshd, isolate_ssh

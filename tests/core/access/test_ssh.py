@@ -13,9 +13,9 @@ import pytest
 
 from cronloupe_core.access.link import Link
 from cronloupe_core.access.ssh import transport
-from cronloupe_core.access.trust import ChangedHostKey, UnknownHostKey
-from cronloupe_core.errors import AccessDenied, InvalidInput, Unreachable
-from cronloupe_core.profile import Profile, Secret, Ssh
+from cronloupe_core.base.errors import AccessDenied, InvalidInput, Unreachable
+from cronloupe_core.base.profile import Profile, Secret, Ssh
+from cronloupe_core.base.trust import ChangedHostKey, UnknownHostKey
 from cronloupe_core.store.secrets import SiteSecrets
 from tests.lab import wait_until
 from tests.lab.process import Resource, accepts

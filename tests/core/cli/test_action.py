@@ -1,6 +1,6 @@
 import pytest
 
-from tests.core.queues.action_scheduler.tables import Queue
+from tests.core.operations.queue.tables import Queue
 
 
 @pytest.fixture

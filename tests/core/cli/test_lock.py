@@ -6,7 +6,7 @@ import pytest
 
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import save_secrets
-from tests.core.locks.samples import plant, token_lock
+from tests.core.model.locks.samples import plant, token_lock
 from tests.lab import wait_until
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")

@@ -9,7 +9,7 @@ import pytest
 
 from cronloupe_core.php.values import encode
 from cronloupe_core.site import Site
-from tests.core.cron.rows import FUTURE, VERSION, key, one_off
+from tests.core.model.cron.rows import FUTURE, VERSION, key, one_off
 from tests.lab.runners import run_lockless
 
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from cronloupe_core.errors import InvalidInput
+from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.php.config import PREFIX, DbHost, parse_db_host, read_config
 from cronloupe_core.php.source.value import Unknown
 

@@ -4,10 +4,10 @@ import struct
 
 import pytest
 
-from cronloupe_core.errors import UnreadableData
+from cronloupe_core.base.errors import UnreadableData
 from cronloupe_core.php.serialized import MAX_DEPTH, Malformed, dump, parse
 from cronloupe_core.php.values import decode, encode
-from tests.core.cron.rows import RANDOM_VALUES
+from tests.core.model.cron.rows import RANDOM_VALUES
 
 
 def test_values_that_php_wrote_come_back_byte_for_byte(php):

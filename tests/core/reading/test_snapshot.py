@@ -5,16 +5,16 @@ from datetime import datetime, timedelta
 import pytest
 
 from cronloupe_core.access.install import Install, find_install, find_prefixes
-from cronloupe_core.cron.edits import AddEvent, DeleteHook
-from cronloupe_core.cron.schedules import Source
-from cronloupe_core.cron.status import Status, status
-from cronloupe_core.demo import demo_profiles
-from cronloupe_core.errors import AccessDenied, NotWordPress
+from cronloupe_core.base.errors import AccessDenied, NotWordPress
+from cronloupe_core.base.profile import Profile
+from cronloupe_core.fleet.demo import demo_profiles
+from cronloupe_core.model.cron.edits import AddEvent, DeleteHook
+from cronloupe_core.model.cron.schedules import Source
+from cronloupe_core.model.cron.status import Status, status
+from cronloupe_core.model.result import Outcome
 from cronloupe_core.php.values import encode
-from cronloupe_core.profile import Profile
 from cronloupe_core.site import Site
-from cronloupe_core.writing.result import Outcome
-from tests.core.cron.rows import FUTURE
+from tests.core.model.cron.rows import FUTURE
 
 
 def test_events_and_schedules_are_those_that_wordpress_sees(wordpress, site):

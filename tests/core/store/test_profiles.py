@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from cronloupe_core.errors import InvalidInput, StoreFailure
-from cronloupe_core.importing.sources import import_text
-from cronloupe_core.profile import Environment, Profile, Secret, Ssh, Tls, TlsMode
+from cronloupe_core.base.errors import InvalidInput, StoreFailure
+from cronloupe_core.base.profile import Environment, Profile, Secret, Ssh, Tls, TlsMode
+from cronloupe_core.fleet.importing.sources import import_text
 from cronloupe_core.store.profiles import DamagedProfiles, ProfileStore, export_profiles
 from cronloupe_core.store.secrets import load_secret, save_secrets
 from cronloupe_core.store.validation import InvalidField, validated

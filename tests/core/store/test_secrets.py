@@ -10,8 +10,8 @@ import keyring.backends.null
 import keyring.errors
 import pytest
 
-from cronloupe_core.errors import InvalidInput
-from cronloupe_core.profile import Profile, Secret
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.profile import Profile, Secret
 from cronloupe_core.store.secrets import KeyringUnavailable, SiteSecrets, save_secrets
 from tests.lab import wait_until
 from tests.lab.process import Resource, accepts

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cronloupe_core.cron.edits import AddEvent, ChangeEvent, DeleteEvents
+from cronloupe_core.model.cron.edits import AddEvent, ChangeEvent, DeleteEvents
+from cronloupe_core.model.result import Outcome, WriteOptions
 from cronloupe_core.php.values import encode
-from cronloupe_core.writing.result import Outcome, WriteOptions
-from tests.core.cron.rows import FUTURE
+from tests.core.model.cron.rows import FUTURE
 from tests.lab import wait_until
 from tests.lab.runners import busy, request_cron, run_lockless
 

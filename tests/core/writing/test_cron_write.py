@@ -3,10 +3,7 @@ import time
 
 import pytest
 
-from cronloupe_core.cron.arguments import args_from_json
-from cronloupe_core.cron.edits import AddEvent, ChangeEvent, DeleteEvents, DeleteHook
-from cronloupe_core.cron.lock_value import CRON_LOCK, CRON_LOCK_EXPIRY, HOLD_MARK, new_lock_value
-from cronloupe_core.errors import (
+from cronloupe_core.base.errors import (
     AccessDenied,
     CacheInTheWay,
     Cancelled,
@@ -16,13 +13,21 @@ from cronloupe_core.errors import (
     StoreFailure,
     UnreadableData,
 )
-from cronloupe_core.profile import Secret
-from cronloupe_core.progress import Progress
+from cronloupe_core.base.profile import Secret
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.model.cron.arguments import args_from_json
+from cronloupe_core.model.cron.edits import AddEvent, ChangeEvent, DeleteEvents, DeleteHook
+from cronloupe_core.model.cron.lock_value import (
+    CRON_LOCK,
+    CRON_LOCK_EXPIRY,
+    HOLD_MARK,
+    new_lock_value,
+)
+from cronloupe_core.model.history.journal_entry import EntryState
+from cronloupe_core.model.result import Outcome, WriteOptions
 from cronloupe_core.site import Site
-from cronloupe_core.store.journal import State
 from cronloupe_core.writing import follow_up
-from cronloupe_core.writing.result import Outcome, WriteOptions
-from tests.core.cron.rows import FUTURE, RANDOM_VALUES
+from tests.core.model.cron.rows import FUTURE, RANDOM_VALUES
 from tests.lab import wait_until
 from tests.lab.runners import in_background, request_cron, stale_writer
 
@@ -216,7 +221,7 @@ def test_the_lock_of_another_copy_of_the_app_is_respected(wordpress, open_site):
         new_lock_value(time.time() - 9),
     )
     wordpress.set_option(CRON_LOCK, value)
-    first.access.peers.announce(value)
+    first.access.process_list.announce(value)
     with pytest.raises(CronBusy):
         second.apply(ADD, WriteOptions(wait=0.2))
     first.close()
@@ -236,7 +241,7 @@ def test_a_due_one_off_that_vanished_is_not_added_again(wordpress, site):
         result = site.apply(AddEvent("mine", 5), progress=on_step("Saved", wordpress.open_gate))
     assert result.outcome is Outcome.UNCONFIRMED
     assert "cannot fire twice" in result.message
-    assert (wordpress.events("mine"), states(site)) == ([], [State.UNSURE])
+    assert (wordpress.events("mine"), states(site)) == ([], [EntryState.UNSURE])
 
 
 def test_a_later_snapshot_finds_an_overwritten_edit_and_it_can_be_made_again(wordpress, open_site):
@@ -256,7 +261,7 @@ def test_an_old_overwrite_is_reported_but_not_made_again(wordpress, site, monkey
     monkeypatch.setattr(follow_up, "WATCH_SECONDS", 0)
     with pytest.raises(Overwritten, match="not applied again"):
         site.reapply(site.snapshot().overwritten[0])
-    assert (wordpress.events("mine"), states(site)) == ([], [State.LOST])
+    assert (wordpress.events("mine"), states(site)) == ([], [EntryState.LOST])
 
 
 def sql_client(wordpress):
@@ -274,7 +279,7 @@ def test_an_edit_is_confirmed_later_and_our_own_later_edit_is_no_overwrite(wordp
         snapshot = site.snapshot()
         assert (len(snapshot.unconfirmed), snapshot.overwritten) == (2, ())
     wait_until(lambda: not site.snapshot().unconfirmed)
-    assert states(site) == [State.CONFIRMED] * 2
+    assert states(site) == [EntryState.CONFIRMED] * 2
 
 
 def test_a_connection_that_never_closes_is_waited_for_only_once(wordpress, open_site, monkeypatch):

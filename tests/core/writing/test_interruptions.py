@@ -10,12 +10,12 @@ import time
 import pytest
 
 from cronloupe_core.access.database import Database
-from cronloupe_core.cron.edits import AddEvent
-from cronloupe_core.cron.lock_value import CRON_LOCK
-from cronloupe_core.errors import CronloupeError
+from cronloupe_core.base.errors import CronloupeError
+from cronloupe_core.model.cron.edits import AddEvent
+from cronloupe_core.model.cron.lock_value import CRON_LOCK
+from cronloupe_core.model.history.journal_entry import APPLIED_STATES, EntryState
 from cronloupe_core.site import Site
-from cronloupe_core.store.journal import APPLIED_STATES, State
-from tests.core.cron.rows import FUTURE
+from tests.core.model.cron.rows import FUTURE
 from tests.lab import wait_until
 
 ENGINES = pytest.mark.parametrize("engine", ["InnoDB", "MyISAM"])
@@ -52,7 +52,7 @@ def check_each_step(wordpress, write):
             def settled(site=site):
                 site.snapshot()
                 return all(
-                    entry.state is not State.PENDING for entry in site.reader.journal.entries()
+                    entry.state is not EntryState.PENDING for entry in site.reader.journal.entries()
                 )
 
             wait_until(settled)

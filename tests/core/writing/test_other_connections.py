@@ -8,13 +8,13 @@ from functools import partial
 import pymysql
 import pytest
 
-from cronloupe_core.cron.edits import AddEvent, DeleteEvents
-from cronloupe_core.cron.lock_value import CRON_LOCK
-from cronloupe_core.errors import NAME_THE_USER, CronBusy
-from cronloupe_core.importing.url import profile_from_url
+from cronloupe_core.base.errors import NAME_THE_USER, CronBusy
+from cronloupe_core.fleet.importing.url import profile_from_url
+from cronloupe_core.model.cron.edits import AddEvent, DeleteEvents
+from cronloupe_core.model.cron.lock_value import CRON_LOCK
+from cronloupe_core.model.result import Outcome, WriteOptions
 from cronloupe_core.site import Site
-from cronloupe_core.writing.result import Outcome, WriteOptions
-from tests.core.cron.rows import FUTURE
+from tests.core.model.cron.rows import FUTURE
 from tests.lab import wait_until
 from tests.lab.runners import in_background, stale_writer
 
@@ -44,13 +44,13 @@ def test_another_copy_of_the_app_is_never_taken_for_wordpress(wordpress, open_si
     ours, other = (open_site(wordpress, user=user, is_wordpress_user=False) for _ in range(2))
 
     def come_and_go():
-        other.access.peers.look()
+        other.access.process_list.read()
         other.close()
 
     with in_background(come_and_go, repeat_after=0):
         for _ in range(600):
-            ours.access.peers.look()
-    assert NAME_THE_USER in ours.access.peers.advice
+            ours.access.process_list.read()
+    assert NAME_THE_USER in ours.access.process_list.advice
 
 
 def test_a_connection_that_describes_a_table_is_never_missed(wordpress, site):
@@ -58,20 +58,20 @@ def test_a_connection_that_describes_a_table_is_never_missed(wordpress, site):
         describe = partial(php.query, "SHOW FULL COLUMNS FROM wp_options")
         with in_background(describe, repeat_after=0.002):
             for _ in range(300):
-                assert site.access.peers.look().others == {php.thread_id()}
+                assert site.access.process_list.read().others == {php.thread_id()}
 
 
 def test_a_connection_at_work_in_the_information_schema_may_be_the_sites(wordpress, site):
     with connect(wordpress, wordpress.user) as php:
         php.select_db("information_schema")
-        wait_until(lambda: not site.access.peers.look().others)
+        wait_until(lambda: not site.access.process_list.read().others)
         with in_background(lambda: php.query("DO SLEEP(1)")):
-            wait_until(lambda: site.access.peers.look().others == {php.thread_id()})
+            wait_until(lambda: site.access.process_list.read().others == {php.thread_id()})
 
 
 def test_a_connection_that_visits_another_database_is_still_waited_for(wordpress, site):
     with connect(wordpress, wordpress.user) as php:
-        assert site.access.peers.look().others == {php.thread_id()}
+        assert site.access.process_list.read().others == {php.thread_id()}
         php.select_db("information_schema")
         assert site.apply(ADD, NO_WAIT).outcome is Outcome.UNCONFIRMED
 
@@ -90,7 +90,7 @@ def test_on_mysql_one_list_without_a_connection_proves_nothing(
     monkeypatch.setattr(site.database, "is_mysql", True)
     monkeypatch.setattr(site.database, "rows", rows)
     with connect(wordpress, wordpress.user) as php:
-        assert site.access.peers.look().others == {php.thread_id()}
+        assert site.access.process_list.read().others == {php.thread_id()}
 
 
 def test_a_client_that_was_idle_before_the_lock_was_taken_does_not_hold_it(wordpress, site):

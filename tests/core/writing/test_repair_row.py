@@ -1,9 +1,9 @@
 import pytest
 
-from cronloupe_core.errors import ChangedSince
+from cronloupe_core.base.errors import ChangedSince
+from cronloupe_core.model.result import Outcome
 from cronloupe_core.php.values import encode
-from cronloupe_core.writing.result import Outcome
-from tests.core.cron.rows import DAMAGED, FUTURE, HEALTHY, PAST, VERSION, one_off
+from tests.core.model.cron.rows import DAMAGED, FUTURE, HEALTHY, PAST, VERSION, one_off
 from tests.lab.runners import request_cron
 
 REPLACED = encode({PAST: {"probe_odd": one_off(["http://old"])}} | HEALTHY | VERSION).replace(

@@ -4,13 +4,13 @@ import time
 
 import pytest
 
-from cronloupe_core.cron.edits import AddEvent, DeleteHook
-from cronloupe_core.cron.lock_value import CRON_LOCK
-from cronloupe_core.cron.status import Status, status
-from cronloupe_core.errors import CronloupeError, Refused
+from cronloupe_core.base.errors import CronloupeError, Refused
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.model.cron.edits import AddEvent, DeleteHook
+from cronloupe_core.model.cron.lock_value import CRON_LOCK
+from cronloupe_core.model.cron.status import Status, status
 from cronloupe_core.php.values import encode
-from cronloupe_core.progress import Progress
-from tests.core.cron.rows import FUTURE
+from tests.core.model.cron.rows import FUTURE
 from tests.lab.proxy import Proxy
 
 

@@ -4,8 +4,8 @@ import pytest
 from PySide6.QtCore import QDate, Qt
 from PySide6.QtWidgets import QApplication
 
-from cronloupe_core.cron.edits import AddEvent
-from cronloupe_core.cron.event import NO_ARGS
+from cronloupe_core.model.cron.edits import AddEvent
+from cronloupe_core.model.cron.event import NO_ARGS
 from cronloupe_core.site import Site
 from cronloupe_gui.events.running import RunResults
 from cronloupe_gui.events.transfer import SiteChooser

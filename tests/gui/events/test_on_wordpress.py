@@ -5,14 +5,14 @@ import time
 import pymysql
 import pytest
 
-from cronloupe_core.profile import NO_CACHE, Environment
-from cronloupe_core.running.report import RunState
+from cronloupe_core.base.profile import NO_CACHE, Environment
+from cronloupe_core.model.result import WriteOptions
+from cronloupe_core.model.runs import RunState
 from cronloupe_core.store.profiles import ProfileStore
-from cronloupe_core.writing.result import WriteOptions
 from cronloupe_gui.events.running import RunResults
 from cronloupe_gui.kit.inspector import Code, Prose
 from cronloupe_gui.kit.messages import Activity
-from tests.core.queues import test_cavalcade
+from tests.core.schedulers import test_cavalcade
 from tests.gui.forms import fill, form_error, save
 
 FAR = 2_000_000_000  # 2033-05-18 03:33:20 UTC

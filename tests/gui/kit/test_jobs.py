@@ -4,24 +4,24 @@ import weakref
 import shiboken6
 from PySide6.QtCore import QObject
 
-from cronloupe_core.errors import Cancelled
-from cronloupe_gui.kit.jobs import Lane, Latest, ask_ui
+from cronloupe_core.base.errors import Cancelled
+from cronloupe_gui.kit.jobs import JobQueue, Latest, ask_ui
 
 
 def test_a_lane_keeps_order_and_a_stuck_one_holds_up_no_other(qtbot):
     owner, gate, done = QObject(), threading.Event(), []
-    stuck = Lane()
+    stuck = JobQueue()
     stuck.submit(owner, lambda _: gate.wait() and "first", done.append)
     stuck.submit(owner, lambda _: "second", done.append)
     for number in range(200):
-        Lane().submit(owner, lambda _, number=number: number, done.append)
+        JobQueue().submit(owner, lambda _, number=number: number, done.append)
     qtbot.waitUntil(lambda: len(done) == 200, timeout=60_000)
     gate.set()
     qtbot.waitUntil(lambda: done[200:] == ["first", "second"], timeout=60_000)
 
 
 def test_cancel_reaches_running_and_queued_jobs(qtbot):
-    owner, lane, steps, errors, ran = QObject(), Lane(), [], [], []
+    owner, lane, steps, errors, ran = QObject(), JobQueue(), [], [], []
 
     def wait(progress):
         progress.step("Waiting")
@@ -38,7 +38,7 @@ def test_cancel_reaches_running_and_queued_jobs(qtbot):
 
 
 def test_an_owner_that_is_gone_hears_nothing(qtbot):
-    gone, alive, lane, done = QObject(), QObject(), Lane(), []
+    gone, alive, lane, done = QObject(), QObject(), JobQueue(), []
     lane.submit(gone, lambda _: "gone", done.append)
     lane.submit(alive, lambda _: ask_ui(threading.current_thread), done.append)
     shiboken6.delete(gone)
@@ -69,6 +69,6 @@ def test_a_failed_job_lets_go_of_its_data_without_the_collector(qtbot):
 
     rows, owner, failures = Rows(), QObject(), []
     alive = weakref.ref(rows)
-    Lane().submit(owner, rows.fail, failed=lambda error: failures.append(type(error)))
+    JobQueue().submit(owner, rows.fail, failed=lambda error: failures.append(type(error)))
     del rows
     qtbot.waitUntil(lambda: failures == [Cancelled] and alive() is None, timeout=30_000)

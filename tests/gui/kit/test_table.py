@@ -21,7 +21,7 @@ SPEC = TableSpec(
     lambda row: row,
     [Filter("Odd", lambda row: row[1] % 2)],
     "Size",
-    kin=lambda row: row[0],
+    loose_key=lambda row: row[0],
 )
 
 

@@ -1,9 +1,9 @@
 import time
 
-from cronloupe_core.locks.catalogue import load_catalogue
+from cronloupe_core.model.locks.catalogue import load_catalogue
 from cronloupe_gui.locks.holds import HoldDialog
 from cronloupe_gui.locks.patterns import PatternsDialog
-from tests.core.locks.samples import plant, token_lock
+from tests.core.model.locks.samples import plant, token_lock
 
 JOB = "shop_cron_lock_orders"
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from cronloupe_core.profile import NO_CACHE
+from cronloupe_core.base.profile import NO_CACHE
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import save_secrets
 from cronloupe_gui.events.running import RunResults

@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from cronloupe_gui.queue.writes import PurgeDialog
-from tests.core.queues.action_scheduler.tables import Queue
+from tests.core.operations.queue.tables import Queue
 
 
 def settle(app):

@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QApplication, QLabel
 
-from cronloupe_core.errors import Refused
+from cronloupe_core.base.errors import Refused
 from cronloupe_gui.crash import CrashReporter, crash_report
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.theme import DARK, LIGHT, Appearance, theme

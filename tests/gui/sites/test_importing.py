@@ -4,7 +4,7 @@ from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
-from cronloupe_core.demo import demo_profiles
+from cronloupe_core.fleet.demo import demo_profiles
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_gui.sites.import_dialog import ImportDialog
 from cronloupe_gui.sites.import_preview import ImportPreview

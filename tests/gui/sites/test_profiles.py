@@ -4,7 +4,7 @@ import keyring
 import keyring.backends.fail
 import pytest
 
-from cronloupe_core.profile import Environment, Profile, Scheduler, Secret, Ssh, Tls, TlsMode
+from cronloupe_core.base.profile import Environment, Profile, Scheduler, Secret, Ssh, Tls, TlsMode
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import load_secret, save_secrets
 from cronloupe_gui.sites.form import ProfileForm

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
-from cronloupe_core.cron.event import new_event
-from cronloupe_core.cron.timeline import Span
+from cronloupe_core.model.cron.event import new_event
+from cronloupe_core.model.cron.timeline import Span
 from cronloupe_gui.timeline.picture import make_picture
 
 

@@ -5,9 +5,9 @@ import binascii
 from collections.abc import Callable
 from typing import Any
 
-from cronloupe_core.errors import UnreadableData
+from cronloupe_core.base.errors import UnreadableData
+from cronloupe_core.base.text import byte_size
 from cronloupe_core.php.values import decode
-from cronloupe_core.text import byte_size
 
 MAX_FRAME = 32_000_000
 MAX_OUTPUT = 1_000_000

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from enum import Enum
 
 from cronloupe_core.access.bridge.frames import Frame
-from cronloupe_core.access.bridge.script import Bridge, Conversation, Load, Problem
-from cronloupe_core.cron.event import Event
-from cronloupe_core.errors import CronloupeError
-from cronloupe_core.progress import Progress
-from cronloupe_core.text import printable
+from cronloupe_core.access.bridge.script import Bridge, Conversation, Load, PhpError
+from cronloupe_core.base.errors import CronloupeError
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.cron.event import Event
 
 
 class Ending(Enum):
@@ -28,8 +28,8 @@ class JobResult:
     seconds: float | None = None
     peak_memory: int | None = None
     output: str = ""
-    warnings: tuple[Problem, ...] = ()
-    cause: Problem | None = None
+    warnings: tuple[PhpError, ...] = ()
+    cause: PhpError | None = None
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class _Batch:
         self._progress = progress
         self._on_start = on_start
         self._results: list[JobResult] = []
-        self._warnings: list[Problem] = []
+        self._warnings: list[PhpError] = []
         self._began: float | None = None
 
     def run(self, command: str, data: object) -> list[JobResult]:
@@ -96,7 +96,7 @@ class _Batch:
         except CronloupeError as error:
             if self._began is None and not self._results:
                 raise
-            self._cut_short(Problem("Error", str(error)))
+            self._cut_short(PhpError("Error", str(error)))
         else:
             self._cut_short(None)
         if not (self._results or "answer" in talk.frames or progress.cancelled):
@@ -110,14 +110,14 @@ class _Batch:
                 self._began = time.monotonic()
                 self._on_start(len(self._results))
             case "warning":
-                self._warnings.append(Problem.of(frame))
+                self._warnings.append(PhpError.of(frame))
             case "skipped":
                 self._results.append(JobResult(Ending.MISSING))
             case "ended":
-                cause = Problem.of(frame["cause"]) if frame["cause"] else None
+                cause = PhpError.of(frame["cause"]) if frame["cause"] else None
                 self._end(Ending(frame["ending"]), frame["seconds"], frame["peak_memory"], cause)
 
-    def _cut_short(self, cause: Problem | None) -> None:
+    def _cut_short(self, cause: PhpError | None) -> None:
         """Account for a job that began and never reported its end."""
         if self._began is None:
             return
@@ -126,10 +126,12 @@ class _Batch:
         if talk.finished and (status := talk.finished.status) is not None:
             how = f"was ended by signal {-status}" if status < 0 else f"ended with status {status}"
             said = " ".join(talk.errors.take().split())[-400:]
-            ending, cause = Ending.FAILED, Problem("Crash", f"PHP {how}. {said}".strip())
+            ending, cause = Ending.FAILED, PhpError("Crash", f"PHP {how}. {said}".strip())
         self._end(ending, time.monotonic() - self._began, None, cause)
 
-    def _end(self, ending: Ending, seconds: float, peak: int | None, cause: Problem | None) -> None:
+    def _end(
+        self, ending: Ending, seconds: float, peak: int | None, cause: PhpError | None
+    ) -> None:
         output = self.talk.output.take()
         self._results.append(JobResult(ending, seconds, peak, output, tuple(self._warnings), cause))
         self._warnings, self._began = [], None

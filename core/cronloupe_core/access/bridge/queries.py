@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from cronloupe_core.access.bridge.script import Bridge, Load
-from cronloupe_core.cron.schedules import CORE_SCHEDULES, Schedule, Source
-from cronloupe_core.profile import Scheduler
-from cronloupe_core.progress import Progress
-from cronloupe_core.site_code import Callback, SiteCode
+from cronloupe_core.base.profile import Scheduler
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.model.cron.schedules import CORE_SCHEDULES, Schedule, Source
+from cronloupe_core.model.site_code import Callback, SiteCode
 
 SPAWN_SECONDS = 10
 

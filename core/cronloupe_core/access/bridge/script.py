@@ -12,10 +12,10 @@ from typing import Any
 
 from cronloupe_core.access.bridge.frames import Frame, FrameReader, Output
 from cronloupe_core.access.shell import NOT_FOUND, Finished, Shell
-from cronloupe_core.errors import Cancelled, CronloupeError, Unreachable
+from cronloupe_core.base.errors import Cancelled, CronloupeError, Unreachable
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import printable
 from cronloupe_core.php.values import encode
-from cronloupe_core.progress import Progress
-from cronloupe_core.text import printable
 
 LOAD_SECONDS = 60.0
 STOP_SECONDS = 15.0
@@ -35,7 +35,7 @@ class Load(StrEnum):
 
 
 @dataclass(frozen=True)
-class Target:
+class BridgeTarget:
     path: str
     php_command: str = "php"
     url: str = ""  # Picks the site of a network.
@@ -45,14 +45,14 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Problem:
+class PhpError:
     kind: str  # "Notice", "Deprecated", "Warning", "Fatal error" or "wp_die".
     message: str
     file: str = ""
     line: int = 0
 
     @classmethod
-    def of(cls, fields: Frame) -> "Problem":
+    def of(cls, fields: Frame) -> "PhpError":
         return cls(fields["kind"], fields["message"], fields["file"], fields["line"])
 
     def __str__(self) -> str:
@@ -86,7 +86,9 @@ class _Patience(Progress):
 
 
 class Bridge:
-    def __init__(self, shell: Shell, target: Target, load_seconds: float = LOAD_SECONDS) -> None:
+    def __init__(
+        self, shell: Shell, target: BridgeTarget, load_seconds: float = LOAD_SECONDS
+    ) -> None:
         self.target = target
         self._shell = shell
         self._load_seconds = load_seconds
@@ -176,7 +178,7 @@ class Bridge:
         if refusal := frames.get("refusal"):
             return BridgeFailure(self._refusal(refusal))
         if cause := frames.get("death", {}).get("cause"):
-            return BridgeFailure(f"WordPress stopped with an error. {Problem.of(cause)}")
+            return BridgeFailure(f"WordPress stopped with an error. {PhpError.of(cause)}")
         said = printable(" ".join(f"{talk.errors.take()} {talk.output.take()}".split())[:400])
         said = f" It said: {said}" if said else ""
         if "hello" in frames:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from cronloupe_core.errors import CacheInTheWay
-from cronloupe_core.options import OptionRow
+from cronloupe_core.base.errors import CacheInTheWay
+from cronloupe_core.model.options import OptionRow
 
 Item = tuple[str, str]  # Group and key.
 

@@ -1,13 +1,14 @@
 """Finds out whether a site has an object cache, and which way leads to it."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from cronloupe_core.access.caches.cache import ObjectCache
-from cronloupe_core.errors import Cancelled, CronloupeError
-from cronloupe_core.profile import NO_CACHE
-from cronloupe_core.text import to_bytes
+from cronloupe_core.base.errors import Cancelled, CronloupeError
+from cronloupe_core.base.profile import NO_CACHE
+from cronloupe_core.base.text import to_bytes
+from cronloupe_core.model.cache_evidence import CacheEvidence, CacheVerdict
 
 if TYPE_CHECKING:
     from cronloupe_core.access.caches.through_redis import RedisCache
@@ -17,7 +18,7 @@ _RECHECK_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Finding:
+class CacheProbe:
     exists: bool | None = None  # None: only the database can give a hint.
     reason: str = ""
     cache: ObjectCache | None = None
@@ -26,13 +27,13 @@ class Finding:
 class CacheFinder:
     def __init__(self, access: "SiteAccess") -> None:
         self._access = access
-        self.last = Finding()
+        self.last = CacheProbe()
         self._found_at: float | None = None
         self._redis: RedisCache | None = None
         # The one that worked last comes first: the other may take a timeout to fail.
         self._ways = [self._try_redis, self._try_bridge]
 
-    def find(self, retry: bool = False) -> Finding:
+    def find(self, retry: bool = False) -> CacheProbe:
         """`retry`: do not go by an earlier failure."""
         is_old = self._found_at is None or time.monotonic() - self._found_at > _RECHECK_SECONDS
         if is_old or (retry and self.last.exists is not False and not self.last.cache):
@@ -44,14 +45,14 @@ class CacheFinder:
 
     def lose(self, error: CronloupeError) -> None:
         """The cache that was found has stopped answering."""
-        self.last = Finding(True, str(error))
+        self.last = CacheProbe(True, str(error))
 
     def close(self) -> None:
         if self._redis:
             self._redis.close()
         self._found_at = None
 
-    def _try_each_way(self) -> Finding:
+    def _try_each_way(self) -> CacheProbe:
         if not self._access.profile.object_cache:
             return self._try_bridge()
         failures = []
@@ -61,12 +62,12 @@ class CacheFinder:
                 self._ways.sort(key=lambda other: other != way)
                 return finding
             failures.append(finding.reason)
-        return Finding(True, " ".join(filter(None, failures)))
+        return CacheProbe(True, " ".join(filter(None, failures)))
 
-    def _try_bridge(self) -> Finding:
+    def _try_bridge(self) -> CacheProbe:
         bridge = self._access.bridge
         if not bridge:
-            return Finding()
+            return CacheProbe()
         from cronloupe_core.access.caches.through_bridge import NOT_SHARED, BridgeCache, Reach
 
         cache = BridgeCache(bridge, self._access.profile.read_only)
@@ -75,21 +76,23 @@ class CacheFinder:
         except Cancelled:
             raise
         except CronloupeError as error:
-            return Finding(self.last.exists or None, str(error))
+            return CacheProbe(self.last.exists or None, str(error))
         match reach:
             case Reach.ABSENT:
-                return Finding(False, "The site's PHP shows that it has no object cache.")
+                return CacheProbe(False, "The site's PHP shows that it has no object cache.")
             case Reach.DORMANT:
-                return Finding(None, "Its object-cache.php does nothing on the command line.")
+                return CacheProbe(None, "Its object-cache.php does nothing on the command line.")
             case Reach.SHARED:
-                return Finding(True, "The object cache is reached through the site's PHP.", cache)
+                return CacheProbe(
+                    True, "The object cache is reached through the site's PHP.", cache
+                )
             case Reach.UNPROVEN if self._access.profile.read_only:
-                return Finding(
+                return CacheProbe(
                     True, "The site's object cache is empty, or not shared with PHP here."
                 )
-        return Finding(True, NOT_SHARED)
+        return CacheProbe(True, NOT_SHARED)
 
-    def _try_redis(self) -> Finding:
+    def _try_redis(self) -> CacheProbe:
         from cronloupe_core.access.caches.redis_client import RedisAddress, RedisClient
         from cronloupe_core.access.caches.redis_keys import Identity
         from cronloupe_core.access.caches.through_redis import RedisCache
@@ -104,9 +107,18 @@ class CacheFinder:
         except Cancelled:
             raise
         except CronloupeError as error:
-            return Finding(True, str(error))
-        return Finding(True, f"The object cache is reached in Redis at {address}.", self._redis)
+            return CacheProbe(True, str(error))
+        return CacheProbe(True, f"The object cache is reached in Redis at {address}.", self._redis)
 
     def _identifying_rows(self, *names: str) -> dict[bytes, bytes]:
         rows = self._access.options.read(*names)
         return {to_bytes(name): row.value for name, row in rows.items()}
+
+
+def with_finding(evidence: CacheEvidence, finding: CacheProbe) -> CacheEvidence:
+    """What the site's PHP or its Redis showed outweighs any hint in the database."""
+    if finding.exists is None:
+        doubt = f" {finding.reason}" if finding.reason and evidence.hides_data else ""
+        return replace(evidence, reason=evidence.reason + doubt)
+    verdict = CacheVerdict.PRESENT if finding.exists else CacheVerdict.NONE
+    return CacheEvidence(verdict, finding.reason, reachable=finding.cache is not None)

@@ -11,9 +11,9 @@ import redis
 
 from cronloupe_core.access.caches.cache import CacheOutOfReach
 from cronloupe_core.access.link import Link
-from cronloupe_core.errors import InvalidInput, Unreachable
-from cronloupe_core.profile import Secret, Secrets, host_and_port, reject
-from cronloupe_core.text import printable, to_bytes
+from cronloupe_core.base.errors import InvalidInput, Unreachable
+from cronloupe_core.base.profile import Secret, Secrets, host_and_port, reject
+from cronloupe_core.base.text import printable, to_bytes
 
 REPLY_SECONDS = 10
 

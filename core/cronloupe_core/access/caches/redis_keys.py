@@ -9,7 +9,7 @@ from cronloupe_core.access.caches.cache import MAX_SCAN_STEPS, SITE_TRANSIENT, C
 from cronloupe_core.access.caches.redis_client import RedisClient
 from cronloupe_core.access.caches.redis_values import IGBINARY, has_option, holds_option
 from cronloupe_core.access.install import Install
-from cronloupe_core.text import printable, to_bytes, to_text
+from cronloupe_core.base.text import printable, to_bytes, to_text
 
 ALLOPTIONS = b"options:alloptions"
 # We drop the very key that identifies the site, so this one says where it was until it is back.
@@ -37,7 +37,7 @@ class Identity:
 
 
 @dataclass(frozen=True)
-class Layout:
+class KeyLayout:
     start: bytes
     network_start: bytes | None  # None: a layout whose network-wide keys we do not know.
     igbinary: bool
@@ -81,7 +81,7 @@ def scan(client: RedisClient, pattern: bytes) -> tuple[set[bytes] | None, int]:
     return client.do(go_through)
 
 
-def find_layout(client: RedisClient, site: Identity) -> Layout:
+def find_layout(client: RedisClient, site: Identity) -> KeyLayout:
     salt, rows = client.address.salt, site.read_rows("siteurl", "home")
     names = [to_bytes(site.database), to_bytes(site.install.prefix), rows.get(b"siteurl", b"")]
     fingerprint = hashlib.sha256(b"\0".join(names)).hexdigest().encode()
@@ -117,7 +117,7 @@ def find_layout(client: RedisClient, site: Identity) -> Layout:
         raise CacheOutOfReach(_doubt(client, site, list(alike)))
     (start,) = chosen
     igbinary = (alike | bookmarked)[start]
-    return Layout(start, _network_start(client, site, start), igbinary, fingerprint)
+    return KeyLayout(start, _network_start(client, site, start), igbinary, fingerprint)
 
 
 def _get(client: RedisClient, *keys: bytes) -> list[bytes | None]:

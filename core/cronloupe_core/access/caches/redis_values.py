@@ -2,7 +2,7 @@
 
 import re
 
-from cronloupe_core.errors import UnreadableData
+from cronloupe_core.base.errors import UnreadableData
 from cronloupe_core.php.serialized import parse
 from cronloupe_core.php.values import encode
 

@@ -13,7 +13,7 @@ from cronloupe_core.access.caches.cache import (
     Item,
     Search,
 )
-from cronloupe_core.text import to_bytes
+from cronloupe_core.base.text import to_bytes
 
 NOT_SHARED = (
     "The site has an object cache, but command-line PHP does not share it: its server is down, it"

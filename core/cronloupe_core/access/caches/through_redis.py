@@ -12,12 +12,12 @@ from cronloupe_core.access.caches.redis_keys import (
     BOOKMARK,
     BOOKMARK_SECONDS,
     Identity,
-    Layout,
+    KeyLayout,
     find_layout,
     scan,
 )
 from cronloupe_core.access.caches.redis_values import from_stored, to_stored
-from cronloupe_core.text import to_bytes, to_text
+from cronloupe_core.base.text import to_bytes, to_text
 
 # A deployment can change the salt while the app stays open.
 _RECHECK_SECONDS = 60
@@ -27,10 +27,10 @@ class RedisCache:
     def __init__(self, client: RedisClient, site: Identity) -> None:
         self._client = client
         self._site = site
-        self._layout: Layout | None = None
+        self._layout: KeyLayout | None = None
         self._found_at = 0.0
 
-    def layout(self) -> Layout:
+    def layout(self) -> KeyLayout:
         if self._layout is None or time.monotonic() - self._found_at > _RECHECK_SECONDS:
             self._layout = find_layout(self._client, self._site)
             self._found_at = time.monotonic()

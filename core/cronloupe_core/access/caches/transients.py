@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from cronloupe_core.access.caches.cache import SITE_TRANSIENT, TRANSIENT, Item, ObjectCache
-from cronloupe_core.options import OptionRow, RowChange
+from cronloupe_core.model.options import OptionRow, RowChange
 
 _PREFIXES = {TRANSIENT: "_transient_", SITE_TRANSIENT: "_site_transient_"}
 # For one that is stored without its lifetime being known, so that it cannot stick for ever.

@@ -11,8 +11,8 @@ from cronloupe_core.access.ssh.route import Hop
 from cronloupe_core.access.ssh.sign_in import SignIn
 from cronloupe_core.access.ssh.splice import channel_socket, command_socket
 from cronloupe_core.access.ssh.transport import FAILURES, Transport, negotiate, timed_out
-from cronloupe_core.errors import AccessDenied, CronloupeError, ServerFull, Unreachable
-from cronloupe_core.profile import Secrets, host_and_port
+from cronloupe_core.base.errors import AccessDenied, CronloupeError, ServerFull, Unreachable
+from cronloupe_core.base.profile import Secrets, host_and_port
 
 # sshd starts to drop connections at ten unfinished logins (MaxStartups).
 LOGINS_PER_SERVER = 5

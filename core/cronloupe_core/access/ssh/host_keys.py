@@ -16,8 +16,9 @@ from pathlib import Path
 import paramiko
 
 from cronloupe_core.access.ssh.route import Hop
-from cronloupe_core.access.trust import ChangedHostKey, UnknownHostKey, approved_hosts_file
-from cronloupe_core.errors import StoreFailure
+from cronloupe_core.base.errors import StoreFailure
+from cronloupe_core.base.trust import ChangedHostKey, UnknownHostKey
+from cronloupe_core.store.home import approved_hosts_file
 
 
 def system_file() -> str:
@@ -63,7 +64,9 @@ class KnownKeys:
                 "provider confirms the new key, remove the old one with: "
                 f'ssh-keygen -R "{self._name}" -f "{others[0].file}"'
             )
-        raise UnknownHostKey(self._name, key.get_name(), key.get_base64(), key.fingerprint)
+        raise UnknownHostKey(
+            self._name, key.get_name(), key.get_base64(), key.fingerprint, approved_hosts_file()
+        )
 
 
 def _read(file: Path, name: str) -> list[_Entry]:

@@ -14,9 +14,9 @@ from cronloupe_core.access.sockets import CONNECT_SECONDS
 from cronloupe_core.access.ssh.account import Account, NotForwarded
 from cronloupe_core.access.ssh.splice import channel_socket
 from cronloupe_core.access.ssh.transport import FAILURES
-from cronloupe_core.errors import AccessDenied, CronloupeError, Unreachable
-from cronloupe_core.profile import Secrets, host_and_port
-from cronloupe_core.text import printable, to_bytes, to_text
+from cronloupe_core.base.errors import AccessDenied, CronloupeError, Unreachable
+from cronloupe_core.base.profile import Secrets, host_and_port
+from cronloupe_core.base.text import printable, to_bytes, to_text
 
 START_SECONDS = 20
 

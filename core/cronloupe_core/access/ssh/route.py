@@ -11,8 +11,8 @@ from pathlib import Path
 
 import paramiko
 
-from cronloupe_core.errors import InvalidInput
-from cronloupe_core.profile import Ssh, parse_ssh
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.profile import Ssh, parse_ssh
 
 MAX_NESTING = 8
 

@@ -14,8 +14,8 @@ from paramiko.pkey import UnknownKeyType
 
 from cronloupe_core.access import sockets
 from cronloupe_core.access.ssh.route import Hop
-from cronloupe_core.errors import AccessDenied, Unreachable
-from cronloupe_core.profile import Secret, Secrets, at_hand, reject
+from cronloupe_core.base.errors import AccessDenied, Unreachable
+from cronloupe_core.base.profile import Secret, Secrets, at_hand, reject
 
 DEFAULT_KEYS = ("~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa")
 # A server hangs up after a few wrong keys, or while the user is typing.

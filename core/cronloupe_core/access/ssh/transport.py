@@ -11,8 +11,8 @@ from paramiko.common import cMSG_CHANNEL_CLOSE, cMSG_CHANNEL_OPEN
 from cronloupe_core.access.sockets import CONNECT_SECONDS
 from cronloupe_core.access.ssh.host_keys import KnownKeys
 from cronloupe_core.access.ssh.route import Hop
-from cronloupe_core.errors import Unreachable
-from cronloupe_core.text import printable
+from cronloupe_core.base.errors import Unreachable
+from cronloupe_core.base.text import printable
 
 KEEPALIVE_SECONDS = 30
 AUTH_SECONDS = 20

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from cronloupe_core.base.durations import parse_duration
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.text import count
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_text import gmt_or_none
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
-from cronloupe_core.errors import InvalidInput
-from cronloupe_core.locks.durations import parse_duration
-from cronloupe_core.queues.action_scheduler.action import (
+from cronloupe_core.model.queue.action import (
     PAST_DUE,
     RETENTION_DAYS,
     Action,
@@ -18,12 +19,11 @@ from cronloupe_core.queues.action_scheduler.action import (
     LogLine,
     parse_status,
 )
-from cronloupe_core.text import count
 from cronloupe_core.writing.told import Told
 
 if TYPE_CHECKING:
-    from cronloupe_core.queues.action_scheduler.changes import QueueWriter
-    from cronloupe_core.queues.action_scheduler.reading import ActionReader
+    from cronloupe_core.operations.queue.changes import QueueWriter
+    from cronloupe_core.reading.queue.actions import ActionReader
     from cronloupe_core.site import Site
 
 _DEFAULT_LIMIT = 1000
@@ -44,7 +44,7 @@ _FIELDS: Fields[Action] = {
 
 
 def _reader(site: "Site") -> "ActionReader":
-    from cronloupe_core.queues.action_scheduler.reading import ActionReader
+    from cronloupe_core.reading.queue.actions import ActionReader
 
     return ActionReader(site.access)
 
@@ -60,7 +60,7 @@ def _ids(words: list[str]) -> list[int]:
 def _filter(context: Context, site: "Site") -> ActionFilter:
     from datetime import UTC
 
-    from cronloupe_core.cron.dates import parse_time
+    from cronloupe_core.model.cron.dates import parse_time
 
     value = context.line.value
     since, until = (
@@ -108,7 +108,7 @@ def _status(context: Context) -> None:
     }
 
     def read(site: "Site", _: Listing) -> tuple[list[Row], Fields[Row]]:
-        from cronloupe_core.queues.action_scheduler.claims import queue_blockage
+        from cronloupe_core.model.queue.blockage import queue_blockage
 
         overview = _reader(site).overview()
         if blockage := queue_blockage(context.snapshot(site).locks):
@@ -151,7 +151,7 @@ def _change(
     verb: str, act: "Callable[[QueueWriter, list[int]], Told]"
 ) -> Callable[[Context], None]:
     def run(context: Context) -> None:
-        from cronloupe_core.queues.action_scheduler.changes import QueueWriter
+        from cronloupe_core.operations.queue.changes import QueueWriter
 
         ids, site = _ids(context.line.words), context.site()
         with _writing(context, site, f"{verb} {count(len(ids), 'action')}"):
@@ -161,7 +161,7 @@ def _change(
 
 
 def _run(context: Context) -> int:
-    from cronloupe_core.queues.action_scheduler.running import run_actions
+    from cronloupe_core.operations.queue.running import run_actions
 
     ids, site, console = _ids(context.line.words), context.site(), context.console
     with _writing(context, site, f"Run {count(len(ids), 'action')}"):
@@ -181,7 +181,7 @@ def _run(context: Context) -> int:
 
 
 def _purge(context: Context) -> None:
-    from cronloupe_core.queues.action_scheduler.changes import QueueWriter
+    from cronloupe_core.operations.queue.changes import QueueWriter
 
     statuses = [*map(parse_status, context.line.names("status") or ["complete", "canceled"])]
     age = parse_duration(context.line.value("older-than") or str(RETENTION_DAYS), bare_unit=86400)

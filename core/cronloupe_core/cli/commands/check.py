@@ -3,12 +3,12 @@
 import sys
 from typing import TYPE_CHECKING
 
+from cronloupe_core.base.errors import InvalidInput, Refused
 from cronloupe_core.cli.console import is_terminal
 from cronloupe_core.cli.context import Context, SitesFailed
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
-from cronloupe_core.errors import InvalidInput, Refused
-from cronloupe_core.health.finding import EditFix, Finding, ReleaseFix, Report, Severity
+from cronloupe_core.model.health.finding import EditFix, Finding, ReleaseFix, Report, Severity
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site

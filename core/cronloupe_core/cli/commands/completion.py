@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
+from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.registry import all_commands
 from cronloupe_core.cli.spec import GLOBAL, PROGRAM, SITE, Command, Option
-from cronloupe_core.errors import InvalidInput
 
 _SITE_NAMES = f"{PROGRAM} site list --field=name 2>/dev/null"
 

@@ -1,13 +1,13 @@
 """`doctor`."""
 
+from cronloupe_core.base.errors import CronloupeError, InvalidInput
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.line import suggestion
 from cronloupe_core.cli.listing import Fields
 from cronloupe_core.cli.spec import LIST, Command, Option
-from cronloupe_core.doctor.outcome import Outcome, Status
-from cronloupe_core.errors import CronloupeError, InvalidInput
+from cronloupe_core.doctor.outcome import TrialResult, TrialStatus
 
-_FIELDS: Fields[Outcome] = {
+_FIELDS: Fields[TrialResult] = {
     "part": lambda outcome: outcome.part,
     "status": lambda outcome: outcome.status.value,
     "detail": lambda outcome: outcome.detail,
@@ -28,7 +28,9 @@ def _doctor(context: Context) -> None:
         outcomes.append(examine(part))
     context.console.status("")
     context.show_rows(outcomes, _FIELDS, list(_FIELDS), "part")
-    fine = (Status.OK,) if context.line.flag("strict") else (Status.OK, Status.ABSENT)
+    fine = (
+        (TrialStatus.OK,) if context.line.flag("strict") else (TrialStatus.OK, TrialStatus.ABSENT)
+    )
     if bad := [outcome.part for outcome in outcomes if outcome.status not in fine]:
         raise CronloupeError(f"Not working: {', '.join(bad)}.")
 

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 from datetime import UTC
 from typing import TYPE_CHECKING
 
+from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_selection import MATCH_ARGS, SELECTION, SIG, candidates, selector
 from cronloupe_core.cli.event_text import counted, gmt
 from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
-from cronloupe_core.cron.arguments import args_from_json, args_from_strings
-from cronloupe_core.cron.change import Change
-from cronloupe_core.cron.core_hooks import deletion_warnings
-from cronloupe_core.cron.dates import parse_time
-from cronloupe_core.cron.edits import ONE_OFF, AddEvent, ChangeEvent, DeleteEvents, DeleteHook
-from cronloupe_core.cron.event import Event
-from cronloupe_core.cron.schedules import CORE_SCHEDULES
-from cronloupe_core.cron.selection import select_one
-from cronloupe_core.errors import InvalidInput
+from cronloupe_core.model.cron.arguments import args_from_json, args_from_strings
+from cronloupe_core.model.cron.change import Change
+from cronloupe_core.model.cron.core_hooks import deletion_warnings
+from cronloupe_core.model.cron.dates import parse_time
+from cronloupe_core.model.cron.edits import ONE_OFF, AddEvent, ChangeEvent, DeleteEvents, DeleteHook
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.schedules import CORE_SCHEDULES
+from cronloupe_core.model.cron.selection import select_one
+from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.php.values import array_key
-from cronloupe_core.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site

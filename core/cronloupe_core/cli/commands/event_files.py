@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cronloupe_core.base.errors import Refused, StoreFailure
 from cronloupe_core.cli.commands.event_list import NARROWING, narrowed
 from cronloupe_core.cli.console import is_terminal, printable_lines
 from cronloupe_core.cli.context import Context
@@ -13,15 +14,14 @@ from cronloupe_core.cli.event_text import counted, event_line
 from cronloupe_core.cli.line import Line
 from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
 from cronloupe_core.cli.targets import choose_targets
-from cronloupe_core.cron.event import Event
-from cronloupe_core.cron.selection import select_events
-from cronloupe_core.crontrol.facts import EventFacts, Filter
-from cronloupe_core.crontrol.signed import job_of
-from cronloupe_core.errors import Refused, StoreFailure
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.selection import select_events
+from cronloupe_core.model.crontrol.facts import EventFacts, EventFilter
+from cronloupe_core.model.crontrol.signed import job_of
+from cronloupe_core.model.transfer.export import export_csv, export_json, exportable
+from cronloupe_core.model.transfer.plan import Incoming, plan_import
+from cronloupe_core.model.transfer.reading import file_text, read_events, stream_text
 from cronloupe_core.store.files import replace_file
-from cronloupe_core.transfer.export import export_csv, export_json, exportable
-from cronloupe_core.transfer.plan import Incoming, plan_import
-from cronloupe_core.transfer.reading import file_text, read_events, stream_text
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -44,7 +44,7 @@ def _sound(context: Context, events: Sequence[Event]) -> list[Event]:
 
 def _export(context: Context) -> None:
     line, file = context.line, context.line.value("file")
-    snapshot = context.snapshot(context.site(), line.value("show") != Filter.NO_ACTION)
+    snapshot = context.snapshot(context.site(), line.value("show") != EventFilter.NO_ACTION)
     events: Sequence[Event] = snapshot.readable_events()
     if line.words:
         events = select_events(events, snapshot.now(), line.words)

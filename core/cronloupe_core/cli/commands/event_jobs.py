@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
+from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.cli.commands.event_change import edited, first_run, schedule_name, scheduled
 from cronloupe_core.cli.commands.event_files import read_input
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
-from cronloupe_core.cron.edits import AddEvent, ChangeEvent
-from cronloupe_core.crontrol.signed import PHP_HOOK, Job, job_of, php_job, url_job
-from cronloupe_core.crontrol.signing import edited_arguments, signed_arguments
-from cronloupe_core.errors import InvalidInput
+from cronloupe_core.model.cron.edits import AddEvent, ChangeEvent
+from cronloupe_core.model.crontrol.signed import PHP_HOOK, CrontrolJob, job_of, php_job, url_job
+from cronloupe_core.operations.signing import edited_arguments, signed_arguments
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -19,7 +19,7 @@ _METHOD = Option("method", "The request's method.", choices=("get", "post", "hea
 _NEEDS = "It needs WP Crontrol on the site, and the site's PHP to sign the event."
 
 
-def _add(context: Context, job: Job) -> None:
+def _add(context: Context, job: CrontrolJob) -> None:
     when, repeat = [*context.line.words[1:], "", ""][:2]
 
     def add(site: "Site") -> None:

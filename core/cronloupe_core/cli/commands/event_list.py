@@ -5,22 +5,22 @@ from functools import cache
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.profile import Scheduler
+from cronloupe_core.base.text import count, duration, printable
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_text import gmt, local
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, Command, Option
-from cronloupe_core.cron.arguments import plain_args
-from cronloupe_core.cron.event import Event, Problem
-from cronloupe_core.cron.schedules import recurrence
-from cronloupe_core.cron.search import EventIndex
-from cronloupe_core.cron.status import status
-from cronloupe_core.crontrol.facts import EventFacts, Filter, note
-from cronloupe_core.crontrol.signed import job_of
-from cronloupe_core.crontrol.signing import forged_events
-from cronloupe_core.errors import InvalidInput
-from cronloupe_core.profile import Scheduler
-from cronloupe_core.snapshot import Snapshot
-from cronloupe_core.text import count, duration, printable
+from cronloupe_core.model.cron.arguments import plain_args
+from cronloupe_core.model.cron.event import Event, Problem
+from cronloupe_core.model.cron.schedules import recurrence
+from cronloupe_core.model.cron.search import EventIndex
+from cronloupe_core.model.cron.status import status
+from cronloupe_core.model.crontrol.facts import EventFacts, EventFilter, note
+from cronloupe_core.model.crontrol.signed import job_of
+from cronloupe_core.model.snapshot import Snapshot
+from cronloupe_core.operations.signing import forged_events
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _DEFAULTS = ("hook", "next_run_gmt", "next_run_relative", "recurrence")
 
 NARROWING = (
-    Option("show", "Only events of one kind.", choices=tuple(Filter)),
+    Option("show", "Only events of one kind.", choices=tuple(EventFilter)),
     Option("search", "Only events whose hook, schedule or arguments hold this text.", "TEXT"),
 )
 
@@ -36,12 +36,12 @@ NARROWING = (
 def narrowed(context: Context, events: Sequence[Event], facts: EventFacts) -> Sequence[Event]:
     if text := context.line.value("search"):
         events = [events[index] for index in EventIndex(events).search(text)]
-    kind = Filter(context.line.value("show") or Filter.ALL)
+    kind = EventFilter(context.line.value("show") or EventFilter.ALL)
     if not facts.can_filter(kind):
         raise InvalidInput(
             "Only the site's PHP knows its callbacks. Name its folder, as with --path."
         )
-    return events if kind is Filter.ALL else list(filter(facts.test(kind), events))
+    return events if kind is EventFilter.ALL else list(filter(facts.test(kind), events))
 
 
 def _fields(snapshot: Snapshot, facts: EventFacts) -> Fields[Event]:
@@ -94,7 +94,7 @@ def _fields(snapshot: Snapshot, facts: EventFacts) -> Fields[Event]:
 def _list(context: Context) -> None:
     def read(site: "Site", listing: Listing) -> tuple[Sequence[Event], Fields[Event]]:
         shown, wants_flags = context.line.value("show"), listing.wants("flags")
-        needs_php = wants_flags or listing.wants("actions") or shown == Filter.NO_ACTION
+        needs_php = wants_flags or listing.wants("actions") or shown == EventFilter.NO_ACTION
         snapshot = context.snapshot(site, database_only=not needs_php)
         events = snapshot.readable_events()
         if snapshot.scheduler is Scheduler.UNKNOWN:
@@ -102,7 +102,7 @@ def _list(context: Context) -> None:
         if snapshot.code_problem:
             context.console.warning(snapshot.code_problem)
         facts = EventFacts(snapshot, forged_events(site, snapshot) if wants_flags else ())
-        if shown == Filter.PAUSED:
+        if shown == EventFilter.PAUSED:
             events += facts.parked
         if damaged := [event for event in events if event.problem]:
             _warn_of_damage(context, damaged)

@@ -2,15 +2,19 @@
 
 from typing import TYPE_CHECKING
 
+from cronloupe_core.base.errors import InvalidInput, Refused
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_selection import MATCH_ARGS, SIG, selector
 from cronloupe_core.cli.event_text import counted
 from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
-from cronloupe_core.cron.pause import PauseEvents, ResumeEvents
-from cronloupe_core.crontrol.facts import Pause
-from cronloupe_core.crontrol.plugin_options import hook_pause, manager_paused_events, paused_hooks
-from cronloupe_core.errors import InvalidInput, Refused
-from cronloupe_core.snapshot import Snapshot
+from cronloupe_core.model.cron.pause import PauseEvents, ResumeEvents
+from cronloupe_core.model.crontrol.facts import Pause
+from cronloupe_core.model.crontrol.plugin_options import (
+    hook_pause,
+    manager_paused_events,
+    paused_hooks,
+)
+from cronloupe_core.model.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site

@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from cronloupe_core.base.errors import CronBusy, CronloupeError, Refused
+from cronloupe_core.base.text import printable
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_selection import SELECTION, selector
 from cronloupe_core.cli.event_text import counted, event_line
 from cronloupe_core.cli.spec import SITE, WRITE, Command
-from cronloupe_core.cron.edits import described
-from cronloupe_core.cron.event import Event
-from cronloupe_core.crontrol.plugin_options import paused_hooks
-from cronloupe_core.errors import CronBusy, CronloupeError, Refused
-from cronloupe_core.running.queue import GONE, is_runnable
-from cronloupe_core.running.report import EventRun, RunState
-from cronloupe_core.text import printable
+from cronloupe_core.model.cron.edits import described
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.make_due import GONE, is_runnable
+from cronloupe_core.model.crontrol.plugin_options import paused_hooks
+from cronloupe_core.model.runs import EventRun, RunState
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site

@@ -2,19 +2,21 @@
 
 from typing import TYPE_CHECKING
 
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.text import count
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_text import gmt
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
-from cronloupe_core.errors import InvalidInput
-from cronloupe_core.history.details import record_steps
-from cronloupe_core.history.records import Kind, Record, read_records
-from cronloupe_core.history.restore import Restore
-from cronloupe_core.store.journal import JournalEntry
+from cronloupe_core.model.history.details import record_steps
+from cronloupe_core.model.history.journal_entry import JournalEntry
+from cronloupe_core.model.history.observation import Vanished
+from cronloupe_core.model.history.records import Record, RecordKind
+from cronloupe_core.model.history.restore import Restore
+from cronloupe_core.model.history.run import Run
+from cronloupe_core.operations.history import read_records
+from cronloupe_core.store.observations import ObservationLog
 from cronloupe_core.store.retention import keep_days, kept_days
-from cronloupe_core.store.runs import Run
-from cronloupe_core.store.sightings import Sightings, Vanished
-from cronloupe_core.text import count
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -46,7 +48,7 @@ _FIELDS: Fields[Record] = {
 
 
 def _records(context: Context, site: "Site") -> list[Record]:
-    from cronloupe_core.history.observer import Observer
+    from cronloupe_core.operations.history import Observer
 
     Observer(site.reader).observe(context.snapshot(site, database_only=True))
     return read_records(site.reader.journal)
@@ -85,7 +87,7 @@ def _restore(context: Context) -> None:
     if not isinstance(record.source, Vanished):
         raise InvalidInput(f"{record.id} is a change from here. Use 'undo {record.id}'.")
     hooks = context.line.words[1:]
-    vanished = Sightings(site.reader.journal.site).events_of(record.source)
+    vanished = ObservationLog(site.reader.journal.site).events_of(record.source)
     events = [event for event in vanished if not hooks or event.hook in hooks]
     if not events:
         raise InvalidInput(f"{record.id} has no such hook. See 'history show {record.id}'.")
@@ -117,7 +119,7 @@ COMMANDS = (
         _list,
         options=(Option("limit", "Look at only this many of the newest.", "NUMBER"), *LIST, *SITE),
         other_options=FILTERS,
-        details=f"Kinds: {', '.join(Kind)}. A run was started from here; an observed run is "
+        details=f"Kinds: {', '.join(RecordKind)}. A run was started from here; an observed run is "
         f"inferred from two looks at the site. Fields: {', '.join(_FIELDS)}.",
         examples=("history --limit=20", "history --hook=backup_files", "history show 12"),
     ),

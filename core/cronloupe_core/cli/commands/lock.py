@@ -3,20 +3,20 @@
 import math
 from typing import TYPE_CHECKING
 
+from cronloupe_core.base.durations import parse_duration
+from cronloupe_core.base.errors import InvalidInput, Refused
+from cronloupe_core.base.text import count, duration, relative, to_text
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_text import gmt_or_none
 from cronloupe_core.cli.line import suggestion
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import DRY_RUN, FILTERS, LIST, SITE, WRITE, Command, Option
-from cronloupe_core.errors import InvalidInput, Refused
-from cronloupe_core.locks.catalogue import load_catalogue
-from cronloupe_core.locks.durations import parse_duration
-from cronloupe_core.locks.lock import Lock, LockState
-from cronloupe_core.text import count, duration, relative, to_text
+from cronloupe_core.model.locks.catalogue import load_catalogue
+from cronloupe_core.model.locks.lock import Lock, LockState
 
 if TYPE_CHECKING:
+    from cronloupe_core.model.snapshot import Snapshot
     from cronloupe_core.site import Site
-    from cronloupe_core.snapshot import Snapshot
 
 
 def _fields(now: float) -> Fields[Lock]:
@@ -97,7 +97,7 @@ def _release(context: Context) -> None:
 
 
 def _hold(context: Context) -> None:
-    from cronloupe_core.locks.hold import LEASE, Hold
+    from cronloupe_core.operations.locks.hold import LEASE, Hold
 
     length, keep = context.line.value("for"), context.line.flag("keep")
     if length is not None and keep:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_text import counted, step_line
 from cronloupe_core.cli.spec import SITE, WRITE, Command
-from cronloupe_core.health.edits import Dedupe
-from cronloupe_core.writing.result import Outcome
+from cronloupe_core.model.health.edits import Dedupe
+from cronloupe_core.model.result import Outcome
 
 if TYPE_CHECKING:
-    from cronloupe_core.cron.change import Change
+    from cronloupe_core.model.cron.change import Change
     from cronloupe_core.site import Site
 
 _SOUND = "The cron row is sound. Nothing to repair."

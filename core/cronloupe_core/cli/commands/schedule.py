@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
-from cronloupe_core.cron.schedules import Schedule
-from cronloupe_core.crontrol import custom_schedules
-from cronloupe_core.crontrol.plugin_options import require_crontrol
+from cronloupe_core.model.cron.schedules import Schedule
+from cronloupe_core.model.crontrol import custom_schedules
+from cronloupe_core.model.crontrol.plugin_options import require_crontrol
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site

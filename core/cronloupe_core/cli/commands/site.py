@@ -4,19 +4,19 @@ import sys
 from dataclasses import replace
 from operator import attrgetter
 
+from cronloupe_core.base.errors import CronloupeError, InvalidInput
+from cronloupe_core.base.profile import Environment, Profile, Secret, address
+from cronloupe_core.base.text import count
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.listing import Fields
 from cronloupe_core.cli.opening import connect, trusting_host
 from cronloupe_core.cli.spec import DRY_RUN, FILTERS, LIST, SITE, YES, Command, Option
 from cronloupe_core.cli.targets import Target, described_site, with_options
-from cronloupe_core.errors import CronloupeError, InvalidInput
-from cronloupe_core.importing.draft import Import
-from cronloupe_core.profile import Environment, Profile, Secret, address
+from cronloupe_core.fleet.importing.draft import Import
+from cronloupe_core.model.transfer.reading import stream_text
 from cronloupe_core.store.profiles import ProfileStore, export_profiles
 from cronloupe_core.store.secrets import KeyringUnavailable, environment_secrets, save_secrets
 from cronloupe_core.store.validation import validated
-from cronloupe_core.text import count
-from cronloupe_core.transfer.reading import stream_text
 
 _DEFAULTS = ("name", "address", "database", "url", "group", "environment")
 _OTHERS = ("id", "user", "prefix", "path", "object_cache", "colour", "read_only")
@@ -53,7 +53,7 @@ def _keep_secrets(context: Context, profile: Profile, secrets: dict[Secret, str]
     try:
         save_secrets(profile, secrets)
     except KeyringUnavailable as error:
-        from cronloupe_core.importing.folder import configured_secret
+        from cronloupe_core.fleet.importing.folder import configured_secret
 
         if any(configured_secret(profile, secret) != value for secret, value in secrets.items()):
             context.console.warning(f"The password of '{profile.name}' is not saved. {error}")
@@ -87,7 +87,7 @@ def _add(context: Context) -> None:
 
 def _profiles(context: Context) -> list[Profile]:
     if context.line.flag("demo"):
-        from cronloupe_core.demo import demo_profiles
+        from cronloupe_core.fleet.demo import demo_profiles
 
         return demo_profiles()
     store = ProfileStore()
@@ -131,8 +131,8 @@ def _test(context: Context) -> None:
 
 
 def _passes(context: Context, target: Target) -> bool:
-    from cronloupe_core.access.trust import InsecureConnection, UnknownHostKey
-    from cronloupe_core.diagnosis import test_connection
+    from cronloupe_core.base.trust import InsecureConnection, UnknownHostKey
+    from cronloupe_core.fleet.diagnosis import test_connection
 
     console, passed = context.console, True
     console.label = target.profile.name if context.has_many_sites else ""
@@ -146,11 +146,11 @@ def _passes(context: Context, target: Target) -> bool:
 
 
 def _found(context: Context) -> Import:
-    from cronloupe_core.importing.sources import import_path, import_text
+    from cronloupe_core.fleet.importing.sources import import_path, import_text
 
     if server := context.line.value("ssh"):
-        from cronloupe_core.importing.discovery import find_sites
-        from cronloupe_core.profile import parse_ssh
+        from cronloupe_core.base.profile import parse_ssh
+        from cronloupe_core.fleet.importing.discovery import find_sites
 
         ssh, secrets = parse_ssh(server), context.ssh_secrets
         return trusting_host(context.console, lambda: find_sites(ssh, secrets, context.progress))

@@ -2,17 +2,17 @@
 
 from typing import TYPE_CHECKING
 
+from cronloupe_core.base.errors import Unreachable
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.spec import SITE, Command, Option
-from cronloupe_core.errors import Unreachable
-from cronloupe_core.health.system_cron import AFTERWARDS, system_cron_lines
+from cronloupe_core.model.health.system_cron import AFTERWARDS, system_cron_lines
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
 
 def _test(context: Context) -> None:
-    from cronloupe_core.health.spawn import check_spawning
+    from cronloupe_core.operations.health.spawn import check_spawning
 
     def test(site: "Site") -> None:
         result = check_spawning(site, context.snapshot(site), context.progress)

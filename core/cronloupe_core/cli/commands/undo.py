@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.spec import SITE, WRITE, Command
-from cronloupe_core.errors import InvalidInput
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site

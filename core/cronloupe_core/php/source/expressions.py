@@ -7,9 +7,17 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from cronloupe_core.errors import InvalidInput
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.text import to_bytes, to_text
 from cronloupe_core.php.source import functions, syntax
-from cronloupe_core.php.source.state import CONSTANT, ENVIRONMENT, Machine, State, either, merged
+from cronloupe_core.php.source.state import (
+    CONSTANT,
+    ENVIRONMENT,
+    Machine,
+    ScriptState,
+    either,
+    merged,
+)
 from cronloupe_core.php.source.syntax import field, parts, word
 from cronloupe_core.php.source.value import (
     Key,
@@ -25,7 +33,6 @@ from cronloupe_core.php.source.value import (
     text,
     truth,
 )
-from cronloupe_core.text import to_bytes, to_text
 
 MAX_STEPS = 400_000
 
@@ -45,7 +52,7 @@ class Expressions(ABC):
 
     def __init__(self, machine: Machine | None) -> None:
         self.machine = machine  # None: only the text is at hand.
-        self.state = State()
+        self.state = ScriptState()
         self.file = ""
         self.scope = 0
         self.globals: set[str] = set()
@@ -68,7 +75,7 @@ class Expressions(ABC):
         handler: Callable[[Node], Value] = getattr(self, f"_on_{node.type}", self.skip)
         return handler(node)
 
-    def snapshot(self) -> State:
+    def snapshot(self) -> ScriptState:
         self.spend(len(self.state.names))
         return self.state.copy()
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from cronloupe_core.errors import AccessDenied
+from cronloupe_core.base.errors import AccessDenied
+from cronloupe_core.base.text import to_bytes, to_text
 from cronloupe_core.php.source import functions, syntax
 from cronloupe_core.php.source.state import (
     BEDROCK,
@@ -20,7 +21,6 @@ from cronloupe_core.php.source.state import (
 from cronloupe_core.php.source.statements import Statements
 from cronloupe_core.php.source.syntax import bare_name, field, parts, word
 from cronloupe_core.php.source.value import Unknown, Unset, Value, is_null, negation, text
-from cronloupe_core.text import to_bytes, to_text
 
 MAX_FILES = 30
 _FILE_STEPS = 5000  # Over SSH, each look at a file is a round trip.

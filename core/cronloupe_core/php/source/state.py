@@ -29,12 +29,12 @@ class Machine(Protocol):
 
 
 @dataclass
-class State:
+class ScriptState:
     names: dict[str, Value] = field(default_factory=dict)
     unread: Unknown | None = None  # Code that we could not read may have defined anything.
     ended: bool = False  # This course has exited, returned or jumped.
 
-    def copy(self) -> "State":
+    def copy(self) -> "ScriptState":
         return replace(self, names=dict(self.names))
 
     def define(self, name: str, value: Value) -> None:
@@ -58,7 +58,7 @@ def either(values: list[Value], why: str) -> Value:
     return Unknown(why, any(isinstance(v, Unknown) and v.maybe_absent for v in values))
 
 
-def merged(courses: list[State], why: str) -> State:
+def merged(courses: list[ScriptState], why: str) -> ScriptState:
     """What holds whichever course is taken. A course that exits never reaches WordPress."""
     alive = [state for state in courses if not state.ended]
     if len(alive) < 2:
@@ -67,4 +67,4 @@ def merged(courses: list[State], why: str) -> State:
     names: dict[str, Value] = {}
     for name in {name: None for state in alive for name in state.names}:
         names[name] = either([state.names.get(name, absent) for state in alive], why)
-    return State(names, next((state.unread for state in alive if state.unread), None))
+    return ScriptState(names, next((state.unread for state in alive if state.unread), None))

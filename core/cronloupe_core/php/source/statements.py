@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 from tree_sitter import Node
 
+from cronloupe_core.base.text import to_text
 from cronloupe_core.php.source import syntax
 from cronloupe_core.php.source.expressions import Expressions
-from cronloupe_core.php.source.state import BEDROCK, CONSTANT, Machine, State, either, merged
+from cronloupe_core.php.source.state import BEDROCK, CONSTANT, Machine, ScriptState, either, merged
 from cronloupe_core.php.source.syntax import bare_name, field, parts, word
 from cronloupe_core.php.source.value import Unknown, Value, operate, settled
-from cronloupe_core.text import to_text
 
 INCLUDES = tuple(f"{n}_expression" for n in ("include", "include_once", "require", "require_once"))
 
@@ -23,7 +23,7 @@ class Statements(Expressions, ABC):
         super().__init__(machine)
         self.functions: dict[str, Node] = {}
         # For each kind of jump, the courses that took it, in each construct that it can leave.
-        self._jumps: dict[str, list[list[tuple[Value, State]]]] = {}
+        self._jumps: dict[str, list[list[tuple[Value, ScriptState]]]] = {}
 
     def catching(self, jump: str, body: Callable[[], Value]) -> Value:
         """Run the body, and join the courses that left it by that jump to the one that did not."""

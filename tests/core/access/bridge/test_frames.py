@@ -4,7 +4,7 @@ import random
 import pytest
 
 from cronloupe_core.access.bridge.frames import FrameReader, Output
-from cronloupe_core.errors import UnreadableData
+from cronloupe_core.base.errors import UnreadableData
 from cronloupe_core.php.values import encode
 
 MARK = b"cronloupe-0123:"

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from cronloupe_core.access.bridge.jobs import Ending, Job, run_events
-from cronloupe_core.cron.event import new_event
-from cronloupe_core.progress import Progress
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.model.cron.event import new_event
 from tests.lab import wait_until
 
 

@@ -8,10 +8,10 @@ import time
 import pytest
 import redis
 
-from cronloupe_core.locks.catalogue import save_patterns
-from cronloupe_core.locks.hold import Hold
-from cronloupe_core.locks.kind import Kind
-from cronloupe_core.locks.lock import LockState
+from cronloupe_core.model.locks.catalogue import save_patterns
+from cronloupe_core.model.locks.kind import LockKind
+from cronloupe_core.model.locks.lock import LockState
+from cronloupe_core.operations.locks.hold import Hold
 
 TOKEN = "(object) ['token' => str_repeat('a', 32), 'acquired_at' => 1, 'expires_at' => 1700000000]"
 
@@ -102,7 +102,7 @@ def test_a_users_pattern_finds_a_lock_among_many_keys(make_wordpress, connect, w
     wordpress.php("set_transient('import_busy_7', 1500000000); set_transient('my_blocks', 1);")
     filler = (word for number in range(35_000) for word in (f"wp:posts:{number}", "x"))
     wordpress.cache.command("MSET", *filler)
-    save_patterns([Kind("import_busy_*", "Importer", lifetime=60)])
+    save_patterns([LockKind("import_busy_*", "Importer", lifetime=60)])
     locks = locks_of(connect(wordpress, way))
     assert {name: lock.state for name, lock in locks.items()} == {"import_busy_7": LockState.STALE}
 

@@ -7,8 +7,8 @@ import pytest
 
 from cronloupe_core.access.caches.cache import CacheOutOfReach
 from cronloupe_core.access.caches.redis_values import from_stored, to_stored
-from cronloupe_core.cron.edits import AddEvent
-from cronloupe_core.cron.event import NO_ARGS
+from cronloupe_core.model.cron.edits import AddEvent
+from cronloupe_core.model.cron.event import NO_ARGS
 
 EDIT = AddEvent("probe_ok", int(time.time()) + 7200, None, NO_ARGS)
 

@@ -7,13 +7,13 @@ import time
 import pytest
 
 from cronloupe_core.access.caches.cache import CacheOutOfReach
-from cronloupe_core.cron.edits import AddEvent, DeleteHook
-from cronloupe_core.cron.event import NO_ARGS
-from cronloupe_core.errors import CacheInTheWay, CronBusy
+from cronloupe_core.base.errors import CacheInTheWay, CronBusy
+from cronloupe_core.base.profile import Secret
+from cronloupe_core.model.cron.edits import AddEvent, DeleteHook
+from cronloupe_core.model.cron.event import NO_ARGS
+from cronloupe_core.model.result import Outcome, WriteOptions
+from cronloupe_core.model.runs import RunState
 from cronloupe_core.php.values import encode
-from cronloupe_core.profile import Secret
-from cronloupe_core.running.report import RunState
-from cronloupe_core.writing.result import Outcome, WriteOptions
 from tests.lab import Redis, wait_until
 from tests.lab.sshd import Sshd, isolate_ssh
 

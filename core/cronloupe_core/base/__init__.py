@@ -1,0 +1,1 @@
+"""What every layer uses: errors, safe text, progress and the profile of a site."""

@@ -1,0 +1,146 @@
+"""How to reach one site. A profile holds no secret, so it is safe to save, export and log."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from cronloupe_core.base.errors import InvalidInput
+
+
+class Secret(StrEnum):
+    DATABASE = "database"
+    SSH_PASSWORD = "ssh-password"
+    SSH_PASSPHRASE = "ssh-passphrase"
+    REDIS = "redis"
+    HTTP = "http"
+
+
+# Asked only when a secret is needed, and from any thread. None means that none is known.
+Secrets = Callable[[Secret], str | None]
+
+
+def at_hand(secrets: Secrets, secret: Secret) -> str | None:
+    """The secret, if it can be had without asking the user."""
+    source: Secrets = getattr(secrets, "without_asking", secrets)
+    return source(secret)
+
+
+def reject(secrets: Secrets, secret: Secret) -> None:
+    """Tell a source that remembers answers that a server turned this one down."""
+    if forget := getattr(secrets, "forget", None):
+        forget(secret)
+
+
+class Environment(StrEnum):
+    NONE = ""
+    PRODUCTION = "production"
+    STAGING = "staging"
+    DEVELOPMENT = "development"
+
+
+class Scheduler(StrEnum):
+    """What keeps and runs a site's events."""
+
+    UNKNOWN = ""
+    WP_CRON = "wp-cron"
+    CAVALCADE = "cavalcade"
+    CRON_CONTROL = "cron-control"
+
+    @property
+    def uses_row(self) -> bool:
+        return self in (Scheduler.WP_CRON, Scheduler.UNKNOWN)
+
+
+class TlsMode(StrEnum):
+    AUTO = "auto"  # Verified TLS, except on this computer or inside an SSH tunnel.
+    VERIFY = "verify"
+    PINNED = "pinned"
+    OFF = "off"
+
+
+@dataclass(frozen=True)
+class Tls:
+    mode: TlsMode = TlsMode.AUTO
+    ca_file: str = ""
+    cert_file: str = ""
+    key_file: str = ""
+    fingerprint: str = ""  # SHA-256 of the one certificate that PINNED accepts.
+
+
+@dataclass(frozen=True)
+class Ssh:
+    """Empty fields are left to ~/.ssh/config."""
+
+    host: str
+    port: int = 0
+    user: str = ""
+    key_file: str = ""
+    jump: str = ""  # As OpenSSH's ProxyJump.
+
+
+_DESTINATION = re.compile(
+    r"(?:ssh://)?(?:(?P<user>[^:\s]+)@)?"
+    r"(?:(?P<bare>[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*)"
+    r"|(?:\[(?P<bracketed>[^\]]+)\]|(?P<name>[^:@/\s]+))(?::(?P<port>[0-9]{1,5}))?)/?",
+    re.IGNORECASE,
+)
+
+
+def parse_ssh(destination: str) -> Ssh:
+    """Read `[user@]host[:port]`."""
+    match = _DESTINATION.fullmatch(destination.strip())
+    if not match:
+        raise InvalidInput("Give the SSH server as host, user@host or user@host:port.")
+    host = match["bare"] or match["bracketed"] or match["name"]
+    return Ssh(host, int(match["port"] or 0), match["user"] or "")
+
+
+NO_CACHE = "none"
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    id: str = field(default_factory=lambda: os.urandom(8).hex())
+
+    host: str = "localhost"  # As seen from the SSH server, where there is one.
+    port: int = 3306
+    socket: str = ""
+    database: str = ""
+    user: str = ""
+    sqlite_file: str = ""
+    prefix: str = ""  # Empty: the only install in the database.
+    charset: str = ""  # DB_CHARSET. Empty: worked out from the site's data.
+    is_wordpress_user: bool = False  # WordPress is known to log in as `user` too.
+    tls: Tls = Tls()
+    ssh: Ssh | None = None
+
+    url: str = ""  # Empty: the site's own `siteurl`.
+    http_user: str = ""
+    path: str = ""  # The WordPress folder, for the PHP bridge.
+    php_command: str = "php"
+    object_cache: str = ""  # NO_CACHE, a redis:// URL without a password, or empty: find out.
+    scheduler: Scheduler = Scheduler.UNKNOWN  # Unknown: find out.
+
+    group: str = ""
+    colour: str = ""
+    environment: Environment = Environment.NONE
+    read_only: bool = False
+    demo: bool = False  # Sample data, with no PHP behind it.
+
+
+def host_and_port(host: str, port: int | None) -> str:
+    """Without a port, `host` is a Unix socket's path."""
+    if port is None:
+        return host
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def address(profile: Profile) -> str:
+    """Where the database is, for messages and lists."""
+    if profile.sqlite_file:
+        return profile.sqlite_file
+    place = profile.socket or host_and_port(profile.host, profile.port)
+    return f"{place} via {profile.ssh.host}" if profile.ssh else place

@@ -1,0 +1,185 @@
+"""A site from its folder, on this computer or over SSH."""
+
+import contextlib
+import os
+import posixpath
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from operator import attrgetter
+
+from cronloupe_core.access.link import Link
+from cronloupe_core.access.shell import Shell
+from cronloupe_core.base.errors import AccessDenied, CronloupeError, InvalidInput, NotWordPress
+from cronloupe_core.base.profile import Profile, Secret, Secrets, Ssh
+from cronloupe_core.base.text import printable, to_text
+from cronloupe_core.fleet.importing import from_config
+from cronloupe_core.fleet.importing.draft import SiteDraft, site_name
+from cronloupe_core.php.config import PREFIX, WpConfig, read_config
+from cronloupe_core.store.secrets import environment_secrets
+from cronloupe_core.store.validation import validated
+
+CONFIG = "wp-config.php"
+
+_DATABASE_LOGIN = attrgetter("host", "port", "socket", "user")
+_SUBFOLDERS = ("wp", "wordpress", "web/wp", "public_html", "public", "htdocs", "httpdocs", "html")
+_PLAIN_NAMES = {"", "app", "current", "var", "web", "www", *_SUBFOLDERS}
+_USUAL_SOCKETS = (
+    "/run/mysqld/mysqld.sock",
+    "/var/run/mysqld/mysqld.sock",
+    "/var/lib/mysql/mysql.sock",
+    "/tmp/mysql.sock",
+)
+_ASK_SOCKET = (
+    'echo PHP_EOL, ini_get("mysqli.default_socket") ?: ini_get("pdo_mysql.default_socket");'
+)
+
+
+class SiteMachine:
+    """What a configuration may look at, read through a shell."""
+
+    def __init__(self, shell: Shell, php_command: str = "php") -> None:
+        self.shell = shell
+        self.php_command = php_command
+
+    def read(self, path: str) -> bytes | None:
+        return self.shell.read_file(path)
+
+    def exists(self, path: str) -> bool:
+        return bool(self.shell.existing([path]))
+
+    def real_path(self, path: str) -> str:
+        return self.shell.absolute(path)
+
+    def variable(self, name: str) -> str | None:
+        return self._environment.get(name)
+
+    def dotenv(self, path: str) -> Mapping[str, str]:
+        return from_config.dotenv_values(to_text(self.read(path) or b"").removeprefix("\ufeff"))
+
+    @cached_property
+    def _environment(self) -> Mapping[str, str]:
+        if not self.shell.remote:
+            return {k: v for k, v in os.environ.items() if not k.startswith("CRONLOUPE_")}
+        entries = to_text(self.shell.run(["env", "-0"]).stdout).split("\0")
+        return {name: value for name, _, value in (entry.partition("=") for entry in entries)}
+
+    @cached_property
+    def default_socket(self) -> str:
+        """Where PHP connects when DB_HOST is `localhost`."""
+        done = self.shell.run([*self.shell.split(self.php_command), "-r", _ASK_SOCKET], timeout=10)
+        stated = to_text(done.stdout).rpartition("\n")[2] if done.status == 0 else ""
+        candidates = [stated] if stated.startswith("/") else _USUAL_SOCKETS
+        return next(iter(self.shell.existing(candidates)), "")
+
+
+def profile_from_folder(
+    path: str,
+    ssh: Ssh | None = None,
+    secrets: Secrets = environment_secrets,
+    *,
+    php_command: str = "php",
+    upwards: bool = False,
+) -> SiteDraft:
+    """`secrets` is for the SSH login. With `upwards`, any folder inside a site will do."""
+    way = validated(Profile("", ssh=ssh, php_command=php_command), complete=False)
+    with contextlib.closing(Link(way, secrets)) as link:
+        return draft_from_folder(SiteMachine(link.shell, way.php_command), path, way.ssh, upwards)
+
+
+def configured_secret(profile: Profile, secret: Secret) -> str | None:
+    """What the wp-config.php in the site's folder on this computer holds for the same login."""
+    if not profile.path or profile.ssh or secret not in (Secret.DATABASE, Secret.REDIS):
+        return None
+    try:
+        draft = profile_from_folder(profile.path, php_command=profile.php_command)
+    except CronloupeError:
+        return None
+    login = attrgetter("object_cache") if secret is Secret.REDIS else _DATABASE_LOGIN
+    return draft.secrets.get(secret) if login(draft.profile) == login(profile) else None
+
+
+def draft_from_folder(machine: SiteMachine, path: str, ssh: Ssh | None, upwards: bool) -> SiteDraft:
+    start = machine.real_path(path)
+    start = posixpath.dirname(start) if start.endswith(f"/{CONFIG}") else start
+    folder = start
+    while not (layout := _layout(machine.shell, folder)):
+        if not upwards or folder.rstrip("/") == posixpath.dirname(folder).rstrip("/"):
+            raise NotWordPress(
+                f"There is no {CONFIG} in {printable(start)}. Choose the folder that WordPress is "
+                "installed in."
+            )
+        folder = posixpath.dirname(folder)
+    draft = draft_from_file(machine, *layout, ssh)
+    # A link such as `current` moves with each deployment, so it is kept as it was given.
+    if draft.profile.path == start and path.startswith("/") and not path.endswith(CONFIG):
+        return replace(draft, profile=replace(draft.profile, path=path.rstrip("/")))
+    return draft
+
+
+def _layout(shell: Shell, folder: str) -> tuple[str, str] | None:
+    """The configuration file and the folder of WordPress itself."""
+    parent = posixpath.dirname(folder)
+    cores = [folder, *(f"{folder}/{name}" for name in _SUBFOLDERS)]
+    wanted = [folder, f"{parent}/{CONFIG}", f"{parent}/wp-settings.php", f"{folder}/web/{CONFIG}"]
+    wanted += [f"{folder}/{CONFIG}", *(f"{core}/wp-load.php" for core in cores)]
+    there = shell.existing(wanted)
+    core = next((core for core in cores if f"{core}/wp-load.php" in there), folder)
+    if f"{folder}/{CONFIG}" in there:
+        # A WordPress further down that has its own configuration is another site.
+        is_separate = core != folder and shell.existing([f"{core}/{CONFIG}"])
+        return f"{folder}/{CONFIG}", folder if is_separate else core
+    if core == f"{folder}/web/wp" and f"{folder}/web/{CONFIG}" in there:
+        return f"{folder}/web/{CONFIG}", core
+    # WordPress looks one folder up, unless another install lives there.
+    if folder in there and f"{parent}/{CONFIG}" in there and wanted[2] not in there:
+        return f"{parent}/{CONFIG}", folder
+    return None
+
+
+def draft_from_file(machine: SiteMachine, file: str, folder: str, ssh: Ssh | None) -> SiteDraft:
+    """`folder` is WordPress's own, or empty for a configuration that was copied out of it."""
+    config = read_config(machine.read(file) or b"", machine.real_path(file), machine, folder)
+    if not folder:
+        return from_config.draft_from_config(config)
+    names = reversed(folder.partition("/releases/")[0].split("/"))
+    name = next((name for name in names if name.lower() not in _PLAIN_NAMES), "")
+    content = config.text("WP_CONTENT_DIR") or f"{folder}/wp-content"
+    if _uses_sqlite(machine, config, content):
+        draft = _sqlite_draft(machine, config, content, name)
+    else:
+        uses_redis = b"Redis Object Cache" in _drop_in(machine, f"{content}/object-cache.php")
+        draft = from_config.draft_from_config(config, name, uses_redis)
+    profile = replace(draft.profile, ssh=ssh, path=folder, php_command=machine.php_command)
+    if (config.text("DB_HOST") or "").lower() == "localhost" and not profile.sqlite_file:
+        profile = replace(profile, socket=machine.default_socket)
+    return replace(draft, profile=validated(profile, complete=False))
+
+
+def _drop_in(machine: SiteMachine, path: str) -> bytes:
+    with contextlib.suppress(AccessDenied, InvalidInput):
+        return machine.read(path) or b""
+    return b""
+
+
+def _uses_sqlite(machine: SiteMachine, config: WpConfig, content: str) -> bool:
+    engine = config.text("DB_ENGINE") or config.text("DATABASE_TYPE") or "sqlite"
+    return engine == "sqlite" and b"sqlite" in _drop_in(machine, f"{content}/db.php")[:4000].lower()
+
+
+def _sqlite_draft(machine: SiteMachine, config: WpConfig, content: str, name: str) -> SiteDraft:
+    folder = config.text("FQDBDIR") or config.text("DB_DIR") or f"{content}/database"
+    file = config.text("FQDB") or posixpath.join(folder, config.text("DB_FILE") or ".ht.sqlite")
+    for setting in ("FQDB", "FQDBDIR", "DB_DIR", "DB_FILE"):
+        if setting in config.values and (why := config.depends_on(setting)):
+            raise InvalidInput(f"{setting} depends on {printable(why)}. Choose the SQLite file.")
+    if not machine.exists(file):
+        raise NotWordPress(f"The site uses SQLite, but there is no file at {printable(file)}.")
+    return SiteDraft(
+        Profile(
+            site_name(from_config.site_url(config), name, "SQLite site"),
+            sqlite_file=machine.real_path(file),
+            prefix=config.text(PREFIX) or "",
+            environment=from_config.site_environment(config),
+        )
+    )

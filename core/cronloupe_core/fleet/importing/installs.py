@@ -1,0 +1,59 @@
+"""The WordPress sites in a database, with what a profile needs to know of each."""
+
+from dataclasses import dataclass, replace
+
+from cronloupe_core.access.install import find_install, find_prefixes, list_blogs
+from cronloupe_core.access.option_store import OptionStore
+from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.base.profile import Profile
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.blogs import main_blog
+from cronloupe_core.model.settings import Settings
+
+MAX_INSTALLS = 100
+
+
+@dataclass(frozen=True)
+class FoundInstall:
+    prefix: str  # Of a network, its main site's.
+    name: str
+    url: str
+    charset: str  # Empty where the data does not show it.
+
+    def fill_in(self, profile: Profile) -> Profile:
+        """What the user has entered stays."""
+        return replace(
+            profile,
+            prefix=profile.prefix or self.prefix,
+            name=profile.name or self.name,
+            url=profile.url or self.url,
+            charset=profile.charset or self.charset,
+        )
+
+
+def find_installs(access: SiteAccess) -> list[FoundInstall]:
+    """The one that the profile's prefix names or, without a prefix, all of them."""
+    prefix = access.profile.prefix
+    prefixes = [prefix] if prefix else find_prefixes(access.database.tables)
+    # With none at all, the empty prefix brings the error that says so.
+    return [_describe(access, prefix) for prefix in prefixes[:MAX_INSTALLS] or [""]]
+
+
+def _describe(access: SiteAccess, prefix: str) -> FoundInstall:
+    database, profile = access.database, access.profile
+    install = find_install(database.tables, prefix, profile.sqlite_file or profile.database)
+    is_network = install.prefix == install.network_prefix
+    blogs = list_blogs(database, install.prefix) if is_network else []
+    if blogs:
+        install = install.blog(main_blog(blogs).id)
+    store = OptionStore(database, install)
+    store.charset.work_out()
+    settings = Settings(store.read("blogname", "siteurl").values())
+    name = settings.name.strip() or settings.url.partition("://")[2] or install.prefix
+    is_shown = store.charset.is_certain and not database.is_sqlite
+    return FoundInstall(
+        install.prefix,
+        printable(name)[:100],
+        printable(settings.url),
+        store.charset.name if is_shown else "",
+    )

@@ -1,0 +1,258 @@
+"""Lists of sites: a spreadsheet saved as CSV, or JSON such as our own export."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.profile import Profile, Secret, Ssh, TlsMode
+from cronloupe_core.base.text import printable, squeezed
+from cronloupe_core.fleet.importing.draft import (
+    NO,
+    YES,
+    Import,
+    SiteDraft,
+    environment,
+    is_yes,
+    site_name,
+    tls_mode,
+)
+from cronloupe_core.fleet.importing.url import SCHEME, draft_from_url
+from cronloupe_core.php.config import parse_db_host
+from cronloupe_core.store.profiles import VERSION
+from cronloupe_core.store.validation import missing_fields, validated
+
+MAX_SITES = 20_000
+HEADER_WITHIN = 30  # Lines.
+
+_HEADINGS = {
+    "name": "site sitename title label",
+    "url": "siteurl website domain home address",
+    "host": "hostname server dbhost databasehost mysqlhost dbserver",
+    "port": "dbport databaseport mysqlport",
+    "socket": "dbsocket",
+    "database": "db dbname databasename",
+    "user": "username login dbuser dbusername databaseuser databaseusername mysqluser",
+    "password": "pass pwd dbpass dbpassword databasepassword mysqlpassword",
+    "database_url": "dburl dsn",
+    "sqlite_file": "sqlite",
+    "prefix": "tableprefix dbprefix",
+    "charset": "dbcharset",
+    "is_wordpress_user": "",
+    "tls_mode": "tls ssl sslmode",
+    "tls_ca_file": "tlsca sslca",
+    "tls_cert_file": "tlscert sslcert",
+    "tls_key_file": "tlskey sslkey",
+    "tls_fingerprint": "",
+    "ssh_host": "ssh sshserver",
+    "ssh_port": "",
+    "ssh_user": "sshusername",
+    "ssh_key_file": "sshkey",
+    "ssh_jump": "jumphost",
+    "ssh_password": "",
+    "ssh_passphrase": "",
+    "http_user": "",
+    "http_password": "",
+    "path": "folder wppath wordpressfolder",
+    "php_command": "php",
+    "object_cache": "redis",
+    "redis_password": "",
+    "group": "client customer",
+    "colour": "color",
+    "environment": "env",
+    "read_only": "",
+}
+_COLUMNS = {h: name for name, more in _HEADINGS.items() for h in (squeezed(name), *more.split())}
+_SECRETS = {
+    "password": Secret.DATABASE,
+    "ssh_password": Secret.SSH_PASSWORD,
+    "ssh_passphrase": Secret.SSH_PASSPHRASE,
+    "http_password": Secret.HTTP,
+    "redis_password": Secret.REDIS,
+}
+_PLAIN = (
+    *("name", "url", "socket", "database", "user", "sqlite_file", "prefix", "charset"),
+    *("http_user", "path", "php_command", "object_cache", "group", "colour"),
+)
+
+_Row = list[tuple[str, str]]
+
+
+def from_csv(text: str) -> Import | None:
+    """None when no line looks like a row of headings."""
+    lines = list(io.StringIO(text, newline=""))
+    known, start, separator = max(
+        (
+            (len(_known(_cells(line, separator))), -number, separator)
+            for number, line in enumerate(lines[:HEADER_WITHIN])
+            for separator in ",;\t|"
+        ),
+        default=(0, 0, ""),
+    )
+    start = -start
+    if not known or (known == 1 and _known(_cells(lines[start], separator)) != {"database_url"}):
+        return None
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        headings = next(reader)
+        rows = [(f"Line {start + reader.line_num}", cells) for cells in reader]
+    except csv.Error as error:
+        raise InvalidInput(
+            f"Line {start + reader.line_num} of the list cannot be read ({error}). Check the "
+            "quotes on it and above it."
+        ) from None
+    sound, problems = [], []
+    for place, cells in rows:
+        if any(cell.strip() for cell in cells[len(headings) :]):
+            problems.append(
+                f"{place}: It has more cells than there are headings. Put quotes around a value "
+                "that contains the separator."
+            )
+        elif any(cell.strip() for cell in cells) and cells != headings:
+            sound.append((place, list(zip(headings, cells, strict=False))))
+    return _collect(sound, problems)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line[:5000].strip("\r\n")], delimiter=separator), [])
+
+
+def _known(headings: Iterable[str]) -> set[str]:
+    return {_COLUMNS[name] for name in map(squeezed, headings) if name in _COLUMNS}
+
+
+def from_json(text: str) -> Import:
+    try:
+        document = json.loads(text, parse_int=str, parse_float=str)
+        return _collect(
+            [(f"Site {number}", _flat(site)) for number, site in enumerate(_sites(document), 1)], []
+        )
+    except json.JSONDecodeError as error:
+        raise InvalidInput(
+            f"The JSON cannot be read at line {error.lineno}, column {error.colno}: {error.msg}."
+        ) from None
+    except RecursionError:
+        raise InvalidInput("The JSON is nested too deeply to be a list of sites.") from None
+
+
+def _sites(document: Any) -> list[Any]:
+    if not isinstance(document, dict):
+        return list(document)
+    lists = [value for value in document.values() if isinstance(value, list)]
+    if "sites" in document and str(document.get("version", VERSION)) not in (f"{VERSION}", "1.0"):
+        raise InvalidInput("This list has a version that needs a newer Cronloupe.")
+    if isinstance(document.get("sites"), list | dict):
+        return _sites(document["sites"])
+    if len(lists) == 1 and not _known(document):
+        return lists[0]
+    if all(isinstance(site, dict) for site in document.values()):
+        return [{"name": name, **site} for name, site in document.items()]
+    return [document]
+
+
+def _flat(value: Any, heading: str = "") -> _Row:
+    if isinstance(value, dict):
+        return [pair for name, item in value.items() for pair in _flat(item, f"{heading} {name}")]
+    return [] if value is None else [(heading.strip() or "database_url", str(value))]
+
+
+def from_urls(text: str) -> Import:
+    lines = enumerate(map(str.strip, text.splitlines()), 1)
+    rows = [(f"Line {n}", [("dsn", line)]) for n, line in lines if line and line[0] != "#"]
+    return _collect(rows, [])
+
+
+def _collect(rows: list[tuple[str, _Row]], problems: list[str]) -> Import:
+    if len(rows) > MAX_SITES:
+        raise InvalidInput(f"The list has more than {MAX_SITES:,} sites. Split it.")
+    drafts = []
+    for place, row in rows:
+        try:
+            drafts.append(_draft(_by_column(row)))
+        except InvalidInput as error:
+            problems.append(f"{place}: {error}")
+    if not drafts:
+        raise InvalidInput(" ".join(problems[:3]) or "The list has no sites in it.")
+    unused = {h.strip(): None for _, row in rows for h, v in row if v.strip() and not _known([h])}
+    names = ", ".join(printable(heading[:40]) for heading in list(unused)[:10] if heading)
+    return Import(tuple(drafts), tuple(problems), (f"Not used: {names}.",) if names else ())
+
+
+def _by_column(row: _Row) -> dict[str, str]:
+    cells: dict[str, str] = {}
+    for heading, value in row:
+        name = _COLUMNS.get(squeezed(heading))
+        if name in ("url", "database") and SCHEME.match(value.strip()):
+            name = "database_url"
+        elif name == "name" and squeezed(heading) == "site" and "://" in value:
+            name = "url"
+        if name and value.strip():
+            value = value if name in _SECRETS else value.strip()
+            if cells.setdefault(name, value) != value:
+                raise InvalidInput(f"Two columns give the {name.replace('_', ' ')}. Remove one.")
+    return cells
+
+
+def _draft(cells: Mapping[str, str]) -> SiteDraft:
+    if not cells.keys() & {"database_url", "database", "user", "host", "sqlite_file", "ssh_host"}:
+        raise InvalidInput("It names no database. Give a host, database and user, or a URL.")
+    base = (
+        draft_from_url(cells["database_url"]) if "database_url" in cells else SiteDraft(Profile(""))
+    )
+    changes: dict[str, Any] = {name: cells[name] for name in _PLAIN if name in cells}
+    changes |= dict(_converted(cells, base.profile))
+    profile = replace(base.profile, **changes)
+    name = cells.get("name") or site_name(profile.url, profile.database, profile.name)
+    profile = validated(replace(profile, name=" ".join(name.split())), complete=False)
+    secrets = {**base.secrets, **{s: cells[name] for name, s in _SECRETS.items() if name in cells}}
+    missing = missing_fields(profile)
+    if Secret.DATABASE not in secrets and not profile.sqlite_file:
+        missing.append("password")
+    notes = []
+    if profile.php_command != "php":
+        where = profile.ssh.host if profile.ssh else "this computer"
+        notes.append(f"Cronloupe will run this command on {where}: {profile.php_command}")
+    return SiteDraft(profile, secrets, tuple(missing), tuple(notes))
+
+
+def _converted(cells: Mapping[str, str], base: Profile) -> Iterator[tuple[str, Any]]:
+    if "host" in cells:
+        if not re.fullmatch(r"[\w.\[\]:-]*(:?/.*)?", cells["host"]) or "://" in cells["host"]:
+            raise InvalidInput("Give the host as a name or an IP address, such as db.example.com.")
+        place = parse_db_host(cells["host"])
+        yield from {"host": place.host, "port": place.port or base.port}.items()
+        if place.socket:
+            yield "socket", place.socket
+    if "port" in cells:
+        yield "port", _port(cells["port"])
+    for name in ("read_only", "is_wordpress_user"):
+        if name in cells:
+            yield name, is_yes(cells[name], name.replace("_", " "))
+    if (tag := environment(cells.get("environment", ""))) is None:
+        raise InvalidInput("The environment can be production, staging or development.")
+    yield "environment", tag
+    tls: dict[str, Any] = {n[4:]: value for n, value in cells.items() if n.startswith("tls_")}
+    if "mode" in tls or "fingerprint" in tls:
+        tls["mode"] = tls_mode(tls["mode"]) if "mode" in tls else TlsMode.PINNED
+    yield "tls", replace(base.tls, **tls)
+    ssh: dict[str, Any] = {
+        name[4:]: _port(value) if name == "ssh_port" else value
+        for name, value in cells.items()
+        if name.startswith("ssh_") and name not in _SECRETS
+    }
+    if ssh.get("host", "").lower() in YES:
+        raise InvalidInput("Give the SSH server as host, user@host or user@host:port.")
+    if ssh and ssh.get("host", "").lower() not in NO:
+        yield "ssh", replace(base.ssh or Ssh(""), **ssh)
+
+
+def _port(cell: str) -> int:
+    # Spreadsheets write 3306 as 3,306 or 3306.00 too.
+    match = re.fullmatch(r"'?([0-9]{1,2}[,.'\s]?[0-9]{3}|[0-9]{1,3})(?:[.,]0{1,2})?", cell)
+    if not match:
+        raise InvalidInput("A port is a number from 1 to 65535.")
+    return int(re.sub(r"\D", "", match[1]))

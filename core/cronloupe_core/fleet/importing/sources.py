@@ -1,0 +1,87 @@
+"""Whatever the user picked, dropped or pasted, recognised by its content."""
+
+import re
+from pathlib import Path
+
+from cronloupe_core.access.shell import MAX_FILE, LocalShell
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.profile import Profile
+from cronloupe_core.base.text import byte_size, file_content, printable, to_bytes, to_text
+from cronloupe_core.fleet.importing import folder, from_config, site_list
+from cronloupe_core.fleet.importing.draft import Import, SiteDraft
+from cronloupe_core.fleet.importing.url import SCHEME, draft_from_url
+from cronloupe_core.php.config import read_config
+
+MAX_SIZE = 10_000_000
+
+_PHP = re.compile(r"\A\s*<\?|<\?php\b|\bdefine\s*\(\s*\W{1,3}DB_|\bconst\s+DB_", re.IGNORECASE)
+_JSON = re.compile(r"\s*(?:\{|\[(?![A-Za-z]))")
+_FENCE = re.compile(r"^```.*", re.M)
+_COMMENT_LINE = re.compile(r"^[ \t]*(?://|#).*", re.M)
+_DOTENV = re.compile(r"^[ \t]*(?:export )?(?:(?:WORDPRESS_)?DB_\w+|DATABASE_URL)[ \t]*=", re.M)
+
+
+def import_path(path: str | Path) -> Import:
+    """A WordPress folder, wp-config.php, .env, SQLite database, or CSV or JSON list."""
+    file = Path(path).expanduser().absolute()
+    try:
+        if file.is_dir():
+            return Import((folder.profile_from_folder(str(file)),))
+        with file.open("rb") as stream:
+            data = stream.read(MAX_SIZE + 1)
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {printable(str(file))}: {error.strerror}.") from error
+    if data.startswith(b"SQLite format 3\0"):
+        return Import((_sqlite(file),))
+    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        raise InvalidInput(f"{printable(file.name)} is a workbook or an archive. Save it as CSV.")
+    _check_size(len(data), MAX_SIZE)
+    if _PHP.search(to_text(data)):
+        return Import((_config_file(file),))
+    return import_text(file_content(data), file.parent.name)
+
+
+def import_text(text: str, fallback_name: str = "") -> Import:
+    """A wp-config.php or part of one, a .env, database URLs, or a CSV or JSON list."""
+    _check_size(len(text), MAX_SIZE)
+    text = text.removeprefix("\ufeff")
+    if text.lstrip().startswith("```"):
+        text = _FENCE.sub("", text)
+    if _JSON.match(uncommented := _COMMENT_LINE.sub("", text)):
+        return site_list.from_json(uncommented)
+    if _PHP.search(text):
+        _check_size(len(text), MAX_FILE)
+        return Import((from_config.draft_from_config(read_config(to_bytes(text))),))
+    if _DOTENV.search(text):
+        _check_size(len(text), MAX_FILE)
+        variables = from_config.dotenv_values(text)
+        return Import((from_config.draft_from_dotenv(variables, fallback_name),))
+    if SCHEME.match(text.lstrip()) and "\n" not in text.strip():
+        return Import((draft_from_url(text),))
+    if listed := site_list.from_csv(text):
+        return listed
+    if any(SCHEME.match(line.strip()) for line in text.splitlines()[: site_list.HEADER_WITHIN]):
+        return site_list.from_urls(text)
+    raise InvalidInput(
+        "No site was recognised in this. Give a wp-config.php, a .env file, a database URL, a "
+        "SQLite file, or a CSV or JSON list with headings such as name, host, database and user."
+    )
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise InvalidInput(f"This is larger than {byte_size(limit)}. Is it the right file?")
+
+
+def _config_file(file: Path) -> SiteDraft:
+    if file.name == folder.CONFIG:
+        draft = folder.profile_from_folder(str(file.parent))
+        if Path(draft.profile.path, "wp-load.php").is_file():
+            return draft
+    return folder.draft_from_file(folder.SiteMachine(LocalShell()), file.as_posix(), "", None)
+
+
+def _sqlite(file: Path) -> SiteDraft:
+    in_site = file.parent.parent.name == "wp-content"
+    name = file.parents[2].name if in_site else file.stem.lstrip(".")
+    return SiteDraft(Profile(printable(name) or "SQLite site", sqlite_file=str(file)))

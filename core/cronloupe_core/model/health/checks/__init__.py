@@ -1,0 +1,38 @@
+"""Each check is a pure function from facts to findings. A new one is listed here."""
+
+from collections.abc import Callable, Iterable
+
+from cronloupe_core.model.health.checks import code, content, row, running, scheduler
+from cronloupe_core.model.health.facts import Facts
+from cronloupe_core.model.health.finding import Finding
+
+CHECKS: tuple[Callable[[Facts], Iterable[Finding]], ...] = (
+    row.unreadable_row,
+    row.damaged_row,
+    scheduler.unclear_scheduler,
+    scheduler.failed_in_cavalcade,
+    running.overdue_events,
+    running.late_events,
+    content.missed_posts,
+    content.unscheduled_posts,
+    running.stale_locks,
+    running.blocked_queue,
+    running.clock_skew,
+    content.missing_update_checks,
+    row.duplicate_events,
+    row.flooding_hooks,
+    row.oversized_row,
+    code.unregistered_schedules,
+    code.short_intervals,
+    code.broken_callbacks,
+    code.missing_callbacks,
+    running.slow_jobs,
+    running.failed_jobs,
+    row.secret_arguments,
+)
+
+
+def run_checks(facts: Facts) -> list[Finding]:
+    """The gravest first; among equals, causes come before their effects."""
+    found = (finding for check in CHECKS for finding in check(facts))
+    return sorted(found, key=lambda finding: -finding.severity)

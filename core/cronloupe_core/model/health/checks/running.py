@@ -1,0 +1,218 @@
+"""Checks of whether cron runs, and runs on time."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+
+from cronloupe_core.base.profile import Scheduler
+from cronloupe_core.base.text import count, duration, printable
+from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.lock_value import is_abandoned, is_ours
+from cronloupe_core.model.cron.status import thresholds
+from cronloupe_core.model.health.facts import Facts
+from cronloupe_core.model.health.finding import (
+    Finding,
+    ReleaseFix,
+    Severity,
+    age,
+    hooks_of,
+    listed,
+    named,
+    short,
+)
+from cronloupe_core.model.locks.cron_lock import HOLD_TOKEN
+from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
+from cronloupe_core.model.locks.lock import Lock, LockState
+from cronloupe_core.model.queue.blockage import queue_blockage
+from cronloupe_core.model.runs import RunState
+from cronloupe_core.model.snapshot import Snapshot
+
+STOPPED_SECONDS = 3600
+SKEW_SECONDS = 60
+
+
+def overdue_events(facts: Facts) -> Iterator[Finding]:
+    """One finding, which names the likeliest cause."""
+    missed = _overdue(facts, thresholds(facts.snapshot.cron_disabled)[1])
+    dated = [event for event in missed if event.is_dated]
+    # A copy says nothing of its age, but one that no run is working on was left behind.
+    lock = cron_lock(facts.snapshot)
+    if not dated and not (missed and (lock is None or lock.state is LockState.STALE)):
+        return
+    what = f"{count(len(missed), 'missed event')} ({named(event.hook for event in missed)})"
+    behind = facts.now - dated[0].time if dated else 0
+    evidence = _lateness(facts, missed)
+    if facts.fruitless_starts > 1:
+        kind, severity = "lock-churn", Severity.CRITICAL
+        message = f"Cron keeps starting but runs nothing: {what}"
+        starts = f"The cron lock was taken {facts.fruitless_starts} times, and no event ran."
+        evidence = (starts, *evidence)
+    elif behind > STOPPED_SECONDS and not _has_run_since(facts, dated[0].time):
+        kind, severity = "cron-not-running", Severity.CRITICAL
+        message = f"Cron has not run for {age(behind)}: {what}"
+    else:
+        kind, severity = "missed-events", Severity.WARNING
+        message = f"{what}, up to {age(behind)} overdue" if dated else what
+    hooks, spawns = hooks_of(missed), facts.snapshot.scheduler.uses_row
+    yield Finding(kind, severity, message, evidence, _cause(facts), hooks, needs_spawn_test=spawns)
+
+
+def late_events(facts: Facts) -> Iterator[Finding]:
+    disabled = facts.snapshot.cron_disabled
+    late_after, missed_after = thresholds(disabled)
+    # WordPress starts one run for each lock timeout at most, so that much is no delay.
+    late = _overdue(facts, max(late_after, int(facts.lock_timeout)))
+    if not late or facts.now - late[0].time > missed_after:
+        return
+    # A new or quiet site's housekeeping waits for the next visitor, and nobody minds.
+    if late := [event for event in late if disabled or event.hook not in CORE_HOOKS]:
+        yield Finding(
+            "late-events",
+            Severity.WARNING if disabled else Severity.NOTICE,
+            f"{count(len(late), 'late event')}: {named(event.hook for event in late)}",
+            _lateness(facts, late),
+            _cause(facts),
+            hooks_of(late),
+            needs_spawn_test=facts.snapshot.scheduler.uses_row,
+        )
+
+
+def cron_lock(snapshot: Snapshot) -> Lock | None:
+    return next((lock for lock in snapshot.locks if lock.name == CRON_LOCK_NAME), None)
+
+
+def _overdue(facts: Facts, seconds: int) -> list[Event]:
+    events = facts.row.active
+    return events[: bisect_left(events, facts.now - seconds, key=attrgetter("time"))]
+
+
+def _lateness(facts: Facts, events: Sequence[Event]) -> tuple[str, ...]:
+    lines = (
+        f"{short(event.hook)} was due {age(facts.now - event.time)} ago."
+        if event.is_dated
+        else f"{short(event.hook)} was told to run now, and has not."
+        for event in events
+    )
+    return listed(lines, len(events))
+
+
+def _has_run_since(facts: Facts, time: int) -> bool:
+    """WordPress's own events show it: each was last due one interval before its next time."""
+    events = (event for hook in CORE_HOOKS for event in facts.row.by_hook.get(hook, ()))
+    recent = max(time, facts.now - STOPPED_SECONDS)
+    return any(e.interval and recent < e.time - e.interval <= facts.now for e in events)
+
+
+def _cause(facts: Facts) -> str:
+    snapshot, lock = facts.snapshot, cron_lock(facts.snapshot)
+    if snapshot.scheduler is Scheduler.CAVALCADE:
+        return "Cavalcade's runner is stopped or cannot keep up, or a job is stuck as running."
+    if facts.row.damaged:
+        return "The damaged row may be the cause. Repair it first."
+    if lock and lock.token == HOLD_TOKEN and lock.state is LockState.HELD:
+        return "Someone is holding cron for maintenance. Events run again when the hold ends."
+    if snapshot.cron_disabled:
+        return (
+            "DISABLE_WP_CRON is set, so only a system cron runs events. Check that one is "
+            "installed and that it works."
+        )
+    if facts.fruitless_starts > 1:
+        return (
+            "Visits take the lock, but the site's request for its own wp-cron.php fails. The "
+            "spawn test says why; a system cron does not need that request."
+        )
+    if lock and lock.rows and not is_ours(lock.rows[0].value):
+        return (
+            "A run took the lock and has not got to these. It is in a long job, it died on a time "
+            "limit or a fatal error (see the PHP log), or the site cannot reach itself."
+        )
+    unknown = "" if snapshot.code else ", or DISABLE_WP_CRON is set"
+    return (
+        "Nothing is starting cron: the site has few visitors, a page cache answers for it"
+        f"{unknown}. A system cron solves that."
+    )
+
+
+def stale_locks(facts: Facts) -> Iterator[Finding]:
+    blockage = queue_blockage(facts.snapshot.locks)
+    stale = tuple(
+        lock
+        for lock in facts.snapshot.locks
+        if lock.state is LockState.STALE
+        and not (blockage and lock in blockage.claims)
+        and not _is_passing(lock, facts)
+    )
+    if stale:
+        yield Finding(
+            "stale-locks",
+            Severity.WARNING,
+            f"{count(len(stale), 'stale lock')}: {named(lock.name for lock in stale)}",
+            listed(
+                (printable(f"{one.name}: {one.reason} Blocks: {one.blocks}.") for one in stale),
+                len(stale),
+            ),
+            "The job that took a lock did not finish, often because of a time limit or a fatal "
+            "error. The PHP log says which.",
+            locks=tuple(lock.name for lock in stale),
+            fix=ReleaseFix("Release stale locks", stale),
+        )
+
+
+def _is_passing(lock: Lock, facts: Facts) -> bool:
+    """wp-cron.php leaves its lock behind when it finds nothing due; the next run replaces it."""
+    return lock.name == CRON_LOCK_NAME and not is_abandoned(lock.rows[0].value, facts.now)
+
+
+def blocked_queue(facts: Facts) -> Iterator[Finding]:
+    if blockage := queue_blockage(facts.snapshot.locks):
+        locks = blockage.claims
+        yield Finding(
+            "blocked-queue",
+            Severity.WARNING,
+            f"Action Scheduler's queue is blocked by {count(len(locks), 'stale claim')}",
+            listed((printable(f"{lock.name}: {lock.reason}") for lock in locks), len(locks)),
+            "No action runs until they are released, or its own cleaner gets to them.",
+            locks=tuple(lock.name for lock in locks),
+            fix=ReleaseFix("Release stale claims", locks),
+        )
+
+
+def clock_skew(facts: Facts) -> Iterator[Finding]:
+    offset = facts.snapshot.clock_offset
+    if abs(offset) > SKEW_SECONDS:
+        side = "ahead of" if offset > 0 else "behind"
+        yield Finding(
+            "clock-skew",
+            Severity.WARNING,
+            f"The database server's clock is {duration(round(abs(offset)))} {side} this computer's",
+            ("Times and ages shown here follow the server's clock.",),
+            "If the server's is wrong, events fire early or late. Turn on time synchronization "
+            "(NTP) on whichever is off.",
+        )
+
+
+def slow_jobs(facts: Facts) -> Iterator[Finding]:
+    runs = [run for run in facts.last_runs if (run.seconds or 0) > facts.lock_timeout]
+    if runs:
+        yield Finding(
+            "slow-jobs",
+            Severity.NOTICE,
+            f"Jobs that outlast the cron lock: {named(run.hook for run in runs)}",
+            listed((f"{short(r.hook)} took {duration(r.seconds or 0)}." for r in runs), len(runs)),
+            f"After {duration(facts.lock_timeout)} another run may start, so a job can run twice "
+            "at once. Raise WP_CRON_LOCK_TIMEOUT, or shorten the job.",
+            hooks=tuple(run.hook for run in runs),
+        )
+
+
+def failed_jobs(facts: Facts) -> Iterator[Finding]:
+    if runs := [run for run in facts.last_runs if run.state == RunState.FAILED]:
+        yield Finding(
+            "failed-jobs",
+            Severity.NOTICE,
+            f"Jobs that failed when last run from here: {named(run.hook for run in runs)}",
+            listed((f"{short(run.hook)}: {printable(run.detail)}" for run in runs), len(runs)),
+            "A fatal error ends the whole cron run, so the events behind it wait for the next.",
+            hooks=tuple(run.hook for run in runs),
+        )

@@ -1,0 +1,103 @@
+"""What a check reports. All its text is printable."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import islice
+
+from cronloupe_core.base.text import count, duration, printable
+from cronloupe_core.model.cron.edits import Edit
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.locks.lock import Lock
+
+
+class Severity(IntEnum):
+    """The values are the exit codes that monitoring tools expect."""
+
+    NOTICE = 0  # Worth tidying up, but everything runs.
+    WARNING = 1
+    CRITICAL = 2
+
+    @property
+    def word(self) -> str:
+        return self.name.lower()
+
+
+@dataclass(frozen=True)
+class EditFix:
+    label: str
+    edit: Edit
+    deletes: bool = False
+
+
+@dataclass(frozen=True)
+class ReleaseFix:
+    label: str
+    locks: tuple[Lock, ...]
+
+
+@dataclass(frozen=True)
+class RepairFix:
+    label: str = "Repair cron row"
+
+
+Fix = EditFix | ReleaseFix | RepairFix
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    severity: Severity
+    message: str
+    evidence: tuple[str, ...]
+    advice: str = ""
+    hooks: tuple[str, ...] = ()
+    locks: tuple[str, ...] = ()
+    posts: tuple[int, ...] = ()
+    fix: Fix | None = None
+    needs_spawn_test: bool = False
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: tuple[Finding, ...]  # The gravest first.
+    unchecked: tuple[str, ...] = ()  # What this way of reaching the site cannot show.
+    ignored: tuple[Finding, ...] = ()
+
+    @property
+    def problems(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity > Severity.NOTICE]
+
+    @property
+    def severity(self) -> Severity:
+        return max((finding.severity for finding in self.findings), default=Severity.NOTICE)
+
+    @property
+    def headline(self) -> str:
+        return count(len(self.problems), "problem") if self.problems else "Healthy"
+
+
+def hooks_of(events: Iterable[Event]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([event.hook for event in events]))
+
+
+def named(names: Iterable[str], most: int = 3) -> str:
+    """As in "a, b, c and 4 more"."""
+    unique = dict.fromkeys(names)
+    text = ", ".join(short(name) for name in islice(unique, most))
+    return f"{text} and {len(unique) - most:,} more" if len(unique) > most else text
+
+
+def short(name: str) -> str:
+    return printable(name if len(name) <= 120 else f"{name[:119]}…") or "(no name)"
+
+
+def age(seconds: float) -> str:
+    """To the minute, so that a finding does not change with each refresh."""
+    return duration(seconds if seconds < 60 else seconds // 60 * 60)
+
+
+def listed(lines: Iterable[str], total: int, most: int = 8) -> tuple[str, ...]:
+    """The first few of `total` lines of evidence. The others are never computed."""
+    shown = tuple(islice(lines, most))
+    return (*shown, f"And {total - most:,} more.") if total > most else shown

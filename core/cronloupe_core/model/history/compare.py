@@ -1,0 +1,57 @@
+"""What a site did between two looks, as far as its events show it."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+
+from cronloupe_core.model.cron.change import Lookup
+from cronloupe_core.model.cron.event import Event, Family
+from cronloupe_core.model.history.observation import Observation
+from cronloupe_core.model.history.run import Run
+
+_FEWEST_FOR_A_RESET = 3
+
+
+@dataclass(frozen=True)
+class Difference:
+    runs: Sequence[Run] = ()
+    vanished: Sequence[Event] = ()
+
+
+def departed(before: Observation, after: Observation) -> list[Event]:
+    """Those that are no longer at their time. Damaged entries and Run now's copies say nothing."""
+    here = {event[:3] for event in after.events}
+    return [e for e in before.events if e[:3] not in here and not e.problem and e.is_dated]
+
+
+def compare(
+    before: Observation, after: Observation, gone: Sequence[Event], ours: Set[Family]
+) -> Difference:
+    """`gone` is from `departed`. `ours` were changed from here, so their fate is in the journal."""
+    now, lookup = after.time, Lookup(after.events)
+    was_there = Lookup(before.events)
+    runs, vanished, used_up = [], [], []
+    for event in gone:
+        if event.family in ours:
+            continue
+        if lookup.moved_on(event, now):
+            runs.append(event)
+        elif not event.schedule and event.is_due(now):
+            used_up.append(event)
+        elif not _is_replaced(event, lookup, was_there):
+            vanished.append(event)
+    # Where most of the future has gone too, or was scheduled anew, the row was reset, and a
+    # one-off cannot be said to have run.
+    lost = sum(not event.is_due(now) and event.family not in ours for event in gone)
+    ahead = sum(not event.is_due(now) for event in before.events) if lost and used_up else 0
+    is_reset = lost >= _FEWEST_FOR_A_RESET and 2 * lost >= ahead
+    (vanished if is_reset else runs).extend(used_up)
+    return Difference(
+        [Run(e.hook, e.sig, e.time, min(max(e.time, before.time), now), now) for e in runs],
+        sorted(vanished, key=lambda event: event.time),
+    )
+
+
+def _is_replaced(event: Event, lookup: Lookup, was_there: Lookup) -> bool:
+    """Someone moved it, or it was one of several that do the same job."""
+    twins = lookup.family(event)
+    return bool(twins) and bool(event.schedule or twins.keys() - was_there.family(event).keys())

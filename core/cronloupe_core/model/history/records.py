@@ -1,0 +1,95 @@
+"""A site's history as one list, in the words that both fronts show."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from cronloupe_core.base.text import duration, printable
+from cronloupe_core.model.history.journal_entry import JournalEntry
+from cronloupe_core.model.history.observation import GAP_SECONDS, Gap, Vanished
+from cronloupe_core.model.history.run import Run
+
+_UNITS = ((86400, "days"), (3600, "hours"), (60, "minutes"), (1, "s"))
+
+
+class RecordKind(StrEnum):
+    CHANGE = "change"
+    RUN = "run"
+    OBSERVED = "observed"
+    VANISHED = "vanished"
+    GAP = "gap"
+
+
+@dataclass(frozen=True)
+class Record:
+    kind: RecordKind
+    time: float
+    summary: str
+    result: str
+    source: JournalEntry | Run | Vanished | Gap
+    id: str = ""  # Only what can be undone or restored has one.
+    who: str = ""
+
+
+def as_records(
+    entries: Iterable[JournalEntry],
+    runs: Iterable[Run],
+    vanished: Iterable[Vanished],
+    gaps: Iterable[Gap],
+) -> list[Record]:
+    """Newest first."""
+    records = [
+        *map(_change, entries),
+        *map(_run, runs),
+        *map(_vanished, vanished),
+        *map(_gap, gaps),
+    ]
+    return sorted(records, key=lambda record: -record.time)
+
+
+def _change(entry: JournalEntry) -> Record:
+    result = "undone" if entry.undone_by else entry.state.value
+    return Record(
+        RecordKind.CHANGE, entry.time, entry.summary, result, entry, str(entry.id), entry.who
+    )
+
+
+def _run(run: Run) -> Record:
+    took = f" in {seconds_text(run.seconds)}" if run.seconds is not None else ""
+    result = ", ".join(filter(None, (f"{run.state}{took}" * run.is_exact, lateness_text(run))))
+    kind = RecordKind.RUN if run.is_exact else RecordKind.OBSERVED
+    return Record(kind, run.time, printable(run.hook), result, run)
+
+
+def _vanished(found: Vanished) -> Record:
+    return Record(
+        RecordKind.VANISHED, found.time, found.summary, "not seen to run", found, f"v{found.id}"
+    )
+
+
+def _gap(gap: Gap) -> Record:
+    # Just before its end, so that what was found after the gap stands above it.
+    summary = f"Not watched for {duration(gap.time - gap.since)}"
+    return Record(RecordKind.GAP, gap.time - 0.001, summary, "runs may be missing", gap)
+
+
+def seconds_text(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds < 60 else duration(seconds)
+
+
+def lateness_text(run: Run) -> str:
+    if run.lateness is None:
+        return ""
+    least, most = run.lateness
+    size, unit = next(each for each in _UNITS if most >= 2 * each[0] or each[0] == 1)
+    low, high = round(least / size), round(most / size)
+    if low == high:
+        return f"{high} {unit} late" if high else "on time"
+    return f"{low} to {high} {unit} late" if low else f"at most {high} {unit} late"
+
+
+def timed_runs(records: Iterable[Record], hook: str) -> list[Run]:
+    """A hook's runs whose lateness is known closely enough to chart, oldest first."""
+    runs = (record.source for record in records if isinstance(record.source, Run))
+    found = [r for r in runs if r.hook == hook and r.due and r.time - r.earliest <= GAP_SECONDS]
+    return found[::-1]

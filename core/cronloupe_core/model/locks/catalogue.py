@@ -1,0 +1,151 @@
+"""The kinds of lock: those that ship with Cronloupe, and the user's own patterns."""
+
+import functools
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import cronloupe_resources
+from cronloupe_core.base.errors import InvalidInput, StoreFailure
+from cronloupe_core.base.text import file_content, printable
+from cronloupe_core.model.locks.kind import PREFIXES, LockKind, Storage, split_name, timeout_name
+from cronloupe_core.model.locks.names import mentions_lock
+from cronloupe_core.store.home import folder
+
+VERSION = 1
+MIN_LITERAL_LENGTH = 4
+MAX_NAME_LENGTH = 191
+MAX_LIFETIME = 366 * 86400
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    built_in: tuple[LockKind, ...]
+    own: tuple[LockKind, ...] = ()
+    # Why the user's patterns are missing. A damaged file must not keep sites from opening.
+    problem: str = ""
+
+    @functools.cached_property
+    def kinds(self) -> tuple[LockKind, ...]:
+        return tuple(sorted((*self.own, *self.built_in), key=lambda kind: -kind.literal_length))
+
+    def kind_of(self, storage: Storage, name: str) -> LockKind | None:
+        return self._kind_of(storage, name)
+
+    @functools.cached_property
+    def _kind_of(self) -> Callable[[Storage, str], LockKind | None]:
+        """Remembered, because every site asks about the same few names at every refresh."""
+        return functools.lru_cache(maxsize=4096)(
+            lambda storage, name: next(
+                (k for k in self.kinds if storage in k.stored and k.matches(name)), None
+            )
+        )
+
+    @functools.cached_property
+    def name_patterns(self) -> tuple[str, ...]:
+        """The rows that are needed besides those with "lock" in their names."""
+        names = []
+        for kind in self.kinds:
+            for storage in PREFIXES.keys() & kind.stored:
+                name = PREFIXES[storage] + kind.pattern
+                names += [name, timeout_name(name), kind.time_row, kind.counter]
+        return tuple(sorted({n for n in names if n and not mentions_lock(n)}))
+
+
+def load_catalogue() -> Catalogue:
+    try:
+        return _with_patterns(_read_patterns())
+    except StoreFailure as error:
+        return Catalogue(_built_in(), problem=str(error))
+
+
+def save_patterns(kinds: Sequence[LockKind]) -> None:
+    """Replace the user's own patterns."""
+    import tomli_w
+
+    from cronloupe_core.store.files import replace_file
+
+    for kind in kinds:
+        check_pattern(kind)
+    if problem := load_catalogue().problem:
+        raise StoreFailure(problem)
+    defaults = {field.name: field.default for field in fields(LockKind)}
+    entries = [{k: v for k, v in vars(kind).items() if v != defaults[k]} for kind in kinds]
+    try:
+        replace_file(
+            _patterns_file(), tomli_w.dumps({"version": VERSION, "kind": entries}).encode()
+        )
+    except OSError as error:
+        raise StoreFailure(f"Cannot write {_patterns_file()}: {error.strerror}.") from error
+
+
+def check_pattern(kind: LockKind) -> None:
+    if kind.literal_length < MIN_LITERAL_LENGTH:
+        raise InvalidInput(
+            f"A pattern needs at least {MIN_LITERAL_LENGTH} characters besides *, or it would "
+            "take ordinary settings for locks. Example: myplugin_running_*"
+        )
+    if len(kind.pattern) > MAX_NAME_LENGTH or not kind.pattern.isprintable():
+        raise InvalidInput(f"An option's name is one line of at most {MAX_NAME_LENGTH} characters.")
+    storage, name = split_name(kind.pattern)
+    if storage != "option":
+        raise InvalidInput(f'Leave out the transient prefix: write "{name}".')
+    if kind.matches("doing_cron") or kind.matches("cron"):
+        raise InvalidInput("This pattern would match WP-Cron's own rows. Make it narrower.")
+    if kind.value not in ("taken", "expiry", "token") or kind.release not in ("delete", "set"):
+        raise InvalidInput('A value is "taken", "expiry" or "token"; a release "delete" or "set".')
+    if kind.value == "taken" and not 0 < kind.lifetime <= MAX_LIFETIME:
+        raise InvalidInput("Say how long the lock may be held: from 1 second to a year.")
+    if kind.release == "set" and not kind.free:
+        raise InvalidInput("Say which value means that the lock is free.")
+
+
+def _patterns_file() -> Path:
+    return folder("config") / "lock-patterns.toml"
+
+
+def _read_patterns() -> bytes:
+    try:
+        return _patterns_file().read_bytes()
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise StoreFailure(f"Cannot read {_patterns_file()}: {error.strerror}.") from error
+
+
+@functools.lru_cache(maxsize=1)
+def _with_patterns(content: bytes) -> Catalogue:
+    try:
+        own = _parse(file_content(content))
+        for kind in own:
+            check_pattern(kind)
+    except (ValueError, TypeError, InvalidInput) as error:
+        raise StoreFailure(
+            f"Your lock patterns are not in use. Mend or delete {_patterns_file()}: "
+            + printable(str(error))
+        ) from error
+    return Catalogue(_built_in(), own)
+
+
+@functools.cache
+def _built_in() -> tuple[LockKind, ...]:
+    return _parse(Path(cronloupe_resources.__file__).with_name("locks.toml").read_text("utf-8"))
+
+
+def _parse(text: str) -> tuple[LockKind, ...]:
+    document = tomllib.loads(text)
+    if document.get("version", VERSION) != VERSION:
+        raise ValueError("it was written by another version of Cronloupe")
+    return tuple(_kind(dict(entry)) for entry in document.get("kind", ()))
+
+
+def _kind(entry: dict[str, Any]) -> LockKind:
+    sample = vars(LockKind("", ""))
+    for name, value in entry.items():
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            entry[name] = value = tuple(value)
+        if name not in sample or type(value) is not type(sample[name]):
+            raise ValueError(f'"{name}" is not a known field, or has the wrong type')
+    return LockKind(**entry)

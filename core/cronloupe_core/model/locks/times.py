@@ -1,0 +1,48 @@
+"""Times as locks store them, and what they say about a lock's state."""
+
+import re
+from datetime import UTC, datetime
+
+from cronloupe_core.base.text import duration
+from cronloupe_core.model.cron import lock_value
+from cronloupe_core.model.locks.lock import LockState, Verdict
+
+# Ten digits are the years 2001 to 2286. Other numbers are flags, counters or milliseconds.
+_UNIX_TIME = re.compile(rb"(?:^|[ |:])([1-9]\d{9}(?:\.\d*)?)\s*\Z")
+
+
+def read_time(value: bytes) -> float | None:
+    """A Unix time, alone or after a prefix such as "id:", or a date that names its zone."""
+    if match := _UNIX_TIME.search(value):
+        return float(match[1])
+    moment = _date(value)
+    return moment.timestamp() if moment and moment.tzinfo else None
+
+
+def read_utc_date(value: bytes) -> float | None:
+    """A date that is known to be in UTC. MySQL's date of all zeros gives None."""
+    moment = _date(value)
+    return moment.replace(tzinfo=UTC).timestamp() if moment else None
+
+
+def _date(value: bytes) -> datetime | None:
+    try:
+        return datetime.fromisoformat(value.decode()) if b"-" in value else None
+    except ValueError:
+        return None
+
+
+def by_expiry(taken: float | None, expires: float, now: float) -> Verdict:
+    if expires >= now:
+        return Verdict(LockState.HELD, "It has not expired yet.", taken, expires)
+    return Verdict(LockState.STALE, "It has expired, and was never released.", taken, expires)
+
+
+def by_age(taken: float, lifetime: int, now: float) -> Verdict:
+    expires, limit = taken + lifetime, duration(lifetime)
+    if taken > now + max(lifetime, lock_value.MAX_AHEAD):
+        reason = "It is dated in the future, and blocks until that time has passed."
+        return Verdict(LockState.UNKNOWN, reason, taken, expires)
+    if expires >= now:
+        return Verdict(LockState.HELD, f"It is within its limit of {limit}.", taken, expires)
+    return Verdict(LockState.STALE, f"It is older than its limit of {limit}.", taken, expires)

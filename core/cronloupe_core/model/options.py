@@ -1,0 +1,40 @@
+"""Rows of the options table, or of a network's sitemeta table, and changes to them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+TableKind = Literal["options", "sitemeta"]
+
+
+@dataclass(frozen=True)
+class OptionRow:
+    table: TableKind
+    name: str
+    value: bytes
+    autoload: str = "no"
+
+
+@dataclass(frozen=True)
+class RowChange:
+    """None before is an insert and None after a delete; another name after is a rename.
+
+    The same row on both sides changes nothing, but must still be there for the rest to apply.
+    """
+
+    before: OptionRow | None
+    after: OptionRow | None
+
+    @property
+    def row(self) -> OptionRow:
+        row = self.before or self.after
+        assert row is not None
+        return row
+
+    def inverse(self) -> "RowChange":
+        return RowChange(self.after, self.before)
+
+
+@dataclass(frozen=True)
+class RowChanges:
+    changes: tuple[RowChange, ...]
+    raw_sql: bool = False  # Their owner reads them with SQL, so an object cache does not matter.

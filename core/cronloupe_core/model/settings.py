@@ -1,0 +1,91 @@
+"""The options that say what a site is, besides its events and locks."""
+
+import html
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, timedelta, timezone, tzinfo
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+from cronloupe_core.base.errors import UnreadableData
+from cronloupe_core.base.text import to_text
+from cronloupe_core.model.cron.schedules import Schedule, Source
+from cronloupe_core.model.options import OptionRow
+from cronloupe_core.php.values import decode
+
+# Only their `last_checked` is fetched; the rest can take hundreds of kilobytes.
+UPDATE_CHECKS = tuple(f"_site_transient_update_{what}" for what in ("core", "plugins", "themes"))
+PAUSED_OPTION = "wp_crontrol_paused"
+SCHEDULES_OPTION = "crontrol_schedules"
+MANAGER_PAUSED_OPTION = "acm_paused_events"
+OPTION_NAMES = (
+    "siteurl",
+    "blogname",
+    "timezone_string",
+    "gmt_offset",
+    "active_plugins",
+    "litespeed.conf.object",
+    SCHEDULES_OPTION,
+    PAUSED_OPTION,
+    "acm_schedules",
+    MANAGER_PAUSED_OPTION,
+)
+NETWORK_NAMES = ("active_sitewide_plugins", "litespeed.conf.object")
+
+CRONTROL = "wp-crontrol"
+CRON_MANAGER = "advanced-cron-manager"
+
+
+class Settings:
+    def __init__(self, rows: Iterable[OptionRow]) -> None:
+        wanted = {*OPTION_NAMES, *NETWORK_NAMES, *UPDATE_CHECKS}
+        # The network's word on a setting comes last, and wins.
+        ordered = sorted(rows, key=lambda row: row.table == "sitemeta")
+        self.rows = {row.name: row for row in ordered if row.name in wanted}
+
+    def text(self, name: str) -> str:
+        return to_text(self.rows[name].value) if name in self.rows else ""
+
+    def array(self, name: str) -> dict[int | str, object]:
+        """Empty where the option is missing or damaged, as it is to WordPress."""
+        with suppress(KeyError, UnreadableData):
+            value = decode(self.rows[name].value)
+            if isinstance(value, list):
+                return dict(enumerate(value))
+            if isinstance(value, dict):
+                return value
+        return {}
+
+    @property
+    def name(self) -> str:
+        return html.unescape(self.text("blogname"))
+
+    @property
+    def url(self) -> str:
+        return self.text("siteurl").strip()
+
+    @cached_property
+    def zone(self) -> tzinfo:
+        if name := self.text("timezone_string").strip():
+            with suppress(KeyError, ValueError, OSError):
+                return ZoneInfo(name)
+        with suppress(ValueError, OverflowError):
+            return timezone(timedelta(minutes=round(float(self.text("gmt_offset")) * 60)))
+        return UTC
+
+    @cached_property
+    def plugins(self) -> frozenset[str]:
+        """The folder of each active plugin."""
+        files = [*self.array("active_plugins").values(), *self.array("active_sitewide_plugins")]
+        return frozenset(str(file).split("/")[0] for file in files)
+
+    def schedules(self) -> Iterator[Schedule]:
+        """Those that a plugin keeps in an option. They exist only while it is active."""
+        for plugin, option, source in (
+            (CRONTROL, SCHEDULES_OPTION, Source.CRONTROL),
+            (CRON_MANAGER, "acm_schedules", Source.CRON_MANAGER),
+        ):
+            for name, fields in self.array(option).items() if plugin in self.plugins else ():
+                if isinstance(fields, dict) and str(fields.get("interval")).isdecimal():
+                    display = str(fields.get("display", name))
+                    yield Schedule(str(name), display, int(str(fields["interval"])[:18]), source)

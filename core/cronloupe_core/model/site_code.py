@@ -1,0 +1,38 @@
+"""What only a site's PHP knows: callbacks, registered schedules and cron constants."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from cronloupe_core.base.profile import Scheduler
+from cronloupe_core.model.cron.schedules import Schedule
+
+
+@dataclass(frozen=True)
+class Callback:
+    name: str  # "function()", "Class::method()", "Class->method()" or "Closure".
+    priority: int
+    file: str  # Relative to the WordPress folder where it is inside. Empty: not known.
+    line: int
+    owner: str  # A plugin's or theme's name, "WordPress" or "PHP". Empty: not known.
+    exists: bool  # False: PHP cannot call it, so firing the hook is a fatal error.
+
+    @property
+    def location(self) -> str:
+        return f"{self.file}:{self.line}" if self.file else ""
+
+
+@dataclass(frozen=True)
+class SiteCode:
+    callbacks: Mapping[str, tuple[Callback, ...]]  # Of the hooks that were asked about.
+    hooked: frozenset[str]  # Every hook that has a callback during a cron run.
+    schedules: tuple[Schedule, ...]
+    cron_disabled: bool
+    alternate_cron: bool
+    lock_timeout: float
+    wordpress_version: str
+    php_version: str
+    scheduler: Scheduler = Scheduler.WP_CRON
+
+    def callbacks_of(self, hook: str) -> tuple[Callback, ...] | None:
+        """Empty when the hook has none; None when it has some that were not asked about."""
+        return self.callbacks.get(hook) if hook in self.hooked else ()

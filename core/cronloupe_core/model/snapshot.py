@@ -1,0 +1,66 @@
+"""All that is known of a site at one moment. Nothing in it changes."""
+
+import time
+from dataclasses import dataclass
+from datetime import tzinfo
+
+from cronloupe_core.base.errors import Refused, UnreadableData
+from cronloupe_core.base.profile import Scheduler
+from cronloupe_core.model.cache_evidence import CacheEvidence
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.scheduler import NOTES
+from cronloupe_core.model.cron.schedules import Schedule
+from cronloupe_core.model.history.journal_entry import JournalEntry
+from cronloupe_core.model.locks.lock import Lock
+from cronloupe_core.model.settings import Settings
+from cronloupe_core.model.site_code import SiteCode
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    prefix: str
+    url: str
+    settings: Settings
+    # The same objects from one snapshot to the next, for as long as the row is unchanged.
+    events: tuple[Event, ...]
+    schedules: tuple[Schedule, ...]
+    locks: tuple[Lock, ...]
+    cache: CacheEvidence
+    row_size: int
+    row_error: str | None
+    taken: float  # By the server's clock.
+    clock_offset: float  # How far that is ahead of this computer's.
+    scheduler: Scheduler = Scheduler.WP_CRON
+    cron_disabled: bool = False
+    code: SiteCode | None = None  # Only with the PHP bridge.
+    code_problem: str = ""  # Why a site that has a folder has no `code`.
+    unconfirmed: tuple[JournalEntry, ...] = ()
+    overwritten: tuple[JournalEntry, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.settings.name
+
+    @property
+    def zone(self) -> tzinfo:
+        return self.settings.zone
+
+    @property
+    def scheduler_note(self) -> str:
+        """What to tell of a site whose events are not simply its cron row."""
+        return NOTES.get(self.scheduler, "")
+
+    @property
+    def knows_events(self) -> bool:
+        return not self.row_error and self.scheduler is not Scheduler.CRON_CONTROL
+
+    def now(self) -> float:
+        return time.time() + self.clock_offset
+
+    def readable_events(self) -> tuple[Event, ...]:
+        """For callers to whom an unreadable row must not look like an empty one."""
+        if self.row_error:
+            raise UnreadableData(self.row_error)
+        if self.scheduler is Scheduler.CRON_CONTROL:
+            raise Refused(self.scheduler_note)
+        return self.events

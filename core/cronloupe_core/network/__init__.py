@@ -1,1 +1,0 @@
-"""A multisite network: its sites, all reached over one connection."""

@@ -1,0 +1,1 @@
+"""What can be done to one site. A front hands an operation to `Site`, to preview or apply."""

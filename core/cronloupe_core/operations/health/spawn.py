@@ -1,0 +1,120 @@
+"""The spawn test: whether a request for wp-cron.php gets through, and if not, why."""
+
+import time
+from dataclasses import dataclass
+from http.client import responses
+
+from cronloupe_core.access.bridge.queries import SPAWN_SECONDS, SpawnReply, spawn_test
+from cronloupe_core.base.errors import Refused
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.snapshot import Snapshot
+from cronloupe_core.site import Site
+
+# These are the words of `wp cron test`, which scripts look for.
+WORKING = "WP-Cron spawning is working as expected."
+DISABLED = "The DISABLE_WP_CRON constant is set to true. WP-Cron spawning is disabled."
+ALTERNATE = "The ALTERNATE_WP_CRON constant is set to true. WP-Cron spawning is not asynchronous."
+
+_FROM_HERE = (
+    "Tested from this computer, which does not prove that the server can reach itself or that "
+    "DISABLE_WP_CRON is off. The PHP bridge tests both."
+)
+_ALLOW = "Allow the server's own address there."
+_UNREACHABLE = (
+    "The site cannot resolve or reach itself, as is common in containers, behind NAT and with "
+    "split DNS. Add a hosts entry for it on the server, or use a system cron. ALTERNATE_WP_CRON "
+    "is a last resort: it redirects visitors."
+)
+_NO_SYSTEM_CRON = "Events run only if a system cron starts them."
+
+
+@dataclass(frozen=True)
+class SpawnTest:
+    ok: bool
+    message: str
+    cause: str = ""  # With the way out.
+    warnings: tuple[str, ...] = ()
+
+
+def check_spawning(site: Site, snapshot: Snapshot, progress: Progress) -> SpawnTest:
+    """The request carries a key that is not the lock, so it runs no job."""
+    if site.profile.demo:
+        raise Refused("The demo has no web server behind it, so there is nothing to test.")
+    if not snapshot.scheduler.uses_row:
+        raise Refused(f"{snapshot.scheduler_note} WP-Cron spawning plays no part.")
+    if snapshot.row_error:
+        raise Refused(
+            "The cron row is unreadable, and a request to the site would make WordPress erase "
+            "it. Repair the row first."
+        )
+    code, bridge = snapshot.code, site.access.bridge
+    if snapshot.cron_disabled:
+        return SpawnTest(False, DISABLED, _NO_SYSTEM_CRON)
+    progress.step("Requesting wp-cron.php")
+    if code and bridge:
+        warnings = (ALTERNATE,) if code.alternate_cron else ()
+        return judge(spawn_test(bridge, progress), _UNREACHABLE, warnings)
+    reply, why = _request_from_here(snapshot.url)
+    return judge(reply, why, tuple(filter(None, (printable(snapshot.code_problem), _FROM_HERE))))
+
+
+def judge(reply: SpawnReply, if_no_reply: str, warnings: tuple[str, ...] = ()) -> SpawnTest:
+    if reply.status is None:
+        message = f"WP-Cron spawn failed with error: {printable(reply.error[:500])}"
+        return SpawnTest(False, message, if_no_reply, warnings)
+    if reply.status == 200 and not reply.is_page:
+        return SpawnTest(True, WORKING, "", warnings)
+    if reply.status == 200:
+        message = "WP-Cron spawn returned a web page, where wp-cron.php returns nothing."
+    else:
+        phrase = responses.get(reply.status, "")
+        message = f"WP-Cron spawn returned HTTP status code: {reply.status} {phrase}".rstrip()
+    return SpawnTest(False, message, _cause(reply.status, reply.location), warnings)
+
+
+def _cause(status: int, location: str) -> str:
+    if status == 200:
+        return f"A firewall's challenge page or a page cache answers in its place. {_ALLOW}"
+    if 300 <= status < 400:
+        target = printable(location.partition("?")[0][:200]) or "another address"
+        return (
+            f"It redirects to {target}, and WordPress does not wait to follow a redirect. Correct "
+            "the WordPress Address in Settings > General, or exempt wp-cron.php."
+        )
+    if status == 401:
+        return f"The site is behind basic authentication, as staging sites often are. {_ALLOW}"
+    if status in (403, 406, 429):
+        return f"A firewall or security plugin blocks the request. {_ALLOW}"
+    if status in (404, 410):
+        return "wp-cron.php is missing or hidden, or the site's name leads to another server."
+    if status == 503:
+        return "The site is in maintenance mode or overloaded, or a firewall challenges it."
+    if status >= 500:
+        return "PHP failed or gave no answer. Its error log says why."
+    return "Something in front of WordPress turns the request down. A system cron can bypass it."
+
+
+def _request_from_here(site_url: str) -> tuple[SpawnReply, str]:
+    """As WordPress sends it: with no password, whatever the certificate, and not redirected."""
+    import httpx
+
+    from cronloupe_core.access.http import cron_url
+    from cronloupe_core.access.http_problems import explain_error, shown
+
+    url, began = httpx.URL(cron_url(site_url)), time.monotonic()
+    status, error, location, is_page, why = None, "", "", False, ""
+    try:
+        with httpx.stream(
+            "POST",
+            url,
+            params={"doing_wp_cron": "cronloupe-test"},
+            timeout=SPAWN_SECONDS,
+            verify=False,
+        ) as response:
+            status, location = response.status_code, response.headers.get("location", "")
+            is_page = b"<html" in next(response.iter_bytes(4096), b"").lower()
+    except httpx.HTTPError as failure:
+        error, why = str(failure) or type(failure).__name__, explain_error(url, failure)
+    seconds = time.monotonic() - began
+    return SpawnReply(shown(url), status, error, location, seconds, is_page=is_page), why

@@ -1,0 +1,1 @@
+"""Releasing, holding and monitoring locks."""

@@ -1,0 +1,1 @@
+"""Changing and running Action Scheduler's actions."""

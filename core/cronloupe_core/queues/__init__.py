@@ -1,1 +1,0 @@
-"""Job queues that keep their work in tables of their own."""

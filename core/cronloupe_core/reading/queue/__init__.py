@@ -1,0 +1,1 @@
+"""Reading Action Scheduler's tables."""

@@ -1,0 +1,181 @@
+"""Counts, pages and logs. Filtering and paging happen in SQL: shops have millions of actions."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import Select, column, func, null, or_, select, table
+from sqlalchemy.sql import TableClause
+
+from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.access.table_rows import as_text, batches, column_names
+from cronloupe_core.base.text import date_text, printable, to_text
+from cronloupe_core.model.queue.action import (
+    PAGE_SIZE,
+    PAST_DUE,
+    Action,
+    ActionFilter,
+    ActionStatus,
+    LogLine,
+    NoQueue,
+    Overview,
+)
+from cronloupe_core.model.queue.schedule import recurrence
+from cronloupe_core.reading.queue.schema import date_time, find_schema
+
+_FAILING_HOOKS = 5
+_MAX_GROUPS = 500
+_MAX_LOG_LINES = 500
+
+
+class ActionReader:
+    def __init__(self, access: SiteAccess) -> None:
+        self._access = access
+        self._database = access.database
+        if (schema := find_schema(access)) is None:
+            self._database.forget_tables()  # The plugin may be newer than our connection.
+            schema = find_schema(access)
+        if schema is None:
+            raise NoQueue(
+                f"There is no table {printable(access.install.prefix)}actionscheduler_actions. "
+                "Action Scheduler comes with WooCommerce and some other plugins."
+            )
+        self.schema = schema
+        self._groups = table(schema.groups or "", column("group_id"), column("slug"))
+
+    @cached_property
+    def actions(self) -> TableClause:
+        """With the columns that this version has."""
+        name = self.schema.actions
+        return table(name, *map(column, column_names(self._database, name)))
+
+    def page(
+        self,
+        wanted: ActionFilter,
+        offset: int = 0,
+        size: int = PAGE_SIZE,
+        newest_first: bool = True,
+    ) -> list[Action]:
+        """By scheduled date."""
+        fields = self.actions.c
+        order = [fields.scheduled_date_gmt, fields.action_id]
+        # Ids first: an index holds them, so the rows that are skipped or sorted are never read.
+        query = (
+            select(fields.action_id)
+            .where(*self._where(wanted))
+            .order_by(*(field.desc() if newest_first else field for field in order))
+        )
+        ids = [row[0] for row in self._database.rows(query.offset(offset).limit(size))]
+        found = self.by_id(ids)
+        return [found[number] for number in ids if number in found]
+
+    def by_id(self, ids: Sequence[int]) -> dict[int, Action]:
+        number = self.actions.c.action_id
+        return {
+            row[0]: _action(row)
+            for batch in batches(ids)
+            for row in self._database.rows(self._select().where(number.in_(batch)))
+        }
+
+    def count(self, wanted: ActionFilter) -> int:
+        query = select(func.count()).select_from(self.actions).where(*self._where(wanted))
+        return int(self._database.rows(query)[0][0])
+
+    def overview(self) -> Overview:
+        fields, rows = self.actions.c, self._database.rows
+        counts = rows(select(fields.status, func.count()).group_by(fields.status))
+        failing = (
+            select(self._bytes(func.min(fields.hook)), func.count())
+            .where(fields.status == ActionStatus.FAILED.value)
+            .group_by(fields.hook)
+            .order_by(func.count().desc(), fields.hook)
+            .limit(_FAILING_HOOKS)
+        )
+        slug = self._groups.c.slug
+        slugs = select(self._bytes(slug)).where(slug != "").order_by(slug).limit(_MAX_GROUPS)
+        return Overview(
+            dict.fromkeys(map(str, ActionStatus), 0) | dict(counts),
+            self.count(ActionFilter(PAST_DUE)),
+            tuple((to_text(hook), number) for hook, number in rows(failing)),
+            tuple(dict.fromkeys(to_text(r[0]) for r in rows(slugs))) if self.schema.groups else (),
+        )
+
+    def log(self, action_id: int) -> list[LogLine]:
+        """Oldest first."""
+        if not self.schema.logs:
+            return []
+        query = (
+            select(as_text(column("log_date_gmt")), self._bytes(column("message")))
+            .select_from(table(self.schema.logs))
+            .where(column("action_id") == action_id)
+            .order_by(column("log_id").desc())
+            .limit(_MAX_LOG_LINES)
+        )
+        rows = reversed(self._database.rows(query))
+        return [LogLine(date_time(date), to_text(message or b"")) for date, message in rows]
+
+    def _bytes(self, value: Any) -> Any:
+        return self._access.options.charset.read(value)
+
+    def _select(self) -> Select[Any]:
+        fields, groups = self.actions.c, self._groups.c
+        group = select(groups.slug).where(groups.group_id == fields.group_id).scalar_subquery()
+        # Past 191 bytes, `args` holds only an md5.
+        args = func.coalesce(func.nullif(fields.get("extended_args", null()), ""), fields.args)
+        return select(
+            fields.action_id,
+            fields.status,
+            *map(self._bytes, (fields.hook, group if self.schema.groups else null(), args)),
+            self._bytes(fields.schedule),
+            as_text(fields.scheduled_date_gmt),
+            as_text(fields.last_attempt_gmt),
+            fields.attempts,
+            fields.claim_id,
+            fields.get("priority", null()),
+        )
+
+    def _where(self, wanted: ActionFilter) -> list[Any]:
+        fields, groups = self.actions.c, self._groups.c
+        date = fields.scheduled_date_gmt
+        where: list[Any] = []
+        if wanted.status == PAST_DUE:
+            where += [fields.status == "pending", date <= date_text(self._database.now())]
+        elif wanted.status:
+            where.append(fields.status == str(wanted.status))
+        if wanted.ids:
+            where.append(fields.action_id.in_(wanted.ids))
+        if wanted.hook:
+            where.append(fields.hook == wanted.hook)
+        if wanted.group:
+            # Looked up first, so that the server can judge how many actions the group has.
+            named = select(groups.group_id).where(groups.slug == wanted.group)
+            ids = self._database.rows(named) if self.schema.groups else ()
+            where.append(fields.group_id.in_([row[0] for row in ids]))
+        if wanted.since is not None:
+            where.append(date >= date_text(wanted.since))
+        if wanted.until is not None:
+            where.append(date <= date_text(wanted.until))
+        if words := wanted.search.strip():
+            texts = [fields[name] for name in ("hook", "args", "extended_args") if name in fields]
+            matches = [text.contains(words, autoescape=True) for text in texts]
+            if words.isdecimal() and len(words) < 19:
+                matches.append(fields.action_id == int(words))
+            where.append(or_(*matches))
+        return where
+
+
+def _action(row: Any) -> Action:
+    number, status, hook, group, args, schedule, date, attempt, attempts, claim, priority = row
+    return Action(
+        id=number,
+        hook=to_text(hook or b""),
+        status=status,
+        group=to_text(group or b""),
+        args=to_text(args or b""),
+        scheduled=date_time(date),
+        recurrence=recurrence(schedule or b""),
+        attempts=attempts or 0,
+        last_attempt=date_time(attempt),
+        claim_id=claim or 0,
+        priority=priority,
+    )

@@ -1,0 +1,163 @@
+"""Cavalcade's table of jobs, read and written as events."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import column, null, select, table
+
+from cronloupe_core.access.option_store import OptionStore
+from cronloupe_core.access.table_rows import as_text, batches, column_names, find_table
+from cronloupe_core.base.errors import ChangedSince, InvalidInput, Refused
+from cronloupe_core.base.text import date_text, printable, to_bytes, to_text
+from cronloupe_core.model.cron.change import Step
+from cronloupe_core.model.cron.entries import entry_bytes
+from cronloupe_core.model.cron.event import Event, Place, Problem, Stored, signature
+from cronloupe_core.model.cron.schedules import CORE_SCHEDULES
+
+_COLUMNS = ("id", "site", "hook", "args", "start", "nextrun", "interval", "status", "schedule")
+_MAX_HOOK_CHARS = 255
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_CORE_NAMES = {schedule.interval: name for name, schedule in CORE_SCHEDULES.items()}
+# Cavalcade's own word for an interval whose schedule it does not know.
+_NAMELESS = "__fake_schedule"
+
+
+def stored_time(text: str | None) -> int:
+    with suppress(ValueError):
+        return int(
+            (datetime.fromisoformat(text or "").replace(tzinfo=UTC) - _EPOCH).total_seconds()
+        )
+    return 0
+
+
+def open_jobs(store: OptionStore) -> "JobTable | None":
+    name = find_table(store.database, f"{store.install.base_prefix}cavalcade_jobs")
+    return JobTable(store, name) if name else None
+
+
+class JobTable:
+    def __init__(self, store: OptionStore, name: str) -> None:
+        self.name = name
+        self._store = store
+        self.table = table(name, *map(column, _COLUMNS))
+        self._names_schedules = "schedule" in column_names(store.database, name)
+        self._rows: Sequence[Any] | None = None
+        # The same object for as long as the table is unchanged.
+        self.events: tuple[Event, ...] = ()
+        self.running: tuple[Event, ...] = ()
+
+    def refresh(self) -> None:
+        jobs, charset = self.table.c, self._store.charset
+        query = select(
+            *(jobs.id, jobs.status, as_text(jobs.nextrun), charset.read(jobs.hook)),
+            jobs.schedule if self._names_schedules else null(),
+            *(jobs.interval, charset.read(jobs.args)),
+        ).where(
+            jobs.site == self._store.install.blog_id,
+            jobs.status.in_(("waiting", "running", "failed")),
+        )
+        rows = self._store.database.rows(query.order_by(jobs.nextrun, jobs.id))
+        if rows == self._rows:
+            return
+        if not all((row[3] + row[6]).isascii() for row in rows) and charset.work_out():
+            self.refresh()
+            return
+        self._rows, self.events = rows, tuple(_events(rows))
+        running = {row[0] for row in rows if row[1] == "running"}
+        self.running = tuple(event for event in self.events if event.job in running)
+
+    def check(self, steps: Sequence[Step]) -> None:
+        for before, after in steps:
+            if before in self.running:
+                raise Refused(
+                    f"Cavalcade is running '{printable(before.hook if before else '')}', and would "
+                    "overwrite this change. If its runner is gone, release the job among the locks."
+                )
+            if after and len(after.hook) > _MAX_HOOK_CHARS:
+                raise InvalidInput(f"Cavalcade's hooks have at most {_MAX_HOOK_CHARS} characters.")
+        texts = (to_bytes(after.hook) + after.args for _, after in steps if after)
+        self._store.charset.check_storable(b" ".join(texts))
+
+    def write(self, steps: Sequence[Step]) -> None:
+        """All or nothing, and only if each job still waits where it was read."""
+        database, jobs = self._store.database, self.table.c
+        with database.transaction():
+            for batch in batches([before for before, _ in steps if before]):
+                query = select(jobs.id, as_text(jobs.nextrun)).where(
+                    jobs.id.in_([event.job for event in batch]),
+                    jobs.status.in_(("waiting", "failed")),
+                )
+                found = {
+                    (n, stored_time(date)) for n, date in database.rows(query.with_for_update())
+                }
+                if found != {(event.job, event.time) for event in batch}:
+                    raise ChangedSince("Cavalcade has just run one of these jobs. Try again.")
+            for ids in batches([before.job for before, after in steps if before and not after]):
+                database.change(self.table.delete().where(jobs.id.in_(ids)))
+            for before, after in steps:
+                if before and after:
+                    update = self.table.update().where(jobs.id == before.job)
+                    database.change(update.values(self._cells(after)))
+            for batch in batches([after for before, after in steps if after and not before]):
+                site = self._store.install.blog_id
+                rows = [{**self._cells(e), "site": site, "start": date_text(e.time)} for e in batch]
+                database.change(self.table.insert().values(rows))
+            self._read_back([after for _, after in steps if after])
+
+    def _cells(self, event: Event) -> dict[str, Any]:
+        charset = self._store.charset
+        return {
+            "hook": charset.write(to_bytes(event.hook)),
+            "args": charset.write(event.args),
+            "nextrun": date_text(event.time),
+            "interval": event.interval if event.schedule else None,
+            "status": "failed" if event.has_failed else "waiting",
+            **({"schedule": event.schedule} if self._names_schedules else {}),
+        }
+
+    def _read_back(self, written: Sequence[Event]) -> None:
+        self.refresh()
+        stored = {(event.time, event.family) for event in self.events}
+        if any((e.time, e.family) not in stored for e in written if not e.problem):
+            raise Refused(
+                "Cavalcade's table stored other bytes than were sent, so the change was taken "
+                "back. Check the table's charset."
+            )
+
+
+def set_apart(job: Event) -> Event:
+    """A job can have an exact twin. A decimal time gives it a place of its own, as in a row."""
+    return job._replace(stored=Stored(f"{job.time}.{job.job}", 3, entry_bytes(job)))
+
+
+def _events(rows: Sequence[Any]) -> Iterable[Event]:
+    events = [_event(*row) for row in rows]
+    # A plugin schedules a failed job anew, after which the failed one is only history.
+    replaced = {event.family for event in events if not event.has_failed}
+    places: set[Place] = set()
+    for event in events:
+        if event.has_failed and event.family in replaced:
+            continue
+        if event.place in places:
+            event = set_apart(event)
+        places.add(event.place)
+        yield event
+
+
+def _event(
+    job: int,
+    status: str,
+    date: str,
+    hook: bytes,
+    name: str | None,
+    interval: int | None,
+    args: bytes,
+) -> Event:
+    schedule = (name or _CORE_NAMES.get(interval, _NAMELESS)) if interval else None
+    problem = Problem.JOB_FAILED if status == "failed" else None
+    time = stored_time(date)
+    return Event(
+        time, to_text(hook), signature(args), schedule, interval or None, args, problem, None, job
+    )

@@ -1,0 +1,182 @@
+import random
+
+import pytest
+
+from cronloupe_core.base.errors import InvalidInput, StoreFailure
+from cronloupe_core.model.cron.lock_value import HOLD_MARK, new_lock_value
+from cronloupe_core.model.locks.catalogue import load_catalogue, save_patterns
+from cronloupe_core.model.locks.heartbeat import Heartbeats
+from cronloupe_core.model.locks.judge import find_locks
+from cronloupe_core.model.locks.kind import LockKind
+from cronloupe_core.model.options import OptionRow
+from tests.core.model.locks.samples import samples, token_lock
+
+NOW = 1_800_000_000
+
+
+def locks_in(rows, now=NOW, **options):
+    rows = [
+        OptionRow("options", name, value if isinstance(value, bytes) else str(value).encode())
+        for name, value in rows.items()
+    ]
+    return find_locks(rows, now, load_catalogue(), **options)
+
+
+def state_of(rows, **options):
+    return ", ".join(lock.state for lock in locks_in(rows, **options)) or "not listed"
+
+
+def test_the_samples_cover_the_catalogue():
+    elsewhere = {"action_scheduler_lock_*", "wf_scanRunning"}
+    patterns = {kind.pattern for kind in load_catalogue().built_in}
+    assert patterns == {sample.pattern for sample in samples(NOW)} | elsewhere
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "state"),
+    [
+        ("core_updater.lock", NOW - 899, "held"),
+        ("core_updater.lock", NOW - 901, "stale"),
+        ("auto_updater.lock", NOW - 901, "held"),
+        ("any.lock", "0", "stale"),
+        ("any.lock", NOW + 86400, "unknown"),
+        ("composer.lock", '{"packages":[]}', "unknown"),
+        ("action_scheduler_lock_async-request-runner", f"6b49.123|{NOW + 30}", "held"),
+        ("action_scheduler_lock_async-request-runner", NOW - 30, "not listed"),
+        ("_site_transient_x_process_lock", f"0.5 {NOW - 30}", "held"),
+        ("_site_transient_x_process_lock", f"0.5 {NOW - 61}", "stale"),
+        ("_site_transient_timeout_x_process_lock", NOW - 61, "not listed"),
+        ("_transient_wc_installing", "yes", "unknown"),
+        ("jp_sync_lock_full_sync", "", "not listed"),
+        ("updraft_lock_backup", "0", "not listed"),
+        ("updraftplus_locked_fd", "1", "unknown"),
+        ("yoast_migrations_free", 'a:1:{s:7:"version";s:4:"22.0";}', "not listed"),
+        ("yoast_migrations_free", 'a:1:{s:4:"lock"', "not listed"),
+        ("x_cron_lock_job", "", "stale"),
+        ("x_cron_lock_job", token_lock(NOW, NOW + 9)[:-9], "stale"),
+        ("x_cron_lock_job", '{"token":"abc"}', "stale"),
+        ("x_cron_lock_job", NOW - 5, "unknown"),
+        ("x_cron_lock_job", '{"owner":"web1"}', "unknown"),
+        ("x_cron_lock_job", f'{{"token":"a","expires_at":"{NOW + 5}"}}', "held"),
+        ("x_cron_lock_job", f'{{"token":"a","expires_at":{NOW - 5}000}}', "unknown"),
+        ("x_cron_lock_job", '{"token":"a","expires_at":"2020-01-01T00:00:00Z"}', "stale"),
+        ("x_cron_lock_job", '{"token":"a","expires_at":"2020-01-01 00:00:00"}', "unknown"),
+        ("x_cron_lock_clear_logs", token_lock(NOW - 9, NOW - 1), "stale"),
+        ("wp_cron_lock_timeout", "sixty", "not listed"),
+        ("importLock", token_lock(NOW - 9, NOW - 1), "stale"),
+        ("blocklist_sync", token_lock(NOW - 9, NOW + 1), "held"),
+        ("blockchain_api", f'{{"token":"a","expires_at":{NOW - 5}}}', "not listed"),
+        ("my_import_lock", "busy", "unknown"),
+        ("_transient_lock_feed_7", "1", "unknown"),
+        ("my_import_lock", "0", "not listed"),
+        ("my_import_lock_timeout", "300", "not listed"),
+        *(
+            (name, "1", "not listed")
+            for name in (
+                "widget_block",
+                "generateblocks",
+                "jetpack_sync_non_blocking",
+                "jetpack_waf_ip_block_list",
+                "wpcom_locked_mode",
+                "limit_login_lockouts",
+                "updraft_adminlocking",
+                "updraftplus_unlocked_fd",
+                "updraftplus_last_lock_time_fd",
+                "_transient_wp_styles_for_blocks",
+            )
+        ),
+    ],
+)
+def test_states(name, value, state):
+    assert state_of({name: value}) == state
+
+
+@pytest.mark.parametrize(
+    ("value", "options", "state"),
+    [
+        (f"{NOW - 10}.5", {}, "held"),
+        (f"{NOW - 61}.5", {}, "unknown"),
+        (f"{NOW - 100}.5", {"cron_timeout": 120}, "held"),
+        (f"{NOW - 100}.5", {"cron_holder_gone": True}, "stale"),
+        (f"{NOW - 10}.5", {"cron_holder_gone": True}, "held"),
+        (f"{NOW - 902}.5", {}, "stale"),
+        (f"{NOW - 902}.5", {"cron_timeout": 1800}, "held"),
+        (f"{NOW + 601}.5", {}, "stale"),
+        ("yes", {}, "stale"),
+        ("", {}, "not listed"),
+        (new_lock_value(NOW + 200, HOLD_MARK), {"cron_holder_gone": True}, "held"),
+        (new_lock_value(NOW - 61, HOLD_MARK), {}, "stale"),
+    ],
+    ids=range(12),
+)
+def test_doing_cron(value, options, state):
+    assert state_of({"_transient_doing_cron": value}, **options) == state
+
+
+def test_an_option_and_a_transient_of_one_name_are_two_locks():
+    locks = locks_in(
+        {"job_lock": token_lock(NOW - 9, NOW - 1), "_transient_job_lock": token_lock(NOW, NOW + 9)}
+    )
+    assert {lock.place[1]: lock.state for lock in locks} == {
+        "job_lock": "stale",
+        "_transient_job_lock": "held",
+    }
+
+
+def test_damaged_rows_never_hide_another_lock():
+    rng = random.Random(3)
+    rows = {name: value for sample in samples(NOW) for name, value in sample.rows.items()}
+    rows["json_cron_lock_x"] = f'{{"token":"\\ud800","expires_at":{NOW},"acquired_at":1}}'
+    pieces = [b"", b"\xff", b"9" * 400, b"9999-12-31 23:59:59", b"{" * 900, b"R:1;", b"d:NAN;"]
+    for _ in range(400):
+        damaged = {}
+        for name, value in rows.items():
+            start, end = sorted(rng.randrange(len(value) + 1) for _ in range(2))
+            damaged[name] = value[:start].encode() + rng.choice(pieces) + value[end:].encode()
+        locks = locks_in({**damaged, "sound.lock": NOW})
+        assert [lock.state for lock in locks if lock.name == "sound.lock"] == ["held"]
+
+
+def test_a_heartbeat_is_the_same_holder_with_a_later_expiry():
+    beats = Heartbeats()
+
+    def beat_after(now, value):
+        (lock,) = locks_in({"x_cron_lock_job": value}, now)
+        beats.observe([lock], now)
+        return beats.last_beat(lock)
+
+    assert beat_after(NOW, token_lock(NOW, NOW + 60)) is None
+    assert beat_after(NOW + 5, token_lock(NOW, NOW + 65)) == NOW + 5
+    assert beat_after(NOW + 9, token_lock(NOW, NOW + 65)) == NOW + 5
+    assert beat_after(NOW + 12, token_lock(NOW + 11, NOW + 71, token="b")) is None
+
+
+def test_own_patterns_are_saved_and_used():
+    rows = {"acme[1]_busy": NOW - 200, "acme_until": NOW + 5}
+    assert state_of(rows) == "not listed"
+    kinds = (
+        LockKind("acme[1]_*", "Acme", lifetime=120, release="set", free=("idle",)),
+        LockKind("acme_until", "Acme", value="expiry"),
+    )
+    save_patterns(kinds)
+    assert load_catalogue().own == kinds
+    assert {"acme_until", "_transient_timeout_acme_until"} <= set(load_catalogue().name_patterns)
+    busy, until = locks_in(rows)
+    assert (busy.state, busy.release[0].after.value, until.state) == ("stale", b"idle", "held")
+
+
+@pytest.mark.parametrize("pattern", ["*", "wp_*", "*cron*", "_transient_job", "a\nbcd"])
+def test_a_pattern_that_could_do_harm_is_refused(pattern):
+    with pytest.raises(InvalidInput):
+        save_patterns([LockKind(pattern, "Acme", lifetime=60)])
+
+
+@pytest.mark.parametrize("text", ["[[kind", "kind = 1", '[[kind]]\npattern = 5\nowner = "x"'])
+def test_a_damaged_pattern_file_is_reported_and_kept(cronloupe_home, text):
+    file = cronloupe_home / "lock-patterns.toml"
+    file.write_text(text)
+    assert str(file) in load_catalogue().problem
+    assert state_of({"any.lock": NOW}) == "held"
+    with pytest.raises(StoreFailure):
+        save_patterns([])
+    assert file.read_text() == text

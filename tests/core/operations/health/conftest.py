@@ -1,0 +1,55 @@
+import pytest
+
+from cronloupe_core.model.health.finding import EditFix, ReleaseFix
+from tests.lab.runners import request_cron
+
+
+class Patient:
+    """A lab site, checked and mended as a front would."""
+
+    def __init__(self, wordpress, site):
+        self.wordpress, self.site = wordpress, site
+        self._server = None
+
+    def report(self):
+        return self.site.check(self.site.snapshot())
+
+    def ids(self):
+        return [finding.id for finding in self.report().findings]
+
+    def finding(self, wanted):
+        found = {finding.id: finding for finding in self.report().findings}
+        assert wanted in found
+        return found[wanted]
+
+    def fix(self, wanted):
+        fix = self.finding(wanted).fix
+        if isinstance(fix, EditFix):
+            return self.site.apply(fix.edit)
+        if isinstance(fix, ReleaseFix):
+            return self.site.release(fix.locks)
+        assert fix
+        return self.site.repair()
+
+    def run_cron(self):
+        self._server = self._server or self.wordpress.serve()
+        request_cron(self.wordpress)
+
+
+@pytest.fixture
+def patient(wordpress, open_site):
+    """Reached through its database only."""
+    return Patient(wordpress, open_site(wordpress))
+
+
+@pytest.fixture
+def bridged(wordpress, open_site):
+    """With the bridge. Each check opens it afresh, so that its code is read again."""
+
+    class Fresh(Patient):
+        def report(self):
+            self.site.close()
+            self.site = open_site(wordpress, path=str(wordpress.path))
+            return super().report()
+
+    return Fresh(wordpress, open_site(wordpress))

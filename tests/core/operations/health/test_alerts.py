@@ -1,0 +1,73 @@
+import logging
+
+import pytest
+
+from cronloupe_core.base.errors import AccessDenied, InvalidInput, Unreachable
+from cronloupe_core.base.profile import Profile
+from cronloupe_core.model.health.finding import Finding, Report, Severity
+from cronloupe_core.operations.health.alerts import failure_report
+from cronloupe_core.operations.health.webhook import Webhook, forget_webhook, saved_webhook
+from tests.lab.webhook import WebhookServer
+
+SHOP = Profile("Shop", database="shop")
+HEALTHY = Report((Finding("no-callback", Severity.NOTICE, "Only a notice", ()),))
+SICK = Report((Finding("missed-posts", Severity.WARNING, "Missed <!channel>", ()),))
+DOWN = failure_report(Unreachable("No route."))
+
+
+@pytest.fixture
+def server(closing):
+    return closing(WebhookServer())
+
+
+def tell(server, *reports):
+    for report in reports:  # A new one each time, as after a restart.
+        Webhook(server.url).tell(SHOP, report)
+    return server.statuses
+
+
+def test_one_alert_for_falling_ill_and_one_for_recovering(server):
+    assert tell(server, HEALTHY, SICK, SICK, HEALTHY, HEALTHY) == ["unhealthy", "recovered"]
+    assert server.posts[0]["site"] == "Shop"
+    assert server.posts[0]["findings"][0]["id"] == "missed-posts"
+    assert "<!channel>" not in server.posts[0]["text"]
+
+
+def test_a_short_loss_of_the_network_is_no_alert_and_no_recovery(server):
+    assert tell(server, DOWN, DOWN, HEALTHY, DOWN, DOWN) == []
+    assert tell(server, DOWN, DOWN, SICK, DOWN, SICK) == ["unhealthy"]
+
+
+def test_a_refused_login_alerts_at_once(server):
+    assert tell(server, failure_report(AccessDenied("No."))) == ["unhealthy"]
+
+
+def test_a_failed_post_is_tried_again_and_never_shows_the_url(server, caplog, cronloupe_home):
+    caplog.set_level(logging.DEBUG)
+    server.status = 500
+    with pytest.raises(Unreachable, match="HTTP 500") as refusal:
+        tell(server, SICK)
+    server.status = 200
+    assert tell(server, SICK, SICK) == ["unhealthy"]
+    server.close()
+    with pytest.raises(Unreachable) as failure:
+        tell(server, HEALTHY)
+    Webhook(server.url).save()
+    stored = b"".join(file.read_bytes() for file in cronloupe_home.rglob("*") if file.is_file())
+    assert "private-part" not in f"{refusal.value}{failure.value}{caplog.text}{stored}"
+
+
+def test_the_url_is_kept_in_the_keyring(server, memory_keyring):
+    assert saved_webhook() is None
+    Webhook(f" {server.url}\n").save()
+    saved_webhook().send_test()
+    assert server.statuses == ["test"]
+    forget_webhook()
+    assert memory_keyring.passwords == {}
+
+
+@pytest.mark.parametrize("url", ["", "example.test/private", "ftp://private", "http://a:private"])
+def test_what_is_no_url_is_refused(url):
+    with pytest.raises(InvalidInput) as refusal:
+        Webhook(url)
+    assert "private" not in str(refusal.value)

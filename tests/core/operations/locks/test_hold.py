@@ -1,0 +1,128 @@
+import json
+import math
+import time
+
+import pytest
+
+from cronloupe_core.base.durations import parse_duration
+from cronloupe_core.base.errors import InvalidInput, NeedsForce, Refused
+from cronloupe_core.model.cron.edits import AddEvent
+from cronloupe_core.model.cron.event import NO_ARGS
+from cronloupe_core.operations.locks.hold import Hold
+from tests.core.model.locks.samples import TOKEN, lock_named, plant, stored, token_lock
+from tests.lab import wait_until
+from tests.lab.runners import in_background, request_cron
+
+JOB = "shop_cron_lock_orders"
+SEEN = f"$lock = get_option('{JOB}'); return [$lock->token, $lock->expires_at - time()];"
+
+
+def skip_ahead(monkeypatch, site, seconds):
+    now = site.database.now
+    monkeypatch.setattr(site.database, "now", lambda: now() + seconds)
+
+
+def test_a_free_token_lock_is_taken_and_given_back(wordpress, site):
+    hold = Hold(site, JOB, 7200)
+    hold.start()
+    token, left = wordpress.php(SEEN)
+    assert (len(token), left, hold.needs_heartbeat) == (32, pytest.approx(7200, abs=60), False)
+    assert lock_named(site, JOB).owner == "Cronloupe hold"
+    assert hold.end()
+    assert wordpress.option(JOB) is None
+
+
+def test_a_workers_lock_keeps_its_token_and_is_never_shortened(wordpress, site):
+    now = int(time.time())
+    wordpress.set_option(JOB, token_lock(now, now + 900))
+    for seconds, left in ((60, 900), (3600, 3600)):
+        hold = Hold(site, JOB, seconds)
+        hold.start()
+        assert wordpress.php(SEEN) == [TOKEN, pytest.approx(left, abs=60)]
+    assert not hold.end()
+    site.undo()
+    assert wordpress.option(JOB).decode() == token_lock(now, now + 900)
+
+
+def test_a_stale_lock_is_replaced_in_its_own_format(wordpress, site):
+    wordpress.set_option(JOB, json.dumps({"token": TOKEN, "expires_at": int(time.time()) - 5}))
+    Hold(site, JOB, 600).start()
+    assert json.loads(wordpress.option(JOB))["token"] != TOKEN
+    assert lock_named(site, JOB).state == "held"
+
+
+@pytest.mark.parametrize("name", ["blogname", "widget_block", "core_updater.lock", "a_lock", ""])
+def test_other_rows_are_never_overwritten(wordpress, site, name):
+    plant(wordpress, {"a_lock": "busy"})
+    before = stored(wordpress)
+    with pytest.raises(InvalidInput, match="cannot be held"):
+        Hold(site, name, 60, force=True).start()
+    assert stored(wordpress) == before
+
+
+def test_no_event_fires_under_a_hold_but_edits_go_ahead(wordpress, site):
+    wordpress.schedule("probe_ok", delay=-5)
+    wordpress.set_option("_transient_timeout_doing_cron", "5")
+    wordpress.serve()
+    hold = Hold(site, "doing_cron", 3600)
+    hold.start()
+    request_cron(wordpress)
+    assert wordpress.php("return spawn_cron();") is False
+    assert not wordpress.fired()
+    site.apply(AddEvent("later", int(time.time()) + 999, None, NO_ARGS))
+    assert wordpress.events("later")
+    assert hold.end()
+    request_cron(wordpress)
+    assert wait_until(lambda: wordpress.fired("probe_ok"))
+
+
+def test_a_heartbeat_renews_the_hold_until_someone_ends_it(wordpress, site, monkeypatch):
+    hold = Hold(site, "doing_cron", math.inf)
+    hold.start()
+    first = lock_named(site, "doing_cron")
+    assert hold.beat()
+    assert lock_named(site, "doing_cron") == first
+    skip_ahead(monkeypatch, site, 400)
+    assert hold.beat()
+    assert lock_named(site, "doing_cron").expires - first.expires >= 400
+    wordpress.set_option("_transient_doing_cron", None)
+    with pytest.raises(Refused, match="someone released it"):
+        hold.beat()
+
+
+def test_the_last_beat_covers_just_the_time_that_is_left(site, monkeypatch):
+    hold = Hold(site, "doing_cron", 900)
+    hold.start()
+    assert hold.needs_heartbeat
+    skip_ahead(monkeypatch, site, 400)
+    assert not hold.beat()
+    assert lock_named(site, "doing_cron").expires == pytest.approx(hold.until)
+
+
+def test_a_running_cron_is_stopped_only_by_force(wordpress, site):
+    wordpress.schedule("probe_wait", delay=-9)
+    wordpress.schedule("probe_ok", delay=-5)
+    wordpress.serve()
+    with in_background(lambda: request_cron(wordpress)):
+        try:
+            wait_until(wordpress.fired)
+            with pytest.raises(NeedsForce):
+                Hold(site, "doing_cron", 60).start()
+            Hold(site, "doing_cron", 60, force=True).start()
+        finally:
+            wordpress.open_gate()
+    assert not wordpress.fired("probe_ok")
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [("90", 90), (" 30M ", 1800), ("1 hour 30 minutes", 5400), ("1h30m", 5400), ("1.5 d", 129600)],
+)
+def test_lengths_of_time(text, seconds):
+    assert parse_duration(text) == seconds
+
+
+@pytest.mark.parametrize("text", ["", "-5", "soon", "3 months", "1h 30", "1,5h", "9" * 99])
+def test_what_is_not_a_length_of_time(text):
+    with pytest.raises(InvalidInput):
+        parse_duration(text)
