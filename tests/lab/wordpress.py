@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pymysql
 
-from cronloupe_core.base.profile import Profile, Secret
+from cronloupe_core.base.profile import FixedSecrets, Profile, Secret
 from tests.lab.php import literal, php
 from tests.lab.process import Resource, accepts
 from tests.lab.web import BuiltInServer, FpmServer
@@ -71,7 +71,7 @@ class WordPress(Resource):
         self.path = self.folder / "site"
         self.cache = None
         self.secret_values = {Secret.DATABASE: self.password}
-        self.secrets = self.secret_values.get
+        self.secrets = FixedSecrets(self.secret_values)
         self.constants = {
             "DB_NAME": self.database,
             "DB_USER": self.user,

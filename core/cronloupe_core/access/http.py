@@ -10,7 +10,7 @@ import truststore
 from cronloupe_core import __version__
 from cronloupe_core.access.http_problems import explain_error, explain_status, shown
 from cronloupe_core.base.errors import InvalidInput
-from cronloupe_core.base.profile import Profile, Secret, Secrets, reject
+from cronloupe_core.base.profile import Profile, Secret, Secrets
 from cronloupe_core.base.text import printable
 
 _CONNECT_SECONDS = 8
@@ -80,7 +80,7 @@ class CronRequest:
                 status, onward = response.status_code, response.next_request
             if onward is None:
                 if status == 401 and login:
-                    reject(self._secrets, Secret.HTTP)
+                    self._secrets.forget(Secret.HTTP)
                 problem = explain_status(url, response, self._unauthorized(login))
                 return Reply(status, problem, may_have_arrived=not 300 <= status < 500)
             if not onward.url.path.endswith("/wp-cron.php"):

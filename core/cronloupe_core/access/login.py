@@ -12,7 +12,7 @@ from pymysql.constants import CLIENT, CR, ER
 
 from cronloupe_core.access import tls
 from cronloupe_core.base.errors import AccessDenied, CronloupeError, ServerFull, Unreachable
-from cronloupe_core.base.profile import Profile, Secret, Secrets, TlsMode, address, reject
+from cronloupe_core.base.profile import Profile, Secret, Secrets, TlsMode, address
 from cronloupe_core.base.text import printable, to_bytes
 
 LOGIN_SECONDS = 8
@@ -67,7 +67,7 @@ def log_in(
             problem = f"The server's certificate cannot be verified: {why}."
             raise tls.insecure(profile, problem, _certificate(profile, open_socket)) from None
         if error.args[0] == ER.ACCESS_DENIED_ERROR:
-            reject(secrets, Secret.DATABASE)
+            secrets.forget(Secret.DATABASE)
         raise _explain(profile, error, bool(password)) from None
 
 

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Protocol
 
 from cronloupe_core.base.errors import InvalidInput
 
@@ -17,20 +18,31 @@ class Secret(StrEnum):
     HTTP = "http"
 
 
-# Asked only when a secret is needed, and from any thread. None means that none is known.
-Secrets = Callable[[Secret], str | None]
+class Secrets(Protocol):
+    """One site's passwords. Asked only when one is needed, and from any thread."""
+
+    def __call__(self, secret: Secret) -> str | None:
+        """The secret, for which the user may be asked. None means that none is known."""
+
+    def without_asking(self, secret: Secret) -> str | None: ...
+
+    def forget(self, secret: Secret) -> None:
+        """Called when a server has turned the secret down."""
 
 
-def at_hand(secrets: Secrets, secret: Secret) -> str | None:
-    """The secret, if it can be had without asking the user."""
-    source: Secrets = getattr(secrets, "without_asking", secrets)
-    return source(secret)
+@dataclass(frozen=True)
+class FixedSecrets:
+    """`Secrets` that are given beforehand, with nowhere else to look."""
 
+    values: Mapping[Secret, str] = field(default_factory=dict, repr=False)
 
-def reject(secrets: Secrets, secret: Secret) -> None:
-    """Tell a source that remembers answers that a server turned this one down."""
-    if forget := getattr(secrets, "forget", None):
-        forget(secret)
+    def __call__(self, secret: Secret) -> str | None:
+        return self.values.get(secret)
+
+    without_asking = __call__
+
+    def forget(self, secret: Secret) -> None:
+        pass
 
 
 class Environment(StrEnum):

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import cronloupe_core
-from cronloupe_core.base.profile import Profile, Secret
+from cronloupe_core.base.profile import FixedSecrets, Profile, Secret
 from cronloupe_core.doctor.outcome import Absent, expect
 
 _CONFIG = b"<?php define('DB_NAME', 'sh' . \"op\"); $table_prefix = 'wp_';"
@@ -62,7 +62,7 @@ def sqlite() -> str:
     from cronloupe_core.fleet.demo import demo_profiles
     from cronloupe_core.site import Site
 
-    with Site(demo_profiles()[0], lambda _: None) as site:
+    with Site(demo_profiles()[0], FixedSecrets()) as site:
         events = site.snapshot().events
     expect(events, "The sample site shows no events.")
     return f"SQLite {sqlite3.sqlite_version} read {len(events)} events of a sample site."

@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from cronloupe_core.base.profile import FixedSecrets, Secret
 from cronloupe_core.doctor.outcome import Absent, Broken, expect
 
 _SECONDS = 30
@@ -57,7 +58,7 @@ def mysql() -> str:
             numbered = [(2 * at, reply) for at, reply in enumerate([_GREETING, *replies])]
             for number, packet in [*numbered, (1, _OK)]:  # The last answers SET NAMES.
                 far.sendall(len(packet).to_bytes(3, "little") + bytes([number]) + packet)
-            log_in(profile, lambda _: "made up", lambda: near).close()
+            log_in(profile, FixedSecrets({Secret.DATABASE: "made up"}), lambda: near).close()
     statement = select(1).compile(create_engine("mysql+pymysql://"))
     expect(str(statement).startswith("SELECT"), "SQL cannot be written for MySQL.")
     return f"Logged in to a stand-in server in each way: {', '.join(logins)}."

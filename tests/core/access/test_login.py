@@ -7,7 +7,7 @@ import pytest
 from cronloupe_core.access import login, tls
 from cronloupe_core.access.link import Link
 from cronloupe_core.base.errors import AccessDenied, InvalidInput, ServerFull, Unreachable
-from cronloupe_core.base.profile import Profile, Secret, Tls, TlsMode
+from cronloupe_core.base.profile import FixedSecrets, Profile, Secret, Tls, TlsMode
 from cronloupe_core.base.trust import InsecureConnection
 from cronloupe_core.store.secrets import SiteSecrets
 from tests.lab import MariaDB
@@ -41,7 +41,7 @@ def far_away(monkeypatch):
 
 
 def ask(profile, query="SHOW STATUS LIKE 'Ssl_version'", password=PASSWORD):
-    link = Link(profile, {Secret.DATABASE: password}.get)
+    link = Link(profile, FixedSecrets({Secret.DATABASE: password}))
     try:
         with link.open_mysql() as connection, connection.cursor() as cursor:
             cursor.execute(query)
@@ -92,7 +92,10 @@ def test_a_wrong_password_is_named_and_asked_for_again(plain):
 
 def test_a_user_without_a_spare_connection(plain):
     profile = account(plain, "limited", "WITH MAX_USER_CONNECTIONS 1")
-    with Link(profile, lambda _: PASSWORD).open_mysql(), pytest.raises(ServerFull):
+    with (
+        Link(profile, FixedSecrets({Secret.DATABASE: PASSWORD})).open_mysql(),
+        pytest.raises(ServerFull),
+    ):
         ask(profile)
 
 

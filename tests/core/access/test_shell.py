@@ -5,7 +5,7 @@ import pytest
 
 from cronloupe_core.access.link import Link
 from cronloupe_core.base.errors import InvalidInput
-from cronloupe_core.base.profile import Profile
+from cronloupe_core.base.profile import FixedSecrets, Profile
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.operations.health import webhook
 from cronloupe_core.store import secrets
@@ -26,7 +26,7 @@ def sshd():
 def shell(request, closing, monkeypatch, sshd):
     sshd.trust(isolate_ssh(monkeypatch, sshd.home))
     profile = Profile("site", ssh=sshd.ssh() if request.param == "ssh" else None)
-    return closing(Link(profile, {}.get)).shell
+    return closing(Link(profile, FixedSecrets())).shell
 
 
 def running(pid):

@@ -14,7 +14,7 @@ import pytest
 from cronloupe_core.access.link import Link
 from cronloupe_core.access.ssh import transport
 from cronloupe_core.base.errors import AccessDenied, InvalidInput, Unreachable
-from cronloupe_core.base.profile import Profile, Secret, Ssh
+from cronloupe_core.base.profile import FixedSecrets, Profile, Secret, Ssh
 from cronloupe_core.base.trust import ChangedHostKey, UnknownHostKey
 from cronloupe_core.store.secrets import SiteSecrets
 from tests.lab import wait_until
@@ -40,7 +40,7 @@ def sshd(make_sshd):
 @pytest.fixture
 def link(closing):
     def make(ssh, secrets=None, **options):
-        source = secrets if callable(secrets) else (secrets or {}).get
+        source = secrets if callable(secrets) else FixedSecrets(secrets or {})
         return closing(Link(Profile("site", ssh=ssh), source, **options))
 
     return make

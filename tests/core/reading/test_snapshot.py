@@ -6,7 +6,7 @@ import pytest
 
 from cronloupe_core.access.install import Install, find_install, find_prefixes
 from cronloupe_core.base.errors import AccessDenied, NotWordPress
-from cronloupe_core.base.profile import Profile
+from cronloupe_core.base.profile import FixedSecrets, Profile
 from cronloupe_core.fleet.demo import demo_profiles
 from cronloupe_core.model.cron.edits import AddEvent, DeleteHook
 from cronloupe_core.model.cron.schedules import Source
@@ -101,7 +101,7 @@ def test_a_sqlite_site_keeps_its_row_as_text(wordpress, tmp_path):
             query = "SELECT typeof(option_value), CAST(option_value AS BLOB) FROM wp_options"
             return file.execute(query).fetchall()
 
-    with Site(Profile("Local", sqlite_file=str(path), object_cache="none"), {}.get) as site:
+    with Site(Profile("Local", sqlite_file=str(path), object_cache="none"), FixedSecrets()) as site:
         result = site.apply(AddEvent("mine", FUTURE, None, encode(["🎉\0end"])))
         assert result.outcome is Outcome.UNCONFIRMED
         wordpress.set_option("cron", stored()[0][1])
@@ -112,7 +112,10 @@ def test_a_sqlite_site_keeps_its_row_as_text(wordpress, tmp_path):
 
 def test_a_missing_sqlite_file_is_not_created(tmp_path):
     path = tmp_path / "missing.sqlite"
-    with Site(Profile("Local", sqlite_file=str(path)), {}.get) as site, pytest.raises(NotWordPress):
+    with (
+        Site(Profile("Local", sqlite_file=str(path)), FixedSecrets()) as site,
+        pytest.raises(NotWordPress),
+    ):
         site.snapshot()
     assert not path.exists()
 
@@ -120,7 +123,7 @@ def test_a_missing_sqlite_file_is_not_created(tmp_path):
 def test_the_demo_has_a_healthy_site_a_stuck_one_and_a_flooded_one():
     snapshots = []
     for profile in demo_profiles():
-        with Site(profile, {}.get) as site:
+        with Site(profile, FixedSecrets()) as site:
             snapshots.append(site.snapshot())
     blog, shop, flooded = snapshots
     assert {status(event, blog.now()) for event in blog.events} == {Status.SCHEDULED}

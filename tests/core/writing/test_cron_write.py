@@ -13,7 +13,7 @@ from cronloupe_core.base.errors import (
     StoreFailure,
     UnreadableData,
 )
-from cronloupe_core.base.profile import Secret
+from cronloupe_core.base.profile import FixedSecrets, Secret
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.cron.arguments import args_from_json
 from cronloupe_core.model.cron.edits import AddEvent, ChangeEvent, DeleteEvents, DeleteHook
@@ -294,7 +294,7 @@ def test_a_connection_that_never_closes_is_waited_for_only_once(wordpress, open_
 def as_other_user(wordpress, closing):
     user = f"{wordpress.user}x"
     wordpress.mariadb.grant(wordpress.database, user, "pw")
-    return closing(Site(wordpress.profile(user=user), {Secret.DATABASE: "pw"}.get))
+    return closing(Site(wordpress.profile(user=user), FixedSecrets({Secret.DATABASE: "pw"})))
 
 
 def test_a_user_who_cannot_see_wordpress_confirms_nothing(wordpress, as_other_user):

@@ -25,7 +25,7 @@ import os, pickle, sys
 from cronloupe_core.access.database import Database
 from cronloupe_core.site import Site
 profile, secrets, edit, left = pickle.load(sys.stdin.buffer)
-site = Site(profile, secrets.get)
+site = Site(profile, secrets)
 site.snapshot()
 execute = Database._execute
 def dying(*arguments):
@@ -131,7 +131,7 @@ def test_a_killed_process(make_wordpress, engine):
     wordpress = make_wordpress(engine=engine)
 
     def write(profile, edit, step):
-        job = pickle.dumps((profile, wordpress.secret_values, edit, step))
+        job = pickle.dumps((profile, wordpress.secrets, edit, step))
         status = subprocess.run([sys.executable, "-c", KILLED_WRITE], input=job).returncode
         assert status in (0, 9)
         return status == 9

@@ -130,7 +130,7 @@ def test_a_lost_connection_keeps_the_form_and_the_rows(app, make_wordpress, make
 
 def test_a_wrong_password_is_named(app, wordpress):
     wordpress.secret_values.update(dict.fromkeys(wordpress.secret_values, "wrong"))
-    app.workspace.secrets_for = lambda _: wordpress.secret_values.get
+    app.workspace.secrets_for = lambda _: wordpress.secrets
     app.connect(wordpress)
     assert "password" in app.view.table.placeholder.state.text
 

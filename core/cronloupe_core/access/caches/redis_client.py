@@ -12,7 +12,7 @@ import redis
 from cronloupe_core.access.caches.cache import CacheOutOfReach
 from cronloupe_core.access.link import Link
 from cronloupe_core.base.errors import InvalidInput, Unreachable
-from cronloupe_core.base.profile import Secret, Secrets, host_and_port, reject
+from cronloupe_core.base.profile import Secret, Secrets, host_and_port
 from cronloupe_core.base.text import printable, to_bytes
 
 REPLY_SECONDS = 10
@@ -74,7 +74,7 @@ class RedisClient:
                 return self.do(work)
             self._password = None
             self._reopen()
-            reject(self._secrets, Secret.REDIS)
+            self._secrets.forget(Secret.REDIS)
             raise CacheOutOfReach(
                 f"Redis at {self.address} turned down the password or the user."
                 " Enter the WP_REDIS_PASSWORD of wp-config.php."

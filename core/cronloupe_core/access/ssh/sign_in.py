@@ -1,7 +1,6 @@
 """Proving who we are to an SSH server. The user is asked only when nothing at hand works."""
 
 import contextlib
-import functools
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,7 +14,7 @@ from paramiko.pkey import UnknownKeyType
 from cronloupe_core.access import sockets
 from cronloupe_core.access.ssh.route import Hop
 from cronloupe_core.base.errors import AccessDenied, Unreachable
-from cronloupe_core.base.profile import Secret, Secrets, at_hand, reject
+from cronloupe_core.base.profile import Secret, Secrets
 
 DEFAULT_KEYS = ("~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa")
 # A server hangs up after a few wrong keys, or while the user is typing.
@@ -61,7 +60,7 @@ class SignIn(Generic[_Transport]):
             yield from map(self._offer, held.values())
 
         tried: set[tuple[Secret, str | None]] = set()
-        for ask in (functools.partial(at_hand, self._secrets), self._secrets):
+        for ask in (self._secrets.without_asking, self._secrets):
             if locked and self._allows("publickey"):
                 passphrase = ask(Secret.SSH_PASSPHRASE)
                 if passphrase and (Secret.SSH_PASSPHRASE, passphrase) not in tried:
@@ -84,7 +83,7 @@ class SignIn(Generic[_Transport]):
                 locked.remove(file)
                 yield self._offer(key)
         if not opened:
-            reject(self._secrets, Secret.SSH_PASSPHRASE)
+            self._secrets.forget(Secret.SSH_PASSPHRASE)
 
     def _load(self, file: Path, passphrase: str | None) -> paramiko.PKey | None:
         """Raises TypeError when the key needs a passphrase."""
@@ -111,7 +110,7 @@ class SignIn(Generic[_Transport]):
     def _send_password(self, password: str) -> bool:
         if self._try(lambda transport: transport.auth_password(self._hop.user, password)):
             return True
-        reject(self._secrets, Secret.SSH_PASSWORD)
+        self._secrets.forget(Secret.SSH_PASSWORD)
         self._findings.append("The password was not accepted.")
         return False
 

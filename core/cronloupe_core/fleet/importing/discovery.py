@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from cronloupe_core.access.link import Link
 from cronloupe_core.base.errors import AccessDenied, InvalidInput, NotWordPress
-from cronloupe_core.base.profile import Profile, Secret, Secrets, Ssh, at_hand
+from cronloupe_core.base.profile import Profile, Secret, Secrets, Ssh
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable, to_text
 from cronloupe_core.fleet.importing.draft import Import, SiteDraft
@@ -42,7 +42,7 @@ def find_sites(
         login = {
             secret: value
             for secret in (Secret.SSH_PASSWORD, Secret.SSH_PASSPHRASE)
-            if (value := at_hand(secrets, secret))
+            if (value := secrets.without_asking(secret))
         }
 
         def read(path: str) -> SiteDraft | str:

@@ -16,7 +16,7 @@ from cronloupe_core.base.text import printable, to_text
 from cronloupe_core.fleet.importing import from_config
 from cronloupe_core.fleet.importing.draft import SiteDraft, site_name
 from cronloupe_core.php.config import PREFIX, WpConfig, read_config
-from cronloupe_core.store.secrets import environment_secrets
+from cronloupe_core.store.secrets import SiteSecrets
 from cronloupe_core.store.validation import validated
 
 CONFIG = "wp-config.php"
@@ -76,14 +76,14 @@ class SiteMachine:
 def profile_from_folder(
     path: str,
     ssh: Ssh | None = None,
-    secrets: Secrets = environment_secrets,
+    secrets: Secrets | None = None,
     *,
     php_command: str = "php",
     upwards: bool = False,
 ) -> SiteDraft:
     """`secrets` is for the SSH login. With `upwards`, any folder inside a site will do."""
     way = validated(Profile("", ssh=ssh, php_command=php_command), complete=False)
-    with contextlib.closing(Link(way, secrets)) as link:
+    with contextlib.closing(Link(way, secrets or SiteSecrets(way, saved=False))) as link:
         return draft_from_folder(SiteMachine(link.shell, way.php_command), path, way.ssh, upwards)
 
 

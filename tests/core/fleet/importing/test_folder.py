@@ -2,7 +2,7 @@ import pytest
 
 from cronloupe_core.access.link import Link
 from cronloupe_core.base.errors import NotWordPress
-from cronloupe_core.base.profile import Environment, Secret
+from cronloupe_core.base.profile import Environment, FixedSecrets, Secret
 from cronloupe_core.fleet.importing.discovery import find_sites
 from cronloupe_core.fleet.importing.folder import profile_from_folder
 from tests.lab.sshd import Sshd, isolate_ssh
@@ -80,7 +80,7 @@ def test_a_real_site_s_folder_is_enough_to_log_in(make_wordpress, request, closi
     profile = draft.profile
     assert (profile.prefix, profile.charset, profile.path) == ("shop_", "latin1", str(site.path))
     assert (profile.is_wordpress_user, bool(profile.ssh), draft.missing) == (True, over_ssh, ())
-    with closing(Link(profile, draft.secrets.get)).open_mysql() as connection:
+    with closing(Link(profile, FixedSecrets(draft.secrets))).open_mysql() as connection:
         connection.select_db(profile.database)
 
 
@@ -195,7 +195,7 @@ def test_the_sites_of_an_account(sshd):
     )
     (sshd.home / "www").symlink_to("public_html")
     (sshd.home / "app/current").symlink_to("releases/2")
-    found = find_sites(sshd.ssh(), {}.get, folders=["~", "~/absent"])
+    found = find_sites(sshd.ssh(), FixedSecrets(), folders=["~", "~/absent"])
     sites = {draft.profile.database: draft.profile for draft in found.drafts}
     assert (len(found.drafts), sorted(sites)) == (3, ["db0", "db1", "db3"])
     # The next deployment moves the link, and the site with it.
