@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from cronloupe_core.access.address import AddressFinder
 from cronloupe_core.access.caches.cache import ObjectCache
 from cronloupe_core.access.caches.finder import CacheFinder
 from cronloupe_core.access.database import Database
@@ -40,6 +41,7 @@ class SiteAccess:
         self.database = Database(profile, self.link)
         self.process_list = ProcessList(self.database, SiteNotes(database_location(profile)))
         self.caches = CacheFinder(self)
+        self.address = AddressFinder(self)
 
     @_Once
     def install(self) -> Install:

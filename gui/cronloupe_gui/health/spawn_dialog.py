@@ -86,9 +86,9 @@ class SpawnDialog(Dialog):
         self.result_notes.show_notes(notes)
 
 
-def _cron_lines(site: Site, _: Progress) -> list[CronLine]:
+def _cron_lines(site: Site, progress: Progress) -> list[CronLine]:
     is_network = site.access.install.network_prefix is not None
-    return system_cron_lines(site.profile, site.reader.url, is_network)
+    return system_cron_lines(site.profile, site.access.address.find(progress), is_network)
 
 
 def _test(site: Site, progress: Progress) -> SpawnTest:

@@ -44,7 +44,7 @@ class Header(QFrame):
         elif len(sessions) == 1:
             profile, snapshot = sessions[0].profile, sessions[0].snapshot
             self.environment.setText(profile.environment.upper())
-            self._detail.setText(printable(profile.url or (snapshot.url if snapshot else "")))
+            self._detail.setText(printable(snapshot.url if snapshot else profile.url))
         else:
             self.environment.setText(f"{production} IN PRODUCTION" if production else "")
             self._detail.setText(", ".join(session.name for session in sessions[:20]))

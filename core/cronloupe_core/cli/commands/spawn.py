@@ -24,9 +24,9 @@ def _test(context: Context) -> None:
         context.console.success(result.message)
 
     def print_lines(site: "Site") -> None:
-        url = context.snapshot(site, database_only=True).url
+        address = site.access.address.find(context.progress)
         is_network = site.access.install.network_prefix is not None
-        lines = system_cron_lines(site.profile, url, is_network)
+        lines = system_cron_lines(site.profile, address, is_network)
         if not lines:
             raise Unreachable("The site has no usable address. Enter its URL in the profile.")
         # All but one are comments, so that the whole can be pasted.

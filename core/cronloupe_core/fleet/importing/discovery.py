@@ -7,12 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from cronloupe_core.access.link import Link
+from cronloupe_core.access.site_machine import SiteMachine
 from cronloupe_core.base.errors import AccessDenied, InvalidInput, NotWordPress
 from cronloupe_core.base.profile import Profile, Secret, Secrets, Ssh
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable, to_text
 from cronloupe_core.fleet.importing.draft import Import, SiteDraft
-from cronloupe_core.fleet.importing.folder import SiteMachine, draft_from_folder
+from cronloupe_core.fleet.importing.folder import draft_from_folder
 from cronloupe_core.store.validation import validated
 
 USUAL_FOLDERS = ("~", "/var/www", "/srv", "/opt/bitnami")

@@ -1,18 +1,16 @@
 """A site from its folder, on this computer or over SSH."""
 
 import contextlib
-import os
 import posixpath
-from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from operator import attrgetter
 
 from cronloupe_core.access.link import Link
 from cronloupe_core.access.shell import Shell
+from cronloupe_core.access.site_machine import SiteMachine
 from cronloupe_core.base.errors import AccessDenied, CronloupeError, InvalidInput, NotWordPress
 from cronloupe_core.base.profile import Profile, Secret, Secrets, Ssh
-from cronloupe_core.base.text import printable, to_text
+from cronloupe_core.base.text import printable
 from cronloupe_core.fleet.importing import from_config
 from cronloupe_core.fleet.importing.draft import SiteDraft, site_name
 from cronloupe_core.php.config import PREFIX, WpConfig, read_config
@@ -24,53 +22,6 @@ CONFIG = "wp-config.php"
 _DATABASE_LOGIN = attrgetter("host", "port", "socket", "user")
 _SUBFOLDERS = ("wp", "wordpress", "web/wp", "public_html", "public", "htdocs", "httpdocs", "html")
 _PLAIN_NAMES = {"", "app", "current", "var", "web", "www", *_SUBFOLDERS}
-_USUAL_SOCKETS = (
-    "/run/mysqld/mysqld.sock",
-    "/var/run/mysqld/mysqld.sock",
-    "/var/lib/mysql/mysql.sock",
-    "/tmp/mysql.sock",
-)
-_ASK_SOCKET = (
-    'echo PHP_EOL, ini_get("mysqli.default_socket") ?: ini_get("pdo_mysql.default_socket");'
-)
-
-
-class SiteMachine:
-    """What a configuration may look at, read through a shell."""
-
-    def __init__(self, shell: Shell, php_command: str = "php") -> None:
-        self.shell = shell
-        self.php_command = php_command
-
-    def read(self, path: str) -> bytes | None:
-        return self.shell.read_file(path)
-
-    def exists(self, path: str) -> bool:
-        return bool(self.shell.existing([path]))
-
-    def real_path(self, path: str) -> str:
-        return self.shell.absolute(path)
-
-    def variable(self, name: str) -> str | None:
-        return self._environment.get(name)
-
-    def dotenv(self, path: str) -> Mapping[str, str]:
-        return from_config.dotenv_values(to_text(self.read(path) or b"").removeprefix("\ufeff"))
-
-    @cached_property
-    def _environment(self) -> Mapping[str, str]:
-        if not self.shell.remote:
-            return {k: v for k, v in os.environ.items() if not k.startswith("CRONLOUPE_")}
-        entries = to_text(self.shell.run(["env", "-0"]).stdout).split("\0")
-        return {name: value for name, _, value in (entry.partition("=") for entry in entries)}
-
-    @cached_property
-    def default_socket(self) -> str:
-        """Where PHP connects when DB_HOST is `localhost`."""
-        done = self.shell.run([*self.shell.split(self.php_command), "-r", _ASK_SOCKET], timeout=10)
-        stated = to_text(done.stdout).rpartition("\n")[2] if done.status == 0 else ""
-        candidates = [stated] if stated.startswith("/") else _USUAL_SOCKETS
-        return next(iter(self.shell.existing(candidates)), "")
 
 
 def profile_from_folder(
@@ -150,7 +101,8 @@ def draft_from_file(machine: SiteMachine, file: str, folder: str, ssh: Ssh | Non
     else:
         uses_redis = b"Redis Object Cache" in _drop_in(machine, f"{content}/object-cache.php")
         draft = from_config.draft_from_config(config, name, uses_redis)
-    profile = replace(draft.profile, ssh=ssh, path=folder, php_command=machine.php_command)
+    # With the folder at hand, the address is read from it whenever it is needed.
+    profile = replace(draft.profile, ssh=ssh, path=folder, php_command=machine.php_command, url="")
     if (config.text("DB_HOST") or "").lower() == "localhost" and not profile.sqlite_file:
         profile = replace(profile, socket=machine.default_socket)
     return replace(draft, profile=validated(profile, complete=False))

@@ -1,6 +1,5 @@
 """From the constants of a wp-config.php or a Bedrock .env to a draft."""
 
-import io
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -49,6 +48,7 @@ def draft_from_config(
         prefix=found.get(PREFIX) or "",
         charset=(config.text("DB_CHARSET") or "").lower().replace("utf-8", "utf8"),
         is_wordpress_user="DB_USER" not in missing,
+        url=_cron_address(config),
         environment=site_environment(config),
     )
     secrets = {}
@@ -65,6 +65,13 @@ def draft_from_config(
 
 def site_url(config: WpConfig) -> str:
     return config.text("WP_HOME") or config.text("WP_SITEURL") or ""
+
+
+def _cron_address(config: WpConfig) -> str:
+    """A network ignores both constants."""
+    url = config.text("WP_SITEURL") or config.text("WP_HOME") or ""
+    is_usable = re.fullmatch(r"https?://[\w.-]+(:[0-9]{1,5})?(/[\w./~%-]*)?", url)
+    return url if is_usable and not config.flag("MULTISITE") else ""
 
 
 def site_environment(config: WpConfig) -> Environment:
@@ -112,28 +119,6 @@ def _redis(config: WpConfig) -> tuple[str, str] | None:
         place = host_and_port(host.rpartition("://")[2] or "127.0.0.1", int(port or 6379))
         url = f"{'rediss' if secure else 'redis'}://{login}{place}/{number or 0}"
     return (f"{url}?{urlencode(query)}" if query else url), password
-
-
-def dotenv_values(text: str) -> dict[str, str]:
-    from dotenv.parser import parse_stream
-
-    values: dict[str, str] = {}
-    for binding in parse_stream(io.StringIO(text)):
-        line = binding.original.string
-        if binding.error and (name := re.match(r"\s*(\w*DB_\w+|DATABASE_URL)\s*=", line)):
-            raise InvalidInput(f"The value of {name[1]} cannot be read. Check its quotes.")
-        if binding.key and binding.value is not None:
-            value = binding.value
-            # PHP's Dotenv leaves single-quoted text alone, which Python's does not.
-            if literal := re.match(r"[^=]*=[ \t]*'([^']*)'", line):
-                value = literal[1]
-            else:
-                value = re.sub(r"\$\{(\w+)\}", lambda m: values.get(m[1], m[0]), value)
-                value = value.replace("\\$", "$") if '"' in line else value
-            if len(value) > 100_000:
-                raise InvalidInput(f"The value of {printable(binding.key[:60])} is too long.")
-            values[binding.key] = value
-    return values
 
 
 def draft_from_dotenv(variables: Mapping[str, str], fallback_name: str = "") -> SiteDraft:

@@ -26,7 +26,7 @@ class FoundInstall:
             profile,
             prefix=profile.prefix or self.prefix,
             name=profile.name or self.name,
-            url=profile.url or self.url,
+            url=profile.url or ("" if profile.path else self.url),
             charset=profile.charset or self.charset,
         )
 

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from cronloupe_core.access.shell import MAX_FILE, LocalShell
+from cronloupe_core.access.site_machine import SiteMachine
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.base.text import byte_size, file_content, printable, to_bytes, to_text
@@ -11,6 +12,7 @@ from cronloupe_core.fleet.importing import folder, from_config, site_list
 from cronloupe_core.fleet.importing.draft import Import, SiteDraft
 from cronloupe_core.fleet.importing.url import SCHEME, draft_from_url
 from cronloupe_core.php.config import read_config
+from cronloupe_core.php.dotenv import dotenv_values
 
 MAX_SIZE = 10_000_000
 
@@ -54,7 +56,7 @@ def import_text(text: str, fallback_name: str = "") -> Import:
         return Import((from_config.draft_from_config(read_config(to_bytes(text))),))
     if _DOTENV.search(text):
         _check_size(len(text), MAX_FILE)
-        variables = from_config.dotenv_values(text)
+        variables = dotenv_values(text)
         return Import((from_config.draft_from_dotenv(variables, fallback_name),))
     if SCHEME.match(text.lstrip()) and "\n" not in text.strip():
         return Import((draft_from_url(text),))
@@ -78,7 +80,7 @@ def _config_file(file: Path) -> SiteDraft:
         draft = folder.profile_from_folder(str(file.parent))
         if Path(draft.profile.path, "wp-load.php").is_file():
             return draft
-    return folder.draft_from_file(folder.SiteMachine(LocalShell()), file.as_posix(), "", None)
+    return folder.draft_from_file(SiteMachine(LocalShell()), file.as_posix(), "", None)
 
 
 def _sqlite(file: Path) -> SiteDraft:

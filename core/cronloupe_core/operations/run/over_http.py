@@ -12,7 +12,10 @@ from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
 
+from httpx import URL
+
 from cronloupe_core.access.http import CronRequest, Reply, cron_url
+from cronloupe_core.access.http_problems import shown
 from cronloupe_core.base.errors import ChangedSince, CronBusy
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import count, printable
@@ -30,8 +33,9 @@ from cronloupe_core.writing.quiet import wait_for_quiet
 # How long WordPress may take to load, once the web server has answered.
 _START_SECONDS = 5
 _NEVER_STARTED = (
-    "wp-cron.php answered, but no run began. Check that the URL belongs to this database, that no "
-    "page cache answers for wp-cron.php, and that no object cache hides the lock."
+    "{url} answered, but no run began in this database. On a copy of a site, enter the copy's "
+    "URL in the profile. Otherwise a page cache may answer for wp-cron.php, or an object cache "
+    "hide the lock."
 )
 _VANISHED = (
     "It left the row before wp-cron.php was asked: another runner fired it, or it was overwritten. "
@@ -47,7 +51,8 @@ class _End(Enum):
 
 
 def run_over_http(writer: CronWriter, events: Sequence[Event], advance: bool) -> list[EventRun]:
-    url = cron_url(writer.reader.url)
+    # At another site's address nothing fires: the request's key is not that site's lock.
+    url = cron_url(writer.reader.access.address.find(writer.progress).url)
     with writer.locked(under_hold=False):
         if writer.lock.value is None:
             raise CronBusy("A cron run holds the lock, and wp-cron.php will not start beside it.")
@@ -81,10 +86,11 @@ class _Run:
         self._ended = 0.0
         self._damaged = sum(1 for event in self._reader.row().events if event.problem)
         self._handed_over = False
+        self._url = ""
         self._reply: Reply | None = None
 
     def observe(self, url: str) -> None:
-        writer, access = self._writer, self._reader.access
+        writer, access, self._url = self._writer, self._reader.access, url
         try:
             writer.progress.check()
             writer.lock.keep_fresh()
@@ -210,4 +216,4 @@ class _Run:
             return f"The run ended without firing it.{hint}"
         if self._reply is None:
             return f"wp-cron.php did not answer in time, and no run began.{hint}"
-        return (self._reply.problem or _NEVER_STARTED) + hint
+        return (self._reply.problem or _NEVER_STARTED.format(url=shown(URL(self._url)))) + hint

@@ -7,6 +7,7 @@ import pytest
 from cronloupe_core.base.errors import Refused
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.base.progress import Progress
+from cronloupe_core.model.address import SiteAddress
 from cronloupe_core.model.health.system_cron import system_cron_lines
 from cronloupe_core.operations.health.spawn import ALTERNATE, DISABLED, WORKING, check_spawning
 
@@ -85,16 +86,16 @@ def command_of(line):
 def test_the_curl_line_runs_due_events(wordpress):
     wordpress.schedule("probe_ok", delay=-5)
     wordpress.serve()
-    (line,) = system_cron_lines(wordpress.profile(), wordpress.url)
+    (line,) = system_cron_lines(wordpress.profile(), SiteAddress(wordpress.url, True))
     subprocess.run(["sh", "-c", command_of(line)], check=True, env={"PATH": "/usr/bin:/bin"})
     assert len(wordpress.fired()) == 1
 
 
 def test_an_address_and_a_path_stay_text():
     profile = Profile("Odd", path="/srv/it's 100% $HOME")
-    url = "https://ann:pw@example.test/a'b;c%20d/"
+    url = SiteAddress("https://ann:pw@example.test/a'b;c%20d/", True)
     curl, wp, own = (shlex.split(command_of(one)) for one in system_cron_lines(profile, url, True))
     assert curl[-1] == "https://example.test/a'b;c%20d/wp-cron.php?doing_wp_cron"
     assert wp[-2:] == own[-2:] == [f"--path={profile.path}", "--url=https://example.test/a'b;c%20d"]
     for unusable in ("https://example.test/\n* * * * * echo", "file:///etc", "", "http://["):
-        assert system_cron_lines(replace(profile, path=""), unusable) == []
+        assert system_cron_lines(replace(profile, path=""), SiteAddress(unusable, True)) == []

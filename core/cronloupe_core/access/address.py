@@ -1,0 +1,95 @@
+"""Finds the address that a site's WordPress really uses."""
+
+import posixpath
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from cronloupe_core.base.errors import Cancelled, CronloupeError
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import to_text
+from cronloupe_core.model.address import AddressPair, SiteAddress, choose_address
+
+if TYPE_CHECKING:
+    from cronloupe_core.access.bridge.script import BridgeTarget
+    from cronloupe_core.access.site_access import SiteAccess
+
+_CONSTANTS = ("WP_SITEURL", "WP_HOME")
+_MADE_UP_HOST = "cronloupe.invalid"
+
+
+class AddressFinder:
+    def __init__(self, access: "SiteAccess") -> None:
+        self._access = access
+        self._configured = ""
+
+    def shown(self, siteurl: str) -> str:
+        """The best that is known without asking the site."""
+        return self._configured or self._access.profile.url or siteurl
+
+    def find(self, progress: Progress | None = None) -> SiteAddress:
+        """Where a request for wp-cron.php goes. Asked anew each time: wp-config.php can change."""
+        stored, bridge = self._stored(), self._access.bridge
+        constants = None
+        if bridge and self._access.install.network_prefix is not None:
+            constants = AddressPair()  # A network ignores them.
+        elif bridge:
+            try:
+                constants = self._fixed_constants(bridge.target, stored, progress)
+            except Cancelled:
+                raise
+            except CronloupeError:
+                with suppress(CronloupeError):
+                    constants = self._from_source()
+        return self._choose(stored, constants)
+
+    def for_bridge(self, target: "BridgeTarget", progress: Progress | None) -> str:
+        """The address of the request that the bridge makes up."""
+        stored = self._stored()
+        if self._access.install.network_prefix is not None:
+            return stored.siteurl  # A network knows its sites only by these.
+        url = self._access.profile.url or stored.siteurl
+        return self._choose(stored, self._from_php(target, url, progress)).url
+
+    def _choose(self, stored: AddressPair, constants: AddressPair | None) -> SiteAddress:
+        entered = self._access.profile.url
+        address = choose_address(entered, stored, constants)
+        self._configured = "" if address.url in (entered, stored.siteurl) else address.url
+        return address
+
+    def _stored(self) -> AddressPair:
+        rows = self._access.options.read("siteurl", "home")
+        return AddressPair(**{name: to_text(row.value).strip() for name, row in rows.items()})
+
+    def _fixed_constants(
+        self, target: "BridgeTarget", stored: AddressPair, progress: Progress | None
+    ) -> AddressPair | None:
+        """None where they only repeat the host that was asked for."""
+        found = self._from_php(target, self._access.profile.url or stored.siteurl, progress)
+        if found != AddressPair():
+            echo = self._from_php(target, f"http://{_MADE_UP_HOST}", progress)
+            if _MADE_UP_HOST in (echo.siteurl or echo.home):
+                return None
+        return found
+
+    def _from_php(self, target: "BridgeTarget", url: str, progress: Progress | None) -> AddressPair:
+        from cronloupe_core.access.bridge.script import Bridge, Load
+
+        bridge = Bridge(self._access.link.shell, replace(target, url=url))
+        return AddressPair(*bridge.call("address", _CONSTANTS, Load.CACHE, progress))
+
+    def _from_source(self) -> AddressPair | None:
+        """For a machine whose PHP cannot be used."""
+        from cronloupe_core.access.site_machine import SiteMachine
+        from cronloupe_core.php.config import read_config
+
+        machine = SiteMachine(self._access.link.shell)
+        folder = machine.real_path(self._access.profile.path)
+        for place in (folder, posixpath.dirname(folder)):
+            file = f"{place}/wp-config.php"
+            if (source := machine.read(file)) is not None:
+                config = read_config(source, file, machine, folder)
+                if config.syntax_error or any(map(config.depends_on, _CONSTANTS)):
+                    return None
+                return AddressPair(*(config.text(name) or "" for name in _CONSTANTS))
+        return None
