@@ -6,11 +6,11 @@ from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QFrame
 
 from cronloupe_core.model.health.finding import Finding
-from cronloupe_gui.health.badge import SEVERITY_TONES
 from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.pill import Pill, PillLabel
 from cronloupe_gui.kit.theme import Tone, scaled_font
 from cronloupe_gui.kit.widgets import STRETCH, Label, Paragraph, button, column, link_button, row
+from cronloupe_gui.shell.badge import SEVERITY_TONES
 
 
 class Card(QFrame):

@@ -15,7 +15,6 @@ from PySide6.QtWidgets import QScrollArea, QStackedWidget
 from cronloupe_core.base.text import count
 from cronloupe_core.model.health.finding import Finding, Severity
 from cronloupe_gui.events.running import RunResults
-from cronloupe_gui.events.view import EventsView
 from cronloupe_gui.health.alerts_dialog import AlertsDialog
 from cronloupe_gui.health.card import Card
 from cronloupe_gui.health.fixes import MISSED_POSTS, catch_up_write, fix_label, fix_write
@@ -25,7 +24,6 @@ from cronloupe_gui.kit.icons import set_icon
 from cronloupe_gui.kit.messages import Empty, Note, Notices, Offer, Placeholder
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, action_button, column, discard, frame, heading, row
-from cronloupe_gui.locks.view import LocksView
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.view import View, ViewContext
@@ -206,12 +204,10 @@ class HealthView(View):
         elif link == "Ignore":
             self._ignore(session, finding.id, True)
         elif link == "Show Locks":
-            if isinstance(locks := self.context.open_view("Locks"), LocksView):
-                locks.table.reveal(
-                    lambda row: row.session is session and row.lock.name in finding.locks
-                )
-        elif isinstance(events := self.context.open_view("Events"), EventsView):
-            hooks = set(finding.hooks)
+            locks = self.context.open_view("Locks")
+            locks.reveal(lambda of, lock: of is session and lock.name in finding.locks)
+        else:
+            events, hooks = self.context.open_view("Events"), set(finding.hooks)
             events.reveal(lambda of, event: of is session and event.hook in hooks)
 
     def _test(self, session: Session, now: bool = True) -> None:

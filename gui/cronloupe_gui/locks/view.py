@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.model.locks.catalogue import load_catalogue
 from cronloupe_core.model.locks.heartbeat import Heartbeats
-from cronloupe_core.model.locks.lock import LockState
+from cronloupe_core.model.locks.lock import Lock, LockState
 from cronloupe_core.writing.told import Told
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.inspector import Part
@@ -54,6 +54,9 @@ class LocksView(TableView[LockRow]):
             ),
         ):
             self.add_action(action)
+
+    def reveal(self, wanted: Callable[[Session, Lock], object]) -> None:
+        self.table.reveal(lambda row: wanted(row.session, row.lock))
 
     def show_rows(self) -> None:
         rows = []

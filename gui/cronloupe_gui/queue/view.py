@@ -23,7 +23,6 @@ from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.inspector import Part
 from cronloupe_gui.kit.messages import Empty, Note, Offer
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.locks.view import LocksView
 from cronloupe_gui.queue.fetcher import Fetcher
 from cronloupe_gui.queue.filter_bar import FilterBar
 from cronloupe_gui.queue.table import SCHEDULED, SPEC, QueueRow, action_parts, overview_parts
@@ -134,7 +133,7 @@ class QueueView(TableView[QueueRow]):
             self._show_nothing(Empty("Select one site", "A queue is shown for one site.", "queue"))
             return
         blockage = queue_blockage(self._session.snapshot.locks)
-        offer = Offer("Show Locks", lambda: self.context.open_view(LocksView.title))
+        offer = Offer("Show Locks", lambda: self.context.open_view("Locks"))
         self.table.notices.show_notes(
             [Note(blockage.message, Tone.BAD, (offer,))] if blockage else []
         )

@@ -7,7 +7,6 @@ from cronloupe_core.base.text import duration, printable
 from cronloupe_core.model.cron.schedules import Schedule, Source
 from cronloupe_core.model.crontrol.custom_schedules import schedule_deletion
 from cronloupe_core.model.result import WriteResult
-from cronloupe_gui.events.view import EventsView
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.inspector import Details, Part, Prose, Title
 from cronloupe_gui.kit.messages import Empty, Note
@@ -139,6 +138,5 @@ class SchedulesView(TableView[Row]):
 
     def _show_events(self, rows: list[Row]) -> None:
         wanted = {(session, schedule.name) for session, schedule in rows}
-        events = self.context.open_view(EventsView.title)
-        assert isinstance(events, EventsView)
+        events = self.context.open_view("Events")
         events.reveal(lambda session, event: (session, event.schedule) in wanted)

@@ -7,10 +7,10 @@ from functools import cache
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.model.cron.status import Status
 from cronloupe_core.model.summary import Summary
-from cronloupe_gui.health.badge import health_badge
 from cronloupe_gui.kit.messages import error_title
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.badge import health_badge
 from cronloupe_gui.shell.session import Session
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
@@ -60,6 +60,9 @@ class View(QWidget):
 
     def focus_search(self) -> None:
         """For Find."""
+
+    def reveal(self, wanted: Callable[[Session, Any], object]) -> None:
+        """For a link from another view: select the events or locks that are wanted."""
 
     def select_first(self) -> None:
         """For a screenshot."""

@@ -9,7 +9,6 @@ from cronloupe_core.base.text import count
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.timeline import Lane, Span
 from cronloupe_core.model.snapshot import Snapshot
-from cronloupe_gui.events.view import EventsView
 from cronloupe_gui.kit.clock import clock, format_time
 from cronloupe_gui.kit.jobs import Latest
 from cronloupe_gui.kit.messages import Empty, Placeholder
@@ -122,7 +121,7 @@ class TimelineView(View):
             return set(whole[slot] if slot in whole else lane.events_in(slot))
 
         def reveal(chosen: set[Event]) -> None:
-            if isinstance(events := self.context.open_view("Events"), EventsView):
-                events.reveal(lambda of, event: of is session and event in chosen)
+            events = self.context.open_view("Events")
+            events.reveal(lambda of, event: of is session and event in chosen)
 
         self._finding.submit(find, reveal)
