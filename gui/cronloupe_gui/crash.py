@@ -14,24 +14,24 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication
 
 from cronloupe_core import __version__
+from cronloupe_core.base.debug_log import LogFormatter, log
 from cronloupe_core.base.errors import CronloupeError
-from cronloupe_core.store.home import folder
+from cronloupe_core.store.home import log_file
 from cronloupe_gui.kit.dialogs import Question, Role, show_error
 from cronloupe_gui.kit.inspector import code_box
 from cronloupe_gui.kit.jobs import post
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import button
 
-log = logging.getLogger("cronloupe")
-
 
 def start_log() -> None:
     """Only our own records: a library's can hold addresses, queries and keys."""
     logging.getLogger().addHandler(logging.NullHandler())
     with suppress(CronloupeError, OSError):
-        path = folder("log") / "cronloupe.log"
-        handler = RotatingFileHandler(path, maxBytes=1_000_000, backupCount=1, encoding="utf-8")
-        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+        handler = RotatingFileHandler(
+            log_file(), maxBytes=1_000_000, backupCount=1, encoding="utf-8"
+        )
+        handler.setFormatter(LogFormatter("%(asctime)s %(levelname)s %(message)s"))
         log.addHandler(handler)
 
 

@@ -9,6 +9,7 @@ import truststore
 
 from cronloupe_core import __version__
 from cronloupe_core.access.http_problems import explain_error, explain_status, shown
+from cronloupe_core.base.debug_log import log, timed
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.profile import Profile, Secret, Secrets
 from cronloupe_core.base.text import printable
@@ -76,8 +77,12 @@ class CronRequest:
         """By hand: a redirect may drop the lock from the address, and only with it a run starts."""
         for _ in range(_MAX_REDIRECTS + 1):
             url, login = self._url.copy_set_param("doing_wp_cron", self._lock), self._login()
-            with client.stream("GET", url, auth=login) as response:
+            with (
+                timed("HTTP GET %s", shown(url)),
+                client.stream("GET", url, auth=login) as response,
+            ):
                 status, onward = response.status_code, response.next_request
+            log.debug("HTTP status %s", status)
             if onward is None:
                 if status == 401 and login:
                     self._secrets.forget(Secret.HTTP)

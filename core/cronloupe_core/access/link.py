@@ -5,7 +5,8 @@ import threading
 from typing import TYPE_CHECKING, Any
 
 from cronloupe_core.access import sockets
-from cronloupe_core.base.profile import Profile, Secrets, Ssh
+from cronloupe_core.base.debug_log import timed
+from cronloupe_core.base.profile import Profile, Secrets, Ssh, address, host_and_port
 
 if TYPE_CHECKING:
     import pymysql
@@ -37,13 +38,17 @@ class Link:
 
         profile = self._profile
         target = (profile.socket, None) if profile.socket else (profile.host, profile.port)
-        return log_in(profile, self._secrets, lambda: self.open_socket(*target))
+        with timed("Database login as %s at %s", profile.user, address(profile)):
+            return log_in(profile, self._secrets, lambda: self.open_socket(*target))
 
     def open_socket(self, host: str, port: int | None = None) -> socket.socket:
         """Connect as the site's machine would. Without a port, `host` is a Unix socket's path."""
+        place = host if port is None else host_and_port(host, port)
         if ssh := self._profile.ssh:
-            return self._remote(ssh).open_socket(host, port, self._profile.php_command)
-        return sockets.connect(host, port)
+            with timed("SSH tunnel to %s", place):
+                return self._remote(ssh).open_socket(host, port, self._profile.php_command)
+        with timed("Connection to %s", place):
+            return sockets.connect(host, port)
 
     @property
     def shell(self) -> "Shell":

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Protocol
 
+from cronloupe_core.base.debug_log import log
 from cronloupe_core.base.errors import AccessDenied, InvalidInput
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import byte_size
@@ -75,9 +76,13 @@ class Shell(ABC):
         A timeout, a cancelled `progress` or an exception in a callback ends the command.
         """
         stdout, stderr = bytearray(), bytearray()
+        began = time.monotonic()
+        # Only the program's name, which may be preceded by a variable such as PASSWORD=….
+        program = args[0].partition("=")[0] + (" over SSH" if self.remote else "")
         try:
             process = self._start(args)
         except OSError as error:
+            log.debug("Command %s: %s", program, error.strerror)
             return Finished(NOT_FOUND, b"", f"{args[0]}: {error.strerror}".encode())
         status = None
         try:
@@ -95,6 +100,8 @@ class Shell(ABC):
                     process.end()
             finally:
                 process.close()
+        took = 1000 * (time.monotonic() - began)
+        log.debug("Command %s: status %s after %.1f ms", program, status, took)
         cancelled = status is None and progress is not None and progress.cancelled
         timed_out = status is None and not cancelled
         return Finished(status, bytes(stdout), bytes(stderr), timed_out, cancelled)

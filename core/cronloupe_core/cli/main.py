@@ -4,6 +4,7 @@ import gc
 import io
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 from cronloupe_core import __version__
 from cronloupe_core.base.errors import CronloupeError, InvalidInput
@@ -60,9 +61,17 @@ def _dispatch(line: Line, command: Command | None, console: Console) -> int | No
         line = checked(line, command)
         if any(option.name == "site" for option in command.options):
             line = with_configured_site(line)
-        with Context(line, console) as context:
+        with _debug_log(line), Context(line, console) as context:
             return command.run(context)
     return None
+
+
+def _debug_log(line: Line) -> AbstractContextManager[None]:
+    if not line.flag("debug"):
+        return nullcontext()
+    from cronloupe_core.base.debug_log import debugging_to_stderr
+
+    return debugging_to_stderr()
 
 
 def _help(words: list[str], command: Command | None) -> str:

@@ -39,7 +39,7 @@ GLOBAL = (
     Option("help", "Show help for a command."),
     Option("version", "Show the version."),
     Option("quiet", "Print only results and errors."),
-    Option("debug", "Show where an unexpected error came from."),
+    Option("debug", "Log each step to standard error, without passwords or a site's data."),
 )
 SITE = (
     Option("site", "A saved site. @NAME does the same.", "NAME"),

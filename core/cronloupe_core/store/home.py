@@ -24,5 +24,9 @@ def folder(kind: Literal["config", "data", "log"]) -> Path:
     return path
 
 
+def log_file() -> Path:
+    return folder("log") / "cronloupe.log"
+
+
 def approved_hosts_file() -> Path:
     return folder("config") / "known_hosts"

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from cronloupe_core.base.text import to_bytes, to_text
+from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.history.run import OBSERVED, Run
 from cronloupe_core.store.history_file import history_file
+from cronloupe_core.store.retention import prune_if_due
 
 _COLUMNS = "hook, sig, due, earliest, time, state, seconds, detail"
 
@@ -18,6 +20,7 @@ class RunLog:
         """A run that is seen twice is kept once, and the exact record wins."""
         rows = [(self._site, to_bytes(run.hook), to_bytes(run.sig), *run[2:]) for run in runs]
         if rows:
+            prune_if_due(self._site)
             with history_file() as file:
                 file.executemany(
                     f"INSERT INTO runs (site, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
@@ -40,4 +43,9 @@ class RunLog:
         with history_file() as file:
             query = f"SELECT {_COLUMNS} FROM runs WHERE site = ? {rest}"
             rows: list[Any] = file.execute(query, (self._site, value)).fetchall()
-        return [Run(to_text(hook), to_text(sig), *others) for hook, sig, *others in rows]
+        # Older files hold a job's error unmasked.
+        details = {detail: masked_text(detail) for detail in {row[-1] for row in rows}}
+        return [
+            Run(to_text(hook), to_text(sig), due, earliest, time, state, seconds, details[detail])
+            for hook, sig, due, earliest, time, state, seconds, detail in rows
+        ]

@@ -14,6 +14,7 @@ from cronloupe_gui.events.date_picker import DatePicker
 from cronloupe_gui.events.form_values import Fields, FormReading, FormStart, Purpose, read_form
 from cronloupe_gui.kit.clock import calm, format_time, how_often
 from cronloupe_gui.kit.jobs import Latest
+from cronloupe_gui.kit.secrecy import secrecy
 from cronloupe_gui.kit.theme import Tone, scaled_font
 from cronloupe_gui.kit.widgets import (
     STRETCH,
@@ -33,6 +34,7 @@ from cronloupe_gui.shell.writes import Writes
 
 Saved = list[tuple[Session, WriteResult]]
 _ARGS_HINT = 'A JSON list, such as [42, "text"]. The number 42 and the text "42" differ.'
+MASKED_HINT = "A secret is masked. Saving keeps it exactly as it is."
 _KEPT_HINT = "These cannot be edited here as JSON, so they are kept exactly as they are."
 
 
@@ -84,6 +86,12 @@ class TimedForm(WriteForm):
 
     def write_for(self, reading: FormReading) -> Write[WriteResult]:
         raise NotImplementedError
+
+    @property
+    def was_revealed(self) -> bool:
+        """Whether the user revealed the event's secret before opening the form."""
+        event = self.begun.events[self.begun.first]
+        return event is not None and secrecy.is_revealed(event.args)
 
     def hint(self, name: str, usual: str) -> Paragraph:
         """The line under the field of that name, which also says what is wrong with it."""
@@ -167,11 +175,17 @@ class EventForm(TimedForm):
         self.add_line("Hook", self.hook, column(self.hook, self.hint("hook", ""), spacing=4))
 
         self._args_kept = fields.args is None
-        self.args = code_editor(start.kept_args if fields.args is None else fields.args, 4)
+        self._is_masked = bool(start.masked_args) and not self.was_revealed
+        text = start.kept_args if fields.args is None else fields.args
+        self.args = code_editor(start.masked_args if self._is_masked else text, 4)
+        self.args.setReadOnly(self._is_masked)
         self.args.setPlaceholderText("None")
         self.args.setEnabled(not self._args_kept)
-        hint = self.hint("args", _KEPT_HINT if self._args_kept else _ARGS_HINT)
-        args = column(self.args, hint, spacing=4)
+        usual = _KEPT_HINT if self._args_kept else MASKED_HINT if self._is_masked else _ARGS_HINT
+        args = column(self.args, self.hint("args", usual), spacing=4)
+        if self._is_masked:
+            self.reveal = link_button("Reveal and Edit", self._reveal_args)
+            args.addLayout(row(self.reveal, STRETCH))
         if self._args_kept:
             self._replace = link_button("Replace the Arguments", self._replace_args)
             args.addLayout(row(self._replace, STRETCH))
@@ -184,11 +198,20 @@ class EventForm(TimedForm):
         self.check()
 
     def hook_and_args(self) -> tuple[str, str | None]:
-        return self.hook.text(), None if self._args_kept else typed_text(self.args)
+        is_untouched = self._args_kept or self._is_masked
+        return self.hook.text(), self.begun.fields.args if is_untouched else typed_text(self.args)
 
     def write_for(self, reading: FormReading) -> Write[WriteResult]:
         what = printable(self.hook.text().strip()[:80])
         return edit_write(self.verb, what, reading.edits, done=self.saved)
+
+    def _reveal_args(self) -> None:
+        self._is_masked = False
+        self.usual_hints["args"] = _ARGS_HINT
+        self.args.setReadOnly(False)
+        self.args.setPlainText(self.begun.fields.args or "")
+        self.args.setFocus()
+        self.reveal.hide()
 
     def _replace_args(self) -> None:
         self._args_kept = False

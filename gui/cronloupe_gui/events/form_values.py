@@ -15,6 +15,7 @@ from cronloupe_core.model.cron.arguments import args_from_json, args_summary, ed
 from cronloupe_core.model.cron.dates import parse_time
 from cronloupe_core.model.cron.edits import ONE_OFF, AddEvent, ChangeEvent, checked_hook
 from cronloupe_core.model.cron.event import NO_ARGS, Event
+from cronloupe_core.model.cron.masking import masked
 from cronloupe_core.model.cron.schedules import Schedule, Source, next_runs
 from cronloupe_gui.events.listing import EventListing, own_time
 from cronloupe_gui.kit.clock import format_time
@@ -51,6 +52,7 @@ class FormStart:
     hooks: list[str]
     schedules: list[Schedule]
     kept_args: str = ""  # How arguments look that the form cannot edit.
+    masked_args: str = ""  # How editable arguments look until their secret is revealed.
 
     @property
     def first(self) -> EventListing:
@@ -76,17 +78,19 @@ def start_form(purpose: Purpose, events: Mapping[EventListing, Event | None]) ->
         if (schedule.interval and schedule.source is not Source.UNREGISTERED)
         or (event and event.schedule == schedule.name)
     ]
-    fields, kept = Fields(), ""
+    fields, kept, hidden = Fields(), "", ""
     if event:
         args = _json_to_edit(event.args)
         if any(other and other.args != event.args for other in events.values()):
             args, kept = None, "They differ from site to site."
         elif args is None:
             kept = args_summary(event.args)
+        elif (starred := masked(event.args)) is not event.args:
+            hidden = _json_to_edit(starred) or args_summary(event.args)
         time = format_time(own_time(event), snapshot.zone, TYPED_TIME) if len(events) == 1 else ""
         fields = Fields(printable(event.hook), time, event.schedule or ONE_OFF, args)
     offered = sorted(hook for hook in hooks if hook.isprintable())
-    return FormStart(purpose, events, fields, offered, schedules, kept)
+    return FormStart(purpose, events, fields, offered, schedules, kept, hidden)
 
 
 def _json_to_edit(args: bytes) -> str | None:

@@ -12,12 +12,22 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.edits import AddEvent, ChangeEvent
+from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.crontrol.signed import METHODS, PHP_HOOK, CrontrolJob, php_job, url_job
 from cronloupe_core.model.result import WriteOptions, WriteResult
 from cronloupe_core.operations.signing import edited_arguments, signed_arguments
-from cronloupe_gui.events.form import Saved, TimedForm
+from cronloupe_gui.events.form import MASKED_HINT, Saved, TimedForm
 from cronloupe_gui.events.form_values import FormReading, FormStart, Purpose
-from cronloupe_gui.kit.widgets import code_editor, column, typed_text
+from cronloupe_gui.kit.theme import Tone, scaled_font
+from cronloupe_gui.kit.widgets import (
+    STRETCH,
+    Paragraph,
+    code_editor,
+    column,
+    link_button,
+    row,
+    typed_text,
+)
 from cronloupe_gui.shell.write import Preview, Task, Write
 from cronloupe_gui.shell.writes import Writes
 
@@ -42,12 +52,18 @@ class JobForm(TimedForm):
         self.name = QLineEdit(printable(job.name))
         self.name.setPlaceholderText("Optional")
         self.add_line("Name", self.name)
-        self.content = code_editor(_visible(job.content), 9 if self._is_php else 2)
-        self._shown_content = typed_text(self.content)
+        self.content = code_editor("", 9 if self._is_php else 2)
+        self._full_content = _visible(job.content)
+        self._masked_hint = Paragraph(MASKED_HINT, Tone.MUTED)
+        self._masked_hint.setFont(scaled_font(0.9))
+        self.reveal = link_button("Reveal and Edit", self._reveal)
         self.vouch = QCheckBox("I have read this. Sign it again, so that WP Crontrol executes it")
-        self.add_line(
-            "PHP" if self._is_php else "URL", self.content, column(self.content, self.vouch)
+        parts = column(
+            self.content, self._masked_hint, row(self.reveal, STRETCH), self.vouch, spacing=4
         )
+        self.add_line("PHP" if self._is_php else "URL", self.content, parts)
+        starred = self._full_content if self.was_revealed else masked_text(self._full_content)
+        self._show_content(starred)
         self.vouch.setVisible(start.purpose is Purpose.EDIT)
         self.method = QComboBox(self)
         self.method.addItems(METHODS)
@@ -65,12 +81,28 @@ class JobForm(TimedForm):
 
     def write_for(self, reading: FormReading) -> Write[WriteResult]:
         ((session, edit),) = reading.edits.items()
-        text, name, method = typed_text(self.content), self.name.text(), self.method.currentText()
+        text = self._full_content if self._is_masked else typed_text(self.content)
+        name, method = self.name.text(), self.method.currentText()
         job = php_job(text, name) if self._is_php else url_job(text, method, name)
-        signs = text != self._shown_content or self.vouch.isChecked()
+        signs = typed_text(self.content) != self._shown_content or self.vouch.isChecked()
         same_rest = (name, method) == (printable(self._job.name), self._job.method.upper())
-        task = Task(session, partial(_apply, edit, job, signs, same_rest), partial(_preview, job))
+        preview = partial(_preview, masked_text(job.action) if self._is_masked else job.action)
+        task = Task(session, partial(_apply, edit, job, signs, same_rest), preview)
         return Write(self.verb, job.title, [task], done=self.saved)
+
+    def _show_content(self, text: str) -> None:
+        """Stars could stand for code, so what is masked can be neither changed nor vouched for."""
+        self._is_masked = text != self._full_content
+        self.content.setPlainText(text)
+        self._shown_content = typed_text(self.content)
+        self.content.setReadOnly(self._is_masked)
+        self.vouch.setEnabled(not self._is_masked)
+        self._masked_hint.setVisible(self._is_masked)
+        self.reveal.setVisible(self._is_masked)
+
+    def _reveal(self) -> None:
+        self.content.setFocus()
+        self._show_content(self._full_content)
 
 
 def _visible(content: str) -> str:
@@ -79,8 +111,8 @@ def _visible(content: str) -> str:
     return "\n".join("\t".join(map(printable, line.split("\t"))) for line in lines)
 
 
-def _preview(job: CrontrolJob, _site: Site) -> Preview:
-    return Preview(job.action.splitlines())
+def _preview(action: str, _site: Site) -> Preview:
+    return Preview(action.splitlines())
 
 
 def _apply(

@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
 
-from cronloupe_core.base.errors import Cancelled, StoreFailure
+from cronloupe_core.base.errors import Cancelled
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.base.text import count
 from cronloupe_core.model.health.finding import Report
@@ -39,6 +39,7 @@ class Tray(QObject):
         self._posting: set[Session] = set()
         self._unhealthy: set[Session] = set()
         self._untold: dict[Session, Alert] = {}
+        self._alarms: dict[Profile, Alarm] = {}
         self._last: Session | None = None
         self._webhook: Webhook | None = None
         self._webhook_error = ""
@@ -77,7 +78,7 @@ class Tray(QObject):
         if self._notifies:
             self.desktop_lane.submit(
                 self,
-                partial(_desktop_alert, session.profile, report),
+                partial(self._desktop_alert, session.profile, report),
                 partial(self._notify, session),
             )
         if self._posts and session not in self._posting:
@@ -88,6 +89,12 @@ class Tray(QObject):
                 partial(self._posted, session),
                 partial(self._post_failed, session),
             )
+
+    def _desktop_alert(self, profile: Profile, report: Report, _: object) -> Alert | None:
+        alarm = self._alarms.setdefault(profile, Alarm(profile, "desktop"))
+        if alert := alarm.due(report):
+            alarm.sent(alert)
+        return alert
 
     def _notify(self, session: Session, alert: Alert | None) -> None:
         if not alert:
@@ -164,13 +171,3 @@ class Tray(QObject):
         if self._window.context.writes.busy:  # The window will ask.
             self._raise_window()
         self._window.quit()
-
-
-def _desktop_alert(profile: Profile, report: Report, _: object) -> Alert | None:
-    alarm = Alarm(profile, "desktop")
-    try:
-        if alert := alarm.due(report):
-            alarm.sent(alert)
-    except StoreFailure:  # Health says so. With no memory, each refresh would alert again.
-        return None
-    return alert

@@ -18,10 +18,12 @@ from PySide6.QtWidgets import (
 )
 
 from cronloupe_core import __version__
-from cronloupe_core.store.home import folder
+from cronloupe_core.base.debug_log import set_debugging
+from cronloupe_core.store.home import log_file
 from cronloupe_gui.kit.clock import TimeDisplay, clock
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.grid import Grid
+from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.settings import recall_number, remember
 from cronloupe_gui.kit.theme import Appearance, Tone, theme
 from cronloupe_gui.kit.widgets import caption
@@ -79,6 +81,8 @@ class Menus:
         add_item(self.site, "Refresh", window.refresh, "Ctrl+R", "F5")
         add_item(self.site, "Select All Sites", window.select_all_sites, "Ctrl+Shift+A")
 
+        self.debug = add_item(self.help, "Write a Debug Log", self._toggle_debug_log)
+        self.debug.setCheckable(True)
         add_item(self.help, "Open the Log Folder", _open_logs)
         add_item(self.help, "About Cronloupe", self._about).setMenuRole(QAction.MenuRole.AboutRole)
 
@@ -94,6 +98,14 @@ class Menus:
     def _toggle_inspector(self) -> None:
         remember("inspector/shown", int(self.inspector.isChecked()))
         self._window.view.show_inspector(self.inspector.isChecked())
+
+    def _toggle_debug_log(self) -> None:
+        set_debugging(self.debug.isChecked())
+        if self.debug.isChecked():
+            self._window.context.toast.say(
+                f"Each step goes to {log_file().name} until you quit, without passwords.",
+                Offer("Show", _open_logs),
+            )
 
     def _about(self) -> None:
         text = "See and manage the cron events, schedules and locks of WordPress sites."
@@ -125,4 +137,4 @@ def _select_all() -> None:
 
 
 def _open_logs() -> None:
-    QDesktopServices.openUrl(QUrl.fromLocalFile(folder("log")))
+    QDesktopServices.openUrl(QUrl.fromLocalFile(log_file().parent))

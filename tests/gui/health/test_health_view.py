@@ -1,5 +1,6 @@
 import time
 
+import pytest
 from PySide6.QtWidgets import QApplication, QToolButton
 
 from cronloupe_gui.health.alerts_dialog import AlertsDialog
@@ -120,7 +121,12 @@ def test_the_spawn_test_and_the_cron_line(app, wordpress):
     dialog.reject()
 
 
-def test_alerts_go_out_once_each_way(app, wordpress, closing, memory_keyring):
+@pytest.mark.parametrize("has_history", [True, False])
+def test_alerts_go_out_once_each_way(
+    app, wordpress, closing, memory_keyring, cronloupe_home, has_history
+):
+    if not has_history:
+        (cronloupe_home / "history.sqlite").write_bytes(b"Not a database. " * 100)
     webhook, tray, alerts = closing(WebhookServer()), app.window.findChild(Tray), []
     tray.alerted.connect(lambda alert: alerts.append(alert.title))
     open_health(app, wordpress)

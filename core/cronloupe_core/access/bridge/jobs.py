@@ -11,6 +11,7 @@ from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.masking import masked_text
 
 
 class Ending(Enum):
@@ -57,7 +58,7 @@ def run_events(
             for job in jobs[done:]
             for event in [job.event]
         ]
-        batch = _Batch(bridge, progress, announce)
+        batch = _Batch(bridge, progress, announce, [job.event.args for job in jobs[done:]])
         results = batch.run("run", {"events": events, "lock": lock})
         yield from results
         done += len(results)
@@ -65,9 +66,11 @@ def run_events(
             return
 
 
-def run_command(bridge: Bridge, command: str, data: object, progress: Progress) -> JobResult:
+def run_command(
+    bridge: Bridge, command: str, data: object, progress: Progress, args: bytes = b""
+) -> JobResult:
     """For a PHP file whose `cronloupe_command` calls `Cronloupe_Job::run` once."""
-    batch = _Batch(bridge, progress, lambda _: None)
+    batch = _Batch(bridge, progress, lambda _: None, [args])
     results = batch.run(command, data)
     if not results:
         raise bridge.failure(batch.talk)
@@ -77,11 +80,18 @@ def run_command(bridge: Bridge, command: str, data: object, progress: Progress) 
 class _Batch:
     """The jobs of one PHP process."""
 
-    def __init__(self, bridge: Bridge, progress: Progress, on_start: Callable[[int], None]) -> None:
+    def __init__(
+        self,
+        bridge: Bridge,
+        progress: Progress,
+        on_start: Callable[[int], None],
+        args: Sequence[bytes],
+    ) -> None:
         self.talk = Conversation()
         self._bridge = bridge
         self._progress = progress
         self._on_start = on_start
+        self._args = args
         self._results: list[JobResult] = []
         self._warnings: list[PhpError] = []
         self._began: float | None = None
@@ -103,6 +113,10 @@ class _Batch:
             raise self._bridge.failure(talk)
         return self._results
 
+    @property
+    def _current_args(self) -> bytes:
+        return self._args[min(len(self._results), len(self._args) - 1)]
+
     def _receive(self, frame: Frame) -> None:
         match frame["type"]:
             case "started":
@@ -110,11 +124,11 @@ class _Batch:
                 self._began = time.monotonic()
                 self._on_start(len(self._results))
             case "warning":
-                self._warnings.append(PhpError.of(frame))
+                self._warnings.append(PhpError.of(frame, self._current_args))
             case "skipped":
                 self._results.append(JobResult(Ending.MISSING))
             case "ended":
-                cause = PhpError.of(frame["cause"]) if frame["cause"] else None
+                cause = PhpError.of(frame["cause"], self._current_args) if frame["cause"] else None
                 self._end(Ending(frame["ending"]), frame["seconds"], frame["peak_memory"], cause)
 
     def _cut_short(self, cause: PhpError | None) -> None:
@@ -125,7 +139,7 @@ class _Batch:
         ending = Ending.STOPPED if talk.gone else Ending.LOST
         if talk.finished and (status := talk.finished.status) is not None:
             how = f"was ended by signal {-status}" if status < 0 else f"ended with status {status}"
-            said = " ".join(talk.errors.take().split())[-400:]
+            said = " ".join(masked_text(talk.errors.take(), self._current_args).split())[-400:]
             ending, cause = Ending.FAILED, PhpError("Crash", f"PHP {how}. {said}".strip())
         self._end(ending, time.monotonic() - self._began, None, cause)
 

@@ -12,9 +12,11 @@ from typing import Any
 
 from cronloupe_core.access.bridge.frames import Frame, FrameReader, Output
 from cronloupe_core.access.shell import NOT_FOUND, Finished, Shell
+from cronloupe_core.base.debug_log import log
 from cronloupe_core.base.errors import Cancelled, CronloupeError, Unreachable
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
+from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.php.values import encode
 
 LOAD_SECONDS = 60.0
@@ -52,8 +54,10 @@ class PhpError:
     line: int = 0
 
     @classmethod
-    def of(cls, fields: Frame) -> "PhpError":
-        return cls(fields["kind"], fields["message"], fields["file"], fields["line"])
+    def of(cls, fields: Frame, args: bytes = b"") -> "PhpError":
+        """`args` are those of the job that raised it."""
+        message = masked_text(fields["message"], args)
+        return cls(fields["kind"], message, fields["file"], fields["line"])
 
     def __str__(self) -> str:
         place = f" in {self.file} on line {self.line}" if self.file else ""
@@ -131,6 +135,7 @@ class Bridge:
         timer.daemon = True
 
         def receive(frame: Frame) -> None:
+            log.debug("Bridge %s: %s", files[-1], frame["type"])
             talk.frames[frame["type"]] = frame
             if frame["type"] == "loaded":
                 timer.cancel()
@@ -142,6 +147,7 @@ class Bridge:
         command = self._shell.split(self.target.php_command) or ["php"]
         script = self.script(talk.mark, files, data, load)
         should_stop = load is not Load.NOTHING
+        log.debug("Bridge %s in %s, loading %s", files[-1], self.target.path, load)
         timer.start()
         try:
             talk.finished = self._shell.run(
@@ -179,7 +185,8 @@ class Bridge:
             return BridgeFailure(self._refusal(refusal))
         if cause := frames.get("death", {}).get("cause"):
             return BridgeFailure(f"WordPress stopped with an error. {PhpError.of(cause)}")
-        said = printable(" ".join(f"{talk.errors.take()} {talk.output.take()}".split())[:400])
+        said = masked_text(f"{talk.errors.take()} {talk.output.take()}")
+        said = printable(" ".join(said.split())[:400])
         said = f" It said: {said}" if said else ""
         if "hello" in frames:
             return BridgeFailure(

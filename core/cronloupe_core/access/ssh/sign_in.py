@@ -13,6 +13,7 @@ from paramiko.pkey import UnknownKeyType
 
 from cronloupe_core.access import sockets
 from cronloupe_core.access.ssh.route import Hop
+from cronloupe_core.base.debug_log import log
 from cronloupe_core.base.errors import AccessDenied, Unreachable
 from cronloupe_core.base.profile import Secret, Secrets
 
@@ -39,6 +40,7 @@ class SignIn(Generic[_Transport]):
         try:
             with contextlib.closing(_agent(self._hop)) as agent:
                 if any(self._attempts(agent)):
+                    log.debug("SSH login to %s: accepted", self._hop)
                     return self._transport
             raise AccessDenied(self._failure())
         except BaseException:
@@ -104,10 +106,12 @@ class SignIn(Generic[_Transport]):
         if key is None or (self._methods is not None and "publickey" not in self._methods):
             return False
         accepted = self._try(lambda transport: transport.auth_publickey(self._hop.user, key))
+        log.debug("SSH key %s for %s: accepted=%s", key.fingerprint, self._hop, accepted)
         self._keys_refused += not accepted
         return accepted
 
     def _send_password(self, password: str) -> bool:
+        log.debug("SSH password for %s", self._hop)
         if self._try(lambda transport: transport.auth_password(self._hop.user, password)):
             return True
         self._secrets.forget(Secret.SSH_PASSWORD)

@@ -11,6 +11,7 @@ from paramiko.common import cMSG_CHANNEL_CLOSE, cMSG_CHANNEL_OPEN
 from cronloupe_core.access.sockets import CONNECT_SECONDS
 from cronloupe_core.access.ssh.host_keys import KnownKeys
 from cronloupe_core.access.ssh.route import Hop
+from cronloupe_core.base.debug_log import log
 from cronloupe_core.base.errors import Unreachable
 from cronloupe_core.base.text import printable
 
@@ -99,6 +100,7 @@ def timed_out(error: Exception) -> bool:
 
 
 def negotiate(hop: Hop, sock: socket.socket) -> Transport:
+    log.debug("SSH handshake with %s", hop)
     transport = Transport(sock)
     try:
         known = KnownKeys(hop)
@@ -120,6 +122,7 @@ def negotiate(hop: Hop, sock: socket.socket) -> Transport:
                 f"Cannot start SSH with {hop.host}: {why}. Check that {hop.port} is its SSH "
                 f"port{through}."
             ) from None
+        log.debug("SSH host key of %s: %s %s", hop, key.get_name(), key.fingerprint)
         known.check(key)
     except BaseException:
         transport.close()

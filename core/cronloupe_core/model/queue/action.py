@@ -56,19 +56,19 @@ class Action:
             return self.args
 
     def args_summary(self) -> str:
-        return args_summary(self._serialized_args)
+        return args_summary(self.serialized_args)
 
     def args_tree(self, reveal_secrets: bool = False) -> list[ArgNode]:
-        args = self._serialized_args
+        args = self.serialized_args
         return args_tree(args if reveal_secrets else masked(args))
 
     @property
     def has_secrets(self) -> bool:
-        args = self._serialized_args
+        args = self.serialized_args
         return masked(args) is not args
 
     @property
-    def _serialized_args(self) -> bytes:
+    def serialized_args(self) -> bytes:
         """As an event's arguments, to be shown like them."""
         try:
             return args_from_json(self.args)

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from http.client import responses
 
 from cronloupe_core.access.bridge.queries import SPAWN_SECONDS, SpawnReply, spawn_test
+from cronloupe_core.base.debug_log import log
 from cronloupe_core.base.errors import Refused
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
+from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.site import Site
 
@@ -61,7 +63,7 @@ def check_spawning(site: Site, snapshot: Snapshot, progress: Progress) -> SpawnT
 
 def judge(reply: SpawnReply, if_no_reply: str, warnings: tuple[str, ...] = ()) -> SpawnTest:
     if reply.status is None:
-        message = f"WP-Cron spawn failed with error: {printable(reply.error[:500])}"
+        message = f"WP-Cron spawn failed with error: {printable(masked_text(reply.error)[:500])}"
         return SpawnTest(False, message, if_no_reply, warnings)
     if reply.status == 200 and not reply.is_page:
         return SpawnTest(True, WORKING, "", warnings)
@@ -77,7 +79,7 @@ def _cause(status: int, location: str) -> str:
     if status == 200:
         return f"A firewall's challenge page or a page cache answers in its place. {_ALLOW}"
     if 300 <= status < 400:
-        target = printable(location.partition("?")[0][:200]) or "another address"
+        target = printable(masked_text(location).partition("?")[0][:200]) or "another address"
         return (
             f"It redirects to {target}, and WordPress does not wait to follow a redirect. Correct "
             "the WordPress Address in Settings > General, or exempt wp-cron.php."
@@ -117,4 +119,5 @@ def _request_from_here(site_url: str) -> tuple[SpawnReply, str]:
     except httpx.HTTPError as failure:
         error, why = str(failure) or type(failure).__name__, explain_error(url, failure)
     seconds = time.monotonic() - began
+    log.debug("HTTP POST %s: status %s after %.1f ms", shown(url), status, 1000 * seconds)
     return SpawnReply(shown(url), status, error, location, seconds, is_page=is_page), why

@@ -8,6 +8,7 @@ import ssl
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from cronloupe_core.base.debug_log import timed
 from cronloupe_core.base.errors import InvalidInput, Unreachable
 from cronloupe_core.base.profile import Profile, Secret
 from cronloupe_core.base.text import printable
@@ -25,6 +26,7 @@ _OWNER = Profile("Alerts", id="webhook")
 class Webhook:
     def __init__(self, url: str) -> None:
         self._url = url.strip()
+        self._alarms: dict[Profile, Alarm] = {}
         self.host = ""
         with suppress(ValueError):
             parts = urlsplit(self._url)
@@ -38,7 +40,8 @@ class Webhook:
 
     def tell(self, profile: Profile, report: Report) -> Alert | None:
         """Send the alert that this report calls for, if any. One that fails is due again."""
-        alarm = Alarm(profile, hashlib.sha256(self._url.encode()).hexdigest()[:8])
+        channel = hashlib.sha256(self._url.encode()).hexdigest()[:8]
+        alarm = self._alarms.setdefault(profile, Alarm(profile, channel))
         if alert := alarm.due(report):
             self._post(_document(alert))
             alarm.sent(alert)
@@ -55,9 +58,12 @@ class Webhook:
         logging.getLogger("httpx").setLevel(logging.WARNING)  # It logs each URL.
         trust = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         try:
-            with httpx.stream(
-                "POST", self._url, json=document, timeout=_SECONDS, verify=trust
-            ) as response:
+            with (
+                timed("HTTP POST to the webhook at %s", self.host),
+                httpx.stream(
+                    "POST", self._url, json=document, timeout=_SECONDS, verify=trust
+                ) as response,
+            ):
                 status = response.status_code
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             raise Unreachable(

@@ -88,15 +88,16 @@ def run_actions(
 
 
 def _run(site: Site, bridge: Bridge, number: int, hook: str, progress: Progress) -> ActionRun:
+    reader = ActionReader(site.access)
+    args = reader.args_of(number)
     journal, watch = site.reader.journal, Watch(since=site.database.now())
     entry = journal.begin(f"Run action {number} ({hook})", TableChanges(()), watch, undoable=False)
     try:
-        job = run_command(bridge, "queued_action", {"id": number}, progress)
+        job = run_command(bridge, "queued_action", {"id": number}, progress, args)
     except CronloupeError:
         journal.discard(entry)
         raise
     # Action Scheduler catches what a job throws, so its tables tell how the job ended.
-    reader = ActionReader(site.access)
     action = reader.by_id([number]).get(number)
     status, cause = action and action.status, str(job.cause or "")
     if refusal := next((w for w in job.warnings if w.kind == _REFUSAL), None):

@@ -10,6 +10,7 @@ from sqlalchemy.sql import TableClause
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.access.table_rows import as_text, batches, column_names
 from cronloupe_core.base.text import date_text, printable, to_text
+from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.queue.action import (
     PAGE_SIZE,
     PAST_DUE,
@@ -101,7 +102,7 @@ class ActionReader:
         )
 
     def log(self, action_id: int) -> list[LogLine]:
-        """Oldest first."""
+        """Oldest first, with secrets masked."""
         if not self.schema.logs:
             return []
         query = (
@@ -111,8 +112,14 @@ class ActionReader:
             .order_by(column("log_id").desc())
             .limit(_MAX_LOG_LINES)
         )
-        rows = reversed(self._database.rows(query))
-        return [LogLine(date_time(date), to_text(message or b"")) for date, message in rows]
+        rows, args = reversed(self._database.rows(query)), self.args_of(action_id)
+        return [
+            LogLine(date_time(date), masked_text(to_text(text or b""), args)) for date, text in rows
+        ]
+
+    def args_of(self, action_id: int) -> bytes:
+        action = self.by_id([action_id]).get(action_id)
+        return action.serialized_args if action else b""
 
     def _bytes(self, value: Any) -> Any:
         return self._access.options.charset.read(value)

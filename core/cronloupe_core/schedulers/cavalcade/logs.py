@@ -6,10 +6,13 @@ from cronloupe_core.access.option_store import OptionStore
 from cronloupe_core.access.table_rows import as_text, find_table
 from cronloupe_core.base.text import printable, to_text
 from cronloupe_core.model.cron.event import signature
+from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.history.run import DETAIL_CHARS, LOGGED, Run
 from cronloupe_core.schedulers.cavalcade.jobs import JobTable, stored_time
 
 _MOST_AT_ONCE = 1000
+# More than is kept: a secret that is cut in two could not be recognised.
+_FETCHED_CHARS = 2 * DETAIL_CHARS
 
 
 def logged_runs(store: OptionStore, jobs: JobTable, after: int) -> tuple[list[Run], int]:
@@ -21,7 +24,7 @@ def logged_runs(store: OptionStore, jobs: JobTable, after: int) -> tuple[list[Ru
     job, read = jobs.table.c, store.charset.read
     query = (
         select(log.c.id, read(job.hook), read(job.args), log.c.status, as_text(log.c.timestamp))
-        .add_columns(func.substr(log.c.content, 1, DETAIL_CHARS))
+        .add_columns(func.substr(log.c.content, 1, _FETCHED_CHARS))
         .join_from(log, jobs.table, job.id == log.c.job)
         .where(log.c.id > after, job.site == store.install.blog_id)
     )
@@ -30,7 +33,7 @@ def logged_runs(store: OptionStore, jobs: JobTable, after: int) -> tuple[list[Ru
         Run(
             *(to_text(hook), signature(args), None, stored_time(date), stored_time(date)),
             state=LOGGED + printable(status),
-            detail=printable(content),
+            detail=printable(masked_text(content or "", args)[:DETAIL_CHARS]),
         )
         for _, hook, args, status, date, content in reversed(rows)
     ]

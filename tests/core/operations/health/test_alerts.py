@@ -1,4 +1,5 @@
 import logging
+import sqlite3
 
 import pytest
 
@@ -40,6 +41,48 @@ def test_a_short_loss_of_the_network_is_no_alert_and_no_recovery(server):
 
 def test_a_refused_login_alerts_at_once(server):
     assert tell(server, failure_report(AccessDenied("No."))) == ["unhealthy"]
+
+
+@pytest.fixture(params=["damaged", "unwritable", "locked"])
+def break_history(request, cronloupe_home, closing, monkeypatch):
+    path, connect = cronloupe_home / "history.sqlite", sqlite3.connect
+
+    def damage():
+        if request.param == "damaged":
+            path.write_bytes(b"Not a database. " * 100)
+        elif request.param == "unwritable":
+            path.touch()  # Opened read-only, as file rights would not stop root.
+            read_only = f"{path.as_uri()}?mode=ro"
+            monkeypatch.setattr(sqlite3, "connect", lambda *_, **__: connect(read_only, uri=True))
+        else:
+            closing(connect(path)).execute("BEGIN EXCLUSIVE")
+            monkeypatch.setattr(sqlite3, "connect", lambda *_, **__: connect(path, timeout=0.01))
+
+    return damage
+
+
+@pytest.mark.parametrize("problem", [DOWN, SICK])
+@pytest.mark.parametrize("checks_before", [0, 2, 4])
+def test_alerts_go_out_once_without_the_history_file(server, break_history, problem, checks_before):
+    webhook = Webhook(server.url)
+    for number, report in enumerate([problem] * 6 + [HEALTHY] * 2):
+        if number == checks_before:
+            break_history()
+        webhook.tell(SHOP, report)
+    assert server.statuses == ["unhealthy", "recovered"]
+
+
+def test_two_watchers_send_one_alert(server):
+    watchers = [Webhook(server.url), Webhook(server.url)]
+    for report in (HEALTHY, SICK, HEALTHY):
+        for webhook in watchers:
+            webhook.tell(SHOP, report)
+    assert server.statuses == ["unhealthy", "recovered"]
+
+
+def test_an_alert_masks_the_error_that_it_quotes(server):
+    tell(server, failure_report(AccessDenied("No: https://a.test/?token=Zq7Lm2")))
+    assert server.posts[0]["text"].endswith("?token=****")
 
 
 def test_a_failed_post_is_tried_again_and_never_shows_the_url(server, caplog, cronloupe_home):

@@ -1,0 +1,61 @@
+"""The debug log: what was asked of which machine, and how long it took.
+
+Log names, addresses and counts. Never a value from a site, a command's arguments, a URL's query
+or an error's message: each can hold a secret.
+"""
+
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cronloupe_core import __version__
+from cronloupe_core.base.text import printable
+
+log = logging.getLogger("cronloupe")
+# Whatever the root logger's level, debugging is off until it is switched on here.
+log.setLevel(logging.WARNING)
+
+
+class LogFormatter(logging.Formatter):
+    """A debug record is one line that cannot steer a terminal."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        text = super().format(record)
+        return printable(text) if record.levelno == logging.DEBUG else text
+
+
+def set_debugging(is_on: bool) -> None:
+    import platform
+
+    log.setLevel(logging.DEBUG if is_on else logging.WARNING)
+    log.debug("Cronloupe %s, Python %s, %s", __version__, platform.python_version(), sys.platform)
+
+
+@contextmanager
+def debugging_to_stderr() -> Iterator[None]:
+    handler = logging.StreamHandler()
+    handler.setFormatter(LogFormatter("Debug: %(asctime)s %(message)s"))
+    log.addHandler(handler)
+    set_debugging(True)
+    try:
+        yield
+    finally:
+        set_debugging(False)
+        log.removeHandler(handler)
+
+
+@contextmanager
+def timed(step: str, *values: object) -> Iterator[None]:
+    """Log a step when it ends, with its time and the kind of error that ended it."""
+    began, outcome = time.perf_counter(), "done"
+    try:
+        yield
+    except BaseException as error:
+        outcome = type(error).__name__
+        raise
+    finally:
+        log.debug(
+            step + ": %s after %.1f ms", *values, outcome, 1000 * (time.perf_counter() - began)
+        )
