@@ -39,7 +39,17 @@ _LOCK_WAIT = 10
 _DISTANT_SECONDS = 0.015
 _SESSION = (
     "SET NAMES utf8mb4, time_zone='+00:00', sql_safe_updates=0, completion_type=0,"
-    f" lock_wait_timeout={_LOCK_WAIT}, innodb_lock_wait_timeout={_LOCK_WAIT}"
+    f" lock_wait_timeout={_LOCK_WAIT}, innodb_lock_wait_timeout={_LOCK_WAIT},"
+    # Plugins store dates and ids of zero, as WordPress's mode allows. Nothing may be cut short.
+    " sql_mode='STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO',"
+    # If the server closed this connection while a job runs, our named locks would go with it.
+    " @usual_wait_timeout=@@wait_timeout, wait_timeout=28800"
+)
+# How MariaDB with Galera, and Percona XtraDB Cluster, refuse GET_LOCK.
+_NO_NAMED_LOCKS = (1235, 1105)
+_VARIABLES = text(
+    "SHOW VARIABLES WHERE Variable_name IN ('max_allowed_packet', 'wsrep_on', 'wsrep_provider',"
+    " 'group_replication_group_name', 'ndb_connectstring', 'innodb_read_only')"
 )
 _MARK = f", @mark=GET_LOCK(CONCAT('{MARK_PREFIX}', CONNECTION_ID()), 0)"
 
@@ -76,6 +86,7 @@ class Database:
         self._in_transaction = False
         self._turn = threading.RLock()
         self._tables: frozenset[str] | None = None
+        self._variables: dict[str, str] | None = None
         self._clock_offset: float | None = None
 
     def rows(self, statement: Executable) -> Sequence[Any]:
@@ -141,6 +152,14 @@ class Database:
     def forget_tables(self) -> None:
         self._tables = None
 
+    @property
+    def variables(self) -> dict[str, str]:
+        """Settings that only some servers have, or that last as long as the connection."""
+        with self._turn:
+            if self._variables is None:
+                self._variables = {name: value or "" for name, value in self.rows(_VARIABLES)}
+            return self._variables
+
     def clock(self) -> Any:
         return func.unix_timestamp() if self.is_sqlite else func.unix_timestamp(text("NOW(6)"))
 
@@ -195,7 +214,9 @@ class Database:
         try:
             try:
                 connection.query(_SESSION + _MARK)
-            except pymysql.NotSupportedError:  # Galera has no named locks.
+            except pymysql.Error as error:
+                if error.args[0] not in _NO_NAMED_LOCKS:
+                    raise
                 self.has_named_locks = False
                 connection.query(_SESSION)
             # Only now: unmarked and in the site's database, we would look like a PHP process.
@@ -206,6 +227,7 @@ class Database:
             raise explain(error, self.profile) from None
         if not self.connection_id:
             self.is_distant = time.monotonic() - asked > _DISTANT_SECONDS
+        self._variables = None
         self.is_mysql = "MariaDB" not in connection.get_server_info()
         self.connection_id = connection.thread_id()  # type: ignore[no-untyped-call]
         return connection

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from sqlalchemy import LargeBinary, case, column, false, func, literal, select, table, text
+from sqlalchemy import LargeBinary, case, column, false, func, literal, select, table
 from sqlalchemy.sql import TableClause
 
 from cronloupe_core.access.charset import Charset
@@ -66,7 +66,6 @@ class OptionStore:
         if install.network_prefix is not None:
             self.tables["sitemeta"] = _sitemeta(install.network_prefix, install.blog_id)
         self.charset = Charset(database, self.tables["options"].table)
-        self._max_packet: int | None = None
         self._has_rights = False
 
     def read(self, *names: str, kind: TableKind = "options") -> dict[str, OptionRow]:
@@ -131,14 +130,13 @@ class OptionStore:
         self.charset.check_storable(b" ".join(p for p in pieces if isinstance(p, bytes)))
         if self.database.is_sqlite:
             return
-        if self._max_packet is None:
-            self._max_packet = int(self.database.rows(text("SELECT @@max_allowed_packet"))[0][0])
+        max_packet = int(self.database.variables["max_allowed_packet"])
         needed = len(new) + _STATEMENT_OVERHEAD
-        if len(new) > len(old or b"") and 2 * needed > self._max_packet:
+        if len(new) > len(old or b"") and 2 * needed > max_packet:
             # WordPress sends the whole row with its quotes escaped, and must stay able to.
             needed += new.count(b'"')
-        if needed > self._max_packet:
-            self._max_packet = None
+        if needed > max_packet:
+            self.database.close()  # Only a new connection gets a raised limit.
             raise Refused(
                 f"Saving the cron row would take {byte_size(needed)}, more than the server's "
                 "max_allowed_packet allows. Raise that setting, or delete more events at once."

@@ -1,11 +1,14 @@
 """The other connections to a site's database.
 
 Only a PHP process that is connected can hold a copy of the cron row or be running a job, so this
-list tells when a write is safe and whether a lock's holder is alive.
+list tells when a write is safe and whether a lock's holder is alive. But WordPress reconnects
+silently, so a missing connection proves nothing where the server may have closed it, or where it
+may be on another server. `Connections` holds that rule.
 """
 
+import math
 import time
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +17,8 @@ from sqlalchemy import func, select, text
 
 from cronloupe_core.access.database import MARK_PREFIX, Database
 from cronloupe_core.base.errors import NAME_THE_USER, StoreFailure
-from cronloupe_core.model.cron.lock_value import HOLD_MARK, is_ours, lock_time
+from cronloupe_core.base.text import duration
+from cronloupe_core.model.cron.lock_value import HOLD_MARK, STALE_AFTER, is_ours, lock_time
 from cronloupe_core.store.notes import SiteNotes
 
 # No page request stays silent this long, so waiting for such a connection would be in vain.
@@ -30,7 +34,13 @@ _PROCESSES = text(
     " CONCAT(USER, '@', SUBSTRING_INDEX(USER(), '@', -1)) = USER() AS is_own_user,"
     " USER NOT IN ('unauthenticated user', 'system user', 'mysql.infoschema') AS is_login,"
     f" ID = CONNECTION_ID() OR IS_USED_LOCK(CONCAT('{MARK_PREFIX}', ID)) IS NOT NULL AS is_app,"
-    " IF(COMMAND = 'Sleep', TIME, 0) AS idle FROM information_schema.PROCESSLIST"
+    " IF(COMMAND = 'Sleep', TIME, 0) AS idle,"
+    # Facts about the server ride along, and so cost no round trip.
+    " CONNECTION_ID() AS own_id, LEAST(@@GLOBAL.wait_timeout, @usual_wait_timeout) AS wait_timeout,"
+    " @@read_only OR (USER = 'system user' AND STATE LIKE '%to send event')"
+    " /*M! OR (SELECT VARIABLE_VALUE > 0 FROM information_schema.GLOBAL_STATUS"
+    " WHERE VARIABLE_NAME = 'SLAVES_RUNNING') */ AS is_replica"
+    " FROM information_schema.PROCESSLIST"
 )
 
 
@@ -43,9 +53,26 @@ class Connections:
     # Connections of Cronloupe itself, this one included.
     apps: frozenset[int] = frozenset()
     # False where WordPress may have connections that this user is not shown.
-    is_complete: bool = False
+    is_all_shown: bool = False
     # For how many whole seconds each of `others` has been silent.
     idle: Mapping[int, int] = field(default_factory=dict)
+    # Why a process may be alive without a connection to this server. Empty if none can be.
+    blind_spot: str = ""
+    # Despite that, a process that has used the database since this time has kept its connection.
+    reliable_since: float = -math.inf
+
+    @property
+    def is_complete(self) -> bool:
+        """Every process that may hold a copy of the cron row is among `others`."""
+        return self.is_all_shown and not self.blind_spot
+
+    def covers(self, active_at: float) -> bool:
+        """A process that used the database at that time is among `others`, or has ended."""
+        return self.is_all_shown and active_at >= self.reliable_since
+
+    def have_ended(self, listed_earlier: Iterable[int]) -> bool:
+        """The processes behind these connections are known to be gone."""
+        return not self.blind_spot and self.others.isdisjoint(listed_earlier)
 
 
 class ProcessList:
@@ -55,34 +82,86 @@ class ProcessList:
         self._own_user_seen: set[int] = set()
         self._seen_here: set[int] = set()
         self._sees_wordpress = database.profile.is_wordpress_user
+        self._blind_spot = ""
 
     def read(self) -> Connections:
         if self._database.is_sqlite:
-            return Connections(is_complete=self._database.profile.demo)
+            return Connections(is_all_shown=self._database.profile.demo)
         rows = latest = self._database.rows(_PROCESSES)
         if self._database.is_mysql:
             time.sleep(_SECOND_LOOK_SECONDS)
             latest = self._database.rows(_PROCESSES)
             rows = [*rows, *latest]
-        is_complete = self._shows_wordpress(rows) or self._shows_everything(latest)
+        is_all_shown = self._shows_wordpress(rows) or self._shows_everything(latest)
+        self._blind_spot, reliable_since = self._find_blind_spot(latest)
         idle = {int(row.id): row.idle for row in self._may_be_wordpress(rows)}
         known = set(self._notes.get("lingering", [])) if idle else set()
         return Connections(
             frozenset(idle),
             frozenset(n for n, seconds in idle.items() if n in known or seconds > _IDLE_SECONDS),
             frozenset(int(row.id) for row in rows if row.is_app),
-            is_complete,
+            is_all_shown,
             idle,
+            self._blind_spot,
+            reliable_since,
         )
 
     @property
     def advice(self) -> str:
-        """For when the list was not complete. Empty where nothing would make it so."""
+        """Why the last list was not complete, or what would make it so. May be empty."""
+        if self._blind_spot:
+            return f" {self._blind_spot}"
         return "" if self._database.is_sqlite or self._sees_wordpress else f" {NAME_THE_USER}"
 
     def remember_lingering(self, connections: Set[int]) -> None:
         """These outlasted a whole wait, so the next write does not wait for them again."""
         self._remember("lingering", sorted(connections))
+
+    def _find_blind_spot(self, rows: Sequence[Any]) -> tuple[str, float]:
+        """`blind_spot` and `reliable_since`."""
+        if setup := self._distributed_setup(rows):
+            return f"The database is {setup}, so this server does not list them all.", math.inf
+        wait_timeout = int(rows[0].wait_timeout)
+        # A process that is silent for longer than this counts as gone, as its lock does.
+        if wait_timeout >= STALE_AFTER:
+            return "", -math.inf
+        last_cut, now = self._last_cut_off(), self._database.now()
+        if now - last_cut >= STALE_AFTER:
+            return "", last_cut
+        return (
+            f"The server closes a connection that is idle for {duration(wait_timeout)}, while its "
+            f"job may go on. A wait_timeout of {STALE_AFTER} or more avoids that.",
+            min(last_cut, now - wait_timeout),
+        )
+
+    def _distributed_setup(self, rows: Sequence[Any]) -> str:
+        database, variables = self._database, self._database.variables
+        # A proxy greets its client with an id of its own making. The greeting has 32 bits for it.
+        if not rows or int(rows[0].own_id) % 2**32 != database.connection_id:
+            return "behind a proxy"
+        if (
+            not database.has_named_locks
+            or (variables.get("wsrep_on") == "ON" and variables["wsrep_provider"].lower() != "none")
+            or variables.get("group_replication_group_name")
+            or variables.get("ndb_connectstring")
+        ):
+            return "a cluster"
+        if variables.get("innodb_read_only") == "ON" or any(row.is_replica for row in rows):
+            return "a replica"
+        return ""
+
+    def _last_cut_off(self) -> float:
+        """The latest time at which the server may have closed a connection. It counts those."""
+        aborted = self._status("Aborted_clients")
+        counted, since = self._notes.get("aborted clients", (0, None))
+        if aborted is None or aborted != counted:
+            since = self._database.now()
+            self._remember("aborted clients", (aborted, since))
+        return -math.inf if since is None else float(since)
+
+    def _status(self, name: str) -> int | None:
+        found = self._database.rows(text(f"SHOW GLOBAL STATUS LIKE '{name}'"))
+        return int(found[0][1]) if found else None
 
     def _may_be_wordpress(self, rows: Sequence[Any]) -> list[Any]:
         """One that has been in the site's database counts until it closes, wherever it goes."""
@@ -114,14 +193,14 @@ class ProcessList:
     def _shows_everything(self, rows: Sequence[Any]) -> bool:
         if any(row.is_login and not row.is_own_user for row in rows):
             return True
-        status = self._database.rows(text("SHOW GLOBAL STATUS LIKE 'Threads_connected'"))
-        if not status or int(status[0][1]) > len(rows):
+        connected = self._status("Threads_connected")
+        if connected is None or connected > len(rows):
             return False
         # One of ours may have closed meanwhile, and left its place in the count to a hidden one.
         still_open = {row.id for row in rows}
         if len(rows) > 1:
             still_open &= {row.id for row in self._database.rows(_PROCESSES)}
-        return int(status[0][1]) <= len(still_open)
+        return connected <= len(still_open)
 
     @property
     def _user_note(self) -> str:
@@ -131,14 +210,14 @@ class ProcessList:
         with suppress(StoreFailure):  # Forgetting costs only time.
             self._notes.set(name, value)
 
-    def announce(self, lock_value: bytes) -> None:
-        """Tell other copies of the app that this cron lock's holder is alive, until `retract`."""
+    def mark_holder_alive(self, lock_value: bytes) -> None:
+        """Tell other copies of the app that this cron lock's holder is still at work."""
         self._named_lock(func.get_lock(_name(lock_value), 0))
 
-    def retract(self, lock_value: bytes) -> None:
+    def unmark_holder(self, lock_value: bytes) -> None:
         self._named_lock(func.release_lock(_name(lock_value)))
 
-    def is_announced(self, lock_value: bytes) -> bool:
+    def is_holder_marked(self, lock_value: bytes) -> bool:
         return self._named_lock(func.is_used_lock(_name(lock_value))) is not None
 
     def _named_lock(self, call: Any) -> object:
@@ -157,32 +236,37 @@ def _name(lock_value: bytes) -> str:
 
 
 class HolderWatch:
-    """Follows one cron lock from look to look, to tell when its holder is gone for certain."""
+    """Follows one lock or claim from look to look, to tell when its holder is gone for certain."""
 
     # A page request sets the lock a moment before the run that it starts has connected.
     _SPAWN_SECONDS = 2
 
     def __init__(self, process_list: ProcessList) -> None:
         self._process_list = process_list
-        self._value: bytes | None = None
-        self._suspects: frozenset[int] = frozenset()
+        self._followed: tuple[object, float] | None = None
+        self._suspects: frozenset[int] | None = None
+
+    def has_ended(self, holder: object, active_at: float, now: float) -> bool:
+        """Whether the process that used the database at `active_at` is known to be gone.
+
+        `holder` tells it from the next one: a lock's value, or a claim's id.
+        """
+        if self._followed != (holder, active_at):
+            self._followed, self._suspects = (holder, active_at), None
+        if now - active_at < self._SPAWN_SECONDS:
+            return False
+        if self._suspects != frozenset():
+            connections, since = self._process_list.read(), active_at - self._SPAWN_SECONDS
+            if not connections.covers(since):
+                self._suspects = None
+                return False
+            heard = frozenset(n for n, idle in connections.idle.items() if idle <= now - since)
+            self._suspects = heard if self._suspects is None else heard & self._suspects
+        return not self._suspects
 
     def is_gone(self, value: bytes, now: float) -> bool:
+        """The same for `doing_cron`, whose value says when it was taken, and whether by us."""
         taken = lock_time(value)
-        if taken is None or now - taken < self._SPAWN_SECONDS or value.endswith(HOLD_MARK):
+        if taken is None or value.endswith(HOLD_MARK) or not self.has_ended(value, taken, now):
             return False
-        connections = self._process_list.read()
-        if not connections.is_complete:
-            self._value = None
-            return False
-        # A run writes the row before each job, so it has not been silent since before the lock.
-        heard = frozenset(
-            number
-            for number, silence in connections.idle.items()
-            if silence <= now - taken + self._SPAWN_SECONDS
-        )
-        self._suspects = heard & self._suspects if value == self._value else heard
-        self._value = value
-        return not self._suspects and not (
-            is_ours(value) and self._process_list.is_announced(value)
-        )
+        return not (is_ours(value) and self._process_list.is_holder_marked(value))

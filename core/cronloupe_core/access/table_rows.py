@@ -15,11 +15,6 @@ from cronloupe_core.base.errors import ChangedSince
 from cronloupe_core.model.tables import Cell, Cells, TableChange
 
 BATCH = 500
-# WordPress connects without these modes, so its plugins store dates of all zeros.
-_ALLOW_ZERO_DATES = text(
-    "SET sql_mode = REPLACE(REPLACE(REPLACE(@@sql_mode,"
-    " 'NO_ZERO_DATE', ''), 'NO_ZERO_IN_DATE', ''), 'TRADITIONAL', '')"
-)
 
 T = TypeVar("T")
 
@@ -64,8 +59,6 @@ def apply_table_changes(database: Database, changes: Sequence[TableChange]) -> b
         values = change.before and change.after and frozenset(_values(change).items())
         alike[change.table, change.key, tuple(change.row), not change.before, values].append(change)
     groups = [batch for group in alike.values() for batch in batches(group)]
-    if not database.is_sqlite:
-        database.change(_ALLOW_ZERO_DATES)
     try:
         with database.transaction():
             # Every check comes before the first write, because MyISAM cannot roll back.

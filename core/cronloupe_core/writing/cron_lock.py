@@ -37,7 +37,7 @@ class CronLock:
         """Leaves `value` None when the write may go ahead without it."""
         database, process_list = self._access.database, self._access.process_list
         holder, deadline = HolderWatch(process_list), time.monotonic() + options.wait
-        while not self._put(None):
+        while not self._store_new_value(None):
             seen = self.read()
             now = database.now()
             if seen is None:
@@ -73,7 +73,7 @@ class CronLock:
     def renew(self) -> bool:
         """Store a new value. A run that was given the old one will not start, or stops."""
         old, self.value = self.value, None
-        return old is not None and self._put(old)
+        return old is not None and self._store_new_value(old)
 
     def release(self) -> None:
         """If it is still ours. Should the server be out of reach, it expires within a minute."""
@@ -88,7 +88,7 @@ class CronLock:
     def hand_over(self) -> None:
         """A cron run holds it now, and will release it."""
         with suppress(CronloupeError):
-            self._retract()
+            self._unmark()
         self.value = None
 
     def read(self) -> bytes | None:
@@ -100,24 +100,24 @@ class CronLock:
     def _remove_ours(self) -> None:
         for value in self._tried:
             self._swap(value, None)
-        self._retract()
+        self._unmark()
 
-    def _retract(self) -> None:
+    def _unmark(self) -> None:
         while self._tried:
-            self._access.process_list.retract(self._tried.pop())
+            self._access.process_list.unmark_holder(self._tried.pop())
 
-    def _put(self, expected: bytes | None) -> bool:
+    def _store_new_value(self, expected: bytes | None) -> bool:
         value = new_lock_value(self._access.database.now())
         self._tried.append(value)
         if not self._swap(expected, value):
             self._tried.pop()
             return False
         self.value = value
-        self._access.process_list.announce(value)
+        self._access.process_list.mark_holder_alive(value)
         return True
 
     def _take_over(self, seen: bytes) -> bool:
-        if not self._put(seen):
+        if not self._store_new_value(seen):
             return False
         # WP-CLI leaves a timeout row, by which WordPress would expire our lock at once.
         if not self._cache:

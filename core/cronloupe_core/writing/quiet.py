@@ -62,7 +62,10 @@ def wait_for_quiet(
         while_waiting()
         connections = process_list.read()
         visible &= connections.others
-        if remaining is not None or connections.is_complete:
+        if connections.blind_spot:
+            remaining = None
+        elif remaining is not None or connections.is_complete:
             remaining = visible
     has_watched = time.monotonic() - started >= _WATCH_SECONDS
-    return Quiet(remaining, watched_unseen=remaining is None and has_watched and not visible)
+    saw_no_risk = has_watched and connections.have_ended(visible)
+    return Quiet(remaining, watched_unseen=remaining is None and saw_no_risk)

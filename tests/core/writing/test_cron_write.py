@@ -221,7 +221,7 @@ def test_the_lock_of_another_copy_of_the_app_is_respected(wordpress, open_site):
         new_lock_value(time.time() - 9),
     )
     wordpress.set_option(CRON_LOCK, value)
-    first.access.process_list.announce(value)
+    first.access.process_list.mark_holder_alive(value)
     with pytest.raises(CronBusy):
         second.apply(ADD, WriteOptions(wait=0.2))
     first.close()

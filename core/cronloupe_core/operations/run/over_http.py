@@ -131,7 +131,7 @@ class _Run:
                 suspects = connections.others if suspects is None else suspects & connections.others
                 if reply and reply.status == 500:
                     return _End.DIED
-                if connections.is_complete and not suspects:
+                if not suspects and connections.covers(lock_time(lock) or 0):
                     return _End.STILL_RUNNING if taken_over else _End.DIED
             elif (
                 not self._started
