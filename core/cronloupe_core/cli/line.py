@@ -1,6 +1,7 @@
 """A command line, split as WP-CLI splits it and checked against a command's declaration."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ _IGNORED = frozenset(
     ("allow-root", "color", "context", "skip-packages", "skip-plugins", "skip-themes", "user")
 )
 _UNSUPPORTED = frozenset(("exec", "http", "prompt", "require"))
+_TIMESTAMP = re.compile(r"@-?[0-9]+(\.[0-9]+)?(\s.*)?")  # As PHP writes a time.
 _SHORT = {"-h": "--help", "-q": "--quiet", "-V": "--version"}
 
 
@@ -21,6 +23,7 @@ class Line:
     options: dict[str, str | bool] = field(default_factory=dict)
     # Options that the command takes without declaring them: filters, or a hook's arguments.
     others: dict[str, str | bool] = field(default_factory=dict)
+    aliases: list[str] = field(default_factory=list)  # Each @NAME, until the line is checked.
 
     def flag(self, name: str) -> bool:
         return bool(self.options.get(name))
@@ -57,8 +60,8 @@ def split(arguments: Sequence[str]) -> Line:
             line.options[name[3:]] = False
         elif argument.startswith("--"):
             line.options[name] = value if equals else True
-        elif argument.startswith("@") and not line.words:
-            line.options |= {"all-sites": True} if argument == "@all" else {"site": argument}
+        elif argument.startswith("@") and not (line.words and _TIMESTAMP.fullmatch(argument)):
+            line.aliases.append(argument)
         elif argument != "cron" or line.words:
             line.words.append(argument)
     return line
@@ -68,6 +71,10 @@ def checked(line: Line, command: Command) -> Line:
     """The line without the command's own words."""
     declared = {option.name: option for option in (*GLOBAL, *command.options)}
     result = Line(line.words[len(command.name.split()) :])
+    if "site" in declared:
+        result.options |= _site_named(line)
+    else:
+        result.words[:0] = line.aliases
     for name, value in line.options.items():
         if name in declared:
             result.options[name] = _checked_value(declared[name], value)
@@ -82,6 +89,18 @@ def checked(line: Line, command: Command) -> Line:
             raise InvalidInput(f"Unknown --{name} parameter.{hint or _see_help(command)}")
     _check_count(result.words, command)
     return result
+
+
+def _site_named(line: Line) -> dict[str, str | bool]:
+    if not line.aliases:
+        return {}
+    named = [*dict.fromkeys(line.aliases), *(["--site"] if "site" in line.options else [])]
+    if len(named) > 1:
+        raise InvalidInput(
+            f"Please use either {named[0]} or {named[1]}. An argument that starts with @ and is "
+            "no site goes after '--'."
+        )
+    return {"all-sites": True} if named == ["@all"] else {"site": named[0]}
 
 
 def _checked_value(option: Option, value: str | bool) -> str | bool:

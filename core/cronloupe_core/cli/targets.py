@@ -74,6 +74,8 @@ def described_site(line: Line, ssh_secrets: Secrets) -> SiteDraft:
     if server.endswith("~"):
         server, slash = server[:-1], f"~{slash}"
     ssh = parse_ssh(server.rstrip(":")) if server else None
+    if ssh:  # An alias in wp-cli.yml may give these.
+        ssh = replace(ssh, jump=line.value("proxyjump") or "", key_file=line.value("key") or "")
     path = line.value("path") or f"{slash}{remote_path}"
     if (url := line.value("db")) is not None:
         from cronloupe_core.fleet.importing.url import profile_from_url

@@ -1,33 +1,55 @@
 """The site that WP-CLI's own files choose. Its `url` picks the site of a network."""
 
 import os
+import posixpath
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.cli.line import Line
+from cronloupe_core.cli.wp_cli_yaml import Section, read_sections
 
-_SETTINGS = ("path", "url", "ssh")
+MAX_SIZE = 1_000_000
+
+_SETTINGS = ("path", "url", "ssh", "http")
+_ALIAS_SETTINGS = (*_SETTINGS, "user", "proxyjump", "key")
+_CONTAINER = re.compile(r"(docker|docker-compose|docker-compose-run|vagrant):(?![0-9]+(/|~|$))")
 
 
 def with_configured_site(line: Line) -> Line:
     """@NAME is an alias from those files if there is one, and otherwise a saved site."""
     options = dict(line.options)
-    site = line.value("site") or ""
-    if not site.startswith("@") and options.keys() & {"site", "all-sites", "db", "demo"}:
+    name = line.value("site") or ""
+    if not name.startswith("@") and options.keys() & {"site", "all-sites", "db", "demo"}:
         return line
-    defaults: dict[str, str] = {}
-    alias: dict[str, str] = {}
-    for file in _files():
-        config = _read(file)
-        defaults |= _site_in(config, file)
-        if isinstance(named := config.get(site), dict):
-            alias = _site_in(named, file)
-    if site and (not alias or "demo" in options):
-        return replace(line, options=options | {"site": site[1:]})
+    site: dict[str, str] = {}
+    alias: tuple[Section, Path] | None = None
+    for file, config in (each for first in _files() for each in _with_inherited(first, ())):
+        listed = _section(config, "aliases")
+        if named := _section(config, name) or _section(listed, name) or _section(listed, name[1:]):
+            alias = named, file
+        own = _site_in(config, file, _SETTINGS)
+        if "ssh" in own:  # An earlier path is a folder of another machine.
+            site.pop("path", None)
+        site |= own
+    if name and (not alias or "demo" in options):
+        return replace(line, options=options | {"site": name[1:]})
+    if name and alias:
+        site = _site_in(*alias, _ALIAS_SETTINGS)
+        if not site:
+            raise InvalidInput(f"{name} in {alias[1]} is a group or names no site. Name one site.")
+    if "ssh" in options:
+        site = {key: site[key] for key in site.keys() & {"url"}}
+    elif "http" in site or _CONTAINER.match(site.get("ssh", "")):
+        raise InvalidInput(
+            f"WP-CLI's configuration reaches this site at {site.get('ssh') or site['http']}, which "
+            "is no SSH server. Use --site or --db."
+        )
     options.pop("site", None)
-    return replace(line, options={**(alias or defaults), **options})
+    site.pop("user", None)
+    return replace(line, options={**site, **options})
 
 
 def _files() -> list[Path]:
@@ -45,25 +67,37 @@ def _files() -> list[Path]:
     return [*personal, *filter(None, [project])]
 
 
-def _read(file: Path) -> dict[str, object]:
-    import yaml
-
+def _with_inherited(file: Path, heirs: tuple[Path, ...]) -> Iterator[tuple[Path, Section]]:
+    """The file, after those that it inherits from. `merge` affects no setting of a site."""
     from cronloupe_core.model.transfer.reading import file_text
 
-    # WP-CLI takes a bare @name for a key, which YAML does not.
-    text = re.sub(r"(?m)(^\s*(?:- )?)(@[\w.-]+)", r'\1"\2"', file_text(file))
     try:
-        config = yaml.safe_load(text)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        if file in heirs:
+            raise InvalidInput("It inherits from itself.")
+        config = read_sections(file_text(file, MAX_SIZE), _ALIAS_SETTINGS)
+    except InvalidInput as error:
         raise InvalidInput(
-            f"{file} is not valid YAML, so the site that it chooses is not known. Correct it, or "
-            "use --site or --db."
+            f"The site that {file} chooses is not known. {error} Correct it, or use --site or --db."
         ) from error
-    return config if isinstance(config, dict) else {}
+    if (parent := _section(config, "_").get("inherit")) and isinstance(parent, str):
+        inherited = Path(os.path.realpath(file.parent / parent))
+        # WP-CLI goes on without a file that is not there.
+        if os.path.isfile(inherited):  # noqa: PTH113
+            yield from _with_inherited(inherited, (*heirs, file))
+    yield file, config
 
 
-def _site_in(config: dict[str, object], file: Path) -> dict[str, str]:
-    site = {name: value for name in _SETTINGS if isinstance(value := config.get(name), str)}
-    if "path" in site and "ssh" not in site and not site["path"].startswith("~"):
-        site["path"] = str(file.parent / site["path"])
+def _section(config: Section, name: str) -> Section:
+    return section if isinstance(section := config.get(name), dict) else {}
+
+
+def _site_in(config: Section, file: Path, names: Sequence[str]) -> dict[str, str]:
+    site = {name: value for name in names if (value := config.get(name)) and isinstance(value, str)}
+    if "ssh" in site:
+        site["ssh"] = re.sub(r"^ssh:(//|(?![0-9]+(/|~|$)))", "", site["ssh"])
+    if "path" in site and not site["path"].startswith("~"):
+        if "ssh" not in site:
+            site["path"] = str(file.parent / site["path"])
+        elif folder := re.search("[~/].*", site["ssh"]):
+            site["path"] = posixpath.join(folder[0], site["path"])
     return site

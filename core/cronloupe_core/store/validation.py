@@ -87,6 +87,9 @@ def _trimmed(part: _Part, scope: str) -> _Part:
 def _check_host(field: str, host: str) -> None:
     try:
         ipaddress.ip_address(host)
+        # An IPv6 zone may be any text, and a ProxyCommand passes the host to a shell.
+        if not re.fullmatch(r"[\w.:%-]+", host):
+            raise ValueError
     except ValueError:
         if not _HOST.fullmatch(host):
             raise InvalidField(

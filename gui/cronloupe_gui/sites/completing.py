@@ -3,27 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer
 
-from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.profile import Profile
-from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.workspace import Workspace
-from cronloupe_gui.sites.drafts import has_guessed_name
 
 if TYPE_CHECKING:
     from cronloupe_core.fleet.importing.installs import FoundInstall
     from cronloupe_core.site import Site
 
 _BATCH_MS = 300
-_FIELDS = ("prefix", "url", "charset", "name")
 
 
 class Completer(QObject):
@@ -68,16 +62,6 @@ def _find(site: Site, _: object) -> Sequence[FoundInstall]:
 
 
 def _store(found: dict[Profile, FoundInstall]) -> dict[Profile, Profile]:
-    store, completed = ProfileStore(), {}
-    # A profile that was edited meanwhile may name another site.
-    for profile in filter(found.__contains__, store.load()):
-        filled = found[profile].fill_in(
-            replace(profile, name="") if has_guessed_name(profile) else profile
-        )
-        new = {key: getattr(filled, key) for key in _FIELDS}
-        # A title that another site has already would not tell the two apart.
-        for changes in (new, new | {"name": profile.name}):
-            with suppress(InvalidInput):
-                completed[profile] = store.update(profile.id, **changes)
-                break
-    return completed
+    from cronloupe_core.fleet.importing.installs import complete_saved
+
+    return complete_saved(found)

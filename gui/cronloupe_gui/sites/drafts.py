@@ -1,6 +1,5 @@
 """What to tell the user of a site that was read from a file or a server."""
 
-from cronloupe_core.base.profile import Profile
 from cronloupe_core.fleet.importing.draft import SiteDraft
 from cronloupe_gui.kit.messages import Note
 from cronloupe_gui.kit.theme import Tone
@@ -16,9 +15,3 @@ def draft_notes(draft: SiteDraft) -> list[Note]:
     if draft.missing:
         return [Note(f"Please enter {', '.join(draft.missing)}. {text}".strip(), Tone.WARNING)]
     return [Note(text)] if text else []
-
-
-def has_guessed_name(profile: Profile) -> bool:
-    """Named after its database or a folder, for want of a domain. The site's title is better."""
-    folders = profile.path.replace("\\", "/").split("/")
-    return "." not in profile.name and profile.name in (profile.database, *folders)

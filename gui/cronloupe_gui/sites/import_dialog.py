@@ -29,11 +29,16 @@ from cronloupe_gui.kit.widgets import (
 from cronloupe_gui.sites.drops import accept_drops
 from cronloupe_gui.sites.fields import FIELDS, Field
 from cronloupe_gui.sites.inputs import Input
-from cronloupe_gui.sites.questions import PasswordDialog, ask_about_host_key, wait_for_password
+from cronloupe_gui.sites.questions import (
+    PasswordDialog,
+    ask_about_commands,
+    ask_about_host_key,
+    wait_for_password,
+)
 
 _FILE_HELP = (
     "Choose, drop or paste a wp-config.php, a .env, database URLs, or a CSV or JSON list of sites. "
-    "A WordPress folder or a SQLite database works too. Nothing in them is run."
+    "A WordPress folder or a SQLite database works too. Nothing in them is run unless you allow it."
 )
 _SSH_HELP = (
     "Cronloupe finds the WordPress folders of an account and reads each wp-config.php, without "
@@ -139,12 +144,7 @@ class ImportDialog(Dialog):
             if progress.cancelled:
                 return
             self._stop()
-            if found.drafts:
-                self.accept()
-                self._found(found)
-            else:
-                text = "\n".join(found.problems[:5]) or "This describes no site."
-                self.notices.show_notes([Note(text, Tone.BAD)])
+            self._take(found)
 
         def failed(error: Exception) -> None:
             if not isinstance(error, CronloupeError):
@@ -165,6 +165,16 @@ class ImportDialog(Dialog):
         progress = JobQueue().submit(self, work, done, failed, step)
         self._search = (progress, activity)
 
+    def _take(self, found: Import) -> None:
+        if found.withheld:
+            ask_about_commands(self, found, self._take)
+        elif found.drafts:
+            self.accept()
+            self._found(found)
+        else:
+            text = "\n".join(found.problems[:5]) or "This describes no site."
+            self.notices.show_notes([Note(text, Tone.BAD)])
+
     def _stop(self, *_: object) -> None:
         if self._search:
             (progress, activity), self._search = self._search, None
@@ -179,20 +189,9 @@ def _read_text(text: str, _: Progress) -> Import:
 
 
 def _read_paths(paths: Sequence[str], progress: Progress) -> Import:
-    from cronloupe_core.fleet.importing.sources import import_path
+    from cronloupe_core.fleet.importing.sources import import_paths
 
-    found = []
-    for path in paths:
-        progress.check()
-        try:
-            found.append(import_path(path))
-        except CronloupeError as error:
-            found.append(Import((), (f"{path}: {error}" if len(paths) > 1 else str(error),)))
-    return Import(
-        tuple(draft for each in found for draft in each.drafts),
-        tuple(problem for each in found for problem in each.problems),
-        tuple(note for each in found for note in each.notes),
-    )
+    return import_paths(paths, progress)
 
 
 def _search_account(ssh: Ssh, secrets: SiteSecrets, folder: str, progress: Progress) -> Import:

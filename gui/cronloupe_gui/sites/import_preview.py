@@ -6,10 +6,9 @@ from dataclasses import replace
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
-from cronloupe_core.base.profile import Profile, address
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.fleet.importing.draft import Import, SiteDraft
-from cronloupe_core.store.validation import InvalidField, validated
+from cronloupe_core.fleet.importing.saving import Saved, SavedSites, save_many, why_unsavable
 from cronloupe_gui.kit.dialogs import Dialog, Question, Role
 from cronloupe_gui.kit.messages import Note, Notices, Offer
 from cronloupe_gui.kit.theme import Tone, colour
@@ -18,7 +17,6 @@ from cronloupe_gui.shell.workspace import Workspace
 from cronloupe_gui.sites.drafts import draft_notes, missing_keys
 from cronloupe_gui.sites.fields import SOURCE_NAMES
 from cronloupe_gui.sites.form import ProfileForm
-from cronloupe_gui.sites.saving import Saved, save_many
 
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 _SHARED_FIELDS = ("group", "colour", "environment", "read_only")
@@ -31,7 +29,7 @@ class ImportPreview(Dialog):
         super().__init__(parent, "Add Sites")
         self._workspace, self._saved = workspace, saved
         self.drafts = list(found.drafts)
-        self._known = {_place(session.profile) for session in workspace.saved}
+        self._known = SavedSites(session.profile for session in workspace.saved)
         self.form = ProfileForm(session.profile.group for session in workspace.saved)
         self.form.setFixedWidth(480)
         self.list = QTreeWidget()
@@ -44,7 +42,7 @@ class ImportPreview(Dialog):
         for at, draft in enumerate(self.drafts):
             self._describe(at)
             self._items[at].setSizeHint(0, QSize(0, self.fontMetrics().height() + 10))
-            is_wanted = not _fault(draft) and _place(draft.profile) not in self._known
+            is_wanted = not why_unsavable(draft) and not self._known.name_of(draft.profile)
             self._items[at].setCheckState(0, _CHECKED if is_wanted else _UNCHECKED)
 
         self.notices, self.overall = Notices(), Notices()
@@ -86,10 +84,10 @@ class ImportPreview(Dialog):
         draft, item = self.drafts[at], self._items[at]
         if draft.missing:
             state, tone = f"Needs {', '.join(draft.missing)}", Tone.WARNING
-        elif fault := _fault(draft):
+        elif fault := why_unsavable(draft):
             state, tone = str(fault), Tone.BAD
         else:
-            state = "Already saved" if _place(draft.profile) in self._known else "Ready"
+            state = "Already saved" if self._known.name_of(draft.profile) else "Ready"
             tone = Tone.MUTED
         item.setText(0, printable(draft.profile.name))
         item.setText(1, printable(state))
@@ -114,7 +112,7 @@ class ImportPreview(Dialog):
         missing = tuple(name for name in before.missing if SOURCE_NAMES.get(name, name) != key)
         draft = SiteDraft(self.form.profile, self.form.secrets, missing, before.notes)
         self.drafts[at] = draft
-        if _fault(before) and not _fault(draft):
+        if why_unsavable(before) and not why_unsavable(draft):
             self._items[at].setCheckState(0, _CHECKED)
         self._describe(at)
         self.notices.show_notes(draft_notes(draft))
@@ -126,7 +124,7 @@ class ImportPreview(Dialog):
 
     def _save(self) -> None:
         for at in self._chosen():
-            if fault := _fault(self.drafts[at]):
+            if fault := why_unsavable(self.drafts[at]):
                 self.list.setCurrentItem(self._items[at])
                 self.form.mark([fault.field])
                 self._show_error(fault)
@@ -147,15 +145,3 @@ class ImportPreview(Dialog):
     def _show_error(self, error: Exception) -> None:
         self.setEnabled(True)
         self.notices.show_error(error)
-
-
-def _fault(draft: SiteDraft) -> InvalidField | None:
-    try:
-        validated(draft.profile)
-    except InvalidField as error:
-        return error
-    return None
-
-
-def _place(profile: Profile) -> tuple[str, str, str]:
-    return address(profile), profile.database, profile.prefix

@@ -13,7 +13,8 @@ from PySide6.QtWidgets import QMenu
 from cronloupe_core.base.profile import Profile, Tls
 from cronloupe_core.base.text import count
 from cronloupe_core.base.trust import InsecureConnection, UnknownHostKey
-from cronloupe_core.fleet.importing.draft import Import, SiteDraft
+from cronloupe_core.fleet.importing.draft import Import, SiteDraft, has_guessed_name
+from cronloupe_core.fleet.importing.saving import Saved
 from cronloupe_core.store.profiles import DamagedProfiles, ProfileStore, export_profiles
 from cronloupe_gui.kit.dialogs import Question, show_error
 from cronloupe_gui.kit.files import choose_file, save_text
@@ -25,7 +26,6 @@ from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.window import MainWindow
 from cronloupe_gui.sites.completing import Completer
-from cronloupe_gui.sites.drafts import has_guessed_name
 from cronloupe_gui.sites.drops import accept_drops
 from cronloupe_gui.sites.fields import COLOURS, ENVIRONMENTS
 from cronloupe_gui.sites.import_dialog import ImportDialog
@@ -34,7 +34,6 @@ from cronloupe_gui.sites.passwords import PasswordNeeded, Passwords
 from cronloupe_gui.sites.profile_dialog import ProfileDialog
 from cronloupe_gui.sites.questions import ask_about_encryption, ask_about_host_key
 from cronloupe_gui.sites.quick_open import QuickOpen
-from cronloupe_gui.sites.saving import Saved
 
 T = TypeVar("T")
 

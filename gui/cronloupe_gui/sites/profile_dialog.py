@@ -15,6 +15,7 @@ from cronloupe_core.base.profile import Profile, Secret, Secrets, Tls
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.trust import InsecureConnection, UnknownHostKey
 from cronloupe_core.fleet.importing.draft import SiteDraft
+from cronloupe_core.fleet.importing.saving import Saved, save_one
 from cronloupe_core.store.secrets import SiteSecrets
 from cronloupe_core.store.validation import InvalidField, validated
 from cronloupe_gui.kit.dialogs import Dialog, Role
@@ -31,7 +32,6 @@ from cronloupe_gui.sites.questions import (
     ask_about_host_key,
     wait_for_password,
 )
-from cronloupe_gui.sites.saving import Saved, save_one
 from cronloupe_gui.sites.steps import Steps
 
 if TYPE_CHECKING:

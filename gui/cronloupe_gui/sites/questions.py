@@ -4,12 +4,13 @@ from collections.abc import Callable
 from concurrent.futures import Future
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 from shiboken6 import isValid
 
 from cronloupe_core.base.profile import Profile, Secret, Tls, address
-from cronloupe_core.base.text import printable
+from cronloupe_core.base.text import count, printable
 from cronloupe_core.base.trust import InsecureConnection, UnknownHostKey
+from cronloupe_core.fleet.importing.draft import Import, commands_text
 from cronloupe_core.store.secrets import LABELS
 from cronloupe_gui.kit.dialogs import Dialog, Question, Role, show_error
 from cronloupe_gui.kit.jobs import JobQueue, ask_ui
@@ -110,6 +111,33 @@ def ask_about_encryption(
         _add_facts(question, "\n".join([*(printable(fact)[:70] for fact in facts), digest]))
         add_choice("Trust This Certificate", error.trusting(profile))
     add_choice("Go Without Encryption", error.unencrypted(profile))
+    question.open()
+
+
+def ask_about_commands(parent: QWidget, found: Import, go_on: Callable[[Import], object]) -> None:
+    sites = count(len(found.withheld), "site")
+    text = (
+        f"The list says what to run for {sites}. Cronloupe would run it with your rights whenever "
+        "it opens the site. Allow it only if you trust whoever made the list."
+    )
+    offer = Offer("Allow", lambda: go_on(found.with_consent()))
+    question = Question(parent, "Allow commands from this list?", text, offer=offer)
+    commands = QPlainTextEdit(commands_text(found.withheld))
+    commands.setAccessibleName("Commands")
+    commands.setReadOnly(True)
+    commands.setTabChangesFocus(True)
+    commands.setFont(code_font())
+    question.content.addWidget(commands)
+    question.setMinimumWidth(640)
+    if found.drafts:
+
+        def leave_out() -> None:
+            question.reject()
+            go_on(found.without_consent())
+
+        choice = button(f"Leave Out {sites.title()}", leave_out)
+        choice.setAutoDefault(False)
+        question.add_button(choice, Role.ActionRole)
     question.open()
 
 

@@ -51,7 +51,7 @@ def test_every_field_survives_in_a_private_file():
 def test_an_export_imports_as_new_sites_without_secrets():
     save_secrets(FULL, {Secret.DATABASE: "hunter2"})
     text = export_profiles([FULL])
-    (draft,) = import_text(text).drafts
+    (draft,) = import_text(text).with_consent().drafts
     assert "hunter2" not in text
     assert draft.profile.id != FULL.id
     assert (replace(draft.profile, id=FULL.id), draft.missing) == (FULL, ("password",))

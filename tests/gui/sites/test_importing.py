@@ -1,11 +1,16 @@
 import shutil
+from types import SimpleNamespace
 
+import pytest
 from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
+from cronloupe_core.base.profile import Profile, Ssh
 from cronloupe_core.fleet.demo import demo_profiles
+from cronloupe_core.fleet.importing.sources import import_text
 from cronloupe_core.store.profiles import ProfileStore
+from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.sites.import_dialog import ImportDialog
 from cronloupe_gui.sites.import_preview import ImportPreview
 from cronloupe_gui.sites.profile_dialog import ProfileDialog
@@ -116,3 +121,37 @@ def test_all_sites_of_an_ssh_account(app, make_wordpress, closing, monkeypatch, 
     sessions = all_answered(app, 2)
     assert {session.snapshot.url for session in sessions} == {site.url for site in sites}
     assert {session.profile.ssh.port for session in sessions} == {sshd.port}
+
+
+@pytest.mark.posix
+def test_a_command_from_a_list_runs_only_once_it_is_allowed(app, wordpress, tmp_path):
+    command = f"sh -c 'touch {tmp_path}/ran'"
+    login = f"127.0.0.1,{wordpress.mariadb.port},{wordpress.database},{wordpress.user}"
+    paste(
+        app,
+        "name,host,port,database,user,password,path,php\n"
+        f"Plain,{login},{wordpress.password}\n"
+        f"Own,{login},{wordpress.password},{wordpress.path},{command}\n",
+    )
+    question = app.dialog(Question)
+    assert command in question.findChild(QPlainTextEdit).toPlainText()
+    app.press(question, "Leave Out 1 Site")
+    preview = app.dialog(ImportPreview)
+    assert [draft.profile.name for draft in preview.drafts] == ["Plain"]
+    preview.reject()
+
+    row = f"{login},{wordpress.password},{wordpress.path},{command}"
+    dialog = paste(app, f"host,port,database,user,password,path,php\n{row}")
+    app.press(app.dialog(Question), "Cancel")
+    assert (ProfileStore().load(), (tmp_path / "ran").exists()) == ([], False)
+    app.press(dialog, "Continue")
+    app.press(app.dialog(Question), "Allow")
+    app.press(app.dialog(ProfileDialog), "Connect")
+    app.wait((tmp_path / "ran").exists)
+
+
+def test_another_ssh_port_is_another_site(app):
+    live = Profile("Live", database="a", user="web", ssh=Ssh("box", 22))
+    workspace = SimpleNamespace(saved=[SimpleNamespace(profile=live)])
+    found = import_text("database,user,password,ssh\na,web,x,box:22\na,web,x,box:2222")
+    assert states(ImportPreview(app.window, workspace, found, print)) == ["Already saved", "Ready"]

@@ -12,10 +12,17 @@ from cronloupe_core.cli.listing import Fields
 from cronloupe_core.cli.opening import connect, trusting_host
 from cronloupe_core.cli.spec import DRY_RUN, FILTERS, LIST, SITE, YES, Command, Option
 from cronloupe_core.cli.targets import Target, described_site, with_options
-from cronloupe_core.fleet.importing.draft import Import
+from cronloupe_core.fleet.importing.draft import Import, SiteDraft, commands_text
+from cronloupe_core.fleet.importing.saving import (
+    Saved,
+    SavedSites,
+    save_many,
+    save_one,
+    why_unsavable,
+)
 from cronloupe_core.model.transfer.reading import stream_text
 from cronloupe_core.store.profiles import ProfileStore, export_profiles
-from cronloupe_core.store.secrets import KeyringUnavailable, environment_secrets, save_secrets
+from cronloupe_core.store.secrets import environment_secrets
 from cronloupe_core.store.validation import validated
 
 _DEFAULTS = ("name", "address", "database", "url", "group", "environment")
@@ -49,14 +56,9 @@ def _labelled(profile: Profile, context: Context) -> Profile:
     )
 
 
-def _keep_secrets(context: Context, profile: Profile, secrets: dict[Secret, str]) -> None:
-    try:
-        save_secrets(profile, secrets)
-    except KeyringUnavailable as error:
-        from cronloupe_core.fleet.importing.folder import configured_secret
-
-        if any(configured_secret(profile, secret) != value for secret, value in secrets.items()):
-            context.console.warning(f"The password of '{profile.name}' is not saved. {error}")
+def _warn_of_keyring(context: Context, saved: Saved) -> None:
+    for name in saved.without_passwords:
+        context.console.warning(f"The password of '{name}' is not saved. {saved.keyring_problem}")
 
 
 def _add(context: Context) -> None:
@@ -80,8 +82,7 @@ def _add(context: Context) -> None:
     elif Secret.DATABASE not in secrets and not profile.sqlite_file:
         typed = context.console.ask_secret(profile, Secret.DATABASE, "")
         secrets |= {} if typed is None else {Secret.DATABASE: typed}
-    profile = ProfileStore().save(profile)
-    _keep_secrets(context, profile, secrets)
+    _warn_of_keyring(context, save_one(SiteDraft(profile, secrets)))
     context.console.success(f"Saved the site '{profile.name}'.")
 
 
@@ -120,7 +121,7 @@ def _remove(context: Context) -> None:
 
 def _test(context: Context) -> None:
     if context.line.words:
-        for name in ("path", "url", "ssh"):  # wp-cli.yml may have given these.
+        for name in ("path", "url", "ssh", "proxyjump", "key"):  # wp-cli.yml may have given these.
             context.line.options.pop(name, None)
         context.line.options["site"] = context.line.words[0]
     failed = [target.profile.name for target in context.targets if not _passes(context, target)]
@@ -146,7 +147,7 @@ def _passes(context: Context, target: Target) -> bool:
 
 
 def _found(context: Context) -> Import:
-    from cronloupe_core.fleet.importing.sources import import_path, import_text
+    from cronloupe_core.fleet.importing.sources import MAX_SIZE, import_path, import_text
 
     if server := context.line.value("ssh"):
         from cronloupe_core.base.profile import parse_ssh
@@ -157,52 +158,58 @@ def _found(context: Context) -> Import:
     if not context.line.words:
         raise InvalidInput("Name a file to import, '-' for standard input, or a server with --ssh.")
     name = context.line.words[0]
-    return import_text(stream_text(sys.stdin.buffer)) if name == "-" else import_path(name)
+    return (
+        import_text(stream_text(sys.stdin.buffer, MAX_SIZE)) if name == "-" else import_path(name)
+    )
+
+
+def _after_asking(context: Context, found: Import, saved: SavedSites) -> Import:
+    console = context.console
+    if new := [draft for draft in found.withheld if not saved.name_of(draft.profile)]:
+        text = f"Cronloupe would run this whenever it opens the site:\n{commands_text(new)}\n"
+        if context.dry_run or context.line.flag("yes"):
+            console.log(text)
+        elif not console.can_ask:
+            console.write(f"{text}To allow that, import the file again with --yes.\n")
+            return found.without_consent()
+        elif not console.confirm(f"{text}Allow that?"):
+            return found.without_consent()
+    return found.with_consent()
 
 
 def _import(context: Context) -> None:
-    store, console = ProfileStore(), context.console
-
-    def identity(profile: Profile) -> tuple[str, ...]:
-        return address(profile), profile.database, profile.prefix, profile.user
-
-    saved = {identity(profile): profile.name for profile in store.load()}
-    found = _found(context)
+    console, saved = context.console, SavedSites(ProfileStore().load())
+    found = _after_asking(context, _found(context), saved)
     for note in found.notes:
         console.warning(note)
     for problem in found.problems:
         console.alert(problem)
-    drafts, incomplete = [], len(found.problems)
+    drafts, left_out = [], len(found.problems)
     for draft in found.drafts:
-        console.label = draft.profile.name
+        draft = replace(draft, profile=_labelled(draft.profile, context))
+        profile, lacking = draft.profile, ", ".join(draft.missing)
+        console.label = profile.name
         for note in draft.notes:
             console.warning(note)
-        try:
-            profile = validated(_labelled(draft.profile, context))
-        except InvalidInput as error:
-            console.alert(
-                f"Skipped: it lacks {', '.join(draft.missing)}." if draft.missing else str(error)
-            )
-            incomplete += 1
-            continue
-        if identity(profile) in saved:
-            console.log(f"Already saved as '{saved[identity(profile)]}'.")
-            continue
-        lacking = f", without {', '.join(draft.missing)}" if draft.missing else ""
-        console.log(f"{profile.database} at {address(profile)}{lacking}".strip())
-        drafts.append(replace(draft, profile=profile))
+        if fault := why_unsavable(draft):
+            console.alert(f"Skipped: it lacks {lacking}." if lacking else str(fault))
+            left_out += 1
+        elif name := saved.name_of(profile):
+            console.log(f"Already saved as '{name}'.")
+        else:
+            place = f"{profile.database} at {address(profile)}".strip()
+            console.log(f"{place}, without {lacking}" if lacking else place)
+            drafts.append(draft)
     console.label = ""
-    if incomplete and not drafts:
+    if left_out and not drafts:
         raise InvalidInput("No site was imported.")
     if context.dry_run:
         context.show_dry_run(f"Save {count(len(drafts), 'site')}")
         return
-    profiles = store.save_all(draft.profile for draft in drafts)
-    for profile, draft in zip(profiles, drafts, strict=True):
-        _keep_secrets(context, profile, dict(draft.secrets))
-    imported = f"Imported {count(len(profiles), 'site')}"
-    if incomplete:
-        raise InvalidInput(f"{imported}, and left out {incomplete:,}.")
+    _warn_of_keyring(context, save_many(drafts))
+    imported = f"Imported {count(len(drafts), 'site')}"
+    if left_out:
+        raise InvalidInput(f"{imported}, and left out {left_out:,}.")
     console.success(f"{imported}.")
 
 
@@ -260,9 +267,15 @@ COMMANDS = (
         "Save the sites that a file describes, or those found on a server.",
         _import,
         "[FILE]",
-        options=(Option("ssh", "Look for sites on this server.", "TARGET"), *_LABELS, DRY_RUN),
+        options=(
+            Option("ssh", "Look for sites on this server.", "TARGET"),
+            *_LABELS,
+            DRY_RUN,
+            Option("yes", "Allow the PHP commands that the file names."),
+        ),
         details="FILE is a wp-config.php, a WordPress folder, a .env file, a CSV list or an "
-        "export; '-' is standard input. Sites that are saved already are passed over.",
+        "export; '-' is standard input. Sites that are saved already are passed over. A site for "
+        "which the file names a PHP command is saved only if you allow that command.",
         examples=("site import sites.csv --dry-run", "site import --ssh=deploy@example.org"),
     ),
     Command(

@@ -1,8 +1,8 @@
 """A site as far as a source describes it."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.profile import Environment, Profile, Secret, TlsMode
@@ -22,6 +22,38 @@ class Import:
     drafts: tuple[SiteDraft, ...]
     problems: tuple[str, ...] = ()  # One sentence for each row or folder that gave no draft.
     notes: tuple[str, ...] = ()
+    # Sites for which the source names a command. Only `with_consent` makes them drafts.
+    withheld: tuple[SiteDraft, ...] = ()
+
+    def with_consent(self) -> "Import":
+        """Once the user has seen `commands_text` and agreed."""
+        return replace(self, drafts=self.drafts + self.withheld, withheld=())
+
+    def without_consent(self) -> "Import":
+        left_out = (f"{d.profile.name}: Its command was not allowed." for d in self.withheld)
+        return replace(self, problems=(*self.problems, *left_out), withheld=())
+
+
+def command_of(profile: Profile) -> str:
+    """What opening the site would run, unless that is plain `php` in a folder of the machine."""
+    # A relative path or a network share can lead to code that came with the file.
+    if not profile.ssh and not re.match(r"$|~|/(?![/\\])|[A-Za-z]:[/\\]", profile.path):
+        return f"{profile.php_command} (which runs the code in {profile.path})"
+    return "" if profile.php_command == "php" else profile.php_command
+
+
+def commands_text(drafts: Iterable[SiteDraft]) -> str:
+    """Each command in full, and where it would run."""
+    places: dict[str, list[str]] = {}
+    for profile in (draft.profile for draft in drafts):
+        where = profile.ssh.host if profile.ssh else "this computer"
+        places.setdefault(command_of(profile), []).append(f"{where} ({profile.name[:60]})")
+    # A long run of spaces would push the rest of a command out of sight.
+    return "\n".join(
+        f"{printable(' '.join(command.split()))}\n    on {printable(', '.join(sites[:3]))}"
+        + (f" and {len(sites) - 3:,} more" if len(sites) > 3 else "")
+        for command, sites in places.items()
+    )
 
 
 YES = ("yes", "y", "true", "1", "x", "on", "ja", "oui", "wahr", "vrai")
@@ -64,3 +96,9 @@ def site_name(url: str, *fallbacks: str) -> str:
     """The site's address without its scheme, or else the first fallback that says anything."""
     address = re.sub(r"^(\w+://)?([^/]*@)?", "", url).removeprefix("www.").rstrip("/")
     return printable(next(filter(None, (address, *fallbacks)), ""))
+
+
+def has_guessed_name(profile: Profile) -> bool:
+    """Named after its database or a folder, for want of a domain. The site's title is better."""
+    folders = profile.path.replace("\\", "/").split("/")
+    return "." not in profile.name and profile.name in (profile.database, *folders)

@@ -1,14 +1,19 @@
 """The WordPress sites in a database, with what a profile needs to know of each."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from cronloupe_core.access.install import find_install, find_prefixes, list_blogs
 from cronloupe_core.access.option_store import OptionStore
 from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.base.text import printable
+from cronloupe_core.fleet.importing.draft import has_guessed_name
 from cronloupe_core.model.blogs import main_blog
 from cronloupe_core.model.settings import Settings
+from cronloupe_core.store.profiles import ProfileStore
 
 MAX_INSTALLS = 100
 
@@ -37,6 +42,23 @@ def find_installs(access: SiteAccess) -> list[FoundInstall]:
     prefixes = [prefix] if prefix else find_prefixes(access.database.tables)
     # With none at all, the empty prefix brings the error that says so.
     return [_describe(access, prefix) for prefix in prefixes[:MAX_INSTALLS] or [""]]
+
+
+def complete_saved(found: Mapping[Profile, FoundInstall]) -> dict[Profile, Profile]:
+    """Store what imported sites have told of themselves. Returns each old profile's new one."""
+    store, completed = ProfileStore(), {}
+    # A profile that was edited meanwhile may name another site.
+    for profile in filter(found.__contains__, store.load()):
+        filled = found[profile].fill_in(
+            replace(profile, name="") if has_guessed_name(profile) else profile
+        )
+        new = {key: getattr(filled, key) for key in ("prefix", "url", "charset", "name")}
+        # A title that another site has already would not tell the two apart.
+        for changes in (new, new | {"name": profile.name}):
+            with suppress(InvalidInput):
+                completed[profile] = store.update(profile.id, **changes)
+                break
+    return completed
 
 
 def _describe(access: SiteAccess, prefix: str) -> FoundInstall:

@@ -1,12 +1,10 @@
 """Lists of sites: a spreadsheet saved as CSV, or JSON such as our own export."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.profile import Profile, Secret, Ssh, TlsMode
@@ -16,18 +14,20 @@ from cronloupe_core.fleet.importing.draft import (
     YES,
     Import,
     SiteDraft,
+    command_of,
     environment,
     is_yes,
     site_name,
     tls_mode,
 )
 from cronloupe_core.fleet.importing.url import SCHEME, draft_from_url
+from cronloupe_core.model.transfer.csv_rows import possible_headers, rows_below
 from cronloupe_core.php.config import parse_db_host
 from cronloupe_core.store.profiles import VERSION
 from cronloupe_core.store.validation import missing_fields, validated
 
 MAX_SITES = 20_000
-HEADER_WITHIN = 30  # Lines.
+MAX_JSON_VALUES = 1_000_000
 
 _HEADINGS = {
     "name": "site sitename title label",
@@ -79,46 +79,34 @@ _PLAIN = (
     *("http_user", "path", "php_command", "object_cache", "group", "colour"),
 )
 
+_T = TypeVar("_T")
 _Row = list[tuple[str, str]]
 
 
 def from_csv(text: str) -> Import | None:
     """None when no line looks like a row of headings."""
-    lines = list(io.StringIO(text, newline=""))
-    known, start, separator = max(
-        (
-            (len(_known(_cells(line, separator))), -number, separator)
-            for number, line in enumerate(lines[:HEADER_WITHIN])
-            for separator in ",;\t|"
-        ),
-        default=(0, 0, ""),
-    )
-    start = -start
-    if not known or (known == 1 and _known(_cells(lines[start], separator)) != {"database_url"}):
+    header = max(possible_headers(text), key=lambda h: len(_known(h.headings)), default=None)
+    known = _known(header.headings) if header else set()
+    if not header or (len(known) < 2 and known != {"database_url"}):
         return None
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        headings = next(reader)
-        rows = [(f"Line {start + reader.line_num}", cells) for cells in reader]
-    except csv.Error as error:
-        raise InvalidInput(
-            f"Line {start + reader.line_num} of the list cannot be read ({error}). Check the "
-            "quotes on it and above it."
-        ) from None
-    sound, problems = [], []
-    for place, cells in rows:
+    headings, sound, problems = header.headings, [], []
+    for number, cells in _limited(rows_below(text, header)):
         if any(cell.strip() for cell in cells[len(headings) :]):
             problems.append(
-                f"{place}: It has more cells than there are headings. Put quotes around a value "
-                "that contains the separator."
+                f"Line {number}: It has more cells than there are headings. Put quotes around a "
+                "value that contains the separator."
             )
-        elif any(cell.strip() for cell in cells) and cells != headings:
-            sound.append((place, list(zip(headings, cells, strict=False))))
+        elif cells != headings:
+            row = [pair for pair in zip(headings, cells, strict=False) if pair[1]]
+            sound.append((f"Line {number}", row))
     return _collect(sound, problems)
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line[:5000].strip("\r\n")], delimiter=separator), [])
+def _limited(rows: Iterable[_T]) -> Iterator[_T]:
+    for number, row in enumerate(rows):
+        if number == MAX_SITES:
+            raise InvalidInput(f"The list has more than {MAX_SITES:,} sites. Split it.")
+        yield row
 
 
 def _known(headings: Iterable[str]) -> set[str]:
@@ -126,11 +114,12 @@ def _known(headings: Iterable[str]) -> set[str]:
 
 
 def from_json(text: str) -> Import:
+    if sum(map(text.count, ",[{")) > MAX_JSON_VALUES:
+        raise InvalidInput(f"The JSON has more than {MAX_JSON_VALUES:,} values. Split it.")
     try:
         document = json.loads(text, parse_int=str, parse_float=str)
-        return _collect(
-            [(f"Site {number}", _flat(site)) for number, site in enumerate(_sites(document), 1)], []
-        )
+        sites = enumerate(_limited(_sites(document)), 1)
+        return _collect([(f"Site {number}", _flat(site)) for number, site in sites], [])
     except json.JSONDecodeError as error:
         raise InvalidInput(
             f"The JSON cannot be read at line {error.lineno}, column {error.colno}: {error.msg}."
@@ -156,19 +145,22 @@ def _sites(document: Any) -> list[Any]:
 
 def _flat(value: Any, heading: str = "") -> _Row:
     if isinstance(value, dict):
-        return [pair for name, item in value.items() for pair in _flat(item, f"{heading} {name}")]
+        return [
+            pair for name, item in value.items() for pair in _flat(item, f"{heading[:80]} {name}")
+        ]
     return [] if value is None else [(heading.strip() or "database_url", str(value))]
 
 
 def from_urls(text: str) -> Import:
-    lines = enumerate(map(str.strip, text.splitlines()), 1)
-    rows = [(f"Line {n}", [("dsn", line)]) for n, line in lines if line and line[0] != "#"]
+    rows, number, counted_to = [], 1, 0
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    for line in _limited(re.finditer(r"(?m)^[ \t]*+([^#\s].*)", text)):
+        number, counted_to = number + text.count("\n", counted_to, line.start()), line.start()
+        rows.append((f"Line {number}", [("dsn", line[1].strip())]))
     return _collect(rows, [])
 
 
 def _collect(rows: list[tuple[str, _Row]], problems: list[str]) -> Import:
-    if len(rows) > MAX_SITES:
-        raise InvalidInput(f"The list has more than {MAX_SITES:,} sites. Split it.")
     drafts = []
     for place, row in rows:
         try:
@@ -179,7 +171,12 @@ def _collect(rows: list[tuple[str, _Row]], problems: list[str]) -> Import:
         raise InvalidInput(" ".join(problems[:3]) or "The list has no sites in it.")
     unused = {h.strip(): None for _, row in rows for h, v in row if v.strip() and not _known([h])}
     names = ", ".join(printable(heading[:40]) for heading in list(unused)[:10] if heading)
-    return Import(tuple(drafts), tuple(problems), (f"Not used: {names}.",) if names else ())
+    return Import(
+        tuple(draft for draft in drafts if not command_of(draft.profile)),
+        tuple(problems),
+        (f"Not used: {names}.",) if names else (),
+        withheld=tuple(draft for draft in drafts if command_of(draft.profile)),
+    )
 
 
 def _by_column(row: _Row) -> dict[str, str]:
@@ -212,11 +209,7 @@ def _draft(cells: Mapping[str, str]) -> SiteDraft:
     missing = missing_fields(profile)
     if Secret.DATABASE not in secrets and not profile.sqlite_file:
         missing.append("password")
-    notes = []
-    if profile.php_command != "php":
-        where = profile.ssh.host if profile.ssh else "this computer"
-        notes.append(f"Cronloupe will run this command on {where}: {profile.php_command}")
-    return SiteDraft(profile, secrets, tuple(missing), tuple(notes))
+    return SiteDraft(profile, secrets, tuple(missing))
 
 
 def _converted(cells: Mapping[str, str], base: Profile) -> Iterator[tuple[str, Any]]:

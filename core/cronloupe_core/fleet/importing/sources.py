@@ -1,12 +1,14 @@
 """Whatever the user picked, dropped or pasted, recognised by its content."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from cronloupe_core.access.shell import MAX_FILE, LocalShell
 from cronloupe_core.access.site_machine import SiteMachine
-from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.errors import CronloupeError, InvalidInput
 from cronloupe_core.base.profile import Profile
+from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import byte_size, file_content, printable, to_bytes, to_text
 from cronloupe_core.fleet.importing import folder, from_config, site_list
 from cronloupe_core.fleet.importing.draft import Import, SiteDraft
@@ -18,9 +20,27 @@ MAX_SIZE = 10_000_000
 
 _PHP = re.compile(r"\A\s*<\?|<\?php\b|\bdefine\s*\(\s*\W{1,3}DB_|\bconst\s+DB_", re.IGNORECASE)
 _JSON = re.compile(r"\s*(?:\{|\[(?![A-Za-z]))")
+_URL_LINE = re.compile(rf"(?:^|[\r\n])[ \t]*+{SCHEME.pattern}", re.IGNORECASE)
 _FENCE = re.compile(r"^```.*", re.M)
 _COMMENT_LINE = re.compile(r"^[ \t]*(?://|#).*", re.M)
 _DOTENV = re.compile(r"^[ \t]*(?:export )?(?:(?:WORDPRESS_)?DB_\w+|DATABASE_URL)[ \t]*=", re.M)
+
+
+def import_paths(paths: Sequence[str], progress: Progress) -> Import:
+    """A path that cannot be read becomes a problem, and the others go on."""
+    found = []
+    for path in paths:
+        progress.check()
+        try:
+            found.append(import_path(path))
+        except CronloupeError as error:
+            found.append(Import((), (f"{path}: {error}" if len(paths) > 1 else str(error),)))
+    return Import(
+        tuple(draft for each in found for draft in each.drafts),
+        tuple(problem for each in found for problem in each.problems),
+        tuple(note for each in found for note in each.notes),
+        tuple(draft for each in found for draft in each.withheld),
+    )
 
 
 def import_path(path: str | Path) -> Import:
@@ -62,7 +82,7 @@ def import_text(text: str, fallback_name: str = "") -> Import:
         return Import((draft_from_url(text),))
     if listed := site_list.from_csv(text):
         return listed
-    if any(SCHEME.match(line.strip()) for line in text.splitlines()[: site_list.HEADER_WITHIN]):
+    if _URL_LINE.search(text):
         return site_list.from_urls(text)
     raise InvalidInput(
         "No site was recognised in this. Give a wp-config.php, a .env file, a database URL, a "

@@ -1,8 +1,6 @@
 """Events from a file: our own exports, WP Crontrol's CSV, and what `wp cron event list` prints."""
 
 import base64
-import csv
-import io
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -18,13 +16,15 @@ from cronloupe_core.model.cron.edits import checked_hook
 from cronloupe_core.model.cron.event import NO_ARGS, new_event, signature
 from cronloupe_core.model.crontrol.signed import PHP_HOOK
 from cronloupe_core.model.transfer.cells import unguarded
+from cronloupe_core.model.transfer.csv_rows import Header, possible_headers, rows_below
 from cronloupe_core.model.transfer.export import VERSION
 from cronloupe_core.model.transfer.plan import Incoming
 from cronloupe_core.php.serialized import parse
 
 MAX_BYTES = 200_000_000
+MAX_EVENTS = 500_000
+MAX_JSON_VALUES = 5_000_000
 
-_HEADER_WITHIN = 50
 _SPELLINGS = {
     "hook": ("hook", "hookname"),
     "args": ("args", "arguments"),
@@ -43,18 +43,18 @@ _ONE_OFF = ("", "false", "null", "none", "nonrepeating", "once", "oneoff", "na",
 _Record = tuple[str, Mapping[str, str]]
 
 
-def file_text(path: Path) -> str:
+def file_text(path: Path, limit: int = MAX_BYTES) -> str:
     try:
         with path.expanduser().open("rb") as file:
-            return stream_text(file)
+            return stream_text(file, limit)
     except OSError as error:
         raise InvalidInput(f"Cannot read {printable(str(path))}: {error.strerror}.") from error
 
 
-def stream_text(stream: BinaryIO) -> str:
-    data = stream.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise InvalidInput(f"The file is larger than the limit of {byte_size(MAX_BYTES)}.")
+def stream_text(stream: BinaryIO, limit: int = MAX_BYTES) -> str:
+    data = stream.read(limit + 1)
+    if len(data) > limit:
+        raise InvalidInput(f"The file is larger than the limit of {byte_size(limit)}.")
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise InvalidInput("That is a workbook or an archive. Save it as CSV, or unpack it.")
     return file_content(data)
@@ -63,8 +63,10 @@ def stream_text(stream: BinaryIO) -> str:
 def read_events(text: str, now: float, zone: tzinfo) -> list[Incoming]:
     """One row that cannot be read refuses the file. `zone` is for a `next_run` that names none."""
     is_json = re.match(r'\s*(\{\s*"|\[\s*[{\]])', text)
-    incoming = []
+    incoming: list[Incoming] = []
     for place, cells in _json_records(text) if is_json else _csv_records(text):
+        if len(incoming) == MAX_EVENTS:
+            raise InvalidInput(f"The file has more than {MAX_EVENTS:,} events. Split it.")
         try:
             incoming.append(_incoming(cells, now, zone))
         except InvalidInput as error:
@@ -73,6 +75,8 @@ def read_events(text: str, now: float, zone: tzinfo) -> list[Incoming]:
 
 
 def _json_records(text: str) -> Iterator[_Record]:
+    if sum(map(text.count, ",[{")) > MAX_JSON_VALUES:
+        raise InvalidInput(f"The JSON has more than {MAX_JSON_VALUES:,} values. Split it.")
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -93,21 +97,18 @@ def _json_records(text: str) -> Iterator[_Record]:
 
 
 def _csv_records(text: str) -> Iterator[_Record]:
-    lines = list(io.StringIO(text, newline=""))
-    start, separator, fields = _header(lines)
-    csv.field_size_limit(MAX_BYTES)
-    try:
-        rows = _rows(lines, start, separator)
-    except InvalidInput:
+    header = _header(text)
+    fields = _fields(header.headings)
+    if '\\"' in text and not _is_well_quoted(text, header):
         # PHP's fputcsv, and so WP Crontrol, leaves a quote undoubled after a backslash.
-        rows = _rows([line.replace('\\"', '\\""') for line in lines], start, separator)
-    for number, cells in rows:
+        text = text[: header.start] + text[header.start :].replace('\\"', '\\""')
+    for number, cells in rows_below(text, header):
         if any(cell.strip() for cell in cells[len(fields) :]):
             raise InvalidInput(
                 f"Line {number} has more cells than there are headings. Put quotes around a value "
                 "that contains the separator."
             )
-        if any(map(str.strip, cells)) and not cells[0].startswith("#"):
+        if not cells[0].startswith("#"):
             found = {f: unguarded(cell) for f, cell in zip(fields, cells, strict=False) if f}
             if _FIELDS.get(squeezed(found.get("hook", ""))) != "hook" or _fields(cells) != fields:
                 yield f"Line {number}", found
@@ -117,31 +118,26 @@ def _fields(headings: list[str]) -> list[str | None]:
     return [_FIELDS.get(squeezed(heading)) for heading in headings]
 
 
-def _header(lines: list[str]) -> tuple[int, str, list[str | None]]:
-    for number, line in enumerate(lines[:_HEADER_WITHIN], 1):
-        for separator in ",;\t|":
-            fields = _fields(next(csv.reader([line[:5000].strip("\r\n")], delimiter=separator), []))
-            if "hook" in fields and {"time", "gmt", "local"} & set(fields):
-                if twice := {field for field in fields if field and fields.count(field) > 1}:
-                    raise InvalidInput(
-                        f"Two columns give the {_SPELLINGS[min(twice)][0]}. Remove one."
-                    )
-                return number, separator, fields
+def _header(text: str) -> Header:
+    for header in possible_headers(text):
+        fields = _fields(header.headings)
+        if "hook" in fields and {"time", "gmt", "local"} & set(fields):
+            if twice := {field for field in fields if field and fields.count(field) > 1}:
+                raise InvalidInput(f"Two columns give the {_SPELLINGS[min(twice)][0]}. Remove one.")
+            return header
     raise InvalidInput(
         "No events were recognised. Give an export, or a CSV file whose headings include hook and "
         "one of next_run_gmt, next_run and time."
     )
 
 
-def _rows(lines: list[str], start: int, separator: str) -> list[tuple[int, list[str]]]:
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
+def _is_well_quoted(text: str, header: Header) -> bool:
     try:
-        return [(start + reader.line_num, cells) for cells in reader]
-    except csv.Error as error:
-        raise InvalidInput(
-            f"Line {start + reader.line_num} cannot be read ({error}). Check the quotes on it and "
-            "above it."
-        ) from None
+        for _ in rows_below(text, header):
+            pass
+    except InvalidInput:
+        return False
+    return True
 
 
 def _incoming(cells: Mapping[str, str], now: float, zone: tzinfo) -> Incoming:
