@@ -13,6 +13,7 @@ import pytest
 
 from cronloupe_core.access.link import Link
 from cronloupe_core.access.ssh import transport
+from cronloupe_core.base.debug_log import debugging_to_stderr
 from cronloupe_core.base.errors import AccessDenied, InvalidInput, Unreachable
 from cronloupe_core.base.profile import FixedSecrets, Profile, Secret, Ssh
 from cronloupe_core.base.trust import ChangedHostKey, UnknownHostKey
@@ -326,3 +327,15 @@ def test_input_that_comes_after_a_command_s_end_spares_the_connection(sshd, link
     wait_until(sent.is_set)
     assert shell.run(["true"]).status == 0
     assert sshd.logins == 1
+
+
+def test_the_debug_log_tells_the_steps_and_no_password(closing, link, sshd, dot_ssh, capsys):
+    server = closing(PasswordServer("private-word")).trust(dot_ssh)
+    by_password = link(Ssh(server.host, server.port, "u"), {Secret.SSH_PASSWORD: "private-word"})
+    with debugging_to_stderr():
+        by_password.open_socket("127.0.0.1", server.port).close()
+        link(sshd.ssh()).shell.run(["echo", "private-argument"])
+    log = capsys.readouterr().err
+    for step in ("host key", "SSH password", "SSH key", "SSH tunnel", "echo over SSH: status 0"):
+        assert step in log
+    assert "private" not in log

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import signal
 from pathlib import Path
@@ -6,6 +7,7 @@ import pytest
 
 from cronloupe_core.store.profiles import ProfileStore
 from tests.lab import wait_until
+from tests.lab.proxy import Proxy
 from tests.lab.runners import request_cron
 from tests.lab.webhook import WebhookServer
 
@@ -140,6 +142,21 @@ def test_watch_posts_once_for_each_change(make_wordpress, spawn, closing, monkey
     assert watcher.wait(60) == 0
     assert webhook.statuses == ["unhealthy", "recovered"]
     assert watcher.stdout.read().count("warning missed-events") == 1
+
+
+def test_watch_posts_an_outage_with_a_damaged_history(
+    wordpress, spawn, closing, monkeypatch, cronloupe_home
+):
+    (cronloupe_home / "history.sqlite").write_bytes(b"Not a database. " * 100)
+    webhook, proxy = closing(WebhookServer()), Proxy(wordpress.mariadb.port)
+    monkeypatch.setenv("CRONLOUPE_WEBHOOK_URL", webhook.url)
+    monkeypatch.setenv("CRONLOUPE_DB_PASSWORD", wordpress.password)
+    with contextlib.closing(proxy):
+        url = wordpress.db_url.replace(f":{wordpress.mariadb.port}/", f":{proxy.port}/")
+        watcher = spawn("check", "--watch", "--webhook", "--interval=0.1", f"--db={url}")
+        assert watcher.stdout.readline()
+    wait_until(lambda: webhook.posts)
+    assert webhook.posts[0]["findings"][0]["id"] == "unreachable"
 
 
 def test_watch_does_not_repeat_a_refused_login(make_wordpress, spawn, monkeypatch):

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from cronloupe_core.store.profiles import ProfileStore
 from tests.core.operations.queue.tables import Queue
 
 SECRETS = ("Key4Zq7Lm2", "Url4Xw5Rt4", "Own4Bn6Vc3")
@@ -87,6 +88,18 @@ def test_the_debug_log_tells_the_steps_and_no_values(wp, wordpress, leaky, flag)
     for step in ("Database login as", "Bridge run: ended", "Command php: status 0"):
         assert step in log
     assert not leaked(log, secrets=(*SECRETS, wordpress.password, "PlainArgument"))
+
+
+def test_the_debug_log_names_a_request_without_its_login_or_query(wordpress, cli, monkeypatch):
+    server = wordpress.serve(fpm=True, basic_auth=("ann", SECRETS[0]))
+    wordpress.schedule("probe_ok")
+    ProfileStore().save(wordpress.profile(http_user="ann", is_wordpress_user=True))
+    monkeypatch.setenv("CRONLOUPE_DB_PASSWORD", wordpress.password)
+    monkeypatch.setenv("CRONLOUPE_HTTP_PASSWORD", SECRETS[0])
+    run = cli("event run probe_ok --site=Lab --debug")
+    assert "Executed" in run.ok
+    assert f"HTTP GET {server.url}/wp-cron.php: done" in run.err
+    assert not leaked(run, secrets=(SECRETS[0], "doing_wp_cron"))
 
 
 def test_nothing_is_logged_unasked(wp, caplog):

@@ -158,6 +158,18 @@ def test_a_failed_job_is_a_finding_with_its_log_in_the_history(live, site):
     assert jobs(live, "broken")[0][-1] == "waiting"
 
 
+def test_a_log_line_is_stored_without_its_secrets(live, wp, cronloupe_home):
+    add_job(live, "broken", time.time() - 60, [{"token": "Own4Bn6Vc3"}], status="failed")
+    live.sql(
+        "INSERT INTO wp_cavalcade_logs (job, status, timestamp, content)"
+        " SELECT id, 'failed', UTC_TIMESTAMP, %s FROM wp_cavalcade_jobs WHERE hook = 'broken'",
+        ["Sent Own4Bn6Vc3 to https://a.test/?api_key=Key4Zq7Lm2"],
+    )
+    wp("check")
+    stored = (cronloupe_home / "history.sqlite").read_bytes()
+    assert b"Sent **** to https://a.test/?api_key=****" in stored
+
+
 def test_the_unused_row_is_not_repaired(live, site):
     with pytest.raises(Refused, match="not in use"):
         site.repair()

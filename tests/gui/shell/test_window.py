@@ -5,8 +5,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QApplication, QLabel
 
+from cronloupe_core.base.debug_log import log
 from cronloupe_core.base.errors import Refused
-from cronloupe_gui.crash import CrashReporter, crash_report
+from cronloupe_gui.crash import CrashReporter, crash_report, start_log
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.theme import DARK, LIGHT, Appearance, theme
 from cronloupe_gui.shell.write import Task, Write
@@ -121,3 +122,18 @@ def test_a_report_follows_causes():
     report = crash_report(error)
     assert "KeyError" in report
     assert "secret" not in report
+
+
+def test_help_switches_the_debug_log_on_and_off(app, wordpress, cronloupe_home, monkeypatch):
+    monkeypatch.setattr(log, "handlers", [])
+    start_log()
+    app.window.menus.debug.trigger()
+    assert "cronloupe.log" in app.toast
+    app.connect(wordpress)
+    app.window.menus.debug.trigger()
+    written = (cronloupe_home / "cronloupe.log").read_text("utf-8")
+    save(app, fill(app, "Add Event…", hook="probe_ok", time="+1 hour"))
+    log.handlers[0].close()
+    assert "Database login" in written
+    assert wordpress.password not in written
+    assert (cronloupe_home / "cronloupe.log").read_text("utf-8") == written
