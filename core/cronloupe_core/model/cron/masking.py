@@ -11,12 +11,14 @@ from urllib.parse import quote, quote_plus
 from cronloupe_core.base.text import to_bytes, to_text
 from cronloupe_core.model.cron.event import NO_ARGS, Event
 
+# After a quote: it is not the one that closes a serialized string.
+_INSIDE_STRING = rb"(?!;(?:[a-z][:;]|\}))"
 # What follows a telling name: in a PHP array, in PHP code, in JSON, or in a URL's query.
 _VALUE = (
     rb'(?:[_-]?key)?(?:";s:(?P<size>[4-9]|[1-9]\d{1,7}):"'
-    rb"""|['"]? ?=>? ?['"](?!;)(?P<quoted>[^'"\n]{4,})"""
-    rb'|(?:" ?: ?"|=)(?P<secret>[^&"\s]{4,}))'
-)
+    rb"""|['"]? ?=>? ?['"]%b(?P<quoted>[^'"\n]{4,})"""
+    rb'|(?:" ?: ?"%b|=)(?P<secret>[^&"\s]{4,}))'
+) % (_INSIDE_STRING, _INSIDE_STRING)
 _NAMES = (
     rb"pass(?:word|wd|phrase|(?<![a-z]pass))",
     rb"pwd",

@@ -8,7 +8,7 @@ import pytest
 from cronloupe_core.model.cron.arguments import plain_args
 from cronloupe_core.model.cron.event import new_event
 from cronloupe_core.model.cron.masking import hooks_with_secrets, masked, masked_text
-from cronloupe_core.php.values import encode
+from cronloupe_core.php.values import decode, encode
 
 VALUE = "Zq7Lm2Xw5Rt4Bn6Vc3Kd2Hs7Jf5Gy4Pa"
 SECRET = [
@@ -46,6 +46,16 @@ def test_a_secret_is_starred_and_the_rest_still_reads(argument):
 def test_other_arguments_are_left_alone(argument):
     args = encode([argument])
     assert masked(args) is args
+
+
+def test_masked_arguments_always_parse():
+    chance = random.Random(1)
+    parts = ["token", "=", "=>", " ", "'", '"', '":', ";", "abcd", "é", ":", "://", "@", "\n"]
+    for _ in range(3000):
+        first, key, value, last = (
+            "".join(chance.choices(parts, k=chance.randrange(7))) for _ in range(4)
+        )
+        assert len(decode(masked(encode([first, {key: value}, last])))) == 3
 
 
 def test_the_search_of_a_whole_row_agrees_with_masking():
