@@ -14,12 +14,12 @@ from cronloupe_core.base.errors import CronloupeError, InvalidInput, NotWordPres
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.fleet.fleet import Answer
 from cronloupe_core.model.blogs import Blog, blog_at, main_blog
-from cronloupe_core.model.locks.catalogue import load_catalogue
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.reading.network_query import SITES_PER_STATEMENT, NetworkQuery
 from cronloupe_core.reading.query import Fetched
 from cronloupe_core.site import Site
 from cronloupe_core.store.history_file import keeping_open
+from cronloupe_core.store.lock_patterns import load_catalogue
 from cronloupe_core.store.notes import SiteNotes, database_location
 
 _CHARSET_TRIES = 3

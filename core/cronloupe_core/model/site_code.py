@@ -32,6 +32,11 @@ class SiteCode:
     wordpress_version: str
     php_version: str
     scheduler: Scheduler = Scheduler.WP_CRON
+    # Seconds until Action Scheduler's cleaner frees a claimed action that waits, and fails one that
+    # runs. 0: never, or it is not loaded.
+    queue_claim_timeout: int = 0
+    queue_action_timeout: int = 0
+    queue_batches: int = 1  # How many it runs at once.
 
     def callbacks_of(self, hook: str) -> tuple[Callback, ...] | None:
         """Empty when the hook has none; None when it has some that were not asked about."""

@@ -15,7 +15,7 @@ from cronloupe_core.model.cron.lock_value import CRON_LOCK, DEFAULT_TIMEOUT, is_
 from cronloupe_core.model.cron.row import CronRow, read_row
 from cronloupe_core.model.cron.scheduler import NOTES
 from cronloupe_core.model.cron.schedules import Schedule, schedules_of
-from cronloupe_core.model.locks.catalogue import Catalogue, load_catalogue
+from cronloupe_core.model.locks.catalogue import Catalogue
 from cronloupe_core.model.locks.judge import find_locks
 from cronloupe_core.model.locks.lock import Lock
 from cronloupe_core.model.options import OptionRow
@@ -25,9 +25,10 @@ from cronloupe_core.reading.cached_locks import CachedLocks
 from cronloupe_core.reading.code import CodeReader
 from cronloupe_core.reading.event_source import EventSource
 from cronloupe_core.reading.query import Fetched, Probe, fetch
-from cronloupe_core.reading.table_locks import table_locks
+from cronloupe_core.reading.table_locks import TableLocks
 from cronloupe_core.schedulers.cavalcade.running_jobs import job_locks
 from cronloupe_core.store.journal import Journal
+from cronloupe_core.store.lock_patterns import load_catalogue
 from cronloupe_core.store.notes import database_location
 
 
@@ -50,6 +51,7 @@ class SiteReader:
         self._source = EventSource(access)
         self._source_is_current = False
         self._cached = CachedLocks(access)
+        self._in_tables = TableLocks(access)
         self._holder = HolderWatch(access.process_list)
         self._foreign_lock_time: float | None = None
 
@@ -194,7 +196,7 @@ class SiteReader:
         now, lock = self.access.database.now(), _cron_lock(rows)
         holder_gone = lock is not None and self._holder.is_gone(lock, now)
         timeout = int(self.php.code.lock_timeout) if self.php.code else DEFAULT_TIMEOUT
-        in_tables = table_locks(self.access, self.settings.zone)
+        in_tables = self._in_tables.read(catalogue, self.php.code, self.settings.zone)
         if jobs := self.source().live_jobs:
             in_tables += tuple(job_locks(jobs))
         return find_locks(rows, now, catalogue, holder_gone, timeout) + in_tables

@@ -10,31 +10,38 @@ from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.access.table_rows import find_table, read_cells
 from cronloupe_core.base.errors import AccessDenied, NotWordPress
 from cronloupe_core.base.text import to_bytes
-from cronloupe_core.model.locks.catalogue import load_catalogue
+from cronloupe_core.model.locks.catalogue import Catalogue
 from cronloupe_core.model.locks.judge import is_free, judge_value, release_effect
 from cronloupe_core.model.locks.lock import Lock
+from cronloupe_core.model.site_code import SiteCode
 from cronloupe_core.model.tables import TableChange
-from cronloupe_core.reading.queue.claims import claim_locks
+from cronloupe_core.reading.queue.claims import ClaimReader
 
 
-def table_locks(access: SiteAccess, zone: tzinfo) -> tuple[Lock, ...]:
-    """Costs no query on a site that has none of these tables."""
-    locks: list[Lock] = []
-    for read in (_wordfence_locks, claim_locks):
+class TableLocks:
+    def __init__(self, access: SiteAccess) -> None:
+        self._access = access
+        self._claims = ClaimReader(access)
+
+    def read(self, catalogue: Catalogue, code: SiteCode | None, zone: tzinfo) -> tuple[Lock, ...]:
+        """Costs no query on a site that has none of these tables."""
+        locks: list[Lock] = []
         # A table that was dropped since, or that this user may not read, must not hide the rest.
         with suppress(NotWordPress, AccessDenied):
-            locks += read(access, zone)
-    return tuple(locks)
+            locks += _wordfence_locks(self._access, catalogue)
+        with suppress(NotWordPress, AccessDenied):
+            locks += self._claims.read(code, zone)
+        return tuple(locks)
 
 
-def _wordfence_locks(access: SiteAccess, _zone: tzinfo) -> Iterator[Lock]:
+def _wordfence_locks(access: SiteAccess, catalogue: Catalogue) -> Iterator[Lock]:
     database = access.database
     name = find_table(database, f"{access.install.base_prefix}wfConfig") or find_table(
         database, f"{access.install.base_prefix}wfconfig"
     )
     if name is None:
         return
-    kinds = {k.pattern: k for k in load_catalogue().built_in if "wordfence" in k.stored}
+    kinds = {k.pattern: k for k in catalogue.built_in if "wordfence" in k.stored}
     for row in read_cells(database, name, ("name", "val"), column("name").in_(kinds)):
         kind, value = kinds.get(str(row["name"])), str(row["val"] or "")
         if kind is None or is_free(kind, to_bytes(value)):
@@ -44,7 +51,7 @@ def _wordfence_locks(access: SiteAccess, _zone: tzinfo) -> Iterator[Lock]:
             kind.pattern,
             verdict.state,
             kind.owner,
-            kind.blocks,
+            verdict.blocks or kind.blocks,
             verdict.reason,
             release_effect(kind, kind.pattern),
             verdict.taken,

@@ -6,13 +6,9 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QListWidget, QWidget
 
 from cronloupe_core.base.durations import parse_duration
 from cronloupe_core.base.errors import InvalidInput
-from cronloupe_core.model.locks.catalogue import (
-    Catalogue,
-    check_pattern,
-    load_catalogue,
-    save_patterns,
-)
+from cronloupe_core.model.locks.catalogue import Catalogue, check_pattern
 from cronloupe_core.model.locks.kind import LockKind
+from cronloupe_core.store.lock_patterns import load_catalogue, save_patterns
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.jobs import JobQueue
 from cronloupe_gui.kit.messages import Note, Notices

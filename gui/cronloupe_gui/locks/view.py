@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from cronloupe_core.base.text import count, printable
-from cronloupe_core.model.locks.catalogue import load_catalogue
 from cronloupe_core.model.locks.heartbeat import Heartbeats
 from cronloupe_core.model.locks.lock import Lock, LockState
+from cronloupe_core.store.lock_patterns import load_catalogue
 from cronloupe_core.writing.told import Told
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.inspector import Part

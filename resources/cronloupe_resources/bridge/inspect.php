@@ -30,7 +30,30 @@ function cronloupe_command(array $hooks)
         'wordpress_version' => (string) $wp_version,
         'php_version' => PHP_VERSION,
         'scheduler' => cronloupe_scheduler(),
-    ];
+    ] + cronloupe_queue_limits();
+}
+
+/** Action Scheduler's runner keeps these to itself, so its filters are asked as it asks them. */
+function cronloupe_queue_limits(): array
+{
+    if (!class_exists('ActionScheduler', false)) {
+        return [];
+    }
+    $whole = function ($value): int {
+        // Past a year, a timeout is a way of saying "never".
+        return is_numeric($value) && $value > 0 && $value <= YEAR_IN_SECONDS ? (int) $value : 0;
+    };
+    try {
+        $run = apply_filters('action_scheduler_maximum_execution_time', 30);
+        $timeout = 10 * absint(apply_filters('action_scheduler_queue_runner_time_limit', $run));
+        return [
+            'queue_claim_timeout' => $whole(apply_filters('action_scheduler_timeout_period', $timeout)),
+            'queue_action_timeout' => $whole(apply_filters('action_scheduler_failure_period', $timeout)),
+            'queue_batches' => $whole(apply_filters('action_scheduler_queue_runner_concurrent_batches', 1)),
+        ];
+    } catch (Throwable $unknown) {
+        return [];
+    }
 }
 
 /** Both replacements answer for the cron row before it is read. */

@@ -79,7 +79,7 @@ def test_the_monitor_keeps_going_and_logs(wordpress, spawn, monkeypatch, tmp_pat
     monkeypatch.setenv("CRONLOUPE_DB_PASSWORD", wordpress.password)
     log = tmp_path / "locks.log"
     process = spawn("lock", "monitor", "--interval=0.1", f"--log={log}", f"--db={wordpress.db_url}")
-    for name in ("first.lock", "second.lock"):
+    for name in ("auto_updater.lock", "term_split.lock"):
         wordpress.set_option(name, "0")
         wait_until(lambda name=name: log.exists() and f"Released {name}" in log.read_text())
         assert wordpress.option(name) is None
@@ -100,6 +100,6 @@ def test_one_round_over_all_sites_goes_past_one_that_fails(cli, wordpress, locks
 def test_the_monitor_covers_a_network(on, make_wordpress):
     network = make_wordpress(multisite=True)
     for blog in (1, 2):
-        network.set_option("a.lock", "0", blog=blog)
-    assert on(network)("lock monitor --once --network").ok.count("Released a.lock") == 2
-    assert network.option("a.lock", blog=2) is None
+        network.set_option("term_split.lock", "0", blog=blog)
+    assert on(network)("lock monitor --once --network").ok.count("Released term_split.lock") == 2
+    assert network.option("term_split.lock", blog=2) is None

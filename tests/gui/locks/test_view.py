@@ -1,6 +1,6 @@
 import time
 
-from cronloupe_core.model.locks.catalogue import load_catalogue
+from cronloupe_core.store.lock_patterns import load_catalogue
 from cronloupe_gui.locks.holds import HoldDialog
 from cronloupe_gui.locks.patterns import PatternsDialog
 from tests.core.model.locks.samples import plant, token_lock
@@ -55,9 +55,9 @@ def test_a_lock_retaken_while_the_question_is_open_stays(app, wordpress):
 
 
 def test_unknown_locks_are_left_out_of_a_bulk_release(app, wordpress):
-    plant(wordpress, {"a.lock": "0", "odd_lock": "busy"})
+    plant(wordpress, {"term_split.lock": "0", "odd_lock": "busy"})
     open_locks(app, wordpress)
-    app.select_rows("Name", "a.lock", "odd_lock")
+    app.select_rows("Name", "term_split.lock", "odd_lock")
     app.act("Release Lock…")
     assert "1 left out" in app.dialog().text
     app.answer("Release")

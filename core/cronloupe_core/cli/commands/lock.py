@@ -11,8 +11,8 @@ from cronloupe_core.cli.event_text import gmt_or_none
 from cronloupe_core.cli.line import suggestion
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import DRY_RUN, FILTERS, LIST, SITE, WRITE, Command, Option
-from cronloupe_core.model.locks.catalogue import load_catalogue
 from cronloupe_core.model.locks.lock import Lock, LockState
+from cronloupe_core.store.lock_patterns import load_catalogue
 
 if TYPE_CHECKING:
     from cronloupe_core.model.snapshot import Snapshot

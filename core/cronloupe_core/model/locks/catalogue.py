@@ -2,17 +2,20 @@
 
 import functools
 import tomllib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-import cronloupe_resources
-from cronloupe_core.base.errors import InvalidInput, StoreFailure
-from cronloupe_core.base.text import file_content, printable
-from cronloupe_core.model.locks.kind import PREFIXES, LockKind, Storage, split_name, timeout_name
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.model.locks.kind import (
+    FORMS,
+    PREFIXES,
+    LockKind,
+    Storage,
+    split_name,
+    timeout_name,
+)
 from cronloupe_core.model.locks.names import mentions_lock
-from cronloupe_core.store.home import folder
 
 VERSION = 1
 MIN_LITERAL_LENGTH = 4
@@ -29,7 +32,10 @@ class Catalogue:
 
     @functools.cached_property
     def kinds(self) -> tuple[LockKind, ...]:
-        return tuple(sorted((*self.own, *self.built_in), key=lambda kind: -kind.literal_length))
+        """The closest match first. The user knows better than a pattern for any plugin's names."""
+        loose = [kind for kind in self.built_in if kind.is_loose]
+        close = [*self.own, *(kind for kind in self.built_in if not kind.is_loose)]
+        return (*_longest_first(close), *_longest_first(loose))
 
     def kind_of(self, storage: Storage, name: str) -> LockKind | None:
         return self._kind_of(storage, name)
@@ -54,31 +60,8 @@ class Catalogue:
         return tuple(sorted({n for n in names if n and not mentions_lock(n)}))
 
 
-def load_catalogue() -> Catalogue:
-    try:
-        return _with_patterns(_read_patterns())
-    except StoreFailure as error:
-        return Catalogue(_built_in(), problem=str(error))
-
-
-def save_patterns(kinds: Sequence[LockKind]) -> None:
-    """Replace the user's own patterns."""
-    import tomli_w
-
-    from cronloupe_core.store.files import replace_file
-
-    for kind in kinds:
-        check_pattern(kind)
-    if problem := load_catalogue().problem:
-        raise StoreFailure(problem)
-    defaults = {field.name: field.default for field in fields(LockKind)}
-    entries = [{k: v for k, v in vars(kind).items() if v != defaults[k]} for kind in kinds]
-    try:
-        replace_file(
-            _patterns_file(), tomli_w.dumps({"version": VERSION, "kind": entries}).encode()
-        )
-    except OSError as error:
-        raise StoreFailure(f"Cannot write {_patterns_file()}: {error.strerror}.") from error
+def _longest_first(kinds: list[LockKind]) -> list[LockKind]:
+    return sorted(kinds, key=lambda kind: -kind.literal_length)
 
 
 def check_pattern(kind: LockKind) -> None:
@@ -98,43 +81,13 @@ def check_pattern(kind: LockKind) -> None:
         raise InvalidInput('A value is "taken", "expiry" or "token"; a release "delete" or "set".')
     if kind.value == "taken" and not 0 < kind.lifetime <= MAX_LIFETIME:
         raise InvalidInput("Say how long the lock may be held: from 1 second to a year.")
+    if not FORMS.keys() >= set(kind.forms):
+        raise InvalidInput(f"A form is one of: {', '.join(FORMS)}.")
     if kind.release == "set" and not kind.free:
         raise InvalidInput("Say which value means that the lock is free.")
 
 
-def _patterns_file() -> Path:
-    return folder("config") / "lock-patterns.toml"
-
-
-def _read_patterns() -> bytes:
-    try:
-        return _patterns_file().read_bytes()
-    except FileNotFoundError:
-        return b""
-    except OSError as error:
-        raise StoreFailure(f"Cannot read {_patterns_file()}: {error.strerror}.") from error
-
-
-@functools.lru_cache(maxsize=1)
-def _with_patterns(content: bytes) -> Catalogue:
-    try:
-        own = _parse(file_content(content))
-        for kind in own:
-            check_pattern(kind)
-    except (ValueError, TypeError, InvalidInput) as error:
-        raise StoreFailure(
-            f"Your lock patterns are not in use. Mend or delete {_patterns_file()}: "
-            + printable(str(error))
-        ) from error
-    return Catalogue(_built_in(), own)
-
-
-@functools.cache
-def _built_in() -> tuple[LockKind, ...]:
-    return _parse(Path(cronloupe_resources.__file__).with_name("locks.toml").read_text("utf-8"))
-
-
-def _parse(text: str) -> tuple[LockKind, ...]:
+def parse_kinds(text: str) -> tuple[LockKind, ...]:
     document = tomllib.loads(text)
     if document.get("version", VERSION) != VERSION:
         raise ValueError("it was written by another version of Cronloupe")

@@ -11,11 +11,12 @@ from cronloupe_core.model.cron.lock_value import (
     is_abandoned,
     lock_time,
 )
-from cronloupe_core.model.locks.lock import Lock, LockState
+from cronloupe_core.model.locks.lock import NOTHING, Lock, LockState
 
 NAME = "doing_cron"
 HOLD_TOKEN = "hold"
 
+_SYSTEM_CRON = "Runs started by a system cron"
 _STOPS_RUN = " A run that is still going stops after its current event, and another may start."
 
 
@@ -25,14 +26,15 @@ def judge_cron_lock(lock: Lock, now: float, holder_gone: bool, timeout: int) -> 
     lock = replace(lock, state=LockState.STALE, can_hold=True)
     taken = lock_time(value)
     if taken is None:
-        return replace(lock, reason="It is not a number, which crashes a system cron.")
+        reason = "It is not a number, which crashes a system cron."
+        return replace(lock, reason=reason, blocks=_SYSTEM_CRON)
     if taken > now + MAX_AHEAD:
         reason = "It is dated far ahead, and blocks a system cron until then."
-        return replace(lock, reason=reason, blocks="Runs started by a system cron")
+        return replace(lock, reason=reason, blocks=_SYSTEM_CRON)
     lock = replace(lock, taken=taken, expires=taken + timeout)
     has_expired = now > taken + timeout
     if has_expired:
-        lock = replace(lock, blocks="Nothing: a new run may replace it")
+        lock = replace(lock, blocks=NOTHING)
     if value.endswith(HOLD_MARK):
         lock = replace(lock, owner="Cronloupe hold", taken=None, token=HOLD_TOKEN)
         if has_expired:

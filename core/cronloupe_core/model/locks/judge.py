@@ -11,21 +11,31 @@ from cronloupe_core.model.locks import token
 from cronloupe_core.model.locks.catalogue import Catalogue
 from cronloupe_core.model.locks.cron_lock import judge_cron_lock
 from cronloupe_core.model.locks.kind import LockKind, split_name, timeout_name
-from cronloupe_core.model.locks.lock import Lock, LockState, Verdict
-from cronloupe_core.model.locks.names import has_lock_word, is_named_as_lock
-from cronloupe_core.model.locks.times import by_age, by_expiry, read_time, read_utc_date
+from cronloupe_core.model.locks.lock import NOTHING, Lock, LockState, Verdict
+from cronloupe_core.model.locks.names import is_named_as_credential, is_named_as_lock
+from cronloupe_core.model.locks.times import (
+    by_age,
+    by_expiry,
+    by_usual_age,
+    read_time,
+    read_utc_date,
+)
 from cronloupe_core.model.options import OptionRow, RowChange
 from cronloupe_core.php.serialized import dump, parse
 from cronloupe_core.php.values import decode_key, scalar
 
-_TOKEN = LockKind("*", "Token lock", "This job, on every server", value="token")
-_UNKNOWN = LockKind(
-    "*",
-    "Unknown",
-    "Unknown",
-    free=("", "0", "no", "off", "false", "unlocked", "b:0;", "i:0;", "N;", "a:0:{}"),
+_TOKEN = LockKind(
+    "*", "Token lock", "This job, on every server", value="token", exact=True, taken_over=True
 )
+_UNKNOWN = LockKind("*", "Unknown", "Unknown")
+# What a plugin leaves when it empties a row instead of deleting it.
+_EMPTIED = (
+    *("", "0", "no", "off", "false", "null", "unlocked", "[]", "{}"),
+    *("b:0;", "i:0;", "N;", "a:0:{}", 'O:8:"stdClass":0:{}'),
+)
+_DOUBT = (LockState.STALE, LockState.UNKNOWN, LockState.HELD)
 _NO_FORMAT = "It is named as a lock, but its format is not known. Add a pattern to describe it."
+_MISFIT = "Its value is not that of such a lock. It may be a setting."
 
 # Sitemeta can hold several rows of one name.
 _Index = dict[tuple[str, str], list[OptionRow]]
@@ -57,46 +67,68 @@ def find_locks(
         lock = _lock(name, kind, held, index, now)
         if kind.value == "cron":
             lock = judge_cron_lock(lock, now, cron_holder_gone, cron_timeout)
-        if kind.release != "never" or lock.state is LockState.HELD:
+        if kind.release != "never" or lock.state is LockState.HELD or _is_stuck(held[0].value):
             locks.append(lock)
     return tuple(sorted(locks, key=lambda lock: (lock.name, lock.place)))
 
 
 def _kind(name: str, value: bytes, listed: LockKind | None) -> LockKind | None:
-    if listed and listed.value == "cron":
+    if listed and (listed.value == "cron" or (listed.value == "token" and not listed.exact)):
         return listed
-    if b"token" in value and "lock" in name.lower():
-        # An API credential has a token and an expiry too, so a doubtful name needs all three.
-        needed = token.FIELDS - {"acquired_at"} if has_lock_word(name) else token.FIELDS
-        if needed <= (token.members(value) or {}).keys():
-            return listed if listed and listed.value == "token" else _TOKEN
-    elif listed and listed.value == "token" and has_lock_word(name) and not is_named_as_lock(name):
-        return None  # Such as "wp_cron_lock_timeout": a setting, not a malformed lock.
-    return listed or (_UNKNOWN if is_named_as_lock(name) else None)
+    has_token = b"token" in value and "lock" in name.lower()
+    if has_token and token.is_token_lock(value):
+        if listed and listed.value == "token":
+            return listed
+        is_hold = token.token_of(value).startswith(token.HOLD_PREFIX)
+        return _TOKEN if is_hold or not is_named_as_credential(name) else None
+    if listed and not listed.exact:
+        return listed
+    if not is_named_as_lock(name) or (has_token and token.is_credential(value)):
+        return None  # Such as "wp_cron_lock_timeout": a setting.
+    return listed or _UNKNOWN
 
 
 def is_free(kind: LockKind, value: bytes) -> bool:
-    return to_text(_member(value, kind.key) if kind.key else value) in kind.free
+    text = to_text(_member(value, kind.key) if kind.key else value)
+    return text in kind.free or (bool(kind.free) and kind.is_loose and text in _EMPTIED)
+
+
+def _is_stuck(value: bytes) -> bool:
+    """For a kind that has no free value: its owner can neither take the row nor see it expire."""
+    return value in (b"", b"0")
 
 
 def judge_value(kind: LockKind, value: bytes, now: float, timeout: float | None = None) -> Verdict:
+    """`timeout` is the expiry of the transient that holds the value."""
     if kind is _UNKNOWN:
         return Verdict(LockState.UNKNOWN, _NO_FORMAT, expires=timeout)
     if kind.value == "token":
-        verdict = token.judge_token(value, now)
-        if timeout is None or (verdict.expires is not None and verdict.expires <= timeout):
-            return verdict
-        return by_expiry(verdict.taken, timeout, now)
-    moment = read_time(_member(value, kind.key) if kind.key else value)
-    if timeout is not None:
-        return by_expiry(moment if kind.value == "taken" else None, timeout, now)
-    if value in (b"", b"0"):
+        verdict = token.judge_token(value, now, kind.exact)
+        if timeout is not None and verdict.expires is not None and timeout < verdict.expires:
+            verdict = by_expiry(verdict.taken, timeout, now)
+        return _with_blocks(verdict, kind.taken_over or (timeout or now) < now)
+    if timeout is None and _is_stuck(value):
         return Verdict(LockState.STALE, "It holds no time, so it never expires by itself.")
+    stored = _member(value, kind.key) if kind.key else value
+    if not kind.fits(stored):
+        return Verdict(LockState.UNKNOWN, _MISFIT)
+    moment = read_time(stored)
+    if timeout is not None:
+        return _with_blocks(
+            by_expiry(moment if kind.value == "taken" else None, timeout, now), True
+        )
     if moment is None:
         return Verdict(LockState.UNKNOWN, "It holds no time that can be read.")
     if kind.value == "expiry":
-        return by_expiry(None, moment, now)
-    return by_age(moment, kind.lifetime, now)
+        return _with_blocks(by_expiry(None, moment, now), kind.taken_over)
+    if kind.usual_lifetime:
+        return by_usual_age(moment, kind.usual_lifetime, kind.lifetime, now)
+    return _with_blocks(by_age(moment, kind.lifetime, now), kind.taken_over)
+
+
+def _with_blocks(verdict: Verdict, is_taken_over: bool) -> Verdict:
+    is_harmless = is_taken_over and verdict.state is LockState.STALE
+    return replace(verdict, blocks=NOTHING) if is_harmless else verdict
 
 
 def _lock(name: str, kind: LockKind, held: list[OptionRow], index: _Index, now: float) -> Lock:
@@ -105,12 +137,14 @@ def _lock(name: str, kind: LockKind, held: list[OptionRow], index: _Index, now: 
     for row in held:
         own = index.get((row.table, timeout_name(row.name)), [])
         timeouts += [timeout for timeout in own if timeout not in timeouts]
-        if taken := next((read_utc_date(date.value) for date in dates), None):
-            verdicts.append(by_age(taken, kind.lifetime, now))
+        taken = next((read_utc_date(date.value) for date in dates), None)
+        if taken and kind.fits(row.value):
+            verdicts.append(_with_blocks(by_age(taken, kind.lifetime, now), kind.taken_over))
         else:
             ends = max(filter(None, (read_time(timeout.value) for timeout in own)), default=None)
             verdicts.append(judge_value(kind, row.value, now, ends))
-    verdict = max(verdicts, key=lambda verdict: verdict.expires or 0)
+    # A release takes all its rows, so it is stale only if each of them is.
+    verdict = max(verdicts, key=lambda v: (_DOUBT.index(v.state), not v.blocks, v.expires or 0))
     counters = index.get((held[0].table, kind.companion(kind.counter, name)), [])
     changes = [RowChange(row, _released(kind, row)) for row in held]
     if kind.release in ("delete", "never"):
@@ -122,7 +156,7 @@ def _lock(name: str, kind: LockKind, held: list[OptionRow], index: _Index, now: 
         name=name,
         state=verdict.state,
         owner="Cronloupe hold" if holder.startswith(token.HOLD_PREFIX) else kind.owner,
-        blocks=kind.blocks,
+        blocks=verdict.blocks or kind.blocks,
         reason=verdict.reason,
         effect=release_effect(kind, name, len(changes)),
         taken=verdict.taken or max(filter(None, (v.taken for v in verdicts)), default=None),
@@ -162,7 +196,7 @@ def release_effect(kind: LockKind, name: str, rows: int = 1) -> str:
         case "remove-key":
             return f'Removes the "{kind.key}" key and keeps the rest of the row.'
         case "never":
-            return "Deletes its row. That is seldom needed: it is free once it has expired."
+            return "Deletes its row. One that holds a time frees itself when that has passed."
     return "Deletes its row." if rows == 1 else f"Deletes its {count(rows, 'row')}."
 
 

@@ -1,5 +1,6 @@
 """One entry of the lock catalogue. locks.toml explains the fields."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +10,17 @@ PREFIXES: dict[Storage, str] = {
     "site-transient": "_site_transient_",
     "transient": "_transient_",
     "option": "",
+}
+
+# Ten digits are the years 2001 to 2286.
+_TIME = rb"[1-9]\d{9}(\.\d+)?"
+FORMS = {
+    "time": _TIME,
+    "microtime": rb"0\.\d+ " + _TIME,
+    "id:time": rb"[\w.-]+:" + _TIME,
+    "id|time": rb"[\w.-]+\|" + _TIME,
+    "yes": rb"yes",
+    "1": rb"1",
 }
 
 
@@ -27,6 +39,18 @@ class LockKind:
     rename_to: str = ""
     counter: str = ""
     raw_sql: bool = False
+    forms: tuple[str, ...] = ()
+    exact: bool = False
+    usual_lifetime: int = 0
+    taken_over: bool = False
+
+    @property
+    def is_loose(self) -> bool:
+        """Any plugin may use such a name, for a lock or for something else."""
+        return self.pattern.startswith("*")
+
+    def fits(self, value: bytes) -> bool:
+        return not self.forms or any(re.fullmatch(FORMS[form], value) for form in self.forms)
 
     @property
     def literal_length(self) -> int:

@@ -6,6 +6,8 @@ from enum import StrEnum
 from cronloupe_core.model.options import OptionRow, RowChange
 from cronloupe_core.model.tables import TableChange
 
+NOTHING = "Nothing: the next run takes it over"
+
 
 class LockState(StrEnum):
     HELD = "held"
@@ -19,6 +21,7 @@ class Verdict:
     reason: str
     taken: float | None = None
     expires: float | None = None
+    blocks: str = ""  # Where that is no longer what its kind blocks.
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,10 @@ class Lock:
     def place(self) -> tuple[str, str]:
         """Identifies it within a site: an option and a transient can share a name."""
         return (self.rows[0].table, self.rows[0].name) if self.rows else ("", self.name)
+
+    @property
+    def is_harmless(self) -> bool:
+        return self.blocks == NOTHING
 
     def holds_same_as(self, other: "Lock") -> bool:
         return self._content == other._content

@@ -7,9 +7,16 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SETTING_WORDS = frozenset(
     re.findall(
         r"\w+",
-        """count disable disabled duration enable enabled expiration expiry history icon interval
-        length lifetime limit log logs message minutes mode option options screen seconds
-        setting settings text time timeout title ttl type version""",
+        """count dir directory disable disabled duration enable enabled expiration expiry folder
+        history icon interval length lifetime limit log logs message minutes mode option options
+        path screen seconds setting settings text time timeout title ttl type url version""",
+    )
+)
+_CREDENTIAL_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """access api auth bearer credential credentials jwt key licence license login oauth secret
+        session token tokens""",
     )
 )
 
@@ -23,9 +30,9 @@ def mentions_lock(name: str) -> bool:
     return "lock" in name.replace("block", "")
 
 
-def has_lock_word(name: str) -> bool:
-    """True for "import_lock"; false for "widget_block", "lockouts" and "unlocked"."""
-    return "lock" in _words(name)
+def is_named_as_credential(name: str) -> bool:
+    """True for "smart_lock_oauth"; false for "oauth_refresh_lock"."""
+    return not _CREDENTIAL_WORDS.isdisjoint(_words(name)[-1:])
 
 
 def is_named_as_lock(name: str) -> bool:

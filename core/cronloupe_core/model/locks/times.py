@@ -38,6 +38,17 @@ def by_expiry(taken: float | None, expires: float, now: float) -> Verdict:
     return Verdict(LockState.STALE, "It has expired, and was never released.", taken, expires)
 
 
+def by_usual_age(taken: float, usual: int, lifetime: int, now: float) -> Verdict:
+    """For a lock whose owner chose a lifetime and did not store it. `lifetime` may be 0: none."""
+    if lifetime and taken + lifetime < now:
+        reason = f"It has no expiry, and is older than {duration(lifetime)}."
+        return Verdict(LockState.STALE, reason, taken, taken + lifetime)
+    if abs(now - taken) <= usual:
+        return Verdict(LockState.HELD, f"It was taken in the last {duration(usual)}.", taken)
+    reason = "Only its plugin knows how long it may be held. Add a pattern to say so."
+    return Verdict(LockState.UNKNOWN, reason, taken if taken < now else None)
+
+
 def by_age(taken: float, lifetime: int, now: float) -> Verdict:
     expires, limit = taken + lifetime, duration(lifetime)
     if taken > now + max(lifetime, lock_value.MAX_AHEAD):

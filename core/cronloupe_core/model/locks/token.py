@@ -11,6 +11,8 @@ from cronloupe_core.php.values import decode, decode_key, encode
 
 FIELDS = frozenset(("token", "expires_at", "acquired_at"))
 HOLD_PREFIX = "cronloupe"
+# A SHA-256 in hex. The signed tokens of an API are longer.
+_MAX_TOKEN_LENGTH = 64
 
 
 def members(value: bytes) -> dict[str, object] | None:
@@ -24,21 +26,33 @@ def members(value: bytes) -> dict[str, object] | None:
     return content if isinstance(content, dict) else None
 
 
-def judge_token(value: bytes, now: float) -> Verdict:
-    fields = members(value)
-    if fields is None:
-        is_number = value.isdigit() and value != b"0"
-        if is_number or value.lower() in (b"yes", b"true") or read_time(value) is not None:
-            return Verdict(LockState.UNKNOWN, "It holds a flag or a number instead of a token.")
-        return Verdict(LockState.STALE, "Its value is malformed, so no worker can own it.")
-    if fields and not FIELDS & fields.keys():
-        return Verdict(LockState.UNKNOWN, "It holds neither a token nor an expiry.")
-    taken, expiry = _time(fields.get("acquired_at")), fields.get("expires_at")
-    if (expires := _time(expiry)) is not None:
-        return by_expiry(taken, expires, now)
-    if expiry and any(character.isdigit() for character in str(expiry)):
-        return Verdict(LockState.UNKNOWN, "Its expiry is not a Unix time.", taken)
-    return Verdict(LockState.STALE, "It is malformed: it has no expiry.", taken)
+def is_token_lock(value: bytes) -> bool:
+    """These three members and no other: an API's credentials have a token and an expiry too."""
+    fields = members(value) or {}
+    return (
+        fields.keys() == FIELDS
+        and isinstance(fields["token"], str)
+        and 0 < len(fields["token"]) <= _MAX_TOKEN_LENGTH
+        and _time(fields["acquired_at"]) is not None
+    )
+
+
+def is_credential(value: bytes) -> bool:
+    """A token beside members of other kinds, and no time at which it was taken as a lock."""
+    names = (members(value) or {}).keys()
+    has_token = any("token" in str(name) for name in names)
+    return has_token and "acquired_at" not in names and not names <= FIELDS
+
+
+def judge_token(value: bytes, now: float, exact: bool) -> Verdict:
+    fields = members(value) or {}
+    if not (is_token_lock(value) if exact else "token" in fields):
+        reason = "It is named as a token lock, but holds something else. It may be a setting."
+        return Verdict(LockState.UNKNOWN, reason)
+    taken, expires = _time(fields.get("acquired_at")), _time(fields.get("expires_at"))
+    if expires is None:
+        return Verdict(LockState.UNKNOWN, "It has no expiry that can be read.", taken)
+    return by_expiry(taken, expires, now)
 
 
 def token_of(value: bytes) -> str:

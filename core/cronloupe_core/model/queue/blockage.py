@@ -7,6 +7,7 @@ from cronloupe_core.base.text import count
 from cronloupe_core.model.locks.lock import Lock, LockState
 
 NAME_PREFIX = "action_scheduler_claim_"
+WHOLE_QUEUE = "The whole queue: no other batch starts meanwhile"
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,11 @@ class Blockage:
         )
 
 
+def blocking_claims(locks: Sequence[Lock], state: LockState) -> tuple[Lock, ...]:
+    return tuple(lock for lock in locks if lock.blocks == WHOLE_QUEUE and lock.state is state)
+
+
 def queue_blockage(locks: Sequence[Lock]) -> Blockage | None:
     """Whether the queue is blocked, going by a snapshot's locks."""
-    stale = tuple(
-        lock
-        for lock in locks
-        if lock.table_release
-        and lock.name.startswith(NAME_PREFIX)
-        and lock.state is LockState.STALE
-    )
+    stale = blocking_claims(locks, LockState.STALE)
     return Blockage(stale) if stale else None

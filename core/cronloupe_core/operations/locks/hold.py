@@ -11,6 +11,7 @@ from cronloupe_core.base.errors import (
     Refused,
     Unreachable,
 )
+from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import duration, printable
 from cronloupe_core.model.cron.lock_value import (
@@ -22,11 +23,14 @@ from cronloupe_core.model.cron.lock_value import (
     new_lock_value,
 )
 from cronloupe_core.model.locks import cron_lock, token
-from cronloupe_core.model.locks.catalogue import MAX_LIFETIME, MAX_NAME_LENGTH, load_catalogue
+from cronloupe_core.model.locks.catalogue import MAX_LIFETIME, MAX_NAME_LENGTH
+from cronloupe_core.model.locks.judge import is_free
 from cronloupe_core.model.locks.kind import split_name
 from cronloupe_core.model.locks.lock import Lock, LockState
+from cronloupe_core.model.locks.names import is_named_as_lock
 from cronloupe_core.model.options import OptionRow, RowChange
 from cronloupe_core.site import Site
+from cronloupe_core.store.lock_patterns import load_catalogue
 from cronloupe_core.writing.cache_gate import pass_cache_gate
 
 # As far as one write can hold cron, and how long a hold outlives a heartbeat that has stopped.
@@ -132,6 +136,11 @@ class Hold:
         self._written, self._written_until = changes[0].after.value, expires
 
     def _cron_changes(self, lock: Lock | None, expires: float, force: bool) -> list[RowChange]:
+        if self.site.reader.source().scheduler in (Scheduler.CAVALCADE, Scheduler.CRON_CONTROL):
+            raise Refused(
+                "This site's events are run by a plugin that ignores doing_cron, so a hold would "
+                "stop nothing. Stop that plugin's runner instead."
+            )
         self.note = "WP-CLI's own `cron event run` may ignore it."
         if lock and not self._is_ours(lock.rows[0].value):
             if lock.state is not LockState.STALE and not force:
@@ -152,10 +161,10 @@ class Hold:
 
     def _token_changes(self, lock: Lock | None, now: float, expires: float) -> list[RowChange]:
         if lock is None:
-            self._check_new_name()
+            emptied = self._free_row()
             self.note = "It was free: only a job that locks exactly this name will wait."
             value = token.new_token_lock(now, expires, like=self._written)
-            return [RowChange(None, OptionRow("options", self.name, value, "yes"))]
+            return [RowChange(emptied, OptionRow("options", self.name, value, "yes"))]
         if not lock.can_hold:
             raise _cannot_hold(self.name)
         row, *others = lock.rows
@@ -172,13 +181,20 @@ class Hold:
             *(RowChange(other, replace(other, value=b"%d" % expires)) for other in timeouts),
         ]
 
-    def _check_new_name(self) -> None:
+    def _free_row(self) -> OptionRow | None:
+        """The emptied row that a new lock replaces, if any. Raises where it may be a setting."""
         name, storage = self.name, split_name(self.name)[0]
         kind = load_catalogue().kind_of(storage, name)
         is_token = kind.value == "token" if kind else "lock" in name.lower()
         is_name = storage == "option" and name.isprintable() and len(name) <= MAX_NAME_LENGTH
-        if not (is_token and is_name) or self.site.access.options.read(name):
+        if not (is_token and is_name):
             raise _cannot_hold(name)
+        row = next(iter(self.site.access.options.read(name).values()), None)
+        if row and not (
+            kind and row.name == name and is_free(kind, row.value) and is_named_as_lock(name)
+        ):
+            raise _cannot_hold(name)
+        return row
 
 
 def _names(lock: Lock) -> tuple[str, str]:

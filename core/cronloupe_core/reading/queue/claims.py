@@ -6,38 +6,101 @@ from datetime import tzinfo
 
 from sqlalchemy import column
 
+from cronloupe_core.access.process_list import HolderWatch
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.access.table_rows import read_cells
 from cronloupe_core.base.text import count, duration
-from cronloupe_core.model.locks.lock import Lock, LockState
+from cronloupe_core.model.locks.lock import Lock, LockState, Verdict
 from cronloupe_core.model.queue.action import ActionStatus
-from cronloupe_core.model.queue.blockage import NAME_PREFIX
+from cronloupe_core.model.queue.blockage import NAME_PREFIX, WHOLE_QUEUE
+from cronloupe_core.model.site_code import SiteCode
 from cronloupe_core.model.tables import Cell, Cells, TableChange
 from cronloupe_core.reading.queue.schema import Schema, date_time, find_schema
 
-CLAIM_TIMEOUT = 300
+_DEFAULT_TIMEOUT = 300
+# Actions are dated by PHP's clock, and connections by the database's.
+_CLOCK_MARGIN = 60
 _SHOWN_ACTIONS = 25
 _GUARDS = ("action_id", "status", "claim_id", "last_attempt_gmt")
 _TIMED_OUT = "action marked as failed via Cronloupe: its runner never reported an end"
 
 
-def claim_locks(access: SiteAccess, zone: tzinfo) -> list[Lock]:
-    """`zone` dates the log lines that a release adds."""
-    if (schema := find_schema(access)) is None:
-        return []
-    is_open = column("status").in_((ActionStatus.PENDING.value, ActionStatus.RUNNING.value))
-    database = access.database
-    rows = read_cells(database, schema.actions, (*_GUARDS, "hook"), column("claim_id") > 0, is_open)
-    claims: dict[Cell, list[Cells]] = defaultdict(list)
-    for row in sorted(rows, key=lambda row: int(row["action_id"] or 0)):
-        claims[row["claim_id"]].append(row)
-    return [_lock(schema, actions, database.now(), zone) for actions in claims.values()]
+class ClaimReader:
+    def __init__(self, access: SiteAccess) -> None:
+        self._access = access
+        self._runners: dict[Cell, HolderWatch] = {}
+
+    def read(self, code: SiteCode | None, zone: tzinfo) -> list[Lock]:
+        """`zone` dates the log lines that a release adds."""
+        if (schema := find_schema(self._access)) is None:
+            return []
+        is_open = column("status").in_((ActionStatus.PENDING.value, ActionStatus.RUNNING.value))
+        database, columns = self._access.database, (*_GUARDS, "hook")
+        rows = read_cells(database, schema.actions, columns, column("claim_id") > 0, is_open)
+        claims: dict[Cell, list[Cells]] = defaultdict(list)
+        for row in sorted(rows, key=lambda row: int(row["action_id"] or 0)):
+            claims[row["claim_id"]].append(row)
+        self._runners = {
+            claim: self._runners.get(claim) or HolderWatch(self._access.process_list)
+            for claim in claims
+        }
+        has_room = code is not None and len(claims) < code.queue_batches
+        blocks = "Its own actions. Other batches still start" if has_room else WHOLE_QUEUE
+        return [
+            _lock(schema, actions, self._judge(schema, actions, code), blocks, database.now(), zone)
+            for actions in claims.values()
+        ]
+
+    def _judge(self, schema: Schema, actions: Sequence[Cells], code: SiteCode | None) -> Verdict:
+        claim, database = actions[0]["claim_id"], self._access.database
+        timeout = _timeout(actions, code)
+        now, limit = database.now(), timeout or _DEFAULT_TIMEOUT
+        attempts = _attempts(actions)
+        if attempts and max(attempts) + limit <= now:
+            # Between two actions, only those that it has finished show that a runner is at work.
+            is_its = column("claim_id") == int(claim or 0)
+            attempts += _attempts(read_cells(database, schema.actions, _GUARDS, is_its))
+        if not attempts:
+            return Verdict(LockState.UNKNOWN, "Its actions do not say when they were claimed.")
+        taken, last = min(attempts), max(attempts)
+        if last + limit > now:
+            reason = f"Its runner has started an action in the last {duration(limit)}."
+            return Verdict(LockState.HELD, reason, taken, last + limit if timeout else None)
+        silent = f"Its runner has not started an action in the last {duration(limit)}"
+        if timeout:
+            return Verdict(LockState.STALE, f"{silent}, the site's limit.", taken, last + limit)
+        if self._runners[claim].is_gone(b"%d.0" % (last - _CLOCK_MARGIN), now):
+            reason = f"{silent}, and is no longer connected to the database."
+            return Verdict(LockState.STALE, reason, taken, last + limit)
+        why = "The site sets no timeout" if code else "Only the site's PHP knows its timeout"
+        return Verdict(LockState.UNKNOWN, f"{silent}. {why}, so it may still be at work.", taken)
 
 
-def _lock(schema: Schema, actions: Sequence[Cells], now: float, zone: tzinfo) -> Lock:
-    attempts = [time for action in actions if (time := date_time(action["last_attempt_gmt"]))]
-    expires = max(attempts) + CLAIM_TIMEOUT if attempts else None
-    is_held = expires is not None and expires > now
+def _attempts(actions: Sequence[Cells]) -> list[float]:
+    return [time for action in actions if (time := date_time(action["last_attempt_gmt"]))]
+
+
+def _timeout(actions: Sequence[Cells], code: SiteCode | None) -> int:
+    """When the site's own cleaner would take all of them; 0 where that is never or not known."""
+    if code is None:
+        return 0
+    limits = {
+        code.queue_action_timeout
+        if action["status"] == ActionStatus.RUNNING
+        else code.queue_claim_timeout
+        for action in actions
+    }
+    return max(limits) if all(limits) else 0
+
+
+def _lock(
+    schema: Schema,
+    actions: Sequence[Cells],
+    verdict: Verdict,
+    blocks: str,
+    now: float,
+    zone: tzinfo,
+) -> Lock:
     changes: list[TableChange] = []
     running = 0
     for action in actions:
@@ -54,16 +117,15 @@ def _lock(schema: Schema, actions: Sequence[Cells], now: float, zone: tzinfo) ->
         *([f"returns {count(waiting, 'waiting action')} to the queue"] if waiting else []),
         *([f"marks {count(running, 'running action')} as failed"] if running else []),
     ]
-    limit = duration(CLAIM_TIMEOUT)
     return Lock(
         name=f"{NAME_PREFIX}{actions[0]['claim_id']}",
-        state=LockState.HELD if is_held else LockState.STALE,
+        state=verdict.state,
         owner="Action Scheduler",
-        blocks="The whole queue: no other batch starts meanwhile",
-        reason=f"Its runner has {'' if is_held else 'not '}started an action in the last {limit}.",
+        blocks=blocks,
+        reason=verdict.reason,
         effect=" and ".join(effects).capitalize() + ", as Action Scheduler's own cleaner would.",
-        taken=min(attempts, default=None),
-        expires=expires,
+        taken=verdict.taken,
+        expires=verdict.expires,
         table_release=tuple(changes),
         details=tuple(
             (f"Action {action['action_id']}", f"{action['hook']} ({action['status']})")

@@ -8,10 +8,10 @@ import time
 import pytest
 import redis
 
-from cronloupe_core.model.locks.catalogue import save_patterns
 from cronloupe_core.model.locks.kind import LockKind
 from cronloupe_core.model.locks.lock import LockState
 from cronloupe_core.operations.locks.hold import Hold
+from cronloupe_core.store.lock_patterns import save_patterns
 
 TOKEN = "(object) ['token' => str_repeat('a', 32), 'acquired_at' => 1, 'expires_at' => 1700000000]"
 

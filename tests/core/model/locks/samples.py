@@ -36,7 +36,6 @@ def samples(taken):
         ),
         one("*_cron_lock_*", "shop_cron_lock_orders", token_lock(taken, end)),
         *(one(f"{job}.lock", f"{job}.lock", taken) for job in core),
-        one("*.lock", "importer.lock", taken),
         Sample(
             "*_process_lock",
             "wp_images_process_lock",

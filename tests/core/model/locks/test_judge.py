@@ -1,17 +1,24 @@
+import json
 import random
 
 import pytest
 
 from cronloupe_core.base.errors import InvalidInput, StoreFailure
 from cronloupe_core.model.cron.lock_value import HOLD_MARK, new_lock_value
-from cronloupe_core.model.locks.catalogue import load_catalogue, save_patterns
 from cronloupe_core.model.locks.heartbeat import Heartbeats
 from cronloupe_core.model.locks.judge import find_locks
 from cronloupe_core.model.locks.kind import LockKind
 from cronloupe_core.model.options import OptionRow
+from cronloupe_core.store.lock_patterns import load_catalogue, save_patterns
 from tests.core.model.locks.samples import samples, token_lock
 
 NOW = 1_800_000_000
+OLD = NOW - 30 * 86400
+CREDENTIALS = json.dumps({"client_id": "c", "token": "t", "refresh_token": "r", "expires_at": OLD})
+
+
+def as_json(**members):
+    return json.dumps({"token": "a", "expires_at": OLD, "acquired_at": OLD - 300, **members})
 
 
 def locks_in(rows, now=NOW, **options):
@@ -27,7 +34,7 @@ def state_of(rows, **options):
 
 
 def test_the_samples_cover_the_catalogue():
-    elsewhere = {"action_scheduler_lock_*", "wf_scanRunning"}
+    elsewhere = {"action_scheduler_lock_*", "wf_scanRunning", "*.lock"}
     patterns = {kind.pattern for kind in load_catalogue().built_in}
     assert patterns == {sample.pattern for sample in samples(NOW)} | elsewhere
 
@@ -38,13 +45,26 @@ def test_the_samples_cover_the_catalogue():
         ("core_updater.lock", NOW - 899, "held"),
         ("core_updater.lock", NOW - 901, "stale"),
         ("auto_updater.lock", NOW - 901, "held"),
-        ("any.lock", "0", "stale"),
+        ("term_split.lock", "0", "stale"),
+        ("term_split.lock", f"Last run: {OLD}", "unknown"),
+        ("theme.header.lock", "0", "not listed"),
+        ("theme.header.lock", "", "not listed"),
+        ("theme.header.lock", "1", "unknown"),
+        ("big_import.lock", NOW - 3599, "held"),
+        ("big_import.lock", NOW - 3720, "unknown"),
+        ("big_import.lock", OLD, "unknown"),
+        ("action_scheduler_lock_async-request-runner", "", "stale"),
+        ("updraft_lock_admin", f"since {OLD}", "unknown"),
+        ("jp_sync_lock_note", "2020-01-01T00:00:00Z", "unknown"),
+        ("jpsq_sync_checkout", OLD, "unknown"),
+        ("_transient_x_process_lock", OLD, "unknown"),
         ("any.lock", NOW + 86400, "unknown"),
         ("composer.lock", '{"packages":[]}', "unknown"),
         ("action_scheduler_lock_async-request-runner", f"6b49.123|{NOW + 30}", "held"),
         ("action_scheduler_lock_async-request-runner", NOW - 30, "not listed"),
         ("_site_transient_x_process_lock", f"0.5 {NOW - 30}", "held"),
-        ("_site_transient_x_process_lock", f"0.5 {NOW - 61}", "stale"),
+        ("_site_transient_x_process_lock", f"0.5 {NOW - 86000}", "unknown"),
+        ("_site_transient_x_process_lock", f"0.5 {NOW - 86401}", "stale"),
         ("_site_transient_timeout_x_process_lock", NOW - 61, "not listed"),
         ("_transient_wc_installing", "yes", "unknown"),
         ("jp_sync_lock_full_sync", "", "not listed"),
@@ -52,15 +72,28 @@ def test_the_samples_cover_the_catalogue():
         ("updraftplus_locked_fd", "1", "unknown"),
         ("yoast_migrations_free", 'a:1:{s:7:"version";s:4:"22.0";}', "not listed"),
         ("yoast_migrations_free", 'a:1:{s:4:"lock"', "not listed"),
-        ("x_cron_lock_job", "", "stale"),
-        ("x_cron_lock_job", token_lock(NOW, NOW + 9)[:-9], "stale"),
-        ("x_cron_lock_job", '{"token":"abc"}', "stale"),
+        *(("x_cron_lock_job", empty, "not listed") for empty in ("", "0", "a:0:{}", "{}", "b:0;")),
+        ("shop_cron_lock_mail", "running", "unknown"),
+        ("my_cron_lock_dir", "/var/lock/shop", "not listed"),
+        ("x_cron_lock_job", as_json(host="web1"), "unknown"),
+        ("x_cron_lock_job", as_json(acquired_at="never"), "unknown"),
+        ("x_cron_lock_job", as_json(token=["a"]), "unknown"),
+        ("x_cron_lock_rotate_key", as_json(), "stale"),
+        ("import_lock", as_json(host="web1"), "unknown"),
+        ("oauth_refresh_lock", as_json(), "stale"),
+        ("smart_lock_oauth", as_json(), "not listed"),
+        ("smart_lock_cloud", as_json(token="eyJ" * 60), "unknown"),
+        ("smart_lock_cloud", f'{{"token":"a","expires_at":{OLD}}}', "unknown"),
+        ("smart_lock_api_credentials", CREDENTIALS, "not listed"),
+        ("door_cron_lock_account", CREDENTIALS, "not listed"),
+        ("x_cron_lock_job", token_lock(NOW, NOW + 9)[:-9], "unknown"),
+        ("x_cron_lock_job", '{"token":"abc"}', "unknown"),
         ("x_cron_lock_job", NOW - 5, "unknown"),
         ("x_cron_lock_job", '{"owner":"web1"}', "unknown"),
-        ("x_cron_lock_job", f'{{"token":"a","expires_at":"{NOW + 5}"}}', "held"),
-        ("x_cron_lock_job", f'{{"token":"a","expires_at":{NOW - 5}000}}', "unknown"),
-        ("x_cron_lock_job", '{"token":"a","expires_at":"2020-01-01T00:00:00Z"}', "stale"),
-        ("x_cron_lock_job", '{"token":"a","expires_at":"2020-01-01 00:00:00"}', "unknown"),
+        ("x_cron_lock_job", as_json(expires_at=str(NOW + 5)), "held"),
+        ("x_cron_lock_job", as_json(expires_at=OLD * 1000), "unknown"),
+        ("x_cron_lock_job", as_json(expires_at="2020-01-01T00:00:00Z"), "stale"),
+        ("x_cron_lock_job", as_json(expires_at="2020-01-01 00:00:00"), "unknown"),
         ("x_cron_lock_clear_logs", token_lock(NOW - 9, NOW - 1), "stale"),
         ("wp_cron_lock_timeout", "sixty", "not listed"),
         ("importLock", token_lock(NOW - 9, NOW - 1), "stale"),
@@ -111,6 +144,43 @@ def test_states(name, value, state):
 )
 def test_doing_cron(value, options, state):
     assert state_of({"_transient_doing_cron": value}, **options) == state
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        {"_transient_x_cron_lock_job": "running", "_transient_timeout_x_cron_lock_job": OLD},
+        {"_transient_x_process_lock": "a:1:{i:0;i:1;}", "_transient_timeout_x_process_lock": OLD},
+        {"wc_installing": OLD, "_transient_wc_installing": "yes"},
+        {"updraftplus_locked_x": "admin", "updraftplus_last_lock_time_x": "2020-01-01 00:00:00"},
+    ],
+)
+def test_one_old_row_does_not_make_the_others_stale(rows):
+    assert state_of(rows) == "unknown"
+
+
+def test_only_a_stale_lock_that_is_never_taken_over_blocks():
+    expired = locks_in({name: value for one in samples(OLD) for name, value in one.rows.items()})
+    assert {(lock.state, lock.is_harmless) for lock in expired} == {("stale", True)}
+    stuck = {
+        "_site_transient_x_process_lock": f"0.5 {OLD}",
+        "_transient_doing_cron": "yes",
+        "action_scheduler_lock_async-request-runner": "",
+        "core_updater.lock": "",
+    }
+    assert [lock.blocks for lock in locks_in(stuck)] == [
+        "Background requests that run the queue",
+        "Updates of WordPress itself",
+        "Runs started by a system cron",
+        "This plugin's background queue",
+    ]
+
+
+def test_an_own_pattern_counts_as_knowledge():
+    rows = {"big_a.lock": NOW - 21000, "big_b.lock": NOW - 22000, "x_cron_lock_y": as_json(pid=7)}
+    assert state_of(rows) == "unknown, unknown, unknown"
+    save_patterns([LockKind("big_*", "Big", lifetime=21600), LockKind("x_cr*", "X", value="token")])
+    assert state_of(rows) == "held, stale, stale"
 
 
 def test_an_option_and_a_transient_of_one_name_are_two_locks():

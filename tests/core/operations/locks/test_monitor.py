@@ -18,11 +18,14 @@ def test_only_what_has_been_stale_for_the_grace_period_goes(wordpress, site):
         "a_cron_lock_just_expired": token_lock(now - 300, now - 5),
         "strange_lock": "busy",
     }
-    plant(wordpress, {**kept, "a_cron_lock_dead": token_lock(now - 900, now - 600), "b.lock": ""})
+    plant(
+        wordpress,
+        {**kept, "a_cron_lock_dead": token_lock(now - 900, now - 600), "term_split.lock": ""},
+    )
     before, rehearsal = stored(wordpress), Monitor(site, grace=300, dry_run=True)
     assert [text.split()[:3] for text in said(rehearsal)] == [
         ["Would", "release", "a_cron_lock_dead"],
-        ["Would", "release", "b.lock"],
+        ["Would", "release", "term_split.lock"],
     ]
     assert (said(rehearsal), stored(wordpress)) == ([], before)
     assert len(said(Monitor(site, grace=300))) == 2
@@ -55,10 +58,10 @@ def test_the_lock_of_a_run_that_died_is_released(wordpress, site):
 def test_monitors_side_by_side_release_each_lock_once(wordpress, open_site):
     monitors = [Monitor(open_site(wordpress)) for _ in range(3)]
     for _ in range(5):
-        plant(wordpress, {f"job{number}.lock": "0" for number in range(6)})
+        plant(wordpress, {f"job{number}_lock": token_lock(10**9, 10**9 + 9) for number in range(6)})
         with ThreadPoolExecutor(3) as pool:
             names = [text.split()[1] for texts in pool.map(said, monitors) for text in texts]
-        assert sorted(names) == [f"job{number}.lock" for number in range(6)]
+        assert sorted(names) == [f"job{number}_lock" for number in range(6)]
 
 
 def test_it_outlives_a_lost_server(make_mariadb, make_wordpress, open_site):
@@ -71,9 +74,9 @@ def test_it_outlives_a_lost_server(make_mariadb, make_wordpress, open_site):
     monitor.check()
     assert (said(monitor), monitor.has_failed) == ([], True)
     server.start()
-    wordpress.set_option("a.lock", "0")
+    wordpress.set_option("term_split.lock", "0")
     assert [text.split(" (")[0] for text in said(monitor)] == [
         "The site answers again.",
-        "Released a.lock",
+        "Released term_split.lock",
     ]
     assert not monitor.has_failed

@@ -93,7 +93,8 @@ def test_twin_rows_in_sitemeta_go_together(make_wordpress, open_site):
     wordpress = make_wordpress(multisite=True)
     site = open_site(wordpress, object_cache="none")
     (sample,) = (sample for sample in samples(ago(900)) if sample.pattern == "*_process_lock")
-    for rows in (sample.rows, sample.rows, dict.fromkeys(sample.rows, str(ago(800)))):
+    later = next(one.rows for one in samples(ago(800)) if one.pattern == sample.pattern)
+    for rows in (sample.rows, sample.rows, later):
         plant(wordpress, rows, network=True)
     assert len(site.release(site.snapshot().locks).released) == 1
     assert not sample.rows.keys() & stored(wordpress, network=True).keys()
@@ -121,7 +122,7 @@ def test_a_name_is_found_in_any_letter_case(wordpress, site):
 
 
 def test_an_unknown_lock_is_released_only_by_itself(wordpress, site):
-    plant(wordpress, {"my_import_lock": "busy", "old.lock": str(ago(9000))})
+    plant(wordpress, {"my_import_lock": "busy", "term_split.lock": str(ago(9000))})
     unknown, stale = site.snapshot().locks
     assert site.release([unknown, stale], force=True).released == (stale,)
     assert isinstance(site.release([unknown]).errors[0], NeedsForce)
@@ -135,13 +136,13 @@ def test_a_lock_is_judged_again_when_it_is_released(wordpress, site):
 
 
 def test_one_retaken_or_freed_lock_does_not_hold_up_the_rest(wordpress, site):
-    plant(wordpress, {f"{name}.lock": str(ago(9000)) for name in "abc"})
+    plant(wordpress, {f"{name}_lock": token_lock(ago(99), ago(9)) for name in "abc"})
     locks = site.snapshot().locks
-    plant(wordpress, {"a.lock": str(ago(8000)), "b.lock": None})
+    plant(wordpress, {"a_lock": token_lock(ago(50), ago(5)), "b_lock": None})
     retaken, freed, released = site.release(locks, force=True).results
     assert isinstance(retaken.error, ChangedSince)
     assert (freed.was_free, freed.released, released.released) == (True, False, True)
-    assert [lock.name for lock in site.snapshot().locks] == ["a.lock"]
+    assert [lock.name for lock in site.snapshot().locks] == ["a_lock"]
 
 
 def test_a_retaken_lock_survives_1000_races(wordpress, site, closing):
@@ -177,16 +178,19 @@ def test_a_retaken_lock_survives_1000_races(wordpress, site, closing):
 
 def test_a_cache_stands_in_the_way_of_all_but_raw_sql_locks(wordpress, site):
     cache = 'a:1:{i:0;s:27:"redis-cache/redis-cache.php";}'
-    plant(wordpress, {"active_plugins": cache, "a.lock": "0", JOB: token_lock(ago(99), ago(9))})
+    plant(
+        wordpress,
+        {"active_plugins": cache, "term_split.lock": "0", JOB: token_lock(ago(99), ago(9))},
+    )
     report = site.release(site.snapshot().locks)
-    assert [lock.name for lock in report.released] == ["a.lock"]
+    assert [lock.name for lock in report.released] == ["term_split.lock"]
     assert isinstance(report.errors[0], CacheInTheWay)
     assert wordpress.option(JOB)
 
 
 def test_a_read_only_site_is_refused(wordpress, open_site):
-    wordpress.set_option("a.lock", "0")
+    wordpress.set_option("term_split.lock", "0")
     site = open_site(wordpress, read_only=True)
     with pytest.raises(Refused, match="read-only"):
         site.release(site.snapshot().locks)
-    assert wordpress.option("a.lock") == b"0"
+    assert wordpress.option("term_split.lock") == b"0"

@@ -86,6 +86,20 @@ def test_releasing_a_claim_lets_the_queue_run(shop, open_site):
     assert shop.php(RUN_QUEUE) == 1
 
 
+@pytest.mark.parametrize("name", ["queue_runner_time_limit", "failure_period", "timeout_period"])
+def test_a_claim_is_stale_when_the_cleaner_would_take_it(shop, cli, name):
+    number = later(shop, "probe_ok")
+    shop.add_mu_plugin(f"add_filter('action_scheduler_{name}', fn () => 3600);")
+    shop.sql(
+        "UPDATE wp_actionscheduler_actions SET status = 'in-progress', claim_id = 9,"
+        " last_attempt_gmt = UTC_TIMESTAMP() - INTERVAL 10 MINUTE WHERE action_id = %s",
+        [number],
+    )
+    stale = cli("lock list --state=stale --field=name", f"--path={shop.path}").ok
+    shop.php(RUN_QUEUE)
+    assert ("claim_9" in stale) is (status(shop, number) == "failed") is (name == "timeout_period")
+
+
 @pytest.mark.parametrize(
     ("hook", "state", "stored"),
     [

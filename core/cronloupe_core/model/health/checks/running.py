@@ -24,12 +24,14 @@ from cronloupe_core.model.health.finding import (
 from cronloupe_core.model.locks.cron_lock import HOLD_TOKEN
 from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
 from cronloupe_core.model.locks.lock import Lock, LockState
-from cronloupe_core.model.queue.blockage import queue_blockage
+from cronloupe_core.model.locks.token import HOLD_PREFIX
+from cronloupe_core.model.queue.blockage import blocking_claims, queue_blockage
 from cronloupe_core.model.runs import RunState
 from cronloupe_core.model.snapshot import Snapshot
 
 STOPPED_SECONDS = 3600
 SKEW_SECONDS = 60
+_RECENT_SECONDS = 7 * 86400
 
 
 def overdue_events(facts: Facts) -> Iterator[Finding]:
@@ -144,19 +146,29 @@ def stale_locks(facts: Facts) -> Iterator[Finding]:
         and not _is_passing(lock, facts)
     )
     if stale:
+        is_harmless = all(lock.is_harmless for lock in stale)
+        is_news = any(_shows_recent_death(lock, facts.now) for lock in stale)
         yield Finding(
             "stale-locks",
-            Severity.WARNING,
+            Severity.NOTICE if is_harmless and not is_news else Severity.WARNING,
             f"{count(len(stale), 'stale lock')}: {named(lock.name for lock in stale)}",
-            listed(
-                (printable(f"{one.name}: {one.reason} Blocks: {one.blocks}.") for one in stale),
-                len(stale),
-            ),
-            "The job that took a lock did not finish, often because of a time limit or a fatal "
-            "error. The PHP log says which.",
+            listed(map(_evidence, stale), len(stale)),
+            "A job that leaves its lock behind did not finish, often because of a time limit or a "
+            "fatal error. The PHP log says which."
+            + (" Releasing only tidies up." if is_harmless else ""),
             locks=tuple(lock.name for lock in stale),
             fix=ReleaseFix("Release stale locks", stale),
         )
+
+
+def _evidence(lock: Lock) -> str:
+    blocks = "It blocks nothing." if lock.is_harmless else f"Blocks: {lock.blocks}."
+    return printable(f"{lock.name}: {lock.reason} {blocks}")
+
+
+def _shows_recent_death(lock: Lock, now: float) -> bool:
+    is_hold = lock.token == HOLD_TOKEN or lock.token.startswith(HOLD_PREFIX)
+    return not is_hold and now - (lock.expires or now) < _RECENT_SECONDS
 
 
 def _is_passing(lock: Lock, facts: Facts) -> bool:
@@ -175,6 +187,17 @@ def blocked_queue(facts: Facts) -> Iterator[Finding]:
             "No action runs until they are released, or its own cleaner gets to them.",
             locks=tuple(lock.name for lock in locks),
             fix=ReleaseFix("Release stale claims", locks),
+        )
+    elif locks := blocking_claims(facts.snapshot.locks, LockState.UNKNOWN):
+        waited = facts.now - min(lock.taken or 0 for lock in locks)
+        yield Finding(
+            "blocked-queue",
+            Severity.WARNING if waited > STOPPED_SECONDS else Severity.NOTICE,
+            f"Action Scheduler's queue waits for {count(len(locks), 'silent runner')}",
+            listed((printable(f"{lock.name}: {lock.reason}") for lock in locks), len(locks)),
+            "It is in a long action, or it has died. If no PHP process is working on the queue, "
+            "force the release of its claim.",
+            locks=tuple(lock.name for lock in locks),
         )
 
 
