@@ -23,7 +23,7 @@ def locks(run, field="state"):
 
 
 def finding(run, name):
-    findings = json.loads(run("check --format=json").out)["findings"]
+    findings = json.loads(run("check --format=json").out)
     return next((found for found in findings if found["id"] == name), None)
 
 

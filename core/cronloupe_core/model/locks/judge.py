@@ -83,7 +83,8 @@ def _kind(name: str, value: bytes, listed: LockKind | None) -> LockKind | None:
         return _TOKEN if is_hold or not is_named_as_credential(name) else None
     if listed and not listed.exact:
         return listed
-    if not is_named_as_lock(name) or (has_token and token.is_credential(value)):
+    is_credential = has_token and (is_named_as_credential(name) or token.is_credential(value))
+    if not is_named_as_lock(name) or is_credential:
         return None  # Such as "wp_cron_lock_timeout": a setting.
     return listed or _UNKNOWN
 
@@ -114,9 +115,8 @@ def judge_value(kind: LockKind, value: bytes, now: float, timeout: float | None 
         return Verdict(LockState.UNKNOWN, _MISFIT)
     moment = read_time(stored)
     if timeout is not None:
-        return _with_blocks(
-            by_expiry(moment if kind.value == "taken" else None, timeout, now), True
-        )
+        taken = moment if kind.value == "taken" else None
+        return _with_blocks(by_expiry(taken, timeout, now), is_taken_over=True)
     if moment is None:
         return Verdict(LockState.UNKNOWN, "It holds no time that can be read.")
     if kind.value == "expiry":

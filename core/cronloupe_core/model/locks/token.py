@@ -27,13 +27,18 @@ def members(value: bytes) -> dict[str, object] | None:
 
 
 def is_token_lock(value: bytes) -> bool:
-    """These three members and no other: an API's credentials have a token and an expiry too."""
+    """All three members: an API's credentials have a token and an expiry too."""
     fields = members(value) or {}
+    return fields.keys() == FIELDS and _has_nothing_foreign(fields)
+
+
+def _has_nothing_foreign(fields: dict[str, object]) -> bool:
+    token = fields.get("token")
     return (
-        fields.keys() == FIELDS
-        and isinstance(fields["token"], str)
-        and 0 < len(fields["token"]) <= _MAX_TOKEN_LENGTH
-        and _time(fields["acquired_at"]) is not None
+        fields.keys() <= FIELDS
+        and isinstance(token, str)
+        and 0 < len(token) <= _MAX_TOKEN_LENGTH
+        and ("acquired_at" not in fields or _time(fields["acquired_at"]) is not None)
     )
 
 
@@ -46,7 +51,7 @@ def is_credential(value: bytes) -> bool:
 
 def judge_token(value: bytes, now: float, exact: bool) -> Verdict:
     fields = members(value) or {}
-    if not (is_token_lock(value) if exact else "token" in fields):
+    if not (_has_nothing_foreign(fields) if exact else "token" in fields):
         reason = "It is named as a token lock, but holds something else. It may be a setting."
         return Verdict(LockState.UNKNOWN, reason)
     taken, expires = _time(fields.get("acquired_at")), _time(fields.get("expires_at"))

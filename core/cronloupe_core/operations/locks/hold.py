@@ -190,9 +190,7 @@ class Hold:
         if not (is_token and is_name):
             raise _cannot_hold(name)
         row = next(iter(self.site.access.options.read(name).values()), None)
-        if row and not (
-            kind and row.name == name and is_free(kind, row.value) and is_named_as_lock(name)
-        ):
+        if row and not (kind and is_named_as_lock(name) and is_free(kind, row.value)):
             raise _cannot_hold(name)
         return row
 

@@ -69,7 +69,7 @@ class ClaimReader:
         silent = f"Its runner has not started an action in the last {duration(limit)}"
         if timeout:
             return Verdict(LockState.STALE, f"{silent}, the site's limit.", taken, last + limit)
-        if self._runners[claim].is_gone(b"%d.0" % (last - _CLOCK_MARGIN), now):
+        if self._runners[claim].has_ended(claim, last - _CLOCK_MARGIN, now):
             reason = f"{silent}, and is no longer connected to the database."
             return Verdict(LockState.STALE, reason, taken, last + limit)
         why = "The site sets no timeout" if code else "Only the site's PHP knows its timeout"

@@ -79,6 +79,8 @@ def test_the_samples_cover_the_catalogue():
         ("x_cron_lock_job", as_json(acquired_at="never"), "unknown"),
         ("x_cron_lock_job", as_json(token=["a"]), "unknown"),
         ("x_cron_lock_rotate_key", as_json(), "stale"),
+        ("x_cron_lock_job", f'{{"token":"a","expires_at":{OLD}}}', "stale"),
+        ("x_cron_lock_api_token", f'{{"token":"a","expires_at":{OLD}}}', "not listed"),
         ("import_lock", as_json(host="web1"), "unknown"),
         ("oauth_refresh_lock", as_json(), "stale"),
         ("smart_lock_oauth", as_json(), "not listed"),

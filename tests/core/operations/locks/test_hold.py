@@ -45,9 +45,7 @@ def test_a_workers_lock_keeps_its_token_and_is_never_shortened(wordpress, site):
 
 
 def test_a_stale_lock_is_replaced_in_its_own_format(wordpress, site):
-    ended = int(time.time()) - 5
-    lock = {"token": TOKEN, "expires_at": ended, "acquired_at": ended - 300}
-    wordpress.set_option(JOB, json.dumps(lock))
+    wordpress.set_option(JOB, json.dumps({"token": TOKEN, "expires_at": int(time.time()) - 5}))
     Hold(site, JOB, 600).start()
     assert json.loads(wordpress.option(JOB))["token"] != TOKEN
     assert lock_named(site, JOB).state == "held"
