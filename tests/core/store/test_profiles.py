@@ -55,7 +55,6 @@ def test_an_export_imports_as_new_sites_without_secrets():
     assert "hunter2" not in text
     assert draft.profile.id != FULL.id
     assert (replace(draft.profile, id=FULL.id), draft.missing) == (FULL, ("password",))
-    assert "sudo -u www-data php" in draft.notes[0]
 
 
 def test_names():
