@@ -33,12 +33,12 @@ def is_token_lock(value: bytes) -> bool:
 
 
 def _has_nothing_foreign(fields: dict[str, object]) -> bool:
-    token = fields.get("token")
+    token, taken = fields.get("token"), fields.get("acquired_at", 0)
     return (
         fields.keys() <= FIELDS
         and isinstance(token, str)
         and 0 < len(token) <= _MAX_TOKEN_LENGTH
-        and ("acquired_at" not in fields or _time(fields["acquired_at"]) is not None)
+        and (isinstance(taken, int | float) or _time(taken) is not None)
     )
 
 
