@@ -20,7 +20,7 @@ from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.edits import Edit
 from cronloupe_core.model.cron.event import Event
-from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry
+from cronloupe_core.model.history.journal_entry import OVERWRITTEN_STATES, EntryState, JournalEntry
 from cronloupe_core.model.locks.lock import Lock
 from cronloupe_core.model.options import RowChange, RowChanges
 from cronloupe_core.model.result import WriteOptions, WriteResult
@@ -71,7 +71,7 @@ class Site:
         return replace(
             snapshot,
             unconfirmed=tuple(entry for entry in entries if entry.state is EntryState.UNCONFIRMED),
-            overwritten=tuple(entry for entry in entries if entry.state is EntryState.OVERWRITTEN),
+            overwritten=tuple(entry for entry in entries if entry.state in OVERWRITTEN_STATES),
         )
 
     def check(self, snapshot: Snapshot, ignore: Collection[str] = ()) -> Report:
@@ -102,6 +102,9 @@ class Site:
     ) -> WriteResult:
         """Make one of a snapshot's overwritten changes again."""
         return reapply(self.reader, entry, options, progress or Progress())
+
+    def mark_reported(self, entry: JournalEntry) -> None:
+        self.reader.journal.settle(entry, EntryState.REPORTED)
 
     def acknowledge(self, entry: JournalEntry) -> None:
         """The user has been told of this overwritten change, and it is not made again."""
@@ -135,12 +138,16 @@ class Site:
         return write_rows(self.reader, RowChanges(tuple(changes), raw_sql), summary)
 
     def release(
-        self, locks: Sequence[Lock], force: bool = False, dry_run: bool = False
+        self,
+        locks: Sequence[Lock],
+        force: bool = False,
+        dry_run: bool = False,
+        automatic: bool = False,
     ) -> ReleaseReport:
         """A lock that is not stale needs `force`. Failures are in the report, one for each lock."""
         from cronloupe_core.operations.locks.release import release_locks
 
-        return release_locks(self.reader, locks, force, dry_run)
+        return release_locks(self.reader, locks, force, dry_run, automatic)
 
     def plan_run(self, events: Sequence[Event]) -> RunPlan:
         from cronloupe_core.operations.run.run import plan_run

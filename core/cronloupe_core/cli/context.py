@@ -16,6 +16,7 @@ from cronloupe_core.cli.line import Line
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.opening import connect, member_at, secrets_of, trusting_host
 from cronloupe_core.cli.targets import Target, choose_targets
+from cronloupe_core.model.history.journal_entry import EntryState
 from cronloupe_core.model.options import RowChange
 from cronloupe_core.model.result import Outcome, WriteOptions, WriteResult
 from cronloupe_core.store.secrets import SiteSecrets
@@ -125,11 +126,11 @@ class Context:
         """Also tells, once, of earlier changes that WordPress has overwritten."""
         snapshot = (database_only and self._read_ahead) or site.snapshot(database_only)
         for entry in snapshot.overwritten:
-            self.console.alert(
-                f"An earlier change was overwritten by a running cron: {entry.summary}. "
-                "Make it again if you still want it."
-            )
-            site.acknowledge(entry)
+            if entry.state is EntryState.OVERWRITTEN:
+                self.console.alert(
+                    f"{entry.overwritten_notice} Make it again if you still want it."
+                )
+                site.mark_reported(entry)
         return snapshot
 
     def confirm(self, question: str) -> None:

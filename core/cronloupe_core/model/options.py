@@ -1,6 +1,6 @@
 """Rows of the options table, or of a network's sitemeta table, and changes to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 TableKind = Literal["options", "sitemeta"]
@@ -23,6 +23,8 @@ class RowChange:
 
     before: OptionRow | None
     after: OptionRow | None
+    # What the row belongs to, such as a lock. One subject's rows are undone all or none.
+    subject: str = field(default="", compare=False)
 
     @property
     def row(self) -> OptionRow:
@@ -31,7 +33,7 @@ class RowChange:
         return row
 
     def inverse(self) -> "RowChange":
-        return RowChange(self.after, self.before)
+        return RowChange(self.after, self.before, self.subject)
 
 
 @dataclass(frozen=True)

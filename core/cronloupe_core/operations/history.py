@@ -17,6 +17,7 @@ from cronloupe_core.store.notes import SiteNotes
 from cronloupe_core.store.observations import ObservationLog
 from cronloupe_core.store.retention import prune_if_due
 from cronloupe_core.store.runs import RunLog
+from cronloupe_core.store.site_key import by_host_only
 
 # What is stored of a row, for the next start. While the program runs, it compares whole rows.
 MOST_OF_A_HOOK = 200
@@ -96,5 +97,8 @@ def _worth_keeping(events: Sequence[Event]) -> list[Event]:
 
 def read_records(journal: Journal, most_runs: int = -1) -> list[Record]:
     """Newest first."""
-    seen, runs = ObservationLog(journal.site), RunLog(journal.site).runs(most_runs)
-    return as_records(journal.entries(), runs, seen.vanished(), seen.gaps())
+    keys = dict.fromkeys((journal.site, by_host_only(journal.site)))
+    runs = [run for key in keys for run in RunLog(key).runs(most_runs)]
+    vanished = [each for key in keys for each in ObservationLog(key).vanished()]
+    gaps = [gap for key in keys for gap in ObservationLog(key).gaps()]
+    return as_records(journal.entries(), runs, vanished, gaps)

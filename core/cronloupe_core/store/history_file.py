@@ -9,7 +9,7 @@ from pathlib import Path
 from cronloupe_core.base.errors import StoreFailure
 from cronloupe_core.store.home import folder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -24,7 +24,9 @@ CREATE TABLE IF NOT EXISTS changes (
     undoes INTEGER,
     undone_by INTEGER,
     watch TEXT NOT NULL,
-    content BLOB NOT NULL
+    content BLOB NOT NULL,
+    automatic INTEGER NOT NULL DEFAULT 0,
+    rest BLOB
 );
 CREATE INDEX IF NOT EXISTS changes_by_site ON changes (site, state);
 CREATE TABLE IF NOT EXISTS notes (
@@ -123,13 +125,15 @@ def history_file() -> Iterator[sqlite3.Connection]:
     with keeping_open(), _Shared.lock:
         try:
             with _Shared.connection(path) as connection:
-                version = connection.execute("PRAGMA user_version").fetchone()[0]
+                version = _version(connection)
                 if version > FORMAT_VERSION:
                     raise StoreFailure(
                         f"{path} is from a newer Cronloupe. Update this one to use it."
                     )
                 if version == 0:
                     connection.executescript(_SCHEMA)
+                elif version < FORMAT_VERSION:
+                    _upgrade(connection)
                 yield connection
         except (OSError, sqlite3.Error) as error:
             _Shared.close()
@@ -137,3 +141,17 @@ def history_file() -> Iterator[sqlite3.Connection]:
                 f"Cannot use the journal {path}: {error}. Free some disk space or check its "
                 "rights; if the file is damaged, move it away."
             ) from error
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _upgrade(connection: sqlite3.Connection) -> None:
+    from cronloupe_core.store.history_migration import migrate_from_1
+
+    connection.execute("BEGIN IMMEDIATE")
+    if _version(connection) == 1:  # Another copy of the program may have been first.
+        migrate_from_1(connection)
+        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    connection.commit()

@@ -3,13 +3,15 @@
 import getpass
 import json
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from cronloupe_core.base.errors import CronloupeError, StoreFailure, Unreachable
 from cronloupe_core.base.text import printable
+from cronloupe_core.model.cron.change import Change
+from cronloupe_core.model.cron.event import Event, Family
 from cronloupe_core.model.history.journal_entry import (
     APPLIED_STATES,
     OPEN_STATES,
@@ -20,16 +22,36 @@ from cronloupe_core.model.history.journal_entry import (
 from cronloupe_core.store.history_file import history_file
 from cronloupe_core.store.journal_content import Content, pack, unpack
 from cronloupe_core.store.retention import prune_if_due
+from cronloupe_core.store.site_key import by_host_only
 
-_COLUMNS = "id, time, who, summary, state, undoable, undoes, undone_by, watch"
+_COLUMNS = (
+    "id, time, who, summary, state, undoable, undoes, undone_by, watch, automatic,"
+    " (SELECT rest IS NOT NULL FROM changes AS undo WHERE undo.id = changes.undone_by), site != ?"
+)
 
 
 def _entry(row: Any) -> JournalEntry:
-    number, time, who, summary, state, undoable, undoes, undone_by, watch = row
-    watched = Watch(**json.loads(watch))
-    return JournalEntry(
-        number, time, who, summary, EntryState(state), bool(undoable), undoes, undone_by, watched
-    )
+    number, time, who, summary, state, undoable, undoes, undone_by, watch, *flags = row
+    facts = (EntryState(state), bool(undoable), undoes, undone_by, Watch(**json.loads(watch)))
+    return JournalEntry(number, time, who, summary, *facts, *map(bool, flags))
+
+
+def _one_of(states: Sequence[EntryState]) -> str:
+    return f"state IN ({', '.join('?' * len(states))})"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Why an entry is made, which decides what an undo does with it."""
+
+    undoable: bool = True
+    automatic: bool = False
+    undoes: int | None = None
+    rest: Content | None = None  # The part of the undone entry that this one leaves in place.
+
+
+BY_OPERATOR = Origin()
+FOR_A_RUN = Origin(undoable=False, automatic=True)
 
 
 def _who() -> str:
@@ -44,43 +66,25 @@ class Journal:
     def __init__(self, site: str) -> None:
         self.site = site
 
-    def begin(
-        self,
-        summary: str,
-        content: Content,
-        watch: Watch,
-        *,
-        undoable: bool = True,
-        undoes: int | None = None,
-    ) -> JournalEntry:
-        entry = JournalEntry(
-            0,
-            watch.since,
-            _who(),
-            printable(summary),
-            EntryState.PENDING,
-            undoable,
-            undoes,
-            None,
-            watch,
-        )
-        row = (self.site, entry.time, entry.who, entry.summary, entry.state, undoable, undoes)
-        packed = pack(content)
+    def begin(self, summary: str, content: Content, watch: Watch, origin: Origin) -> JournalEntry:
+        facts = (_who(), printable(summary), EntryState.PENDING, origin.undoable, origin.undoes)
+        entry = JournalEntry(0, watch.since, *facts, None, watch, origin.automatic)
+        packed = (json.dumps(asdict(watch)), pack(content), origin.rest and pack(origin.rest))
         prune_if_due(self.site)
         with history_file() as file:
             cursor = file.execute(
-                "INSERT INTO changes (site, time, who, summary, state, undoable, undoes, watch,"
-                " content) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (*row, json.dumps(asdict(watch)), packed),
+                "INSERT INTO changes (site, time, automatic, who, summary, state, undoable, undoes,"
+                " watch, content, rest) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (self.site, entry.time, entry.automatic, *facts, *packed),
             )
         return replace(entry, id=cursor.lastrowid or 0)
 
     @contextmanager
     def recording(
-        self, summary: str, content: Content, watch: Watch, undoes: int | None = None
+        self, summary: str, content: Content, watch: Watch, origin: Origin
     ) -> Iterator[JournalEntry]:
         """Around a write that is all or nothing, and needs no confirming afterwards."""
-        entry = self.begin(summary, content, watch, undoes=undoes)
+        entry = self.begin(summary, content, watch, origin)
         try:
             yield entry
         except Unreachable:
@@ -100,11 +104,10 @@ class Journal:
                 "UPDATE changes SET state = ?, watch = ? WHERE id = ?",
                 (state, json.dumps(asdict(entry.watch)), entry.id),
             )
-            undone_by = entry.id if state in APPLIED_STATES else None
             file.execute(
-                "UPDATE changes SET undone_by = ?"
-                " WHERE id = ? AND (undone_by = ? OR undone_by IS NULL)",
-                (undone_by, entry.undoes, entry.id),
+                "UPDATE changes SET undone_by = (SELECT max(id) FROM changes AS undo WHERE"
+                f" undo.site = ? AND undo.undoes = ? AND {_one_of(APPLIED_STATES)}) WHERE id = ?",
+                (self.site, entry.undoes, *APPLIED_STATES, entry.undoes),
             )
         return entry
 
@@ -114,37 +117,55 @@ class Journal:
             file.execute("DELETE FROM changes WHERE id = ?", (entry.id,))
 
     def give_up_undo(self, entry: JournalEntry) -> None:
+        self.discard(entry)
+
+    def fold(self, later_id: int, into_id: int, content: Content) -> None:
+        """Keep two entries as one, whose `content` leads from before both to after both."""
         with history_file() as file:
-            file.execute("UPDATE changes SET undoable = 0 WHERE id = ?", (entry.id,))
+            file.execute("UPDATE changes SET content = ? WHERE id = ?", (pack(content), into_id))
+            file.execute("DELETE FROM changes WHERE id = ?", (later_id,))
 
     def content(self, entry: JournalEntry) -> Content:
-        with history_file() as file:
-            row = file.execute("SELECT content FROM changes WHERE id = ?", (entry.id,)).fetchone()
-        return unpack(row[0], entry.summary)
+        return self._unpacked("content", entry.id, entry.summary)
+
+    def left_to_undo(self, entry: JournalEntry) -> Content:
+        if entry.has_rest and entry.undone_by:
+            return self._unpacked("rest", entry.undone_by, entry.summary)
+        return self.content(entry)
 
     def entries(self, limit: int = -1) -> list[JournalEntry]:
         """Newest first."""
-        return self._select("1", (), limit)
+        return self._select("1", (), limit, with_shared=True)
 
     def entry(self, entry_id: int) -> JournalEntry | None:
-        return next(iter(self._select("id = ?", (entry_id,))), None)
+        return next(iter(self._select("id = ?", (entry_id,), with_shared=True)), None)
 
     def open_entries(self) -> list[JournalEntry]:
-        return self._select("state IN (?, ?, ?)", OPEN_STATES)
+        return self._select(_one_of(OPEN_STATES), OPEN_STATES)
+
+    def sizes_when_paused(self, events: Iterable[Event]) -> dict[Family, int]:
+        """How many events each one's family had once it was paused, if that was done from here."""
+        wanted = {event.place for event in events if event.schedule}
+        sizes: dict[Family, int] = {}
+        for entry in self._select("summary GLOB 'Pause *'", ()) if wanted else ():
+            if isinstance(change := self.content(entry), Change):
+                paused = [event for event in change.added if event.place in wanted]
+                sizes = {event.family: change.counts[event.family] for event in paused} | sizes
+        return sizes
 
     def applied_after(self, entry: JournalEntry) -> list[JournalEntry]:
         return self._select("id > ? AND state != ?", (entry.id, EntryState.NOT_APPLIED))
 
-    def last_undoable(self) -> JournalEntry | None:
-        """An undo is passed over, so that undoing again goes further back."""
-        where = "undoable AND undoes IS NULL AND undone_by IS NULL AND state IN (?, ?, ?, ?)"
-        return next(iter(self._select(where, APPLIED_STATES, 1)), None)
+    def _unpacked(self, column: str, entry_id: int, summary: str) -> Content:
+        with history_file() as file:
+            row = file.execute(f"SELECT {column} FROM changes WHERE id = ?", (entry_id,)).fetchone()
+        return unpack(row[0], summary)
 
     def _select(
-        self, where: str, values: tuple[object, ...], limit: int = -1
+        self, where: str, values: tuple[object, ...], limit: int = -1, with_shared: bool = False
     ) -> list[JournalEntry]:
-        query = (
-            f"SELECT {_COLUMNS} FROM changes WHERE site = ? AND {where} ORDER BY id DESC LIMIT ?"
-        )
+        query = f"SELECT {_COLUMNS} FROM changes WHERE site IN (?, ?) AND {where}"
+        keys = (self.site, self.site, by_host_only(self.site) if with_shared else self.site)
         with history_file() as file:
-            return [_entry(row) for row in file.execute(query, (self.site, *values, limit))]
+            rows = file.execute(f"{query} ORDER BY id DESC LIMIT ?", (*keys, *values, limit))
+            return list(map(_entry, rows))

@@ -26,7 +26,9 @@ def pack(content: Content) -> bytes:
     elif isinstance(content, TableChanges):
         document = {"tables": [vars(change) for change in content.changes]}
     else:
-        pairs = [[_row_to_json(c.before), _row_to_json(c.after)] for c in content.changes]
+        pairs = [
+            [_row_to_json(c.before), _row_to_json(c.after), c.subject] for c in content.changes
+        ]
         document = {"options": pairs, "raw_sql": content.raw_sql}
     return zlib.compress(json.dumps(document, separators=(",", ":")).encode(), 1)
 
@@ -44,7 +46,10 @@ def unpack(data: bytes, summary: str) -> Content:
         return Change(steps, summary, (), counts, rewrite)
     if "tables" in document:
         return TableChanges(tuple(TableChange(**fields) for fields in document["tables"]))
-    changes = (RowChange(*map(_row_from_json, pair)) for pair in document["options"])
+    changes = (
+        RowChange(_row_from_json(before), _row_from_json(after), *subject)
+        for before, after, *subject in document["options"]
+    )
     return RowChanges(tuple(changes), document["raw_sql"])
 
 

@@ -2,22 +2,11 @@
 
 import json
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from cronloupe_core.base.errors import StoreFailure
-from cronloupe_core.base.profile import Profile
 from cronloupe_core.store.history_file import history_file
-
-
-def database_location(profile: Profile) -> str:
-    """The same for every profile, URL and folder that leads to a database the same way."""
-    if profile.sqlite_file:
-        return Path(profile.sqlite_file).expanduser().resolve().as_uri()
-    host = "localhost" if profile.host in ("127.0.0.1", "::1") else profile.host.lower()
-    server = profile.socket or f"{host}:{profile.port}"
-    via = f"{profile.ssh.host}>" if profile.ssh else ""
-    return f"{via}{server}/{profile.database}"
+from cronloupe_core.store.site_key import database_location as database_location
 
 
 class SiteNotes:

@@ -16,6 +16,7 @@ from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import count
 from cronloupe_core.model.cron.change import Change, Fate, Lookup, fates
 from cronloupe_core.model.cron.edits import Edit
+from cronloupe_core.model.cron.pause import ResumeEvents
 from cronloupe_core.model.cron.replay import Redo
 from cronloupe_core.model.cron.scheduler import NOTES
 from cronloupe_core.model.cron.splice import Piece, join, splice
@@ -23,6 +24,7 @@ from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry,
 from cronloupe_core.model.options import OptionRow
 from cronloupe_core.model.result import Outcome, WriteOptions, WriteResult
 from cronloupe_core.reading.reader import SiteReader
+from cronloupe_core.store.journal import BY_OPERATOR, FOR_A_RUN, Origin
 from cronloupe_core.writing.cache_gate import pass_cache_gate
 from cronloupe_core.writing.cron_lock import CronLock
 from cronloupe_core.writing.quiet import Quiet, wait_for_quiet
@@ -40,6 +42,8 @@ _MAY_HAVE_FIRED = (
 
 def preview(reader: SiteReader, edit: Edit) -> Change:
     """What the edit would do to the row as last read."""
+    if isinstance(edit, ResumeEvents):
+        edit = replace(edit, sizes_when_paused=reader.journal.sizes_when_paused(edit.events))
     return edit.resolve(reader.events(), reader.schedules(), reader.access.database.now())
 
 
@@ -69,14 +73,14 @@ class CronWriter:
         finally:
             self.lock.release()
 
-    def apply(self, plan: Callable[[], Change], undoes: int | None = None) -> WriteResult:
+    def apply(self, plan: Callable[[], Change], origin: Origin = BY_OPERATOR) -> WriteResult:
         """`plan` works out the change for the row as last read, again after each conflict."""
         change, planned_for = plan(), self.reader.cron
         if change.is_empty:
             return WriteResult(change, Outcome.UNCHANGED)
         with self.locked():
             return self._write(
-                lambda: change if self.reader.cron is planned_for else plan(), undoes
+                lambda: change if self.reader.cron is planned_for else plan(), origin
             )
 
     def reapply(self, entry: JournalEntry, change: Change) -> WriteResult:
@@ -84,22 +88,20 @@ class CronWriter:
             self.reader.read_cron()
             return self._confirm_or_retry(change, entry, overwritten=True)
 
-    def write(self, edit: Edit, *, undoable: bool = True) -> WriteResult:
+    def write(self, edit: Edit) -> WriteResult:
         """Call with the lock taken."""
-        return self._write(partial(preview, self.reader, edit), None, undoable)
+        return self._write(partial(preview, self.reader, edit), FOR_A_RUN)
 
     def guard(self, change: Change) -> WriteResult:
         """See a change through that the site's PHP has made for us. Call with the lock taken."""
-        entry = self.reader.journal.begin(change.summary, change, self._watch(), undoable=False)
+        entry = self.reader.journal.begin(change.summary, change, self._watch(), FOR_A_RUN)
         return self._confirm_or_retry(change, entry, overwritten=False)
 
     def _watch(self) -> Watch:
         database = self._access.database
         return Watch(writer=database.connection_id, since=database.now())
 
-    def _write(
-        self, plan: Callable[[], Change], undoes: int | None, undoable: bool = True
-    ) -> WriteResult:
+    def _write(self, plan: Callable[[], Change], origin: Origin) -> WriteResult:
         journal = self.reader.journal
         for _ in self._attempts():
             self.progress.check()
@@ -108,7 +110,7 @@ class CronWriter:
                 return WriteResult(change, Outcome.UNCHANGED)
             new, pieces = self._prepare(change)
             watch = self._watch()
-            entry = journal.begin(change.summary, change, watch, undoable=undoable, undoes=undoes)
+            entry = journal.begin(change.summary, change, watch, replace(origin, rest=change.rest))
             with self._explained(entry):
                 try:
                     swapped = self._swap(new, pieces)
@@ -199,7 +201,7 @@ class CronWriter:
     ) -> WriteResult:
         if quiet.doubt:
             peers = None if quiet.remaining is None else sorted(quiet.remaining)
-            watch = Watch(0, peers, self._access.database.now(), entry.watch.rounds)
+            watch = replace(entry.watch, writer=0, peers=peers, since=self._access.database.now())
             self._settle(entry, EntryState.UNCONFIRMED, watch)
         else:
             self._settle(entry, EntryState.UNSURE if unsure else EntryState.CONFIRMED)

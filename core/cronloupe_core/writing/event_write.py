@@ -1,6 +1,7 @@
 """Sends a change of events to the store that holds them: the cron row, or Cavalcade's table."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from cronloupe_core.base.errors import Refused
 from cronloupe_core.base.profile import Scheduler
@@ -10,7 +11,8 @@ from cronloupe_core.model.cron.scheduler import NOTES
 from cronloupe_core.model.history.journal_entry import Watch
 from cronloupe_core.model.result import Outcome, WriteOptions, WriteResult
 from cronloupe_core.reading.reader import SiteReader
-from cronloupe_core.schedulers.cavalcade.jobs import JobTable
+from cronloupe_core.schedulers.cavalcade.jobs import JobTable, without_replay
+from cronloupe_core.store.journal import BY_OPERATOR, Origin
 from cronloupe_core.writing.cron_write import CronWriter
 
 
@@ -19,15 +21,15 @@ def write_events(
     plan: Callable[[], Change],
     options: WriteOptions,
     progress: Progress,
-    undoes: int | None = None,
+    origin: Origin = BY_OPERATOR,
 ) -> WriteResult:
     """Call after a refresh. `plan` works out the change for the events as last read."""
     reader.access.database.check_writable()
     if jobs := reader.source().live_jobs:
         change = plan()
         if _is_for_jobs(change, reader.source().scheduler):
-            return _write_jobs(reader, jobs, change, undoes)
-    return CronWriter(reader, options, progress).apply(plan, undoes)
+            return _write_jobs(reader, jobs, change, origin)
+    return CronWriter(reader, options, progress).apply(plan, origin)
 
 
 def _is_for_jobs(change: Change, scheduler: Scheduler) -> bool:
@@ -41,15 +43,16 @@ def _is_for_jobs(change: Change, scheduler: Scheduler) -> bool:
     return True in in_table
 
 
-def _write_jobs(
-    reader: SiteReader, jobs: JobTable, change: Change, undoes: int | None
-) -> WriteResult:
+def _write_jobs(reader: SiteReader, jobs: JobTable, change: Change, origin: Origin) -> WriteResult:
     """Each job has a row of its own, so there is no stale copy to lock out or wait for."""
     if change.is_empty:
         return WriteResult(change, Outcome.UNCHANGED)
+    change = without_replay(change, reader.access.database.now())
     jobs.check(change.steps)
     database, journal = reader.access.database, reader.journal
     watch = Watch(writer=database.connection_id, since=database.now())
-    with journal.recording(change.summary, change, watch, undoes) as entry:
+    with journal.recording(
+        change.summary, change, watch, replace(origin, rest=change.rest)
+    ) as entry:
         jobs.write(change.steps)
     return WriteResult(change, Outcome.CONFIRMED, entry.id)

@@ -7,7 +7,13 @@ from cronloupe_core.access.process_list import Connections
 from cronloupe_core.base.errors import Overwritten, Refused, StoreFailure, UnreadableData
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.cron.change import Change, Fate, Lookup, fates
-from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry, Watch
+from cronloupe_core.model.cron.event import Family
+from cronloupe_core.model.history.journal_entry import (
+    OVERWRITTEN_STATES,
+    EntryState,
+    JournalEntry,
+    Watch,
+)
 from cronloupe_core.model.result import WriteOptions, WriteResult
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.store.journal import Journal
@@ -25,8 +31,8 @@ def settle_open_entries(reader: SiteReader) -> list[JournalEntry]:
     """Those that remain open. Listing a site must not depend on the journal being usable."""
     journal, entries = reader.journal, []
     with suppress(StoreFailure, UnreadableData, Refused):
-        entries = journal.open_entries()
-        if any(entry.state is not EntryState.OVERWRITTEN for entry in entries):
+        entries = [entry for entry in journal.open_entries() if not _is_superseded(journal, entry)]
+        if any(entry.state not in OVERWRITTEN_STATES for entry in entries):
             # In this order: whoever is gone now cannot write after the row has been read.
             connections = reader.access.process_list.read()
             reader.read_cron()
@@ -37,7 +43,7 @@ def settle_open_entries(reader: SiteReader) -> list[JournalEntry]:
 def _settled(reader: SiteReader, entry: JournalEntry, connections: Connections) -> JournalEntry:
     journal, watch, now = reader.journal, entry.watch, reader.access.database.now()
     interrupted = entry.state is EntryState.PENDING
-    if entry.state is EntryState.OVERWRITTEN or (
+    if entry.state in OVERWRITTEN_STATES or (
         interrupted and _in_progress(reader, entry, connections)
     ):
         return entry
@@ -63,6 +69,23 @@ def _settled(reader: SiteReader, entry: JournalEntry, connections: Connections) 
         state = EntryState.UNCONFIRMED
     is_same = (state, watch) == (entry.state, entry.watch)
     return entry if is_same else journal.settle(entry, state, watch)
+
+
+def _is_superseded(journal: Journal, entry: JournalEntry) -> bool:
+    """An overwritten change needs no acknowledging once it is undone, or made anew from here."""
+    if entry.state not in OVERWRITTEN_STATES:
+        return False
+    later = (other for other in journal.applied_after(entry) if not other.automatic)
+    touched = set().union(*(_families(journal, other) for other in later))
+    if is_superseded := bool(entry.undone_by or (touched and _families(journal, entry) <= touched)):
+        journal.settle(entry, EntryState.LOST)
+    return is_superseded
+
+
+def _families(journal: Journal, entry: JournalEntry) -> set[Family]:
+    content = journal.content(entry)
+    events = (*content.removed, *content.added) if isinstance(content, Change) else ()
+    return {event.family for event in events}
 
 
 def _in_progress(reader: SiteReader, entry: JournalEntry, connections: Connections) -> bool:
@@ -97,7 +120,7 @@ def reapply(
     change = journal.content(entry)
     is_old = reader.access.database.now() - entry.watch.since > WATCH_SECONDS
     if is_old or entry.watch.rounds >= _MAX_ROUNDS or not isinstance(change, Change):
-        journal.settle(entry, EntryState.LOST)
+        journal.settle(entry, EntryState.REPORTED)
         raise Overwritten(
             f"“{entry.summary}” is no longer in place: the site overwrote it, or someone changed "
             "it on purpose. It was not applied again. Repeat the edit if you still want it."

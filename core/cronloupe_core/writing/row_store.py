@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from cronloupe_core.access.caches.cache import ObjectCache, cached_copies
-from cronloupe_core.access.caches.transients import TransientWriter, is_transient
+from cronloupe_core.access.caches.transients import TransientWriter, is_transient, item_of
 from cronloupe_core.access.option_store import OptionStore
 from cronloupe_core.model.options import OptionRow, RowChange
 
@@ -33,6 +33,13 @@ class RowStore:
 
     def holds(self, row: OptionRow) -> bool:
         return self._home(row).holds(row)
+
+    def lacks(self, row: OptionRow) -> bool:
+        """Whether nothing is stored under the row's name."""
+        if self._cache and self._home(row) is not self._options:
+            item = item_of(row.name)
+            return not (item and self._cache.get([item]))
+        return not self._options.read(row.name, kind=row.table)
 
     def forget_cached(self) -> None:
         """Call once the changes are committed, so that WordPress reads the database again."""

@@ -13,16 +13,20 @@ from cronloupe_core.model.options import RowChange, RowChanges
 from cronloupe_core.model.result import Outcome, WriteResult
 from cronloupe_core.model.tables import TableChanges
 from cronloupe_core.reading.reader import SiteReader
+from cronloupe_core.store.journal import BY_OPERATOR, Origin
 from cronloupe_core.writing.cache_gate import pass_cache_gate
 from cronloupe_core.writing.row_store import RowStore
 from cronloupe_core.writing.table_write import write_tables
 
 
 def write_rows(
-    reader: SiteReader, content: RowChanges | TableChanges, summary: str, undoes: int | None = None
+    reader: SiteReader,
+    content: RowChanges | TableChanges,
+    summary: str,
+    origin: Origin = BY_OPERATOR,
 ) -> WriteResult:
     if isinstance(content, TableChanges):
-        return write_tables(reader, content.changes, summary, undoes)
+        return write_tables(reader, content.changes, summary, origin)
     access, described = reader.access, Change((), printable(summary))
     access.database.check_writable()
     if all(change.before == change.after for change in content.changes):
@@ -34,7 +38,7 @@ def write_rows(
 
     store = RowStore(access.options, cache, content.changes, content.raw_sql)
     watch = Watch(writer=access.database.connection_id, since=access.database.now())
-    with reader.journal.recording(summary, content, watch, undoes) as entry:
+    with reader.journal.recording(summary, content, watch, origin) as entry:
         _apply_all(store, content)
     store.forget_cached()
     return WriteResult(described, Outcome.CONFIRMED, entry.id)

@@ -10,10 +10,11 @@ from cronloupe_core.model.history.journal_entry import Watch
 from cronloupe_core.model.result import Outcome, WriteResult
 from cronloupe_core.model.tables import TableChange, TableChanges
 from cronloupe_core.reading.reader import SiteReader
+from cronloupe_core.store.journal import BY_OPERATOR, Origin
 
 
 def write_tables(
-    reader: SiteReader, changes: Sequence[TableChange], summary: str, undoes: int | None = None
+    reader: SiteReader, changes: Sequence[TableChange], summary: str, origin: Origin = BY_OPERATOR
 ) -> WriteResult:
     """Plugins read their tables with SQL, so an object cache does not stand in the way."""
     database, described = reader.access.database, Change((), printable(summary))
@@ -21,7 +22,7 @@ def write_tables(
     if not changes:
         return WriteResult(described, Outcome.UNCHANGED)
     watch = Watch(writer=database.connection_id, since=database.now())
-    with reader.journal.recording(summary, TableChanges(tuple(changes)), watch, undoes) as entry:
+    with reader.journal.recording(summary, TableChanges(tuple(changes)), watch, origin) as entry:
         if not apply_table_changes(database, changes):
             raise ChangedSince(
                 f"“{described.summary}” was not done: the site has changed those rows since they "

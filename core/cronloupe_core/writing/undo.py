@@ -1,19 +1,22 @@
-"""Taking back a journal entry."""
+"""Taking back a journal entry: all of it that still applies. A refusal changes nothing."""
 
 from dataclasses import replace
-from typing import Any
 
 from cronloupe_core.base.errors import ChangedSince, Refused
 from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import some
 from cronloupe_core.model.cron.change import Change, Rewrite
 from cronloupe_core.model.cron.replay import Undo
-from cronloupe_core.model.history.journal_entry import JournalEntry
+from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry, Watch
+from cronloupe_core.model.history.last_change import operators_changes
 from cronloupe_core.model.result import Outcome, WriteOptions, WriteResult
 from cronloupe_core.reading.reader import SiteReader
+from cronloupe_core.store.journal import Origin
 from cronloupe_core.writing.cron_write import preview
 from cronloupe_core.writing.event_write import write_events
 from cronloupe_core.writing.follow_up import settle_open_entries
 from cronloupe_core.writing.row_write import write_rows
+from cronloupe_core.writing.undo_rows import plan_rows_undo
 
 
 def undo(
@@ -23,31 +26,68 @@ def undo(
     progress: Progress,
     dry_run: bool,
 ) -> WriteResult:
-    """Without an id, the last change that has not been taken back."""
+    """Without an id, the operator's last change that has not been taken back."""
     reader.refresh()
     settle_open_entries(reader)
-    journal = reader.journal
-    entry = journal.last_undoable() if entry_id is None else journal.entry(entry_id)
-    if entry is None:
+    if entry_id is not None:
+        if not (entry := reader.journal.entry(entry_id)):
+            raise Refused(f"This site has no change {entry_id} on record. History lists them.")
+        return _take_back(reader, entry, options, progress, dry_run)
+    entries = reader.journal.entries()
+    if not (changes := operators_changes(entries)):
+        raise Refused("There is nothing to undo: no change of yours to this site is on record.")
+    last = changes[0]
+    if last.is_shared:
         raise Refused(
-            "There is nothing to undo: this computer has no change to this site on record."
+            f"“{last.summary}” was recorded before Cronloupe told sites on one SSH host apart, so "
+            f"it may be another site's. If it is this one's, undo it by its number, {last.id}."
         )
+    try:
+        result = _take_back(reader, last, options, progress, dry_run)
+    except ChangedSince as error:
+        way_on = "".join(
+            f" The change before it, “{earlier.summary}”, is undone by its number, {earlier.id}."
+            for earlier in changes[1:2]
+        )
+        raise ChangedSince(f"{error}{way_on}") from error
+    if later := [e.summary for e in entries if e.automatic and e.id > last.id]:
+        note = f"Runs and the monitor's releases since then stay as they are: {some(later, 3)}."
+        return replace(result, change=replace(result.change, notes=(*result.change.notes, note)))
+    return result
+
+
+def _take_back(
+    reader: SiteReader,
+    entry: JournalEntry,
+    options: WriteOptions,
+    progress: Progress,
+    dry_run: bool,
+) -> WriteResult:
     if not entry.can_undo:
         why = "was undone already" if entry.undone_by else "cannot be undone"
-        raise Refused(f"“{entry.summary}” {why}.")
+        raise ChangedSince(f"“{entry.summary}” {why}.")
+    journal, summary = reader.journal, f"Undo: {entry.summary}"
+    content, origin = journal.left_to_undo(entry), Origin(undoes=entry.id)
+    if isinstance(content, Change):
+        if dry_run:
+            return WriteResult(_inverse(reader, content), Outcome.UNCHANGED)
+        result = write_events(reader, lambda: _inverse(reader, content), options, progress, origin)
+        if result.outcome is Outcome.UNCHANGED:
+            # On record, so that the next undo goes further back. By its number it is still offered.
+            watch = Watch(since=reader.access.database.now())
+            origin = Origin(undoable=False, undoes=entry.id, rest=content)
+            journal.settle(
+                journal.begin(summary, result.change, watch, origin), EntryState.NOTHING_TO_DO
+            )
+        return result
+    plan = plan_rows_undo(reader, content)
+    if not plan.inverse.changes:
+        raise ChangedSince(f"“{entry.summary}” cannot be undone now. {' '.join(plan.notes)}")
+    change = Change((), summary, plan.notes)
     if dry_run:
-        content = journal.content(entry)
-        change = _inverse(reader, content) if isinstance(content, Change) else None
-        return WriteResult(change or Change((), f"Undo: {entry.summary}"), Outcome.UNCHANGED)
-    try:
-        result = _take_back(reader, entry, options, progress)
-    except ChangedSince as error:
-        # Otherwise it would stand in the way of every earlier entry for ever.
-        journal.give_up_undo(entry)
-        raise ChangedSince(f"{error} The next undo takes back the change before it.") from error
-    if result.outcome is Outcome.UNCHANGED:
-        journal.give_up_undo(entry)
-    return result
+        return WriteResult(change, Outcome.UNCHANGED)
+    origin = replace(origin, rest=plan.rest if plan.rest.changes else None)
+    return replace(write_rows(reader, plan.inverse, summary, origin), change=change)
 
 
 def _inverse(reader: SiteReader, change: Change) -> Change:
@@ -58,14 +98,3 @@ def _inverse(reader: SiteReader, change: Change) -> Change:
     if change.rewrite and not (change.rewrite.was_readable and change.steps):
         raise ChangedSince(f"“{change.summary}” cannot be undone: the row has changed since.")
     return preview(reader, Undo(change))
-
-
-def _take_back(
-    reader: SiteReader, entry: JournalEntry, options: WriteOptions, progress: Progress
-) -> WriteResult:
-    content = reader.journal.content(entry)
-    if isinstance(content, Change):
-        return write_events(reader, lambda: _inverse(reader, content), options, progress, entry.id)
-    changes: Any = tuple(change.inverse() for change in content.changes[::-1])
-    inverse = replace(content, changes=changes)
-    return write_rows(reader, inverse, f"Undo: {entry.summary}", undoes=entry.id)

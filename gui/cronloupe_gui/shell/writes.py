@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from cronloupe_core.base.errors import Cancelled, CronBusy, CronloupeError, Overwritten, Unreachable
+from cronloupe_core.model.history.journal_entry import EntryState
 from cronloupe_core.model.result import Outcome, WriteOptions, WriteResult
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.messages import Activities, Note, Offer, Toast
@@ -123,7 +124,14 @@ class Writes(QObject):
         if session in self._reapplying or session.error or not session.snapshot:
             return
         entries: Sequence[JournalEntry] = session.snapshot.overwritten
-        entry = next((each for each in entries if (session, each.id) not in self._given_up), None)
+        entry = next(
+            (
+                each
+                for each in entries
+                if each.state is EntryState.OVERWRITTEN and (session, each.id) not in self._given_up
+            ),
+            None,
+        )
         if entry is None:
             return
         news = f"{session.name}: the site overwrote “{entry.summary}”."

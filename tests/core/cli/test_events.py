@@ -175,8 +175,11 @@ def test_while_a_run_holds_the_lock(wordpress, wp, busy_php):
     assert "Saved, not yet confirmed" in forced.err
     assert wordpress.events("probe_odd")
     wordpress.set_option("cron", old_row)
-    assert "overwritten by a running cron: Add probe_odd" in wp("event list --quiet").err
+    assert "“Add probe_odd” is no longer in place" in wp("event list --quiet").err
     assert wp("event list").err == ""
+    assert "Add probe_odd" in wp("check --id=overwritten-changes --field=message").out
+    assert wp("fix overwritten-changes").code == 0
+    assert wp("check --id=overwritten-changes --format=count").out == "0"
 
 
 def test_an_object_cache_is_refused_until_it_can_be_reached(make_wordpress, on):

@@ -261,7 +261,7 @@ def test_an_old_overwrite_is_reported_but_not_made_again(wordpress, site, monkey
     monkeypatch.setattr(follow_up, "WATCH_SECONDS", 0)
     with pytest.raises(Overwritten, match="not applied again"):
         site.reapply(site.snapshot().overwritten[0])
-    assert (wordpress.events("mine"), states(site)) == ([], [EntryState.LOST])
+    assert (wordpress.events("mine"), states(site)) == ([], [EntryState.REPORTED])
 
 
 def sql_client(wordpress):

@@ -8,7 +8,14 @@ from cronloupe_core.cli.console import is_terminal
 from cronloupe_core.cli.context import Context, SitesFailed
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
-from cronloupe_core.model.health.finding import EditFix, Finding, ReleaseFix, Report, Severity
+from cronloupe_core.model.health.finding import (
+    AcknowledgeFix,
+    EditFix,
+    Finding,
+    ReleaseFix,
+    Report,
+    Severity,
+)
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -102,6 +109,9 @@ def _fix(context: Context) -> None:
                 context.apply(site, action.edit, lambda change: f"{change.summary}.")
             elif isinstance(action, ReleaseFix):
                 _release(context, site, action)
+            elif isinstance(action, AcknowledgeFix):
+                for entry in action.entries * (not context.dry_run):
+                    site.acknowledge(entry)
             else:
                 repair_site(context, site)
 

@@ -31,6 +31,7 @@ class Change:
     # How many events of each touched family the row held afterwards. Absent means none.
     counts: Mapping[Family, int] = field(default_factory=dict)
     rewrite: Rewrite | None = None
+    rest: "Change | None" = None  # Of an undo: the steps of the undone change that stay in place.
 
     @property
     def is_empty(self) -> bool:
@@ -126,11 +127,24 @@ class Fate(Enum):
     OVERWRITTEN = auto()
     # An added event that was due is gone. It may have fired, and must not fire twice.
     UNSURE = auto()
+    # A deleted event is back in a row that shows the rest of the change, so no old copy came back.
+    ADDED_AGAIN = auto()
 
 
 def fates(change: Change, lookup: Lookup, now: float) -> list[Fate]:
-    """The postcondition of each step. OVERWRITTEN only where it is false for certain."""
-    return [_fate(step, change, lookup, now) for step in change.steps]
+    """What became of each step. An old copy of the row takes back every step at once."""
+    judged = [(step, _fate(step, change, lookup, now)) for step in change.steps]
+    back = [step for step, fate in judged if fate is Fate.OVERWRITTEN]
+    # A due event may be gone because it has run, which shows nothing of our write.
+    witnesses = back and sum(
+        fate is Fate.HOLDS and bool(after or (before and not before.is_due(now)))
+        for (before, after), fate in judged
+    )
+    # Plugins add their few recurring events again. Many one-offs come back only with an old row.
+    one_offs = sum(not before.schedule for before, _ in back if before)
+    if witnesses and one_offs <= witnesses and not any(after for _, after in back):
+        return [Fate.ADDED_AGAIN if fate is Fate.OVERWRITTEN else fate for _, fate in judged]
+    return [fate for _, fate in judged]
 
 
 def _fate(step: Step, change: Change, lookup: Lookup, now: float) -> Fate:

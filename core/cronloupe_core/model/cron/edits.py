@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from cronloupe_core.base.errors import InvalidInput, Refused
 from cronloupe_core.base.text import count, printable, to_bytes
 from cronloupe_core.model.cron.change import Change, Lookup, Step
-from cronloupe_core.model.cron.event import NO_ARGS, Event, Problem, new_event
+from cronloupe_core.model.cron.event import (
+    NO_ARGS,
+    PAUSED_TIMES,
+    Event,
+    Problem,
+    new_event,
+    paused_time,
+)
 from cronloupe_core.model.cron.schedules import Schedule, find_schedule
 
 ONE_OFF = ""
@@ -25,6 +32,7 @@ class Draft:
         self.schedules = {schedule.name: schedule for schedule in schedules}
         self.now = now
         self.notes: list[str] = []
+        self.rest: Change | None = None
         self._steps: list[Step] = []
         self._step_that_added: dict[Event, int] = {}
 
@@ -72,7 +80,8 @@ class Draft:
     def finish(self, summary: str) -> Change:
         steps = [(before, after) for before, after in self._steps if before != after]
         sizes = ((e.family, len(self.lookup.family(e))) for step in steps for e in step if e)
-        return Change(steps, summary, tuple(self.notes), {key: n for key, n in sizes if n})
+        counts = {family: size for family, size in sizes if size}
+        return Change(steps, summary, tuple(self.notes), counts, rest=self.rest)
 
 
 class Edit(ABC):
@@ -123,8 +132,12 @@ class ChangeEvent(Edit):
         if old.problem is Problem.ARGS_NOT_ARRAY and self.args is None:
             raise Refused(f"The arguments of '{name}' are not an array. Give it new ones as well.")
         keeps_schedule = self.schedule in (None, old.schedule)
+        time = old.time if self.time is None else self.time
+        if old.paused and 0 < time < PAUSED_TIMES.start:
+            time = paused_time(time, draft.now)
+            draft.notes.append(f"'{name}' stays paused until it is resumed.")
         new = new_event(
-            old.time if self.time is None else self.time,
+            time,
             old.hook if self.hook in (None, old.hook) else checked_hook(self.hook or ""),
             old.args if self.args is None else self.args,
             *(

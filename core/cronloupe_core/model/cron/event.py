@@ -106,6 +106,11 @@ class Event(NamedTuple):
         return self.time <= now and self.problem is not Problem.WORD_TIME
 
 
+def paused_time(time: int, now: float) -> int:
+    """An event at timestamp 1 would not be recognised as paused a century later."""
+    return (time if time + PAUSE_SHIFT in PAUSED_TIMES else int(now)) + PAUSE_SHIFT
+
+
 def signature(args: bytes) -> str:
     return hashlib.md5(args, usedforsecurity=False).hexdigest()
 

@@ -1,10 +1,12 @@
 """Taking an earlier change back, or making it again, in today's row."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from cronloupe_core.base.errors import ChangedSince
-from cronloupe_core.base.text import count
-from cronloupe_core.model.cron.change import Change, Fate, fates, survivor
+from cronloupe_core.base.text import count, printable, some
+from cronloupe_core.model.cron.change import Change, Fate, Lookup, Step, fates, survivor
 from cronloupe_core.model.cron.edits import Draft, Edit
 from cronloupe_core.model.cron.event import Event, Family
 
@@ -16,39 +18,47 @@ class Undo(Edit):
     change: Change
 
     def apply_to(self, draft: Draft) -> str:
-        lookup = draft.lookup
+        lookup, steps = draft.lookup, self.change.steps
+        touched = {event.family: event for event in (*self.change.removed, *self.change.added)}
         growth = {
-            event.family: len(lookup.family(event)) - self.change.counts.get(event.family, 0)
-            for event in (*self.change.removed, *self.change.added)
+            family: len(lookup.family(event)) - self.change.counts.get(family, 0)
+            for family, event in touched.items()
         }
-        added_again = {family for family, difference in growth.items() if difference > 0}
         shrunk = {family for family, difference in growth.items() if difference < 0}
-        gone = twins = 0
+        replaced = _replaced_by_site(steps, lookup, growth)
+        gone: list[Step] = []
+        twins: list[Step] = []
         # Moves go backwards, so that each finds its place free again. Deleted events return in
         # their old order, which is the order in which they fire.
-        steps = self.change.steps
         for before, after in [
             *(s for s in reversed(steps) if s[1]),
             *(s for s in steps if not s[1]),
         ]:
             current = after and self._current(after, draft, shrunk)
             if after and not current:
-                gone += 1
+                gone.append((before, after))
                 continue
-            if before and not (current and current.place == before.place):
-                moves_back = after is not None and after.family == before.family
-                taken = before.place in lookup.family(before)
-                if taken or (before.family in added_again and not moves_back):
-                    before, twins = None, twins + 1
+            is_elsewhere = before and not (current and current.place == before.place)
+            if (
+                before
+                and is_elsewhere
+                and (before in replaced or before.place in lookup.family(before))
+            ):
+                twins.append((before, None))
+                before = None
             if current or before:
                 draft.replace(current, before)
-
         if gone:
-            draft.notes.append(f"{count(gone, 'event')} had run or been changed since.")
+            names = _named(after for _, after in gone)
+            draft.notes.append(f"Left alone, because it has run or been changed since: {names}.")
         if twins:
-            draft.notes.append(f"The site had already added {count(twins, 'event')} again.")
-        if gone == len(self.change.steps):
-            raise ChangedSince(f"“{self.change.summary}” cannot be undone. {draft.notes[0]}")
+            names = _named(before for before, _ in twins)
+            draft.notes.append(f"Not restored, because the site has added it again: {names}.")
+        if len(gone) == len(steps):
+            raise ChangedSince(f"“{self.change.summary}” cannot be undone now. {draft.notes[0]}")
+        if rest := [*reversed(gone), *twins]:
+            counts = {f: len(lookup.family(e)) - growth[f] for f, e in touched.items()}
+            draft.rest = Change(rest, self.change.summary, (), counts)
         return f"Undo: {self.change.summary}"
 
     def _current(self, added: Event, draft: Draft, shrunk: set[Family]) -> Event | None:
@@ -60,6 +70,28 @@ class Undo(Edit):
             return None
         found = lookup.moved_on(added, draft.now) or lookup.find(added)
         return found if found and found.schedule == added.schedule else None
+
+
+def _replaced_by_site(
+    steps: Sequence[Step], lookup: Lookup, growth: Mapping[Family, int]
+) -> set[Event]:
+    """Removed events that the site has made up for: one for each that it has added since."""
+    removed: dict[tuple[Family, bool], list[Event]] = defaultdict(list)
+    for before, after in steps:
+        if before and growth[before.family] > 0 and not (after and after.family == before.family):
+            removed[before.family, bool(before.schedule)].append(before)
+    replaced: set[Event] = set()
+    for (family, recurs), events in removed.items():
+        present = lookup.family(events[0])
+        alike = sum(bool(event.schedule) == recurs for event in present.values())
+        events.sort(key=lambda event: event.place not in present)
+        replaced.update(events[: min(growth[family], alike)])
+    return replaced
+
+
+def _named(events: Iterable[Event | None]) -> str:
+    hooks = Counter(printable(event.hook) for event in events if event)
+    return some([hook if n == 1 else f"{count(n, 'event')} of {hook}" for hook, n in hooks.items()])
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from itertools import islice
 from cronloupe_core.base.text import count, duration, printable
 from cronloupe_core.model.cron.edits import Edit
 from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.history.journal_entry import JournalEntry
 from cronloupe_core.model.locks.lock import Lock
 
 
@@ -41,7 +42,13 @@ class RepairFix:
     label: str = "Repair cron row"
 
 
-Fix = EditFix | ReleaseFix | RepairFix
+@dataclass(frozen=True)
+class AcknowledgeFix:
+    entries: tuple[JournalEntry, ...]
+    label: str = "Acknowledge lost changes"
+
+
+Fix = EditFix | ReleaseFix | RepairFix | AcknowledgeFix
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,16 @@ class EntryState(StrEnum):
     UNCONFIRMED = "saved, not yet confirmed"
     KEPT = "saved, and still there when last checked"
     UNSURE = "saved, then fired or overwritten"
-    OVERWRITTEN = "overwritten"  # And not yet applied again or reported.
+    NOTHING_TO_DO = "nothing to change"  # An undo that found the site as it was before.
+    OVERWRITTEN = "overwritten"  # Just found out: nobody has been told yet.
+    REPORTED = "overwritten, not yet acknowledged"
     LOST = "overwritten, not applied again"
 
 
-OPEN_STATES = (EntryState.PENDING, EntryState.UNCONFIRMED, EntryState.OVERWRITTEN)
-APPLIED_STATES = (EntryState.CONFIRMED, EntryState.UNCONFIRMED, EntryState.KEPT, EntryState.UNSURE)
+OVERWRITTEN_STATES = (EntryState.OVERWRITTEN, EntryState.REPORTED)
+OPEN_STATES = (EntryState.PENDING, EntryState.UNCONFIRMED, *OVERWRITTEN_STATES)
+UNWRITTEN_STATES = (EntryState.PENDING, EntryState.NOT_APPLIED)
+APPLIED_STATES = tuple(set(EntryState) - {*UNWRITTEN_STATES, *OVERWRITTEN_STATES, EntryState.LOST})
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,20 @@ class JournalEntry:
     undoes: int | None
     undone_by: int | None
     watch: Watch
+    automatic: bool = False  # Made by the monitor, or as a step of a run: not by the operator.
+    has_rest: bool = False  # Its undo left a part, which can be undone later.
+    # From a release that did not tell sites on one SSH host apart, so it may be another site's.
+    is_shared: bool = False
+
+    @property
+    def overwritten_notice(self) -> str:
+        """In the row, an event that a plugin added again can look like an overwritten delete."""
+        return (
+            f"“{self.summary}” is no longer in place: a running request overwrote it, or the site "
+            "changed it back."
+        )
 
     @property
     def can_undo(self) -> bool:
-        return self.undoable and self.undone_by is None and self.state in APPLIED_STATES
+        is_open = self.undone_by is None or self.has_rest
+        return self.undoable and is_open and self.state not in UNWRITTEN_STATES

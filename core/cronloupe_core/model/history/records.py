@@ -48,7 +48,9 @@ def as_records(
 
 
 def _change(entry: JournalEntry) -> Record:
-    result = "undone" if entry.undone_by else entry.state.value
+    undone = "undone in part" if entry.has_rest else "undone"
+    result = undone if entry.undone_by else entry.state.value
+    result += ", perhaps on another site of this SSH host" * entry.is_shared
     return Record(
         RecordKind.CHANGE, entry.time, entry.summary, result, entry, str(entry.id), entry.who
     )

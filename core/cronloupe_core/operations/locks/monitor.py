@@ -64,7 +64,7 @@ class Monitor:
                 due.append(lock)
         if not due:
             return
-        for result in self.site.release(due, dry_run=self._dry_run).results:
+        for result in self.site.release(due, dry_run=self._dry_run, automatic=True).results:
             about = f"{printable(result.lock.name)} ({result.lock.owner}). {result.lock.reason}"
             if result.error:
                 yield (

@@ -14,6 +14,7 @@ from cronloupe_core.base.text import count, printable
 from cronloupe_core.model.locks.lock import Lock, LockState
 from cronloupe_core.model.options import RowChanges
 from cronloupe_core.reading.reader import SiteReader
+from cronloupe_core.store.journal import Origin
 from cronloupe_core.writing.cache_gate import pass_cache_gate
 from cronloupe_core.writing.row_write import write_rows
 from cronloupe_core.writing.table_write import write_tables
@@ -61,7 +62,11 @@ def describe(locks: Sequence[Lock]) -> str:
 
 
 def release_locks(
-    reader: SiteReader, locks: Sequence[Lock], force: bool = False, dry_run: bool = False
+    reader: SiteReader,
+    locks: Sequence[Lock],
+    force: bool = False,
+    dry_run: bool = False,
+    automatic: bool = False,
 ) -> ReleaseReport:
     """One result for each lock. A lock that cannot be released does not hold up the others."""
     if not dry_run:
@@ -76,7 +81,10 @@ def release_locks(
     ready = [] if dry_run else [result.lock for result in results.values() if result.released]
     for in_tables in (False, True):
         if alike := [lock for lock in ready if bool(lock.table_release) == in_tables]:
-            results |= {result.lock.place: result for result in _release(reader, alike)}
+            results |= {
+                result.lock.place: result
+                for result in _release(reader, alike, Origin(automatic=automatic))
+            }
     return ReleaseReport(tuple(results.values()))
 
 
@@ -110,19 +118,21 @@ def _retaken(name: str) -> ChangedSince:
     )
 
 
-def _release(reader: SiteReader, locks: Sequence[Lock]) -> list[Release]:
+def _release(reader: SiteReader, locks: Sequence[Lock], origin: Origin) -> list[Release]:
     """In one write where possible, so that one undo brings them all back."""
     summary = f"Release {'lock ' if len(locks) == 1 else ''}{describe(locks)}"
     try:
         if locks[0].table_release:
-            result = write_tables(reader, [c for one in locks for c in one.table_release], summary)
+            result = write_tables(
+                reader, [c for one in locks for c in one.table_release], summary, origin
+            )
         else:
-            changes = tuple(change for lock in locks for change in lock.release)
+            changes = tuple(replace(c, subject=lock.name) for lock in locks for c in lock.release)
             raw_sql = all(lock.raw_sql for lock in locks)
-            result = write_rows(reader, RowChanges(changes, raw_sql), summary)
+            result = write_rows(reader, RowChanges(changes, raw_sql), summary, origin)
     except ChangedSince:
         if len(locks) > 1:
-            return [result for lock in locks for result in _release(reader, [lock])]
+            return [result for lock in locks for result in _release(reader, [lock], origin)]
         lost = Release(locks[0], _retaken(printable(locks[0].name)))
         is_there = any(lock.place == locks[0].place for lock in reader.snapshot().locks)
         return [lost if is_there else replace(lost, error=None, was_free=True)]

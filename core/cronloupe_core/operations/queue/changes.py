@@ -15,6 +15,7 @@ from cronloupe_core.model.tables import Cells, TableChange, TableChanges
 from cronloupe_core.reading.queue.actions import ActionReader
 from cronloupe_core.reading.queue.schema import date_time
 from cronloupe_core.site import Site
+from cronloupe_core.store.journal import Origin
 from cronloupe_core.writing.table_write import write_tables
 from cronloupe_core.writing.told import Told
 
@@ -111,7 +112,7 @@ class QueueWriter:
             return Told.of(f"{verb} {count(total, what)} {older}.")
         journal, watch = self._site.reader.journal, Watch(since=self._now)
         summary = f"Purge up to {count(total, what)} {older}"
-        entry = journal.begin(summary, TableChanges(()), watch, undoable=False)
+        entry = journal.begin(summary, TableChanges(()), watch, Origin(undoable=False))
         purged = last = 0
         try:
             while not progress.cancelled:

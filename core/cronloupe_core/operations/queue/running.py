@@ -16,6 +16,7 @@ from cronloupe_core.model.tables import TableChanges
 from cronloupe_core.operations.queue.changes import QueueWriter
 from cronloupe_core.reading.queue.actions import ActionReader
 from cronloupe_core.site import Site
+from cronloupe_core.store.journal import FOR_A_RUN
 
 # The kind of warning by which queued_action.php says why it did not start.
 _REFUSAL = "Not run"
@@ -91,7 +92,7 @@ def _run(site: Site, bridge: Bridge, number: int, hook: str, progress: Progress)
     reader = ActionReader(site.access)
     args = reader.args_of(number)
     journal, watch = site.reader.journal, Watch(since=site.database.now())
-    entry = journal.begin(f"Run action {number} ({hook})", TableChanges(()), watch, undoable=False)
+    entry = journal.begin(f"Run action {number} ({hook})", TableChanges(()), watch, FOR_A_RUN)
     try:
         job = run_command(bridge, "queued_action", {"id": number}, progress, args)
     except CronloupeError:

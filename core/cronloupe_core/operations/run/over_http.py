@@ -57,7 +57,7 @@ def run_over_http(writer: CronWriter, events: Sequence[Event], advance: bool) ->
         if writer.lock.value is None:
             raise CronBusy("A cron run holds the lock, and wp-cron.php will not start beside it.")
         edit = MakeDue(events, advance)
-        queued = writer.write(edit, undoable=False).change
+        queued = writer.write(edit).change
         run = _Run(writer, queued, dict(edit.firing))
         if run.has_work:
             run.observe(url)
@@ -167,9 +167,7 @@ class _Run:
         if steps:
             summary = f"Run {described(list(self._firing))}, which did not start"
             with suppress(ChangedSince):
-                writer.write(
-                    Undo(replace(self._queued, steps=steps, summary=summary)), undoable=False
-                )
+                writer.write(Undo(replace(self._queued, steps=steps, summary=summary)))
 
     def outcome(self, listed: Event) -> EventRun:
         event = self._firing.get(listed)

@@ -185,7 +185,7 @@ def test_undo_brings_back_all_deleted_twins_but_none_that_the_site_added_again()
     events = [hourly(1), hourly(2), hourly(3, "core")]
     undone = resolve(Undo(resolve(DeleteEvents(events), *events)), hourly(0, "core"))
     assert undone.steps == [(None, hourly(1)), (None, hourly(2))]
-    assert "already added 1 event" in undone.notes[0]
+    assert "has added it again: core" in undone.notes[0]
 
 
 def test_undo_follows_an_added_event_that_has_run():
@@ -201,5 +201,5 @@ def test_undo_never_takes_an_older_twin_for_the_added_event():
 
 def test_undo_does_not_revive_a_one_off_that_fired_after_its_edit():
     change = resolve(ChangeEvent(once(HOUR), time=NOW), once(HOUR))
-    with pytest.raises(ChangedSince, match="had run"):
+    with pytest.raises(ChangedSince, match="has run"):
         resolve(Undo(change))

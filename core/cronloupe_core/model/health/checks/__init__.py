@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from cronloupe_core.model.health.checks import code, content, row, running, scheduler
+from cronloupe_core.model.health.checks import changes, code, content, row, running, scheduler
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import Finding
 
@@ -11,6 +11,7 @@ CHECKS: tuple[Callable[[Facts], Iterable[Finding]], ...] = (
     row.damaged_row,
     scheduler.unclear_scheduler,
     scheduler.failed_in_cavalcade,
+    changes.overwritten_changes,
     running.overdue_events,
     running.late_events,
     content.missed_posts,

@@ -1,0 +1,65 @@
+"""The part of a change to options or to plugins' tables that can still be taken back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from cronloupe_core.access.table_conflicts import blocked_changes
+from cronloupe_core.base.text import printable, some
+from cronloupe_core.model.options import RowChanges
+from cronloupe_core.model.tables import TableChange, TableChanges
+from cronloupe_core.reading.reader import SiteReader
+from cronloupe_core.writing.row_store import RowStore
+
+
+@dataclass(frozen=True)
+class RowsUndo:
+    inverse: RowChanges | TableChanges
+    rest: RowChanges | TableChanges  # As it was made, not inverted.
+    notes: tuple[str, ...]
+
+
+def plan_rows_undo(reader: SiteReader, content: RowChanges | TableChanges) -> RowsUndo:
+    if isinstance(content, TableChanges):
+        return _of_tables(reader, content.changes)
+    store = RowStore(reader.access.options, reader.access.cache(), content.changes, content.raw_sql)
+    blocked = {
+        change.subject: change.subject or change.row.name
+        for change in content.changes
+        if not (store.holds(change.after) if change.after else store.lacks(change.row))
+    }
+    return RowsUndo(
+        replace(
+            content,
+            changes=tuple(c.inverse() for c in content.changes[::-1] if c.subject not in blocked),
+        ),
+        replace(content, changes=tuple(c for c in content.changes if c.subject in blocked)),
+        _notes({"it has changed since": list(blocked.values())} if blocked else {}),
+    )
+
+
+def _of_tables(reader: SiteReader, changes: Sequence[TableChange]) -> RowsUndo:
+    reasons: dict[str, list[str]] = {}
+    blocked: set[tuple[str, str]] = set()
+    inverses = [change.inverse() for change in changes]
+    for change, why in blocked_changes(reader.access.database, inverses):
+        blocked.add((change.key, str(change.row[change.key])))
+        hook = f" ({change.row['hook']})" if "hook" in change.row else ""
+        name = f"{change.key.removesuffix('_id')} {change.row[change.key]}{hook}"
+        reasons.setdefault(why, []).append(name)
+    keys = {key for key, _ in blocked}
+
+    def stays(change: TableChange) -> bool:
+        """The lines of an action's log go with the action."""
+        return any((key, str(change.row.get(key))) in blocked for key in keys)
+
+    return RowsUndo(
+        TableChanges(tuple(change for change in inverses[::-1] if not stays(change))),
+        TableChanges(tuple(filter(stays, changes))),
+        _notes(reasons),
+    )
+
+
+def _notes(reasons: dict[str, list[str]]) -> tuple[str, ...]:
+    return tuple(
+        printable(f"Left alone, because {why}: {some(names)}.") for why, names in reasons.items()
+    )
