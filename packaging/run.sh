@@ -17,7 +17,7 @@ app_packages="python3-venv ca-certificates fonts-dejavu-core libdbus-1-3 libegl1
 # Naming nginx, php-fpm and php keeps the wordpress package from bringing Apache.
 lab_packages="mariadb-server nginx-light php-fpm php php-cli php-mysql php-sqlite3 php-redis
     php-memcached wordpress redis-server memcached openssh-server openssh-client gnome-keyring
-    dbus git time xvfb xauth"
+    php-vlucas-phpdotenv dbus git time xvfb xauth"
 build_packages="binutils libpython3-dev"
 
 say() { printf '%s\n' "$*" >&2; }

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from cronloupe_core.access.shell import Shell
 from cronloupe_core.base.text import to_text
-from cronloupe_core.php.dotenv import dotenv_values
 
 _USUAL_SOCKETS = (
     "/run/mysqld/mysqld.sock",
@@ -37,9 +36,6 @@ class SiteMachine:
 
     def variable(self, name: str) -> str | None:
         return self._environment.get(name)
-
-    def dotenv(self, path: str) -> Mapping[str, str]:
-        return dotenv_values(to_text(self.read(path) or b"").removeprefix("\ufeff"))
 
     @cached_property
     def _environment(self) -> Mapping[str, str]:

@@ -7,6 +7,8 @@ from datetime import UTC, timedelta, timezone, tzinfo
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
+import phpserialize
+
 from cronloupe_core.base.errors import UnreadableData
 from cronloupe_core.base.text import to_text
 from cronloupe_core.model.cron.schedules import Schedule, Source
@@ -76,8 +78,18 @@ class Settings:
     @cached_property
     def plugins(self) -> frozenset[str]:
         """The folder of each active plugin."""
-        files = [*self.array("active_plugins").values(), *self.array("active_sitewide_plugins")]
-        return frozenset(str(file).split("/")[0] for file in files)
+        files = [file for _, file in self._pairs("active_plugins")]
+        files += [file for file, _ in self._pairs("active_sitewide_plugins")]
+        return frozenset(to_text(file).split("/")[0] for file in files if isinstance(file, bytes))
+
+    def _pairs(self, name: str) -> list[tuple[object, object]]:
+        """The keys and values of a flat array. Empty where it is missing or damaged."""
+        # Pairs, not a dict: a site could choose keys that cannot be hashed, or that all collide.
+        with suppress(KeyError, ValueError, TypeError, OverflowError, RecursionError):
+            data = self.rows[name].value.strip()
+            if data.startswith(b"a:"):
+                return list(phpserialize.loads(data, array_hook=list))
+        return []
 
     def schedules(self) -> Iterator[Schedule]:
         """Those that a plugin keeps in an option. They exist only while it is active."""

@@ -22,8 +22,6 @@ class WpConfig:
     values: Mapping[str, Value] = field(repr=False)
     unread: Unknown | None = None  # Code that could define what is absent here.
     syntax_error: str = ""  # Where reading stopped: "line 3 of wp-config.php".
-    # The environment variables that were taken to be unset, for each constant or, under "", all.
-    assumptions: Mapping[str, list[str]] = field(default_factory=dict)
 
     def text(self, name: str) -> str | None:
         """None where it is not defined, or not known."""
@@ -60,10 +58,19 @@ def read_config(
     source = source.removeprefix(codecs.BOM_UTF8)
     if not re.search(rb"<\?php|^\s*<\?", source, re.IGNORECASE):
         source = b"<?php " + source
-    script = Script(machine)
-    script.state.define("ABSPATH", to_bytes(wordpress_folder or path.rpartition("/")[0]) + b"/")
-    try:
+    folder = to_bytes(wordpress_folder or path.rpartition("/")[0]) + b"/"
+
+    def follow(unseen_is_unset: bool) -> Script:
+        script = Script(machine, unseen_is_unset)
+        script.state.define("ABSPATH", folder)
         script.load(source, path)
+        return script
+
+    try:
+        script = follow(unseen_is_unset=True)
+        # Only a database setting among the variables shows that they are the web server's too.
+        if script.missed_variable and not script.saw_database_variable:
+            script = follow(unseen_is_unset=False)
     except RecursionError:
         raise InvalidInput(
             "This PHP is nested too deeply to read. Enter the settings by hand."
@@ -77,7 +84,7 @@ def read_config(
     if f"0{PREFIX}" in end.names:
         values[PREFIX] = settled(end.names[f"0{PREFIX}"])
     unread = end.unread or (Unknown("what follows an exit") if end.ended else None)
-    return WpConfig(values, unread, script.syntax_error, script.assumptions)
+    return WpConfig(values, unread, script.syntax_error)
 
 
 def parse_db_host(value: str) -> DbHost:

@@ -4,9 +4,6 @@ import math
 import re
 from collections.abc import Iterable
 from decimal import Decimal
-from functools import cache
-
-import phpserialize
 
 from cronloupe_core.base.errors import UnreadableData
 from cronloupe_core.base.text import to_bytes, to_text
@@ -33,13 +30,7 @@ def encode(value: object) -> bytes:
         return _array(dict(enumerate(value)).items())
     if isinstance(value, dict):
         return _array(value.items())
-    return _constant(value)
-
-
-@cache
-def _constant(value: bool | None) -> bytes:
-    """No more than these: each call leaves a reference cycle, and an export has 100,000 values."""
-    return bytes(phpserialize.dumps(value))
+    return b"N;" if value is None else b"b:%d;" % bool(value)
 
 
 def _array(items: Iterable[tuple[int | str, object]]) -> bytes:

@@ -8,6 +8,7 @@ from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.php.config import PREFIX, DbHost, parse_db_host, read_config
 from cronloupe_core.php.source.value import Unknown
 
+SEEN = "putenv('DB_NAME=a'); getenv('DB_NAME');"  # Shows that the environment is the site's.
 # Each defines X. PHP says to what.
 SPELLINGS = [
     r"""define('X', 'it\'s \\ \n "$a" // no /* comment */ ?>');""",
@@ -23,9 +24,10 @@ SPELLINGS = [
     "$n = 'a'; define('X', <<<E\n    one $n\\t\\\"\n\n      two {$n}\n    E);",
     "define('X', <<<'E'\r\n  $raw \\n\r\n  b\r\n  E\r\n);",
     "define('X', <<<E\nE);",
-    "define('X', getenv('NOT_SET_1') ?: $_ENV['NOT_SET_2'] ?? 'default');",
-    "define('X', getenv('NOT_SET') !== false ? getenv('NOT_SET') : 'default');",
-    "define('X', isset($_SERVER['NOT_SET']) ? 'a' : (empty($nothing) ? 'b' : 'c'));",
+    f"{SEEN} define('X', getenv('NOT_SET_1') ?: $_ENV['NOT_SET_2'] ?? 'default');",
+    f"{SEEN} define('X', getenv('NOT_SET') !== false ? getenv('NOT_SET') : 'default');",
+    f"{SEEN} define('X', isset($_SERVER['NOT_SET']) ? 'a' : (empty($nothing) ? 'b' : 'c'));",
+    "$u = parse_url('mysql://u:p@s:s@[::1]:1/db?a'); define('X', $u['pass'] . $u['host']);",
     "putenv('A_B=c=d'); define('X', getenv('A_B'));",
     "$e = 'b'; switch ($e) { case 'a': $v = 1; break; case 'b': case 'c': $v = 2;"
     " default: $v .= 3; } define('X', $v);",
@@ -123,7 +125,7 @@ def random_config(rng, constants):
         + rng.choice(forms).format(*(random_expression(rng) for _ in range(3)), name=f"C{number}")
         for number in range(constants)
     ]
-    return "\n".join(["<?php", *lines]).encode("utf-8", "surrogateescape")
+    return "\n".join([f"<?php {SEEN}", *lines]).encode("utf-8", "surrogateescape")
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -156,10 +158,19 @@ def test_damaged_source_never_crashes(seed):
     [
         ("define('X', getenv('DB_PASS'));", "environment variable DB_PASS"),
         ("define('X', 'a' . $_ENV['TAIL']);", "environment variable TAIL"),
+        ("define('X', getenv('DB_USER') ?: 'root');", "environment variable DB_USER"),
+        ("define('X', env('DB_USER', 'root'));", "environment variable DB_USER"),
+        ("define('X', $_SERVER['RDS_HOSTNAME'] ?? 'localhost');", "RDS_HOSTNAME"),
+        ("if (empty($_ENV['ON_HOST'])) define('X', 1); else define('X', 2);", "ON_HOST"),
+        ("define('X', array_key_exists('STAGE', $_ENV) ? 1 : 2);", "STAGE"),
+        (
+            "switch (getenv('STAGE')) { case 1: define('X', 1); default: define('X', 2); }",
+            "STAGE",
+        ),
         ("define('X', vault('db'));", "vault()"),
         ("if ($_SERVER['HTTP_HOST'] == 'a') define('X', 1); else define('X', 2);", "HTTP_HOST"),
         ("if (gethostname() == 'a') define('X', 1); define('X', 2);", "gethostname()"),
-        ("if (gethostname() == 'a') return; define('X', 2);", "return"),
+        ("if (gethostname() == 'a') return; define('X', 2);", "gethostname()"),
         ("include __DIR__ . '/local.php'; defined('X') or define('X', 1);", "local.php"),
         ("require 'secrets.php';", "secrets.php"),
         ("$v = 'default'; include 'secrets.php'; define('X', $v);", "secrets.php"),

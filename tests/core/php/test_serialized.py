@@ -2,6 +2,7 @@ import base64
 import random
 import struct
 
+import phpserialize
 import pytest
 
 from cronloupe_core.base.errors import UnreadableData
@@ -42,6 +43,27 @@ def test_decoding_agrees_with_json_encode(php):
     )
     for serialized, expected in pairs:
         assert _with_text_keys(decode(serialized.encode())) == expected
+
+
+def random_value(rng, depth=0):
+    def text():
+        return "".join(rng.choices('ab";:{}\\\0\né€😀', k=rng.randrange(8)))
+
+    if depth < 4 and rng.random() < 0.4:
+        members = [random_value(rng, depth + 1) for _ in range(rng.randrange(5))]
+        keys = (rng.choice([text(), rng.randrange(-9, 9)]) for _ in members)
+        return members if rng.random() < 0.5 else dict(zip(keys, members, strict=True))
+    return rng.choice([None, True, False, rng.randrange(-(2**63), 2**63), rng.random(), text()])
+
+
+def test_phpserialize_reads_what_we_write_and_the_reverse():
+    rng = random.Random(5)
+    for _ in range(1500):
+        value = random_value(rng)
+        ours, theirs = encode(value), phpserialize.dumps(value)
+        assert phpserialize.loads(ours) == phpserialize.loads(theirs)
+        assert dump(parse(theirs)) == theirs
+        assert encode(decode(theirs)) == ours
 
 
 def _with_text_keys(value):

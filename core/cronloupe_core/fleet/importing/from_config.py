@@ -1,7 +1,6 @@
 """From the constants of a wp-config.php or a Bedrock .env to a draft."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from urllib.parse import quote, urlencode
 
@@ -9,16 +8,24 @@ from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.profile import Environment, Profile, Secret, host_and_port
 from cronloupe_core.base.text import printable, to_bytes, to_text
 from cronloupe_core.fleet.importing.draft import SiteDraft, environment, site_name
-from cronloupe_core.fleet.importing.url import draft_from_url
 from cronloupe_core.php.config import PREFIX, WpConfig, parse_db_host
-from cronloupe_core.php.source.functions import bedrock_value
-from cronloupe_core.php.source.value import Value
+from cronloupe_core.php.dotenv import read_dotenv
+from cronloupe_core.php.source.functions import bedrock_value, call
+from cronloupe_core.php.source.value import Value, joined
 from cronloupe_core.store.validation import validated
 
 REQUIRED = ("DB_NAME", "DB_USER", "DB_PASSWORD", "DB_HOST")
 
-# As in WordPress's sample file and Docker's image.
-_PLACEHOLDER = re.compile("(database_name|username|password)_here|example (username|password)")
+_SETTING = r"(?:name|user(?:name)?|pass(?:word)?|host(?:name)?)"
+_PLACEHOLDER = re.compile(
+    # The samples of WordPress and its translations, Bedrock, Pantheon and Docker's image.
+    rf"\w+_(?:here|hier_einfuegen|aqui)|votre_\w+_de_bdd|database_{_SETTING}|example {_SETTING}"
+    rf"|your[_ -](?:(?:db|database|mysql)[_ -]?{_SETTING}?|{_SETTING})"
+    # What a deployment tool should have replaced.
+    rf"|(?:\{{\{{|\$?\{{|%%?|<|__|@@|\[) ?[\w. -]*(?:{_SETTING}|db|database)"
+    r" ?(?:\}\}?|%%?|>|__|@@|\])",
+    re.IGNORECASE,
+)
 _REDIS_ELSEWHERE = ("CLUSTER", "SENTINEL", "SERVERS", "SHARDS", "CONFIG", "DISABLED")
 
 
@@ -27,7 +34,7 @@ def draft_from_config(
 ) -> SiteDraft:
     """`uses_redis` says whether the Redis drop-in is installed, where the folder shows it."""
     found = {name: config.text(name) for name in (*REQUIRED, PREFIX)}
-    found = {n: v for n, v in found.items() if v is not None and not _PLACEHOLDER.fullmatch(v)}
+    found = {n: v for n, v in found.items() if v is not None and not _is_placeholder(v)}
     missing = [n for n in REQUIRED if n not in found or (n in REQUIRED[:2] and not found[n])]
     if missing and config.syntax_error:
         raise InvalidInput(
@@ -79,17 +86,16 @@ def site_environment(config: WpConfig) -> Environment:
     return environment(word) or Environment.NONE
 
 
+def _is_placeholder(value: str) -> bool:
+    return len(value) < 80 and bool(_PLACEHOLDER.fullmatch(value))
+
+
 def _notes(config: WpConfig, missing: list[str]) -> tuple[str, ...]:
     notes = [f"{name} depends on {why}." for name in missing if (why := config.depends_on(name))]
+    if samples := [name for name in missing if _is_placeholder(config.text(name) or "")]:
+        notes.append(f"There is only a placeholder for {', '.join(samples)}.")
     if config.unread and not missing:
         notes.append(f"These settings hold unless {config.unread.why} changes them.")
-    settled = [name for name in ("", *REQUIRED) if name not in missing]
-    unset = dict.fromkeys(v for name in settled for v in config.assumptions.get(name, ()))
-    if unset:
-        notes.append(
-            f"These settings hold if the server does not set {', '.join(list(unset)[:10])} in its "
-            "environment."
-        )
     return tuple(map(printable, notes))
 
 
@@ -121,11 +127,13 @@ def _redis(config: WpConfig) -> tuple[str, str] | None:
     return (f"{url}?{urlencode(query)}" if query else url), password
 
 
-def draft_from_dotenv(variables: Mapping[str, str], fallback_name: str = "") -> SiteDraft:
-    """As Bedrock reads them. Docker's WORDPRESS_DB_* names are understood too."""
+def draft_from_dotenv(text: str, fallback_name: str = "") -> SiteDraft:
+    """As Bedrock reads it. Docker's WORDPRESS_DB_* names are understood too."""
+    for_docker = bool(re.search(r"(?m)^WORDPRESS_DB_", text))
+    variables = read_dotenv(text, for_docker=for_docker)
     plain = {name.removeprefix("WORDPRESS_"): value for name, value in variables.items()}
     values: dict[str, Value] = {
-        name: to_bytes(value) if name.startswith("DB_") else bedrock_value(to_bytes(value))
+        name: to_bytes(value) if for_docker else bedrock_value(to_bytes(value))
         for name, value in plain.items()
     }
     for name, alias in (("DB_NAME", "DB_DATABASE"), ("DB_USER", "DB_USERNAME")):
@@ -138,12 +146,23 @@ def draft_from_dotenv(variables: Mapping[str, str], fallback_name: str = "") -> 
         values["DB_HOST"] = to_bytes(host)
     if prefix := plain.get("DB_PREFIX") or plain.get("TABLE_PREFIX"):
         values[PREFIX] = to_bytes(prefix)
-    if plain.get("DATABASE_URL"):
-        given = draft_from_url(plain["DATABASE_URL"])
-        site = given.profile
-        place = f"localhost:{site.socket}" if site.socket else host_and_port(site.host, site.port)
-        from_url = {"DB_NAME": site.database, "DB_USER": site.user, "DB_HOST": place}
-        values |= {name: to_bytes(value) for name, value in from_url.items()}
-        if Secret.DATABASE in given.secrets:
-            values["DB_PASSWORD"] = to_bytes(given.secrets[Secret.DATABASE])
+    if url := plain.get("DATABASE_URL"):
+        values |= _url_as_bedrock_splits_it(url)
     return draft_from_config(WpConfig(values), fallback_name)
+
+
+def _url_as_bedrock_splits_it(url: str) -> dict[str, Value]:
+    """Unlike most readers of a URL, Bedrock decodes nothing and ignores its options."""
+    parts = call("parse_url", [to_bytes(url)])
+    if not isinstance(parts, dict) or not re.match("mysql|maria", url, re.IGNORECASE):
+        raise InvalidInput(
+            "DATABASE_URL cannot be read as mysql://user:password@host:port/name. Give a password "
+            "with / ? or # in DB_PASSWORD, along with DB_NAME, DB_USER and DB_HOST."
+        )
+    port = [b":", parts[b"port"]] if b"port" in parts else []
+    return {
+        "DB_NAME": call("substr", [parts.get(b"path"), 1]),
+        "DB_USER": parts.get(b"user"),
+        "DB_PASSWORD": parts.get(b"pass"),
+        "DB_HOST": joined([parts[b"host"], *port]),
+    }

@@ -14,7 +14,6 @@ from cronloupe_core.fleet.importing import folder, from_config, site_list
 from cronloupe_core.fleet.importing.draft import Import, SiteDraft
 from cronloupe_core.fleet.importing.url import SCHEME, draft_from_url
 from cronloupe_core.php.config import read_config
-from cronloupe_core.php.dotenv import dotenv_values
 
 MAX_SIZE = 10_000_000
 
@@ -76,8 +75,7 @@ def import_text(text: str, fallback_name: str = "") -> Import:
         return Import((from_config.draft_from_config(read_config(to_bytes(text))),))
     if _DOTENV.search(text):
         _check_size(len(text), MAX_FILE)
-        variables = dotenv_values(text)
-        return Import((from_config.draft_from_dotenv(variables, fallback_name),))
+        return Import((from_config.draft_from_dotenv(text, fallback_name),))
     if SCHEME.match(text.lstrip()) and "\n" not in text.strip():
         return Import((draft_from_url(text),))
     if listed := site_list.from_csv(text):

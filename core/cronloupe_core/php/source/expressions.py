@@ -30,6 +30,7 @@ from cronloupe_core.php.source.value import (
     negation,
     next_key,
     operate,
+    settled,
     text,
     truth,
 )
@@ -37,6 +38,7 @@ from cronloupe_core.php.source.value import (
 MAX_STEPS = 400_000
 
 _REQUEST = re.compile("HTTP|SERVER_|REQUEST_|REMOTE_|SCRIPT_|DOCUMENT_|QUERY_|PHP_SELF|arg[cv]")
+_DATABASE_VARIABLE = re.compile("DB(_|$|NAME|USER|PASS|HOST)|DATABASE|MYSQL|RDS_", re.IGNORECASE)
 _CASTS: dict[str, Callable[[Value], Value]] = {
     "string": text,
     "int": integer,
@@ -50,13 +52,16 @@ _CASTS: dict[str, Callable[[Value], Value]] = {
 class Expressions(ABC):
     """A node of type T is handled by the method `_on_T`."""
 
-    def __init__(self, machine: Machine | None) -> None:
+    def __init__(self, machine: Machine | None, unseen_is_unset: bool) -> None:
         self.machine = machine  # None: only the text is at hand.
         self.state = ScriptState()
         self.file = ""
         self.scope = 0
         self.globals: set[str] = set()
-        self.unset_variables: list[str] = []
+        self.unseen_is_unset = unseen_is_unset  # Otherwise such a variable is unknown.
+        self.missed_variable = False
+        self.saw_database_variable = False
+        self.undecided = ""  # What the innermost unknown condition depends on.
         self._steps = 0
 
     @abstractmethod
@@ -84,9 +89,11 @@ class Expressions(ABC):
         if not isinstance(held, Unknown):
             return yes() if held else no()
         other = self.snapshot()
+        outer, self.undecided = self.undecided, held.why
         courses = [(yes(), self.state)]
         self.state = other
         courses.append((no(), self.state))
+        self.undecided = outer
         self.state = merged([state for _, state in courses], held.why)
         return either([value for value, state in courses if not state.ended] or [None], held.why)
 
@@ -94,14 +101,18 @@ class Expressions(ABC):
         if isinstance(name := text(name), Unknown):
             return name
         label = to_text(name)
-        if ENVIRONMENT + label in self.state.names:
-            return self.state.names[ENVIRONMENT + label]
-        if _REQUEST.match(label):
+        value = self.state.names.get(ENVIRONMENT + label)
+        if value is None and _REQUEST.match(label):
             return Unknown(f"the web request ({label})")
-        if self.machine and (value := self.machine.variable(label)) is not None:
-            return to_bytes(value)
-        self.unset_variables.append(label)
-        return Unset(label, stand_in)
+        if value is None and self.machine and (seen := self.machine.variable(label)) is not None:
+            value = to_bytes(seen)
+        if isinstance(value, bytes) and value and _DATABASE_VARIABLE.search(label):
+            self.saw_database_variable = True
+        if value is not None:
+            return value
+        self.missed_variable = True
+        unset = Unset(label, stand_in)
+        return unset if self.unseen_is_unset else settled(unset)
 
     def constant(self, name: str) -> Value:
         known = functions.CONSTANTS.get(name, Unknown(f"the constant {name}", True))

@@ -22,8 +22,8 @@ from cronloupe_core.php.source.value import (
 
 _BLANKS = b" \t\n\r\0\x0b"
 _URL = re.compile(
-    rb"(?P<scheme>[\w+]+)://(?:(?P<user>[^:/?#]*)(?::(?P<pass>[^/?#]*))?@)?(?P<host>[^:/?#@]+)"
-    rb"(?::(?P<port>\d{1,5}))?(?P<path>/[^?#]*)?(?:\?(?P<query>[^#]*))?"
+    rb"(?P<scheme>[\w+]+)://(?:(?P<user>[^:/?#]*)(?::(?P<pass>[^/?#]*))?@)?"
+    rb"(?P<host>\[[0-9A-Fa-f:.]+\]|[^:/?#@]+)(?::(?P<port>\d{1,5}))?(?P<path>/[^?#]*)?(?:\?(?P<query>[^#]*))?"
 )
 _URL_PARTS = ("scheme", "host", "port", "user", "pass", "path", "query")
 

@@ -2,13 +2,12 @@
 
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Callable
 
 from tree_sitter import Node
 
 from cronloupe_core.base.errors import AccessDenied
 from cronloupe_core.base.text import to_bytes, to_text
+from cronloupe_core.php.dotenv import read_dotenv
 from cronloupe_core.php.source import functions, syntax
 from cronloupe_core.php.source.state import (
     BEDROCK,
@@ -20,7 +19,7 @@ from cronloupe_core.php.source.state import (
 )
 from cronloupe_core.php.source.statements import Statements
 from cronloupe_core.php.source.syntax import bare_name, field, parts, word
-from cronloupe_core.php.source.value import Unknown, Unset, Value, is_null, negation, text
+from cronloupe_core.php.source.value import Unknown, Unset, Value, is_null, joined, negation, text
 
 MAX_FILES = 30
 _FILE_STEPS = 5000  # Over SSH, each look at a file is a round trip.
@@ -29,27 +28,15 @@ _START_OF_WORDPRESS = re.compile(r"wp-settings\.php['\"\s)]*$")
 
 
 class Script(Statements):
-    def __init__(self, machine: Machine | None) -> None:
-        super().__init__(machine)
+    def __init__(self, machine: Machine | None, unseen_is_unset: bool) -> None:
+        super().__init__(machine, unseen_is_unset)
         self.syntax_error = ""
-        # The unset variables that each constant rests on; under "", those outside any.
-        self.assumptions: dict[str, list[str]] = defaultdict(list)
         self._calls = 0
         self._files = 0
 
     def load(self, source: bytes, path: str) -> None:
         """Follow the file up to the point where it hands over to WordPress."""
         self.catching("wp-settings.php", lambda: self._run_file(source, path))
-        self.assumptions[""] = self.unset_variables
-
-    def define(self, name: str, compute: Callable[[], Value]) -> None:
-        super().define(name, lambda: self._noting(name, compute))
-
-    def _noting(self, name: str, compute: Callable[[], Value]) -> Value:
-        outer, self.unset_variables = self.unset_variables, self.assumptions[name]
-        value = compute()
-        self.unset_variables = outer
-        return value
 
     def _run_file(self, source: bytes, path: str) -> Value:
         def body() -> Value:
@@ -127,7 +114,7 @@ class Script(Statements):
         if name == "define" and len(arguments) >= 2:
             if isinstance(constant := text(self.evaluate(arguments[0])), Unknown):
                 return self.skip(node)
-            self.define(to_text(constant), lambda: self.evaluate(arguments[1]))
+            self.define(to_text(constant), self.evaluate(arguments[1]))
             return True
         values = [self.evaluate(argument) for argument in arguments]
         if name in self.functions:
@@ -210,7 +197,7 @@ class Script(Statements):
         owner, method = bare_name(field(node, "scope")), word(field(node, "name"))
         arguments, names = self._arguments(node) or [], self.state.names
         if owner == "Dotenv":
-            return self._load_dotenv(arguments)
+            return self._load_dotenv(arguments, "Mutable" in method)
         if owner == "Config" and method == "apply":
             for name, value in list(names.items()):
                 if name.startswith(BEDROCK):
@@ -221,31 +208,39 @@ class Script(Statements):
             if isinstance(label, bytes) and method == "get":
                 return names.get(BEDROCK + to_text(label), Unknown(to_text(label)))
             if isinstance(label, bytes) and method == "define" and len(arguments) == 2:
-                value = self._noting(to_text(label), lambda: self.evaluate(arguments[1]))
+                value = self.evaluate(arguments[1])
                 self.state.names[BEDROCK + to_text(label)] = value
                 return None
         return self.skip(node)
 
     def _on_object_creation_expression(self, node: Node) -> Value:
         if bare_name(parts(node)[0]) == "Dotenv":
-            return self._load_dotenv(self._arguments(node) or [])
+            return self._load_dotenv(self._arguments(node) or [], False)
         return self.skip(node)
 
     def _on_member_call_expression(self, node: Node) -> Value:
         self.evaluate(field(node, "object"))
         return self.skip(field(node, "arguments"))
 
-    def _load_dotenv(self, arguments: list[Node]) -> Value:
+    def _load_dotenv(self, arguments: list[Node], overrides: bool) -> Value:
+        """The arguments are a folder, a name or names, and whether the first file is enough."""
         values = [self.evaluate(argument) for argument in arguments]
-        folder = next((value for value in values if isinstance(value, bytes)), None)
-        listed = next((value.values() for value in values if isinstance(value, dict)), [b".env"])
-        loaded: dict[str, str] = {}
-        for name in listed:
-            path = self._path(folder + b"/" + name) if folder and isinstance(name, bytes) else None
-            if self.machine and isinstance(path, str):
+        given = [value for value in values if isinstance(value, bytes | dict)]
+        folder, names, *_ = [*given, b".env", b".env"]
+        if not (self.machine and given and isinstance(folder, bytes)):
+            return Unknown("Dotenv")
+        texts = []
+        for name in names.values() if isinstance(names, dict) else [names]:
+            if isinstance(path := self._path(joined([folder, b"/", name])), str):
                 self.spend(_FILE_STEPS)
-                loaded |= self.machine.dotenv(path)
-        for variable, value in loaded.items():
-            if self.machine and self.machine.variable(variable) is None:
-                self.state.names.setdefault(ENVIRONMENT + variable, to_bytes(value))
+                if (data := self.machine.read(path)) is not None:
+                    texts.append(to_text(data).removeprefix("\ufeff"))
+        whole = "\n".join(texts if values[-1] is False else texts[:1])
+        loaded = read_dotenv(whole) if overrides else read_dotenv(whole, self._variable_as_set)
+        self.state.names |= {ENVIRONMENT + name: to_bytes(value) for name, value in loaded.items()}
         return Unknown("Dotenv")
+
+    def _variable_as_set(self, name: str) -> str | None:
+        if isinstance(value := self.state.names.get(ENVIRONMENT + name), bytes):
+            return to_text(value)
+        return self.machine.variable(name) if self.machine else None

@@ -1,6 +1,5 @@
 """What a script has defined so far, and how two possible courses of it combine."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -24,8 +23,6 @@ class Machine(Protocol):
     def real_path(self, path: str) -> str: ...
 
     def variable(self, name: str) -> str | None: ...
-
-    def dotenv(self, path: str) -> Mapping[str, str]: ...
 
 
 @dataclass

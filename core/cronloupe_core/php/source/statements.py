@@ -19,25 +19,26 @@ _BINDINGS = ("update_expression", "unset_statement", "reference_assignment_expre
 
 
 class Statements(Expressions, ABC):
-    def __init__(self, machine: Machine | None) -> None:
-        super().__init__(machine)
+    def __init__(self, machine: Machine | None, unseen_is_unset: bool) -> None:
+        super().__init__(machine, unseen_is_unset)
         self.functions: dict[str, Node] = {}
         # For each kind of jump, the courses that took it, in each construct that it can leave.
-        self._jumps: dict[str, list[list[tuple[Value, ScriptState]]]] = {}
+        self._jumps: dict[str, list[list[tuple[Value, ScriptState, str]]]] = {}
 
     def catching(self, jump: str, body: Callable[[], Value]) -> Value:
         """Run the body, and join the courses that left it by that jump to the one that did not."""
         stack = self._jumps.setdefault(jump, [])
         stack.append([])
         value = body()
-        courses = [*stack.pop(), (value, self.state)]
-        why = f"whether {jump} is reached"
+        jumped = stack.pop()
+        courses = [*((value, state) for value, state, _ in jumped), (value, self.state)]
+        why = next((why for *_, why in reversed(jumped) if why), f"whether {jump} is reached")
         self.state = merged([state for _, state in courses], why)
         return either([value for value, state in courses if not state.ended] or [None], why)
 
     def jump(self, kind: str, value: Value = None) -> Value:
         if (stack := self._jumps.get(kind)) and not self.state.ended:
-            stack[-1].append((value, self.snapshot()))
+            stack[-1].append((value, self.snapshot(), self.undecided))
         self.state.ended = True
         return None
 
@@ -97,11 +98,11 @@ class Statements(Expressions, ABC):
         for element in parts(node):
             if element.type == "const_element":
                 name, value = parts(element)
-                self.define(word(name), lambda value=value: self.evaluate(value))  # type: ignore[misc]
+                self.define(word(name), self.evaluate(value))
         return None
 
-    def define(self, name: str, compute: Callable[[], Value]) -> None:
-        value = settled(compute())
+    def define(self, name: str, value: Value) -> None:
+        value = settled(value)
         self.state.define(name, Unknown(value.why) if isinstance(value, Unknown) else value)
 
     def _on_global_declaration(self, node: Node) -> Value:

@@ -141,12 +141,50 @@ def test_bedrock(tmp_path, settings):
 def test_docker(tmp_path, monkeypatch):
     folder = lay_out(tmp_path, {"wp-config.php": DOCKER, "secret": "from file\n"})
     draft = profile_from_folder(folder)
-    assert (draft.missing, draft.secrets) == (("DB_USER", "DB_PASSWORD"), {})
+    assert (draft.missing, draft.secrets) == (("DB_NAME", "DB_USER", "DB_PASSWORD", "DB_HOST"), {})
     assert "WORDPRESS_DB_HOST" in draft.notes[-1]
     monkeypatch.setenv("WORDPRESS_DB_USER", "web")
     monkeypatch.setenv("WORDPRESS_DB_PASSWORD_FILE", f"{folder}/secret")
     draft = profile_from_folder(folder)
     assert (draft.profile.user, draft.secrets) == ("web", {Secret.DATABASE: "from file"})
+
+
+def test_a_fallback_for_another_environment_is_not_taken(tmp_path, monkeypatch):
+    source = """<?php
+    $url = isset($_ENV['JAWSDB_URL']) ? $_ENV['JAWSDB_URL'] : 'mysql://root:@localhost/wp';
+    $db = parse_url($url);
+    define('DB_NAME', trim($db['path'], '/')); define('DB_USER', $db['user']);
+    define('DB_PASSWORD', $db['pass']); define('DB_HOST', $db['host']); $table_prefix = 'wp_';
+    """
+    folder = lay_out(tmp_path, {"wp-config.php": source})
+    draft = profile_from_folder(folder)
+    assert (draft.profile.user, draft.profile.host, draft.secrets) == ("", "", {})
+    assert draft.notes[0] == "DB_NAME depends on the environment variable JAWSDB_URL."
+    monkeypatch.setenv("JAWSDB_URL", "mysql://web:pw@db/shop")
+    draft = profile_from_folder(folder)
+    assert (draft.profile.user, draft.profile.host, draft.missing) == ("web", "db", ())
+
+
+def test_a_variable_that_decides_nothing_of_the_database_is_harmless(tmp_path):
+    more = "if (getenv('DEBUG')) { define('WP_DEBUG', true); }"
+    draft = profile_from_folder(lay_out(tmp_path, {"wp-config.php": config("shop", more)}))
+    assert (draft.profile.database, draft.missing, draft.notes) == ("shop", (), ())
+
+
+@pytest.mark.parametrize(
+    ("call", "database"),
+    [
+        ("createImmutable(__DIR__, '.env.live')", "live_1"),
+        ("createImmutable(__DIR__, ['.env.absent', '.env', '.env.live'])", "plain"),
+        ("create($repository, __DIR__, ['.env', '.env.live'], false)", "live_1"),
+    ],
+)
+def test_the_env_files_that_the_configuration_names(tmp_path, monkeypatch, call, database):
+    monkeypatch.setenv("NUMBER", "1")
+    files = {".env": "DB_NAME=plain", ".env.live": "NUMBER=2\nDB_NAME=live_${NUMBER}"}
+    source = f"<?php Dotenv\\Dotenv::{call}->load(); define('DB_NAME', $_ENV['DB_NAME']);"
+    folder = lay_out(tmp_path, {**files, "wp-config.php": source})
+    assert profile_from_folder(folder).profile.database == database
 
 
 def test_over_ssh_the_server_s_environment_counts(sshd, monkeypatch):

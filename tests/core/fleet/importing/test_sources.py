@@ -1,6 +1,7 @@
 import contextlib
 import json
 import sqlite3
+import tracemalloc
 
 import pytest
 
@@ -79,6 +80,40 @@ def test_pasted_text_cannot_read_this_computer(tmp_path, monkeypatch):
     assert draft.notes[0] == "DB_NAME depends on the environment variable MINE."
 
 
+@pytest.mark.parametrize(
+    ("line", "password"),
+    [
+        ("DB_PASSWORD=abc#def", "abc"),
+        ("WORDPRESS_DB_PASSWORD=abc#def # Compose's", "abc#def"),
+        ("DATABASE_URL=mysql://web:a%40b@c@db/shop?reconnect=true&x=1", "a%40b@c"),
+        ("DB_PASSWORD=ignored\nDATABASE_URL=mysql://web@db/shop", ""),
+        *((f"DB_PASSWORD='{real}'", real) for real in ("password", "changeme", "<x9>", "007")),
+        *(
+            (f"DB_PASSWORD='{sample}'", None)
+            for sample in (
+                *("database_password", "passwort_hier_einfuegen", "your_db_password"),
+                *("{{ db_password }}", "${DB_PASS}", "%%PASSWORD%%", "<password>"),
+            )
+        ),
+    ],
+)
+def test_the_password_of_a_dotenv(line, password):
+    (draft,) = import_text(f"DB_NAME=shop\nDB_USER=web\n{line}").drafts
+    assert draft.secrets.get(Secret.DATABASE) == password
+
+
+@pytest.mark.parametrize("filler", ["\n", " \r\n", ",,,\n"])
+def test_blank_lines_take_no_memory(filler):
+    blank = filler * 100_000
+    text = blank + CSV.replace("\n", f"\n{blank}") + "a,db,many\n"
+    tracemalloc.start()
+    found = import_text(text)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (len(found.drafts), found.problems[0][:12]) == (1, "Line 300003:")
+    assert peak < 4 * len(text)
+
+
 def test_a_configuration_outside_its_site_gets_no_folder(tmp_path):
     (tmp_path / "wp-config.php").write_text(f"<?php {CONFIG}")
     assert import_path(tmp_path / "wp-config.php").drafts[0].profile.path == ""
@@ -109,6 +144,9 @@ def test_a_sqlite_file(tmp_path):
         (b'{"version": 2, "sites": []}', "newer Cronloupe"),
         ("<?php define(‘DB_NAME’, ‘a b’);".encode(), "syntax error at line 1"),
         (b"DB_NAME=a\nDB_HOST='db", "DB_HOST cannot be read"),
+        (b"DB_A=aaaaaaaa\n" + b"DB_A=${DB_A}${DB_A}\n" * 40, "grow too long"),
+        (b"name,host\n" + b"a,b\n" * 20_001, "more than 20,000 sites"),
+        (b"name,host\n" + b"," * 1_000_001, "too many cells"),
         (b"x" * 10_000_001, "larger than 10.0 MB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
