@@ -17,7 +17,7 @@ from cronloupe_core.base.text import printable, to_text
 from cronloupe_core.php.serialized import parse
 
 UTF8 = "utf8mb4"
-_AUTOLOADED = ("yes", "on", "auto", "auto-on")
+AUTOLOADED = ("yes", "on", "auto", "auto-on")
 # With the byte after it, which ends a character in Shift JIS, GBK and Big5.
 _NON_ASCII_RUN = re.compile(rb"[\x80-\xff]+[\x00-\x7f]?")
 
@@ -77,7 +77,7 @@ class Charset:
             self.name, self.is_certain = "binary", True
             return True
         # The cron row may be the damaged one, so it decides last.
-        for where in (others & options.autoload.in_(_AUTOLOADED), others, ~others):
+        for where in (others & options.autoload.in_(AUTOLOADED), others, ~others):
             if votes := self._votes(where):
                 self.name, self.is_certain = votes.most_common(1)[0][0], True
                 break

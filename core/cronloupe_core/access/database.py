@@ -81,6 +81,7 @@ class Database:
         self.connection_id = 0
         self.is_distant = False  # By the first connection's round trip.
         self.has_named_locks = not self.is_sqlite
+        self.table_shapes: dict[str, Any] = {}  # Kept for `table_shape`, as of this connection.
         self._link = link
         self._connection: Connection | None = None
         self._in_transaction = False
@@ -227,7 +228,7 @@ class Database:
             raise explain(error, self.profile) from None
         if not self.connection_id:
             self.is_distant = time.monotonic() - asked > _DISTANT_SECONDS
-        self._variables = None
+        self._variables, self.table_shapes = None, {}
         self.is_mysql = "MariaDB" not in connection.get_server_info()
         self.connection_id = connection.thread_id()  # type: ignore[no-untyped-call]
         return connection

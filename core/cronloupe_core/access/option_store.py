@@ -2,18 +2,20 @@
 
 import base64
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import LargeBinary, case, column, false, func, literal, select, table
-from sqlalchemy.sql import TableClause
+from sqlalchemy.dialects import mysql
+from sqlalchemy.sql import ColumnElement, TableClause
 
-from cronloupe_core.access.charset import Charset
+from cronloupe_core.access.charset import AUTOLOADED, Charset
 from cronloupe_core.access.database import Database, digest
 from cronloupe_core.access.failures import Contention, DuplicateRow
 from cronloupe_core.access.install import Install
+from cronloupe_core.access.table_shape import complete_rows, insert_rows, table_shape
 from cronloupe_core.base.errors import Refused
 from cronloupe_core.base.text import byte_size
 from cronloupe_core.model.cron.row import MAX_ROW_BYTES, too_large
@@ -24,6 +26,8 @@ from cronloupe_core.model.options import OptionRow, RowChange, TableKind
 _MAX_SPANS = 8
 _COMPRESS_FROM = 2000
 _STATEMENT_OVERHEAD = 1024
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +62,19 @@ def _sitemeta(prefix: str, blog_id: int) -> Rows:
     return Rows(meta, meta.c.meta_id, meta.c.meta_key, meta.c.meta_value, literal("no"), network)
 
 
+def as_wordpress_reads(rows: Iterable[tuple[Any, str, T]]) -> dict[Any, T]:
+    """One for each name, from (name, autoload, row) in the table's order.
+
+    A table without its unique key can hold a name twice. WordPress then gets the last row that is
+    autoloaded, or else the first.
+    """
+    found: dict[Any, T] = {}
+    for name, autoload, row in rows:
+        if name not in found or autoload in AUTOLOADED:
+            found[name] = row
+    return found
+
+
 class OptionStore:
     def __init__(self, database: Database, install: Install) -> None:
         self.database = database
@@ -74,18 +91,20 @@ class OptionStore:
         found = self.database.rows(query.where(rows.name.in_(names), *rows.scope()))
         if not all((value or b"").isascii() for _, value, _ in found) and self.charset.work_out():
             return self.read(*names, kind=kind)
-        return {
-            name: OptionRow(kind, name, value or b"", autoload) for name, value, autoload in found
-        }
+        return as_wordpress_reads(
+            (name, autoload, OptionRow(kind, name, value or b"", autoload))
+            for name, value, autoload in found
+        )
 
     def read_cron(self, known: bytes | None = None) -> bytes | None:
         """The cron row. If it still equals `known`, it is not sent and `known` comes back."""
         rows = self.tables["options"]
-        query = select(self.database.clock(), *self.unless_known(known)).where(rows.name == "cron")
-        found = self.database.timed_rows(query)
+        query = select(self.database.clock(), rows.autoload, *self.unless_known(known))
+        found = self.database.timed_rows(query.where(rows.name == "cron"))
         if not found:
             return None
-        data = self.received(found[0][1], found[0][2], known)
+        _, _, size, sent = as_wordpress_reads(("cron", row[1], row) for row in found)["cron"]
+        data = self.received(size, sent, known)
         if data is not known and not data.isascii() and self.charset.work_out():
             return self.read_cron()
         return data
@@ -119,9 +138,11 @@ class OptionStore:
         if self._has_rights:
             return
         rows = self.tables["options"]
-        nothing = select(rows.name, rows.value).where(false())
-        self.database.change(rows.table.insert().from_select([rows.name, rows.value], nothing))
-        self.database.change(rows.table.update().where(false()).values({rows.value: ""}))
+        if not self.database.is_sqlite:
+            names = {"option_value", *table_shape(self.database, rows.table.name).required}
+            target = table(rows.table.name, *map(column, sorted(names)))
+            insert = mysql.insert(target).from_select(list(target.c), select(target).where(false()))
+            self.database.change(insert.on_duplicate_key_update(option_value=""))
         self.database.change(rows.table.delete().where(false()))
         self._has_rights = True
 
@@ -159,9 +180,10 @@ class OptionStore:
             with self.database.transaction():
                 if not self.database.change(update):
                     return False
-                if self.database.rows(select(stored).where(rows.name == "cron")) != [
-                    (digest(new),)
-                ]:
+                found = self.database.rows(select(rows.autoload, stored).where(rows.name == "cron"))
+                if as_wordpress_reads(("cron", row[0], row[1]) for row in found) != {
+                    "cron": digest(new)
+                }:
                     raise _ReadBackDiffers
         except Contention:
             return False
@@ -191,36 +213,77 @@ class OptionStore:
         return func.concat(*parts, _upload(b"".join(pending)))
 
     def holds(self, row: OptionRow) -> bool:
-        rows = self.tables[row.table]
-        return bool(self.database.rows(select(rows.id).where(*self._is(row)).limit(1)))
+        return self._values(row)[:1] == [row.value]
 
     def apply(self, change: RowChange) -> bool:
-        """One statement, which acts only if the row is still as `before` says."""
+        """It acts only if the row is still as `before` says."""
         before, after = change.before, change.after
         rows = self.tables[change.row.table]
         if before and before == after:
             return self.holds(before)
         try:
-            if before and after:
-                values = {rows.name: after.name, rows.value: self.charset.write(after.value)}
-                statement = rows.table.update().where(*self._is(before)).values(values)
-                return bool(self.database.change(statement))
-            if before:
-                return bool(self.database.change(rows.table.delete().where(*self._is(before))))
-            return self._insert(change.row)
+            if not before:
+                return self._insert(change.row)
+            if self._may_repeat_names(rows) and not self._make_way(before, after):
+                return False
+            if not after:
+                return self._delete(before)
+            values = {rows.name: after.name, rows.value: self.charset.write(after.value)}
+            statement = rows.table.update().where(*self._is(before)).values(values)
+            return bool(self.database.change(statement))
         except (DuplicateRow, Contention):
             return False
 
+    def _may_repeat_names(self, rows: Rows) -> bool:
+        return rows.name.name not in table_shape(self.database, rows.table.name).unique
+
+    def _values(self, row: OptionRow) -> list[bytes]:
+        """The different values under its name, beginning with the one that WordPress reads."""
+        rows = self.tables[row.table]
+        query = select(rows.autoload, self.charset.read(rows.value))
+        found = self.database.rows(query.where(rows.name == row.name, *rows.scope()))
+        seen = as_wordpress_reads((row.name, each[0], each[1]) for each in found).values()
+        return list(dict.fromkeys(value or b"" for value in (*seen, *(each[1] for each in found))))
+
+    def _make_way(self, before: OptionRow, after: OptionRow | None) -> bool:
+        """False unless WordPress reads `before`. If its name goes, so do the rows that it hides."""
+        values = self._values(before)
+        if values[:1] != [before.value]:
+            return False
+        if after and after.name == before.name:
+            return True
+        if after and self._values(after):
+            return False
+        for hidden in values[1:]:  # As delete_option does. One of them would take its place.
+            self._delete(OptionRow(before.table, before.name, hidden))
+        return True
+
+    def _delete(self, row: OptionRow) -> bool:
+        statement = self.tables[row.table].table.delete().where(*self._is(row))
+        return bool(self.database.change(statement))
+
     def _insert(self, row: OptionRow) -> bool:
         rows = self.tables[row.table]
-        values = {rows.name: row.name, rows.value: self.charset.write(row.value)}
-        if row.table == "options":
-            values[rows.autoload] = row.autoload
-        elif self.read(row.name, kind=row.table):  # sitemeta has no unique key to refuse a twin.
+        cells = {rows.name.name: row.name, rows.value.name: self.charset.write(row.value)}
+        cells |= (
+            {"autoload": row.autoload} if row.table == "options" else {"site_id": rows.network_id}
+        )
+        if not self._may_repeat_names(rows):
+            insert_rows(self.database, rows.table.name, rows.id.name, [cells])
+            return True
+        (cells,) = complete_rows(self.database, rows.table.name, rows.id.name, [cells])
+        is_taken = select(rows.name).where(rows.name == row.name, *rows.scope()).exists()
+        new = select(*(c if isinstance(c, ColumnElement) else literal(c) for c in cells.values()))
+        target = table(rows.table.name, *map(column, cells))
+        if not self.database.change(
+            target.insert().from_select(list(target.c), new.where(~is_taken))
+        ):
             return False
-        else:
-            values[rows.table.c.site_id] = rows.network_id
-        return bool(self.database.change(rows.table.insert().values(values)))
+        # Under READ COMMITTED two can pass that test at once. Whoever sees the other gives way.
+        if len(self._values(row)) > 1:
+            self._delete(row)
+            return False
+        return True
 
     def _is(self, row: OptionRow) -> list[Any]:
         rows = self.tables[row.table]

@@ -1,17 +1,18 @@
 """Reads and conditional writes on plugins' own tables, many rows to a statement."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from sqlalchemy import String, and_, cast, column, or_, select, table, text
+from sqlalchemy import String, and_, cast, column, or_, select, table
 from sqlalchemy.sql import ColumnElement, TableClause
 
 from cronloupe_core.access.database import Database
 from cronloupe_core.access.failures import Contention, DuplicateRow
-from cronloupe_core.base.errors import ChangedSince
+from cronloupe_core.access.table_shape import insert_rows, table_shape
+from cronloupe_core.base.errors import ChangedSince, Refused
 from cronloupe_core.model.tables import Cell, Cells, TableChange
 
 BATCH = 500
@@ -29,10 +30,7 @@ def find_table(database: Database, name: str) -> str | None:
 
 
 def column_names(database: Database, name: str) -> list[str]:
-    quoted = "`{}`".format(name.replace("`", "``").replace(":", "\\:"))
-    if database.is_sqlite:
-        return [row[1] for row in database.rows(text(f"PRAGMA table_info({quoted})"))]
-    return [row[0] for row in database.rows(text(f"SHOW COLUMNS FROM {quoted}"))]
+    return list(table_shape(database, name, fresh=True).columns)
 
 
 def as_text(value: Any) -> ColumnElement[str]:
@@ -79,7 +77,7 @@ def _put_back(database: Database, changes: Sequence[TableChange]) -> None:
     """MyISAM has no row locks either, so a row can change between its check and its write."""
     for change in reversed(changes):
         inverse = [replace(change.inverse(), unique=None)]
-        with suppress(_RowChanged, DuplicateRow):
+        with suppress(_RowChanged, Refused):
             _check(database, inverse)
             _write(database, inverse)
 
@@ -99,15 +97,30 @@ def _check(database: Database, group: Sequence[TableChange]) -> None:
         return
     keys = column(key).in_([change.row[key] for change in group])
     found = read_cells(database, name, list(group[0].row), keys, lock=True)
-    stored = {row[key]: row for row in found}
+    # Whole rows are counted, because a table that has lost its key can repeat an id.
+    stored = Counter(frozenset(row.items()) for row in found)
+    expected = Counter(frozenset(_texts(c.before).items()) for c in group if c.before)
+    taken = {row[key] for row in found} if key in table_shape(database, name).unique else set()
     for change in group:
-        if stored.get(str(change.row[key])) != (change.before and _texts(change.before)):
+        cells = frozenset(_texts(change.row).items())
+        if change.before and stored[cells] > expected[cells]:
+            raise shared_id(name, key, change.row[key])
+        if stored[cells] != expected[cells] or (
+            not change.before and str(change.row[key]) in taken
+        ):
             raise _RowChanged
         if _makes_twin(database, change):
             raise ChangedSince(
                 "An identical job has been scheduled since, so this would make it run twice. "
                 "Nothing was changed."
             )
+
+
+def shared_id(name: str, key: str, number: object) -> Refused:
+    return Refused(
+        f"Several rows of {name} have the {key} {number}, so the change would hit them all. "
+        "Nothing was changed. The table has lost its primary key and AUTO_INCREMENT: restore them."
+    )
 
 
 def _makes_twin(database: Database, change: TableChange) -> bool:
@@ -122,11 +135,15 @@ def _equal(cells: Cells) -> list[Any]:
     return [column(name) == cell for name, cell in cells.items()]
 
 
+def _same_text(cells: Cells) -> list[Any]:
+    return [as_text(column(name)) == cell for name, cell in _texts(cells).items()]
+
+
 def _write(database: Database, group: Sequence[TableChange]) -> None:
     first = group[0]
     target: TableClause = table(first.table, *map(column, {**first.row, **(first.after or {})}))
     if not first.before:
-        database.change(target.insert().values([dict(change.row) for change in group]))
+        insert_rows(database, first.table, first.key, [change.row for change in group])
         return
     if first.key not in first.row:
         database.change(target.delete().where(or_(*(and_(*_equal(c.row)) for c in group))))
@@ -136,8 +153,10 @@ def _write(database: Database, group: Sequence[TableChange]) -> None:
     statement = target.update().values(_values(first)) if first.after else target.delete()
     # Where there are no row locks, what the rows have in common still guards the statement.
     common = set.intersection(*(set(_texts(change.row).items()) for change in group))
-    guards = [as_text(column(name)) == cell for name, cell in sorted(common)]
+    guards = _same_text(dict(sorted(common)))
     keys = column(first.key).in_([change.row[first.key] for change in group])
+    if first.key not in table_shape(database, first.table).unique:
+        guards.append(or_(*(and_(*_same_text(change.row)) for change in group)))
     if database.change(statement.where(keys, *guards)) != len(group):
         raise _RowChanged
 
@@ -149,4 +168,4 @@ def tables_hold(database: Database, changes: Sequence[TableChange]) -> bool:
         return True
     is_row = column(change.key) == change.row[change.key]
     found = read_cells(database, change.table, list(change.after or change.row), is_row)
-    return found == ([_texts(change.after)] if change.after else [])
+    return (_texts(change.after or change.row) in found) == bool(change.after)

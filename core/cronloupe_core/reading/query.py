@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import case, func, literal_column, null, or_, select, union_all
 
 from cronloupe_core.access.charset import UTF8
-from cronloupe_core.access.option_store import OptionStore, Rows
+from cronloupe_core.access.option_store import OptionStore, Rows, as_wordpress_reads
 from cronloupe_core.base.text import to_text
 from cronloupe_core.model.options import OptionRow, TableKind
 from cronloupe_core.model.settings import NETWORK_NAMES, OPTION_NAMES, UPDATE_CHECKS
@@ -74,7 +74,6 @@ def fetch_select(
         store.database.clock(),
         _checksum(store, rows),
         literal_column(f"'{kind}'"),
-        rows.id,
         store.charset.read(rows.name, UTF8),
         rows.autoload,
         case((is_cron, size)),
@@ -85,15 +84,14 @@ def fetch_select(
 
 def collect(store: OptionStore, answer: Sequence[Any], known_cron: bytes | None) -> Fetched:
     """From the rows that `fetch_select` gave."""
-    found: dict[tuple[str, int], OptionRow] = {}
-    cron_row, total = None, 0
-    for _, part, kind, number, name, autoload, size, data in answer:
-        total += int(part or 0)
+    rows, cron_row = [], None
+    found = as_wordpress_reads((tuple(row[2:4]), row[4], row[2:]) for row in answer)
+    for kind, name, autoload, size, data in found.values():
         if (kind, name) == ("options", b"cron"):
             cron_row = store.received(size, data, known_cron)
         else:
-            found[kind, number] = OptionRow(kind, to_text(name), data or b"", autoload)
-    return Fetched(tuple(found.values()), cron_row, total)
+            rows.append(OptionRow(kind, to_text(name), data or b"", autoload))
+    return Fetched(tuple(rows), cron_row, sum(int(row[1] or 0) for row in answer))
 
 
 def _shortly_named(rows: Rows) -> Rows:
@@ -125,15 +123,18 @@ def _wanted(
     as_bytes = func.convert(rows.name.op("USING", precedence=1)(literal_column("binary")))
     as_latin1 = func.convert(as_bytes.op("USING", precedence=1)(literal_column("latin1")))
     searched = rows.name if store.database.is_sqlite else as_latin1
+    found = rows.id.label("id"), rows.name.label("n")
     ids = union_all(
-        select(rows.id.label("id"), literal_column("1").label("named")).where(or_(*named)),
-        select(rows.id, literal_column("0")).where(searched.like("%lock%")),
+        select(*found, literal_column("1").label("named")).where(or_(*named)),
+        select(*found, literal_column("0")).where(searched.like("%lock%")),
     ).subquery("w")
     # Blocks are everywhere in WordPress, and a token lock can be told from them by its value.
     may_be_lock = or_(
         func.replace(rows.name, "block", "").like("%lock%"), rows.value.like("%token%")
     ) & (func.length(rows.value) <= _MAX_LOCK_BYTES)
-    return query.select_from(ids.join(rows.table, rows.id == ids.c.id)).where(
+    # By name too: in a table that has lost AUTO_INCREMENT, all newer rows have the same id.
+    is_same = rows.id.is_not_distinct_from(ids.c.id) & (rows.name == ids.c.n)
+    return query.select_from(ids.join(rows.table, is_same)).where(
         (ids.c.named == 1) | may_be_lock, *rows.scope()
     )
 

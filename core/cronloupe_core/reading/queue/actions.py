@@ -9,6 +9,7 @@ from sqlalchemy.sql import TableClause
 
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.access.table_rows import as_text, batches, column_names
+from cronloupe_core.access.table_shape import table_shape
 from cronloupe_core.base.text import date_text, printable, to_text
 from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.queue.action import (
@@ -61,12 +62,16 @@ class ActionReader:
         fields = self.actions.c
         order = [fields.scheduled_date_gmt, fields.action_id]
         # Ids first: an index holds them, so the rows that are skipped or sorted are never read.
+        has_key = "action_id" in table_shape(self._database, self.schema.actions).unique
         query = (
-            select(fields.action_id)
+            (select(fields.action_id) if has_key else self._select())
             .where(*self._where(wanted))
             .order_by(*(field.desc() if newest_first else field for field in order))
         )
-        ids = [row[0] for row in self._database.rows(query.offset(offset).limit(size))]
+        rows = self._database.rows(query.offset(offset).limit(size))
+        if not has_key:
+            return [_action(row) for row in rows]
+        ids = [row[0] for row in rows]
         found = self.by_id(ids)
         return [found[number] for number in ids if number in found]
 
@@ -126,7 +131,8 @@ class ActionReader:
 
     def _select(self) -> Select[Any]:
         fields, groups = self.actions.c, self._groups.c
-        group = select(groups.slug).where(groups.group_id == fields.group_id).scalar_subquery()
+        slugs = select(groups.slug).where(groups.group_id == fields.group_id)
+        group = slugs.limit(1).scalar_subquery()
         # Past 191 bytes, `args` holds only an md5.
         args = func.coalesce(func.nullif(fields.get("extended_args", null()), ""), fields.args)
         return select(

@@ -2,22 +2,42 @@
 
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import cached_property
 
+from sqlalchemy import column
+
+from cronloupe_core.access.database import Database
 from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.access.table_rows import find_table
+from cronloupe_core.access.table_rows import find_table, read_cells
+from cronloupe_core.access.table_shape import table_shape
 from cronloupe_core.base.text import date_text
 from cronloupe_core.model.locks.times import read_utc_date
+from cronloupe_core.model.queue.action import FINISHED
 from cronloupe_core.model.tables import Cell, Cells, TableChange
 
 
 @dataclass(frozen=True)
 class Schema:
+    database: Database
     actions: str
     groups: str | None
     logs: str | None
 
     def update(self, before: Cells, unique: Cells | None = None, **cells: Cell) -> TableChange:
+        """An action that ends gives up its unique key, or the job could not be scheduled again."""
+        if cells.get("status") in FINISHED and (key := self._unique_keys.get(before["action_id"])):
+            before, cells = {**before, "unique_key": key}, {**cells, "unique_key": None}
+            unique = unique or {"unique_key": key}
         return TableChange(self.actions, "action_id", before, {**before, **cells}, unique)
+
+    @cached_property
+    def _unique_keys(self) -> dict[Cell, Cell]:
+        """By action. Older versions of Action Scheduler have no such column."""
+        if "unique_key" not in table_shape(self.database, self.actions).columns:
+            return {}
+        has_key = column("unique_key").is_not(None)
+        rows = read_cells(self.database, self.actions, ("action_id", "unique_key"), has_key)
+        return {row["action_id"]: row["unique_key"] for row in rows}
 
     def log(self, action_id: Cell, message: str, now: float, zone: tzinfo) -> list[TableChange]:
         line = {
@@ -34,7 +54,7 @@ def find_schema(access: SiteAccess) -> Schema | None:
         find_table(access.database, f"{access.install.prefix}actionscheduler_{name}")
         for name in ("actions", "groups", "logs")
     )
-    return Schema(actions, groups, logs) if actions else None
+    return Schema(access.database, actions, groups, logs) if actions else None
 
 
 def date_time(cell: Cell) -> float | None:
