@@ -56,6 +56,8 @@ class HoldKeeper(QObject):
 
     def _settle(self, session: Session, hold: Hold, outcome: bool | Exception) -> None:
         self._beating.discard(hold)
+        if warning := hold.take_warning():
+            self._toast.say(f"{session.name}: {warning}", tone=Tone.WARNING)
         if outcome is not True and self.holds.get((session, hold.name)) is hold:
             self.drop(session, hold.name)
             if isinstance(outcome, CronloupeError):

@@ -226,3 +226,8 @@ def test_cron_controls_row_is_neither_shown_nor_written(wordpress, site, open_si
     wordpress.sql("INSERT INTO wp_a8c_cron_control_jobs VALUES (1700000000, 'pending')")
     wordpress.set_option("cron", row_with_core_event(time.time() + 3600))
     assert open_site(wordpress).snapshot().scheduler is Scheduler.WP_CRON
+
+
+def test_a_hold_that_would_stop_nothing_is_refused(live, wp):
+    assert "would stop nothing" in wp("lock hold doing_cron").error
+    assert live.option("_transient_doing_cron") is None

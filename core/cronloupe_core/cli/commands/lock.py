@@ -115,7 +115,7 @@ def _hold(context: Context) -> None:
         if not hold.needs_heartbeat:
             return
         context.console.log("Keep this running to renew the hold. Ctrl+C ends it.")
-        hold.keep(context.progress)
+        hold.keep(context.progress, context.console.warning)
         if context.progress.cancelled:
             context.console.log("Released it." if hold.end() else "Stopped renewing it.")
 

@@ -1,6 +1,7 @@
 """Holding a token lock or `doing_cron`, to keep a job from running during maintenance."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from cronloupe_core.base.errors import (
@@ -14,6 +15,7 @@ from cronloupe_core.base.errors import (
 from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import duration, printable
+from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.lock_value import (
     CRON_LOCK,
     CRON_LOCK_EXPIRY,
@@ -53,6 +55,8 @@ class Hold:
         self._written = b""
         self._written_until = 0.0
         self._entry_id: int | None = None
+        self._events: Sequence[Event] = ()  # At the last look.
+        self._warning = ""
 
     @property
     def needs_heartbeat(self) -> bool:
@@ -79,7 +83,8 @@ class Hold:
         if not self.needs_heartbeat or now >= self.until:
             return False
         try:
-            lock = self._find()
+            earlier, lock = self._events, self._find()
+            self._notice_runs(earlier, now)
             if self._is_ours(self._written) and (not lock or lock.rows[0].value != self._written):
                 what = "took" if lock else "released"
                 raise Refused(f"The hold on {printable(self.name)} has ended: someone {what} it.")
@@ -90,10 +95,17 @@ class Hold:
                 raise Refused(f"The hold on {printable(self.name)} ran out. {error}") from error
         return self.needs_heartbeat
 
-    def keep(self, progress: Progress) -> None:
+    def take_warning(self) -> str:
+        """What the beats have seen run in spite of the hold, once."""
+        warning, self._warning = self._warning, ""
+        return warning
+
+    def keep(self, progress: Progress, warn: Callable[[str], None]) -> None:
         """Beat until that is no longer needed, or until cancelled."""
         while progress.pause(BEAT_SECONDS) and self.beat():
             progress.step(self.message)
+            if warning := self.take_warning():
+                warn(warning)
 
     def end(self) -> bool:
         """Release the lock if it is ours. A worker's lock that was extended is left to it."""
@@ -105,11 +117,26 @@ class Hold:
             raise report.errors[0]
         return True
 
+    def _notice_runs(self, earlier: Sequence[Event], now: float) -> None:
+        """A run moves a due event on by whole intervals, which an edit hardly ever does."""
+        if self.name != cron_lock.NAME or earlier is self._events:
+            return
+        due = {event.family: event.time for event in earlier if event.time <= now}
+        for event in set(self._events).difference(earlier):
+            moved = event.time - due.get(event.family, event.time)
+            if event.interval and moved > 0 and moved % event.interval == 0:
+                self._warning = (
+                    f"{printable(event.hook)} has run in spite of the hold. WP-CLI ignores "
+                    "doing_cron: look for a crontab line with `wp cron event run`."
+                )
+
     def _is_ours(self, value: bytes) -> bool:
         return value.endswith(HOLD_MARK) or token.token_of(value).startswith(token.HOLD_PREFIX)
 
     def _find(self) -> Lock | None:
-        named = [lock for lock in self.site.snapshot().locks if self.name in _names(lock)]
+        snapshot = self.site.snapshot()
+        self._events = snapshot.events
+        named = [lock for lock in snapshot.locks if self.name in _names(lock)]
         return max(named, key=lambda lock: lock.place[1] == self.name, default=None)
 
     def _write(self, lock: Lock | None, force: bool, dry_run: bool = False) -> None:

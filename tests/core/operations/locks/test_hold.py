@@ -90,6 +90,23 @@ def test_a_heartbeat_renews_the_hold_until_someone_ends_it(wordpress, site, monk
         hold.beat()
 
 
+def test_a_run_that_ignores_the_hold_is_reported(wordpress, site):
+    for hook in ("edited", "probe_ok"):
+        wordpress.schedule(hook, delay=-50, schedule="hourly")
+    hold = Hold(site, "doing_cron", math.inf)
+    hold.start()
+    move = """$due = wp_next_scheduled($input);
+        $input === 'edited' ? wp_schedule_event($due + 999, 'hourly', $input)
+            : wp_reschedule_event($due, 'hourly', $input);
+        wp_unschedule_event($due, $input);"""
+    wordpress.php(move, "edited")
+    assert (hold.beat(), hold.take_warning()) == (True, "")
+    wordpress.php(move, "probe_ok")
+    assert hold.beat()
+    assert hold.take_warning().startswith("probe_ok has run in spite of the hold")
+    assert (hold.beat(), hold.take_warning()) == (True, "")
+
+
 def test_the_last_beat_covers_just_the_time_that_is_left(site, monkeypatch):
     hold = Hold(site, "doing_cron", 900)
     hold.start()
