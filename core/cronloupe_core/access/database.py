@@ -18,6 +18,7 @@ from sqlalchemy import (
     Engine,
     Executable,
     NullPool,
+    TextClause,
     create_engine,
     event,
     func,
@@ -28,6 +29,7 @@ from sqlalchemy.exc import DBAPIError
 
 from cronloupe_core.access.failures import explain
 from cronloupe_core.access.link import Link
+from cronloupe_core.base.debug_log import timed
 from cronloupe_core.base.errors import CronloupeError, NotWordPress, Refused, Unreachable
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.base.text import printable
@@ -185,7 +187,8 @@ class Database:
     def _execute(self, statement: Executable, read: Callable[[CursorResult[Any]], T]) -> T:
         connection = self._connect()
         try:
-            return read(connection.execute(statement))
+            with timed("SQL %s on %s", _kind(statement), self.profile.name):
+                return read(connection.execute(statement))
         except DBAPIError as error:
             failure = explain(error.orig, self.profile)
             if isinstance(failure, Unreachable) or error.connection_invalidated:
@@ -257,6 +260,13 @@ class Database:
         connection.create_function("crc32", 1, lambda data: zlib.crc32(data or b""))
         connection.create_function("sha2", 2, lambda data, _bits: digest(data or b""))
         return connection
+
+
+def _kind(statement: Executable) -> str:
+    """As "SELECT". The rest of a statement can hold a site's values."""
+    if isinstance(statement, TextClause):
+        return statement.text.split(maxsplit=1)[0]
+    return type(statement).__name__.removeprefix("Compound").upper()
 
 
 def digest(data: bytes) -> str:

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -74,6 +75,11 @@ COMMIT;
 """
 
 
+_WAIT_SECONDS = 30
+# Once that wait was in vain. Checks and alerts would otherwise stall at each use of the file.
+_SHORT_WAIT_SECONDS = 0.5
+_SHORT_WAIT_LASTS = 120
+
 _counting = threading.Lock()
 
 
@@ -82,6 +88,7 @@ class _Shared:
 
     lock = threading.RLock()
     users = 0
+    found_locked = float("-inf")
     opened: tuple[Path, sqlite3.Connection] | None = None
 
     @classmethod
@@ -91,7 +98,9 @@ class _Shared:
         cls.close()
         if not path.exists():
             path.touch(mode=0o600)  # Arguments of events sometimes hold secrets.
-        connection = sqlite3.connect(path, timeout=30, check_same_thread=False)
+        was_locked = time.monotonic() - cls.found_locked < _SHORT_WAIT_LASTS
+        wait = _SHORT_WAIT_SECONDS if was_locked else _WAIT_SECONDS
+        connection = sqlite3.connect(path, timeout=wait, check_same_thread=False)
         cls.opened = (path, connection)
         return connection
 
@@ -137,6 +146,11 @@ def history_file() -> Iterator[sqlite3.Connection]:
                 yield connection
         except (OSError, sqlite3.Error) as error:
             _Shared.close()
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+                _Shared.found_locked = time.monotonic()
+                raise StoreFailure(
+                    f"Another program keeps the journal {path} locked. Close that program."
+                ) from error
             raise StoreFailure(
                 f"Cannot use the journal {path}: {error}. Free some disk space or check its "
                 "rights; if the file is damaged, move it away."

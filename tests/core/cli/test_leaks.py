@@ -36,13 +36,15 @@ def leaky(wordpress):
     return f"--path={wordpress.path}"
 
 
-def test_a_jobs_error_is_masked_wherever_it_goes(wp, leaky, cronloupe_home):
+def test_a_jobs_error_is_masked_wherever_it_goes(wp, wordpress, leaky, cronloupe_home):
     run, check = wp("event run probe_leak", leaky), wp("check --explain")
     assert "Trying **** again" in run.err
     assert "https://ann:****@api.test/?api_key=**** refused ****" in check.out
     assert not leaked(run, check, (cronloupe_home / "history.sqlite").read_bytes())
 
-    in_history(cronloupe_home, f"UPDATE runs SET detail = '{MESSAGE}'")  # As it used to be stored.
+    wordpress.schedule("probe_leak", [{"password": SECRETS[2]}])
+    # As it used to be stored.
+    in_history(cronloupe_home, f"UPDATE runs SET detail = '{MESSAGE} {SECRETS[2]}'")
     check = wp("check --explain")
     assert "api_key=**** refused" in check.out
     assert not leaked(check, wp("history --format=json"))
@@ -85,7 +87,13 @@ def test_the_debug_log_tells_the_steps_and_no_values(wp, wordpress, leaky, flag)
     added = wp("event schedule probe_ok +1hour", "--0=PlainArgument", flag)
     log = added.err + wp("event run probe_leak", leaky, flag).err
     assert "Debug" not in added.ok
-    for step in ("Database login as", "Bridge run: ended", "Command php: status 0"):
+    for step in (
+        "Database login as",
+        "SQL SELECT",
+        "SQL UPDATE",
+        "Bridge run: ended",
+        "Command php: status 0",
+    ):
         assert step in log
     assert not leaked(log, secrets=(*SECRETS, wordpress.password, "PlainArgument"))
 

@@ -1,5 +1,6 @@
 import logging
 import sqlite3
+import time
 
 import pytest
 
@@ -8,6 +9,7 @@ from cronloupe_core.base.profile import Profile
 from cronloupe_core.model.health.finding import Finding, Report, Severity
 from cronloupe_core.operations.health.alerts import failure_report
 from cronloupe_core.operations.health.webhook import Webhook, forget_webhook, saved_webhook
+from cronloupe_core.store import history_file
 from tests.lab.webhook import WebhookServer
 
 SHOP = Profile("Shop", database="shop")
@@ -56,7 +58,9 @@ def break_history(request, cronloupe_home, closing, monkeypatch):
             monkeypatch.setattr(sqlite3, "connect", lambda *_, **__: connect(read_only, uri=True))
         else:
             closing(connect(path)).execute("BEGIN EXCLUSIVE")
-            monkeypatch.setattr(sqlite3, "connect", lambda *_, **__: connect(path, timeout=0.01))
+            monkeypatch.setattr(history_file, "_WAIT_SECONDS", 0.01)
+            monkeypatch.setattr(history_file, "_SHORT_WAIT_SECONDS", 0.01)
+            monkeypatch.setattr(history_file._Shared, "found_locked", float("-inf"))
 
     return damage
 
@@ -70,6 +74,23 @@ def test_alerts_go_out_once_without_the_history_file(server, break_history, prob
             break_history()
         webhook.tell(SHOP, report)
     assert server.statuses == ["unhealthy", "recovered"]
+
+
+def test_a_locked_history_file_holds_up_only_the_first_check(
+    cli, cronloupe_home, closing, monkeypatch
+):
+    healthy = cli("check --demo --site=Field")
+    closing(sqlite3.connect(cronloupe_home / "history.sqlite")).execute("BEGIN EXCLUSIVE")
+    monkeypatch.setattr(history_file, "_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(history_file, "_SHORT_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(history_file._Shared, "found_locked", float("-inf"))
+    cli("history keep")
+    monkeypatch.setattr(history_file, "_WAIT_SECONDS", 30)
+    began = time.monotonic()
+    locked = cli("check --demo --site=Field --explain")
+    assert time.monotonic() - began < 20
+    assert "locked" in locked.out + locked.err
+    assert "locked" not in healthy.out + healthy.err
 
 
 def test_two_watchers_send_one_alert(server):

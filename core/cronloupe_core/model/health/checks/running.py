@@ -9,6 +9,7 @@ from cronloupe_core.base.text import count, duration, printable
 from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.lock_value import is_abandoned, is_ours
+from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.cron.status import thresholds
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import (
@@ -21,6 +22,7 @@ from cronloupe_core.model.health.finding import (
     named,
     short,
 )
+from cronloupe_core.model.history.run import Run
 from cronloupe_core.model.locks.cron_lock import HOLD_TOKEN
 from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
 from cronloupe_core.model.locks.lock import Lock, LockState
@@ -229,13 +231,20 @@ def slow_jobs(facts: Facts) -> Iterator[Finding]:
         )
 
 
+def _error_of(run: Run, facts: Facts) -> str:
+    """An older history file may still quote the job's secret arguments."""
+    events = facts.row.by_hook.get(run.hook, ())
+    args = next((event.args for event in events if event.sig == run.sig), b"")
+    return printable(masked_text(run.detail, args))
+
+
 def failed_jobs(facts: Facts) -> Iterator[Finding]:
     if runs := [run for run in facts.last_runs if run.state == RunState.FAILED]:
         yield Finding(
             "failed-jobs",
             Severity.NOTICE,
             f"Jobs that failed when last run from here: {named(run.hook for run in runs)}",
-            listed((f"{short(run.hook)}: {printable(run.detail)}" for run in runs), len(runs)),
+            listed((f"{short(run.hook)}: {_error_of(run, facts)}" for run in runs), len(runs)),
             "A fatal error ends the whole cron run, so the events behind it wait for the next.",
             hooks=tuple(run.hook for run in runs),
         )
