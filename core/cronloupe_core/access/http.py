@@ -58,7 +58,12 @@ class CronRequest:
         self._secrets = secrets
         self._user = profile.http_user
         self._password = secrets(Secret.HTTP) if profile.http_user else None
-        threading.Thread(target=self._send, args=(seconds,), daemon=True).start()
+        self._thread = threading.Thread(target=self._send, args=(seconds,), daemon=True)
+        self._thread.start()
+
+    def wait(self, seconds: float) -> Reply | None:
+        self._thread.join(seconds)
+        return self.reply
 
     def _send(self, seconds: float) -> None:
         try:

@@ -13,7 +13,6 @@ from cronloupe_core.access.option_store import OptionStore
 from cronloupe_core.access.process_list import ProcessList
 from cronloupe_core.base.errors import NotWordPress
 from cronloupe_core.base.profile import Profile, Secrets
-from cronloupe_core.base.text import to_text
 from cronloupe_core.store.notes import SiteNotes, database_location
 
 if TYPE_CHECKING:
@@ -64,15 +63,12 @@ class SiteAccess:
             return None
         from cronloupe_core.access.bridge.script import Bridge, BridgeTarget
 
-        # A network knows its sites only by the addresses that it has stored.
-        url = profile.url if self.install.network_prefix is None else ""
-        if not url and (row := self.options.read("siteurl").get("siteurl")):
-            url = to_text(row.value).strip()
         database = "" if profile.sqlite_file else profile.database
         table = f"{self.install.prefix}options"
-        return Bridge(
-            self.link.shell, BridgeTarget(profile.path, profile.php_command, url, database, table)
+        target = BridgeTarget(
+            profile.path, profile.php_command, "", database, table, self.install.blog_id
         )
+        return Bridge(self.link.shell, target, find_url=self.address.for_bridge)
 
     def cache(self) -> ObjectCache | None:
         """The site's object cache, where it has one and it can be reached."""

@@ -69,7 +69,7 @@ def _bridge(site: Site) -> str:
 def _cache(site: Site) -> str:
     if site.profile.read_only:
         return ""
-    pass_cache_gate(site.reader)
+    pass_cache_gate(site.reader, only_look=True)
     return site.reader.cache_evidence().reason
 
 

@@ -20,15 +20,6 @@ class SiteAddress:
     # Where WordPress itself sends its cron requests, if WP_HOME shows that to be another site.
     strays_to: str = ""
 
-    @property
-    def doubt(self) -> str:
-        if self.is_confirmed:
-            return ""
-        return (
-            "The address is the one in the database. On a copy of a site, it may still lead to"
-            " the original: if so, enter the copy's URL in the profile."
-        )
-
 
 def choose_address(entered: str, stored: AddressPair, constants: AddressPair | None) -> SiteAddress:
     """`constants` is None where wp-config.php does not settle them."""

@@ -1,29 +1,95 @@
 <?php
 // Single items of the site's object cache, through whatever drop-in it has. Never a flush.
 
-function cronloupe_command(array $data)
+// Once wp-config.php has been read.
+Cronloupe_Bridge::filter('enable_wp_debug_mode_checks', function (bool $passed_on): bool {
+    $data = Cronloupe_Bridge::$request['data'];
+    if (!$data['changes']) {
+        // W3 Total Cache keeps transients in the database too, and tidies up as it reads.
+        add_filter('query', ['Cronloupe_Look', 'drop_write'], PHP_INT_MAX);
+    }
+    if (is_multisite()) {
+        // Looking the site up would put it and its network into the cache.
+        $GLOBALS['blog_id'] = $data['blog'];
+        $GLOBALS['current_blog'] = (object) ['blog_id' => $data['blog'], 'site_id' => 1];
+        $GLOBALS['current_site'] = (object) ['id' => 1, 'blog_id' => 1, 'site_name' => 'Network', 'domain' => ''];
+        add_filter('pre_site_option_ms_files_rewriting', '__return_zero');
+    }
+    return $passed_on;
+});
+
+function cronloupe_command(array $data): array
 {
     if (!wp_using_ext_object_cache()) {
-        // A drop-in may switch itself off on the command line, or lack an extension there.
-        return ['reach' => file_exists(WP_CONTENT_DIR . '/object-cache.php') ? 'dormant' : 'absent'];
+        return ['reach' => cronloupe_has_drop_in() ? 'dormant' : 'absent'];
     }
-    if (!cronloupe_cache_is_shared()) {
-        if ($data['may_write']) {
-            wp_cache_set('witness', 'here', 'cronloupe', HOUR_IN_SECONDS);
-        }
+    if ($data['needs_witness'] && !cronloupe_cache_is_vouched_for() && !cronloupe_cache_options()) {
         return ['reach' => 'unproven'];
     }
     $value = call_user_func("cronloupe_cache_{$data['operation']}", ...$data['arguments']);
-    $cache = $GLOBALS['wp_object_cache'];
-    $lost = method_exists($cache, 'redis_status') && !$cache->redis_status();
+    $lost = cronloupe_cache_can('redis_status') && !$GLOBALS['wp_object_cache']->redis_status();
     return ['reach' => $lost ? 'lost' : 'shared', 'value' => $value];
 }
 
-/** Only an item that another process left shows that the cache is up, and not private to this one. */
-function cronloupe_cache_is_shared()
+/** One may switch itself off on the command line, or lack an extension there. */
+function cronloupe_has_drop_in(): bool
 {
-    return wp_cache_get('witness', 'cronloupe', true)
-        || (!$GLOBALS['wpdb']->num_queries && wp_cache_get('alloptions', 'options', true));
+    // Performance Lab uses the file to time requests, and keeps a real one under another name.
+    $name = defined('PERFLAB_OBJECT_CACHE_DROPIN_VERSION') ? 'object-cache-plst-orig' : 'object-cache';
+    return file_exists(WP_CONTENT_DIR . "/$name.php");
+}
+
+function cronloupe_cache_can(string $method): bool
+{
+    $cache = $GLOBALS['wp_object_cache'] ?? null;
+    return is_object($cache) && method_exists($cache, $method);
+}
+
+/** The options that some other process has cached. With another serializer they come out as noise. */
+function cronloupe_cache_options(): array
+{
+    $options = $GLOBALS['wpdb']->num_queries ? null : wp_cache_get('alloptions', 'options', true);
+    return is_array($options) ? $options : [];
+}
+
+/** A copy that an earlier process left under another prefix falls behind the database. */
+function cronloupe_cache_is_current(): bool
+{
+    global $wpdb;
+    $options = cronloupe_cache_options();
+    if (!isset($options['cron'])) {
+        return (bool) $options;
+    }
+    $stored = $wpdb->get_var("SELECT option_value FROM $wpdb->options WHERE option_name = 'cron'");
+    // W3 Total Cache may hand it back unserialized.
+    return $stored === (is_array($options['cron']) ? serialize($options['cron']) : $options['cron']);
+}
+
+/** Each write drops the options, so this item stands in for them until the site has refilled them. */
+function cronloupe_cache_is_vouched_for(): bool
+{
+    return wp_cache_get('vouched', 'cronloupe', true) === 'yes';
+}
+
+function cronloupe_cache_has_witness(): bool
+{
+    return cronloupe_cache_is_vouched_for() || cronloupe_cache_is_current();
+}
+
+function cronloupe_cache_vouch(): bool
+{
+    return (bool) wp_cache_set('vouched', 'yes', 'cronloupe', HOUR_IN_SECONDS);
+}
+
+function cronloupe_cache_clear_witness(): bool
+{
+    return cronloupe_cache_delete([['cronloupe', 'vouched'], ['options', 'alloptions']]);
+}
+
+function cronloupe_cache_forget(array $items): bool
+{
+    cronloupe_cache_vouch();
+    return cronloupe_cache_delete($items);
 }
 
 function cronloupe_cache_value($group, $key)
@@ -112,7 +178,7 @@ function cronloupe_cache_keys(array $groups, $word, $max_steps)
 
 function cronloupe_cache_redis()
 {
-    $cache = $GLOBALS['wp_object_cache'];
-    $is_open = method_exists($cache, 'redis_instance') && method_exists($cache, 'build_key');
-    return $is_open && $cache->redis_instance() instanceof Redis ? $cache->redis_instance() : null;
+    $is_open = cronloupe_cache_can('redis_instance') && cronloupe_cache_can('build_key');
+    $redis = $is_open ? $GLOBALS['wp_object_cache']->redis_instance() : null;
+    return $redis instanceof Redis ? $redis : null;
 }

@@ -116,7 +116,8 @@ final class Cronloupe_Bridge
             'SERVER_NAME' => $url['host'],
             'SERVER_PORT' => (string) ($url['port'] ?? ($secure ? 443 : 80)),
             'SERVER_PROTOCOL' => 'HTTP/1.1',
-            'REQUEST_METHOD' => 'GET',
+            // As in WordPress's own request. No page cache answers a POST.
+            'REQUEST_METHOD' => 'POST',
             'REQUEST_URI' => $script,
             'SCRIPT_NAME' => $script,
             'PHP_SELF' => $script,
@@ -128,10 +129,6 @@ final class Cronloupe_Bridge
 
         // This is also what keeps WordPress from spawning a cron run of its own.
         define('DOING_CRON', true);
-        $no = function () {
-            return false;
-        };
-        self::filter('enable_loading_advanced_cache_dropin', $no);
         // Its handler would mail the administrator and print a web page. Later on, the same
         // question decides whether recovery mode adds its own cron callback.
         self::filter('wp_fatal_error_handler_enabled', function ($enabled) {
@@ -144,10 +141,12 @@ final class Cronloupe_Bridge
         self::filter('muplugins_loaded', [__CLASS__, 'check_site']);
         if ($request['load'] === 'cache') {
             define('SHORTINIT', true);
-            self::filter('enable_maintenance_mode', $no);
+            self::filter('enable_maintenance_mode', function (): bool {
+                return false;
+            });
         }
-        if ($request['load'] !== 'writable') {
-            self::filter('query', [__CLASS__, 'drop_write']);
+        if ($request['load'] === 'read-only') {
+            Cronloupe_Look::prepare();
         }
         return "$folder/wp-load.php";
     }
@@ -161,12 +160,6 @@ final class Cronloupe_Bridge
         }
         $stored = $wpdb->get_var("SELECT option_value FROM $wpdb->options WHERE option_name = 'cron'");
         return in_array($stored, [null, '', 'a:0:{}'], true) ? $new : $old;
-    }
-
-    public static function drop_write($query)
-    {
-        $write = '~^(?:\s|/\*.*?\*/)*+(?:INSERT|UPDATE|DELETE|REPLACE|CREATE|ALTER|DROP|TRUNCATE|RENAME)\b~is';
-        return preg_match($write, (string) $query) ? '' : $query;
     }
 
     /** A folder of staging beside the database of production must not pass for one site. */

@@ -3,6 +3,7 @@
 
 function cronloupe_command($timeout)
 {
+    remove_filter('pre_http_request', ['Cronloupe_Look', 'refuse_request'], PHP_INT_MAX);
     $key = 'cronloupe-test';
     $url = add_query_arg('doing_wp_cron', $key, site_url('wp-cron.php'));
     $request = apply_filters('cron_request', [

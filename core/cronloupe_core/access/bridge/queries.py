@@ -1,9 +1,19 @@
 """Questions for the site's PHP. None of them writes to the database."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
-from cronloupe_core.access.bridge.script import Bridge, Load
+from cronloupe_core.access.bridge.script import (
+    Bridge,
+    BridgeFailure,
+    Conversation,
+    Load,
+    TransientsWanted,
+)
+from cronloupe_core.access.caches.cache import CacheOutOfReach
+from cronloupe_core.access.caches.through_bridge import BridgeCache
 from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.cron.schedules import CORE_SCHEDULES, Schedule, Source
@@ -25,7 +35,7 @@ class SpawnReply:
 
 
 def inspect(bridge: Bridge, hooks: Iterable[str], progress: Progress | None = None) -> SiteCode:
-    answer = bridge.call("inspect", sorted(set(hooks)), Load.READ_ONLY, progress)
+    answer = _look(bridge, "inspect", sorted(set(hooks)), progress)
     callbacks: dict[str, list[Callback]] = {}
     for fields in answer.pop("callbacks"):
         callbacks.setdefault(fields.pop("hook"), []).append(Callback(**fields))
@@ -40,6 +50,18 @@ def inspect(bridge: Bridge, hooks: Iterable[str], progress: Progress | None = No
         scheduler=Scheduler(answer.pop("scheduler")),
         **answer,
     )
+
+
+def _look(bridge: Bridge, command: str, data: object, progress: Progress | None) -> Any:
+    """Behind an object cache this takes two loads: the first shows which transients are read."""
+    try:
+        return bridge.call(command, data, Load.READ_ONLY, progress, Conversation(transients=None))
+    except TransientsWanted as wanted:
+        talk = Conversation()
+        with suppress(CacheOutOfReach, BridgeFailure):
+            values = BridgeCache(bridge).get(wanted.items)
+            talk.transients = {":".join(item): value for item, value in values.items()}
+        return bridge.call(command, data, Load.READ_ONLY, progress, talk)
 
 
 def spawn_test(bridge: Bridge, progress: Progress | None = None) -> SpawnReply:

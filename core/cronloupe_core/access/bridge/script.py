@@ -4,11 +4,11 @@ import base64
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from importlib import resources
-from typing import Any
+from typing import Any, Literal
 
 from cronloupe_core.access.bridge.frames import Frame, FrameReader, Output
 from cronloupe_core.access.shell import NOT_FOUND, Finished, Shell
@@ -27,12 +27,20 @@ class BridgeFailure(Unreachable):
     title = "Cannot use the site's PHP"
 
 
+class TransientsWanted(BridgeFailure):
+    """A read-only load asked for these, and has no object cache to take them from."""
+
+    def __init__(self, items: Sequence[Sequence[str]]) -> None:
+        super().__init__("WordPress asked for transients that were not supplied.")
+        self.items = [(group, key) for group, key in items]
+
+
 class Load(StrEnum):
     """How much of WordPress a command gets. None of them spawns cron or saves over a bad row."""
 
     NOTHING = "nothing"
     CACHE = "cache"  # The database and the object cache, without plugins.
-    READ_ONLY = "read-only"  # Everything, but what it tries to write to the database is dropped.
+    READ_ONLY = "read-only"  # Everything, but it changes neither the database nor the cache.
     WRITABLE = "writable"
 
 
@@ -44,6 +52,7 @@ class BridgeTarget:
     # What the folder's WordPress must turn out to use. Empty: not checked.
     database: str = ""
     options_table: str = ""
+    blog_id: int = 1
 
 
 @dataclass(frozen=True)
@@ -74,6 +83,8 @@ class Conversation:
     errors: Output = field(default_factory=Output)
     finished: Finished | None = None
     load_timed_out: bool = False
+    # For a read-only load, by "group:key". None: find out which it wants. False: it gets none.
+    transients: Mapping[str, bytes] | Literal[False] | None = False
     gone: bool = False  # The process is known to have ended.
 
 
@@ -91,9 +102,15 @@ class _Patience(Progress):
 
 class Bridge:
     def __init__(
-        self, shell: Shell, target: BridgeTarget, load_seconds: float = LOAD_SECONDS
+        self,
+        shell: Shell,
+        target: BridgeTarget,
+        load_seconds: float = LOAD_SECONDS,
+        find_url: Callable[[BridgeTarget, Progress | None], str] | None = None,
     ) -> None:
+        """`find_url` is asked before WordPress is first loaded, and replaces the target's URL."""
         self.target = target
+        self._find_url = find_url
         self._shell = shell
         self._load_seconds = load_seconds
         self._folder = ""
@@ -106,9 +123,16 @@ class Bridge:
             self._is_missing = is_default and self._shell.run(["php", "-v"]).status == NOT_FOUND
         return self._is_missing
 
-    def call(self, command: str, data: object, load: Load, progress: Progress | None = None) -> Any:
+    def call(
+        self,
+        command: str,
+        data: object,
+        load: Load,
+        progress: Progress | None = None,
+        talk: Conversation | None = None,
+    ) -> Any:
         """What `cronloupe_command(data)` in the command's PHP file returns."""
-        talk = Conversation()
+        talk = talk or Conversation()
         self.converse(talk, [command], data, load, progress, timeout=2 * self._load_seconds)
         if "answer" not in talk.frames:
             raise self.failure(talk)
@@ -125,6 +149,9 @@ class Bridge:
         timeout: float | None = None,
     ) -> None:
         """Run one process to its end. Without `timeout`, only loading WordPress has a limit."""
+        if self._find_url and load is not Load.NOTHING:
+            self.target = replace(self.target, url=self._find_url(self.target, progress))
+            self._find_url = None
         patience = _Patience(progress or Progress())
 
         def give_up() -> None:
@@ -145,7 +172,7 @@ class Bridge:
 
         reader = FrameReader(talk.mark.encode(), receive, talk.output)
         command = self._shell.split(self.target.php_command) or ["php"]
-        script = self.script(talk.mark, files, data, load)
+        script = self.script(talk, files, data, load)
         should_stop = load is not Load.NOTHING
         log.debug("Bridge %s in %s, loading %s", files[-1], self.target.path, load)
         timer.start()
@@ -182,6 +209,8 @@ class Bridge:
         if finished.cancelled:
             return Cancelled("Cancelled.")
         if refusal := frames.get("refusal"):
+            if refusal["reason"] == "needs_transients":
+                return TransientsWanted(refusal["detail"])
             return BridgeFailure(self._refusal(refusal))
         if cause := frames.get("death", {}).get("cause"):
             return BridgeFailure(f"WordPress stopped with an error. {PhpError.of(cause)}")
@@ -218,14 +247,15 @@ class Bridge:
             " Check the folder and, on a network, the site's URL."
         )
 
-    def script(self, mark: str, files: Sequence[str], data: object, load: Load) -> bytes:
+    def script(self, talk: Conversation, files: Sequence[str], data: object, load: Load) -> bytes:
         target = self.target
         if not self._folder:
             # Any other path is left as it is: it may mean something only inside a container.
             is_home = target.path.startswith("~")
             self._folder = self._shell.absolute(target.path) if is_home else target.path
         request = {
-            "mark": mark,
+            "mark": talk.mark,
+            "transients": talk.transients,
             "load": load.value,
             "path": self._folder,
             "url": target.url,
@@ -236,7 +266,7 @@ class Bridge:
         folder = resources.files("cronloupe_resources") / "bridge"
         *parts, last = (
             (folder / f"{name}.php").read_bytes().removeprefix(b"<?php")
-            for name in ("main", *files, "load")
+            for name in ("main", "look", *files, "load")
         )
         start = b"Cronloupe_Bridge::start('%b');" % base64.b64encode(encode(request))
         return b"".join([b"<?php", *parts, start, last])

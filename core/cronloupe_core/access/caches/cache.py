@@ -39,6 +39,14 @@ class ObjectCache(Protocol):
     def transients_named(self, word: str) -> Search:
         """Those whose name holds the word."""
 
+    def has_witness(self) -> bool:
+        """Whether it holds the site's current options, or `vouch` stands in for them."""
+
+    def clear_witness(self) -> None:
+        """Drop both, so that only a new load of WordPress can bring the witness back."""
+
+    def vouch(self) -> None: ...
+
     def close(self) -> None: ...
 
 

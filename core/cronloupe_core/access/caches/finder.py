@@ -1,13 +1,15 @@
 """Finds out whether a site has an object cache, and which way leads to it."""
 
+import math
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from cronloupe_core.access.caches.cache import ObjectCache
-from cronloupe_core.base.errors import Cancelled, CronloupeError
+from cronloupe_core.base.errors import Cancelled, CronloupeError, InvalidInput
 from cronloupe_core.base.profile import NO_CACHE
-from cronloupe_core.base.text import to_bytes
+from cronloupe_core.base.text import printable, to_bytes
 from cronloupe_core.model.cache_evidence import CacheEvidence, CacheVerdict
 
 if TYPE_CHECKING:
@@ -15,6 +17,17 @@ if TYPE_CHECKING:
     from cronloupe_core.access.site_access import SiteAccess
 
 _RECHECK_SECONDS = 30
+_THROUGH_PHP = "The object cache is reached through the site's PHP."
+_DORMANT = "Its object-cache.php does nothing on the command line, but may for the web server."
+_CAUSES = (
+    "the two may differ in their key prefix or serializer, or the cache lives in the web server's"
+    " memory, as APCu does."
+)
+_UNPROVEN = (
+    "The site has an object cache, in which command-line PHP finds nothing current from the web"
+    " server. Open the site once. If that does not help, the cache is down or command-line PHP"
+    f" does not share it: {_CAUSES}"
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +35,8 @@ class CacheProbe:
     exists: bool | None = None  # None: only the database can give a hint.
     reason: str = ""
     cache: ObjectCache | None = None
+    unproven: ObjectCache | None = None  # It answers, but may not be the web server's.
+    has_drop_in: bool = False  # Though it is not known to work.
 
 
 class CacheFinder:
@@ -29,6 +44,7 @@ class CacheFinder:
         self._access = access
         self.last = CacheProbe()
         self._found_at: float | None = None
+        self._asked_web_at = -math.inf
         self._redis: RedisCache | None = None
         # The one that worked last comes first: the other may take a timeout to fail.
         self._ways = [self._try_redis, self._try_bridge]
@@ -41,6 +57,34 @@ class CacheFinder:
             if profile.object_cache != NO_CACHE and not profile.demo:
                 self.last = self._try_each_way()
             self._found_at = time.monotonic()
+        return self.last
+
+    def find_for_write(self, found: CacheProbe) -> CacheProbe:
+        """Has the web server show that the cache is its own. This loads WordPress there."""
+        access = self._access
+        cache = found.cache or found.unproven
+        is_recent = time.monotonic() - self._asked_web_at < _RECHECK_SECONDS
+        if not cache or access.profile.read_only or (found.cache and is_recent):
+            return found
+        address = access.address.find()
+        if not address.is_confirmed:
+            return found
+        from cronloupe_core.access.caches.witness import web_server_fills
+
+        try:
+            is_filled = web_server_fills(cache, address.url, access.profile, access.secrets)
+        except InvalidInput:  # The address is none.
+            return found
+        if is_filled is False:
+            self.last = CacheProbe(
+                True,
+                f"{printable(address.url)} answered, but put nothing into the object cache that is"
+                f" reached from here. Unless the site is in maintenance mode, {_CAUSES}",
+            )
+        elif is_filled or found.cache:
+            cache.vouch()
+            self._asked_web_at = time.monotonic()
+            self.last = found if found.cache else CacheProbe(True, _THROUGH_PHP, cache)
         return self.last
 
     def lose(self, error: CronloupeError) -> None:
@@ -61,36 +105,43 @@ class CacheFinder:
             if finding.cache or finding.exists is False:
                 self._ways.sort(key=lambda other: other != way)
                 return finding
-            failures.append(finding.reason)
-        return CacheProbe(True, " ".join(filter(None, failures)))
+            failures.append(finding)
+        reason = " ".join(failure.reason for failure in failures if failure.reason)
+        unproven = next((failure.unproven for failure in failures if failure.unproven), None)
+        return CacheProbe(True, reason, unproven=unproven)
 
     def _try_bridge(self) -> CacheProbe:
         bridge = self._access.bridge
         if not bridge:
             return CacheProbe()
-        from cronloupe_core.access.caches.through_bridge import NOT_SHARED, BridgeCache, Reach
+        from cronloupe_core.access.caches.through_bridge import BridgeCache, Reach
 
-        cache = BridgeCache(bridge, self._access.profile.read_only)
+        cache = BridgeCache(bridge)
         try:
             reach = cache.reach()
         except Cancelled:
             raise
         except CronloupeError as error:
-            return CacheProbe(self.last.exists or None, str(error))
+            exists = self.last.exists or None
+            return CacheProbe(exists, str(error), has_drop_in=not exists and self._has_drop_in())
         match reach:
             case Reach.ABSENT:
                 return CacheProbe(False, "The site's PHP shows that it has no object cache.")
             case Reach.DORMANT:
-                return CacheProbe(None, "Its object-cache.php does nothing on the command line.")
+                return CacheProbe(None, _DORMANT, has_drop_in=True)
             case Reach.SHARED:
-                return CacheProbe(
-                    True, "The object cache is reached through the site's PHP.", cache
-                )
-            case Reach.UNPROVEN if self._access.profile.read_only:
-                return CacheProbe(
-                    True, "The site's object cache is empty, or not shared with PHP here."
-                )
-        return CacheProbe(True, NOT_SHARED)
+                return CacheProbe(True, _THROUGH_PHP, cache)
+            case Reach.UNPROVEN:
+                return CacheProbe(True, _UNPROVEN, unproven=cache)
+        return CacheProbe(True, "The site's object cache does not answer its command-line PHP.")
+
+    def _has_drop_in(self) -> bool:
+        """Where PHP cannot tell: the drop-in may be the very thing that it fails on."""
+        with suppress(CronloupeError):
+            shell = self._access.link.shell
+            folder = shell.absolute(self._access.profile.path)
+            return bool(shell.existing([f"{folder}/wp-content/object-cache.php"]))
+        return False
 
     def _try_redis(self) -> CacheProbe:
         from cronloupe_core.access.caches.redis_client import RedisAddress, RedisClient
@@ -117,6 +168,11 @@ class CacheFinder:
 
 def with_finding(evidence: CacheEvidence, finding: CacheProbe) -> CacheEvidence:
     """What the site's PHP or its Redis showed outweighs any hint in the database."""
+    if finding.has_drop_in and evidence.verdict is CacheVerdict.NONE:
+        # WP-CLI leaves the same traces in the database as a web server without a cache.
+        return CacheEvidence(
+            CacheVerdict.UNKNOWN, f"The site may have an object cache. {finding.reason}"
+        )
     if finding.exists is None:
         doubt = f" {finding.reason}" if finding.reason and evidence.hides_data else ""
         return replace(evidence, reason=evidence.reason + doubt)

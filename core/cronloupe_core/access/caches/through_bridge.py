@@ -15,27 +15,42 @@ from cronloupe_core.access.caches.cache import (
 )
 from cronloupe_core.base.text import to_bytes
 
-NOT_SHARED = (
-    "The site has an object cache, but command-line PHP does not share it: its server is down, it"
-    " is switched off there, or it lives in the web server's memory, as APCu does."
+_WILL_NOT_DROP = (
+    "The object cache would not drop its copy of the options. Check that the PHP command runs as"
+    " the web server's user."
 )
+_CHANGES = ("swap", "forget")
 
 
 class Reach(StrEnum):
     ABSENT = "absent"  # The site has no drop-in.
     DORMANT = "dormant"  # It has one, which does nothing here but may for the web server.
-    UNPROVEN = "unproven"
+    UNPROVEN = "unproven"  # Nothing in it is known to come from the web server.
     LOST = "lost"
     SHARED = "shared"
 
 
 class BridgeCache:
-    def __init__(self, bridge: Bridge, read_only: bool = False) -> None:
+    def __init__(self, bridge: Bridge) -> None:
         self._bridge = bridge
-        self._may_write = not read_only
 
     def reach(self) -> Reach:
-        return self._ask("get", [[]])[0]
+        # A request that is saving the cron row has changed the database but not yet the cache.
+        for _ in range(2):
+            reach, has_witness = self._ask("has_witness", [])
+            if reach is not Reach.SHARED or has_witness:
+                return reach
+        return Reach.UNPROVEN
+
+    def has_witness(self) -> bool:
+        return self.reach() is Reach.SHARED
+
+    def clear_witness(self) -> None:
+        if not self._call("clear_witness", needs_witness=False):
+            raise CacheOutOfReach(_WILL_NOT_DROP)
+
+    def vouch(self) -> None:
+        self._call("vouch", needs_witness=False)
 
     def get(self, items: Sequence[Item]) -> dict[Item, bytes]:
         values = zip(items, self._call("get", items), strict=True)
@@ -51,11 +66,8 @@ class BridgeCache:
         return bool(self._call("swap", item, expected, new, ttl))
 
     def forget(self, items: Sequence[Item]) -> None:
-        if not self._call("delete", items):
-            raise CacheOutOfReach(
-                "The object cache would not drop its copy of the options. Check that the PHP"
-                " command runs as the web server's user."
-            )
+        if not self._call("forget", items):
+            raise CacheOutOfReach(_WILL_NOT_DROP)
 
     def transients_named(self, word: str) -> Search:
         found, steps = self._call("keys", [TRANSIENT, SITE_TRANSIENT], word, MAX_SCAN_STEPS)
@@ -64,16 +76,21 @@ class BridgeCache:
     def close(self) -> None:
         """Each call is a process of its own, so nothing stays open."""
 
-    def _call(self, operation: str, *arguments: object) -> Any:
-        reach, value = self._ask(operation, arguments)
+    def _call(self, operation: str, *arguments: object, needs_witness: bool = True) -> Any:
+        reach, value = self._ask(operation, arguments, needs_witness)
         if reach is not Reach.SHARED:
             raise CacheOutOfReach("The object cache no longer answers. Check that it is running.")
         return value
 
-    def _ask(self, operation: str, arguments: Sequence[object]) -> tuple[Reach, Any]:
-        data = {"operation": operation, "arguments": arguments, "may_write": self._may_write}
+    def _ask(
+        self, operation: str, arguments: Sequence[object], needs_witness: bool = True
+    ) -> tuple[Reach, Any]:
+        data = {
+            "operation": operation,
+            "arguments": arguments,
+            "needs_witness": needs_witness,
+            "changes": operation in _CHANGES,
+            "blog": self._bridge.target.blog_id,
+        }
         answer = self._bridge.call("cache", data, Load.CACHE)
-        if answer["reach"] == Reach.UNPROVEN and self._may_write:
-            # Nothing was done but to leave an item, which a second process must now find.
-            answer = self._bridge.call("cache", data, Load.CACHE)
         return Reach(answer["reach"]), answer.get("value")

@@ -1,14 +1,22 @@
 """A site's items in Redis, without PHP. Only single keys are ever deleted."""
 
+import math
 import time
 from collections.abc import Sequence
 from typing import Any
 
 from redis import WatchError
 
-from cronloupe_core.access.caches.cache import SITE_TRANSIENT, TRANSIENT, Item, Search
+from cronloupe_core.access.caches.cache import (
+    SITE_TRANSIENT,
+    TRANSIENT,
+    CacheOutOfReach,
+    Item,
+    Search,
+)
 from cronloupe_core.access.caches.redis_client import RedisClient
 from cronloupe_core.access.caches.redis_keys import (
+    ALLOPTIONS,
     BOOKMARK,
     BOOKMARK_SECONDS,
     Identity,
@@ -115,6 +123,30 @@ class RedisCache:
             if key.startswith(start)
         )
         return Search(items, steps)
+
+    def has_witness(self) -> bool:
+        self._found_at = -math.inf
+        try:
+            self.layout()
+        except CacheOutOfReach:
+            return False
+        return True
+
+    def clear_witness(self) -> None:
+        start = self.layout().start
+        self._client.do(lambda redis: redis.delete(start + ALLOPTIONS, start + BOOKMARK))
+
+    def vouch(self) -> None:
+        if layout := self._layout:
+            key = layout.start + BOOKMARK
+            # A Redis that is full refuses it, which is no reason to fail.
+            self._client.do(
+                lambda redis: (
+                    redis.pipeline(transaction=False)
+                    .set(key, layout.bookmark, ex=BOOKMARK_SECONDS)
+                    .execute(raise_on_error=False)
+                )
+            )
 
     def close(self) -> None:
         self._client.close()

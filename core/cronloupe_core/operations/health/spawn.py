@@ -22,6 +22,14 @@ _FROM_HERE = (
     "Tested from this computer, which does not prove that the server can reach itself or that "
     "DISABLE_WP_CRON is off. The PHP bridge tests both."
 )
+_FROM_DATABASE = (
+    "was tested, the address in the database. On a copy of a site that may still be the "
+    "original's: if so, enter the copy's URL in the profile."
+)
+_ONLY_HOME = (
+    "WP_HOME names a new address, but the one that cron uses still comes from the database. No "
+    "request was sent. Define WP_SITEURL in wp-config.php too."
+)
 _ALLOW = "Allow the server's own address there."
 _UNREACHABLE = (
     "The site cannot resolve or reach itself, as is common in containers, behind NAT and with "
@@ -54,11 +62,21 @@ def check_spawning(site: Site, snapshot: Snapshot, progress: Progress) -> SpawnT
     if snapshot.cron_disabled:
         return SpawnTest(False, DISABLED, _NO_SYSTEM_CRON)
     progress.step("Requesting wp-cron.php")
+    address = site.access.address.find(progress)
+    if address.strays_to:
+        stray = f"WordPress sends its cron requests to another site, {_shown(address.strays_to)}."
+        return SpawnTest(False, stray, _ONLY_HOME)
+    doubt = "" if address.is_confirmed else f"{_shown(address.url)} {_FROM_DATABASE}"
     if code and bridge:
-        warnings = (ALTERNATE,) if code.alternate_cron else ()
-        return judge(spawn_test(bridge, progress), _UNREACHABLE, warnings)
-    reply, why = _request_from_here(snapshot.url)
-    return judge(reply, why, tuple(filter(None, (printable(snapshot.code_problem), _FROM_HERE))))
+        warnings = (ALTERNATE if code.alternate_cron else "", doubt)
+        return judge(spawn_test(bridge, progress), _UNREACHABLE, tuple(filter(None, warnings)))
+    reply, why = _request_from_here(address.url)
+    notes = (printable(snapshot.code_problem), doubt, _FROM_HERE)
+    return judge(reply, why, tuple(filter(None, notes)))
+
+
+def _shown(url: str) -> str:
+    return printable(masked_text(url)[:200])
 
 
 def judge(reply: SpawnReply, if_no_reply: str, warnings: tuple[str, ...] = ()) -> SpawnTest:

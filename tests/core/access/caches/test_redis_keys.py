@@ -42,7 +42,7 @@ def test_another_sites_keys_are_left_alone(salted, redis_server, connect):
 
 def test_keys_left_by_an_earlier_salt_are_told_by_their_cron_row(salted, redis_server, connect):
     wordpress = salted("old")
-    connect(wordpress, "bridge").snapshot()
+    wordpress.php("return 1;")
     wordpress.configure(WP_REDIS_PREFIX="new")
     wordpress.php("return 1;")
     with pytest.raises(CacheOutOfReach, match="'new', 'old'"):

@@ -134,6 +134,7 @@ def test_the_cache_is_reached_through_ssh(
 
 def test_the_bridge_steps_in_for_a_redis_address_that_fails(make_wordpress, connect):
     wordpress = make_wordpress(object_cache="redis")
+    wordpress.serve()
     closed = f"redis://127.0.0.1:{wordpress.reserve_port()}"
     connect(wordpress, "bridge", object_cache=closed).apply(add())
     assert wordpress.events("probe_ok")
