@@ -94,11 +94,11 @@ def wp_config() -> str:
 
 
 def bridge() -> str:
-    from cronloupe_core.access.bridge.script import Bridge, BridgeTarget, Load
+    from cronloupe_core.access.bridge.script import Bridge, BridgeTarget, Conversation, Load
     from cronloupe_core.access.shell import LocalShell
 
     php = Bridge(LocalShell(), BridgeTarget(""))
-    expect(php.script("", ["version"], None, Load.NOTHING), "The script is empty.")
+    expect(php.script(Conversation(), ["version"], None, Load.NOTHING), "The script is empty.")
     if php.is_missing():
         raise Absent(
             "The script is here, but no php is on the path to try it. Only a WordPress folder on "

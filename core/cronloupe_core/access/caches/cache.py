@@ -40,12 +40,13 @@ class ObjectCache(Protocol):
         """Those whose name holds the word."""
 
     def has_witness(self) -> bool:
-        """Whether it holds the site's current options, or `vouch` stands in for them."""
+        """Whether the site's options are back after `clear_witness`."""
 
     def clear_witness(self) -> None:
-        """Drop both, so that only a new load of WordPress can bring the witness back."""
+        """Drop the cached options, and what `vouch` left."""
 
-    def vouch(self) -> None: ...
+    def vouch(self) -> None:
+        """Leave an item that stands in for the options, which each write drops."""
 
     def close(self) -> None: ...
 

@@ -21,7 +21,7 @@ _THROUGH_PHP = "The object cache is reached through the site's PHP."
 _DORMANT = "Its object-cache.php does nothing on the command line, but may for the web server."
 _CAUSES = (
     "the two may differ in their key prefix or serializer, or the cache lives in the web server's"
-    " memory, as APCu does."
+    " memory, as APCu does. If the cache is switched off, say in the profile that there is none."
 )
 _UNPROVEN = (
     "The site has an object cache, in which command-line PHP finds nothing current from the web"

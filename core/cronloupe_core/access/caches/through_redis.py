@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from redis import WatchError
@@ -10,7 +11,6 @@ from redis import WatchError
 from cronloupe_core.access.caches.cache import (
     SITE_TRANSIENT,
     TRANSIENT,
-    CacheOutOfReach,
     Item,
     Search,
 )
@@ -24,7 +24,7 @@ from cronloupe_core.access.caches.redis_keys import (
     find_layout,
     scan,
 )
-from cronloupe_core.access.caches.redis_values import from_stored, to_stored
+from cronloupe_core.access.caches.redis_values import IGBINARY, from_stored, to_stored
 from cronloupe_core.base.text import to_bytes, to_text
 
 # A deployment can change the salt while the app stays open.
@@ -125,16 +125,17 @@ class RedisCache:
         return Search(items, steps)
 
     def has_witness(self) -> bool:
-        self._found_at = -math.inf
-        try:
-            self.layout()
-        except CacheOutOfReach:
-            return False
-        return True
+        # Only the keys that were cleared count: others were there before the site was asked.
+        layout = self._layout or self.layout()
+        cached = self._client.do(lambda redis: redis.getrange(layout.start + ALLOPTIONS, 0, 3))
+        if cached:
+            self._layout = replace(layout, igbinary=cached == IGBINARY)
+        return bool(cached)
 
     def clear_witness(self) -> None:
         start = self.layout().start
         self._client.do(lambda redis: redis.delete(start + ALLOPTIONS, start + BOOKMARK))
+        self._found_at = -math.inf
 
     def vouch(self) -> None:
         if layout := self._layout:

@@ -16,7 +16,8 @@ from cronloupe_core.writing.cron_write import CronWriter
 _CANCELLED = "The run was cancelled before its turn."
 _LOCK_UNSEEN = (
     "The site's PHP does not see the cron lock that was taken for it, so nothing was run. If the"
-    " profile says that the site has no object cache, take that back."
+    " profile says that the site has no object cache, take that back. Otherwise give the PHP"
+    " command the web server's environment and extensions, so that both use the same cache."
 )
 _OUTCOMES = {
     Ending.RETURNED: (RunState.RAN, ""),

@@ -12,6 +12,13 @@ def before_config(wordpress, code):
     config.write_text(config.read_text().replace("<?php", f"<?php {code}", 1))
 
 
+def web_sees_event(wordpress):
+    (wordpress.path / "next.php").write_text(
+        "<?php require 'wp-load.php'; echo (int) wp_next_scheduled('probe_ok');"
+    )
+    return int(httpx.get(f"{wordpress.url}/next.php").text) > 0
+
+
 @pytest.fixture
 def cached_site(make_wordpress):
     """It has an event, a web server and an empty cache."""
@@ -39,12 +46,21 @@ def test_another_cache_is_refused_though_wp_cli_has_filled_it(cached_site, cli, 
     assert "put nothing into the object cache" in cli(DELETE, path).error
     assert cached_site.option("cron") == row
 
-    # Redis itself shows the web server's keys.
+    # In Redis itself the web server's keys can be found.
     assert "Success" in cli(DELETE, path, f"--object-cache={cached_site.cache.url}").ok
-    (cached_site.path / "next.php").write_text(
-        "<?php require 'wp-load.php'; var_export(wp_next_scheduled('probe_ok'));"
-    )
-    assert httpx.get(f"{cached_site.url}/next.php").text == "false"
+    assert not web_sees_event(cached_site)
+
+
+def test_a_second_copy_in_redis_does_not_answer_for_the_web_server(cached_site, cli):
+    before_config(cached_site, f"define('WP_REDIS_PREFIX', {CLI_ONLY} ? 'shell:' : 'web:');")
+    cached_site.serve(fpm=True)
+    words = [f"--path={cached_site.path}", f"--object-cache={cached_site.cache.url}"]
+    assert web_sees_event(cached_site)
+    cli("event schedule probe_odd", "+1 hour", *words)
+    assert web_sees_event(cached_site)
+    cached_site.php("return 1;")
+    assert "Success" in cli(DELETE, *words).ok
+    assert not web_sees_event(cached_site)
 
 
 def test_the_web_server_fills_an_empty_cache_on_request(cached_site, cli):
