@@ -9,7 +9,8 @@ from typing import TypeAlias
 Section: TypeAlias = "dict[str, Section | str]"
 
 _LINE = re.compile(r"^([ \t]*+)([^#\s].*)", re.M)
-_COMMENT = re.compile(r"#[^\"'#]*+$")
+_TEXT_BLOCK = re.compile(r"\b(path|url|ssh): +[>|]\s*\n\s++")  # The value is on the next line.
+_QUOTED = re.compile(r"""'((?:[^']|'')*+)'|"([^"]*)\"""")
 _INLINE_ENTRY = re.compile(r"""(?:"[^"]*+"|'[^']*+'|\{[^{}]*+\}|[^,])++""")
 
 
@@ -18,6 +19,7 @@ def read_sections(text: str, merged_keys: Collection[str]) -> Section:
     root: Section = {}
     open_sections: list[tuple[int, Section]] = [(-1, root)]
     anchors: dict[str, Section | str] = {}
+    text = _TEXT_BLOCK.sub(r"\1: ", re.sub(r"\r\n?", "\n", text))
     for match in _LINE.finditer(text):
         while open_sections[-1][0] >= len(match[1]):
             open_sections.pop()
@@ -40,21 +42,21 @@ def read_sections(text: str, merged_keys: Collection[str]) -> Section:
 
 
 def _without_comment(line: str) -> str:
-    while comment := _COMMENT.search(line, max(len(line) - 500, 0)):
-        line = line[: comment.start()]
-    return line.strip()
+    """A comment starts at the first # after the line's last quote."""
+    start = line.find("#", max(line.rfind('"'), line.rfind("'")) + 1)
+    return (line if start < 0 else line[:start]).strip()
 
 
 def _entry(line: str) -> tuple[str, str]:
     if line.startswith("- "):
         return "-", line[2:]
-    key, _, value = f"{line} ".partition(": ")
+    key, value = [*re.split(r":(?:\s|$)", line, maxsplit=1), ""][:2]
     return key.strip().strip("\"'"), value.strip()
 
 
 def _value(written: str, depth: int = 0) -> "Section | str":
-    if len(written) > 1 and written[0] in "\"'" and written[-1] in "\"'":
-        return written[1:-1].replace("''", "'") if written[0] == "'" else written[1:-1]
+    if quoted := _QUOTED.match(written):
+        return quoted[2] if quoted[1] is None else quoted[1].replace("''", "'")
     if written.startswith("["):
         return {"-": written}
     if written.startswith("{") and depth < 2:

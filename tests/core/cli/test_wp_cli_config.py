@@ -28,6 +28,7 @@ def chosen(tmp_path, monkeypatch):
     [
         "@live:\n\tssh: me@box/srv\n\turl: a.test\n",
         "\ufeff---\r\n@live: # ours\r\n    ssh: 'me@box/srv'\t\r\n\r\n  url: a.test# main\r\n",
+        "@live:\r  ssh:\tme@box/srv\r  url: >\r    a.test\r",
         '"@live": {ssh: "me@box/srv", url: a.test}',
         "aliases:\n  live:\n    ssh: ssh:me@box/srv\n    url: a.test\n    user: 1\n",
         "@base: &base\n  url: a.test\n@live:\n  <<: *base\n  ssh: me@box/srv\n",

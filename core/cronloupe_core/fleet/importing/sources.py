@@ -22,7 +22,9 @@ _JSON = re.compile(r"\s*(?:\{|\[(?![A-Za-z]))")
 _URL_LINE = re.compile(rf"(?:^|[\r\n])[ \t]*+{SCHEME.pattern}", re.IGNORECASE)
 _FENCE = re.compile(r"^```.*", re.M)
 _COMMENT_LINE = re.compile(r"^[ \t]*(?://|#).*", re.M)
-_DOTENV = re.compile(r"^[ \t]*(?:export )?(?:(?:WORDPRESS_)?DB_\w+|DATABASE_URL)[ \t]*=", re.M)
+_DOTENV = re.compile(
+    r"(?:^|\r)[ \t]*(?:export )?(?:(?:WORDPRESS_)?DB_\w+|DATABASE_URL)[ \t]*=", re.M
+)
 
 
 def import_paths(paths: Sequence[str], progress: Progress) -> Import:

@@ -37,6 +37,7 @@ SAME_SITE = [
     "export DB_NAME=shop\r\nDB_USER = web # a\r\nDB_PASSWORD='p$w'\r\nH=db\nDB_HOST=\"${H}:3307\"",
     'DB_DATABASE=shop\nDB_USERNAME=web\nDB_PASSWORD="p\\$w"\nDB_HOST=db\nDB_PORT=3307',
     "DATABASE_URL='mysql://web:p$w@db:3307/shop'",
+    "# Ours\rDATABASE_URL=mysql://web:p$w@db:3307/shop\r",
 ]
 
 
