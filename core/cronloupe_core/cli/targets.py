@@ -1,5 +1,6 @@
 """Which sites a command line means."""
 
+import re
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -12,6 +13,7 @@ from cronloupe_core.fleet.importing.draft import SiteDraft
 from cronloupe_core.store.validation import missing_fields, validated
 
 _LIVELIEST_DEMO = "shop"
+_CONTAINER = re.compile(r"(docker|docker-compose|docker-compose-run|vagrant):(?![0-9]+(/|~|$))")
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,11 @@ def _saved_targets(name: str | None) -> list[Target]:
 
 def described_site(line: Line, ssh_secrets: Secrets) -> SiteDraft:
     """The site that --db, --path or --ssh describes; by default, the current folder's."""
+    if line.value("http") or _CONTAINER.match(line.value("ssh") or ""):  # As in wp-cli.yml.
+        raise InvalidInput(
+            f"{line.value('http') or line.value('ssh')} is no SSH server, and WP-CLI's other ways "
+            "to a site are not followed. Use --site or --db."
+        )
     server, slash, remote_path = (line.value("ssh") or "").partition("/")
     if server.endswith("~"):
         server, slash = server[:-1], f"~{slash}"

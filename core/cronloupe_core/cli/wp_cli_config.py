@@ -15,7 +15,6 @@ MAX_SIZE = 1_000_000
 
 _SETTINGS = ("path", "url", "ssh", "http")
 _ALIAS_SETTINGS = (*_SETTINGS, "user", "proxyjump", "key")
-_CONTAINER = re.compile(r"(docker|docker-compose|docker-compose-run|vagrant):(?![0-9]+(/|~|$))")
 
 
 def with_configured_site(line: Line) -> Line:
@@ -42,11 +41,6 @@ def with_configured_site(line: Line) -> Line:
             raise InvalidInput(f"{name} in {alias[1]} is a group or names no site. Name one site.")
     if "ssh" in options:
         site = {key: site[key] for key in site.keys() & {"url"}}
-    elif "http" in site or _CONTAINER.match(site.get("ssh", "")):
-        raise InvalidInput(
-            f"WP-CLI's configuration reaches this site at {site.get('ssh') or site['http']}, which "
-            "is no SSH server. Use --site or --db."
-        )
     options.pop("site", None)
     site.pop("user", None)
     return replace(line, options={**site, **options})

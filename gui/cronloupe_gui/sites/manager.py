@@ -14,7 +14,7 @@ from cronloupe_core.base.profile import Profile, Tls
 from cronloupe_core.base.text import count
 from cronloupe_core.base.trust import InsecureConnection, UnknownHostKey
 from cronloupe_core.fleet.importing.draft import Import, SiteDraft, has_guessed_name
-from cronloupe_core.fleet.importing.saving import Saved
+from cronloupe_core.fleet.importing.saving import Saved, SavedSites
 from cronloupe_core.store.profiles import DamagedProfiles, ProfileStore, export_profiles
 from cronloupe_gui.kit.dialogs import Question, show_error
 from cronloupe_gui.kit.files import choose_file, save_text
@@ -146,6 +146,8 @@ class SiteManager(QObject):
         profile = draft.profile
         name = "" if has_guessed_name(profile) else self._workspace.free_name(profile.name)
         notes = (*draft.notes, *found.notes)
+        if saved := SavedSites(each.profile for each in self._workspace.saved).name_of(profile):
+            notes = (f"Already saved as '{saved}'.", *notes)
         self.add(replace(draft, profile=replace(profile, name=name), notes=notes))
 
     def _imported(self, saved: Saved) -> None:

@@ -62,15 +62,20 @@ def test_a_local_path_is_not_taken_to_a_server(chosen, tmp_path):
     [
         ("_:\n  inherit: wp-cli.yml", "inherits from itself"),
         ("@a:\n  - @b\n  - @c", "group"),
-        ("@a:\n  ssh: docker:web", "no SSH server"),
-        ("@a:\n  http: https://a.test", "no SSH server"),
         ("\n" * 1_000_001, "larger than the limit"),
     ],
-    ids=range(5),
+    ids=range(3),
 )
 def test_a_site_that_cannot_be_followed_is_refused(chosen, text, cause):
     with pytest.raises(InvalidInput, match=cause):
         chosen(text, "@a")
+
+
+@pytest.mark.parametrize("setting", ["ssh: docker:web", "http: https://a.test"])
+def test_other_ways_to_a_site_are_refused_only_where_they_are_needed(chosen, cli, setting):
+    chosen(setting)
+    assert "no SSH server" in cli("event list").error
+    assert "No saved site" in cli("site test shop").error
 
 
 @pytest.mark.parametrize(

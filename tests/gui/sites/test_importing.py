@@ -53,6 +53,8 @@ def test_a_dropped_config_is_enough(app, wordpress):
     session = opened(app)
     assert (session.profile.path, session.profile.is_wordpress_user) == (str(wordpress.path), True)
     assert session.snapshot.code
+    start(app).read_paths([str(wordpress.path)])
+    assert "Already saved as 'Lab'" in app.dialog(ProfileDialog).notices.notes[0].text
 
 
 def test_what_a_pasted_config_lacks_is_asked_for_by_name(app, wordpress):
