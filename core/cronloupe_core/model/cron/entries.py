@@ -18,12 +18,17 @@ def read_bucket(key: bytes, value: Value) -> Iterator[tuple[Event, Value]]:
     if when == VERSION or not value.items:
         yield _group(when, "", 1, value), value
         return
-    for hook_key, entries in value.items:
+    for hook_key, entries in as_php_keeps(value):
         hook = str(decode_key(hook_key))
         if not entries.items:
             yield _group(when, hook, 2, entries), entries
-        for sig_key, entry in entries.items or ():
+        for sig_key, entry in as_php_keeps(entries):
             yield read_event(when, hook, str(decode_key(sig_key)), entry), entry
+
+
+def as_php_keeps(array: Value) -> list[tuple[bytes, Value]]:
+    """Its members. Of a key that stands twice, PHP keeps the first place and the last value."""
+    return list({decode_key(key): (key, value) for key, value in array.items or ()}.values())
 
 
 def is_filler(event: Event) -> bool:

@@ -9,7 +9,7 @@ from operator import lt
 
 from cronloupe_core.base.errors import UnreadableData
 from cronloupe_core.base.text import byte_size
-from cronloupe_core.model.cron.entries import VERSION, is_filler, read_bucket
+from cronloupe_core.model.cron.entries import VERSION, as_php_keeps, is_filler, read_bucket
 from cronloupe_core.model.cron.event import Event, Place, Problem
 from cronloupe_core.model.cron.scan import Scanner
 from cronloupe_core.php.serialized import Malformed, NeedsContext, Reader, Value
@@ -35,7 +35,7 @@ class CronRow:
     # For each timestamp, its offset and its first entry's index; then the end of the last.
     starts: list[int]
     firsts: list[int]
-    # Only in a row with references: every entry's parsed value, as they cannot be cut apart.
+    # Only with references or a repeated timestamp: every entry's value, to write the row anew.
     values: dict[Place, Value] = field(default_factory=dict)
     can_renumber: bool = True
 
@@ -109,6 +109,10 @@ def _read_by_spans(data: bytes, earlier: CronRow | None) -> CronRow:
     reader = Reader(data, position, from_start=False)
     reader.close()
     _check_tail(reader)
+    heads = [entries[first] for first in firsts]
+    if len({head.stored.when if head.stored else head.time for head in heads}) < len(heads):
+        # A timestamp stands twice. Removing the one that PHP keeps would bring the other to life.
+        return _read_as_tree(data)
     starts.append(position)
     firsts.append(len(entries))
     return CronRow(data, _visible(entries), entries, starts, firsts)
@@ -142,7 +146,7 @@ def _read_as_tree(data: bytes) -> CronRow:
     firsts: list[int] = []
     values: dict[Place, Value] = {}
     budget = MAX_EXPANSION * len(data) + 10_000_000
-    for key, bucket in root.members or ():
+    for key, bucket in as_php_keeps(root):
         firsts.append(len(entries))
         for event, value in read_bucket(key, bucket):
             budget -= len(event.stored.value if event.stored else event.args)

@@ -27,6 +27,11 @@ _INTERVAL = b's:8:"interval";i:'
 _ENDINGS = (b"}", b"}}", b"}}}")
 
 
+def _repeats_a_key(bucket: list[Event], hooks_declared: int) -> bool:
+    families = {(event.hook, event.sig) for event in bucket}
+    return len(families) < len(bucket) or len({hook for hook, _ in families}) < hooks_declared
+
+
 class Scanner:
     def __init__(self, data: bytes) -> None:
         self._data = data
@@ -43,7 +48,7 @@ class Scanner:
         data, match_at, new = self._data, _EVENT.match, tuple.__new__
         hooks, schedules = self._hooks, self._schedules
         start, first = position, len(events)
-        time = hooks_left = keys_left = 0
+        time = hooks_declared = hooks_left = keys_left = 0
         hook = ""
         try:
             while limit and (match := match_at(data, position)):
@@ -53,7 +58,8 @@ class Scanner:
                 if (hook_head is None) != (keys_left > 0):
                     break
                 if when:
-                    time, hooks_left = int(when), int(hook_count)
+                    time = int(when)
+                    hooks_left = hooks_declared = int(hook_count)
                 if hook_head:
                     hook, keys_left = hooks.get(hook_head) or self._hook(hook_head)
                     hooks_left -= 1
@@ -78,6 +84,8 @@ class Scanner:
                 )
                 position = match.end()
                 if not (hooks_left or keys_left):
+                    if len(events) - first > 1 and _repeats_a_key(events[first:], hooks_declared):
+                        break
                     starts.append(start)
                     firsts.append(first)
                     start, first = position, len(events)

@@ -49,7 +49,6 @@ def _layout(row: CronRow, gone: set[Place], added: Sequence[Event]) -> list[rang
     touched = {when for when, _, _ in gone} | arriving.keys()
 
     heads = list(row.timestamps())
-    # Of two equal keys PHP keeps the later, so that is the one to add to.
     index_of = {head.when: index for index, head in enumerate(heads) if head.when in touched}
     rewritten = {
         index: [entry for entry in row.bucket(index) if entry.place not in gone]

@@ -194,3 +194,27 @@ def test_references_beside_an_opaque_object_are_not_renumbered_on_a_guess():
     args = b'a:3:{i:0;C:1:"X":5:{x:i:0}i:1;O:1:"Y":0:{}i:2;r:3;}'
     with pytest.raises(Refused, match="references"):
         changed(EMPTY_ROW, add=[new_event(5, "a", args)])
+
+
+def test_of_a_key_that_stands_twice_only_what_php_keeps_is_listed_or_comes_back(php):
+    rng = random.Random(5)
+
+    def array(keys, member):
+        chosen = [rng.choice(keys) for _ in range(rng.randint(1, 3))]
+        return len(chosen), b"".join(encode(key) + member(key) for key in chosen)
+
+    def entry(_):
+        return encode({"schedule": "daily", "args": [], "interval": rng.randrange(1, 999)})
+
+    def entries(_):
+        return b"a:%d:{%b}" % array([new_event(1, "").sig], entry)
+
+    def hooks(_):
+        return b"a:%d:{%b}" % array(["a", "b", "c"], entries)
+
+    times = [array([FUTURE, FUTURE + 1, FUTURE + 2], hooks) for _ in range(200)]
+    rows = [b'a:%d:{%bs:7:"version";i:2;}' % (size + 1, body) for size, body in times]
+    listed = [read_row(data).events for data in rows]
+    assert [[event[:6] for event in events] for events in listed] == as_php_lists(php, rows)
+    edited = [changed(data, remove=events[-1:]) for data, events in zip(rows, listed, strict=True)]
+    assert as_php_lists(php, edited) == [[event[:6] for event in events[:-1]] for events in listed]
