@@ -83,6 +83,11 @@ class Charset:
                 break
         return self.name != before
 
+    def learn(self, name: str) -> None:
+        """Take the word of the site's PHP, where nothing else has shown it."""
+        if name and not self.is_certain:
+            self.name, self.is_certain = _normal(name), True
+
     def check_stated(self) -> None:
         """Refuse a profile's charset under which the site's own options do not parse."""
         if self._database.is_sqlite or not self._database.profile.charset:

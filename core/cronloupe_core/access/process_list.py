@@ -66,6 +66,10 @@ class Connections:
         """Every process that may hold a copy of the cron row is among `others`."""
         return self.is_all_shown and not self.blind_spot
 
+    @property
+    def is_distributed(self) -> bool:
+        return self.reliable_since == math.inf
+
     def covers(self, active_at: float) -> bool:
         """A process that used the database at that time is among `others`, or has ended."""
         return self.is_all_shown and active_at >= self.reliable_since

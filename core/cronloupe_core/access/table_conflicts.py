@@ -3,10 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import column
-
 from cronloupe_core.access.database import Database
-from cronloupe_core.access.table_rows import _makes_twin, _texts, batches, read_cells
+from cronloupe_core.access.table_rows import batches, makes_twin, outdated
 from cronloupe_core.model.tables import TableChange
 
 
@@ -19,11 +17,9 @@ def blocked_changes(
         if change.key in change.row:
             alike[change.table, change.key, tuple(change.row)].append(change)
     for group in (batch for same in alike.values() for batch in batches(same)):
-        name, key = group[0].table, group[0].key
-        keys = column(key).in_([change.row[key] for change in group])
-        stored = {row[key]: row for row in read_cells(database, name, list(group[0].row), keys)}
+        changed = set(map(id, outdated(database, group)))
         for change in group:
-            if stored.get(str(change.row[key])) != (change.before and _texts(change.before)):
+            if id(change) in changed:
                 yield change, "it has changed since"
-            elif _makes_twin(database, change):
+            elif makes_twin(database, change):
                 yield change, "an identical job has been scheduled since, and would run twice"

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from sqlalchemy import String, and_, cast, column, or_, select, table
+from sqlalchemy import String, and_, cast, column, func, or_, select, table
 from sqlalchemy.sql import ColumnElement, TableClause
 
 from cronloupe_core.access.database import Database
@@ -77,7 +77,7 @@ def _put_back(database: Database, changes: Sequence[TableChange]) -> None:
     """MyISAM has no row locks either, so a row can change between its check and its write."""
     for change in reversed(changes):
         inverse = [replace(change.inverse(), unique=None)]
-        with suppress(_RowChanged, Refused):
+        with suppress(_RowChanged, DuplicateRow):
             _check(database, inverse)
             _write(database, inverse)
 
@@ -92,38 +92,49 @@ def _texts(cells: Cells) -> dict[str, Cell]:
 
 
 def _check(database: Database, group: Sequence[TableChange]) -> None:
-    name, key = group[0].table, group[0].key
-    if key not in group[0].row:
+    if group[0].key not in group[0].row:
         return
+    if outdated(database, group, lock=True):
+        raise _RowChanged
+    if any(makes_twin(database, change) for change in group):
+        raise ChangedSince(
+            "An identical job has been scheduled since, so this would make it run twice. "
+            "Nothing was changed."
+        )
+
+
+def outdated(
+    database: Database, group: Sequence[TableChange], *, lock: bool = False
+) -> list[TableChange]:
+    """Those whose row is not as `before` says. All have the same table and columns."""
+    name, key = group[0].table, group[0].key
     keys = column(key).in_([change.row[key] for change in group])
-    found = read_cells(database, name, list(group[0].row), keys, lock=True)
+    found = read_cells(database, name, list(group[0].row), keys, lock=lock)
     # Whole rows are counted, because a table that has lost its key can repeat an id.
     stored = Counter(frozenset(row.items()) for row in found)
     expected = Counter(frozenset(_texts(c.before).items()) for c in group if c.before)
     taken = {row[key] for row in found} if key in table_shape(database, name).unique else set()
-    for change in group:
-        cells = frozenset(_texts(change.row).items())
-        if change.before and stored[cells] > expected[cells]:
-            raise shared_id(name, key, change.row[key])
-        if stored[cells] != expected[cells] or (
-            not change.before and str(change.row[key]) in taken
-        ):
-            raise _RowChanged
-        if _makes_twin(database, change):
-            raise ChangedSince(
-                "An identical job has been scheduled since, so this would make it run twice. "
-                "Nothing was changed."
-            )
+    return [
+        change
+        for change in group
+        if stored[cells := frozenset(_texts(change.row).items())] != expected[cells]
+        or (not change.before and str(change.row[key]) in taken)
+    ]
 
 
-def shared_id(name: str, key: str, number: object) -> Refused:
-    return Refused(
-        f"Several rows of {name} have the {key} {number}, so the change would hit them all. "
-        "Nothing was changed. The table has lost its primary key and AUTO_INCREMENT: restore them."
-    )
+def refuse_shared_ids(database: Database, name: str, key: str, ids: Sequence[int]) -> None:
+    """For a change that is asked for by id."""
+    if key in table_shape(database, name).unique:
+        return
+    query: Any = select(column(key)).select_from(table(name)).group_by(column(key))
+    if shared := {row[0] for row in database.rows(query.having(func.count() > 1))} & set(ids):
+        raise Refused(
+            f"Several rows of {name} have the {key} {min(shared)}, so the change would hit them "
+            "all. Nothing was changed. Give the table back its primary key and AUTO_INCREMENT."
+        )
 
 
-def _makes_twin(database: Database, change: TableChange) -> bool:
+def makes_twin(database: Database, change: TableChange) -> bool:
     after, unique = change.after, change.unique
     if not (after and unique) or any(after.get(name, v) != v for name, v in unique.items()):
         return False

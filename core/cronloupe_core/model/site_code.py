@@ -32,6 +32,8 @@ class SiteCode:
     wordpress_version: str
     php_version: str
     scheduler: Scheduler = Scheduler.WP_CRON
+    charset: str = ""  # Of WordPress's database connection.
+    float_digits: int = -1  # serialize_precision.
     # Seconds until Action Scheduler's cleaner frees a claimed action that waits, and fails one that
     # runs. 0: never, or it is not loaded.
     queue_claim_timeout: int = 0

@@ -25,9 +25,10 @@ from cronloupe_core.model.options import OptionRow
 from cronloupe_core.model.result import Outcome, WriteOptions, WriteResult
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.store.journal import BY_OPERATOR, FOR_A_RUN, Origin
+from cronloupe_core.writing.argument_check import check_arguments
 from cronloupe_core.writing.cache_gate import pass_cache_gate
 from cronloupe_core.writing.cron_lock import CronLock
-from cronloupe_core.writing.quiet import Quiet, wait_for_quiet
+from cronloupe_core.writing.open_requests import OpenRequests, wait_for_requests
 
 _MIN_SWAP_SECONDS = 5
 _MAX_REDOS = 8
@@ -108,6 +109,7 @@ class CronWriter:
             change = plan()
             if change.is_empty:
                 return WriteResult(change, Outcome.UNCHANGED)
+            check_arguments(self.reader, change)
             new, pieces = self._prepare(change)
             watch = self._watch()
             entry = journal.begin(change.summary, change, watch, replace(origin, rest=change.rest))
@@ -162,7 +164,7 @@ class CronWriter:
                     if redos > _MAX_REDOS or not self._redo(change):
                         self._settle(entry, EntryState.LOST)
                         raise Overwritten(_lost_message(change, again=redos > _MAX_REDOS))
-                quiet = self._wait()
+                requests = self._wait()
                 changed = self.reader.read_cron()
                 if changed or overwritten:
                     lookup = Lookup(self.reader.row().events)
@@ -170,9 +172,9 @@ class CronWriter:
                     change = _with_readded_note(change, lookup)
                 overwritten = Fate.OVERWRITTEN in found
                 calm_rounds += 1
-                is_calm = not changed or quiet.doubt or calm_rounds >= _CALM_ROUNDS
+                is_calm = not changed or requests.doubt or calm_rounds >= _CALM_ROUNDS
                 if is_calm and not overwritten:
-                    return self._conclude(change, entry, quiet, Fate.UNSURE in found)
+                    return self._conclude(change, entry, requests, Fate.UNSURE in found)
 
     def _redo(self, change: Change) -> bool:
         for _ in self._attempts():
@@ -183,32 +185,32 @@ class CronWriter:
                 return True
         return False
 
-    def _wait(self) -> Quiet:
+    def _wait(self) -> OpenRequests:
         self._forget_cached()
-        quiet = wait_for_quiet(
+        requests = wait_for_requests(
             self._access.process_list, self.options.wait, self.progress, self.lock.keep_fresh
         )
-        if not quiet.at_once:  # A request that read the old row may have cached it again.
+        if not requests.none_at_start:  # A request that read the old row may have cached it again.
             self._forget_cached()
-        return quiet
+        return requests
 
     def _forget_cached(self) -> None:
         if self._cache:
             self._cache.forget(cached_copies([OptionRow("options", "cron", b"")]))
 
     def _conclude(
-        self, change: Change, entry: JournalEntry, quiet: Quiet, unsure: bool
+        self, change: Change, entry: JournalEntry, requests: OpenRequests, unsure: bool
     ) -> WriteResult:
-        if quiet.doubt:
-            peers = None if quiet.remaining is None else sorted(quiet.remaining)
+        if requests.doubt:
+            peers = None if requests.remaining is None else sorted(requests.remaining)
             watch = replace(entry.watch, writer=0, peers=peers, since=self._access.database.now())
             self._settle(entry, EntryState.UNCONFIRMED, watch)
         else:
             self._settle(entry, EntryState.UNSURE if unsure else EntryState.CONFIRMED)
-        advice = self._access.process_list.advice if quiet.remaining is None else ""
-        doubt = _MAY_HAVE_FIRED if unsure else quiet.doubt + advice
+        advice = self._access.process_list.advice if requests.remaining is None else ""
+        doubt = _MAY_HAVE_FIRED if unsure else requests.doubt + advice
         outcome = Outcome.UNCONFIRMED if doubt else Outcome.CONFIRMED
-        only_unverifiable = quiet.watched_unseen and not unsure and self.lock.value is not None
+        only_unverifiable = requests.saw_no_risk and not unsure and self.lock.value is not None
         return WriteResult(change, outcome, entry.id, doubt, only_unverifiable)
 
     def _settle(self, entry: JournalEntry, state: EntryState, watch: Watch | None = None) -> None:

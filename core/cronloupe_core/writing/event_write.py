@@ -13,6 +13,7 @@ from cronloupe_core.model.result import Outcome, WriteOptions, WriteResult
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.schedulers.cavalcade.jobs import JobTable, without_replay
 from cronloupe_core.store.journal import BY_OPERATOR, Origin
+from cronloupe_core.writing.argument_check import check_arguments
 from cronloupe_core.writing.cron_write import CronWriter
 
 
@@ -48,6 +49,7 @@ def _write_jobs(reader: SiteReader, jobs: JobTable, change: Change, origin: Orig
     if change.is_empty:
         return WriteResult(change, Outcome.UNCHANGED)
     change = without_replay(change, reader.access.database.now())
+    check_arguments(reader, change)
     jobs.check(change.steps)
     database, journal = reader.access.database, reader.journal
     watch = Watch(writer=database.connection_id, since=database.now())

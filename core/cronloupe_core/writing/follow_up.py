@@ -61,7 +61,7 @@ def _settled(reader: SiteReader, entry: JournalEntry, connections: Connections) 
         watch = Watch(0, sorted(connections.others) if connections.is_complete else None, now)
     if watch.peers is None and connections.is_complete:
         watch = replace(watch, peers=sorted(connections.others))
-    if watch.peers is not None and not connections.others.intersection(watch.peers):
+    if watch.peers is not None and connections.have_ended(watch.peers):
         state = EntryState.UNSURE if Fate.UNSURE in found else EntryState.CONFIRMED
     elif now - watch.since > WATCH_SECONDS:
         state = EntryState.UNSURE if Fate.UNSURE in found else EntryState.KEPT
@@ -91,7 +91,8 @@ def _families(journal: Journal, entry: JournalEntry) -> set[Family]:
 def _in_progress(reader: SiteReader, entry: JournalEntry, connections: Connections) -> bool:
     """Another copy of the app, or another thread, is in the middle of making it."""
     age, writer = reader.access.database.now() - entry.watch.since, entry.watch.writer
-    if writer == 0:
+    # On a cluster or behind a proxy, the writer's connection cannot be recognised.
+    if writer == 0 or (writer > 0 and connections.is_distributed):
         return age < _WRITE_SECONDS
     mine = reader.access.database.connection_id
     return writer != mine and writer in connections.apps and age < WATCH_SECONDS

@@ -3,7 +3,7 @@
 
 function cronloupe_command(array $hooks)
 {
-    global $wp_filter, $wp_version;
+    global $wp_filter, $wp_version, $wpdb;
     $callbacks = [];
     foreach ($hooks as $hook) {
         foreach (isset($wp_filter[$hook]) ? $wp_filter[$hook]->callbacks : [] as $priority => $entries) {
@@ -28,6 +28,8 @@ function cronloupe_command(array $hooks)
         'alternate_cron' => defined('ALTERNATE_WP_CRON') && ALTERNATE_WP_CRON,
         'lock_timeout' => (float) WP_CRON_LOCK_TIMEOUT,
         'wordpress_version' => (string) $wp_version,
+        'charset' => $wpdb->dbh instanceof mysqli ? (string) $wpdb->get_var('SELECT @@character_set_client') : '',
+        'float_digits' => (int) ini_get('serialize_precision'),
         'php_version' => PHP_VERSION,
         'scheduler' => cronloupe_scheduler(),
     ] + cronloupe_queue_limits();

@@ -66,7 +66,7 @@ def test_a_job_that_lost_its_connection_keeps_its_lock(impatient, on):
     assert impatient.events("mine") == []
 
 
-@pytest.mark.parametrize("cut_off", ["before the write", "while it waits"])
+@pytest.mark.parametrize("cut_off", ["before the write", "while it waits", "after the write"])
 def test_a_request_that_lost_its_connection_may_still_overwrite(impatient, on, cut_off):
     run = on(impatient)
     with stale_writer(impatient):

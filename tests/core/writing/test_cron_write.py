@@ -283,7 +283,7 @@ def test_an_edit_is_confirmed_later_and_our_own_later_edit_is_no_overwrite(wordp
 
 
 def test_a_connection_that_never_closes_is_waited_for_only_once(wordpress, open_site, monkeypatch):
-    monkeypatch.setattr("cronloupe_core.writing.quiet._LINGER_SECONDS", 0.1)
+    monkeypatch.setattr("cronloupe_core.writing.open_requests._LINGER_SECONDS", 0.1)
     with sql_client(wordpress):
         open_site(wordpress).apply(ADD, WriteOptions(wait=0.2))
         result = open_site(wordpress).apply(DeleteHook("mine"), WriteOptions(wait=10_000))

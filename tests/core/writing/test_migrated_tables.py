@@ -10,6 +10,7 @@ from sqlalchemy import text
 from cronloupe_core.model.cron.lock_value import CRON_LOCK
 from cronloupe_core.model.options import OptionRow, RowChange
 from tests.core.operations.queue.tables import Queue
+from tests.core.schedulers.test_cavalcade import PLUGIN, TABLE, add_job, jobs
 
 UNNUMBERED = "MODIFY option_id bigint unsigned NOT NULL"
 KEYLESS = f"{UNNUMBERED}, DROP PRIMARY KEY, DROP KEY option_name, DROP KEY autoload"
@@ -161,9 +162,27 @@ def test_actions_that_share_an_id_are_each_listed_and_left_alone(wordpress, wp):
     assert {"sync", "report", "mail"} < set(
         wp("action list --status=pending --field=hook").ok.split()
     )
-    for command in ("cancel",):
+    for command in ("cancel", "delete"):
         assert "AUTO_INCREMENT" in wp(f"action {command} 2").error
     assert queue.dump() == before
+
+
+@pytest.mark.parametrize("keys", ["", ", DROP PRIMARY KEY"])
+def test_cavalcade_jobs_get_ids_of_their_own(wordpress, cli, keys):
+    wordpress.sql(TABLE)
+    wordpress.add_mu_plugin(PLUGIN)
+    wordpress.sql(f"ALTER TABLE wp_cavalcade_jobs MODIFY id bigint NOT NULL DEFAULT 0{keys}")
+    add_job(wordpress, "theirs")
+    path = f"--path={wordpress.path}"
+    for words in ("schedule a +1hour", "schedule b +1hour", "delete a", "delete theirs"):
+        assert cli(f"event {words}", path).ok
+    assert cli("undo", path).ok
+    assert wordpress.sql("SELECT hook FROM wp_cavalcade_jobs ORDER BY id") == [("b",), ("theirs",)]
+    if keys:
+        add_job(wordpress, "first")
+        add_job(wordpress, "second")
+        assert "AUTO_INCREMENT" in cli("event delete first", path).error
+        assert jobs(wordpress, "second")
 
 
 @pytest.fixture

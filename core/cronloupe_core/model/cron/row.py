@@ -155,7 +155,8 @@ def _read_as_tree(data: bytes) -> CronRow:
             entries.append(event)
             values[event.place] = value
     firsts.append(len(entries))
-    return CronRow(data, _visible(entries), entries, [], firsts, values, reader.can_renumber)
+    can_renumber = not reader.has_references or reader.can_renumber
+    return CronRow(data, _visible(entries), entries, [], firsts, values, can_renumber)
 
 
 def _check_tail(reader: Reader) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import column, func, or_, select, table
 
-from cronloupe_core.access.table_rows import batches, column_names, read_cells
+from cronloupe_core.access.table_rows import batches, column_names, read_cells, refuse_shared_ids
 from cronloupe_core.base.errors import InvalidInput, Refused
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import count, date_text, duration, printable, to_bytes
@@ -113,7 +113,7 @@ class QueueWriter:
         journal, watch = self._site.reader.journal, Watch(since=self._now)
         summary = f"Purge up to {count(total, what)} {older}"
         entry = journal.begin(summary, TableChanges(()), watch, Origin(undoable=False))
-        purged = last = 0
+        purged, last = 0, -1
         try:
             while not progress.cancelled:
                 progress.step(f"Purged {purged:,} of {count(total, 'action')}")
@@ -144,6 +144,7 @@ class QueueWriter:
         if len(wanted) > MAX_ACTIONS:
             raise InvalidInput(f"The limit is {MAX_ACTIONS:,} actions at once. Purge old ones.")
         database, columns = self._site.database, self._reader.actions.c.keys()
+        refuse_shared_ids(database, self._schema.actions, "action_id", wanted)
         found = {
             row["action_id"]: row
             for batch in batches(wanted)

@@ -28,7 +28,7 @@ from cronloupe_core.model.cron.replay import Undo
 from cronloupe_core.model.runs import EventRun, RunState
 from cronloupe_core.writing.cron_lock import POLL_SECONDS
 from cronloupe_core.writing.cron_write import CronWriter
-from cronloupe_core.writing.quiet import wait_for_quiet
+from cronloupe_core.writing.open_requests import wait_for_requests
 
 # How long WordPress may take to load, once the web server has answered.
 _START_SECONDS = 5
@@ -158,7 +158,7 @@ class _Run:
         writer.progress = Progress()  # Cancelling the run must not cancel this.
         if self._end is _End.NEVER_STARTED and writer.lock.renew():
             # A request that arrives late now finds another lock. One that was just in time goes on.
-            wait_for_quiet(self._reader.access.process_list, _START_SECONDS, writer.progress)
+            wait_for_requests(self._reader.access.process_list, _START_SECONDS, writer.progress)
             self._note_started()
             if self._started:
                 self._end = _End.STILL_RUNNING  # With the lock changed, its end cannot be seen.

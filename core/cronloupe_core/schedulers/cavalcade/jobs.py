@@ -9,7 +9,14 @@ from typing import Any
 from sqlalchemy import column, null, select, table
 
 from cronloupe_core.access.option_store import OptionStore
-from cronloupe_core.access.table_rows import as_text, batches, column_names, find_table
+from cronloupe_core.access.table_rows import (
+    as_text,
+    batches,
+    column_names,
+    find_table,
+    refuse_shared_ids,
+)
+from cronloupe_core.access.table_shape import insert_rows
 from cronloupe_core.base.errors import ChangedSince, InvalidInput, Refused
 from cronloupe_core.base.text import date_text, printable, to_bytes, to_text
 from cronloupe_core.model.cron.change import Change, Step
@@ -87,6 +94,7 @@ class JobTable:
     def write(self, steps: Sequence[Step]) -> None:
         """All or nothing, and only if each job still waits where it was read."""
         database, jobs = self._store.database, self.table.c
+        refuse_shared_ids(database, self.name, "id", [old.job for old, _ in steps if old])
         with database.transaction():
             for batch in batches([before for before, _ in steps if before]):
                 query = select(jobs.id, as_text(jobs.nextrun)).where(
@@ -107,7 +115,7 @@ class JobTable:
             for batch in batches([after for before, after in steps if after and not before]):
                 site = self._store.install.blog_id
                 rows = [{**self._cells(e), "site": site, "start": date_text(e.time)} for e in batch]
-                database.change(self.table.insert().values(rows))
+                insert_rows(database, self.name, "id", rows)
             self._read_back([after for _, after in steps if after])
 
     def _cells(self, event: Event) -> dict[str, Any]:

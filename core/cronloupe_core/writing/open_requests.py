@@ -16,13 +16,15 @@ _LINGER_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Quiet:
-    # Connections that were open at the start and still are. None: they cannot be seen.
+class OpenRequests:
+    """What is left after the wait."""
+
+    # Connections that were open at the start and still are. None: the list cannot tell.
     remaining: frozenset[int] | None
     # Nobody was connected, so nothing can have happened since.
-    at_once: bool = False
-    # They cannot be seen, but the watch ran its course and none that can be seen is left.
-    watched_unseen: bool = False
+    none_at_start: bool = False
+    # They are hidden from this user, but the watch ran its course and nothing gave cause for doubt.
+    saw_no_risk: bool = False
 
     @property
     def doubt(self) -> str:
@@ -36,18 +38,18 @@ class Quiet:
         return ""
 
 
-def wait_for_quiet(
+def wait_for_requests(
     process_list: ProcessList,
     seconds: float,
     progress: Progress,
     while_waiting: Callable[[], None] = lambda: None,
-) -> Quiet:
+) -> OpenRequests:
     started = time.monotonic()
     connections = process_list.read()
     remaining = connections.others if connections.is_complete else None
     visible = connections.others
     if remaining == frozenset():
-        return Quiet(remaining, at_once=True)
+        return OpenRequests(remaining, none_at_start=True)
     while remaining != frozenset():
         waited = time.monotonic() - started
         if waited >= seconds:
@@ -67,5 +69,5 @@ def wait_for_quiet(
         elif remaining is not None or connections.is_complete:
             remaining = visible
     has_watched = time.monotonic() - started >= _WATCH_SECONDS
-    saw_no_risk = has_watched and connections.have_ended(visible)
-    return Quiet(remaining, watched_unseen=remaining is None and saw_no_risk)
+    saw_no_risk = remaining is None and has_watched and connections.have_ended(visible)
+    return OpenRequests(remaining, saw_no_risk=saw_no_risk)
