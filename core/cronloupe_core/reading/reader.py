@@ -162,7 +162,7 @@ class SiteReader:
 
     @property
     def url(self) -> str:
-        return self.access.profile.url or self.settings.url
+        return self.access.address.shown(self.settings.url)
 
     def cache_evidence(self) -> CacheEvidence:
         if self.access.profile.object_cache == NO_CACHE:

@@ -20,6 +20,10 @@ Cronloupe_Bridge::filter('enable_wp_debug_mode_checks', function (bool $passed_o
 
 function cronloupe_command(array $data): array
 {
+    // W3 Total Cache leaves its drop-in behind when its object cache is switched off.
+    if (function_exists('w3tc_use_ocdropin') && !w3tc_use_ocdropin()) {
+        return ['reach' => 'absent'];
+    }
     if (!wp_using_ext_object_cache()) {
         return ['reach' => cronloupe_has_drop_in() ? 'dormant' : 'absent'];
     }

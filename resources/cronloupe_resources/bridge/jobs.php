@@ -11,7 +11,9 @@ final class Cronloupe_Job
         E_USER_DEPRECATED => 'Deprecated',
     ];
 
+    private static $has_run = false;
     private $began;
+    private $earlier_peak = 0;
     private $warned = [];
 
     /** Returns whether the next job may share this process. */
@@ -35,7 +37,11 @@ final class Cronloupe_Job
         });
         if (function_exists('memory_reset_peak_usage')) {
             memory_reset_peak_usage();
+        } elseif (self::$has_run) {
+            $job->earlier_peak = memory_get_peak_usage();
         }
+        self::$has_run || $job->check_user();
+        self::$has_run = true;
         $job->began = microtime(true);
         $cause = null;
         try {
@@ -63,6 +69,18 @@ final class Cronloupe_Job
         }
     }
 
+    /** The uploads folder belongs to the web server's user, unless a group or everyone may write there. */
+    private function check_user()
+    {
+        $folder = wp_upload_dir(null, false)['basedir'];
+        $is_private = is_dir($folder) && !(fileperms($folder) & 0022);
+        if ($is_private && function_exists('posix_geteuid') && posix_geteuid() !== fileowner($folder)) {
+            $owner = posix_getpwuid(fileowner($folder))['name'] ?? '#' . fileowner($folder);
+            $this->warn('Warning', "The site's uploads belong to $owner, but this ran as another user, so the"
+                . " site may be unable to change files that it created. Use the PHP command: sudo -n -u $owner php");
+        }
+    }
+
     private function note($level, $message, $file = '', $line = 0)
     {
         if (error_reporting() & $level && !($level & Cronloupe_Bridge::FATAL)) {
@@ -76,7 +94,7 @@ final class Cronloupe_Job
             'ending' => $ending,
             'cause' => $cause,
             'seconds' => microtime(true) - $this->began,
-            'peak_memory' => memory_get_peak_usage(),
+            'peak_memory' => memory_get_peak_usage() > $this->earlier_peak ? memory_get_peak_usage() : null,
         ]);
     }
 }

@@ -1,3 +1,5 @@
+import os
+import shutil
 import threading
 from pathlib import Path
 
@@ -163,3 +165,16 @@ def test_loading_wordpress_never_erases_an_unreadable_row(wordpress, bridge_to, 
     assert wordpress.option("cron") == row
     wordpress.php("return 1;")
     assert wordpress.option("cron") != row
+
+
+def test_a_run_as_another_user_than_the_sites_is_pointed_out(wordpress, bridge_to):
+    # The system's own folder belongs to root, and any other can be given away by root.
+    uploads = wordpress.path / "wp-content/uploads"
+    if os.geteuid():
+        uploads.symlink_to("/usr")
+    else:
+        uploads.mkdir(0o755)
+        shutil.chown(uploads, "nobody")
+    wordpress.schedule("probe_ok")
+    (result,) = run(bridge_to(wordpress), jobs_for(wordpress, "probe_ok"))
+    assert "ran as another user" in result.warnings[0].message

@@ -99,10 +99,17 @@ def test_a_cache_that_only_the_web_server_has_stops_the_write(wordpress, cli, sw
     assert (done.code, "may have an object cache" in done.err) == (1, True)
 
 
-def test_performance_labs_timer_is_no_cache(wordpress, cli):
+@pytest.mark.parametrize(
+    "source",
+    [
+        "define('PERFLAB_OBJECT_CACHE_DROPIN_VERSION', 3);",
+        "function w3tc_use_ocdropin() { return false; } require ABSPATH . WPINC . '/cache.php';",
+    ],
+)
+def test_a_drop_in_that_is_known_to_cache_nothing_is_no_cache(wordpress, cli, source):
     wordpress.schedule("probe_ok")
     drop_in = wordpress.path / "wp-content/object-cache.php"
-    drop_in.write_text("<?php define('PERFLAB_OBJECT_CACHE_DROPIN_VERSION', 3);")
+    drop_in.write_text(f"<?php {source}")
     assert "Success" in cli(DELETE, f"--path={wordpress.path}").ok
 
 
