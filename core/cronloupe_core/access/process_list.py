@@ -42,6 +42,10 @@ _PROCESSES = text(
     " WHERE VARIABLE_NAME = 'SLAVES_RUNNING') */ AS is_replica"
     " FROM information_schema.PROCESSLIST"
 )
+_A_TABLES_CREATION = text(
+    "SELECT UNIX_TIMESTAMP(CREATE_TIME) FROM information_schema.TABLES"
+    " WHERE TABLE_SCHEMA = DATABASE() AND TABLE_TYPE = 'BASE TABLE' LIMIT 1"
+)
 
 
 @dataclass(frozen=True)
@@ -116,6 +120,17 @@ class ProcessList:
         if self._blind_spot:
             return f" {self._blind_spot}"
         return "" if self._database.is_sqlite or self._sees_wordpress else f" {NAME_THE_USER}"
+
+    def has_restarted_since(self, moment: float) -> bool:
+        """A restart closes every connection, and ends no job."""
+        database = self._database
+        if database.is_sqlite or (uptime := self._status("Uptime")) is None:
+            return False
+        started = database.now() - uptime
+        # Tables that are no older than the server came from a dump: no job was at work on them.
+        return started > moment and any(
+            created and created < started - 2 for (created,) in database.rows(_A_TABLES_CREATION)
+        )
 
     def remember_lingering(self, connections: Set[int]) -> None:
         """These outlasted a whole wait, so the next write does not wait for them again."""
@@ -266,7 +281,9 @@ class HolderWatch:
                 return False
             heard = frozenset(n for n, idle in connections.idle.items() if idle <= now - since)
             self._suspects = heard if self._suspects is None else heard & self._suspects
-        return not self._suspects
+            if not self._suspects and self._process_list.has_restarted_since(active_at):
+                self._suspects = None
+        return self._suspects == frozenset()
 
     def is_gone(self, value: bytes, now: float) -> bool:
         """The same for `doing_cron`, whose value says when it was taken, and whether by us."""

@@ -61,7 +61,7 @@ def _settled(reader: SiteReader, entry: JournalEntry, connections: Connections) 
         watch = Watch(0, sorted(connections.others) if connections.is_complete else None, now)
     if watch.peers is None and connections.is_complete:
         watch = replace(watch, peers=sorted(connections.others))
-    if watch.peers is not None and connections.have_ended(watch.peers):
+    if _are_gone(reader, watch, connections):
         state = EntryState.UNSURE if Fate.UNSURE in found else EntryState.CONFIRMED
     elif now - watch.since > WATCH_SECONDS:
         state = EntryState.UNSURE if Fate.UNSURE in found else EntryState.KEPT
@@ -69,6 +69,12 @@ def _settled(reader: SiteReader, entry: JournalEntry, connections: Connections) 
         state = EntryState.UNCONFIRMED
     is_same = (state, watch) == (entry.state, entry.watch)
     return entry if is_same else journal.settle(entry, state, watch)
+
+
+def _are_gone(reader: SiteReader, watch: Watch, connections: Connections) -> bool:
+    if watch.peers is None or not connections.have_ended(watch.peers):
+        return False
+    return not (watch.peers and reader.access.process_list.has_restarted_since(watch.since))
 
 
 def _is_superseded(journal: Journal, entry: JournalEntry) -> bool:

@@ -128,6 +128,18 @@ def test_the_server_leaves_our_own_idle_connection_open(impatient, open_site):
     assert impatient.sql("SELECT IS_USED_LOCK(%s)", [f"cronloupe/{opened}"]) == [(opened,)]
 
 
+def test_a_restart_ends_no_job(make_mariadb, make_wordpress, on):
+    site = make_wordpress(mariadb=make_mariadb())
+    run = on(site)
+    with stale_writer(site):
+        assert DOUBT in run(ADD, "--wait=3").err
+        site.set_option(CRON_LOCK, f"{time.time() - 100:.22f}")
+        time.sleep(3)
+        site.mariadb.restart()
+        assert lock_state(run) == "unknown"
+    assert "overwr" in run("event list").err
+
+
 def test_galera(make_mariadb, make_wordpress, on):
     server = make_mariadb()
     server.restart(
