@@ -2,7 +2,7 @@
 // Single items of the site's object cache, through whatever drop-in it has. Never a flush.
 
 // Once wp-config.php has been read.
-Cronloupe_Bridge::filter('enable_wp_debug_mode_checks', function (bool $passed_on): bool {
+Cronloupe_Bridge::filter('enable_wp_debug_mode_checks', function ($passed_on) {
     $data = Cronloupe_Bridge::$request['data'];
     if (!$data['changes']) {
         // W3 Total Cache keeps transients in the database too, and tidies up as it reads.
@@ -20,12 +20,9 @@ Cronloupe_Bridge::filter('enable_wp_debug_mode_checks', function (bool $passed_o
 
 function cronloupe_command(array $data): array
 {
-    // W3 Total Cache leaves its drop-in behind when its object cache is switched off.
-    if (function_exists('w3tc_use_ocdropin') && !w3tc_use_ocdropin()) {
-        return ['reach' => 'absent'];
-    }
-    if (!wp_using_ext_object_cache()) {
-        return ['reach' => cronloupe_has_drop_in() ? 'dormant' : 'absent'];
+    if (!Cronloupe_Bridge::uses_cache()) {
+        $is_dormant = !wp_using_ext_object_cache() && cronloupe_has_drop_in();
+        return ['reach' => $is_dormant ? 'dormant' : 'absent'];
     }
     if ($data['needs_witness'] && !cronloupe_cache_is_vouched_for() && !cronloupe_cache_options()) {
         return ['reach' => 'unproven'];
@@ -96,15 +93,15 @@ function cronloupe_cache_forget(array $items): bool
     return cronloupe_cache_delete($items);
 }
 
-function cronloupe_cache_value($group, $key)
+function cronloupe_cache_value(string $group, string $key)
 {
     $value = wp_cache_get($key, $group, true);
     return $value === false || $value === null ? null : (is_scalar($value) ? (string) $value : serialize($value));
 }
 
-function cronloupe_cache_get(array $items)
+function cronloupe_cache_get(array $items): array
 {
-    return array_map(function ($item) {
+    return array_map(function (array $item) {
         return cronloupe_cache_value(...$item);
     }, $items);
 }
@@ -113,14 +110,14 @@ function cronloupe_cache_get(array $items)
 function cronloupe_cache_expiries(array $items)
 {
     $redis = cronloupe_cache_redis();
-    return $redis ? array_map(function ($item) use ($redis) {
+    return $redis ? array_map(function (array $item) use ($redis) {
         $name = $GLOBALS['wp_object_cache']->build_key($item[1], $item[0]);
         list($now, $left) = $redis->multi()->time()->pttl($name)->exec();
         return $left === -1 ? null : $now[0] + $now[1] / 1e6 + $left / 1000;
     }, $items) : null;
 }
 
-function cronloupe_cache_delete(array $items)
+function cronloupe_cache_delete(array $items): bool
 {
     foreach ($items as list($group, $key)) {
         if (!wp_cache_delete($key, $group) && wp_cache_get($key, $group, true) !== false) {
@@ -133,7 +130,7 @@ function cronloupe_cache_delete(array $items)
     return true;
 }
 
-function cronloupe_cache_swap(array $item, $expected, $new, $lifetime)
+function cronloupe_cache_swap(array $item, $expected, $new, int $lifetime): bool
 {
     list($group, $key) = $item;
     $value = $new === null ? null : maybe_unserialize($new);
@@ -159,7 +156,7 @@ function cronloupe_cache_swap(array $item, $expected, $new, $lifetime)
 }
 
 /** The items, or null where the cache cannot list its keys, and the steps that it took. */
-function cronloupe_cache_keys(array $groups, $word, $max_steps)
+function cronloupe_cache_keys(array $groups, string $word, int $max_steps): array
 {
     $redis = cronloupe_cache_redis();
     if (!$redis) {

@@ -1,7 +1,7 @@
 <?php
 // What only the site's PHP knows: callbacks, schedules and constants.
 
-function cronloupe_command(array $hooks)
+function cronloupe_command(array $hooks): array
 {
     global $wp_filter, $wp_version, $wpdb;
     $callbacks = [];
@@ -59,7 +59,7 @@ function cronloupe_queue_limits(): array
 }
 
 /** Both replacements answer for the cron row before it is read. */
-function cronloupe_scheduler()
+function cronloupe_scheduler(): string
 {
     if (!has_filter('pre_option_cron')) {
         return 'wp-cron';
@@ -70,7 +70,7 @@ function cronloupe_scheduler()
     return class_exists('Automattic\WP\Cron_Control\Main', false) ? 'cron-control' : 'wp-cron';
 }
 
-function cronloupe_describe($callback)
+function cronloupe_describe($callback): array
 {
     if (is_string($callback) && strpos($callback, '::')) {
         $callback = explode('::', $callback, 2);
@@ -109,14 +109,14 @@ function cronloupe_describe($callback)
     ] + $found;
 }
 
-function cronloupe_below($file, $folder)
+function cronloupe_below(string $file, string $folder)
 {
     $folder = rtrim(wp_normalize_path(realpath($folder) ?: $folder), '/') . '/';
     return strpos($file, $folder) === 0 ? substr($file, strlen($folder)) : null;
 }
 
 /** The name of the plugin or theme that a file belongs to. */
-function cronloupe_owner($file)
+function cronloupe_owner(string $file): string
 {
     $plugins = array_merge(
         wp_get_active_and_valid_plugins(),

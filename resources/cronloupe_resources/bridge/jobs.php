@@ -17,7 +17,7 @@ final class Cronloupe_Job
     private $warned = [];
 
     /** Returns whether the next job may share this process. */
-    public static function run($work)
+    public static function run(callable $work): bool
     {
         if (!Cronloupe_Bridge::send('started')) {
             return false;
@@ -60,7 +60,7 @@ final class Cronloupe_Job
         return !$cause;
     }
 
-    public function warn($kind, $message, $file = '', $line = 0)
+    public function warn(string $kind, string $message, string $file = '', int $line = 0)
     {
         $same = "$file:$line:$message";
         if (!isset($this->warned[$same]) && count($this->warned) < self::MAX_WARNINGS) {
@@ -81,14 +81,14 @@ final class Cronloupe_Job
         }
     }
 
-    private function note($level, $message, $file = '', $line = 0)
+    private function note(int $level, string $message, string $file = '', int $line = 0)
     {
         if (error_reporting() & $level && !($level & Cronloupe_Bridge::FATAL)) {
             $this->warn(self::KINDS[$level] ?? 'Warning', $message, $file, $line);
         }
     }
 
-    private function end($ending, $cause)
+    private function end(string $ending, $cause)
     {
         Cronloupe_Bridge::send('ended', [
             'ending' => $ending,

@@ -29,7 +29,7 @@ final class Cronloupe_Look
     }
 
     /** A drop-in cannot be told to stop writing, so WordPress's own cache, in memory, takes its place. */
-    public static function replace_cache(bool $passed_on): bool
+    public static function replace_cache($passed_on)
     {
         // Some page caches load the object cache themselves.
         add_filter('enable_loading_advanced_cache_dropin', function (): bool {
@@ -51,9 +51,9 @@ final class Cronloupe_Look
     }
 
     /** Just before a transient is first read, puts the real cache's value where WordPress looks. */
-    public static function supply_transient(string $hook)
+    public static function supply_transient($hook)
     {
-        if (isset(self::$wanted[$hook]) || !preg_match('~^pre_(site_)?transient_(.+)~s', $hook, $match)) {
+        if (!preg_match('~^pre_(site_)?transient_(.+)~s', (string) $hook, $match) || isset(self::$wanted[$hook])) {
             return;
         }
         list($group, $key) = self::$wanted[$hook] = [$match[1] ? 'site-transient' : 'transient', $match[2]];

@@ -17,7 +17,7 @@ final class Cronloupe_Bridge
     private static $last_words;
     private static $answered = false;
 
-    public static function start($encoded)
+    public static function start(string $encoded)
     {
         self::$request = unserialize(base64_decode($encoded), ['allowed_classes' => false]);
         // Before PHP 8.3 a piped script has no such constants, and jobs that see the CLI use them.
@@ -33,7 +33,7 @@ final class Cronloupe_Bridge
     }
 
     /** False when nobody is listening any more. */
-    public static function send($type, array $fields = [])
+    public static function send(string $type, array $fields = []): bool
     {
         $body = base64_encode(serialize(['type' => $type] + $fields));
         $line = self::$request['mark'] . $body . "\n";
@@ -46,7 +46,7 @@ final class Cronloupe_Bridge
         self::send('answer', ['value' => $value]);
     }
 
-    public static function refuse($reason, $detail = '')
+    public static function refuse(string $reason, $detail = '')
     {
         self::$answered = true;
         self::send('refusal', ['reason' => $reason, 'detail' => $detail]);
@@ -61,7 +61,7 @@ final class Cronloupe_Bridge
     }
 
     /** Adds a filter before WordPress is there to take it. */
-    public static function filter($hook, $callback, $arguments = 1)
+    public static function filter(string $hook, $callback, int $arguments = 1)
     {
         $GLOBALS['wp_filter'][$hook][PHP_INT_MAX][] = ['function' => $callback, 'accepted_args' => $arguments];
     }
@@ -73,7 +73,7 @@ final class Cronloupe_Bridge
         exit(1);
     }
 
-    public static function problem($kind, $message, $file = '', $line = 0)
+    public static function problem(string $kind, string $message, string $file = '', int $line = 0): array
     {
         // A stack trace shows arguments, and a syntax error quotes its line: both can hold passwords.
         $message = explode("\nStack trace:", $message)[0];
@@ -100,7 +100,7 @@ final class Cronloupe_Bridge
     }
 
     /** Makes this process look like a request for wp-cron.php, and returns the file to load. */
-    public static function prepare()
+    public static function prepare(): string
     {
         $request = self::$request;
         $folder = @realpath($request['path']);
@@ -149,6 +149,12 @@ final class Cronloupe_Bridge
             Cronloupe_Look::prepare();
         }
         return "$folder/wp-load.php";
+    }
+
+    /** W3 Total Cache leaves its drop-in behind when its object cache is switched off. */
+    public static function uses_cache(): bool
+    {
+        return wp_using_ext_object_cache() && (!function_exists('w3tc_use_ocdropin') || w3tc_use_ocdropin());
     }
 
     /** WordPress takes a row that it cannot read for an empty one, and would save that. */

@@ -1,9 +1,9 @@
 <?php
 // Has Action Scheduler run one pending action, under a claim so that no queue runner takes it too.
 
-function cronloupe_command(array $data)
+function cronloupe_command(array $data): string
 {
-    Cronloupe_Job::run(function ($job) use ($data) {
+    Cronloupe_Job::run(function (Cronloupe_Job $job) use ($data) {
         global $wpdb;
         if (!class_exists('ActionScheduler') || empty($wpdb->actionscheduler_claims)) {
             $job->warn('Not run', 'Action Scheduler is not active on this site; only its tables are left.');

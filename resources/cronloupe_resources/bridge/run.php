@@ -1,7 +1,7 @@
 <?php
 // Fires the chosen events in turn, while the cron lock is the one that we were given.
 
-function cronloupe_command(array $data)
+function cronloupe_command(array $data): string
 {
     wp_raise_memory_limit('cron');
     foreach ($data['events'] as $wanted) {
@@ -13,7 +13,7 @@ function cronloupe_command(array $data)
             Cronloupe_Bridge::send('skipped');
             continue;
         }
-        $may_go_on = Cronloupe_Job::run(function ($job) use ($wanted, $event) {
+        $may_go_on = Cronloupe_Job::run(function (Cronloupe_Job $job) use ($wanted, $event) {
             if ($wanted['advance']) {
                 cronloupe_advance($job, $wanted['time'], $wanted['hook'], $event);
             }
@@ -32,7 +32,7 @@ function cronloupe_command(array $data)
 function cronloupe_cron_lock()
 {
     global $wpdb;
-    if (wp_using_ext_object_cache()) {
+    if (Cronloupe_Bridge::uses_cache()) {
         return wp_cache_get('doing_cron', 'transient', true);
     }
     return $wpdb->get_var("SELECT option_value FROM $wpdb->options WHERE option_name = '_transient_doing_cron'");
@@ -50,7 +50,7 @@ function cronloupe_find_event(array $wanted)
     return _get_cron_array()[$wanted['time']][$wanted['hook']][$wanted['sig']] ?? null;
 }
 
-function cronloupe_advance(Cronloupe_Job $job, $time, $hook, array $event)
+function cronloupe_advance(Cronloupe_Job $job, $time, string $hook, array $event)
 {
     $outcomes = [];
     $lands_on_itself = false;

@@ -1,7 +1,7 @@
 <?php
 // Signs texts with the site's own keys, which never leave the server.
 
-function cronloupe_command(array $texts)
+function cronloupe_command(array $texts): array
 {
     return array_map('wp_hash', $texts);
 }

@@ -1,7 +1,7 @@
 <?php
 // Requests wp-cron.php as WordPress does, but with a key that is not the lock, so no job runs.
 
-function cronloupe_command($timeout)
+function cronloupe_command(int $timeout): array
 {
     remove_filter('pre_http_request', ['Cronloupe_Look', 'refuse_request'], PHP_INT_MAX);
     $key = 'cronloupe-test';

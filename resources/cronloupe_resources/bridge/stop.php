@@ -2,7 +2,7 @@
 // Ends an earlier bridge process, which sudo or a container may have shielded from our signal.
 // Returns whether it is known to be gone.
 
-function cronloupe_command(array $data)
+function cronloupe_command(array $data): bool
 {
     $pid = $data['pid'];
     $can_signal = function_exists('posix_kill');

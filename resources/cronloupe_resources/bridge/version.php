@@ -1,7 +1,7 @@
 <?php
 // Needs no WordPress: it shows that PHP can run the script at all.
 
-function cronloupe_command($unused)
+function cronloupe_command($unused): string
 {
     return PHP_VERSION;
 }
