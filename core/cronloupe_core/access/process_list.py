@@ -37,7 +37,8 @@ _PROCESSES = text(
     " IF(COMMAND = 'Sleep', TIME, 0) AS idle,"
     # Facts about the server ride along, and so cost no round trip.
     " CONNECTION_ID() AS own_id, LEAST(@@GLOBAL.wait_timeout, @usual_wait_timeout) AS wait_timeout,"
-    " @@read_only OR (USER = 'system user' AND STATE LIKE '%to send event')"
+    " CAST(@@read_only AS CHAR) NOT IN ('0', 'OFF')"
+    " OR (USER = 'system user' AND STATE LIKE '%to send event')"
     " /*M! OR (SELECT VARIABLE_VALUE > 0 FROM information_schema.GLOBAL_STATUS"
     " WHERE VARIABLE_NAME = 'SLAVES_RUNNING') */ AS is_replica"
     " FROM information_schema.PROCESSLIST"
