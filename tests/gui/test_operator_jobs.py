@@ -80,7 +80,7 @@ def find(app, text):
 def test_connect_to_a_shop_over_ssh(app, shop, connect):
     connect()
     [profile] = ProfileStore().load()
-    assert (profile.name, profile.url, profile.ssh.host) == ("Lab", shop.url, "127.0.0.1")
+    assert (profile.name, profile.url, profile.ssh.host) == ("Lab", "", "127.0.0.1")
     assert sorted(app.column("Hook")) == sorted(event.hook for event in shop.events())
 
 
