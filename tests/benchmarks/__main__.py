@@ -10,7 +10,15 @@ import tempfile
 from tests.benchmarks.measure import HEADER
 from tests.lab import Lab
 
-SECTIONS = ("window", "command_line", "slow_link", "locks_and_queue", "health", "fleet")
+SECTIONS = (
+    "window",
+    "command_line",
+    "slow_link",
+    "locks_and_queue",
+    "health",
+    "fleet",
+    "companion",
+)
 
 parser = argparse.ArgumentParser("python -m tests.benchmarks")
 parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))

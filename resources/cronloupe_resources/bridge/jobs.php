@@ -4,12 +4,6 @@
 final class Cronloupe_Job
 {
     const MAX_WARNINGS = 100;
-    const KINDS = [
-        E_NOTICE => 'Notice',
-        E_USER_NOTICE => 'Notice',
-        E_DEPRECATED => 'Deprecated',
-        E_USER_DEPRECATED => 'Deprecated',
-    ];
 
     private static $has_run = false;
     private $began;
@@ -47,8 +41,9 @@ final class Cronloupe_Job
         try {
             $work($job);
         } catch (Throwable $thrown) {
+            do_action('cronloupe_job_threw', $thrown);
             $message = 'Uncaught ' . get_class($thrown) . ': ' . $thrown->getMessage();
-            $cause = Cronloupe_Bridge::problem('Fatal error', $message, $thrown->getFile(), $thrown->getLine());
+            $cause = cronloupe_problem('Fatal error', $message, $thrown->getFile(), $thrown->getLine());
             if (ini_get('error_log')) {
                 error_log("PHP Fatal error:  Uncaught $thrown");
             }
@@ -65,7 +60,7 @@ final class Cronloupe_Job
         $same = "$file:$line:$message";
         if (!isset($this->warned[$same]) && count($this->warned) < self::MAX_WARNINGS) {
             $this->warned[$same] = true;
-            Cronloupe_Bridge::send('warning', Cronloupe_Bridge::problem($kind, $message, $file, $line));
+            Cronloupe_Bridge::send('warning', cronloupe_problem($kind, $message, $file, $line));
         }
     }
 
@@ -83,8 +78,8 @@ final class Cronloupe_Job
 
     private function note(int $level, string $message, string $file = '', int $line = 0)
     {
-        if (error_reporting() & $level && !($level & Cronloupe_Bridge::FATAL)) {
-            $this->warn(self::KINDS[$level] ?? 'Warning', $message, $file, $line);
+        if (error_reporting() & $level && !cronloupe_is_fatal($level)) {
+            $this->warn(cronloupe_error_kind($level), $message, $file, $line);
         }
     }
 

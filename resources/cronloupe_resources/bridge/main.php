@@ -8,8 +8,6 @@
 
 final class Cronloupe_Bridge
 {
-    const FATAL = E_ERROR | E_PARSE | E_CORE_ERROR | E_COMPILE_ERROR | E_USER_ERROR | E_RECOVERABLE_ERROR;
-
     public static $request;
     /** Called with the cause when PHP ends before the command has answered. */
     public static $on_death;
@@ -73,16 +71,6 @@ final class Cronloupe_Bridge
         exit(1);
     }
 
-    public static function problem(string $kind, string $message, string $file = '', int $line = 0): array
-    {
-        // A stack trace shows arguments, and a syntax error quotes its line: both can hold passwords.
-        $message = explode("\nStack trace:", $message)[0];
-        if (basename($file) === 'wp-config.php' && strpos($message, 'syntax error') === 0) {
-            $message = 'syntax error';
-        }
-        return ['kind' => $kind, 'message' => substr($message, 0, 4000), 'file' => $file, 'line' => $line];
-    }
-
     public static function shut_down()
     {
         if (self::$answered) {
@@ -90,10 +78,10 @@ final class Cronloupe_Bridge
         }
         $error = error_get_last();
         @ini_set('memory_limit', '-1');
-        if ($error && $error['type'] & self::FATAL) {
-            $cause = self::problem('Fatal error', $error['message'], $error['file'], $error['line']);
+        if ($error && cronloupe_is_fatal($error['type'])) {
+            $cause = cronloupe_problem('Fatal error', $error['message'], $error['file'], $error['line']);
         } else {
-            $cause = self::$last_words === null ? null : self::problem('wp_die', self::$last_words);
+            $cause = self::$last_words === null ? null : cronloupe_problem('wp_die', self::$last_words);
         }
         self::flush();
         self::$on_death ? call_user_func(self::$on_death, $cause) : self::send('death', ['cause' => $cause]);

@@ -13,13 +13,15 @@ function cronloupe_command(array $data): string
             Cronloupe_Bridge::send('skipped');
             continue;
         }
-        $may_go_on = Cronloupe_Job::run(function (Cronloupe_Job $job) use ($wanted, $event) {
+        $may_go_on = Cronloupe_Job::run(function (Cronloupe_Job $job) use ($wanted, $event, $data) {
             if ($wanted['advance']) {
                 cronloupe_advance($job, $wanted['time'], $wanted['hook'], $event);
             }
             if (!has_action($wanted['hook'])) {
                 $job->warn('Notice', 'The hook has no callback, so nothing was done.');
             }
+            $due = $wanted['advance'] && $wanted['time'] <= time() ? (int) $wanted['time'] : null;
+            do_action('cronloupe_job_is_next', (string) $wanted['hook'], $event['args'], $due, $data['lock']);
             do_action_ref_array($wanted['hook'], $event['args']);
         });
         if (!$may_go_on) {

@@ -21,6 +21,8 @@ from cronloupe_core.php.values import encode
 
 LOAD_SECONDS = 60.0
 STOP_SECONDS = 15.0
+# Files that a command shares with the companion.
+_NEEDS = {"inspect": ("site_code",), "companion": ("forget",)}
 
 
 class BridgeFailure(Unreachable):
@@ -266,7 +268,7 @@ class Bridge:
         folder = resources.files("cronloupe_resources") / "bridge"
         *parts, last = (
             (folder / f"{name}.php").read_bytes().removeprefix(b"<?php")
-            for name in ("main", "look", *files, "load")
+            for name in ("problem", "main", "look", *_NEEDS.get(files[-1], ()), *files, "load")
         )
         start = b"Cronloupe_Bridge::start('%b');" % base64.b64encode(encode(request))
         return b"".join([b"<?php", *parts, start, last])

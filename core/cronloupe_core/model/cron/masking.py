@@ -29,7 +29,7 @@ _NAMES = (
     rb"|(?<=private.key)|(?<=privatekey)|(?<=licen[sc]e.key)|(?<=licen[sc]ekey))",
 )
 _SHAPES = (
-    rb"k_(?<=[^a-z][sr]k_)(?:live|test)_(?P<secret>\w{8,})",  # Stripe
+    rb"k_(?<=[sr]k_)(?<![a-z][sr]k_)(?:live|test)_(?P<secret>\w{8,})",  # Stripe
     rb"whsec_(?P<secret>\w{8,})",
     rb"gh[pousr]_(?P<secret>\w{30,})",
     rb"github_pat_(?P<secret>\w{30,})",
@@ -81,6 +81,15 @@ def _patterns() -> list[re.Pattern[bytes]]:
 def _text_patterns() -> list[re.Pattern[bytes]]:
     pairs = (name + _TEXT_VALUE for name in _TEXT_NAMES)
     return [re.compile(pattern, re.DOTALL) for pattern in (*pairs, *_TEXT_SHAPES, *_SHAPES)]
+
+
+def text_rules() -> dict[str, object]:
+    """What `masked_text` goes by, for the companion to apply on the server."""
+    return {
+        "patterns": [each.pattern.decode() for each in _text_patterns()],
+        "prose": _PROSE.pattern.decode(),
+        "no_password": _NO_PASSWORD.pattern.decode(),
+    }
 
 
 def masked(args: bytes) -> bytes:

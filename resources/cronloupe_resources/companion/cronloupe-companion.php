@@ -1,0 +1,58 @@
+<?php
+/**
+ * Plugin Name: Cronloupe Companion
+ * Description: Records each cron run for Cronloupe: when, how long, at what cost, and how it ended.
+ * Version: 1.0.0
+ * Requires at least: 5.7
+ * Requires PHP: 7.4
+ * Network: true
+ * Update URI: false
+ *
+ * A page view loads this file alone. WordPress checks no PHP version for a must-use plugin, so its
+ * syntax is that of PHP 7.0.
+ */
+
+if (!defined('ABSPATH') || PHP_VERSION_ID < 70400 || defined('CRONLOUPE_COMPANION')) {
+    return;
+}
+define('CRONLOUPE_COMPANION', __FILE__);
+
+(static function () {
+    $load = static function (): bool {
+        $file = __DIR__ . '/cronloupe-companion/load.php';
+        return class_exists('Cronloupe\Companion\Recorder', false) || (is_readable($file) && require $file);
+    };
+    $listen = static function ($passed_on = null) use ($load) {
+        if ((wp_doing_cron() || PHP_SAPI === 'cli') && $load()) {
+            Cronloupe\Companion\Recorder::listen();
+        }
+        return $passed_on;
+    };
+
+    if (wp_doing_cron() || defined('WP_CLI')) {
+        $listen();
+    } else {
+        // ALTERNATE_WP_CRON and scripts begin as any other request does.
+        add_filter('pre_reschedule_event', $listen, PHP_INT_MIN);
+        add_filter('pre_unschedule_event', $listen, PHP_INT_MIN);
+    }
+
+    add_filter('cron_schedules', static function ($schedules) {
+        // get_option would spend a query on finding that there are none.
+        $own = maybe_unserialize(wp_load_alloptions()['cronloupe_schedules'] ?? null);
+        foreach (is_array($schedules) && is_array($own) ? $own : [] as $name => $schedule) {
+            if (is_array($schedule) && is_int($schedule['interval'] ?? null) && $schedule['interval'] > 0) {
+                $schedules += [$name => $schedule + ['display' => $name]];
+            }
+        }
+        return $schedules;
+    }, PHP_INT_MAX);
+
+    $name = plugin_basename(__FILE__);
+    add_action("activate_$name", static function () use ($load) {
+        $load() && Cronloupe\Companion\Notes::announce(new Cronloupe\Companion\Table());
+    });
+    add_action("deactivate_$name", static function () {
+        delete_site_option('cronloupe_companion');
+    });
+})();

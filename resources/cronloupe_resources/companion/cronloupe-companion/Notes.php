@@ -1,0 +1,82 @@
+<?php
+
+namespace Cronloupe\Companion;
+
+use Throwable;
+
+/**
+ * What only PHP knows, kept where a database connection can read it. No option is autoloaded.
+ *
+ * cronloupe_companion  the version and kind of the plugin, for the whole network
+ * cronloupe_noted      when the code was last described, and under which active plugins
+ * cronloupe_code       callbacks, schedules and constants
+ */
+final class Notes
+{
+    private const RENEW_SECONDS = 3600;
+
+    /** Says that the companion is here, once it has a table. */
+    public static function announce(Table $table): bool
+    {
+        if (!$table->create()) {
+            return false;
+        }
+        update_site_option('cronloupe_companion', json_encode([
+            'version' => get_file_data(CRONLOUPE_COMPANION, ['Version'])[0],
+            'must_use' => realpath(dirname(CRONLOUPE_COMPANION)) === realpath(WPMU_PLUGIN_DIR),
+        ]));
+        return true;
+    }
+
+    public static function renew(Table $table, bool $force = false): void
+    {
+        try {
+            $hooks = self::scheduled_hooks();
+            $plugins = self::active_plugins();
+            $basis = md5(serialize([
+                array_map(fn ($hook) => [$hook, array_keys($GLOBALS['wp_filter'][$hook]->callbacks ?? [])], $hooks),
+                $plugins,
+                wp_get_schedules(),
+                defined('DISABLE_WP_CRON') && DISABLE_WP_CRON,
+                defined('ALTERNATE_WP_CRON') && ALTERNATE_WP_CRON,
+                WP_CRON_LOCK_TIMEOUT,
+                @filemtime(CRONLOUPE_COMPANION),
+            ]));
+            $last = json_decode((string) get_option('cronloupe_noted'), true);
+            $is_current = ($last['basis'] ?? '') === $basis && abs(time() - $last['time']) < self::RENEW_SECONDS;
+            if (($is_current && !$force) || !self::announce($table)) {
+                return;
+            }
+            $code = ['asked' => $hooks] + cronloupe_companion_site_code($hooks);
+            $code = (string) json_encode($code, JSON_INVALID_UTF8_SUBSTITUTE | JSON_PRESERVE_ZERO_FRACTION);
+            update_option('cronloupe_code', $code, false);
+            $noted = ['time' => time(), 'basis' => $basis, 'digest' => md5($code), 'plugins' => $plugins];
+            update_option('cronloupe_noted', json_encode($noted, JSON_INVALID_UTF8_SUBSTITUTE), false);
+        } catch (Throwable $failure) {
+            // A plugin's filter threw. The earlier notes stay, and show their age.
+            return;
+        }
+    }
+
+    private static function scheduled_hooks(): array
+    {
+        // Not _get_cron_array, which rewrites a row that has lost its version.
+        $hooks = [];
+        foreach ((array) get_option('cron') as $due) {
+            $hooks += is_array($due) ? $due : [];
+        }
+        $hooks = array_map('strval', array_keys($hooks));
+        sort($hooks, SORT_STRING);
+        return $hooks;
+    }
+
+    /** The folder of each. */
+    private static function active_plugins(): array
+    {
+        $network = is_multisite() ? array_keys((array) get_site_option('active_sitewide_plugins', [])) : [];
+        // As stored: the app compares it with the row, which no filter has touched.
+        $own = (array) maybe_unserialize(wp_load_alloptions()['active_plugins'] ?? get_option('active_plugins'));
+        $files = array_filter([...array_values($own), ...$network], 'is_string');
+        return array_values(array_map(fn (string $file): string => explode('/', $file)[0], $files));
+    }
+}

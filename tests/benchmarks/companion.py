@@ -1,0 +1,74 @@
+"""What the companion costs a site, timed inside PHP-FPM with its opcode cache."""
+
+import json
+import statistics
+import urllib.request
+
+from tests.benchmarks.measure import Figure
+from tests.lab.companion import install_companion, recorded
+from tests.lab.process import wait_until
+from tests.lab.runners import request_cron
+
+JOBS = 50
+QUERIES = 1000
+# Must-use plugins load in the order of their names, so these two enclose the companion.
+_BEFORE = "$GLOBALS['before'] = hrtime(true);"
+_AFTER = "$GLOBALS['loading'] = hrtime(true) - $GLOBALS['before'];"
+_PAGE = """<?php require 'wp-load.php';
+$began = hrtime(true);
+wp_get_schedules();
+echo json_encode([($loading + hrtime(true) - $began) / 1e9, $wpdb->num_queries]);"""
+_JOBS = f"""
+add_action('light', function () {{}});
+add_action('heavy', function () {{
+    for ($n = 0; $n < {QUERIES}; $n++) {{ $GLOBALS['wpdb']->query('SELECT 1'); }}
+}});
+// From the moment that WordPress has saved the row to the moment that it has checked its lock.
+add_action('update_option_cron', function () {{ $GLOBALS['saved'] = hrtime(true); }});
+add_filter('query', function ($query) {{
+    if (isset($GLOBALS['saved']) && strpos($query, "= '_transient_doing_cron' LIMIT")) {{
+        $seconds = (hrtime(true) - $GLOBALS['saved']) / 1e9;
+        unset($GLOBALS['saved']);
+        file_put_contents(WP_CONTENT_DIR . '/times', "$seconds\\n", FILE_APPEND);
+    }}
+    return $query;
+}});"""
+
+
+def figures(lab, _seed):
+    with lab.wordpress(mu_plugin=_JOBS) as site:
+        (site.path / "wp-content/mu-plugins/probe.php").unlink()
+        site.add_mu_plugin(_BEFORE, "cronloupe-a")
+        site.add_mu_plugin(_AFTER, "cronloupe-z")
+        (site.path / "page.php").write_text(_PAGE)
+        site.serve(fpm=True, workers=1)
+        without = _costs(site)
+        install_companion(site)
+        page, queries, light, heavy = (b - a for a, b in zip(without, _costs(site), strict=True))
+        assert len(recorded(site)) == JOBS + 9
+        yield Figure(
+            "The companion adds to a page view", f"{1000 * page:.3f} ms, {queries} queries"
+        )
+        yield Figure("The companion adds to a job", f"{1000 * light:.2f} ms")
+        each = 1000 * (heavy - light) / QUERIES
+        yield Figure("The companion adds to each query of a job", f"{each:.3f} ms")
+
+
+def _costs(site):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    # The opcode cache takes no file that is less than two seconds old.
+    site.php("sleep(3);")
+    views = [json.load(opener.open(f"{site.url}/page.php")) for _ in range(41)]
+    page = statistics.median(seconds for seconds, _ in views)
+    return page, views[-1][1], _job_seconds(site, "light", JOBS), _job_seconds(site, "heavy", 9)
+
+
+def _job_seconds(site, hook, number):
+    times = site.path / "wp-content/times"
+    site.flood([(hook, [n]) for n in range(number)], delay=-1000)
+    request_cron(site)
+    wait_until(lambda: times.exists() and len(times.read_text().split()) == number)
+    wait_until(lambda: site.option("_transient_doing_cron") is None)
+    seconds = statistics.median(map(float, times.read_text().split()))
+    times.unlink()
+    return seconds
