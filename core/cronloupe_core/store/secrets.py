@@ -13,6 +13,7 @@ from cronloupe_core.base.profile import Profile, Secret
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
 
+    from cronloupe_core.store.keychain import Keychain
 VARIABLES = {
     Secret.DATABASE: "CRONLOUPE_DB_PASSWORD",
     Secret.SSH_PASSWORD: "CRONLOUPE_SSH_PASSWORD",
@@ -27,7 +28,7 @@ LABELS = {
     Secret.REDIS: "Redis password",
     Secret.HTTP: "HTTP password",
 }
-# Windows holds 2,560 bytes of UTF-16 in one credential, so each secret gets its own.
+# Windows holds 2,560 bytes of UTF-16 in one credential, so there each secret gets its own.
 MAX_BYTES = 2560
 # After a refusal, other sites do not bring up the keyring's unlock dialog again at once.
 QUIET_SECONDS = 30
@@ -124,7 +125,7 @@ class SiteSecrets:
 
 def load_secret(profile: Profile, secret: Secret) -> str | None:
     with _keyring(insist=False) as backend:
-        return backend.get_password(_service(profile, secret), secret.value)
+        return (_keychain(backend) or backend).get_password(*_entry(profile, secret))
 
 
 def save_secrets(profile: Profile, secrets: Mapping[Secret, str | None]) -> None:
@@ -137,9 +138,12 @@ def save_secrets(profile: Profile, secrets: Mapping[Secret, str | None]) -> None
             )
     if not secrets:
         return
+    changes = {_entry(profile, secret): value for secret, value in secrets.items()}
     with _keyring(insist=True) as backend:
-        for secret, value in secrets.items():
-            entry = _service(profile, secret), secret.value
+        if keychain := _keychain(backend):
+            keychain.save(changes)
+            return
+        for entry, value in changes.items():
             if value is not None:
                 backend.set_password(*entry, value)
             elif backend.get_password(*entry) is not None:
@@ -159,8 +163,16 @@ def copy_secrets(source: Profile, target: Profile) -> None:
         save_secrets(target, {secret: load_secret(source, secret) for secret in Secret})
 
 
-def _service(profile: Profile, secret: Secret) -> str:
-    return f"Cronloupe/{profile.id}/{secret.value}"
+def _entry(profile: Profile, secret: Secret) -> tuple[str, str]:
+    return f"Cronloupe/{profile.id}/{secret.value}", secret.value
+
+
+def _keychain(backend: "KeyringBackend") -> "Keychain | None":
+    if type(backend).__module__ != "keyring.backends.macOS":
+        return None
+    from cronloupe_core.store.keychain import keychain
+
+    return keychain(backend)
 
 
 @contextlib.contextmanager
@@ -176,6 +188,8 @@ def _keyring(insist: bool) -> Iterator["KeyringBackend"]:
                 return
             except keyring.errors.KeyringLocked:
                 reason = "The system keyring is locked."
+            except TimeoutError:
+                reason = "The system keyring is busy. Look for a dialog that awaits your answer."
             except Exception as error:  # Each platform's backend has errors of its own.
                 reason = f"The system keyring cannot be used ({type(error).__name__})."
             until = time.monotonic() + QUIET_SECONDS
