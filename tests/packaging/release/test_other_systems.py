@@ -22,7 +22,7 @@ PURE_SOURCE = "phpserialize"
 
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("tag", SYSTEMS)
-def test_every_pin_has_a_wheel(root, call, tmp_path, tag):
+def test_every_pin_has_a_wheel_that_fits(root, call, tmp_path, tag):
     workflow = (root / ".github/workflows/build.yml").read_text("utf-8")
     python = re.search(r'python-version: "(.*)"', workflow)[1]
     names = ("sys_platform", "platform_system", "os_name", "platform_machine")
@@ -43,6 +43,13 @@ def test_every_pin_has_a_wheel(root, call, tmp_path, tag):
     call(sys.executable, "-m", "pip", "download", "--no-deps", *target, "-r", listing, cwd=tmp_path)
     wheels = list(tmp_path.glob("*.whl"))
     assert len(wheels) == len(pins) > 40
+    if tag.startswith("macosx"):
+        check = runpy.run_path(str(root / "packaging/macos/minimum_version.py"))
+        assert tag.startswith(f"macosx_{check['MINIMUM_MACOS'].replace('.', '_')}_")
+        found = [check["minimums"](wheel, SYSTEMS[tag][3]) for wheel in wheels]
+        versions = {name: version for each in found for name, version in each.items()}
+        assert "PySide6/QtCore.abi3.so" in versions
+        assert check["too_new"](versions) == []
     for wheel in wheels:
         wheel.unlink()
 
