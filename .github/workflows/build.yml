@@ -27,7 +27,7 @@ jobs:
       image: debian:12
       options: --init
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Test, with the lab too
@@ -40,11 +40,35 @@ jobs:
           tar -xf dist/*.tar.xz -C "$HOME"
           sh "$HOME/cronloupe/install.sh"
           sh packaging/on-test-desktop.sh "$HOME/.local/bin/cronloupe-cli" doctor --strict
-      - uses: actions/upload-artifact@v5
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.runner }}
           path: dist/*
           if-no-files-found: error
+
+  # The lab's shared server is MySQL here, in place of MariaDB.
+  mysql:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    container:
+      image: debian:12
+      options: --init
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - run: sh packaging/run.sh packages bzip2 ca-certificates
+      - uses: mamba-org/setup-micromamba@v3
+        with:
+          init-shell: none
+          micromamba-binary-path: /usr/local/bin/micromamba
+      - run: micromamba create -q -y -p /opt/mysql -c conda-forge mysql-server=8.4
+      - name: Test the writes
+        run: >-
+          sh packaging/run.sh test tests/core/writing tests/core/operations/locks
+          tests/core/operations/queue tests/core/schedulers
+        env:
+          CRONLOUPE_LAB_MYSQL: /opt/mysql/bin/mysqld
 
   test:
     strategy:
@@ -54,10 +78,10 @@ jobs:
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - run: python -m pip install --require-hashes -r packaging/requirements-dev.txt
@@ -73,10 +97,10 @@ jobs:
     env:
       SIGN: ${{ github.ref_type == 'tag' && secrets.WINDOWS_CERTIFICATE != '' }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - run: choco install nsis --no-progress --yes
@@ -96,7 +120,7 @@ jobs:
         run: python packaging/build.py
       - name: Install, smoke-test, upgrade and uninstall
         run: ./packaging/windows/try-installer.ps1
-      - uses: actions/upload-artifact@v5
+      - uses: actions/upload-artifact@v7
         with:
           name: windows
           path: dist/*
@@ -113,10 +137,10 @@ jobs:
       SIGN: ${{ github.ref_type == 'tag' && secrets.MACOS_CERTIFICATE != '' }}
       NOTARISE: ${{ secrets.APPLE_API_KEY != '' }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - name: Make an unlocked keychain
@@ -166,7 +190,7 @@ jobs:
           /Applications/Cronloupe.app/Contents/MacOS/cronloupe-cli doctor --strict
           open -W /Applications/Cronloupe.app --args --demo "--screenshot=$RUNNER_TEMP/window.png"
           test -s "$RUNNER_TEMP/window.png"
-      - uses: actions/upload-artifact@v5
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.runner }}
           path: dist/*
@@ -174,12 +198,12 @@ jobs:
 
   release:
     if: github.ref_type == 'tag'
-    needs: [linux, test, windows, macos]
+    needs: [linux, mysql, test, windows, macos]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v6
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - name: Attach the downloads and their checksums to a draft release
