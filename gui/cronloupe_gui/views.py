@@ -1,5 +1,8 @@
 """What the window is made of. A new view is one line here; its place gives its Ctrl/Cmd+digit."""
 
+import sys
+
+from cronloupe_gui.dock import DockClick
 from cronloupe_gui.events.view import EventsView
 from cronloupe_gui.health.tray import Tray
 from cronloupe_gui.health.view import HealthView
@@ -30,4 +33,6 @@ def build_window() -> MainWindow:
     window = MainWindow(VIEWS)
     SiteManager(window)
     Tray(window)
+    if sys.platform == "darwin":
+        DockClick(window)
     return window

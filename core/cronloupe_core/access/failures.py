@@ -1,4 +1,7 @@
-"""Database errors in words that name the cause and the way out."""
+"""Database and network errors in words that name the cause and the way out."""
+
+import errno
+import platform
 
 from cronloupe_core.base.errors import (
     AccessDenied,
@@ -64,6 +67,18 @@ def explain(error: BaseException | None, profile: Profile) -> CronloupeError:
     if code in _TOO_BIG:
         return Refused(f"The row is too large for the server ({said}). Raise max_allowed_packet.")
     return CronloupeError(f"The database reported error {code}: {said}")
+
+
+def local_network_advice(error: BaseException) -> str:
+    """From version 15, macOS reports a denied Local Network permission as a missing route."""
+    if getattr(error, "errno", None) != errno.EHOSTUNREACH:
+        return ""
+    if int(platform.mac_ver()[0].partition(".")[0] or 0) < 15:
+        return ""
+    return (
+        "If it is on your local network, macOS may have denied access: allow Cronloupe, or the "
+        "terminal that runs it, in System Settings › Privacy & Security › Local Network. "
+    )
 
 
 def _sqlite(name: str, said: str, profile: Profile) -> CronloupeError:

@@ -32,11 +32,21 @@ if TYPE_CHECKING:
     from cronloupe_gui.shell.window import MainWindow
 
 Key = QKeySequence.StandardKey
+MenuRole = QAction.MenuRole
 Choice = TypeVar("Choice", bound=str)
 
 
-def add_item(menu: QMenu, text: str, run: Callable[[], object], *keys: str | Key) -> QAction:
+def add_item(
+    menu: QMenu,
+    text: str,
+    run: Callable[[], object],
+    *keys: str | Key,
+    role: MenuRole = MenuRole.NoRole,
+) -> QAction:
+    """On macOS a `role` moves the item to the application's menu."""
     item = menu.addAction(text)
+    # Left to itself, Qt would move an item for its text, such as that of a group named "Setup".
+    item.setMenuRole(role)
     item.setShortcuts([QKeySequence(each) for each in keys])
     item.triggered.connect(lambda: run())
     return item
@@ -58,12 +68,14 @@ class Menus:
         add_item(self.file, "Open the Demo", window.workspace.load_demo)
         self.file.addSeparator()
         add_item(self.file, "Close Window", window.close, "Ctrl+W")
-        add_item(self.file, "Quit", window.quit, "Ctrl+Q").setMenuRole(QAction.MenuRole.QuitRole)
+        add_item(self.file, "Quit", window.quit, "Ctrl+Q", role=MenuRole.QuitRole)
 
         self.undo = add_item(self.edit, "Undo", window.context.writes.undo, Key.Undo)
         self.edit.addSeparator()
-        add_item(self.edit, "Copy", _copy, Key.Copy)
-        add_item(self.edit, "Select All", _select_all, Key.SelectAll)
+        # Known by their text, these two also work in macOS's own file dialogs.
+        by_text = MenuRole.TextHeuristicRole
+        add_item(self.edit, "Copy", _copy, Key.Copy, role=by_text)
+        add_item(self.edit, "Select All", _select_all, Key.SelectAll, role=by_text)
         self.edit.addSeparator()
         add_item(self.edit, "Find", lambda: window.view.focus_search(), Key.Find)
         add_item(self.edit, "Find a Site", window.focus_sites, "Ctrl+Shift+F")
@@ -84,7 +96,7 @@ class Menus:
         self.debug = add_item(self.help, "Write a Debug Log", self._toggle_debug_log)
         self.debug.setCheckable(True)
         add_item(self.help, "Open the Log Folder", _open_logs)
-        add_item(self.help, "About Cronloupe", self._about).setMenuRole(QAction.MenuRole.AboutRole)
+        add_item(self.help, "About Cronloupe", self._about, role=MenuRole.AboutRole)
 
     def show_undo(self, what: str) -> None:
         self.undo.setText(caption(f"Undo {what[:60]}".strip()))
@@ -92,6 +104,8 @@ class Menus:
 
     def show_actions(self, actions: list[QAction]) -> None:
         self.actions.clear()
+        for action in actions:
+            action.setMenuRole(MenuRole.NoRole)
         self.actions.addActions(actions)
         self.actions.menuAction().setEnabled(bool(actions))
 
@@ -109,6 +123,7 @@ class Menus:
 
     def _about(self) -> None:
         text = "See and manage the cron events, schedules and locks of WordPress sites."
+        self._window.show()  # On macOS the menu outlives the window.
         Question(self._window, f"Cronloupe {__version__}", text, tone=Tone.INFO).open()
 
 
