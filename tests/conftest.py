@@ -2,12 +2,16 @@
 
 import contextlib
 import os
+import shutil
+import tempfile
+from pathlib import Path
 
 import keyring
 import keyring.backend
 import keyring.errors
 import pytest
 
+from cronloupe_core.fleet.importing import local_tools
 from tests.lab import Lab, MariaDB, Memcached, Redis
 from tests.lab import php as run_php
 from tests.markers import pytest_collection_modifyitems  # noqa: F401
@@ -50,6 +54,17 @@ def memory_keyring(monkeypatch):
     backend = MemoryKeyring()
     keyring.set_keyring(backend)
     return backend
+
+
+@pytest.fixture(autouse=True)
+def computer(monkeypatch):
+    """One without development tools, so that the developer's own sites are never found."""
+    # Its name is short, as the path of a socket must be.
+    place = Path(tempfile.gettempdir()).resolve() / f"c{os.urandom(4).hex()}"
+    empty = local_tools.Computer("linux", place / "Jo O'Neil", place, {})
+    monkeypatch.setattr(local_tools, "this_computer", lambda: empty)
+    yield empty
+    shutil.rmtree(place, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

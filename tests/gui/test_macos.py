@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
+
 from cronloupe_gui.dock import DockClick
 
 Role, State = QAction.MenuRole, Qt.ApplicationState

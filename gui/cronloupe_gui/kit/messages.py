@@ -78,6 +78,8 @@ class Placeholder(QFrame):
         self.setObjectName("page")
         self.state: Empty | None = None
         self._content = QWidget()
+        self.below = QWidget(self._content)  # For more under the buttons. It outlasts each state.
+        self.below.setLayout(row())
         self._box = column(self._content)
         self.setLayout(self._box)
 
@@ -103,7 +105,8 @@ class Placeholder(QFrame):
             row(STRETCH, _busy_bar(120) if state.busy else picture, STRETCH),
             title,
             _centred(text),
-            row(STRETCH, *buttons, STRETCH, margins=(0, 6, 0, 40)),
+            row(STRETCH, *buttons, STRETCH, margins=(0, 6, 0, 15)),
+            self.below,
             STRETCH,
             spacing=10,
         )

@@ -11,7 +11,8 @@ def missing_keys(draft: SiteDraft) -> list[str]:
 
 
 def draft_notes(draft: SiteDraft) -> list[Note]:
-    text = " ".join(draft.notes)
+    by_socket = "It connects through a socket, which is under Advanced, and not by host and port."
+    text = " ".join((*draft.notes, by_socket) if draft.profile.socket else draft.notes)
     if draft.missing:
         return [Note(f"Please enter {', '.join(draft.missing)}. {text}".strip(), Tone.WARNING)]
     return [Note(text)] if text else []

@@ -29,6 +29,7 @@ from cronloupe_gui.kit.widgets import (
 from cronloupe_gui.sites.drops import accept_drops
 from cronloupe_gui.sites.fields import FIELDS, Field
 from cronloupe_gui.sites.inputs import Input
+from cronloupe_gui.sites.local_sites import find_local_sites
 from cronloupe_gui.sites.questions import (
     PasswordDialog,
     ask_about_commands,
@@ -91,6 +92,9 @@ class ImportDialog(Dialog):
     def read_paths(self, paths: Sequence[str]) -> None:
         self._start(partial(_read_paths, paths))
 
+    def find_local_sites(self) -> None:
+        self._start(find_local_sites)
+
     def _file_page(self) -> QWidget:
         modes = QFileDialog.FileMode
         pickers = [
@@ -100,6 +104,7 @@ class ImportDialog(Dialog):
                 ("Choose a Folder", modes.Directory),
             )
         ]
+        pickers.append(button("Find on This Computer", self.find_local_sites))
         for picker in pickers:
             picker.setAutoDefault(False)
         about = Label(_FILE_HELP, Tone.MUTED, wrap=True)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QWidget
 
 from cronloupe_core.base.profile import Profile, Tls
 from cronloupe_core.base.text import count
@@ -18,9 +18,10 @@ from cronloupe_core.fleet.importing.saving import Saved, SavedSites
 from cronloupe_core.store.profiles import DamagedProfiles, ProfileStore, export_profiles
 from cronloupe_gui.kit.dialogs import Question, show_error
 from cronloupe_gui.kit.files import choose_file, save_text
+from cronloupe_gui.kit.jobs import JobQueue
 from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import caption, icon_button
+from cronloupe_gui.kit.widgets import caption, discard, icon_button
 from cronloupe_gui.shell.menus import add_item
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
@@ -30,6 +31,7 @@ from cronloupe_gui.sites.drops import accept_drops
 from cronloupe_gui.sites.fields import COLOURS, ENVIRONMENTS
 from cronloupe_gui.sites.import_dialog import ImportDialog
 from cronloupe_gui.sites.import_preview import ImportPreview
+from cronloupe_gui.sites.local_sites import LocalSitesCard, find_local_sites
 from cronloupe_gui.sites.passwords import PasswordNeeded, Passwords
 from cronloupe_gui.sites.profile_dialog import ProfileDialog
 from cronloupe_gui.sites.questions import ask_about_encryption, ask_about_host_key
@@ -43,11 +45,13 @@ class SiteManager(QObject):
         super().__init__(window)
         self._window, self._workspace = window, window.workspace
         self._passwords = Passwords(window, window.workspace)
+        self._card = QWidget(window.welcome.below)
         self._completer = Completer(window.workspace)
         self._workspace.secrets_for = self._passwords.secrets_for
         self._workspace.load_failed.connect(self._show_error)
         self._workspace.selection_changed.connect(self._enable)
         self._workspace.listed.connect(self._enable)
+        self._workspace.listed.connect(self._look_for_local_sites)
         window.context.remedies.append(self._remedies)
         window.first_steps[:0] = [
             Offer("Add a Site…", self.add),
@@ -82,6 +86,22 @@ class SiteManager(QObject):
     def _over_ssh(self) -> None:
         self.import_().show_ssh()
 
+    def _find_local_sites(self) -> None:
+        self.import_().find_local_sites()
+
+    def _look_for_local_sites(self) -> None:
+        if self._workspace.loaded and not self._workspace.sessions:
+            JobQueue().submit(self, find_local_sites, self._offer_local_sites)
+
+    def _offer_local_sites(self, found: Import) -> None:
+        place = self._window.welcome.below
+        discard(self._card)
+        self._card = (
+            LocalSitesCard(place, found, self._find_local_sites) if found.drafts else QWidget()
+        )
+        if layout := place.layout():
+            layout.addWidget(self._card)
+
     def _build_menus(self, file: QMenu, site: QMenu) -> None:
         first = file.actions()[0]
         self._export_item = add_item(file, "Export Sites…", self._export)
@@ -89,6 +109,7 @@ class SiteManager(QObject):
             add_item(file, "Add Site…", self.add, "Ctrl+Shift+N"),
             add_item(file, "Connect over SSH…", self._over_ssh, "Ctrl+Shift+O"),
             add_item(file, "Import Sites…", self.import_, "Ctrl+O"),
+            add_item(file, "Find Sites on This Computer…", self._find_local_sites),
             self._export_item,
             add_item(file, "Go to Site…", self._quick_open, "Ctrl+P"),
             file.addSeparator(),

@@ -4,15 +4,19 @@ import contextlib
 import posixpath
 from dataclasses import replace
 from operator import attrgetter
+from pathlib import Path
 
 from cronloupe_core.access.link import Link
-from cronloupe_core.access.shell import Shell
+from cronloupe_core.access.shell import LocalShell, Shell
 from cronloupe_core.access.site_machine import SiteMachine
 from cronloupe_core.base.errors import AccessDenied, CronloupeError, InvalidInput, NotWordPress
 from cronloupe_core.base.profile import Profile, Secret, Secrets, Ssh
+from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
 from cronloupe_core.fleet.importing import from_config
-from cronloupe_core.fleet.importing.draft import SiteDraft, site_name
+from cronloupe_core.fleet.importing.draft import Import, SiteDraft, site_name
+from cronloupe_core.fleet.importing.local_sites import as_served, served_folders, site_holding
+from cronloupe_core.fleet.importing.local_tools import LocalSite
 from cronloupe_core.php.config import PREFIX, WpConfig, read_config
 from cronloupe_core.store.secrets import SiteSecrets
 from cronloupe_core.store.validation import validated
@@ -53,19 +57,71 @@ def configured_secret(profile: Profile, secret: Secret) -> str | None:
 def draft_from_folder(machine: SiteMachine, path: str, ssh: Ssh | None, upwards: bool) -> SiteDraft:
     start = machine.real_path(path)
     start = posixpath.dirname(start) if start.endswith(f"/{CONFIG}") else start
-    folder = start
-    while not (layout := _layout(machine.shell, folder)):
+    folder, site = start, None if ssh else site_holding(start)
+    while not (layout := _layout(machine.shell, folder) or _served_layout(site, folder)):
         if not upwards or folder.rstrip("/") == posixpath.dirname(folder).rstrip("/"):
             raise NotWordPress(
                 f"There is no {CONFIG} in {printable(start)}. Choose the folder that WordPress is "
                 "installed in."
             )
         folder = posixpath.dirname(folder)
+    if site and Path(layout[1]).is_relative_to(site.root):
+        return _served_draft(site, *layout, machine.php_command)
     draft = draft_from_file(machine, *layout, ssh)
     # A link such as `current` moves with each deployment, so it is kept as it was given.
     if draft.profile.path == start and path.startswith("/") and not path.endswith(CONFIG):
         return replace(draft, profile=replace(draft.profile, path=path.rstrip("/")))
     return draft
+
+
+def find_local_sites(progress: Progress) -> Import:
+    """The WordPress sites of the development tools on this computer."""
+    drafts, problems = {}, []
+    for site in served_folders():
+        progress.check()
+        if layout := _served_layout(site, site.root.as_posix()):
+            try:
+                drafts[layout] = _served_draft(site, *layout)
+            except CronloupeError as error:
+                problems.append(f"{printable(str(site.root))}: {error}")
+    if not drafts and not problems:
+        problems.append(
+            "No WordPress site of Local, DDEV, Herd, MAMP, XAMPP or Studio was found on this "
+            "computer. Give the site's folder instead."
+        )
+    return Import(tuple(drafts.values()), tuple(problems))
+
+
+def _served_layout(site: LocalSite | None, folder: str) -> tuple[str, str] | None:
+    """From a folder between a project's own and the one that is served."""
+    if not site:
+        return None
+    shell = LocalShell()
+    docroot = Path(shell.absolute(str(site.root / site.docroot)))
+    if not (docroot.is_relative_to(folder) and Path(folder).is_relative_to(site.root)):
+        return None
+    # Bedrock serves `web`, and is recognised by the folder above.
+    above = docroot.parent if docroot.name == "web" else site.root
+    return _layout(shell, docroot.as_posix()) or _layout(shell, above.as_posix())
+
+
+def _served_draft(site: LocalSite, file: str, folder: str, php_command: str = "php") -> SiteDraft:
+    """A PHP command that the user gave goes before the tool's."""
+    php_command = (site.php_command or "php") if php_command == "php" else php_command
+    return draft_from_file(_ServedMachine(site, php_command), file, folder, None, site)
+
+
+class _ServedMachine(SiteMachine):
+    def __init__(self, site: LocalSite, php_command: str) -> None:
+        super().__init__(LocalShell(), php_command)
+        self._site = site
+        if site.socket or site.port or site.database_container:
+            self.default_socket = site.socket
+
+    def variable(self, name: str) -> str | None:
+        if self._site.database_container:
+            return self._site.variables.get(name)
+        return super().variable(name)
 
 
 def _layout(shell: Shell, folder: str) -> tuple[str, str] | None:
@@ -88,7 +144,9 @@ def _layout(shell: Shell, folder: str) -> tuple[str, str] | None:
     return None
 
 
-def draft_from_file(machine: SiteMachine, file: str, folder: str, ssh: Ssh | None) -> SiteDraft:
+def draft_from_file(
+    machine: SiteMachine, file: str, folder: str, ssh: Ssh | None, site: LocalSite | None = None
+) -> SiteDraft:
     """`folder` is WordPress's own, or empty for a configuration that was copied out of it."""
     config = read_config(machine.read(file) or b"", machine.real_path(file), machine, folder)
     if not folder:
@@ -103,8 +161,10 @@ def draft_from_file(machine: SiteMachine, file: str, folder: str, ssh: Ssh | Non
         draft = from_config.draft_from_config(config, name, uses_redis)
     # With the folder at hand, the address is read from it whenever it is needed.
     profile = replace(draft.profile, ssh=ssh, path=folder, php_command=machine.php_command, url="")
-    if (config.text("DB_HOST") or "").lower() == "localhost" and not profile.sqlite_file:
+    db_host = (config.text("DB_HOST") or "").lower()
+    if db_host == "localhost" and not profile.sqlite_file:
         profile = replace(profile, socket=machine.default_socket)
+    profile = as_served(profile, site, db_host) if site else profile
     return replace(draft, profile=validated(profile, complete=False))
 
 

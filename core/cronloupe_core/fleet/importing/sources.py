@@ -98,7 +98,8 @@ def _check_size(size: int, limit: int) -> None:
 def _config_file(file: Path) -> SiteDraft:
     if file.name == folder.CONFIG:
         draft = folder.profile_from_folder(str(file.parent))
-        if Path(draft.profile.path, "wp-load.php").is_file():
+        # A tool's site has its group, and may have its path in a container.
+        if draft.profile.group or Path(draft.profile.path, "wp-load.php").is_file():
             return draft
     return folder.draft_from_file(SiteMachine(LocalShell()), file.as_posix(), "", None)
 
