@@ -2,11 +2,11 @@
 
 import sys
 
-from cronloupe_gui.dock import DockClick
 from cronloupe_gui.events.view import EventsView
 from cronloupe_gui.health.tray import Tray
 from cronloupe_gui.health.view import HealthView
 from cronloupe_gui.history.view import HistoryView
+from cronloupe_gui.kit.dock import DockClick
 from cronloupe_gui.locks.view import LocksView
 from cronloupe_gui.overview.view import OverviewView
 from cronloupe_gui.queue.view import QueueView

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
-from cronloupe_gui.dock import DockClick
+from cronloupe_gui.kit.dock import DockClick
 
 Role, State = QAction.MenuRole, Qt.ApplicationState
 
