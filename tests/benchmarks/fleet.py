@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from cronloupe_core.base.text import byte_size, count
-from cronloupe_core.fleet import fleet
+from cronloupe_core.fleet.fleet import Fleet
 from cronloupe_core.fleet.network import Network
 from cronloupe_core.model.summary import summarize
 from cronloupe_core.site import Site
@@ -80,9 +80,10 @@ def _many_sites(lab, servers, size=200):
     with _fleet(lab, size, servers) as (profiles, secrets, _):
 
         def read():
-            with contextlib.ExitStack() as stack:
-                sites = [stack.enter_context(Site(profile, secrets)) for profile in profiles]
-                assert all(summarize(answer.value).events for answer in fleet.read_each(sites))
+            with Fleet() as fleet:
+                sites = [fleet.open(profile, secrets) for profile in profiles]
+                answers = fleet.map(sites, lambda site: site.snapshot(True), repeatable=True)
+                assert all(summarize(answer.value).events for answer in answers)
 
         return Figure(f"Read {size} sites at 50 ms, on {count(servers, 'server')}", median(read))
 

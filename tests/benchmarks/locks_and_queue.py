@@ -6,9 +6,9 @@ from functools import partial
 
 from sqlalchemy import text
 
+from cronloupe_core.access.queue.actions import ActionReader
 from cronloupe_core.base.text import byte_size
 from cronloupe_core.model.queue.action import ActionFilter
-from cronloupe_core.reading.queue.actions import ActionReader
 from cronloupe_core.site import Site
 from tests.benchmarks.command_line import ours
 from tests.benchmarks.measure import Figure, median
@@ -44,7 +44,7 @@ def _locks(wordpress):
     def connect_and_list():
         with Site(wordpress.profile(), wordpress.secrets) as site:
             found = len(site.snapshot().locks)
-            sent = site.database.rows(text("SHOW SESSION STATUS LIKE 'Bytes_sent'"))[0][1]
+            sent = site.access.database.rows(text("SHOW SESSION STATUS LIKE 'Bytes_sent'"))[0][1]
         return f"{found} locks, {byte_size(int(sent))}"
 
     yield Figure("Connect and list locks among 500,000 options", median(connect_and_list))

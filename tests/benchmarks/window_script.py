@@ -12,11 +12,11 @@ from PySide6.QtCore import QEvent, QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QFileDialog, QLineEdit
 
 from cronloupe_core.model.cron.edits import AddEvent
-from cronloupe_core.model.runs import RunState
+from cronloupe_core.model.result import ItemState
 from cronloupe_core.php.values import encode
 from cronloupe_gui import main as app
 from cronloupe_gui.events.form import EventForm
-from cronloupe_gui.events.running import RunResults
+from cronloupe_gui.shell.run_results import RunResults
 
 REPEATS = 5
 WORDS = ("plugin_job_1", "müller", "product 12", "daily", "nothing")
@@ -204,7 +204,7 @@ class Script:
         self.table.grid.selectRow(0)
         seconds = self.timed(lambda: self._trigger("Run Now"), is_done)
         (results,) = self.window.findChildren(RunResults)
-        assert [run.state for _, run in results.rows] == [RunState.RAN], results.rows
+        assert [run.state for _, run in results.rows] == [ItemState.RAN], results.rows
         results.close()
         self.rest()
         return seconds

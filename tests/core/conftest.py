@@ -7,6 +7,7 @@ import pymysql
 import pytest
 
 from cronloupe_core.cli.main import run
+from cronloupe_core.fleet.fleet import Fleet
 from cronloupe_core.site import Site
 
 
@@ -105,3 +106,8 @@ def open_site(closing):
 @pytest.fixture
 def site(open_site, wordpress):
     return open_site(wordpress)
+
+
+@pytest.fixture
+def fleet(closing):
+    return closing(Fleet())

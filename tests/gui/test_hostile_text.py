@@ -18,9 +18,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from cronloupe_gui.events.running import RunResults
 from cronloupe_gui.health.tray import Tray
 from cronloupe_gui.kit.dialogs import Question
+from cronloupe_gui.shell.run_results import RunResults
 from cronloupe_gui.shell.write_form import WriteForm
 from tests.core.operations.queue.tables import Queue
 

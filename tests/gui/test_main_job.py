@@ -5,7 +5,7 @@ import time
 from cronloupe_core.base.profile import Secret
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import load_secret
-from cronloupe_gui.events.running import RunResults
+from cronloupe_gui.shell.run_results import RunResults
 from tests.gui.forms import fill, save
 from tests.gui.site_forms import new_site, opened
 

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from cronloupe_core.store.profiles import ProfileStore
-from cronloupe_gui.events.running import RunResults
+from cronloupe_gui.shell.run_results import RunResults
 from cronloupe_gui.shell.write_form import WriteForm
 from cronloupe_gui.sites.import_dialog import ImportDialog
 from cronloupe_gui.sites.import_preview import ImportPreview

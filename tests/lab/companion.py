@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from cronloupe_core.access.bridge.script import Bridge, BridgeTarget
 from cronloupe_core.access.companion import installer
 from cronloupe_core.access.shell import LocalShell
+from tests.lab.php import literal
 from tests.lab.process import program
 
 
@@ -23,9 +24,12 @@ def install_companion(wordpress):
 def cron_command(wordpress, blog=1, options=()):
     """`php wp-cron.php`, as a crontab has it."""
     path = "/" if blog == 1 else "/two/"
-    request = [f"HTTP_HOST=127.0.0.1:{wordpress.port}", f"REQUEST_URI={path}wp-cron.php"]
-    script = wordpress.path / "wp-cron.php"
-    return ["env", *request, program("php"), *wordpress._php_options, *options, script]
+    code = (
+        f"$_SERVER['HTTP_HOST'] = '127.0.0.1:{wordpress.port}';"
+        f"$_SERVER['REQUEST_URI'] = '{path}wp-cron.php';"
+        f"require {literal(str(wordpress.path / 'wp-cron.php'))};"
+    )
+    return [program("php"), *wordpress._php_options, *options, "-r", code]
 
 
 def run_cron(wordpress, blog=1, options=()):

@@ -30,9 +30,8 @@ from sqlalchemy.exc import DBAPIError
 from cronloupe_core.access.failures import explain
 from cronloupe_core.access.link import Link
 from cronloupe_core.base.debug_log import timed
-from cronloupe_core.base.errors import CronloupeError, NotWordPress, Refused, Unreachable
+from cronloupe_core.base.errors import CronloupeError, NotWordPress, Unreachable
 from cronloupe_core.base.profile import Profile
-from cronloupe_core.base.text import printable
 
 # Each of our connections holds a named lock, so that other copies of the app can tell it from PHP.
 MARK_PREFIX = "cronloupe/"
@@ -116,16 +115,9 @@ class Database:
 
     def change(self, statement: Executable) -> int:
         """Write, and return how many rows changed. Never repeated: it may have gone through."""
-        self.check_writable()
+        self.profile.check_writable()
         with self._turn:
             return self._execute(statement, lambda result: int(result.rowcount))
-
-    def check_writable(self) -> None:
-        if self.profile.read_only:
-            raise Refused(
-                f"{printable(self.profile.name)} is set to read-only, so nothing was changed. "
-                "Turn that off in its profile first."
-            )
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -57,7 +57,7 @@ def _sitemeta(prefix: str, blog_id: int) -> Rows:
     meta = table(
         f"{prefix}sitemeta", *map(column, ("meta_id", "meta_key", "meta_value", "site_id"))
     )
-    blogs = table(f"{prefix}blogs", column("blog_id"), column("site_id"))
+    blogs = table(f"{prefix}blogs", column("blog_id"), column("site_id")).alias("b")
     network = select(blogs.c.site_id).where(blogs.c.blog_id == blog_id).scalar_subquery()
     return Rows(meta, meta.c.meta_id, meta.c.meta_key, meta.c.meta_value, literal("no"), network)
 
@@ -95,6 +95,15 @@ class OptionStore:
             (name, autoload, OptionRow(kind, name, value or b"", autoload))
             for name, value, autoload in found
         )
+
+    def names_containing(self, text: str, most: int) -> list[str]:
+        """In the table that holds site transients."""
+        rows = self.tables.get("sitemeta") or self.tables["options"]
+        query = select(rows.name).where(rows.name.contains(text, autoescape=True), *rows.scope())
+        return [name for (name,) in self.database.rows(query.limit(most))]
+
+    def network_id(self) -> int:
+        return int(self.database.rows(select(self.tables["sitemeta"].network_id))[0][0])
 
     def read_cron(self, known: bytes | None = None) -> bytes | None:
         """The cron row. If it still equals `known`, it is not sent and `known` comes back."""

@@ -89,6 +89,7 @@ class ProcessList:
         self._database = database
         self._notes = notes
         self._own_user_seen: set[int] = set()
+        self._restart = (-math.inf, -math.inf)  # Until when the answer holds, and the answer.
         self._seen_here: set[int] = set()
         self._sees_wordpress = database.profile.is_wordpress_user
         self._blind_spot = ""
@@ -124,14 +125,19 @@ class ProcessList:
 
     def has_restarted_since(self, moment: float) -> bool:
         """A restart closes every connection, and ends no job."""
+        # Remembered for a moment, because each site of a network asks.
+        if time.monotonic() > self._restart[0]:
+            self._restart = (time.monotonic() + 1, self._last_restart())
+        return self._restart[1] > moment
+
+    def _last_restart(self) -> float:
         database = self._database
         if database.is_sqlite or (uptime := self._status("Uptime")) is None:
-            return False
+            return -math.inf
         started = database.now() - uptime
         # Tables that are no older than the server came from a dump: no job was at work on them.
-        return started > moment and any(
-            created and created < started - 2 for (created,) in database.rows(_A_TABLES_CREATION)
-        )
+        creations = (created for (created,) in database.rows(_A_TABLES_CREATION) if created)
+        return started if any(created < started - 2 for created in creations) else -math.inf
 
     def remember_lingering(self, connections: Set[int]) -> None:
         """These outlasted a whole wait, so the next write does not wait for them again."""

@@ -13,10 +13,12 @@ from cronloupe_core.access.option_store import OptionStore
 from cronloupe_core.access.process_list import ProcessList
 from cronloupe_core.base.errors import NotWordPress
 from cronloupe_core.base.profile import Profile, Secrets
-from cronloupe_core.store.notes import SiteNotes, database_location
+from cronloupe_core.store.notes import SiteNotes
+from cronloupe_core.store.site_key import database_location
 
 if TYPE_CHECKING:
     from cronloupe_core.access.bridge.script import Bridge
+    from cronloupe_core.access.queue.actions import ActionReader
 
 T = TypeVar("T")
 
@@ -69,6 +71,11 @@ class SiteAccess:
             profile.path, profile.php_command, "", database, table, self.install.blog_id
         )
         return Bridge(self.link.shell, target, find_url=self.address.for_bridge)
+
+    def queue(self) -> "ActionReader":
+        from cronloupe_core.access.queue.actions import ActionReader
+
+        return ActionReader(self)
 
     def cache(self) -> ObjectCache | None:
         """The site's object cache, where it has one and it can be reached."""

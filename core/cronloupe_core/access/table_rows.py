@@ -1,7 +1,7 @@
 """Reads and conditional writes on plugins' own tables, many rows to a statement."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -44,6 +44,19 @@ def read_cells(
     query = select(*(as_text(column(c)) for c in columns)).select_from(table(name)).where(*where)
     rows = database.rows(query.with_for_update() if lock else query)
     return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def matching_rows(
+    database: Database, table_name: str, columns: Sequence[str], /, **among: Collection[Cell]
+) -> list[dict[str, Cell]]:
+    """Those in which each named column holds one of the given values."""
+    conditions = (
+        or_(*(column(name) == value for value in values))
+        if None in values
+        else column(name).in_(values)
+        for name, values in among.items()
+    )
+    return read_cells(database, table_name, columns, *conditions)
 
 
 def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
 
-from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.errors import InvalidInput, Refused
+from cronloupe_core.base.text import printable
 
 
 class Secret(StrEnum):
@@ -59,6 +60,10 @@ class Scheduler(StrEnum):
     WP_CRON = "wp-cron"
     CAVALCADE = "cavalcade"
     CRON_CONTROL = "cron-control"
+
+    @property
+    def is_supported(self) -> bool:
+        return self is not Scheduler.CRON_CONTROL
 
     @property
     def uses_row(self) -> bool:
@@ -141,6 +146,13 @@ class Profile:
     environment: Environment = Environment.NONE
     read_only: bool = False
     demo: bool = False  # Sample data, with no PHP behind it.
+
+    def check_writable(self) -> None:
+        if self.read_only:
+            raise Refused(
+                f"{printable(self.name)} is set to read-only, so nothing was changed. Turn that "
+                "off in its profile first."
+            )
 
 
 def host_and_port(host: str, port: int | None) -> str:

@@ -3,30 +3,30 @@
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from cronloupe_core.base.errors import Cancelled, CronBusy, CronloupeError, InvalidInput
+from cronloupe_core.base.errors import Cancelled, CronBusy, CronloupeError, InvalidInput, Refused
 from cronloupe_core.base.profile import Environment, Profile, Secrets
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import count
 from cronloupe_core.cli.console import Console
 from cronloupe_core.cli.line import Line
 from cronloupe_core.cli.listing import Fields, Listing
-from cronloupe_core.cli.opening import connect, member_at, secrets_of, trusting_host
+from cronloupe_core.cli.opening import connect, secrets_of, trusting_host
 from cronloupe_core.cli.targets import Target, choose_targets
+from cronloupe_core.fleet.fleet import Fleet
 from cronloupe_core.model.history.journal_entry import EntryState
-from cronloupe_core.model.options import RowChange
-from cronloupe_core.model.result import Outcome, WriteOptions, WriteResult
+from cronloupe_core.model.result import Outcome, Result, WriteOptions
 from cronloupe_core.store.secrets import SiteSecrets
 
 if TYPE_CHECKING:
     from cronloupe_core.model.cron.change import Change
     from cronloupe_core.model.cron.edits import Edit
     from cronloupe_core.model.snapshot import Snapshot
+    from cronloupe_core.operations import Operation
     from cronloupe_core.site import Site
-
 T = TypeVar("T")
 
 _SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
@@ -43,7 +43,7 @@ class Context:
         self.dry_run = line.flag("dry-run")
         console.quiet = line.flag("quiet")
         self._handlers = ExitStack()
-        self._sites = ExitStack()
+        self.fleet = Fleet()
         self._is_writing = False
         self._read_ahead: Snapshot | None = None
 
@@ -55,7 +55,7 @@ class Context:
 
     def __exit__(self, *_: object) -> None:
         with self._handlers:
-            self.close_sites()
+            self.fleet.close()
         self.console.status("")
 
     def _stop(self, *_: object) -> None:
@@ -89,11 +89,22 @@ class Context:
         return self.open(self.targets[0], self.line.value("url"))
 
     def open(self, target: Target, url: str | None = None) -> "Site":
-        site = self._sites.enter_context(connect(target, self.console))
-        return self._sites.enter_context(member_at(site, url))
+        return self.fleet.site_at(connect(self.fleet, target, self.console), url)
 
-    def close_sites(self) -> None:
-        self._sites.close()
+    def watched_sites(self) -> "list[Site]":
+        """For a poll. A single site must answer at first: that is when a mistyped option shows."""
+        if not self.has_many_sites:
+            return [self.site()]
+        if not self.line.flag("all-sites"):
+            site = connect(self.fleet, self.targets[0], self.console)
+            self.fleet.members(site)
+            return [site]
+        sites = [self.fleet.open(target.profile, self.secrets(target)) for target in self.targets]
+        # In turn, where a password may be asked for. One that is down is watched all the same.
+        for site in sites if self.console.can_ask else ():
+            with suppress(CronloupeError):
+                self.fleet.use(site, lambda site: site.connect())
+        return sites
 
     def each_site(self, act: "Callable[[Site], T]", read_ahead: bool = False) -> list[T]:
         """Among many sites, one that fails is reported and the others go on; then this raises."""
@@ -102,7 +113,9 @@ class Context:
         from cronloupe_core.cli.many_sites import visits
 
         results, failures = [], 0
-        with closing(visits(self.targets, self.line, self.console, read_ahead)) as round_of_sites:
+        with closing(
+            visits(self.fleet, self.targets, self.line, self.console, read_ahead)
+        ) as round_of_sites:
             for visit in round_of_sites:
                 self.console.label, self._read_ahead = visit.label, visit.snapshot
                 try:
@@ -130,7 +143,7 @@ class Context:
                 self.console.alert(
                     f"{entry.overwritten_notice} Make it again if you still want it."
                 )
-                site.mark_reported(entry)
+                site.history().mark_reported(entry)
         return snapshot
 
     def confirm(self, question: str) -> None:
@@ -144,38 +157,46 @@ class Context:
         return is_production and self.console.can_ask and not self.line.flag("yes")
 
     @contextmanager
-    def writing(self, site: "Site", summary: str) -> Iterator[None]:
-        """Goes around every change to a site."""
-        if self.must_confirm(site):
-            self.confirm(f"{site.profile.name} is a production site. {summary}?")
-        self._is_writing = True
+    def stopping_safely(self) -> Iterator[None]:
+        """Inside, a signal cancels the work instead of interrupting it."""
+        was_writing, self._is_writing = self._is_writing, True
         try:
             yield
+        finally:
+            self._is_writing = was_writing
+
+    def carry_out(self, site: "Site", operation: "Operation | Edit") -> Result:
+        """Preview it under --dry-run, and otherwise apply it. Prints nothing."""
+        if self.dry_run:
+            return site.preview(operation, self.progress)
+        if self.must_confirm(site):
+            summary = site.preview(operation, self.progress).summary
+            self.confirm(f"{site.profile.name} is a production site. {summary}?")
+        try:
+            with self.stopping_safely():
+                return site.apply(operation, self.write_options, self.progress)
         except CronBusy as error:
             raise CronBusy(f"{error} The options are --wait=SECONDS and --anyway.") from error
-        finally:
-            self._is_writing = False
 
-    def apply(self, site: "Site", edit: "Edit", success: "Callable[[Change], str]") -> None:
-        """Make an edit of the cron row, or show it under --dry-run."""
+    def apply(
+        self,
+        site: "Site",
+        operation: "Operation | Edit",
+        success: "Callable[[Change], str] | None" = None,
+    ) -> Result:
+        """As `carry_out`, and says what came of it."""
+        result = self.carry_out(site, operation)
         if self.dry_run:
-            self.show_change(site.preview(edit))
-            return
-        with self.writing(site, site.preview(edit).summary if self.must_confirm(site) else ""):
-            result = site.apply(edit, self.write_options, self.progress)
-        self.report(result, success(result.change))
+            self.show_preview(result)
+        elif result.errors:
+            raise Refused(result.message)
+        else:
+            self.report(
+                result, success(result.change) if success else result.report or f"{result.summary}."
+            )
+        return result
 
-    def change_rows(
-        self, site: "Site", changes: Sequence[RowChange], summary: str, success: str
-    ) -> None:
-        if self.dry_run:
-            self.show_dry_run(summary)
-            return
-        with self.writing(site, summary):
-            result = site.change_rows(changes, summary)
-        self.report(result, success)
-
-    def report(self, result: WriteResult, success: str) -> None:
+    def report(self, result: Result, success: str) -> None:
         """A change is no success while something was seen that may yet undo it."""
         for note in result.change.notes:
             self.console.warning(note)
@@ -187,10 +208,11 @@ class Context:
         else:
             self.console.success(success)
 
-    def show_change(self, change: "Change") -> None:
-        from cronloupe_core.cli.event_text import step_line
+    def show_preview(self, result: Result) -> None:
+        from cronloupe_core.cli.event_text import item_line, step_line
 
-        self.show_dry_run(change.summary, [*map(step_line, change.steps), *change.notes])
+        lines = [*map(step_line, result.change.steps), *map(item_line, result.items)]
+        self.show_dry_run(result.summary, [*lines, *result.change.notes])
 
     def show_dry_run(self, summary: str, details: Sequence[str] = ()) -> None:
         self.console.log("\n".join([*details, f"Dry run, nothing was changed: {summary}."]))
@@ -208,7 +230,7 @@ class Context:
 
         def add(site: "Site") -> None:
             items, fields = read(site, listing)
-            origin = {"site": lambda _: site.profile.name, "url": lambda _: site.reader.url}
+            origin = {"site": lambda _: site.profile.name, "url": lambda _: site.url}
             listing.add(items, {**origin, **fields})
 
         try:
@@ -228,4 +250,4 @@ class Context:
 
 
 class SitesFailed(CronloupeError):
-    """Each has been reported."""
+    """The failed sites were already printed."""

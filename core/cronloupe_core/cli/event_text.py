@@ -8,6 +8,7 @@ from cronloupe_core.model.cron.arguments import args_summary
 from cronloupe_core.model.cron.change import Step
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.schedules import recurrence
+from cronloupe_core.model.result import ItemResult
 
 _TWO_DIGITS = [f"{number:02}" for number in range(60)]
 
@@ -53,4 +54,12 @@ def event_line(event: Event) -> str:
 def step_line(step: Step) -> str:
     return "\n".join(
         f"{sign} {event_line(event)}" for sign, event in zip("-+", step, strict=True) if event
+    )
+
+
+def item_line(item: ItemResult) -> str:
+    return (
+        event_line(item.event)
+        if item.event
+        else printable(f"{item.name}: {item.detail}".rstrip(": "))
     )

@@ -1,25 +1,23 @@
-"""Runs a lock monitor for each site, side by side, so that a silent site delays no other."""
+"""`lock monitor`: polls its sites, and logs what each round did."""
 
-import time
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, suppress
+import math
+from collections import defaultdict
 from pathlib import Path
 
 from cronloupe_core.base.durations import parse_duration
-from cronloupe_core.base.errors import CronloupeError, StoreFailure
+from cronloupe_core.base.errors import StoreFailure
 from cronloupe_core.base.text import count, duration, printable
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.watching import chosen_interval, log_line
-from cronloupe_core.fleet.network import Network, is_network
+from cronloupe_core.model.result import Result
 from cronloupe_core.operations.locks.monitor import (
     DEFAULT_GRACE,
     DEFAULT_INTERVAL,
-    Monitor,
     MonitorLine,
+    MonitorLog,
+    ReleaseDeadLocks,
 )
 from cronloupe_core.site import Site
-
-_THREADS = 16
 
 
 class _Log:
@@ -49,68 +47,29 @@ class _Log:
 
 def run_monitors(context: Context) -> int:
     line, once = context.line, context.line.flag("once")
-    grace = parse_duration(line.value("grace") or str(DEFAULT_GRACE))
-    interval = chosen_interval(line, DEFAULT_INTERVAL)
-    log = _Log(context)
-    with ExitStack() as stack:
-        sites = _sites(context, stack)
-        monitors = [Monitor(site, grace, context.dry_run) for site in sites]
-        if not once:
-            every = duration(max(interval, 1))
-            context.console.log(f"Checking {count(len(sites), 'site')} every {every}.")
-        pool = ThreadPoolExecutor(_THREADS)
-        stack.callback(pool.shutdown, cancel_futures=True)
-        try:
-            _watch(pool, monitors, None if once else interval, log)
-        except KeyboardInterrupt:
-            if once:
-                raise
-            return 0
-    return int(any(monitor.has_failed for monitor in monitors))
+    release = ReleaseDeadLocks(parse_duration(line.value("grace") or str(DEFAULT_GRACE)))
+    interval, log = chosen_interval(line, DEFAULT_INTERVAL), _Log(context)
+    sites, rounds = context.watched_sites(), defaultdict[str, MonitorLog](MonitorLog)
+    if not (context.has_many_sites or context.dry_run):
+        sites[0].profile.check_writable()
+    if not once:
+        what = (
+            "the network" if len(sites) == 1 and line.flag("network") else count(len(sites), "site")
+        )
+        context.console.log(f"Checking {what} every {duration(max(interval, 1))}.")
 
+    def do_round(site: Site) -> Result:
+        return site.preview(release) if context.dry_run else site.apply(release)
 
-def _sites(context: Context, stack: ExitStack) -> list[Site]:
-    """A single site must answer at first: that is when a mistyped option shows."""
-    if not context.has_many_sites:
-        site = context.site()
-        if not context.dry_run:
-            site.database.check_writable()
-        return [site]
-    if not context.line.flag("all-sites"):
-        return _members(context.open(context.targets[0]))
-    sites = []
-    for target in context.targets:
-        site = stack.enter_context(Site(target.profile, context.secrets(target)))
-        found = [site]
-        # In turn, where a password may be asked for. One that is down is watched all the same.
-        if context.console.can_ask or context.line.flag("network"):
-            with suppress(CronloupeError):
-                if is_network(site) and context.line.flag("network"):
-                    found = _members(site)
-        sites += found
-    return sites
-
-
-def _members(site: Site) -> list[Site]:
-    return [member for member in Network(site).members() if not member.blog.flags]
-
-
-def _watch(
-    pool: ThreadPoolExecutor, monitors: list[Monitor], interval: float | None, log: _Log
-) -> None:
-    due = dict.fromkeys(monitors, 0.0)
-    running: dict[Future[list[MonitorLine]], Monitor] = {}
-    while due or running:
-        for monitor in [monitor for monitor, at in due.items() if at <= time.monotonic()]:
-            del due[monitor]
-            running[pool.submit(monitor.check)] = monitor
-        # Short, because on Windows Ctrl+C does not interrupt a wait.
-        pause = min([1.0, *(max(at - time.monotonic(), 0) for at in due.values())])
-        if not running:
-            time.sleep(pause)
-        for future in wait(running, pause, FIRST_COMPLETED).done:
-            monitor = running.pop(future)
-            for note in future.result():
-                log.add(monitor.site.profile.name, note)
-            if interval is not None:
-                due[monitor] = time.monotonic() + interval
+    try:
+        for answer in context.fleet.poll(
+            sites, do_round, math.inf if once else interval, line.flag("network")
+        ):
+            profile = answer.site.profile
+            for each in rounds[profile.id].lines(answer.value or answer.failure):
+                log.add(profile.name, each)
+    except KeyboardInterrupt:
+        if once:
+            raise
+        return 0
+    return int(any(each.has_failed for each in rounds.values()))

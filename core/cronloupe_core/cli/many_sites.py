@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from cronloupe_core.base.errors import AccessDenied, CronloupeError
 from cronloupe_core.cli.console import Console
 from cronloupe_core.cli.line import Line
-from cronloupe_core.cli.opening import connect, member_at, secrets_of
+from cronloupe_core.cli.opening import connect, secrets_of
 from cronloupe_core.cli.targets import Target
-from cronloupe_core.fleet.fleet import Answer, read_each
-from cronloupe_core.fleet.network import Network, is_network
+from cronloupe_core.fleet.fleet import Answer, Fleet
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.site import Site
 
@@ -25,7 +24,7 @@ class Visit:
 
 
 def visits(
-    targets: Sequence[Target], line: Line, console: Console, read_ahead: bool
+    fleet: Fleet, targets: Sequence[Target], line: Line, console: Console, read_ahead: bool
 ) -> Generator[Visit, None, None]:
     """Only lists read ahead: a write must see the site as it is, with no idle connection beside."""
     for start in range(0, len(targets), _READ_AT_ONCE):
@@ -33,20 +32,29 @@ def visits(
         with ExitStack() as opened:
             answers: dict[str, Answer[Snapshot]] = {}
             if read_ahead and len(targets) > 1:
-                sites = [
-                    opened.enter_context(Site(t.profile, secrets_of(t, console))) for t in batch
-                ]
-                for answer in read_each(sites):
+                sites = [fleet.open(t.profile, secrets_of(t, console)) for t in batch]
+                for site in sites:
+                    opened.callback(fleet.release, site)
+                for answer in fleet.map(sites, _read, repeatable=True):
                     answers[answer.site.profile.id] = answer
                     console.status(f"Read {start + len(answers):,} of {len(targets):,} sites")
             for target in batch:
                 yield from _visits(
-                    target, answers.get(target.profile.id), line, console, read_ahead
+                    fleet, target, answers.get(target.profile.id), line, console, read_ahead
                 )
 
 
+def _read(site: Site) -> Snapshot:
+    return site.snapshot(database_only=True)
+
+
 def _visits(
-    target: Target, early: Answer[Snapshot] | None, line: Line, console: Console, read_ahead: bool
+    fleet: Fleet,
+    target: Target,
+    early: Answer[Snapshot] | None,
+    line: Line,
+    console: Console,
+    read_ahead: bool,
 ) -> Iterator[Visit]:
     name = target.profile.name
     try:
@@ -56,21 +64,24 @@ def _visits(
             and not (console.can_ask and isinstance(early.error, AccessDenied))
         ):
             raise early.error
-        with early.site if early and early.value else connect(target, console) as site:
-            if line.flag("network") and (is_network(site) or not line.flag("all-sites")):
-                yield from _members(Network(site), console, read_ahead)
+        site = early.site if early and early.value else connect(fleet, target, console)
+        try:
+            if line.flag("network") and (site.is_network or not line.flag("all-sites")):
+                yield from _members(fleet, site, console, read_ahead)
             else:
-                member = member_at(site, None)
+                member = fleet.site_at(site)
                 yield Visit(name, member, early.value if early and member is site else None)
+        finally:
+            fleet.release(site)
     except CronloupeError as error:
         if not line.flag("all-sites"):
             raise
         yield Visit(name, error)
 
 
-def _members(network: Network, console: Console, read_ahead: bool) -> Iterator[Visit]:
-    members = network.members()
-    answers = {a.site: a for a in network.snapshots(members)} if read_ahead else {}
+def _members(fleet: Fleet, site: Site, console: Console, read_ahead: bool) -> Iterator[Visit]:
+    members = fleet.members(site)
+    answers = {a.site: a for a in fleet.member_snapshots(site, members)} if read_ahead else {}
     for member in members:
         answer = answers.get(member, Answer(member))
         if member.blog.flags and not read_ahead:

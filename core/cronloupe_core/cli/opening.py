@@ -8,6 +8,7 @@ from cronloupe_core.base.profile import Secret, Secrets
 from cronloupe_core.base.trust import InsecureConnection, UnknownHostKey
 from cronloupe_core.cli.console import Console
 from cronloupe_core.cli.targets import Target
+from cronloupe_core.fleet.fleet import Fleet
 from cronloupe_core.store.secrets import SiteSecrets
 
 if TYPE_CHECKING:
@@ -30,15 +31,13 @@ def secrets_of(target: Target, console: Console) -> Secrets:
     )
 
 
-def connect(target: Target, console: Console) -> "Site":
-    from cronloupe_core.site import Site
-
-    site = Site(target.profile, secrets_of(target, console))
+def connect(fleet: Fleet, target: Target, console: Console) -> "Site":
+    site = fleet.open(target.profile, secrets_of(target, console))
     try:
         console.status("Connecting")
-        trusting_host(console, lambda: site.access.install)
+        trusting_host(console, site.connect)
     except InsecureConnection as error:
-        site.close()
+        fleet.release(site)
         if not (found := error.certificate) or not console.confirm(
             f"{error.problem}\nSubject: {found.subject}\nIssuer: {found.issuer}\n"
             f"SHA-256: {found.fingerprint}\nTrust this certificate?"
@@ -49,9 +48,9 @@ def connect(target: Target, console: Console) -> "Site":
             from cronloupe_core.store.profiles import ProfileStore
 
             ProfileStore().update(profile.id, tls=profile.tls)
-        return connect(replace(target, profile=profile), console)
+        return connect(fleet, replace(target, profile=profile), console)
     except BaseException:
-        site.close()
+        fleet.release(site)
         raise
     return site
 
@@ -68,12 +67,3 @@ def trusting_host(console: Console, act: Callable[[], T]) -> T:
             ):
                 raise
             error.approve()
-
-
-def member_at(site: "Site", url: str | None) -> "Site":
-    """The site of a network that --url names; without it, the main one."""
-    if site.access.install.network_prefix is None:
-        return site
-    from cronloupe_core.fleet.network import site_at
-
-    return site_at(site, url)

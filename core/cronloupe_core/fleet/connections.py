@@ -1,8 +1,4 @@
-"""Keeps many sites from taking all the connections of the database server that they share.
-
-Wrap each job on a site in `turn`. Between jobs, its connection may be closed; it opens again by
-itself.
-"""
+"""Keeps many sites from taking all the connections of the database server that they share."""
 
 import sys
 import threading
@@ -11,12 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import ServerFull
 from cronloupe_core.base.progress import Progress
-from cronloupe_core.store.notes import database_location
+from cronloupe_core.store.site_key import by_host_only, database_location
 
 if TYPE_CHECKING:
     from cronloupe_core.access.database import Database
@@ -93,45 +88,55 @@ class _Server:
         return [each for each in self.connections.values() if not each.jobs and not each.is_closing]
 
 
-_guard = threading.Lock()
-_servers: dict[str, _Server] = defaultdict(_Server)
+class ConnectionBudget:
+    def __init__(self) -> None:
+        self._guard = threading.Lock()
+        self._servers: dict[str, _Server] = defaultdict(_Server)
+        self._closed = threading.Event()
+
+    @contextmanager
+    def slot(self, site: "Site", progress: Progress) -> Iterator[None]:
+        """Waits while the site's server has all the connections that we allow ourselves.
+
+        Afterwards the site's connection may be closed; it opens again by itself.
+        """
+        with self._guard:
+            if not self._servers:
+                _allow_more_files()
+                threading.Thread(
+                    target=self._keep_tidy, name="idle connections", daemon=True
+                ).start()
+            server = self._servers[
+                by_host_only(database_location(replace(site.profile, database="")))
+            ]
+        own, was_refused = server.enter(site.access.database, progress), False
+        try:
+            with site.busy:
+                yield
+        except ServerFull:
+            was_refused = True
+            raise
+        finally:
+            server.leave(own, was_refused)
+
+    def tidy(self) -> None:
+        """Close what has been idle for long, and give a server that was full another chance."""
+        with self._guard:
+            servers = list(self._servers.values())
+        for server in servers:
+            server.trim(IDLE_PER_SERVER)
+            with server.changed:
+                server.limit = min(server.limit * 2, BUSY_PER_SERVER)
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _keep_tidy(self) -> None:
+        while not self._closed.wait(IDLE_SECONDS / 2):
+            self.tidy()
 
 
-@contextmanager
-def turn(site: "Site", progress: Progress | None = None) -> Iterator[None]:
-    """Waits while the site's server has all the connections that we allow ourselves."""
-    with _guard:
-        _start_housekeeping()
-        server = _servers[database_location(replace(site.profile, database=""))]
-    own, was_refused = server.enter(site.database, progress or Progress()), False
-    try:
-        with site.busy:
-            yield
-    except ServerFull:
-        was_refused = True
-        raise
-    finally:
-        server.leave(own, was_refused)
-
-
-def tidy() -> None:
-    """Close what has been idle for long, and give a server that was full another chance."""
-    with _guard:
-        servers = list(_servers.values())
-    for server in servers:
-        server.trim(IDLE_PER_SERVER)
-        with server.changed:
-            server.limit = min(server.limit * 2, BUSY_PER_SERVER)
-
-
-@cache
-def _start_housekeeping() -> None:
-    def keep_tidy() -> None:
-        while True:
-            time.sleep(IDLE_SECONDS / 2)
-            tidy()
-
-    threading.Thread(target=keep_tidy, name="idle connections", daemon=True).start()
+def _allow_more_files() -> None:
     if sys.platform != "win32":
         import resource
 

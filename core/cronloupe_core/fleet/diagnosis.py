@@ -34,7 +34,7 @@ def test_connection(profile: Profile, secrets: Secrets) -> Iterator[Step]:
 
 
 def _database(site: Site) -> str:
-    tables = count(len(site.database.tables), "table")
+    tables = count(len(site.access.database.tables), "table")
     return f"Opened {printable(address(site.profile))}, with {tables}."
 
 
@@ -46,7 +46,7 @@ def _wordpress(site: Site) -> str:
 
 
 def _events(site: Site) -> str:
-    row = site.reader.row()
+    row = site.reader.row.parsed()
     return f"Read {count(len(row.events), 'event')} ({byte_size(len(row.data))})."
 
 
@@ -70,7 +70,7 @@ def _cache(site: Site) -> str:
     if site.profile.read_only:
         return ""
     pass_cache_gate(site.reader, only_look=True)
-    return site.reader.cache_evidence().reason
+    return site.reader.options.cache_evidence().reason
 
 
 # A check that returns no text does not apply to this profile.

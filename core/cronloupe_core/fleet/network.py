@@ -7,20 +7,21 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from cronloupe_core.access.install import Install, list_blogs
+from cronloupe_core.access.network_query import SITES_PER_STATEMENT, NetworkQuery
 from cronloupe_core.access.option_store import OptionStore
 from cronloupe_core.access.process_list import Connections, ProcessList
 from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.access.snapshot_query import Fetched
 from cronloupe_core.base.errors import CronloupeError, InvalidInput, NotWordPress, Unreachable
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.fleet.fleet import Answer
 from cronloupe_core.model.blogs import Blog, blog_at, main_blog
 from cronloupe_core.model.snapshot import Snapshot
-from cronloupe_core.reading.network_query import SITES_PER_STATEMENT, NetworkQuery
-from cronloupe_core.reading.query import Fetched
 from cronloupe_core.site import Site
 from cronloupe_core.store.history_file import keeping_open
 from cronloupe_core.store.lock_patterns import load_catalogue
-from cronloupe_core.store.notes import SiteNotes, database_location
+from cronloupe_core.store.notes import SiteNotes
+from cronloupe_core.store.site_key import database_location
 
 _CHARSET_TRIES = 3
 
@@ -31,7 +32,7 @@ class _SharedProcessList(ProcessList):
     _batch = threading.local()
 
     @contextmanager
-    def looking_once(self) -> Iterator[None]:
+    def reading_once(self) -> Iterator[None]:
         self._batch.readings = []
         try:
             yield
@@ -83,28 +84,15 @@ class Member(Site):
         super().__init__(profile, network.access.secrets, access)
 
 
-def is_network(site: Site) -> bool:
-    return site.access.install.network_prefix is not None
-
-
-def site_at(site: Site, url: str | None = None) -> Site:
-    """As WP-CLI's --url: without one, a network means its main site. A single site is itself."""
-    install = site.access.install
-    if not is_network(site) or (not url and install.prefix != install.base_prefix):
-        return site
-    member = Network(site).member_at(url)
-    return site if member.blog.id == install.blog_id else member
-
-
 class Network:
     """Its members use the connection of `site`, which the caller closes."""
 
     def __init__(self, site: Site) -> None:
-        if not is_network(site):
+        if not site.is_network:
             raise InvalidInput("This is not a multisite installation.")
         self._site = site
         self._process_list = _SharedProcessList(
-            site.database, SiteNotes(database_location(site.profile))
+            site.access.database, SiteNotes(database_location(site.profile))
         )
         self._members: dict[int, Member] = {}
         self._charset: str | None = None
@@ -114,7 +102,7 @@ class Network:
         known = set(self._members)
         members = {blog.id: self.member(blog) for blog in self._blogs()}
         if known and members.keys() - known:
-            self._site.database.forget_tables()
+            self._site.access.database.forget_tables()
         self._members = members
         return list(members.values())
 
@@ -150,7 +138,7 @@ class Network:
                 yield from answers
 
     def _blogs(self) -> list[Blog]:
-        blogs = list_blogs(self._site.database, self._site.access.install.base_prefix)
+        blogs = list_blogs(self._site.access.database, self._site.access.install.base_prefix)
         if not blogs:
             raise NotWordPress("No sites found in the network. Check the table prefix.")
         return blogs
@@ -166,7 +154,7 @@ class Network:
                 return [Answer(members[0], error=error)]
             half = len(members) // 2
             return self._answers(members[:half]) + self._answers(members[half:])
-        with self._process_list.looking_once(), keeping_open():
+        with self._process_list.reading_once(), keeping_open():
             return [_answer(member, fetched[member.profile.prefix]) for member in members]
 
     def _fetch(self, members: list[Member]) -> dict[str, Fetched]:
@@ -174,10 +162,14 @@ class Network:
         self._share_charset(members[:1])
         batch = NetworkQuery(members[0].access.options, load_catalogue().name_patterns)
         by_prefix = {member.profile.prefix: member for member in members}
-        last = {p: seen for p, member in by_prefix.items() if (seen := member.reader.last_fetched)}
+        last = {
+            p: seen
+            for p, member in by_prefix.items()
+            if (seen := member.reader.options.last_fetched)
+        }
         checksums = batch.checksums(list(last))
         same = {prefix: seen for prefix, seen in last.items() if seen.checksum == checksums[prefix]}
-        known = {prefix: member.reader.cron for prefix, member in by_prefix.items()}
+        known = {prefix: member.reader.row.data for prefix, member in by_prefix.items()}
         fresh = batch.fetch([prefix for prefix in by_prefix if prefix not in same], known)
         telling = [by_prefix[prefix] for prefix, found in fresh.items() if not found.is_ascii]
         telling.sort(key=lambda member: (fresh[member.profile.prefix].cron or b"").isascii())

@@ -52,7 +52,7 @@ class Snapshot:
 
     @property
     def knows_events(self) -> bool:
-        return not self.row_error and self.scheduler is not Scheduler.CRON_CONTROL
+        return not self.row_error and self.scheduler.is_supported
 
     def now(self) -> float:
         return time.time() + self.clock_offset
@@ -61,6 +61,6 @@ class Snapshot:
         """For callers to whom an unreadable row must not look like an empty one."""
         if self.row_error:
             raise UnreadableData(self.row_error)
-        if self.scheduler is Scheduler.CRON_CONTROL:
+        if not self.scheduler.is_supported:
             raise Refused(self.scheduler_note)
         return self.events

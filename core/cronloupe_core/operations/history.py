@@ -1,104 +1,52 @@
-"""Turns one snapshot after another into history."""
+"""One site's history on this computer. Once `Site.history` has named it, it needs no connection."""
 
-from collections import Counter
-from collections.abc import Sequence
-
-from cronloupe_core.model.cron.change import Change
-from cronloupe_core.model.cron.event import Event, Family
-from cronloupe_core.model.history.compare import compare, departed
-from cronloupe_core.model.history.journal_entry import EntryState
-from cronloupe_core.model.history.observation import Observation
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.history.details import Steps, TimeText, content_steps, event_text
+from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry
+from cronloupe_core.model.history.observation import Vanished
 from cronloupe_core.model.history.records import Record, as_records
-from cronloupe_core.model.snapshot import Snapshot
-from cronloupe_core.reading.reader import SiteReader
-from cronloupe_core.schedulers.cavalcade.logs import logged_runs
 from cronloupe_core.store.journal import Journal
 from cronloupe_core.store.notes import SiteNotes
 from cronloupe_core.store.observations import ObservationLog
-from cronloupe_core.store.retention import prune_if_due
 from cronloupe_core.store.runs import RunLog
 from cronloupe_core.store.site_key import by_host_only
 
-# What is stored of a row, for the next start. While the program runs, it compares whole rows.
-MOST_OF_A_HOOK = 200
-MOST_EVENTS = 5_000
-_NOTE_SECONDS = 30
-_RECENT_ENTRIES = 200
 
+class History:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
 
-class Observer:
-    def __init__(self, reader: SiteReader) -> None:
-        self._reader = reader
-        self._key = ""
-        self._last: Observation | None = None
-        self._stored: Observation | None = None
+    def records(self, most_runs: int = -1) -> list[Record]:
+        """Newest first."""
+        keys = dict.fromkeys((self._journal.site, by_host_only(self._journal.site)))
+        runs = [run for key in keys for run in RunLog(key).runs(most_runs)]
+        vanished = [each for key in keys for each in ObservationLog(key).vanished()]
+        gaps = [gap for key in keys for gap in ObservationLog(key).gaps()]
+        return as_records(self._journal.entries(), runs, vanished, gaps)
 
-    def observe(self, snapshot: Snapshot) -> None:
-        """An unreadable row is not a look: the last readable one is what a restore will need."""
-        if not snapshot.knows_events:
-            return
-        journal = self._reader.journal
-        self._copy_cavalcade_log(journal.site)
-        sightings = ObservationLog(journal.site)
-        if journal.site != self._key:
-            self._last = self._stored = sightings.last()
-            self._key = journal.site
-        before, after = self._last, Observation(snapshot.taken, snapshot.events)
-        has_changed = before is None or before.events is not after.events
-        if before and has_changed and (gone := departed(before, after)):
-            found = compare(before, after, gone, _changed_from_here(journal, before, gone))
-            RunLog(journal.site).add(found.runs)
-            if found.vanished:
-                sightings.add_vanished(before.time, after.time, found.vanished)
-        stored = self._stored
-        if has_changed or not stored or after.time - stored.time > _NOTE_SECONDS:
-            kept = stored.events if stored and not has_changed else _worth_keeping(after.events)
-            sightings.note_look(after.time, None if stored and kept == stored.events else kept)
-            self._stored = Observation(after.time, kept)
-            prune_if_due(journal.site)
-        self._last = after
+    def steps(self, record: Record, time_text: TimeText) -> Steps:
+        if isinstance(record.source, JournalEntry):
+            yield from content_steps(self._journal.content(record.source), time_text)
+        yield from ((event_text(event, time_text), "") for event in self.vanished_events(record))
 
-    def _copy_cavalcade_log(self, key: str) -> None:
-        if jobs := self._reader.source().live_jobs:
-            notes = SiteNotes(key)
-            runs, last = logged_runs(
-                self._reader.access.options, jobs, notes.get("cavalcade log", 0)
-            )
-            if runs:
-                RunLog(key).add(runs)
-                notes.set("cavalcade log", last)
+    def vanished_events(self, record: Record) -> list[Event]:
+        source = record.source
+        return (
+            ObservationLog(self._journal.site).events_of(source)
+            if isinstance(source, Vanished)
+            else []
+        )
 
+    def mark_reported(self, entry: JournalEntry) -> None:
+        """An overwritten change is announced once, and is a finding from then on."""
+        self._journal.settle(entry, EntryState.REPORTED)
 
-def _changed_from_here(journal: Journal, before: Observation, gone: Sequence[Event]) -> set[Family]:
-    """An entry is written before its change, so one from just before the last look may count."""
-    families = {run[:2] for run in RunLog(journal.site).exact(before.time) if run.due is None}
-    places = {event.place for event in gone}
-    for entry in journal.entries(_RECENT_ENTRIES):
-        if entry.time < before.time - _NOTE_SECONDS:
-            break
-        content = None if entry.state is EntryState.NOT_APPLIED else journal.content(entry)
-        if isinstance(content, Change):
-            is_since = entry.time >= before.time
-            families.update(e.family for e in content.removed if is_since or e.place in places)
-    return families
+    def ignored_findings(self) -> set[str]:
+        """An ignored kind of finding is still listed, but no longer makes the site unhealthy."""
+        return set(SiteNotes(self._journal.site).get("ignored", []))
 
-
-def _worth_keeping(events: Sequence[Event]) -> list[Event]:
-    kept = []
-    seen: dict[str, int] = Counter()
-    for event in events:
-        if seen[event.hook] < MOST_OF_A_HOOK:
-            seen[event.hook] += 1
-            kept.append(event)
-            if len(kept) == MOST_EVENTS:
-                break
-    return kept
-
-
-def read_records(journal: Journal, most_runs: int = -1) -> list[Record]:
-    """Newest first."""
-    keys = dict.fromkeys((journal.site, by_host_only(journal.site)))
-    runs = [run for key in keys for run in RunLog(key).runs(most_runs)]
-    vanished = [each for key in keys for each in ObservationLog(key).vanished()]
-    gaps = [gap for key in keys for gap in ObservationLog(key).gaps()]
-    return as_records(journal.entries(), runs, vanished, gaps)
+    def ignore_finding(self, finding_id: str, ignored: bool) -> None:
+        others = self.ignored_findings() - {finding_id}
+        SiteNotes(self._journal.site).set(
+            "ignored", sorted(others | {finding_id} if ignored else others)
+        )

@@ -5,8 +5,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sqlalchemy import select
-
 from cronloupe_core.access.caches.cache import (
     CRON_LOCK_ITEM,
     SITE_TRANSIENT,
@@ -112,10 +110,8 @@ class CachedLocks:
 
 def _background_process_locks(store: OptionStore) -> set[Item]:
     """WP_Background_Process keeps its work in rows that are named like its lock."""
-    rows = store.tables.get("sitemeta") or store.tables["options"]
-    query = select(rows.name).where(rows.name.contains("_batch_", autoescape=True), *rows.scope())
     return {
         (group, name.rpartition("_batch_")[0] + "_process_lock")
-        for (name,) in store.database.rows(query.limit(_MAX_ITEMS))
+        for name in store.names_containing("_batch_", _MAX_ITEMS)
         for group in (TRANSIENT, SITE_TRANSIENT)
     }

@@ -3,24 +3,23 @@
 import getpass
 import json
 import socket
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from cronloupe_core.base.errors import CronloupeError, StoreFailure, Unreachable
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.event import Event, Family
 from cronloupe_core.model.history.journal_entry import (
     APPLIED_STATES,
     OPEN_STATES,
+    Content,
     EntryState,
     JournalEntry,
     Watch,
 )
 from cronloupe_core.store.history_file import history_file
-from cronloupe_core.store.journal_content import Content, pack, unpack
+from cronloupe_core.store.journal_content import pack, unpack
 from cronloupe_core.store.retention import prune_if_due
 from cronloupe_core.store.site_key import by_host_only
 
@@ -79,22 +78,6 @@ class Journal:
             )
         return replace(entry, id=cursor.lastrowid or 0)
 
-    @contextmanager
-    def recording(
-        self, summary: str, content: Content, watch: Watch, origin: Origin
-    ) -> Iterator[JournalEntry]:
-        """Around a write that is all or nothing, and needs no confirming afterwards."""
-        entry = self.begin(summary, content, watch, origin)
-        try:
-            yield entry
-        except Unreachable:
-            raise  # It may have gone through. The next snapshot settles the entry.
-        except CronloupeError:
-            self.discard(entry)
-            raise
-        with suppress(StoreFailure):  # The site has changed; a snapshot settles that too.
-            self.settle(entry, EntryState.CONFIRMED)
-
     def settle(
         self, entry: JournalEntry, state: EntryState, watch: Watch | None = None
     ) -> JournalEntry:
@@ -115,9 +98,6 @@ class Journal:
         """For an attempt that is known to have changed nothing."""
         with history_file() as file:
             file.execute("DELETE FROM changes WHERE id = ?", (entry.id,))
-
-    def give_up_undo(self, entry: JournalEntry) -> None:
-        self.discard(entry)
 
     def fold(self, later_id: int, into_id: int, content: Content) -> None:
         """Keep two entries as one, whose `content` leads from before both to after both."""

@@ -7,10 +7,9 @@ from typing import Any
 from cronloupe_core.base.text import to_bytes, to_text
 from cronloupe_core.model.cron.change import Change, Rewrite
 from cronloupe_core.model.cron.event import Event, Problem, Stored
+from cronloupe_core.model.history.journal_entry import Content
 from cronloupe_core.model.options import OptionRow, RowChange, RowChanges
 from cronloupe_core.model.tables import TableChange, TableChanges
-
-Content = Change | RowChanges | TableChanges
 
 
 def pack(content: Content) -> bytes:

@@ -6,7 +6,6 @@ from typing import Any
 
 from cronloupe_core.base.errors import StoreFailure
 from cronloupe_core.store.history_file import history_file
-from cronloupe_core.store.site_key import database_location as database_location
 
 
 class SiteNotes:

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from cronloupe_core.base.profile import Profile
 
@@ -18,6 +18,15 @@ def database_location(profile: Profile) -> str:
     if ssh := profile.ssh:
         via = f"ssh://{quote(ssh.user)}@{ssh.host}:{ssh.port or 22}/{quote(ssh.jump, safe='')}>"
     return f"{via}{profile.socket or f'{host}:{profile.port}'}/{profile.database}"
+
+
+def site_key(profile: Profile, prefix: str, site_url: str) -> str:
+    """With the site's host name, because one forwarded port can lead to many sites in turn."""
+    try:
+        host = urlsplit(site_url).hostname or ""
+    except ValueError:
+        host = ""
+    return f"{database_location(profile)}/{prefix} {host!a}"
 
 
 def by_host_only(key: str) -> str:

@@ -22,7 +22,7 @@ def check_arguments(reader: SiteReader, change: Change) -> None:
     if needs_charset:
         charset.work_out()
     if floats or (needs_charset and not charset.is_certain):
-        reader.php.refresh(reader.events(), reader.settings)
+        reader.php.refresh(reader.store.editable(), reader.settings)
     if not (code := reader.php.code):
         return
     charset.learn(code.charset)

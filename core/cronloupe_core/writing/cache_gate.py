@@ -8,7 +8,7 @@ _DANGER = "Behind an object cache, WordPress would not see this change and would
 
 
 def pass_cache_gate(reader: SiteReader, *, only_look: bool = False) -> ObjectCache | None:
-    """The cache to keep in step, or None where there is none. Call after a refresh."""
+    """The cache to keep in step, or None where there is none."""
     caches = reader.access.caches
     finding = caches.find(retry=True)
     if finding.exists and not only_look and _survives_a_request(reader):
@@ -17,7 +17,7 @@ def pass_cache_gate(reader: SiteReader, *, only_look: bool = False) -> ObjectCac
         return finding.cache
     if finding.exists:
         raise CacheOutOfReach(f"{finding.reason} Nothing was changed. {_DANGER}")
-    evidence = reader.cache_evidence()
+    evidence = reader.options.cache_evidence()
     if evidence.hides_data:
         raise CacheInTheWay(f"{evidence.reason} {_DANGER} {REACH_THE_CACHE}")
     return None
@@ -26,7 +26,7 @@ def pass_cache_gate(reader: SiteReader, *, only_look: bool = False) -> ObjectCac
 def _survives_a_request(reader: SiteReader) -> bool:
     """WordPress erases a cron row that it cannot read, and scrambles one without a version."""
     try:
-        row = reader.row()
+        row = reader.row.parsed()
     except UnreadableData:
         return False
     return row.has_version or not row.events

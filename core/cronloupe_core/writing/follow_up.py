@@ -4,8 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from cronloupe_core.access.process_list import Connections
+from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.access.table_rows import tables_hold
 from cronloupe_core.base.errors import Overwritten, Refused, StoreFailure, UnreadableData
-from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.cron.change import Change, Fate, Lookup, fates
 from cronloupe_core.model.cron.event import Family
 from cronloupe_core.model.history.journal_entry import (
@@ -14,11 +15,13 @@ from cronloupe_core.model.history.journal_entry import (
     JournalEntry,
     Watch,
 )
-from cronloupe_core.model.result import WriteOptions, WriteResult
+from cronloupe_core.model.options import RowChanges
+from cronloupe_core.model.result import Result
+from cronloupe_core.model.tables import TableChanges
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.store.journal import Journal
-from cronloupe_core.writing.cron_write import CronWriter
-from cronloupe_core.writing.row_write import rows_hold
+from cronloupe_core.writing.row_store import RowStore
+from cronloupe_core.writing.writer import Writer
 
 # After this long, a difference is as likely someone's deliberate change as an overwrite.
 WATCH_SECONDS = 15 * 60
@@ -35,7 +38,7 @@ def settle_open_entries(reader: SiteReader) -> list[JournalEntry]:
         if any(entry.state not in OVERWRITTEN_STATES for entry in entries):
             # In this order: whoever is gone now cannot write after the row has been read.
             connections = reader.access.process_list.read()
-            reader.read_cron()
+            reader.row.reload()
             entries = [_settled(reader, entry, connections) for entry in entries]
     return entries[::-1]
 
@@ -49,10 +52,10 @@ def _settled(reader: SiteReader, entry: JournalEntry, connections: Connections) 
         return entry
     content = journal.content(entry)
     if not isinstance(content, Change):
-        holds = rows_hold(reader.access.options, content, reader.access.cache())
+        holds = _rows_hold(reader.access, content)
         return journal.settle(entry, EntryState.KEPT if holds else EntryState.NOT_APPLIED)
 
-    found = fates(_still_wanted(journal, entry, content), Lookup(reader.events()), now)
+    found = fates(_still_wanted(journal, entry, content), Lookup(reader.store.editable()), now)
     if Fate.OVERWRITTEN in found:
         return journal.settle(
             entry, EntryState.NOT_APPLIED if interrupted else EntryState.OVERWRITTEN
@@ -75,6 +78,12 @@ def _are_gone(reader: SiteReader, watch: Watch, connections: Connections) -> boo
     if watch.peers is None or not connections.have_ended(watch.peers):
         return False
     return not (watch.peers and reader.access.process_list.has_restarted_since(watch.since))
+
+
+def _rows_hold(access: SiteAccess, content: RowChanges | TableChanges) -> bool:
+    if isinstance(content, TableChanges):
+        return tables_hold(access.database, content.changes)
+    return RowStore(access.options, access.cache(), content).went_through()
 
 
 def _is_superseded(journal: Journal, entry: JournalEntry) -> bool:
@@ -119,11 +128,8 @@ def _still_wanted(journal: Journal, entry: JournalEntry, change: Change) -> Chan
     return replace(change, steps=steps)
 
 
-def reapply(
-    reader: SiteReader, entry: JournalEntry, options: WriteOptions, progress: Progress
-) -> WriteResult:
-    reader.refresh()
-    journal = reader.journal
+def reapply(writer: Writer, entry: JournalEntry) -> Result:
+    reader, journal = writer.reader, writer.reader.journal
     change = journal.content(entry)
     is_old = reader.access.database.now() - entry.watch.since > WATCH_SECONDS
     if is_old or entry.watch.rounds >= _MAX_ROUNDS or not isinstance(change, Change):
@@ -133,6 +139,5 @@ def reapply(
             "it on purpose. It was not applied again. Repeat the edit if you still want it."
         )
     entry = replace(entry, watch=replace(entry.watch, rounds=entry.watch.rounds + 1))
-    return CronWriter(reader, options, progress).reapply(
-        entry, _still_wanted(journal, entry, change)
-    )
+    with writer.cron_lock() as locked:
+        return locked.reapply(entry, _still_wanted(journal, entry, change))

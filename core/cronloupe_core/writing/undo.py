@@ -3,36 +3,28 @@
 from dataclasses import replace
 
 from cronloupe_core.base.errors import ChangedSince, Refused
-from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import some
 from cronloupe_core.model.cron.change import Change, Rewrite
 from cronloupe_core.model.cron.replay import Undo
-from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry, Watch
+from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry
 from cronloupe_core.model.history.last_change import operators_changes
-from cronloupe_core.model.result import Outcome, WriteOptions, WriteResult
+from cronloupe_core.model.result import Outcome, Result
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.store.journal import Origin
-from cronloupe_core.writing.cron_write import preview
-from cronloupe_core.writing.event_write import write_events
 from cronloupe_core.writing.follow_up import settle_open_entries
-from cronloupe_core.writing.row_write import write_rows
+from cronloupe_core.writing.recording import recorded
 from cronloupe_core.writing.undo_rows import plan_rows_undo
+from cronloupe_core.writing.writer import Writer
 
 
-def undo(
-    reader: SiteReader,
-    entry_id: int | None,
-    options: WriteOptions,
-    progress: Progress,
-    dry_run: bool,
-) -> WriteResult:
+def undo(writer: Writer, entry_id: int | None) -> Result:
     """Without an id, the operator's last change that has not been taken back."""
-    reader.refresh()
+    reader = writer.reader
     settle_open_entries(reader)
     if entry_id is not None:
         if not (entry := reader.journal.entry(entry_id)):
             raise Refused(f"This site has no change {entry_id} on record. History lists them.")
-        return _take_back(reader, entry, options, progress, dry_run)
+        return _take_back(writer, entry)
     entries = reader.journal.entries()
     if not (changes := operators_changes(entries)):
         raise Refused("There is nothing to undo: no change of yours to this site is on record.")
@@ -43,7 +35,7 @@ def undo(
             f"it may be another site's. If it is this one's, undo it by its number, {last.id}."
         )
     try:
-        result = _take_back(reader, last, options, progress, dry_run)
+        result = _take_back(writer, last)
     except ChangedSince as error:
         way_on = "".join(
             f" The change before it, “{earlier.summary}”, is undone by its number, {earlier.id}."
@@ -56,45 +48,33 @@ def undo(
     return result
 
 
-def _take_back(
-    reader: SiteReader,
-    entry: JournalEntry,
-    options: WriteOptions,
-    progress: Progress,
-    dry_run: bool,
-) -> WriteResult:
+def _take_back(writer: Writer, entry: JournalEntry) -> Result:
     if not entry.can_undo:
         why = "was undone already" if entry.undone_by else "cannot be undone"
         raise ChangedSince(f"“{entry.summary}” {why}.")
-    journal, summary = reader.journal, f"Undo: {entry.summary}"
-    content, origin = journal.left_to_undo(entry), Origin(undoes=entry.id)
+    reader, summary = writer.reader, f"Undo: {entry.summary}"
+    content, origin = reader.journal.left_to_undo(entry), Origin(undoes=entry.id)
     if isinstance(content, Change):
-        if dry_run:
-            return WriteResult(_inverse(reader, content), Outcome.UNCHANGED)
-        result = write_events(reader, lambda: _inverse(reader, content), options, progress, origin)
+        result = writer.change_events(lambda: _inverse(reader, content), origin)
         if result.outcome is Outcome.UNCHANGED:
             # On record, so that the next undo goes further back. By its number it is still offered.
-            watch = Watch(since=reader.access.database.now())
             origin = Origin(undoable=False, undoes=entry.id, rest=content)
-            journal.settle(
-                journal.begin(summary, result.change, watch, origin), EntryState.NOTHING_TO_DO
-            )
+            with recorded(reader, summary, result.change, origin) as noted:
+                reader.journal.settle(noted, EntryState.NOTHING_TO_DO)
         return result
     plan = plan_rows_undo(reader, content)
     if not plan.inverse.changes:
         raise ChangedSince(f"“{entry.summary}” cannot be undone now. {' '.join(plan.notes)}")
-    change = Change((), summary, plan.notes)
-    if dry_run:
-        return WriteResult(change, Outcome.UNCHANGED)
     origin = replace(origin, rest=plan.rest if plan.rest.changes else None)
-    return replace(write_rows(reader, plan.inverse, summary, origin), change=change)
+    result = writer.change_rows(plan.inverse, summary, origin)
+    return replace(result, change=replace(result.change, notes=plan.notes))
 
 
 def _inverse(reader: SiteReader, change: Change) -> Change:
     """Old bytes come back only after a repair, and only while nothing has been written since."""
-    if change.rewrite and change.rewrite.after == reader.cron:
+    if change.rewrite and change.rewrite.after == reader.row.data:
         rewrite = Rewrite(change.rewrite.after, change.rewrite.before)
         return Change((), f"Undo: {change.summary}", rewrite=rewrite)
     if change.rewrite and not (change.rewrite.was_readable and change.steps):
         raise ChangedSince(f"“{change.summary}” cannot be undone: the row has changed since.")
-    return preview(reader, Undo(change))
+    return reader.resolve(Undo(change))

@@ -21,11 +21,11 @@ class RowsUndo:
 def plan_rows_undo(reader: SiteReader, content: RowChanges | TableChanges) -> RowsUndo:
     if isinstance(content, TableChanges):
         return _of_tables(reader, content.changes)
-    store = RowStore(reader.access.options, reader.access.cache(), content.changes, content.raw_sql)
+    store = RowStore(reader.access.options, reader.access.cache(), content)
     blocked = {
         change.subject: change.subject or change.row.name
         for change in content.changes
-        if not (store.holds(change.after) if change.after else store.lacks(change.row))
+        if not store.shows(change)
     }
     return RowsUndo(
         replace(

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QWidget
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.text import printable, relative
 from cronloupe_core.model.cron.edits import ONE_OFF
-from cronloupe_core.model.result import WriteResult
+from cronloupe_core.model.result import Result
 from cronloupe_gui.events.date_picker import DatePicker
 from cronloupe_gui.events.form_values import Fields, FormReading, FormStart, Purpose, read_form
 from cronloupe_gui.kit.clock import calm, format_time, how_often
@@ -28,11 +28,11 @@ from cronloupe_gui.kit.widgets import (
 )
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
-from cronloupe_gui.shell.write import Write, edit_write
+from cronloupe_gui.shell.write import Write
 from cronloupe_gui.shell.write_form import WriteForm
 from cronloupe_gui.shell.writes import Writes
 
-Saved = list[tuple[Session, WriteResult]]
+Saved = list[tuple[Session, Result]]
 _ARGS_HINT = 'A JSON list, such as [42, "text"]. The number 42 and the text "42" differ.'
 MASKED_HINT = "A secret is masked. Saving keeps it exactly as it is."
 _KEPT_HINT = "These cannot be edited here as JSON, so they are kept exactly as they are."
@@ -84,7 +84,7 @@ class TimedForm(WriteForm):
     def hook_and_args(self) -> tuple[str, str | None]:
         raise NotImplementedError
 
-    def write_for(self, reading: FormReading) -> Write[WriteResult]:
+    def write_for(self, reading: FormReading) -> Write:
         raise NotImplementedError
 
     @property
@@ -201,9 +201,9 @@ class EventForm(TimedForm):
         is_untouched = self._args_kept or self._is_masked
         return self.hook.text(), self.begun.fields.args if is_untouched else typed_text(self.args)
 
-    def write_for(self, reading: FormReading) -> Write[WriteResult]:
+    def write_for(self, reading: FormReading) -> Write:
         what = printable(self.hook.text().strip()[:80])
-        return edit_write(self.verb, what, reading.edits, done=self.saved)
+        return Write(self.verb, what, reading.edits, done=self.saved)
 
     def _reveal_args(self) -> None:
         self._is_masked = False

@@ -132,8 +132,6 @@ def read_form(start: FormStart, fields: Fields) -> FormReading:
         base = event or Event(0, "", "", None, None, NO_ARGS)
         when = own_time(base) if time is None else time
         if event and start.purpose is Purpose.EDIT:
-            # Editing is not resuming.
-            time = time and time + event.time - own_time(event)
             reading.edits[listing.session] = ChangeEvent(event, hook, time, schedule, args)
         else:
             name = base.schedule if schedule is None else schedule

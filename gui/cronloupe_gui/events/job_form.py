@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
-from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
-from cronloupe_core.model.cron.edits import AddEvent, ChangeEvent
+from cronloupe_core.model.cron.edits import AddEvent, Edit
 from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.crontrol.signed import METHODS, PHP_HOOK, CrontrolJob, php_job, url_job
-from cronloupe_core.model.result import WriteOptions, WriteResult
-from cronloupe_core.operations.signing import edited_arguments, signed_arguments
+from cronloupe_core.operations import Operation
+from cronloupe_core.operations.signing import AddJob, EditJob
 from cronloupe_gui.events.form import MASKED_HINT, Saved, TimedForm
 from cronloupe_gui.events.form_values import FormReading, FormStart, Purpose
 from cronloupe_gui.kit.theme import Tone, scaled_font
@@ -28,11 +24,8 @@ from cronloupe_gui.kit.widgets import (
     row,
     typed_text,
 )
-from cronloupe_gui.shell.write import Preview, Task, Write
+from cronloupe_gui.shell.write import Write
 from cronloupe_gui.shell.writes import Writes
-
-if TYPE_CHECKING:
-    from cronloupe_core.site import Site
 
 
 class JobForm(TimedForm):
@@ -79,16 +72,20 @@ class JobForm(TimedForm):
     def hook_and_args(self) -> tuple[str, str | None]:
         return self._job.hook, self.begun.fields.args
 
-    def write_for(self, reading: FormReading) -> Write[WriteResult]:
+    def write_for(self, reading: FormReading) -> Write:
         ((session, edit),) = reading.edits.items()
         text = self._full_content if self._is_masked else typed_text(self.content)
         name, method = self.name.text(), self.method.currentText()
         job = php_job(text, name) if self._is_php else url_job(text, method, name)
         signs = typed_text(self.content) != self._shown_content or self.vouch.isChecked()
         same_rest = (name, method) == (printable(self._job.name), self._job.method.upper())
-        preview = partial(_preview, masked_text(job.action) if self._is_masked else job.action)
-        task = Task(session, partial(_apply, edit, job, signs, same_rest), preview)
-        return Write(self.verb, job.title, [task], done=self.saved)
+        operation: Operation | Edit = edit
+        if isinstance(edit, AddEvent):
+            operation = AddJob(edit, job)
+        elif signs or not same_rest:
+            operation = EditJob(edit, job.content if signs else None, job.name, job.method)
+        shown = (masked_text(job.action) if self._is_masked else job.action).splitlines()
+        return Write(self.verb, job.title, {session: operation}, details=shown, done=self.saved)
 
     def _show_content(self, text: str) -> None:
         """Stars could stand for code, so what is masked can be neither changed nor vouched for."""
@@ -109,25 +106,3 @@ def _visible(content: str) -> str:
     """Nothing that the user signs may be hidden by a control character."""
     lines = content.replace("\r\n", "\n").split("\n")
     return "\n".join("\t".join(map(printable, line.split("\t"))) for line in lines)
-
-
-def _preview(action: str, _site: Site) -> Preview:
-    return Preview(action.splitlines())
-
-
-def _apply(
-    edit: AddEvent | ChangeEvent,
-    job: CrontrolJob,
-    signs: bool,
-    same_rest: bool,
-    site: Site,
-    options: WriteOptions,
-    progress: Progress,
-) -> WriteResult:
-    if isinstance(edit, AddEvent):
-        edit = replace(edit, args=signed_arguments(site, site.snapshot(), job))
-    elif signs or not same_rest:
-        content = job.content if signs else None
-        args = edited_arguments(site, site.snapshot(), edit.event, content, job.name, job.method)
-        edit = replace(edit, args=args)
-    return site.apply(edit, options, progress)

@@ -15,14 +15,13 @@ from cronloupe_core.model.cron.status import Status, status
 from cronloupe_core.model.crontrol import facts
 from cronloupe_core.model.crontrol.signed import PHP_HOOK, URL_HOOK
 from cronloupe_core.model.snapshot import Snapshot
-from cronloupe_core.operations.signing import forged_events
 from cronloupe_gui.kit.clock import brief, clock
 from cronloupe_gui.kit.columns import Column, Filter, Search, TableSpec
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.secrecy import secrecy
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.table_view import SITE_COLUMN
+from cronloupe_gui.shell.site_words import SITE_COLUMN
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -60,7 +59,7 @@ class EventListing:
         if jobs == self._jobs_checked:
             return None
         self._jobs_checked = jobs
-        return forged_events(site, snapshot)
+        return list(site.forged_events(snapshot))
 
 
 Row = tuple[EventListing, Event]

@@ -4,28 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
-from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.model.cron.event import Event
-from cronloupe_core.model.result import WriteOptions, WriteResult
-from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.model.transfer.export import export_csv, export_json, exportable
-from cronloupe_core.model.transfer.plan import ImportPlan, Incoming, plan_import
-from cronloupe_core.model.transfer.reading import file_text, read_events
+from cronloupe_core.model.transfer.reading import file_text
+from cronloupe_core.operations.events import AddMissingEvents
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.files import save_text
 from cronloupe_gui.kit.widgets import button, column, heading, link_button, row, search_box
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import name_order
-from cronloupe_gui.shell.write import MOST_LINES, Preview, Task, Write, event_line
-
-if TYPE_CHECKING:
-    from cronloupe_core.site import Site
+from cronloupe_gui.shell.write import Write
 
 FILE_KINDS = ["JSON (*.json)", "CSV for a spreadsheet (*.csv)"]
 
@@ -47,47 +40,18 @@ def _damaged(events: Sequence[Event], kept: Sequence[Event]) -> str:
     return f" Left out as damaged: {number:,}." if number else ""
 
 
-def import_write(path: Path, sessions: Sequence[Session]) -> Write[WriteResult]:
-    def read(snapshot: Snapshot) -> list[Incoming]:
-        return read_events(file_text(path), snapshot.now(), snapshot.zone)
-
-    tasks = [_import_task(session, read) for session in sessions]
+def import_write(path: Path, sessions: Sequence[Session]) -> Write:
+    text = file_text(path)
+    operations = {session: AddMissingEvents(text) for session in sessions}
     explanation = "Events are only added. What the site has already is left as it is."
-    return Write("Import", printable(path.name), tasks, ask=True, explanation=explanation)
+    return Write("Import", printable(path.name), operations, ask=True, explanation=explanation)
 
 
-def copy_write(events: Sequence[Event], sessions: Sequence[Session]) -> Write[WriteResult]:
+def copy_write(events: Sequence[Event], sessions: Sequence[Session]) -> Write:
     kept = exportable(events)
-    tasks = [_import_task(session, lambda _: list(map(Incoming, kept))) for session in sessions]
+    operations = {session: AddMissingEvents(kept) for session in sessions}
     explanation = f"What a site has already is left as it is.{_damaged(events, kept)}"
-    return Write("Add", count(len(kept), "event"), tasks, ask=True, explanation=explanation)
-
-
-def _import_task(session: Session, read: Callable[[Snapshot], list[Incoming]]) -> Task[WriteResult]:
-    previewed: list[ImportPlan] = []
-
-    def preview(site: Site) -> Preview:
-        snapshot = site.snapshot()
-        events = snapshot.readable_events()
-        plan = plan_import(read(snapshot), events, snapshot.schedules, snapshot.now())
-        previewed.append(plan)
-        # What needs a decision comes first, in case the list is cut short.
-        lacking = {id(row) for row in plan.left_out}
-        rows = sorted(plan.rows, key=lambda row: (id(row) not in lacking, not row.notes))
-        warning = f"{count(len(lacking), 'event')} cannot be added." if lacking else ""
-        return Preview([_line(session, row) for row in rows[:MOST_LINES]], len(rows), warning)
-
-    def work(site: Site, options: WriteOptions, progress: Progress) -> WriteResult:
-        return site.apply(previewed[-1].edit, options, progress)
-
-    return Task(session, work, preview)
-
-
-def _line(session: Session, row: Incoming) -> str:
-    lead = "Skip" if row.skipped else "Add"
-    return "  ·  ".join(
-        filter(None, [f"{lead} {event_line(session, row.event)}", row.skipped, *row.notes])
-    )
+    return Write("Add", count(len(kept), "event"), operations, ask=True, explanation=explanation)
 
 
 class SiteChooser(Dialog):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from PySide6.QtCore import QTimer
 
@@ -19,7 +19,6 @@ from cronloupe_gui.events.form import EventForm, Saved
 from cronloupe_gui.events.form_values import FormStart, Purpose, start_form
 from cronloupe_gui.events.job_form import JobForm
 from cronloupe_gui.events.listing import SPEC, EventListing, Row, search_in
-from cronloupe_gui.events.running import RunResults, run_write
 from cronloupe_gui.events.transfer import (
     FILE_KINDS,
     SiteChooser,
@@ -37,7 +36,7 @@ from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.table_view import TableView, ViewAction
 from cronloupe_gui.shell.view import ViewContext
-from cronloupe_gui.shell.write import Write
+from cronloupe_gui.shell.write import Write, run_write
 
 T = TypeVar("T")
 _MOST_LOOKED_AT = 1000
@@ -190,7 +189,7 @@ class EventsView(TableView[Row]):
                 self, lambda site, _: listing.find_forged(site), done, lambda _: None
             )
 
-    def _writer(self, build: Callable[[list[Row]], Write[Any]]) -> Callable[[list[Row]], object]:
+    def _writer(self, build: Callable[[list[Row]], Write]) -> Callable[[list[Row]], object]:
         """Even grouping a large selection is too slow for the UI thread."""
         start = self.context.writes.start
         return lambda rows: self._prepare(lambda: build(rows), start)
@@ -198,13 +197,10 @@ class EventsView(TableView[Row]):
     def _prepare(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
         self._preparing.submit(self, lambda _: work(), then, partial(show_error, self))
 
-    def _run(self, rows: list[Row]) -> Write[Any]:
-        chosen = writes.chosen_events(rows)
-        return run_write(
-            writes.events_named(chosen), chosen, lambda runs: RunResults(self, runs).open()
-        )
+    def _run(self, rows: list[Row]) -> Write:
+        return run_write(writes.chosen_events(rows))
 
-    def _delete_hook(self, rows: list[Row]) -> Write[Any]:
+    def _delete_hook(self, rows: list[Row]) -> Write:
         return writes.delete_hook(list(self._listings.values()), rows)
 
     def _writable(self) -> list[EventListing]:
@@ -275,7 +271,12 @@ class EventsView(TableView[Row]):
     def _import(self, _: object) -> None:
         sessions, start = [each.session for each in self._writable()], self.context.writes.start
         kinds = ["Events (*.json *.csv *.tsv *.txt)", "All files (*)"]
-        choose_file(self, "Import Events", kinds, lambda path: start(import_write(path, sessions)))
+        choose_file(
+            self,
+            "Import Events",
+            kinds,
+            lambda path: self._prepare(lambda: import_write(path, sessions), start),
+        )
 
     def _saved(self, results: Saved) -> None:
         self._just_saved = {session: set(result.change.added) for session, result in results}

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication, QWidget
 
-from cronloupe_core.base.progress import Progress
-from cronloupe_core.model.health.system_cron import AFTERWARDS, CronLine, system_cron_lines
+from cronloupe_core.model.health.system_cron import AFTERWARDS, CronLine, SpawnTest
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.inspector import code_box
 from cronloupe_gui.kit.jobs import expected
@@ -16,10 +14,6 @@ from cronloupe_gui.kit.messages import Note, Notices
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading, link_button, row
 from cronloupe_gui.shell.session import Session
-
-if TYPE_CHECKING:
-    from cronloupe_core.operations.health.spawn import SpawnTest
-    from cronloupe_core.site import Site
 
 
 class SpawnDialog(Dialog):
@@ -51,7 +45,12 @@ class SpawnDialog(Dialog):
         )
         self.resize(720, 600 if session.profile.path else 400)
         self.add_button(button("Close", self.reject), Role.RejectRole, default=True)
-        session.run(self, _cron_lines, self._show_lines, self._show_error)
+        session.run(
+            self,
+            lambda site, progress: site.cron_lines(progress),
+            self._show_lines,
+            self._show_error,
+        )
         if test_now:
             self._test()
 
@@ -70,7 +69,12 @@ class SpawnDialog(Dialog):
     def _test(self) -> None:
         self.test_button.setEnabled(False)
         self.result_notes.show_notes([Note("Requesting wp-cron.php…", Tone.MUTED)])
-        self._session.run(self, _test, self._show_result, self._show_error)
+        self._session.run(
+            self,
+            lambda site, progress: site.test_spawning(progress),
+            self._show_result,
+            self._show_error,
+        )
 
     def _show_result(self, result: SpawnTest) -> None:
         text = f"{result.message}\n{result.cause}".strip()
@@ -84,14 +88,3 @@ class SpawnDialog(Dialog):
     def _finish(self, notes: list[Note]) -> None:
         self.test_button.setEnabled(True)
         self.result_notes.show_notes(notes)
-
-
-def _cron_lines(site: Site, progress: Progress) -> list[CronLine]:
-    is_network = site.access.install.network_prefix is not None
-    return system_cron_lines(site.profile, site.access.address.find(progress), is_network)
-
-
-def _test(site: Site, progress: Progress) -> SpawnTest:
-    from cronloupe_core.operations.health.spawn import check_spawning
-
-    return check_spawning(site, site.snapshot(), progress)

@@ -14,7 +14,6 @@ from PySide6.QtWidgets import QScrollArea, QStackedWidget
 
 from cronloupe_core.base.text import count
 from cronloupe_core.model.health.finding import Finding, Severity
-from cronloupe_gui.events.running import RunResults
 from cronloupe_gui.health.alerts_dialog import AlertsDialog
 from cronloupe_gui.health.card import Card
 from cronloupe_gui.health.fixes import MISSED_POSTS, catch_up_write, fix_label, fix_write
@@ -190,7 +189,7 @@ class HealthView(View):
     def _catch_up(self, session: Session, finding: Finding) -> None:
         session.run(
             self,
-            partial(catch_up_write, session, finding, lambda runs: RunResults(self, runs).open()),
+            partial(catch_up_write, session, finding),
             lambda write: self.context.writes.start(write) if write else session.refresh(),
             partial(show_error, self),
         )
@@ -215,8 +214,6 @@ class HealthView(View):
 
     def _ignore(self, session: Session, finding_id: str, ignored: bool) -> None:
         def save(site: Site, _: object) -> None:
-            from cronloupe_core.operations.health.checker import set_ignored
-
-            set_ignored(site.reader, finding_id, ignored)
+            site.history().ignore_finding(finding_id, ignored)
 
         session.run(self, save, lambda _: session.refresh(again=True), partial(show_error, self))

@@ -4,20 +4,19 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from cronloupe_core.model.history.details import record_steps
 from cronloupe_core.model.history.journal_entry import JournalEntry
 from cronloupe_core.model.history.observation import Gap, Vanished
 from cronloupe_core.model.history.records import Record, RecordKind, lateness_text, seconds_text
 from cronloupe_core.model.history.run import Run
-from cronloupe_core.model.runs import RunState
-from cronloupe_core.store.journal import Journal
+from cronloupe_core.model.result import ItemState
+from cronloupe_core.operations.history import History
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.inspector import Details, Part, Prose, Title
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.table_view import SITE_COLUMN
+from cronloupe_gui.shell.site_words import SITE_COLUMN
 
 _MOST_STEPS = 20
 _PILLS = {
@@ -41,7 +40,7 @@ _GAP = "Cronloupe was closed, or could not reach the site. Runs in this time may
 class HistoryRow(NamedTuple):
     session: Session
     record: Record
-    journal: Journal
+    history: History
 
     def exact(self, time: float) -> str:
         return clock.exact(int(time), self.session.zone)
@@ -49,7 +48,7 @@ class HistoryRow(NamedTuple):
 
 def _pill(row: HistoryRow) -> Pill:
     source = row.record.source
-    has_failed = isinstance(source, Run) and source.state == RunState.FAILED
+    has_failed = isinstance(source, Run) and source.state == ItemState.FAILED
     return Pill("Run", Tone.BAD) if has_failed else _PILLS[row.record.kind]
 
 
@@ -102,7 +101,7 @@ def describe_record(row: HistoryRow) -> Iterator[Part]:
         case Vanished() | Gap():
             yield Details("", [("From", row.exact(source.since)), ("To", row.exact(source.time))])
             yield Prose("", _GAP if isinstance(source, Gap) else _VANISHED, Tone.MUTED)
-    steps = list(islice(record_steps(record, row.journal, row.exact), _MOST_STEPS + 1))
+    steps = list(islice(row.history.steps(record, row.exact), _MOST_STEPS + 1))
     for heading, side in zip(("Before", "After"), zip(*steps, strict=True), strict=False):
         yield Prose(heading, _lines(side))
 

@@ -17,9 +17,6 @@ from cronloupe_core.model.history.observation import Gap, Vanished
 from cronloupe_core.model.history.records import timed_runs
 from cronloupe_core.model.history.restore import Restore
 from cronloupe_core.model.history.run import Run
-from cronloupe_core.model.result import WriteResult
-from cronloupe_core.operations.history import read_records
-from cronloupe_core.store.observations import ObservationLog
 from cronloupe_core.store.retention import MAX_DAYS, keep_days, kept_days
 from cronloupe_gui.history.chart import MOST_RUNS, Lateness, LatenessChart
 from cronloupe_gui.history.rows import SPEC, HistoryRow, describe_record
@@ -32,7 +29,7 @@ from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.table_view import TableView, ViewAction
 from cronloupe_gui.shell.view import ViewContext
-from cronloupe_gui.shell.write import Write, edit_write, undo_write
+from cronloupe_gui.shell.write import Write, undo_write
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -111,19 +108,18 @@ class HistoryView(TableView[HistoryRow]):
 
     def _undo(self, rows: list[HistoryRow]) -> None:
         session, record, _ = rows[0]
-        entries = [(session, int(record.id))]
+        entries = {session: [int(record.id)]}
         self.context.writes.start(undo_write(f"“{record.summary}”", entries, ask=True))
 
     def _restore(self, rows: list[HistoryRow]) -> None:
-        def build(_: object) -> Write[WriteResult]:
+        def build(_: object) -> Write:
             events: dict[Session, list[Event]] = {}
-            for session, record, journal in sorted(rows, key=lambda row: row.record.time):
-                if isinstance(record.source, Vanished):
-                    vanished = ObservationLog(journal.site).events_of(record.source)
+            for session, record, history in sorted(rows, key=lambda row: row.record.time):
+                if vanished := history.vanished_events(record):
                     events.setdefault(session, []).extend(vanished)
             what = described(list(chain.from_iterable(events.values())))
             edits = {session: Restore(found) for session, found in events.items()}
-            return edit_write("Restore", what, edits, ask=True)
+            return Write("Restore", what, edits, ask=True)
 
         self._lane.submit(self, build, self.context.writes.start, partial(show_error, self))
 
@@ -146,10 +142,8 @@ class HistoryView(TableView[HistoryRow]):
 
 
 def _read(session: Session, site: Site, _: object) -> list[HistoryRow]:
-    journal = site.reader.journal
-    return [
-        HistoryRow(session, record, journal) for record in read_records(journal, _MOST_RUNS_LISTED)
-    ]
+    history = site.history()
+    return [HistoryRow(session, record, history) for record in history.records(_MOST_RUNS_LISTED)]
 
 
 def _lateness(row: HistoryRow, rows: list[HistoryRow]) -> Lateness | None:

@@ -10,68 +10,68 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 from shiboken6 import isValid
 
 from cronloupe_core.base.durations import parse_duration
-from cronloupe_core.base.errors import Cancelled, CronloupeError, InvalidInput, NeedsForce, Refused
+from cronloupe_core.base.errors import Cancelled, InvalidInput, NeedsForce, Refused
 from cronloupe_core.base.text import duration, printable
 from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
 from cronloupe_core.model.locks.lock import Lock
-from cronloupe_core.writing.told import Told
+from cronloupe_core.model.result import Result
+from cronloupe_core.operations.locks.hold import BEAT_SECONDS, Hold, RenewHold
 from cronloupe_gui.kit.dialogs import Dialog, Role
-from cronloupe_gui.kit.jobs import every
+from cronloupe_gui.kit.jobs import every, expected
 from cronloupe_gui.kit.messages import Note, Notices, Toast
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import Label, button, column, form_layout, heading
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.write import Task, Write
+from cronloupe_gui.shell.write import Write
 from cronloupe_gui.shell.writes import Writes
 
 if TYPE_CHECKING:
-    from cronloupe_core.operations.locks.hold import Hold
     from cronloupe_core.site import Site
-
-_BEAT_MILLISECONDS = 5000
 
 
 class HoldKeeper(QObject):
     def __init__(self, parent: QObject, toast: Toast) -> None:
         super().__init__(parent)
         self.holds: dict[tuple[Session, str], Hold] = {}
+        self._openers: dict[Hold, object] = {}  # The connection on which each was taken.
         self._toast = toast
         self._beating: set[Hold] = set()
-        every(self, _BEAT_MILLISECONDS, self.beat)
+        every(self, BEAT_SECONDS * 1000, self.beat)
 
     def keep(self, session: Session, hold: Hold) -> None:
         self.drop(session, hold.name)
         if hold.needs_heartbeat:
-            self.holds[session, hold.name] = hold
+            self.holds[session, hold.name], self._openers[hold] = hold, session.opener
 
     def drop(self, session: Session, name: str) -> None:
-        self.holds.pop((session, name), None)
+        if hold := self.holds.pop((session, name), None):
+            del self._openers[hold]
 
     def beat(self) -> None:
-        for (session, _), hold in self.holds.items():
-            if hold not in self._beating:
+        for (session, name), hold in list(self.holds.items()):
+            settle = partial(self._settle, session, hold)
+            if self._openers[hold] is not session.opener:
+                settle(
+                    Refused(
+                        f"The hold on {printable(name)} is no longer renewed: its profile changed."
+                    )
+                )
+            elif hold not in self._beating:
                 self._beating.add(hold)
-                settle = partial(self._settle, session, hold)
-                session.run(self, partial(_beat, hold), settle, settle)
+                session.run(self, partial(_renew, hold), settle, settle)
 
-    def _settle(self, session: Session, hold: Hold, outcome: bool | Exception) -> None:
+    def _settle(self, session: Session, hold: Hold, outcome: Result | Exception) -> None:
         self._beating.discard(hold)
-        if warning := hold.take_warning():
-            self._toast.say(f"{session.name}: {warning}", tone=Tone.WARNING)
-        if outcome is not True and self.holds.get((session, hold.name)) is hold:
+        if self.holds.get((session, hold.name)) is not hold:
+            return
+        if isinstance(outcome, Exception) or not hold.needs_heartbeat:
             self.drop(session, hold.name)
-            if isinstance(outcome, CronloupeError):
-                self._toast.say(f"{session.name}: {outcome}", tone=Tone.WARNING)
-            elif isinstance(outcome, Exception):
-                raise outcome
+        for text in outcome.warnings if isinstance(outcome, Result) else [str(expected(outcome))]:
+            self._toast.say(f"{session.name}: {text}", tone=Tone.WARNING)
 
 
-def _beat(hold: Hold, site: Site, _: object) -> bool:
-    if site is not hold.site:
-        raise Refused(
-            f"The hold on {printable(hold.name)} is no longer renewed: its profile changed."
-        )
-    return hold.beat()
+def _renew(hold: Hold, site: Site, _: object) -> Result:
+    return site.apply(RenewHold(hold))
 
 
 class HoldDialog(Dialog):
@@ -122,29 +122,20 @@ class HoldDialog(Dialog):
         name, force = self.name.currentText().strip(), self.force.isChecked()
         try:
             seconds = parse_duration(self.length.currentText(), bare_unit=60)
+            hold = Hold(name, seconds, force)
         except InvalidInput as error:
             self._failed(error)
             return
-        keeper, session, started = self._keeper, self._session, []
-
-        def work(site: Site, *_: object) -> Told:
-            from cronloupe_core.operations.locks.hold import Hold
-
-            hold = Hold(site, name, seconds, force)
-            entry_id = hold.start()
-            started.append(hold)
-            return Told.of(hold.message, entry_id)
+        keeper, session = self._keeper, self._session
 
         def done(_: object) -> None:
-            keeper.keep(session, started[-1])
+            keeper.keep(session, hold)
             if isValid(self):
                 self.accept()
 
         self.go.setEnabled(False)
         what = f"“{printable(name)}” for {duration(seconds)}"
-        self._writes.start(
-            Write("Hold", what, [Task(session, work)], done=done, failed=self._failed)
-        )
+        self._writes.start(Write("Hold", what, {session: hold}, done=done, failed=self._failed))
 
     def _failed(self, error: Exception) -> None:
         if isValid(self):

@@ -11,7 +11,7 @@ from cronloupe_gui.kit.inspector import Code, Details, Part, Prose, Title
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.table_view import SITE_COLUMN
+from cronloupe_gui.shell.site_words import SITE_COLUMN
 
 _PILLS = {
     LockState.STALE: Pill("Stale", Tone.BAD, "warning"),

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.model.locks.heartbeat import Heartbeats
 from cronloupe_core.model.locks.lock import Lock, LockState
+from cronloupe_core.operations.locks.release import ReleaseLocks
 from cronloupe_core.store.lock_patterns import load_catalogue
-from cronloupe_core.writing.told import Told
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.inspector import Part
 from cronloupe_gui.kit.jobs import Latest
@@ -18,13 +17,12 @@ from cronloupe_gui.kit.messages import Empty, Note
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.locks.holds import HoldDialog, HoldKeeper
 from cronloupe_gui.locks.patterns import PatternsDialog
-from cronloupe_gui.locks.releasing import preview_release, release_on
 from cronloupe_gui.locks.table import SPEC, LockRow, lock_parts
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.table_view import TableView, ViewAction, by_site
 from cronloupe_gui.shell.view import ViewContext
-from cronloupe_gui.shell.write import Task, Write
+from cronloupe_gui.shell.write import SiteResults, Write
 
 
 class LocksView(TableView[LockRow]):
@@ -96,13 +94,10 @@ class LocksView(TableView[LockRow]):
             return
         force = any(row.lock.state is not LockState.STALE for row in chosen)
         left_out = f" {len(rows) - len(chosen):,} left out: {rule}" if chosen != rows else ""
-        tasks = [
-            Task(session, partial(release_on, locks, force), partial(preview_release, locks))
-            for session, locks in by_site((row.session, row.lock) for row in chosen).items()
-        ]
+        by_session = by_site((row.session, row.lock) for row in chosen)
         one = printable(chosen[0].lock.name)
 
-        def done(results: list[tuple[Session, Told]]) -> None:
+        def done(results: SiteResults) -> None:
             released = {session for session, _ in results}
             for row in chosen:
                 if row.session in released:
@@ -112,7 +107,7 @@ class LocksView(TableView[LockRow]):
             Write(
                 "Force Release" if force else "Release",
                 f"“{one}”" if len(chosen) == 1 else count(len(chosen), "lock"),
-                tasks,
+                {session: ReleaseLocks(locks, force) for session, locks in by_session.items()},
                 dangerous=True,
                 explanation=f"A lock that has changed since it was shown is left alone.{left_out}",
                 done=done,

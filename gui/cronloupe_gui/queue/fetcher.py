@@ -10,11 +10,11 @@ from PySide6.QtCore import QObject
 
 from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.base.progress import Progress
+from cronloupe_core.model.queue.action import QueueQueries
 from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.shell.session import Session
 
 if TYPE_CHECKING:
-    from cronloupe_core.reading.queue.actions import ActionReader
     from cronloupe_core.site import Site
 
 T = TypeVar("T")
@@ -47,15 +47,14 @@ class Fetcher:
     def ask(
         self,
         session: Session,
-        question: Callable[[ActionReader], T],
+        question: Callable[[QueueQueries], T],
         done: Callable[[T], object],
         failed: Callable[[CronloupeError], object],
     ) -> None:
         def work(site: Site, _: Progress) -> tuple[T, float]:
-            from cronloupe_core.reading.queue.actions import ActionReader
 
             started = time.monotonic()
-            return question(ActionReader(site.access)), time.monotonic() - started
+            return question(site.queue()), time.monotonic() - started
 
         def answered(result: tuple[T, float]) -> None:
             if self._asking is asking:

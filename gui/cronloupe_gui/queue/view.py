@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QBoxLayout
@@ -17,25 +15,22 @@ from cronloupe_core.model.queue.action import (
     LogLine,
     NoQueue,
     Overview,
+    QueueQueries,
 )
-from cronloupe_core.writing.told import Told
-from cronloupe_gui.kit.dialogs import Question
+from cronloupe_core.operations import Operation
+from cronloupe_core.operations.queue.changes import CancelActions, DeleteActions, RetryActions
+from cronloupe_core.operations.queue.running import RunActions
 from cronloupe_gui.kit.inspector import Part
 from cronloupe_gui.kit.messages import Empty, Note, Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.queue.fetcher import Fetcher
 from cronloupe_gui.queue.filter_bar import FilterBar
 from cronloupe_gui.queue.table import SCHEDULED, SPEC, QueueRow, action_parts, overview_parts
-from cronloupe_gui.queue.writes import PurgeDialog, change_write, run_write
+from cronloupe_gui.queue.writes import PurgeDialog, action_write
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.table_view import TableView, ViewAction
 from cronloupe_gui.shell.view import ViewContext
-from cronloupe_gui.shell.write import T, Write
-
-if TYPE_CHECKING:
-    from cronloupe_core.operations.queue.changes import QueueWriter
-    from cronloupe_core.operations.queue.running import ActionRuns
-    from cronloupe_core.reading.queue.actions import ActionReader
+from cronloupe_gui.shell.write import Write
 
 _SEARCH_DELAY = 350
 
@@ -78,26 +73,30 @@ class QueueView(TableView[QueueRow]):
         return self.table.settled and not any(asking)
 
     def _add_actions(self) -> None:
-        def change(verb: str, act: Callable[[QueueWriter, list[int]], Told]) -> Callable[..., None]:
-            return lambda rows: self._start(change_write(verb, rows, act))
+        def change(
+            verb: str, kind: Callable[[list[int]], Operation], dangerous: bool = False
+        ) -> Callable[..., None]:
+            return lambda rows: self._start(action_write(verb, kind, rows, dangerous))
 
         pending = _all_are(ActionStatus.PENDING)
         ended = _all_are(ActionStatus.FAILED, ActionStatus.CANCELED)
         for action in (
-            ViewAction[QueueRow]("Run Action", self._run, "run", ["Ctrl+Return"], pending),
             ViewAction[QueueRow](
-                "Retry Action", change("Retry", lambda w, ids: w.retry(ids)), "repeat", (), ended
+                "Run Action", change("Run", RunActions), "run", ["Ctrl+Return"], pending
+            ),
+            ViewAction[QueueRow](
+                "Retry Action", change("Retry", RetryActions), "repeat", (), ended
             ),
             ViewAction[QueueRow](
                 "Cancel Action…",
-                change("Cancel", lambda w, ids: w.cancel(ids)),
+                change("Call Off", CancelActions, True),
                 "close",
                 (),
                 pending,
             ),
             ViewAction[QueueRow](
                 "Delete Action…",
-                change("Delete", lambda writer, ids: writer.delete(ids)),
+                change("Delete", DeleteActions, True),
                 "delete",
                 ["Del", "Backspace"],
             ),
@@ -178,7 +177,7 @@ class QueueView(TableView[QueueRow]):
         wanted, offset = self._wanted(), self._offset
         order = self.table.grid.horizontalHeader().sortIndicatorOrder()
 
-        def read(reader: ActionReader) -> list[QueueRow]:
+        def read(reader: QueueQueries) -> list[QueueRow]:
             actions = reader.page(
                 wanted, offset, PAGE_SIZE + 1, order == Qt.SortOrder.DescendingOrder
             )
@@ -270,27 +269,9 @@ class QueueView(TableView[QueueRow]):
             self._reload()
             self._read_log()
 
-    def _start(self, write: Write[T]) -> None:
+    def _start(self, write: Write) -> None:
         self.context.writes.start(write)
 
     def _purge(self, _: list[QueueRow]) -> None:
         if self._session:
             PurgeDialog(self, self._session, self._start).open()
-
-    def _run(self, rows: list[QueueRow]) -> None:
-        self._start(replace(run_write(rows), done=lambda results: self._report(results[0][1])))
-
-    def _report(self, report: Told | ActionRuns) -> None:
-        if isinstance(report, Told):
-            return
-        lines = []
-        for run in report.runs:
-            output = run.job.output.splitlines()[:50] if run.job else []
-            lines += [run.message, *run.warnings, *output]
-        if report.all_ran and len(lines) == len(report.runs):
-            self.context.toast.say(report.message)
-        else:
-            title = "The actions ran" if report.all_ran else "Not every action ran to its end"
-            Question(
-                self, title, tone=Tone.GOOD if report.all_ran else Tone.BAD, lines=lines
-            ).open()

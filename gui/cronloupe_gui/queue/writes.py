@@ -3,74 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QCheckBox, QSpinBox, QWidget
 
-from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import count
 from cronloupe_core.model.queue.action import FINISHED, RETENTION_DAYS, ActionStatus
-from cronloupe_core.writing.told import Told
+from cronloupe_core.operations import Operation
+from cronloupe_core.operations.queue.purge import PurgeActions
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, form_layout, heading, row
 from cronloupe_gui.queue.table import PILLS, QueueRow
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.write import Preview, Task, Write
-
-if TYPE_CHECKING:
-    from cronloupe_core.operations.queue.changes import QueueWriter
-    from cronloupe_core.operations.queue.running import ActionRuns
-    from cronloupe_core.site import Site
+from cronloupe_gui.shell.write import Write
 
 
-def _writer(site: Site, dry_run: bool = False) -> QueueWriter:
-    from cronloupe_core.operations.queue.changes import QueueWriter
-
-    return QueueWriter(site, dry_run)
-
-
-def _lines(rows: Sequence[QueueRow]) -> list[str]:
-    facts = ((str(r.action.id), r.action.hook, r.action.recurrence, r.summary[:80]) for r in rows)
-    return ["  ·  ".join(filter(None, parts)) for parts in facts]
-
-
-def change_write(
-    verb: str, rows: Sequence[QueueRow], act: Callable[[QueueWriter, list[int]], Told]
-) -> Write[Told]:
-    ids = [row.action.id for row in rows]
-    removes = verb in ("Cancel", "Delete")
-    ends_series = any(r.action.recurrence and r.action.status == ActionStatus.PENDING for r in rows)
-
-    def preview(site: Site) -> Preview:
-        act(_writer(site, dry_run=True), ids)
-        warning = "A recurring action's whole series ends with it." * (removes and ends_series)
-        return Preview(_lines(rows), warning=warning)
-
-    task = Task(rows[0].session, lambda site, *_: act(_writer(site), ids), preview)
-    write = Write(verb, count(len(ids), "action"), [task], dangerous=removes)
-    # The question's other button is Cancel too.
-    return replace(write, verb="Call Off") if verb == "Cancel" else write
-
-
-def run_write(rows: Sequence[QueueRow]) -> Write[Told | ActionRuns]:
-    ids = [row.action.id for row in rows]
-
-    def work(site: Site, _: object, progress: Progress) -> Told | ActionRuns:
-        from cronloupe_core.operations.queue.running import run_actions
-
-        report = run_actions(site, ids, progress)
-        return report if report.runs else Told.of(report.message, report.entry_id)
-
-    task = Task(rows[0].session, work, lambda _: Preview(_lines(rows)))
-    return Write("Run", count(len(ids), "action"), [task])
+def action_write(
+    verb: str,
+    kind: Callable[[list[int]], Operation],
+    rows: Sequence[QueueRow],
+    dangerous: bool = False,
+) -> Write:
+    operations = {rows[0].session: kind([row.action.id for row in rows])}
+    return Write(verb, count(len(rows), "action"), operations, dangerous)
 
 
 class PurgeDialog(Dialog):
-    def __init__(
-        self, parent: QWidget, session: Session, start: Callable[[Write[Told]], object]
-    ) -> None:
+    def __init__(self, parent: QWidget, session: Session, start: Callable[[Write], object]) -> None:
         super().__init__(parent, "Purge Old Actions")
         self._session, self._start = session, start
         self.statuses = {status: QCheckBox(PILLS[status].word) for status in FINISHED}
@@ -100,11 +59,7 @@ class PurgeDialog(Dialog):
 
     def _go(self) -> None:
         statuses, age = self._chosen(), self.days.value() * 86400
-        task = Task(
-            self._session,
-            lambda site, _, progress: _writer(site).purge(statuses, age, progress),
-            lambda site: Preview([_writer(site, True).purge(statuses, age, Progress()).message]),
-        )
+        operations = {self._session: PurgeActions(statuses, age)}
         self.accept()
         warning = "A purge cannot be undone."
-        self._start(Write("Purge", "old actions", [task], dangerous=True, explanation=warning))
+        self._start(Write("Purge", "old actions", operations, dangerous=True, explanation=warning))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 
@@ -13,10 +12,9 @@ from cronloupe_core.model.crontrol.custom_schedules import (
     new_schedule,
     plugin_code,
     plugin_file,
-    schedule_addition,
 )
 from cronloupe_core.model.crontrol.plugin_options import has_crontrol
-from cronloupe_core.model.result import WriteResult
+from cronloupe_core.operations.plugin_options import AddSchedule
 from cronloupe_gui.kit.clock import how_often
 from cronloupe_gui.kit.dialogs import Question, Role
 from cronloupe_gui.kit.files import choose_file, save_text
@@ -26,12 +24,9 @@ from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import button
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
-from cronloupe_gui.shell.write import Preview, Task, Write
+from cronloupe_gui.shell.write import Write
 from cronloupe_gui.shell.write_form import WriteForm
 from cronloupe_gui.shell.writes import Writes
-
-if TYPE_CHECKING:
-    from cronloupe_core.site import Site
 
 
 class ScheduleForm(WriteForm):
@@ -59,21 +54,12 @@ class ScheduleForm(WriteForm):
             self.fail(error)
             return
         if self._direct:
-            tasks = [_addition(session, schedule) for session in self._sessions]
-            self.start(Write("Add", f"the schedule {schedule.name}", tasks))
+            operations = dict.fromkeys(self._sessions, AddSchedule(schedule))
+            details = [f"{schedule.name}: {how_often(schedule.interval)}"]
+            self.start(Write("Add", f"the schedule {schedule.name}", operations, details=details))
         else:
             self.accept()
             PluginOffer(self.parentWidget(), schedule).open()
-
-
-def _addition(session: Session, schedule: Schedule) -> Task[WriteResult]:
-    def work(site: Site, *_: object) -> WriteResult:
-        change = schedule_addition(site.snapshot(), schedule)
-        return site.change_rows([change], f"Add the schedule {schedule.name}")
-
-    return Task(
-        session, work, lambda _: Preview([f"{schedule.name}: {how_often(schedule.interval)}"])
-    )
 
 
 class PluginOffer(Question):

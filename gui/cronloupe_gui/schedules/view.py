@@ -1,12 +1,10 @@
 """The schedules that a site's recurring events can use."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from cronloupe_core.base.text import duration, printable
 from cronloupe_core.model.cron.schedules import Schedule, Source
-from cronloupe_core.model.crontrol.custom_schedules import schedule_deletion
-from cronloupe_core.model.result import WriteResult
+from cronloupe_core.operations.plugin_options import DeleteSchedule
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.inspector import Details, Part, Prose, Title
 from cronloupe_gui.kit.messages import Empty, Note
@@ -14,12 +12,10 @@ from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.schedules.form import ScheduleForm
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.table_view import SITE_COLUMN, TableView, ViewAction
+from cronloupe_gui.shell.site_words import SITE_COLUMN
+from cronloupe_gui.shell.table_view import TableView, ViewAction
 from cronloupe_gui.shell.view import ViewContext
-from cronloupe_gui.shell.write import Preview, Task, Write
-
-if TYPE_CHECKING:
-    from cronloupe_core.site import Site
+from cronloupe_gui.shell.write import Write
 
 Row = tuple[Session, Schedule]
 
@@ -124,17 +120,8 @@ class SchedulesView(TableView[Row]):
     def _delete(self, rows: list[Row]) -> None:
         session, schedule = rows[0]
         what = f"the schedule {printable(schedule.name)}"
-
-        def preview(site: "Site") -> Preview:
-            schedule_deletion(site.snapshot(), schedule.name)
-            return Preview()
-
-        def work(site: "Site", *_: object) -> WriteResult:
-            change = schedule_deletion(site.snapshot(), schedule.name)
-            return site.change_rows([change], f"Delete {what}")
-
-        task = Task(session, work, preview)
-        self.context.writes.start(Write("Delete", what, [task], True, "You can undo this."))
+        operations = {session: DeleteSchedule(schedule.name)}
+        self.context.writes.start(Write("Delete", what, operations, True, "You can undo this."))
 
     def _show_events(self, rows: list[Row]) -> None:
         wanted = {(session, schedule.name) for session, schedule in rows}

@@ -11,7 +11,6 @@ from PySide6.QtCore import QObject, Signal
 
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.base.progress import Progress
-from cronloupe_core.fleet import fleet
 from cronloupe_core.model.summary import summarize
 from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.shell.opener import Opener
@@ -60,7 +59,7 @@ class Networks(QObject):
         for blog, profile, answer in listing:
             member = old.pop(blog, None)
             if member is None:
-                member = Session(root, profile, root.secrets)
+                member = Session(root, opener.fleet, profile, root.secrets)
                 member.network, member.blog, member.opener = root, blog, opener
             elif answer and _is_news(member, answer):
                 changed.append(member)
@@ -102,12 +101,13 @@ def _is_news(member: Session, answer: Reading | Exception) -> bool:
 
 def _read(opener: Opener, skipped: Set[Blog | None], progress: Progress) -> Listing:
     def read(site: Site) -> Listing:
-        network = opener.network()
-        members = [m for m in network.members() if m.blog.id != site.access.install.blog_id]
+        members = opener.fleet.other_members(site)
         answers: dict[Site, Reading | Exception | None] = {
             each.site: Reading(each.value, summarize(each.value)) if each.value else each.error
-            for each in network.snapshots([m for m in members if m.blog not in skipped])
+            for each in opener.fleet.member_snapshots(
+                site, [m for m in members if m.blog not in skipped]
+            )
         }
         return [(member.blog, member.profile, answers.get(member)) for member in members]
 
-    return fleet.read_with(opener.site(), read, progress)
+    return opener.fleet.use(opener.site(), read, progress, repeatable=True)

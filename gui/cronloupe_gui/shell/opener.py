@@ -6,9 +6,9 @@ import threading
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.profile import Profile, Secrets
+from cronloupe_core.fleet.fleet import Fleet
 
 if TYPE_CHECKING:
-    from cronloupe_core.fleet.network import Network
     from cronloupe_core.model.blogs import Blog
     from cronloupe_core.site import Site
 
@@ -16,30 +16,16 @@ if TYPE_CHECKING:
 class Opener:
     """For worker threads. The lanes of a network's sites share one."""
 
-    def __init__(self, profile: Profile, secrets: Secrets) -> None:
-        self._profile, self._secrets = profile, secrets
-        self._guard = threading.RLock()
+    def __init__(self, fleet: Fleet, profile: Profile, secrets: Secrets) -> None:
+        self.fleet, self._profile, self._secrets = fleet, profile, secrets
+        self._guard = threading.Lock()
         self._site: Site | None = None
-        self._network: Network | None = None
 
     def site(self, blog: Blog | None = None) -> Site:
-        from cronloupe_core.site import Site
-
         with self._guard:
-            if blog:
-                return self.network().member(blog)
-            self._site = self._site or Site(self._profile, self._secrets)
-            return self._site
-
-    def network(self) -> Network:
-        from cronloupe_core.fleet.network import Network
-
-        with self._guard:
-            self._network = self._network or Network(self.site())
-            return self._network
+            self._site = self._site or self.fleet.open(self._profile, self._secrets)
+            return self.fleet.member(self._site, blog) if blog else self._site
 
     def close(self) -> None:
-        if self._network:
-            self._network.close()
         if self._site:
-            self._site.close()
+            self.fleet.release(self._site)

@@ -15,8 +15,7 @@ from cronloupe_core.base.errors import Cancelled, CronloupeError
 from cronloupe_core.base.profile import Environment, Profile, Secrets
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
-from cronloupe_core.fleet import fleet
-from cronloupe_core.fleet.connections import turn
+from cronloupe_core.fleet.fleet import Fleet
 from cronloupe_core.model.summary import Summary, summarize
 from cronloupe_gui.kit.jobs import JobQueue
 from cronloupe_gui.shell.opener import Opener
@@ -43,14 +42,15 @@ class Session(QObject):
 
     changed = Signal()
 
-    def __init__(self, parent: QObject, profile: Profile, secrets: Secrets) -> None:
+    def __init__(self, parent: QObject, fleet: Fleet, profile: Profile, secrets: Secrets) -> None:
         super().__init__(parent)
         self.profile = profile
         self.secrets = secrets
         self.lane = JobQueue()
-        self.opener = Opener(profile, secrets)
+        self.opener = Opener(fleet, profile, secrets)
         self.reading: Reading | None = None
         self.error: Exception | None = None
+        self.failures = 0  # In a row.
         self.read_at = 0.0  # By time.monotonic(), like `tried_at`.
         self.tried_at: float | None = None
         self.network: Session | None = None  # The saved site through which this one is reached.
@@ -116,9 +116,7 @@ class Session(QObject):
         opener, blog = self.opener, self.blog
 
         def job(progress: Progress) -> T:
-            site = opener.site(blog)
-            with turn(site, progress):
-                return work(site, progress)
+            return opener.fleet.use(opener.site(blog), lambda site: work(site, progress), progress)
 
         return self.lane.submit(owner, job, done, failed, step)
 
@@ -138,6 +136,7 @@ class Session(QObject):
     def take(self, answer: Reading | Exception) -> None:
         """Keep a result, without emitting `changed`."""
         self.tried_at = time.monotonic()
+        self.failures = self.failures + 1 if isinstance(answer, Exception) else 0
         if isinstance(answer, Exception):
             self.error = answer
         else:
@@ -153,7 +152,11 @@ class Session(QObject):
             return
         opener = self.opener
         self.lane.submit(self, lambda _: opener.close())
-        self.profile, self.secrets, self.opener = profile, secrets, Opener(profile, secrets)
+        self.profile, self.secrets, self.opener = (
+            profile,
+            secrets,
+            Opener(opener.fleet, profile, secrets),
+        )
         for member in self.members:
             member.profile = replace(member.profile, object_cache=profile.object_cache)
             member.opener = self.opener
@@ -190,10 +193,10 @@ def _read(opener: Opener, blog: Blog | None, quick: bool, progress: Progress) ->
     site = opener.site(blog)
 
     def read(site: Site) -> Reading:
-        snapshot, install = site.snapshot(quick), site.access.install
-        is_network = blog is None and install.network_prefix is not None
+        snapshot = site.snapshot(quick)
+        is_network = blog is None and site.is_network
         return Reading(
             snapshot, summarize(snapshot), None if quick else site.check(snapshot), is_network
         )
 
-    return fleet.read_with(site, read, progress)
+    return opener.fleet.use(site, read, progress, repeatable=True)

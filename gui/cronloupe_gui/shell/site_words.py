@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.model.cron.status import Status
 from cronloupe_core.model.summary import Summary
+from cronloupe_gui.kit.columns import Column
 from cronloupe_gui.kit.messages import error_title
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
@@ -49,3 +51,9 @@ def _at_a_glance(summary: Summary) -> Pill:
     if summary.stale_locks:
         return Pill(count(summary.stale_locks, "stale lock"), Tone.WARNING)
     return Pill(count(summary.events, "event"), Tone.GOOD)
+
+
+# For rows that are tuples starting with their Session. It shows when several sites are selected.
+SITE_COLUMN: Column[Any] = Column(
+    "Site", lambda row: row[0].name, 120, lambda row: name_order(row[0].name), grow=1
+)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QWidget
 
 from cronloupe_core.base.text import count
-from cronloupe_gui.kit.columns import Column, R, TableSpec
+from cronloupe_gui.kit.columns import R, TableSpec
 from cronloupe_gui.kit.icons import set_icon
 from cronloupe_gui.kit.inspector import Inspector, Part, Prose, Title
 from cronloupe_gui.kit.jobs import Latest, every
@@ -19,15 +19,10 @@ from cronloupe_gui.kit.table import Table
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import action_button, column, split, tooltip
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.site_words import name_order
+from cronloupe_gui.shell.site_words import SITE_COLUMN
 from cronloupe_gui.shell.view import View, ViewContext
 
 T = TypeVar("T")
-
-# For rows that are tuples starting with their Session. It shows when several sites are selected.
-SITE_COLUMN: Column[Any] = Column(
-    "Site", lambda row: row[0].name, 120, lambda row: name_order(row[0].name), grow=1
-)
 
 
 def by_site(rows: Iterable[tuple[Session, T]]) -> dict[Session, list[T]]:

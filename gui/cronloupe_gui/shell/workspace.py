@@ -9,6 +9,8 @@ from PySide6.QtCore import QObject, Signal
 
 from cronloupe_core.base.errors import Unreachable
 from cronloupe_core.base.profile import Profile, Secrets
+from cronloupe_core.fleet.backoff import is_refusal, next_delay
+from cronloupe_core.fleet.fleet import Fleet
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import SiteSecrets
 from cronloupe_gui.kit.jobs import JobQueue, every
@@ -43,6 +45,7 @@ class Workspace(QObject):
         self.secrets_for: Callable[[Profile], Secrets] = lambda profile: SiteSecrets(
             profile, saved=not profile.demo
         )
+        self.fleet = Fleet()
         self.networks = Networks(self)
         self._roots: list[Session] = []
         self._asked: dict[Session, None] = {}  # To be read as soon as can be, in this order.
@@ -88,7 +91,7 @@ class Workspace(QObject):
         for profile in profiles:
             session = old.pop(profile.id, None)
             if session is None:
-                session = Session(self, profile, self.secrets_for(profile))
+                session = Session(self, self.fleet, profile, self.secrets_for(profile))
             elif session.profile != profile:
                 self.networks.drop(session)
                 session.reconnect(profile, self.secrets_for(profile))
@@ -147,6 +150,7 @@ class Workspace(QObject):
                 if session.snapshot:
                     session.lane.wait(deadline)
         self.store_lane.wait(deadline)
+        self.fleet.budget.close()
 
     def _list(self) -> None:
         known = set(self.sessions)
@@ -192,7 +196,10 @@ class Workspace(QObject):
             now, selected, singly = time.monotonic(), set(self.selected), self._read_singly()
             pace = min(max(_SELECTED_SECONDS, len(selected)), _BACKGROUND_SECONDS)
             for session in (*self._roots, *singly):
-                wait = pace if session in selected or _is_unsure(session) else _BACKGROUND_SECONDS
+                wait: float = (
+                    pace if session in selected or _is_unsure(session) else _BACKGROUND_SECONDS
+                )
+                wait = next_delay(wait, session.error, session.failures)
                 is_due = session.tried_at is None or now - session.tried_at >= wait
                 if is_due and not session.refreshing and _may_retry(session):
                     self._asked[session] = None
@@ -224,8 +231,8 @@ class Workspace(QObject):
 
 
 def _may_retry(session: Session) -> bool:
-    """Repeating a refused login gets an address banned."""
-    return isinstance(session.error, Unreachable | None)
+    """After a refused login only the user tries again, since that may bring up a prompt."""
+    return not is_refusal(session.error)
 
 
 def _is_unsure(session: Session) -> bool:

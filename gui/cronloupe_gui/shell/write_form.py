@@ -1,7 +1,6 @@
 """A dialog that ends in a write. It closes once every site has it, so no typing is lost."""
 
 from dataclasses import replace
-from typing import Any
 
 from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
@@ -13,7 +12,7 @@ from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, form_layou
 from cronloupe_gui.shell.results import results_of
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
-from cronloupe_gui.shell.write import T, Write
+from cronloupe_gui.shell.write import SiteResults, Write
 from cronloupe_gui.shell.write_flow import WriteFlow
 from cronloupe_gui.shell.writes import Writes
 
@@ -24,7 +23,7 @@ class WriteForm(Dialog):
     def __init__(self, parent: QWidget, writes: Writes, title: str, about: str, verb: str) -> None:
         super().__init__(parent, title)
         self._writes = writes
-        self._flow: WriteFlow[Any] | None = None
+        self._flow: WriteFlow | None = None
         self._finished: set[Session] = set()  # Sites that an earlier try has changed.
         self._line_height = QLineEdit().sizeHint().height()
         self._lines = form_layout()
@@ -53,8 +52,8 @@ class WriteForm(Dialog):
         label.setFixedHeight(self._line_height)
         self._lines.addRow(label, layout or column(field))
 
-    def start(self, write: Write[T]) -> None:
-        def done(results: list[tuple[Session, T]]) -> None:
+    def start(self, write: Write) -> None:
+        def done(results: SiteResults) -> None:
             self._finished.update(session for session, _ in results)
             if self._flow and self._flow.errors:
                 self.fail(next(iter(self._flow.errors.values())))
@@ -65,8 +64,8 @@ class WriteForm(Dialog):
 
         self.set_busy(True)
         self.notices.show_notes([])
-        tasks = [task for task in write.tasks if task.session not in self._finished]
-        here = replace(write, tasks=tasks, form=self, activities=self._activities)
+        left = {s: each for s, each in write.operations.items() if s not in self._finished}
+        here = replace(write, operations=left, form=self, activities=self._activities)
         self._flow = self._writes.start(replace(here, done=done, failed=self.fail))
 
     def fail(self, error: Exception) -> None:
@@ -74,7 +73,7 @@ class WriteForm(Dialog):
         self.set_busy(False)
         self.save_button.setFocus()
         notes = [] if isinstance(error, Cancelled) else [Note(str(error), Tone.BAD)]
-        if flow and notes and len(flow.write.tasks) > 1:
+        if flow and notes and len(flow.write.operations) > 1:
             ending = results_of(flow)
             details = Offer("Details", lambda: ending.show(self))
             notes = [Note(f"{ending.text} {ending.lines[0]}", Tone.BAD, (details,), ending)]

@@ -4,29 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from cronloupe_core.base.errors import Cancelled, CronBusy, CronloupeError, Overwritten, Unreachable
+from cronloupe_core.base.errors import (
+    CacheInTheWay,
+    Cancelled,
+    CronBusy,
+    CronloupeError,
+    Overwritten,
+    Unreachable,
+)
 from cronloupe_core.model.history.journal_entry import EntryState
-from cronloupe_core.model.result import Outcome, WriteOptions, WriteResult
+from cronloupe_core.model.result import RUN_STATES, ItemState, Outcome, Result, WriteOptions
+from cronloupe_core.operations.journal import Acknowledge, Reapply
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.messages import Activities, Note, Offer, Toast
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.shell.results import results_of, written_by
+from cronloupe_gui.shell.results import results_of
+from cronloupe_gui.shell.run_results import RunResults
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.workspace import Workspace
-from cronloupe_gui.shell.write import T, Write, undo_write
+from cronloupe_gui.shell.write import SiteResults, Write, undo_write
 from cronloupe_gui.shell.write_flow import WriteFlow
 
 if TYPE_CHECKING:
     from cronloupe_core.model.history.journal_entry import JournalEntry
 
-# What the user did, and the journal entry that it made on each site.
-Undoable = tuple[str, list[tuple[Session, int]]]
+# What the user did, and the journal entries that it made on each site.
+Undoable = tuple[str, dict[Session, tuple[int, ...]]]
 
 
 class Writes(QObject):
@@ -41,7 +50,7 @@ class Writes(QObject):
         self._window = window
         self._workspace = workspace
         self._activities, self._toast = activities, toast
-        self._flows: list[WriteFlow[Any]] = []
+        self._flows: list[WriteFlow] = []
         self._undoables: list[Undoable] = []
         self._reapplying: set[Session] = set()
         self._given_up: set[tuple[Session, int]] = set()
@@ -55,7 +64,7 @@ class Writes(QObject):
     def next_undo(self) -> str:
         return self._undoables[-1][0] if self._undoables else ""
 
-    def start(self, write: Write[T]) -> WriteFlow[T]:
+    def start(self, write: Write) -> WriteFlow:
         """Sites are refreshed afterwards, whatever the outcome."""
         flow = WriteFlow(self, write, self._window, self._activities, self.options)
         flow.finished.connect(lambda: self._report(flow))
@@ -72,42 +81,43 @@ class Writes(QObject):
         self._undoables.remove(undoable)
 
         def failed(error: Exception) -> None:
-            if isinstance(error, Cancelled | Unreachable | CronBusy):
+            if isinstance(error, Cancelled | Unreachable | CronBusy | CacheInTheWay):
                 self._undoables.append(undoable)
             if not isinstance(error, Cancelled):
                 show_error(self._window, error)
 
-        unseen = any(session not in self._workspace.selected for session, _ in entries)
+        unseen = any(session not in self._workspace.selected for session in entries)
         self.start(undo_write(f"“{what}”", entries, dangerous=unseen, failed=failed))
 
-    def _report(self, flow: WriteFlow[T]) -> None:
+    def _report(self, flow: WriteFlow) -> None:
         self._flows.remove(flow)
         flow.deleteLater()
         write, results, errors = flow.write, flow.results, flow.errors
         first_error = next(iter(errors.values()), None)
         cancelled = not results and all(isinstance(e, Cancelled) for e in errors.values())
         if results:
-            write.done(
-                [(t.session, results[t.session]) for t in write.tasks if t.session in results]
-            )
+            write.done(list(flow.in_order.items()))
             self._announce(flow)
         elif first_error and write.failed:
             write.failed(first_error)
-        elif isinstance(first_error, CronloupeError) and len(write.tasks) == 1 and not cancelled:
+        elif (
+            isinstance(first_error, CronloupeError) and len(write.operations) == 1 and not cancelled
+        ):
             show_error(self._window, first_error)
-        if len(write.tasks) > 1 and errors and not cancelled and not write.form:
+        if len(write.operations) > 1 and errors and not cancelled and not write.form:
             results_of(flow).show(self._window)
         self.changed.emit()
 
-    def _announce(self, flow: WriteFlow[T]) -> None:
+    def _announce(self, flow: WriteFlow) -> None:
         write = flow.write
-        written = written_by(flow)
-        if not written:
+        written = flow.in_order
+        if any(result.having(*RUN_STATES) for result in written.values()):
+            self._report_runs(list(written.items()))
             return
         what = f"{write.verb} {write.what}"
-        entries = [(session, each.entry_id) for session, each in written.items() if each.entry_id]
+        entries = {session: each.entry_ids for session, each in written.items() if each.entry_ids}
         offer = None
-        if entries and write.verb != "Undo":
+        if entries and write.offers_undo:
             self._undoables.append((what, entries))
             offer = Offer("Undo", partial(self.undo, self._undoables[-1]))
         unsure = any(each.outcome is Outcome.UNCONFIRMED for each in written.values())
@@ -119,6 +129,16 @@ class Writes(QObject):
         # A toast has room for one line.
         details = partial(ending.show, self._window) if others or len(text) > 100 else None
         self._toast.say(text, offer, ending.tone, details)
+
+    def _report_runs(self, results: SiteResults) -> None:
+        runs = [run for _, result in results for run in result.items]
+        if all(
+            not run.event and run.state is ItemState.RAN and not (run.output or run.php_errors)
+            for run in runs
+        ):
+            self._toast.say(" ".join(result.message for _, result in results))
+        else:
+            RunResults(self._window, results).open()
 
     def _reapply_overwritten(self, session: Session) -> None:
         if session in self._reapplying or session.error or not session.snapshot:
@@ -136,11 +156,14 @@ class Writes(QObject):
             return
         news = f"{session.name}: the site overwrote “{entry.summary}”."
 
+        def acknowledge() -> None:
+            self.start(Write("Acknowledge", f"“{entry.summary}”", {session: Acknowledge([entry])}))
+
         def settle() -> None:
             self._reapplying.discard(session)
             session.refresh(again=True)
 
-        def done(result: WriteResult) -> None:
+        def done(result: Result) -> None:
             settle()
             self._tell(f"{news} It was applied again: {result.message}", Tone.INFO)
 
@@ -148,13 +171,15 @@ class Writes(QObject):
             self._given_up.add((session, entry.id))
             settle()
             if isinstance(error, Overwritten):
-                self._tell(f"{session.name}: {error}", Tone.BAD)
+                self._tell(f"{session.name}: {error}", Tone.BAD, Offer("Acknowledge", acknowledge))
             else:
                 retry = Offer("Try Again", lambda: self._retry(session, entry.id))
                 self._tell(f"{news} It could not be applied again. {error}", Tone.BAD, retry)
 
         self._reapplying.add(session)
-        session.run(self, lambda site, stop: site.reapply(entry, self.options, stop), done, failed)
+        session.run(
+            self, lambda site, stop: site.apply(Reapply(entry), self.options, stop), done, failed
+        )
 
     def _retry(self, session: Session, entry_id: int) -> None:
         self._given_up.discard((session, entry_id))

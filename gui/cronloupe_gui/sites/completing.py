@@ -58,7 +58,7 @@ class Completer(QObject):
 def _find(site: Site, _: object) -> Sequence[FoundInstall]:
     from cronloupe_core.fleet.importing.installs import find_installs
 
-    return find_installs(site.access)
+    return find_installs(site)
 
 
 def _store(found: dict[Profile, FoundInstall]) -> dict[Profile, Profile]:

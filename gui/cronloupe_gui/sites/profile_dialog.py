@@ -228,5 +228,5 @@ def _diagnose(
     progress.check()
     # Whatever keeps the installs from being listed, a step has said it already.
     with suppress(CronloupeError), closing(Site(profile, secrets)) as site:
-        return find_installs(site.access) if is_open else []
+        return find_installs(site) if is_open else []
     return []

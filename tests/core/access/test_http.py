@@ -6,8 +6,9 @@ import pytest
 
 from cronloupe_core.access.http import cron_url
 from cronloupe_core.base.profile import Secret
-from cronloupe_core.model.runs import RunState
+from cronloupe_core.model.result import ItemState
 from cronloupe_core.site import Site
+from tests.core.doing import run_now
 from tests.lab.certificates import make_certificates
 
 
@@ -20,8 +21,10 @@ def run(wordpress):
         profile = wordpress.profile(is_wordpress_user=True, **overrides)
         row, fired = wordpress.option("cron"), len(wordpress.fired())
         with Site(profile, wordpress.secrets) as site:
-            (outcome,) = site.run([e for e in site.snapshot().events if e.hook == "probe_ok"]).runs
-        assert len(wordpress.fired()) - fired == (outcome.state is RunState.RAN)
+            (outcome,) = run_now(
+                site, [e for e in site.snapshot().events if e.hook == "probe_ok"]
+            ).items
+        assert len(wordpress.fired()) - fired == (outcome.state is ItemState.RAN)
         assert wordpress.option("cron") == row
         assert wordpress.option("_transient_doing_cron") is None
         return outcome
@@ -36,19 +39,19 @@ def test_a_redirect_to_https_with_basic_authentication(wordpress, run, monkeypat
     assert "HTTP 401. It is behind basic authentication. Enter the HTTP user" in run().detail
     wrong = run("hunter2", http_user="ann").detail
     assert ("turned down the password of ann" in wrong, "hunter2" in wrong) == (True, False)
-    assert run("sésame", http_user="ann").state is RunState.RAN
+    assert run("sésame", http_user="ann").state is ItemState.RAN
     assert wordpress.fired()[0].sapi == "fpm-fcgi"
 
 
 def test_the_password_does_not_follow_a_redirect_to_another_server(wordpress, run):
     server = wordpress.serve(fpm=True, redirect=302, basic_auth=("ann", "secret"))
     assert "not sent on to another address" in run("secret", http_user="ann").detail
-    assert run("secret", http_user="ann", url=server.url).state is RunState.RAN
+    assert run("secret", http_user="ann", url=server.url).state is ItemState.RAN
 
 
 def test_a_redirect_that_drops_the_query_still_starts_the_run(wordpress, run):
     wordpress.serve(fpm=True, rules="rewrite ^/old/ /wp-cron.php? permanent;")
-    assert run(url=f"{wordpress.url}/old/").state is RunState.RAN
+    assert run(url=f"{wordpress.url}/old/").state is ItemState.RAN
 
 
 @pytest.mark.parametrize(

@@ -28,8 +28,8 @@ def test_without_a_keyring_a_saved_folder_gives_its_own_password(wordpress, cli,
 def test_due_events_that_another_runner_took_are_no_failure(wordpress, cli, monkeypatch):
     wordpress.schedule("probe_ok", [1], delay=-5)
     wordpress.schedule("probe_ok", [2], delay=-5, schedule="hourly")
-    plan_run = Site.plan_run
-    monkeypatch.setattr(Site, "plan_run", lambda *args: run_lockless(wordpress) or plan_run(*args))
+    preview = Site.preview
+    monkeypatch.setattr(Site, "preview", lambda *args: run_lockless(wordpress) or preview(*args))
     done = cli(f"event run --due-now --path={wordpress.path}")
     assert (done.ok, done.err) == ("Success: Executed a total of 0 cron events.\n", "")
     assert len(wordpress.fired()) == 2

@@ -6,10 +6,11 @@ import pytest
 
 from cronloupe_core.base.errors import InvalidInput, NotWordPress
 from cronloupe_core.fleet.importing.installs import find_installs
-from cronloupe_core.fleet.network import Network, site_at
+from cronloupe_core.fleet.network import Network
 from cronloupe_core.model.blogs import Blog, blog_at
 from cronloupe_core.model.cron.arguments import args_from_json
 from cronloupe_core.model.cron.edits import AddEvent
+from tests.core.doing import run_now
 from tests.lab.copies import copy_options, grow_network
 from tests.lab.proxy import Proxy
 
@@ -81,32 +82,32 @@ def test_a_site_in_use_is_passed_over(multisite, open_site):
     assert [answer.site for answer in seen] == members[1:]
 
 
-def test_flags_and_a_main_site_that_is_not_the_first(multisite, open_site):
+def test_flags_and_a_main_site_that_is_not_the_first(fleet, multisite, open_site):
     multisite.sql("UPDATE wp_site SET path = '/two/'")
     multisite.sql("UPDATE wp_blogs SET archived = 1, deleted = 2 WHERE blog_id = 1")
     site = open_site(multisite)
     blogs = [member.blog for member in Network(site).members()]
     assert [(b.flags, b.is_main) for b in blogs] == [(("archived", "deleted"), False), ((), True)]
-    assert site_at(site).snapshot().name == "Two"
-    assert site_at(site, multisite.url) is site
-    [found] = find_installs(site.access)
+    assert fleet.site_at(site).snapshot().name == "Two"
+    assert fleet.site_at(site, multisite.url) is site
+    [found] = find_installs(site)
     assert (found.prefix, found.name) == ("wp_2_", "Two")
 
 
 @pytest.mark.parametrize("has_bridge", [False, True])
-def test_a_member_is_changed_and_run_as_itself(multisite, open_site, has_bridge):
+def test_a_member_is_changed_and_run_as_itself(fleet, multisite, open_site, has_bridge):
     multisite.serve()
     site = open_site(multisite, url=multisite.url, path=str(multisite.path) * has_bridge)
-    two = site_at(site, f"{multisite.url}/two")
+    two = fleet.site_at(site, f"{multisite.url}/two")
     two.apply(AddEvent("probe_ok", int(time.time()) + 600, None, args_from_json("[]")))
     assert (len(multisite.events("probe_ok", blog=2)), multisite.events("probe_ok")) == (1, [])
-    two.run([event for event in two.snapshot().events if event.hook == "probe_ok"])
+    run_now(two, [event for event in two.snapshot().events if event.hook == "probe_ok"])
     assert [firing.blog for firing in multisite.fired("probe_ok")] == [2]
 
 
-def test_a_single_site_is_no_network(wordpress, open_site):
+def test_a_single_site_is_no_network(fleet, wordpress, open_site):
     site = open_site(wordpress)
-    assert site_at(site, "example.org") is site
+    assert fleet.site_at(site, "example.org") is site
     with pytest.raises(InvalidInput, match="not a multisite"):
         Network(site)
 
@@ -144,7 +145,7 @@ def test_installs_fill_in_what_is_empty(make_wordpress, open_site):
     copy_options(wordpress, ["old_"])
     wordpress.sql("CREATE TABLE old_posts LIKE wp_posts")
     site = open_site(wordpress, prefix="")
-    old, current = find_installs(site.access)
+    old, current = find_installs(site)
     assert (old.prefix, old.url) == ("old_", f"{wordpress.url}/old_")
     assert current.fill_in(replace(site.profile, name="")) == wordpress.profile(
         name="Tom & Jerry", is_wordpress_user=True, url=wordpress.url, charset="latin1"

@@ -45,7 +45,7 @@ def test_a_refresh_reuses_what_is_unchanged_and_sees_what_is_not(wordpress, site
 
 def test_a_connection_that_the_server_closed_is_opened_again(wordpress, site):
     events = site.snapshot().events
-    wordpress.sql(f"KILL CONNECTION {site.database.connection_id}")
+    wordpress.sql(f"KILL CONNECTION {site.access.database.connection_id}")
     assert site.snapshot().events is events
 
 

@@ -6,10 +6,10 @@ from cronloupe_core.base.errors import ChangedSince, Refused
 from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.model.cron.edits import AddEvent, ChangeEvent, DeleteHook
 from cronloupe_core.model.cron.event import Problem
-from cronloupe_core.model.result import Outcome
-from cronloupe_core.model.runs import RunState
+from cronloupe_core.model.result import ItemState, Outcome
 from cronloupe_core.php.values import encode
 from cronloupe_core.store.runs import RunLog
+from tests.core.doing import release, released, repair_row, run_now, undo
 from tests.core.model.cron.rows import FUTURE, VERSION, key
 
 DAY = 86400
@@ -94,7 +94,7 @@ def test_edits_and_undos_go_to_the_table(live, site):
     site.apply(DeleteHook("mine"))
     for expected in ([], edited, added):
         assert jobs(live, "mine") == expected
-        site.undo()
+        undo(site)
     assert jobs(live, "mine") == []
 
 
@@ -103,7 +103,7 @@ def test_exact_twins_are_both_listed_deleted_and_restored(live, site):
         add_job(live, "twin")
     assert len(site.apply(DeleteHook("twin")).change.removed) == 2
     assert jobs(live, "twin") == []
-    site.undo()
+    undo(site)
     assert len(jobs(live, "twin")) == 2
 
 
@@ -113,8 +113,8 @@ def test_a_running_job_is_a_lock_and_cannot_be_changed_until_released(live, site
         site.apply(DeleteHook("busy"))
     (lock,) = site.snapshot().locks
     assert (lock.state, lock.owner) == ("unknown", "Cavalcade")
-    assert not site.release([lock]).released
-    assert site.release([lock], force=True).released
+    assert not released(release(site, [lock]))
+    assert released(release(site, [lock], force=True))
     assert jobs(live, "busy")[0][-1] == "waiting"
 
 
@@ -135,8 +135,8 @@ def test_running_makes_a_job_due_and_revives_a_failed_one(live, site):
     add_job(live, "later", daily=True)
     add_job(live, "broken", 1_700_000_000, status="failed")
     assert listed(site, "broken")[0].problem is Problem.JOB_FAILED
-    report = site.run(listed(site, "later") + listed(site, "broken"))
-    assert [run.state for run in report.runs] == [RunState.QUEUED] * 2
+    report = run_now(site, listed(site, "later") + listed(site, "broken"))
+    assert [run.state for run in report.items] == [ItemState.QUEUED] * 2
     due = "SELECT hook FROM wp_cavalcade_jobs WHERE status = 'waiting' AND nextrun <= UTC_TIMESTAMP"
     assert sorted(live.sql(due)) == [("broken",), ("later",)]
     assert jobs(live, "later")[0][0] == date(FUTURE)
@@ -172,7 +172,7 @@ def test_a_log_line_is_stored_without_its_secrets(live, wp, cronloupe_home):
 
 def test_the_unused_row_is_not_repaired(live, site):
     with pytest.raises(Refused, match="not in use"):
-        site.repair()
+        repair_row(site)
 
 
 def test_leftover_tables_are_ignored(tables, site):
@@ -196,7 +196,7 @@ def test_in_doubt_both_are_listed_and_only_clear_edits_are_made(tables, site, op
     site.apply(DeleteHook("job"))
     site.apply(DeleteHook("event"))
     assert (jobs(tables, "job"), tables.events("event")) == ([], [])
-    site.undo(site.reader.journal.entries()[1].id)
+    undo(site, site.reader.journal.entries()[1].id)
     assert len(jobs(tables, "job")) == 1
     open_site(tables, scheduler=Scheduler.CAVALCADE).apply(AddEvent("mine", FUTURE))
     assert (len(jobs(tables, "mine")), tables.events("mine")) == (1, [])
@@ -218,7 +218,11 @@ def test_cron_controls_row_is_neither_shown_nor_written(wordpress, site, open_si
     report = site.check(snapshot)
     assert report.findings == ()
     assert any("Cron Control" in text for text in report.unchecked)
-    for attempt in (snapshot.readable_events, site.repair, lambda: site.apply(AddEvent("a", 9))):
+    for attempt in (
+        snapshot.readable_events,
+        lambda: repair_row(site),
+        lambda: site.apply(AddEvent("a", 9)),
+    ):
         with pytest.raises(Refused, match=r"Cron Control.*not in use"):
             attempt()
     assert wordpress.option("cron") == before

@@ -25,8 +25,10 @@ from cronloupe_core.model.cron.lock_value import (
 )
 from cronloupe_core.model.history.journal_entry import EntryState
 from cronloupe_core.model.result import Outcome, WriteOptions
+from cronloupe_core.operations.journal import Reapply
 from cronloupe_core.site import Site
 from cronloupe_core.writing import follow_up
+from tests.core.doing import run_now, undo
 from tests.core.model.cron.rows import FUTURE, RANDOM_VALUES
 from tests.lab import wait_until
 from tests.lab.runners import in_background, request_cron, stale_writer
@@ -61,12 +63,12 @@ def test_wordpress_sees_each_edit_and_each_undo(make_wordpress, open_site, engin
     site.apply(DeleteHook("ours"))
     assert wordpress.option("cron") == original
     for hook in ("ours", "mine"):
-        site.undo()
+        undo(site)
         assert len(wordpress.events(hook)) == 1
-    site.undo()
+    undo(site)
     assert wordpress.option("cron") == original
     with pytest.raises(Refused, match="nothing to undo"):
-        site.undo()
+        undo(site)
     assert wordpress.sql(autoload) == was_autoloaded
     assert wordpress.option(CRON_LOCK) is None
 
@@ -82,21 +84,21 @@ def test_a_large_row_of_every_kind_of_value_survives_bulk_edits(php, wordpress, 
         assert wordpress.option("cron") == original
         site.apply(DeleteEvents(events[::2]))
         assert site.snapshot().events == events[1::2]
-        site.undo()
+        undo(site)
         assert set(site.snapshot().events) == set(events)
 
 
 def test_undo_keeps_what_wordpress_did_in_between(wordpress, site):
     site.apply(ADD)
     wordpress.schedule("theirs")
-    site.undo()
+    undo(site)
     assert (len(wordpress.events("theirs")), wordpress.events("mine")) == (1, [])
 
 
 def test_undo_makes_no_twin_of_an_event_that_core_added_again(wordpress, site):
     site.apply(DeleteHook("wp_version_check"))
     assert len(wordpress.events("wp_version_check")) == 1
-    assert site.undo().outcome is Outcome.UNCHANGED
+    assert undo(site).outcome is Outcome.UNCHANGED
     assert len(wordpress.events("wp_version_check")) == 1
 
 
@@ -118,7 +120,7 @@ def test_an_unreadable_row_is_left_alone(wordpress, site):
 def test_a_read_only_profile_cannot_write(wordpress, open_site):
     site = open_site(wordpress, read_only=True)
     event = site.snapshot().events[0]
-    for write in (lambda: site.apply(ADD), lambda: site.run([event])):
+    for write in (lambda: site.apply(ADD), lambda: run_now(site, [event])):
         with pytest.raises(Refused, match="read-only"):
             write()
 
@@ -251,7 +253,7 @@ def test_a_later_snapshot_finds_an_overwritten_edit_and_it_can_be_made_again(wor
         assert "1 other connection" in result.message
     later = open_site(wordpress)
     (entry,) = later.snapshot().overwritten
-    assert later.reapply(entry).outcome is Outcome.CONFIRMED
+    assert later.apply(Reapply(entry)).outcome is Outcome.CONFIRMED
     assert (len(wordpress.events("mine")), later.snapshot().overwritten) == (1, ())
 
 
@@ -260,7 +262,7 @@ def test_an_old_overwrite_is_reported_but_not_made_again(wordpress, site, monkey
         site.apply(ADD, NO_WAIT)
     monkeypatch.setattr(follow_up, "WATCH_SECONDS", 0)
     with pytest.raises(Overwritten, match="not applied again"):
-        site.reapply(site.snapshot().overwritten[0])
+        site.apply(Reapply(site.snapshot().overwritten[0]))
     assert (wordpress.events("mine"), states(site)) == ([], [EntryState.REPORTED])
 
 

@@ -15,6 +15,7 @@ from cronloupe_core.model.cron.edits import AddEvent
 from cronloupe_core.model.cron.lock_value import CRON_LOCK
 from cronloupe_core.model.history.journal_entry import APPLIED_STATES, EntryState
 from cronloupe_core.site import Site
+from tests.core.doing import undo
 from tests.core.model.cron.rows import FUTURE
 from tests.lab import wait_until
 
@@ -66,7 +67,7 @@ def check_each_step(wordpress, write):
                 assert float(lock) <= time.time()
                 wordpress.set_option(CRON_LOCK, None)
             if applied:
-                site.undo()
+                undo(site)
         assert wordpress.option("cron") == original
         if not was_cut:
             break

@@ -13,6 +13,7 @@ from cronloupe_core.fleet.importing.url import profile_from_url
 from cronloupe_core.model.cron.edits import AddEvent, DeleteEvents
 from cronloupe_core.model.cron.lock_value import CRON_LOCK
 from cronloupe_core.model.result import Outcome, WriteOptions
+from cronloupe_core.operations.journal import Reapply
 from cronloupe_core.site import Site
 from tests.core.model.cron.rows import FUTURE
 from tests.lab import wait_until
@@ -81,14 +82,14 @@ def test_on_mysql_one_list_without_a_connection_proves_nothing(
     wordpress, site, monkeypatch, missing_from
 ):
     site.snapshot()
-    read, lists = site.database.rows, itertools.count()
+    read, lists = site.access.database.rows, itertools.count()
 
     def rows(statement):
         is_blind = "PROCESSLIST" in str(statement) and next(lists) == missing_from
         return [row for row in read(statement) if not is_blind or row.is_app]
 
-    monkeypatch.setattr(site.database, "is_mysql", True)
-    monkeypatch.setattr(site.database, "rows", rows)
+    monkeypatch.setattr(site.access.database, "is_mysql", True)
+    monkeypatch.setattr(site.access.database, "rows", rows)
     with connect(wordpress, wordpress.user) as php:
         assert site.access.process_list.read().others == {php.thread_id()}
 
@@ -121,7 +122,7 @@ def test_each_overwritten_twin_is_reported_and_added_again(wordpress, site):
         for delay in (0, 5000):
             site.apply(AddEvent("mine", FUTURE + delay), NO_WAIT)
     for entry in site.snapshot().overwritten:
-        site.reapply(entry)
+        site.apply(Reapply(entry))
     assert len(wordpress.events("mine")) == 2
 
 
@@ -133,5 +134,5 @@ def test_each_overwritten_deletion_of_a_twin_is_made_again(wordpress, site, sche
         for event in [event for event in site.snapshot().events if event.hook == "mine"]:
             site.apply(DeleteEvents([event]), NO_WAIT)
     for entry in site.snapshot().overwritten:
-        site.reapply(entry)
+        site.apply(Reapply(entry))
     assert wordpress.events("mine") == []

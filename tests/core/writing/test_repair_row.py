@@ -2,7 +2,9 @@ import pytest
 
 from cronloupe_core.base.errors import ChangedSince
 from cronloupe_core.model.result import Outcome
+from cronloupe_core.operations.repair import RepairRow
 from cronloupe_core.php.values import encode
+from tests.core.doing import repair_row, undo
 from tests.core.model.cron.rows import DAMAGED, FUTURE, HEALTHY, PAST, VERSION, one_off
 from tests.lab.runners import request_cron
 
@@ -21,12 +23,12 @@ CASES = {
 def test_after_a_repair_every_one_off_fires_once(wordpress, site, cronloupe_home, name):
     data, firings = CASES[name]
     wordpress.set_option("cron", data)
-    assert site.preview_repair().is_needed
+    assert not site.preview(RepairRow()).change.is_empty
     assert wordpress.option("cron") == data
 
-    assert site.repair().outcome is Outcome.CONFIRMED
+    assert repair_row(site).outcome is Outcome.CONFIRMED
     assert [path.read_bytes() for path in (cronloupe_home / "backups").iterdir()] == [data]
-    assert site.repair().outcome is Outcome.UNCHANGED
+    assert repair_row(site).outcome is Outcome.UNCHANGED
     wordpress.serve()
     for _ in range(2):
         request_cron(wordpress)
@@ -35,12 +37,12 @@ def test_after_a_repair_every_one_off_fires_once(wordpress, site, cronloupe_home
 
 def test_undo_restores_the_old_bytes_only_while_nothing_else_was_written(wordpress, site):
     wordpress.set_option("cron", REPLACED)
-    site.repair()
-    site.undo()
+    repair_row(site)
+    undo(site)
     assert wordpress.option("cron") == REPLACED
 
-    site.repair()
+    repair_row(site)
     wordpress.schedule("theirs")
     with pytest.raises(ChangedSince):
-        site.undo()
+        undo(site)
     assert len(wordpress.events("theirs")) == len(wordpress.events("probe_ok")) == 1

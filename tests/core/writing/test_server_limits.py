@@ -10,6 +10,7 @@ from cronloupe_core.model.cron.edits import AddEvent, DeleteHook
 from cronloupe_core.model.cron.lock_value import CRON_LOCK
 from cronloupe_core.model.cron.status import Status, status
 from cronloupe_core.php.values import encode
+from tests.core.doing import repair_row, undo
 from tests.core.model.cron.rows import FUTURE
 from tests.lab.proxy import Proxy
 
@@ -49,7 +50,7 @@ def test_text_arrives_whole_under_any_pair_of_charsets(
     site.apply(add(text))
     assert wordpress.php("return wp_next_scheduled('mine', [$input]);", text) == FUTURE
     assert not any(event.problem for event in open_site(wordpress).snapshot().events)
-    site.undo()
+    undo(site)
     assert (
         wordpress.sql("SELECT HEX(option_value) FROM wp_options WHERE option_name = 'cron'")
         == before
@@ -101,7 +102,7 @@ def test_a_wrong_charset_in_the_profile_leads_to_no_write_and_no_repair(wordpres
     refused_untouched(wordpress, site, add("é"), "can only be read as utf8mb4")
     wordpress.schedule("theirs", ["zoë"])
     with pytest.raises(Refused, match="can only be read as utf8mb4"):
-        site.repair()
+        repair_row(site)
 
 
 @pytest.mark.parametrize("engine", ["InnoDB", "MyISAM"])

@@ -6,6 +6,8 @@ from contextlib import closing
 
 import pytest
 
+from cronloupe_core.model.cron.pause import PauseEvents
+from cronloupe_core.operations.events import Resume
 from tests.core.operations.queue.tables import HOURLY, Queue
 from tests.core.schedulers.test_cavalcade import DAY, LOGS, TABLE, add_job, date, jobs
 
@@ -163,11 +165,9 @@ def test_resume_makes_no_twin_of_an_event_that_the_site_added_again(wordpress, w
 
 
 def test_resume_keeps_twins_that_were_there_before_the_pause(wordpress, site):
-    from cronloupe_core.model.cron.pause import PauseEvents, ResumeEvents
-
     both = [wordpress.schedule("sync", delay=delay, schedule="daily") for delay in (500, 40_000)]
     site.apply(PauseEvents([e for e in site.snapshot().events if e.time == both[0]]))
-    site.apply(ResumeEvents([event for event in site.snapshot().events if event.paused]))
+    site.apply(Resume([event for event in site.snapshot().events if event.paused]))
     assert times(wordpress, "sync") == both
 
 

@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QApplication
 from cronloupe_core.model.cron.edits import AddEvent
 from cronloupe_core.model.cron.event import NO_ARGS
 from cronloupe_core.site import Site
-from cronloupe_gui.events.running import RunResults
 from cronloupe_gui.events.transfer import SiteChooser
 from cronloupe_gui.kit.clock import TimeDisplay, clock, format_time
 from cronloupe_gui.kit.inspector import Tree
 from cronloupe_gui.kit.messages import Offer
+from cronloupe_gui.shell.run_results import RunResults
 from cronloupe_gui.shell.write_form import WriteForm
 from tests.gui.forms import fill, form_error, pick_file, save
 

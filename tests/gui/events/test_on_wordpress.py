@@ -6,12 +6,11 @@ import pymysql
 import pytest
 
 from cronloupe_core.base.profile import NO_CACHE, Environment
-from cronloupe_core.model.result import WriteOptions
-from cronloupe_core.model.runs import RunState
+from cronloupe_core.model.result import ItemState, WriteOptions
 from cronloupe_core.store.profiles import ProfileStore
-from cronloupe_gui.events.running import RunResults
 from cronloupe_gui.kit.inspector import Code, Prose
 from cronloupe_gui.kit.messages import Activity
+from cronloupe_gui.shell.run_results import RunResults
 from tests.core.schedulers import test_cavalcade
 from tests.gui.forms import fill, form_error, save
 
@@ -40,7 +39,7 @@ def test_add_edit_run_delete_and_undo(app, wordpress):
     assert wordpress.fired() == []
     app.answer("Run")
     results = app.dialog(RunResults)
-    assert [run.state for _, run in results.rows] == [RunState.RAN]
+    assert [run.state for _, run in results.rows] == [ItemState.RAN]
     assert [run.args for run in wordpress.fired("probe_ok")] == [[5, "5"]]
     assert wordpress.events("probe_ok") == [event]
     app.press(results, "Close")
@@ -74,7 +73,7 @@ def test_bridge_shows_callbacks_output_and_failures(app, wordpress):
     app.answer("Run")
     results = app.dialog(RunResults)
     states = {run.event.hook: run.state for _, run in results.rows}
-    assert states == {"probe_print": RunState.RAN, "probe_throw": RunState.FAILED}
+    assert states == {"probe_print": ItemState.RAN, "probe_throw": ItemState.FAILED}
     assert app.wait(lambda: results.table.selected)[0][1].event.hook == "probe_throw"
     results.table.reveal(lambda row: row[1].event.hook == "probe_print")
     app.wait(lambda: Code("Output", "<b>hello</b>") in results.inspector.parts)

@@ -7,7 +7,7 @@ import pytest
 from cronloupe_core.base.profile import NO_CACHE
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import save_secrets
-from cronloupe_gui.events.running import RunResults
+from cronloupe_gui.shell.run_results import RunResults
 from tests.gui.site_forms import menu
 from tests.lab.copies import copy_options, grow_network
 from tests.lab.proxy import Proxy, SilentServer

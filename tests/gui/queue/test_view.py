@@ -83,7 +83,7 @@ def test_cancel_retry_run_and_delete(app, queue):
 def test_a_purge_shows_its_count_first(app, queue):
     app.act("Purge…")
     app.press(app.dialog(PurgeDialog), "Continue")
-    assert "Would purge 1 " in app.dialog().lines[0]
+    assert "Purge 1 " in app.dialog().lines[0]
     app.answer("Purge")
     assert 5 not in shown_ids(app)
 
@@ -94,7 +94,7 @@ def test_the_demo_shop_has_a_queue_and_the_others_say_that_they_have_none(app):
     assert len(shown_ids(app)) == 200
     app.select_rows("Hook", "shop_sync_stock")
     app.act("Delete Action…")
-    assert any("series ends" in note.text for note in app.dialog().notes)
+    assert any("does not come back" in note.text for note in app.dialog().notes)
     app.answer("Delete")
     settle(app)
     assert "shop_sync_stock" not in app.column("Hook")

@@ -7,10 +7,11 @@ from PySide6.QtWidgets import QApplication, QLabel
 
 from cronloupe_core.base.debug_log import log
 from cronloupe_core.base.errors import Refused
+from cronloupe_core.writing.operation import Operation
 from cronloupe_gui.crash import CrashReporter, crash_report, start_log
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.theme import DARK, LIGHT, Appearance, theme
-from cronloupe_gui.shell.write import Task, Write
+from cronloupe_gui.shell.write import Write
 from tests.gui.forms import fill, save
 
 
@@ -64,20 +65,30 @@ def test_no_label_can_render_markup(app):
     assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
 
 
+class Poke(Operation):
+    def __init__(self, act):
+        self.act = act
+
+    def perform(self, writer):
+        if not writer.is_preview:
+            self.act()
+        return writer.result("Poke it")
+
+
 def test_one_failing_site_does_not_stop_the_others(app):
     app.open_demo("Field Notes", "Daily Ledger")
     good, bad = app.workspace.selected
     results = []
 
-    def refuse(*_):
+    def refuse():
         raise Refused("No.")
 
-    tasks = [Task(good, lambda *_: "done"), Task(bad, refuse)]
-    app.window.context.writes.start(Write("Poke", "it", tasks, done=results.extend))
+    operations = {good: Poke(list), bad: Poke(refuse)}
+    app.window.context.writes.start(Write("Poke", "it", operations, done=results.extend))
     app.answer("Poke")
     app.settle()
-    assert results == [(good, "done")]
-    assert app.dialog().lines == ["Daily Ledger: failed. No."]
+    assert [session for session, _ in results] == [good]
+    assert app.dialog().lines == ["Daily Ledger: failed. No.", "Field Notes: Poke it: confirmed."]
 
 
 def test_undo_asks_when_its_site_is_out_of_sight(app):
@@ -92,7 +103,7 @@ def test_undo_asks_when_its_site_is_out_of_sight(app):
 
 def test_closing_during_a_write_asks(app):
     session, gate = app.open_demo("Field Notes"), threading.Event()
-    app.window.context.writes.start(Write("Poke", "it", [Task(session, lambda *_: gate.wait())]))
+    app.window.context.writes.start(Write("Poke", "it", {session: Poke(gate.wait)}))
     assert not app.window.close()
     app.answer("Cancel")
     gate.set()

@@ -1,7 +1,6 @@
 """action …: Action Scheduler's queue."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.durations import parse_duration
@@ -19,11 +18,17 @@ from cronloupe_core.model.queue.action import (
     LogLine,
     parse_status,
 )
-from cronloupe_core.writing.told import Told
+from cronloupe_core.model.result import ItemState
+from cronloupe_core.operations.queue.changes import (
+    CancelActions,
+    ChangeActions,
+    DeleteActions,
+    RetryActions,
+)
+from cronloupe_core.operations.queue.purge import PurgeActions
+from cronloupe_core.operations.queue.running import RunActions
 
 if TYPE_CHECKING:
-    from cronloupe_core.operations.queue.changes import QueueWriter
-    from cronloupe_core.reading.queue.actions import ActionReader
     from cronloupe_core.site import Site
 
 _DEFAULT_LIMIT = 1000
@@ -43,12 +48,6 @@ _FIELDS: Fields[Action] = {
 }
 
 
-def _reader(site: "Site") -> "ActionReader":
-    from cronloupe_core.reading.queue.actions import ActionReader
-
-    return ActionReader(site.access)
-
-
 def _ids(words: list[str]) -> list[int]:
     ids = [part for word in words for part in word.replace(",", " ").split()]
     for word in ids or [""]:
@@ -64,7 +63,7 @@ def _filter(context: Context, site: "Site") -> ActionFilter:
 
     value = context.line.value
     since, until = (
-        None if (text := value(name)) is None else parse_time(text, site.database.now(), UTC)
+        None if (text := value(name)) is None else parse_time(text, site.now(), UTC)
         for name in ("since", "until")
     )
     status = parse_status(text) if (text := value("status")) else ""
@@ -84,7 +83,7 @@ def _list(context: Context) -> None:
     offset = int(min(line.number("offset", 0), _EVERYTHING))
 
     def read(site: "Site", listing: Listing) -> tuple[list[Action], Fields[Action]]:
-        reader, wanted = _reader(site), _filter(context, site)
+        reader, wanted = site.queue(), _filter(context, site)
         if is_count and not line.others:
             listing.size += reader.count(wanted)
             return [], _FIELDS
@@ -110,7 +109,7 @@ def _status(context: Context) -> None:
     def read(site: "Site", _: Listing) -> tuple[list[Row], Fields[Row]]:
         from cronloupe_core.model.queue.blockage import queue_blockage
 
-        overview = _reader(site).overview()
+        overview = site.queue().overview()
         if blockage := queue_blockage(context.snapshot(site).locks):
             context.console.warning(f"{blockage.message} See 'lock list'.")
         counts = {**overview.counts, PAST_DUE: overview.past_due}
@@ -121,7 +120,7 @@ def _status(context: Context) -> None:
 
 
 def _log(context: Context) -> None:
-    number, reader = _ids(context.line.words)[0], _reader(context.site())
+    number, reader = _ids(context.line.words)[0], context.site().queue()
     if not reader.by_id([number]):
         raise InvalidInput(f"There is no action {number}.")
     fields: Fields[LogLine] = {
@@ -131,67 +130,38 @@ def _log(context: Context) -> None:
     context.show_rows(reader.log(number), fields, tuple(fields), "date")
 
 
-@contextmanager
-def _writing(context: Context, site: "Site", summary: str) -> Iterator[None]:
-    if context.dry_run:
-        yield
-    else:
-        with context.writing(site, summary):
-            yield
-
-
-def _say(context: Context, message: str) -> None:
-    if context.dry_run:
-        context.show_dry_run(message.rstrip("."))
-    else:
-        context.console.success(message)
-
-
-def _change(
-    verb: str, act: "Callable[[QueueWriter, list[int]], Told]"
-) -> Callable[[Context], None]:
+def _change(kind: type[ChangeActions]) -> Callable[[Context], None]:
     def run(context: Context) -> None:
-        from cronloupe_core.operations.queue.changes import QueueWriter
-
-        ids, site = _ids(context.line.words), context.site()
-        with _writing(context, site, f"{verb} {count(len(ids), 'action')}"):
-            _say(context, act(QueueWriter(site, context.dry_run), ids).message)
+        operation = kind(_ids(context.line.words))
+        context.apply(context.site(), operation)
 
     return run
 
 
 def _run(context: Context) -> int:
-    from cronloupe_core.operations.queue.running import run_actions
-
-    ids, site, console = _ids(context.line.words), context.site(), context.console
-    with _writing(context, site, f"Run {count(len(ids), 'action')}"):
-        report = run_actions(site, ids, context.progress, context.dry_run)
-    for run in report.runs:
-        if run.job and run.job.output:
-            console.log(run.job.output)
-        for warning in run.warnings:
+    operation, site, console = RunActions(_ids(context.line.words)), context.site(), context.console
+    if len(operation.ids) > 1 and not (context.dry_run or context.must_confirm(site)):
+        context.confirm(f"Run {count(len(operation.ids), 'action')} on {site.profile.name}?")
+    result = context.carry_out(site, operation)
+    if context.dry_run:
+        context.show_preview(result)
+        return 0
+    for run in result.items:
+        if run.output:
+            console.log(run.output)
+        for warning in run.php_errors:
             console.warning(warning)
-        if len(report.runs) > 1:
+        if len(result.items) > 1:
             console.log(run.message)
-    if report.all_ran:
-        _say(context, report.message)
-    else:
-        console.error(report.message)
-    return int(not report.all_ran)
+    all_ran = result.having(ItemState.RAN) == list(result.items)
+    (console.success if all_ran else console.error)(result.message)
+    return int(not all_ran)
 
 
 def _purge(context: Context) -> None:
-    from cronloupe_core.operations.queue.changes import QueueWriter
-
     statuses = [*map(parse_status, context.line.names("status") or ["complete", "canceled"])]
     age = parse_duration(context.line.value("older-than") or str(RETENTION_DAYS), bare_unit=86400)
-
-    def purge(site: "Site") -> None:
-        with _writing(context, site, "Delete old actions, with no undo"):
-            result = QueueWriter(site, context.dry_run).purge(statuses, age, context.progress)
-        _say(context, result.message)
-
-    context.each_site(purge)
+    context.each_site(lambda site: context.apply(site, PurgeActions(statuses, age)))
 
 
 def _by_id(verb: str, summary: str, run: Callable[[Context], int | None], details: str) -> Command:
@@ -240,19 +210,19 @@ COMMANDS = (
     _by_id(
         "cancel",
         "Cancel pending actions.",
-        _change("Cancel", lambda writer, ids: writer.cancel(ids)),
+        _change(CancelActions),
         "Canceling a recurring action ends its series.",
     ),
     _by_id(
         "retry",
         "Put failed or canceled actions back in the queue.",
-        _change("Retry", lambda writer, ids: writer.retry(ids)),
+        _change(RetryActions),
         "A recurring action whose series has gone on is retried once, and starts no second series.",
     ),
     _by_id(
         "delete",
         "Delete actions and their logs.",
-        _change("Delete", lambda writer, ids: writer.delete(ids)),
+        _change(DeleteActions),
         "'undo' brings them back.",
     ),
     Command(

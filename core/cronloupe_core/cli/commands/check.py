@@ -9,10 +9,7 @@ from cronloupe_core.cli.context import Context, SitesFailed
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
 from cronloupe_core.model.health.finding import (
-    AcknowledgeFix,
-    EditFix,
     Finding,
-    ReleaseFix,
     Report,
     Severity,
 )
@@ -93,7 +90,7 @@ def _explanation(report: Report) -> str:
 
 
 def _fix(context: Context) -> None:
-    from cronloupe_core.cli.commands.repair import repair_site
+    from cronloupe_core.operations.health.fixes import operation_for
 
     wanted = context.line.words[0]
 
@@ -105,28 +102,9 @@ def _fix(context: Context) -> None:
         if not any(finding.fix for finding in found):
             raise Refused(f"'{wanted}' has no automatic fix. {found[0].advice}")
         for action in filter(None, (finding.fix for finding in found)):
-            if isinstance(action, EditFix):
-                context.apply(site, action.edit, lambda change: f"{change.summary}.")
-            elif isinstance(action, ReleaseFix):
-                _release(context, site, action)
-            elif isinstance(action, AcknowledgeFix):
-                for entry in action.entries * (not context.dry_run):
-                    site.acknowledge(entry)
-            else:
-                repair_site(context, site)
+            context.apply(site, operation_for(action))
 
     context.each_site(fix)
-
-
-def _release(context: Context, site: "Site", fix: ReleaseFix) -> None:
-    if context.dry_run:
-        context.show_dry_run(fix.label, [f"{lock.name}: {lock.effect}" for lock in fix.locks])
-        return
-    with context.writing(site, fix.label):
-        report = site.release(fix.locks)
-    if report.errors:
-        raise Refused(report.message)
-    context.console.success(report.message)
 
 
 COMMANDS = (

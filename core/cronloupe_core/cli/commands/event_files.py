@@ -10,7 +10,7 @@ from cronloupe_core.cli.commands.event_list import NARROWING, narrowed
 from cronloupe_core.cli.console import is_terminal, printable_lines
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_selection import SELECTION, selector
-from cronloupe_core.cli.event_text import counted, event_line
+from cronloupe_core.cli.event_text import counted, item_line
 from cronloupe_core.cli.line import Line
 from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
 from cronloupe_core.cli.targets import choose_targets
@@ -18,9 +18,10 @@ from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.selection import select_events
 from cronloupe_core.model.crontrol.facts import EventFacts, EventFilter
 from cronloupe_core.model.crontrol.signed import job_of
+from cronloupe_core.model.result import ItemResult, ItemState
 from cronloupe_core.model.transfer.export import export_csv, export_json, exportable
-from cronloupe_core.model.transfer.plan import Incoming, plan_import
-from cronloupe_core.model.transfer.reading import file_text, read_events, stream_text
+from cronloupe_core.model.transfer.reading import file_text, stream_text
+from cronloupe_core.operations.events import AddMissingEvents
 from cronloupe_core.store.files import replace_file
 
 if TYPE_CHECKING:
@@ -69,49 +70,37 @@ def _export(context: Context) -> None:
     context.console.success(f"Exported {counted(len(events))} to {file}.")
 
 
-def _add_all(context: Context, site: "Site", incoming: Sequence[Incoming]) -> None:
-    snapshot, console = context.snapshot(site), context.console
-    plan = plan_import(
-        incoming,
-        snapshot.readable_events(),
-        snapshot.schedules,
-        snapshot.now(),
-        keep_unknown_schedules=context.line.flag(_KEEP.name),
-    )
-    if plan.rows:
-        console.log("\n".join(map(_preview, plan.rows)))
-    edit, left_out = plan.edit, plan.left_out
+def _add_all(context: Context, site: "Site", source: str | Sequence[Event]) -> None:
+    operation = AddMissingEvents(source, context.line.flag(_KEEP.name))
+    context.snapshot(site, database_only=True)
+    preview = site.preview(operation)
+    added, refused = counted(len(preview.having(ItemState.PLANNED))), preview.errors
+    if preview.items:
+        context.console.log("\n".join(map(_preview, preview.items)))
     if context.dry_run:
-        context.show_dry_run(f"Import {counted(len(edit.events))}")
-    elif edit.events:
+        context.show_dry_run(f"Import {added}")
+        return
+    if preview.having(ItemState.PLANNED):
         if not context.must_confirm(site):
-            context.confirm(f"Add {counted(len(edit.events))} to {site.profile.name}?")
-        context.apply(site, edit, lambda change: f"Imported {counted(len(change.added))}.")
-    elif not left_out:
-        console.success("Imported 0 cron events.")
-    if left_out and not context.dry_run:
-        raise Refused(f"{counted(len(left_out))} could not be imported. {left_out[0].skipped}")
+            context.confirm(f"Add {added} to {site.profile.name}?")
+        context.apply(site, operation, lambda change: f"Imported {counted(len(change.added))}.")
+    elif not refused:
+        context.console.success("Imported 0 cron events.")
+    if refused:
+        raise Refused(f"{counted(len(refused))} could not be imported. {refused[0]}")
 
 
-def _preview(row: Incoming) -> str:
-    lines = [
-        f"{'skip' if row.skipped else 'add '} {event_line(row.event)}",
-        row.skipped,
-        *row.notes,
-    ]
-    if (job := job_of(row.event)) and not row.skipped:
+def _preview(item: ItemResult) -> str:
+    is_added = item.state is ItemState.PLANNED
+    lines = [f"{'add ' if is_added else 'skip'} {item_line(item)}", item.detail]
+    if is_added and item.event and (job := job_of(item.event)):
         lines += job.action.splitlines()
     return "\n       ".join(filter(None, lines))
 
 
 def _import(context: Context) -> None:
     text = read_input(context.line.words[0])
-
-    def add(site: "Site") -> None:
-        snapshot = context.snapshot(site, database_only=True)
-        _add_all(context, site, read_events(text, snapshot.now(), snapshot.zone))
-
-    context.each_site(add)
+    context.each_site(lambda site: _add_all(context, site, text))
 
 
 def _copy(context: Context) -> None:
@@ -122,8 +111,8 @@ def _copy(context: Context) -> None:
     receiver = Line(options={"site": line.options["to"], **options})
     (target,) = choose_targets(receiver, context.ssh_secrets)
     events = _sound(context, selector(context)(context.snapshot(context.site(), True)))
-    context.close_sites()
-    _add_all(context, context.open(target, line.value("to-url")), list(map(Incoming, events)))
+    context.fleet.release_all()
+    _add_all(context, context.open(target, line.value("to-url")), events)
 
 
 COMMANDS = (

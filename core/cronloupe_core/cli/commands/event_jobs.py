@@ -9,7 +9,7 @@ from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
 from cronloupe_core.model.cron.edits import AddEvent, ChangeEvent
 from cronloupe_core.model.crontrol.signed import PHP_HOOK, CrontrolJob, job_of, php_job, url_job
-from cronloupe_core.operations.signing import edited_arguments, signed_arguments
+from cronloupe_core.operations.signing import AddJob, EditJob
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -23,11 +23,9 @@ def _add(context: Context, job: CrontrolJob) -> None:
     when, repeat = [*context.line.words[1:], "", ""][:2]
 
     def add(site: "Site") -> None:
-        snapshot = context.snapshot(site)
-        time, args = first_run(when, snapshot.now()), signed_arguments(site, snapshot, job)
-        context.apply(
-            site, AddEvent(job.hook, time, schedule_name(repeat) or None, args), scheduled
-        )
+        time = first_run(when, context.snapshot(site, database_only=True).now())
+        edit = AddEvent(job.hook, time, schedule_name(repeat) or None)
+        context.apply(site, AddJob(edit, job), scheduled)
 
     context.each_site(add)
 
@@ -64,8 +62,7 @@ def _edit(context: Context) -> None:
             "--code-file is for a PHP event; --request and --method for a URL event."
         )
     content = url if file is None else read_input(file)
-    args = edited_arguments(site, snapshot, events[0], content, name, method)
-    context.apply(site, ChangeEvent(events[0], args=args), edited)
+    context.apply(site, EditJob(ChangeEvent(events[0]), content, name, method), edited)
 
 
 COMMANDS = (

@@ -20,7 +20,6 @@ from cronloupe_core.model.cron.status import status
 from cronloupe_core.model.crontrol.facts import EventFacts, EventFilter, note
 from cronloupe_core.model.crontrol.signed import job_of
 from cronloupe_core.model.snapshot import Snapshot
-from cronloupe_core.operations.signing import forged_events
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -101,7 +100,7 @@ def _list(context: Context) -> None:
             context.console.warning(snapshot.scheduler_note)
         if snapshot.code_problem:
             context.console.warning(snapshot.code_problem)
-        facts = EventFacts(snapshot, forged_events(site, snapshot) if wants_flags else ())
+        facts = EventFacts(snapshot, site.forged_events(snapshot) if wants_flags else ())
         if shown == EventFilter.PAUSED:
             events += facts.parked
         if damaged := [event for event in events if event.problem]:

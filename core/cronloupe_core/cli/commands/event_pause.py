@@ -7,14 +7,14 @@ from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_selection import MATCH_ARGS, SIG, selector
 from cronloupe_core.cli.event_text import counted
 from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
-from cronloupe_core.model.cron.pause import PauseEvents, ResumeEvents
+from cronloupe_core.model.cron.pause import PauseEvents
 from cronloupe_core.model.crontrol.facts import Pause
 from cronloupe_core.model.crontrol.plugin_options import (
-    hook_pause,
     manager_paused_events,
     paused_hooks,
 )
-from cronloupe_core.model.snapshot import Snapshot
+from cronloupe_core.operations.events import Resume
+from cronloupe_core.operations.plugin_options import PauseHooks
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -24,16 +24,9 @@ def _is_narrowed(context: Context) -> bool:
     return MATCH_ARGS.name in context.line.options or SIG.name in context.line.options
 
 
-def _toggle_hooks(
-    context: Context, site: "Site", snapshot: Snapshot, hooks: list[str], paused: bool
-) -> None:
-    names, verb = ", ".join(hooks), "Pause" if paused else "Resume"
-    context.change_rows(
-        site,
-        [hook_pause(snapshot.settings, hooks, paused)],
-        f"{verb} {names} in WP Crontrol",
-        f"{verb}d {names} in WP Crontrol.",
-    )
+def _toggle_hooks(context: Context, site: "Site", hooks: list[str], paused: bool) -> None:
+    done = f"{'Paused' if paused else 'Resumed'} {', '.join(hooks)} in WP Crontrol."
+    context.apply(site, PauseHooks(hooks, paused), lambda _: done)
 
 
 def _pause(context: Context) -> None:
@@ -47,7 +40,7 @@ def _pause(context: Context) -> None:
         if not events and not context.has_many_sites:
             raise InvalidInput('No event has those arguments. Types count: 5 is not "5".')
         if events and whole_hook:
-            _toggle_hooks(context, site, snapshot, sorted({e.hook for e in events}), True)
+            _toggle_hooks(context, site, sorted({e.hook for e in events}), True)
             context.console.log(Pause.HOOK.effect)
         elif events:
             context.apply(site, PauseEvents(events), lambda c: f"Paused {counted(len(c.steps))}.")
@@ -69,11 +62,11 @@ def _resume(context: Context) -> None:
         is_eventless = set(hooks) <= set(silenced) - present
         events = [] if is_eventless else [event for event in select(snapshot) if event.paused]
         if events:
-            context.apply(site, ResumeEvents(events), lambda c: f"Resumed {counted(len(c.steps))}.")
+            context.apply(site, Resume(events), lambda c: f"Resumed {counted(len(c.steps))}.")
         if silenced and _is_narrowed(context):
             context.console.warning("WP Crontrol still pauses the whole hook.")
         elif silenced:
-            _toggle_hooks(context, site, snapshot, silenced, False)
+            _toggle_hooks(context, site, silenced, False)
         elif not events:
             context.console.success("Nothing was paused.")
 

@@ -12,9 +12,10 @@ from cronloupe_core.cli.event_text import counted, event_line
 from cronloupe_core.cli.spec import SITE, WRITE, Command
 from cronloupe_core.model.cron.edits import described
 from cronloupe_core.model.cron.event import Event
-from cronloupe_core.model.cron.make_due import GONE, is_runnable
+from cronloupe_core.model.cron.make_due import is_runnable
 from cronloupe_core.model.crontrol.plugin_options import paused_hooks
-from cronloupe_core.model.runs import EventRun, RunState
+from cronloupe_core.model.result import ItemResult, ItemState
+from cronloupe_core.operations.run.run import RunEvents
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 def _run(context: Context) -> None:
     select = selector(context)
 
-    def run_chosen(site: "Site") -> Sequence[EventRun] | None:
+    def run_chosen(site: "Site") -> Sequence[ItemResult] | None:
         snapshot = context.snapshot(site, database_only=True)
         events = select(snapshot)
         for hook in sorted(paused_hooks(snapshot.settings) & {event.hook for event in events}):
@@ -37,9 +38,9 @@ def _run(context: Context) -> None:
         return
     states = Counter(run.state for report in reports for run in report or ())
     across = f" across {counted(len(reports), 'site')}" if context.has_many_sites else ""
-    total = f"Executed a total of {counted(states.pop(RunState.RAN, 0))}{across}."
+    total = f"Executed a total of {counted(states.pop(ItemState.RAN, 0))}{across}."
     rest = ", ".join(f"{number} {state}" for state, number in states.items())
-    if states[RunState.FAILED] or states[RunState.NOT_RUN]:
+    if states[ItemState.FAILED] or states[ItemState.NOT_RUN]:
         raise CronloupeError(f"{total} Besides: {rest}.")
     if states:
         context.console.warning(f"{total} Besides: {rest}.")
@@ -47,7 +48,9 @@ def _run(context: Context) -> None:
         context.console.success(total)
 
 
-def _run_on_site(context: Context, site: "Site", events: list[Event]) -> Sequence[EventRun] | None:
+def _run_on_site(
+    context: Context, site: "Site", events: list[Event]
+) -> Sequence[ItemResult] | None:
     """None where another run was in progress."""
     line, console = context.line, context.console
     if not line.words:
@@ -56,44 +59,46 @@ def _run_on_site(context: Context, site: "Site", events: list[Event]) -> Sequenc
         if skipped := len(events) - len(sound):
             console.alert(f"Skipped {counted(skipped, 'damaged event')}. See 'event list'.")
         events = sound
-    if others := site.plan_run(events).others_due if events else ():
+    if not (events or context.dry_run):
+        return ()
+    operation = RunEvents(events, advance=True)
+    preview = site.preview(operation)
+    if others := [
+        item.event for item in preview.having(ItemState.ALSO_DUE) if item.event and events
+    ]:
         if excluded := {event.hook for event in others} & set(line.names("exclude")):
             raise Refused(
                 f"wp-cron.php runs every due event, so '{printable(min(excluded))}' cannot be left "
                 "out. With the site's folder (--path), only chosen events run."
             )
         console.warning(f"wp-cron.php also runs the others that are due: {described(others)}.")
-    summary = f"Run {described(events)}"
     if context.dry_run:
-        context.show_dry_run(summary, [event_line(event) for event in events])
-        return ()
-    if not events:
+        context.show_dry_run(preview.summary, [event_line(event) for event in events])
         return ()
     try:
-        with context.writing(site, summary):
-            runs = site.run(events, True, context.write_options, context.progress).runs
+        runs = context.carry_out(site, operation).items
     except CronBusy:
         if not line.flag("due-now"):
             raise
         console.warning("A cron event run is already in progress; skipping.")
         return None
     if line.flag("due-now"):  # Another runner was first, as happens wherever there are two.
-        runs = tuple(run for run in runs if run.detail != GONE)
+        runs = tuple(run for run in runs if not run.was_gone)
     for run in runs:
         _tell(context, run)
     return runs
 
 
-def _tell(context: Context, run: EventRun) -> None:
-    console, hook = context.console, printable(run.event.hook)
+def _tell(context: Context, run: ItemResult) -> None:
+    console, hook = context.console, printable(run.name)
     if run.output:
         console.log(run.output)
-    for error in run.errors:
+    for error in run.php_errors:
         console.warning(f"{hook}: {error}")
-    if run.state is RunState.RAN:
+    if run.state is ItemState.RAN:
         console.log(f"Executed the cron event '{hook}' in {round(run.seconds or 0, 3):g}s.")
     else:
-        failed = run.state in (RunState.FAILED, RunState.NOT_RUN)
+        failed = run.state in (ItemState.FAILED, ItemState.NOT_RUN)
         say = console.alert if failed else console.warning
         say(f"The cron event '{hook}': {run.state}. {run.detail}")
 

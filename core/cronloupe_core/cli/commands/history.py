@@ -8,14 +8,12 @@ from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_text import gmt
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
-from cronloupe_core.model.history.details import record_steps
 from cronloupe_core.model.history.journal_entry import JournalEntry
 from cronloupe_core.model.history.observation import Vanished
 from cronloupe_core.model.history.records import Record, RecordKind
 from cronloupe_core.model.history.restore import Restore
 from cronloupe_core.model.history.run import Run
-from cronloupe_core.operations.history import read_records
-from cronloupe_core.store.observations import ObservationLog
+from cronloupe_core.operations.history import History
 from cronloupe_core.store.retention import keep_days, kept_days
 
 if TYPE_CHECKING:
@@ -47,47 +45,45 @@ _FIELDS: Fields[Record] = {
 }
 
 
-def _records(context: Context, site: "Site") -> list[Record]:
-    from cronloupe_core.operations.history import Observer
-
-    Observer(site.reader).observe(context.snapshot(site, database_only=True))
-    return read_records(site.reader.journal)
+def _history(context: Context, site: "Site") -> History:
+    return site.history(context.snapshot(site, database_only=True))
 
 
 def _list(context: Context) -> None:
     limit = int(context.line.number("limit", 0)) or None
 
     def read(site: "Site", _: Listing) -> tuple[list[Record], Fields[Record]]:
-        return _records(context, site)[:limit], _FIELDS
+        return _history(context, site).records()[:limit], _FIELDS
 
     context.list_rows(read, ("id", "time_gmt", "kind", "summary", "result", "who"), "id")
 
 
-def _chosen(context: Context, site: "Site") -> Record:
+def _chosen(context: Context, history: History) -> Record:
     wanted = context.line.words[0].strip().lower()
-    for record in _records(context, site):
+    for record in history.records():
         if record.id and record.id == wanted:
             return record
     raise InvalidInput(f"The history has no entry '{wanted}'. 'history' lists their ids.")
 
 
 def _show(context: Context) -> None:
-    site = context.site()
-    record = _chosen(context, site)
+    history = _history(context, context.site())
+    record = _chosen(context, history)
     by = f" by {record.who}" if record.who else ""
     lines = [f"{record.summary}: {record.result}, {gmt(int(record.time))} GMT{by}"]
-    for step in record_steps(record, site.reader.journal, lambda time: f"{gmt(time)} GMT"):
+    for step in history.steps(record, lambda time: f"{gmt(time)} GMT"):
         lines += [f"{sign} {text}" for sign, text in zip("-+", step, strict=True) if text]
     context.console.write("\n".join([*lines, ""]))
 
 
 def _restore(context: Context) -> None:
     site = context.site()
-    record = _chosen(context, site)
+    history = _history(context, site)
+    record = _chosen(context, history)
     if not isinstance(record.source, Vanished):
         raise InvalidInput(f"{record.id} is a change from here. Use 'undo {record.id}'.")
     hooks = context.line.words[1:]
-    vanished = ObservationLog(site.reader.journal.site).events_of(record.source)
+    vanished = history.vanished_events(record)
     events = [event for event in vanished if not hooks or event.hook in hooks]
     if not events:
         raise InvalidInput(f"{record.id} has no such hook. See 'history show {record.id}'.")

@@ -12,6 +12,8 @@ from cronloupe_core.cli.line import suggestion
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import DRY_RUN, FILTERS, LIST, SITE, WRITE, Command, Option
 from cronloupe_core.model.locks.lock import Lock, LockState
+from cronloupe_core.model.result import ItemState, Outcome
+from cronloupe_core.operations.locks.release import ReleaseLocks
 from cronloupe_core.store.lock_patterns import load_catalogue
 
 if TYPE_CHECKING:
@@ -74,50 +76,45 @@ def _release(context: Context) -> None:
         if not chosen:
             context.console.success(f"No {'stale' if stale else 'such'} lock to release.")
             return
+        result = context.carry_out(site, ReleaseLocks(chosen, force))
+        for item in result.items:
+            if item.state is ItemState.PLANNED:
+                context.console.log(f"Would release {item.name}. {item.detail}")
+            elif item.state is ItemState.DONE:
+                context.console.log(f"Released {item.name}.")
+            elif item.was_gone:
+                context.console.log(f"{item.name} had been released already.")
+        if result.errors:
+            raise Refused(" ".join(dict.fromkeys(map(str, result.errors))))
+        released = count(len(result.having(ItemState.PLANNED, ItemState.DONE)), "lock")
         if context.dry_run:
-            report = site.release(chosen, force, dry_run=True)
+            context.show_dry_run(f"Release {released}")
         else:
-            with context.writing(site, f"Release {count(len(chosen), 'lock')}"):
-                report = site.release(chosen, force)
-        verb = "Would release" if context.dry_run else "Released"
-        for result in report.results:
-            if result.released:
-                effect = f" {result.lock.effect}" if context.dry_run else ""
-                context.console.log(f"{verb} {result.lock.name}.{effect}")
-            elif result.was_free:
-                context.console.log(f"{result.lock.name} had been released already.")
-        if report.errors:
-            raise Refused(" ".join(dict.fromkeys(map(str, report.errors))))
-        if context.dry_run:
-            context.show_dry_run(f"Release {count(len(report.released), 'lock')}")
-        else:
-            context.console.success(f"Released {count(len(report.released), 'lock')}.")
+            context.console.success(f"Released {released}.")
 
     context.each_site(release)
 
 
 def _hold(context: Context) -> None:
-    from cronloupe_core.operations.locks.hold import LEASE, Hold
+    from cronloupe_core.operations.locks.hold import BEAT_SECONDS, LEASE, EndHold, Hold, RenewHold
 
     length, keep = context.line.value("for"), context.line.flag("keep")
     if length is not None and keep:
         raise InvalidInput("Use either --for or --keep.")
     seconds = math.inf if keep else LEASE if length is None else parse_duration(length)
-    site = context.site()
-    hold = Hold(site, context.line.words[0], seconds, context.line.flag("force"))
-    if context.dry_run:
-        hold.start(dry_run=True)
-        context.show_dry_run(hold.message.rstrip("."))
+    hold, site = Hold(context.line.words[0], seconds, context.line.flag("force")), context.site()
+    context.apply(site, hold)
+    if context.dry_run or not hold.needs_heartbeat:
         return
-    with context.writing(site, f"Hold {hold.name}"):
-        hold.start()
-        context.console.success(hold.message)
-        if not hold.needs_heartbeat:
-            return
+    with context.stopping_safely():
         context.console.log("Keep this running to renew the hold. Ctrl+C ends it.")
-        hold.keep(context.progress, context.console.warning)
+        while hold.needs_heartbeat and context.progress.pause(BEAT_SECONDS):
+            for warning in site.apply(RenewHold(hold)).warnings:
+                context.console.warning(warning)
+            context.progress.step(hold.message)
         if context.progress.cancelled:
-            context.console.log("Released it." if hold.end() else "Stopped renewing it.")
+            was_ours = site.apply(EndHold(hold)).outcome is Outcome.CONFIRMED
+            context.console.log("Released it." if was_ours else "Stopped renewing it.")
 
 
 def _monitor(context: Context) -> int:

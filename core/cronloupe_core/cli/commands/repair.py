@@ -3,34 +3,17 @@
 from typing import TYPE_CHECKING
 
 from cronloupe_core.cli.context import Context
-from cronloupe_core.cli.event_text import counted, step_line
+from cronloupe_core.cli.event_text import counted
 from cronloupe_core.cli.spec import SITE, WRITE, Command
 from cronloupe_core.model.health.edits import Dedupe
-from cronloupe_core.model.result import Outcome
+from cronloupe_core.operations.repair import RepairRow
 
 if TYPE_CHECKING:
     from cronloupe_core.model.cron.change import Change
-    from cronloupe_core.site import Site
-
-_SOUND = "The cron row is sound. Nothing to repair."
-
-
-def repair_site(context: Context, site: "Site") -> None:
-    plan = site.preview_repair()
-    if not plan.is_needed:
-        context.console.success(_SOUND)
-    elif context.dry_run:
-        details = [*map(step_line, plan.change.steps), *plan.notes, *plan.lost]
-        context.show_dry_run(plan.change.summary, details)
-    else:
-        with context.writing(site, plan.change.summary):
-            result = site.repair(context.write_options, context.progress)
-        is_same = result.outcome is Outcome.UNCHANGED
-        context.report(result, _SOUND if is_same else "Repaired the cron row.")
 
 
 def _repair(context: Context) -> None:
-    context.each_site(lambda site: repair_site(context, site))
+    context.each_site(lambda site: context.apply(site, RepairRow()))
 
 
 def _dedupe(context: Context) -> None:

@@ -10,6 +10,7 @@ from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
 from cronloupe_core.model.cron.schedules import Schedule
 from cronloupe_core.model.crontrol import custom_schedules
 from cronloupe_core.model.crontrol.plugin_options import require_crontrol
+from cronloupe_core.operations.plugin_options import AddSchedule, DeleteSchedule
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -35,18 +36,13 @@ def _add(context: Context) -> None:
         return
 
     def add(site: "Site") -> None:
-        snapshot = context.snapshot(site)
         require_crontrol(
-            snapshot.settings,
+            context.snapshot(site, database_only=True).settings,
             "Without it, add --mu-plugin and save what is printed as "
             f"{custom_schedules.plugin_file(schedule.name)} on the site.",
         )
-        context.change_rows(
-            site,
-            [custom_schedules.schedule_addition(snapshot, schedule)],
-            f"Add the schedule {schedule.name}",
-            f"Added the schedule '{schedule.name}', every {schedule.interval} seconds.",
-        )
+        added = f"Added the schedule '{schedule.name}', every {schedule.interval} seconds."
+        context.apply(site, AddSchedule(schedule), lambda _: added)
 
     context.each_site(add)
 
@@ -54,13 +50,10 @@ def _add(context: Context) -> None:
 def _delete(context: Context) -> None:
     name, force = context.line.words[0], context.line.flag("force")
 
-    def delete(site: "Site") -> None:
-        change = custom_schedules.schedule_deletion(context.snapshot(site), name, force)
-        context.change_rows(
-            site, [change], f"Delete the schedule {name}", f"Deleted the schedule '{name}'."
-        )
-
-    context.each_site(delete)
+    deleted = f"Deleted the schedule '{name}'."
+    context.each_site(
+        lambda site: context.apply(site, DeleteSchedule(name, force), lambda _: deleted)
+    )
 
 
 COMMANDS = (

@@ -139,7 +139,7 @@ def _passes(context: Context, target: Target) -> bool:
     console.label = target.profile.name if context.has_many_sites else ""
     for step in test_connection(target.profile, context.secrets(target)):
         if console.can_ask and isinstance(step.error, UnknownHostKey | InsecureConnection):
-            with connect(target, console) as site:
+            with connect(context.fleet, target, console) as site:
                 return _passes(context, replace(target, profile=site.profile))
         (console.log if step.ok else console.alert)(f"{step.name}: {step.detail}")
         passed &= step.ok

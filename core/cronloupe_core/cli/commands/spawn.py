@@ -5,17 +5,15 @@ from typing import TYPE_CHECKING
 from cronloupe_core.base.errors import Unreachable
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.spec import SITE, Command, Option
-from cronloupe_core.model.health.system_cron import AFTERWARDS, system_cron_lines
+from cronloupe_core.model.health.system_cron import AFTERWARDS
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
 
 def _test(context: Context) -> None:
-    from cronloupe_core.operations.health.spawn import check_spawning
-
     def test(site: "Site") -> None:
-        result = check_spawning(site, context.snapshot(site), context.progress)
+        result = site.test_spawning(context.progress)
         for warning in result.warnings:
             context.console.warning(warning)
         if not result.ok:
@@ -24,9 +22,7 @@ def _test(context: Context) -> None:
         context.console.success(result.message)
 
     def print_lines(site: "Site") -> None:
-        address = site.access.address.find(context.progress)
-        is_network = site.access.install.network_prefix is not None
-        lines = system_cron_lines(site.profile, address, is_network)
+        lines = site.cron_lines(context.progress)
         if not lines:
             raise Unreachable("The site has no usable address. Enter its URL in the profile.")
         # All but one are comments, so that the whole can be pasted.

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.spec import SITE, WRITE, Command
+from cronloupe_core.operations.journal import UndoChanges
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -14,19 +15,10 @@ def _undo(context: Context) -> None:
     words = context.line.words
     if words and not (words[0].isdecimal() and len(words[0]) < 18):
         raise InvalidInput(f"'{words[0]}' is not the number of a change. See 'history'.")
-    entry_id = int(words[0]) if words else None
 
     def undo(site: "Site") -> None:
         context.snapshot(site, database_only=True)
-        if context.dry_run:
-            context.show_change(site.undo(entry_id, dry_run=True).change)
-            return
-        asks = context.must_confirm(site)
-        with context.writing(
-            site, site.undo(entry_id, dry_run=True).change.summary if asks else ""
-        ):
-            result = site.undo(entry_id, context.write_options, context.progress)
-        context.report(result, f"{result.change.summary}.")
+        context.apply(site, UndoChanges([*map(int, words)]))
 
     context.each_site(undo)
 

@@ -13,6 +13,7 @@ from cronloupe_core.base.text import printable
 from cronloupe_core.fleet.importing.draft import has_guessed_name
 from cronloupe_core.model.blogs import main_blog
 from cronloupe_core.model.settings import Settings
+from cronloupe_core.site import Site
 from cronloupe_core.store.profiles import ProfileStore
 
 MAX_INSTALLS = 100
@@ -36,9 +37,9 @@ class FoundInstall:
         )
 
 
-def find_installs(access: SiteAccess) -> list[FoundInstall]:
+def find_installs(site: Site) -> list[FoundInstall]:
     """The one that the profile's prefix names or, without a prefix, all of them."""
-    prefix = access.profile.prefix
+    access, prefix = site.access, site.profile.prefix
     prefixes = [prefix] if prefix else find_prefixes(access.database.tables)
     # With none at all, the empty prefix brings the error that says so.
     return [_describe(access, prefix) for prefix in prefixes[:MAX_INSTALLS] or [""]]

@@ -11,8 +11,6 @@ from cronloupe_core.model.cron.edits import Draft, Edit, described
 from cronloupe_core.model.cron.event import COPY_TIMES, Event, Family, Problem, new_event
 from cronloupe_core.model.cron.schedules import next_time
 
-GONE = "It has run, or was moved or deleted, since it was listed."
-
 
 def is_runnable(event: Event) -> bool:
     return event.problem in (None, Problem.OUT_OF_ORDER, Problem.JOB_FAILED)

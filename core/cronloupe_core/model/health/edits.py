@@ -1,7 +1,8 @@
 """The edits that mend findings. Each looks again at the row of the moment."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from cronloupe_core.base.text import count, printable
@@ -92,3 +93,14 @@ class MoveToSchedule(Edit):
             if event.schedule == self.old and not event.problem:
                 ChangeEvent(event, schedule=self.new).apply_to(draft)
         return printable(f"Move the events of {self.old} to {self.new}")
+
+
+_POST_ID = re.compile(rb'a:1:\{i:0;(?:i:(\d{1,19})|s:\d+:"(\d{1,19})");\}')
+
+
+def with_events(posts: Sequence[FuturePost], events: Iterable[Event]) -> list[FuturePost]:
+    earliest: dict[int, Event] = {}
+    for event in events if posts else ():
+        if event.hook == PUBLISH_HOOK and (match := _POST_ID.fullmatch(event.args)):
+            earliest.setdefault(int(match[1] or match[2]), event)
+    return [replace(post, event=earliest.get(post.id)) for post in posts]

@@ -11,6 +11,8 @@ from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.history.journal_entry import JournalEntry
 from cronloupe_core.model.locks.lock import Lock
 
+_UNDO = "You can undo this."
+
 
 class Severity(IntEnum):
     """The values are the exit codes that monitoring tools expect."""
@@ -29,23 +31,30 @@ class EditFix:
     label: str
     edit: Edit
     deletes: bool = False
+    explanation = _UNDO
 
 
 @dataclass(frozen=True)
 class ReleaseFix:
     label: str
     locks: tuple[Lock, ...]
+    deletes = True
+    explanation = _UNDO
 
 
 @dataclass(frozen=True)
 class RepairFix:
     label: str = "Repair cron row"
+    deletes = False
+    explanation = "The old row is saved to a file first."
 
 
 @dataclass(frozen=True)
 class AcknowledgeFix:
     entries: tuple[JournalEntry, ...]
     label: str = "Acknowledge lost changes"
+    deletes = False
+    explanation = "Nothing changes on the site. History keeps the entries."
 
 
 Fix = EditFix | ReleaseFix | RepairFix | AcknowledgeFix

@@ -61,3 +61,11 @@ def _line(title: str, words: list[str]) -> CronLine:
     # In a crontab, a bare % ends the command.
     command = shlex.join(words).replace("%", "\\%")
     return CronLine(title, f"{_EVERY_FIVE_MINUTES} {command}")
+
+
+@dataclass(frozen=True)
+class SpawnTest:
+    ok: bool
+    message: str
+    cause: str = ""  # With the way out.
+    warnings: tuple[str, ...] = ()

@@ -8,13 +8,8 @@ from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.masking import masked
 from cronloupe_core.model.cron.schedules import recurrence
-from cronloupe_core.model.history.journal_entry import JournalEntry
-from cronloupe_core.model.history.observation import Vanished
-from cronloupe_core.model.history.records import Record
+from cronloupe_core.model.history.journal_entry import Content
 from cronloupe_core.model.options import RowChanges
-from cronloupe_core.store.journal import Journal
-from cronloupe_core.store.journal_content import Content
-from cronloupe_core.store.observations import ObservationLog
 
 _VALUE_CHARS = 300
 TimeText = Callable[[int], str]
@@ -28,15 +23,7 @@ def event_text(event: Event, time_text: TimeText) -> str:
     return printable(f"{event.hook}({arguments}) at {time_text(event.time)}{repeats}")
 
 
-def record_steps(record: Record, journal: Journal, time_text: TimeText) -> Steps:
-    if isinstance(record.source, JournalEntry):
-        yield from _content_steps(journal.content(record.source), time_text)
-    elif isinstance(record.source, Vanished):
-        events = ObservationLog(journal.site).events_of(record.source)
-        yield from ((event_text(event, time_text), "") for event in events)
-
-
-def _content_steps(content: Content, time_text: TimeText) -> Steps:
+def content_steps(content: Content, time_text: TimeText) -> Steps:
     if isinstance(content, Change):
         for before, after in content.steps:
             yield (

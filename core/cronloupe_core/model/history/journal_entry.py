@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from cronloupe_core.model.cron.change import Change
+from cronloupe_core.model.options import RowChanges
+from cronloupe_core.model.tables import TableChanges
+
 
 class EntryState(StrEnum):
     PENDING = "in progress"
@@ -61,3 +65,6 @@ class JournalEntry:
     def can_undo(self) -> bool:
         is_open = self.undone_by is None or self.has_rest
         return self.undoable and is_open and self.state not in UNWRITTEN_STATES
+
+
+Content = Change | RowChanges | TableChanges

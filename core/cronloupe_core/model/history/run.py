@@ -1,9 +1,10 @@
 """One run of an event, as the history keeps it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cronloupe_core.base.text import printable
-from cronloupe_core.model.runs import RunReport, RunState
+from cronloupe_core.model.result import ItemResult, ItemState
 
 OBSERVED = "observed"
 # Ahead of the status of a run from Cavalcade's log, which has only the time that it ended.
@@ -37,11 +38,11 @@ class Run(NamedTuple):
         return None if self.due is None else (self.earliest - self.due, self.time - self.due)
 
 
-def exact_runs(report: RunReport, finished: float) -> list[Run]:
+def exact_runs(items: Sequence[ItemResult], finished: float) -> list[Run]:
     """Jobs run one after another, so each began when those after it had their time left."""
     runs = []
-    for run in reversed(report.runs):
-        if run.state not in (RunState.NOT_RUN, RunState.QUEUED):
+    for run in reversed(items):
+        if run.event and run.state not in (ItemState.NOT_RUN, ItemState.QUEUED):
             finished -= run.seconds or 0
             event, detail = run.event, printable(run.detail[:DETAIL_CHARS])
             due = event.time if event.is_dated and event.time <= finished else None

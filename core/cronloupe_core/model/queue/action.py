@@ -1,13 +1,17 @@
 """What the queue holds, and how to ask for a part of it."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Protocol
 
 from cronloupe_core.base.errors import InvalidInput, NotWordPress
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.arguments import ArgNode, args_from_json, args_summary, args_tree
 from cronloupe_core.model.cron.masking import masked
+from cronloupe_core.model.locks.times import read_utc_date
+from cronloupe_core.model.tables import Cell
 from cronloupe_core.php.values import encode
 
 PAGE_SIZE = 200
@@ -111,6 +115,26 @@ class Overview:
         return {"": self.total, PAST_DUE: self.past_due, **self.counts}.get(wanted.status, 0)
 
 
+class QueueQueries(Protocol):
+    """What a front may ask of a site's queue."""
+
+    def page(
+        self,
+        wanted: ActionFilter,
+        offset: int = 0,
+        size: int = PAGE_SIZE,
+        newest_first: bool = True,
+    ) -> list[Action]: ...
+
+    def by_id(self, ids: Sequence[int]) -> dict[int, Action]: ...
+
+    def count(self, wanted: ActionFilter) -> int: ...
+
+    def overview(self) -> Overview: ...
+
+    def log(self, action_id: int) -> list[LogLine]: ...
+
+
 def parse_status(text: str) -> str:
     word = text.strip().lower().replace("_", "-").replace(" ", "-")
     word = {"cancelled": "canceled", "completed": "complete", "running": "in-progress"}.get(
@@ -120,3 +144,7 @@ def parse_status(text: str) -> str:
     if word not in known:
         raise InvalidInput(f"'{printable(text)}' is not a status. Use one of: {', '.join(known)}.")
     return word
+
+
+def date_time(cell: Cell) -> float | None:
+    return read_utc_date(str(cell).encode())

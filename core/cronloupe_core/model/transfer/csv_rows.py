@@ -18,23 +18,23 @@ _WORDS = re.compile(r"\w[^\r\n]*")
 _LINE = re.compile(r"([^\r\n]*)(?:[\r\n]+|\Z)")
 
 
-class Header(NamedTuple):
+class HeaderRow(NamedTuple):
     start: int  # Where its line starts in the text.
     separator: str
     headings: list[str]
 
 
-def possible_headers(text: str) -> Iterator[Header]:
+def possible_headers(text: str) -> Iterator[HeaderRow]:
     """Each of the first lines, as each separator would split it."""
     for words in islice(_WORDS.finditer(text), HEADER_WITHIN):
         start = max(text.rfind(end, 0, words.start()) for end in "\r\n") + 1
         line = text[start : min(words.end(), start + 5000)]
         for separator in SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            yield Header(start, separator, cells)
+            yield HeaderRow(start, separator, cells)
 
 
-def rows_below(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
+def rows_below(text: str, header: HeaderRow) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not blank, each with the number of its last line."""
     number, counted_to, end, separators = 1, 0, 0, 0
 

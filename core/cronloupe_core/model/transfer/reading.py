@@ -16,7 +16,7 @@ from cronloupe_core.model.cron.edits import checked_hook
 from cronloupe_core.model.cron.event import NO_ARGS, new_event, signature
 from cronloupe_core.model.crontrol.signed import PHP_HOOK
 from cronloupe_core.model.transfer.cells import unguarded
-from cronloupe_core.model.transfer.csv_rows import Header, possible_headers, rows_below
+from cronloupe_core.model.transfer.csv_rows import HeaderRow, possible_headers, rows_below
 from cronloupe_core.model.transfer.export import VERSION
 from cronloupe_core.model.transfer.plan import Incoming
 from cronloupe_core.php.serialized import parse
@@ -118,7 +118,7 @@ def _fields(headings: list[str]) -> list[str | None]:
     return [_FIELDS.get(squeezed(heading)) for heading in headings]
 
 
-def _header(text: str) -> Header:
+def _header(text: str) -> HeaderRow:
     for header in possible_headers(text):
         fields = _fields(header.headings)
         if "hook" in fields and {"time", "gmt", "local"} & set(fields):
@@ -131,7 +131,7 @@ def _header(text: str) -> Header:
     )
 
 
-def _is_well_quoted(text: str, header: Header) -> bool:
+def _is_well_quoted(text: str, header: HeaderRow) -> bool:
     try:
         for _ in rows_below(text, header):
             pass

@@ -8,7 +8,8 @@ from cronloupe_core.base.profile import Profile
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.health.finding import Finding, Report, Severity
-from cronloupe_core.store.notes import SiteNotes, database_location
+from cronloupe_core.store.notes import SiteNotes
+from cronloupe_core.store.site_key import database_location
 
 # A laptop that wakes before its network does is no outage.
 FAILURES_TO_ALERT = 3

@@ -5,19 +5,19 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
+from cronloupe_core.access.posts import future_posts
 from cronloupe_core.base.errors import AccessDenied, NotWordPress, StoreFailure, UnreadableData
-from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.lock_value import is_ours
 from cronloupe_core.model.health.checks import run_checks
 from cronloupe_core.model.health.checks.running import cron_lock
-from cronloupe_core.model.health.edits import FuturePost
+from cronloupe_core.model.health.edits import FuturePost, with_events
 from cronloupe_core.model.health.facts import Facts, RowFacts
 from cronloupe_core.model.health.finding import Finding, Report
 from cronloupe_core.model.history.run import Run
 from cronloupe_core.model.snapshot import Snapshot
-from cronloupe_core.operations.history import Observer
-from cronloupe_core.reading.posts import future_posts, with_events
+from cronloupe_core.operations.history import History
+from cronloupe_core.operations.observer import Observer
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.store.notes import SiteNotes
 from cronloupe_core.store.runs import RunLog
@@ -62,7 +62,7 @@ class Checker:
             fruitless_starts=starts,
             last_runs=last_runs,
         )
-        ignored = {*ignore, *SiteNotes(key).get("ignored", [])}
+        ignored = {*ignore, *History(self._reader.journal).ignored_findings()}
         findings: dict[bool, list[Finding]] = {False: [], True: []}
         for finding in run_checks(facts):
             findings[finding.id in ignored].append(finding)
@@ -70,7 +70,7 @@ class Checker:
 
     def _lacks_version(self, snapshot: Snapshot) -> bool:
         with suppress(UnreadableData):
-            row = self._reader.row()
+            row = self._reader.row.parsed()
             return row.events is snapshot.events and not row.has_version
         return False
 
@@ -108,16 +108,9 @@ class Checker:
         return int(starts)
 
 
-def set_ignored(reader: SiteReader, finding_id: str, ignored: bool) -> None:
-    """An ignored kind of finding is still listed, but no longer makes the site unhealthy."""
-    notes = SiteNotes(reader.journal.site)
-    others = set(notes.get("ignored", [])) - {finding_id}
-    notes.set("ignored", sorted(others | {finding_id} if ignored else others))
-
-
 def _unseen(snapshot: Snapshot) -> list[str]:
     unseen = [snapshot.cache.unseen_locks] if snapshot.cache.unseen_locks else []
-    if snapshot.scheduler is Scheduler.CRON_CONTROL:
+    if not snapshot.scheduler.is_supported:
         unseen.append(f"Events. {snapshot.scheduler_note}")
     if not snapshot.code:
         why = printable(snapshot.code_problem) or "They need the site's WordPress folder."

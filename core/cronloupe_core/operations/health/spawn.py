@@ -1,17 +1,17 @@
 """The spawn test: whether a request for wp-cron.php gets through, and if not, why."""
 
 import time
-from dataclasses import dataclass
 from http.client import responses
 
 from cronloupe_core.access.bridge.queries import SPAWN_SECONDS, SpawnReply, spawn_test
+from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.base.debug_log import log
 from cronloupe_core.base.errors import Refused
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.masking import masked_text
+from cronloupe_core.model.health.system_cron import SpawnTest
 from cronloupe_core.model.snapshot import Snapshot
-from cronloupe_core.site import Site
 
 # These are the words of `wp cron test`, which scripts look for.
 WORKING = "WP-Cron spawning is working as expected."
@@ -39,17 +39,9 @@ _UNREACHABLE = (
 _NO_SYSTEM_CRON = "Events run only if a system cron starts them."
 
 
-@dataclass(frozen=True)
-class SpawnTest:
-    ok: bool
-    message: str
-    cause: str = ""  # With the way out.
-    warnings: tuple[str, ...] = ()
-
-
-def check_spawning(site: Site, snapshot: Snapshot, progress: Progress) -> SpawnTest:
+def check_spawning(access: SiteAccess, snapshot: Snapshot, progress: Progress) -> SpawnTest:
     """The request carries a key that is not the lock, so it runs no job."""
-    if site.profile.demo:
+    if access.profile.demo:
         raise Refused("The demo has no web server behind it, so there is nothing to test.")
     if not snapshot.scheduler.uses_row:
         raise Refused(f"{snapshot.scheduler_note} WP-Cron spawning plays no part.")
@@ -58,11 +50,11 @@ def check_spawning(site: Site, snapshot: Snapshot, progress: Progress) -> SpawnT
             "The cron row is unreadable, and a request to the site would make WordPress erase "
             "it. Repair the row first."
         )
-    code, bridge = snapshot.code, site.access.bridge
+    code, bridge = snapshot.code, access.bridge
     if snapshot.cron_disabled:
         return SpawnTest(False, DISABLED, _NO_SYSTEM_CRON)
     progress.step("Requesting wp-cron.php")
-    address = site.access.address.find(progress)
+    address = access.address.find(progress)
     if address.strays_to:
         stray = f"WordPress sends its cron requests to another site, {_shown(address.strays_to)}."
         return SpawnTest(False, stray, _ONLY_HOME)

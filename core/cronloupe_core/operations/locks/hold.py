@@ -1,8 +1,11 @@
 """Holding a token lock or `doing_cron`, to keep a job from running during maintenance."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import (
     FORCE_THE_HOLD,
@@ -12,8 +15,6 @@ from cronloupe_core.base.errors import (
     Refused,
     Unreachable,
 )
-from cronloupe_core.base.profile import Scheduler
-from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import duration, printable
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.lock_value import (
@@ -30,33 +31,35 @@ from cronloupe_core.model.locks.judge import is_free
 from cronloupe_core.model.locks.kind import split_name
 from cronloupe_core.model.locks.lock import Lock, LockState
 from cronloupe_core.model.locks.names import is_named_as_lock
-from cronloupe_core.model.options import OptionRow, RowChange
-from cronloupe_core.site import Site
+from cronloupe_core.model.options import OptionRow, RowChange, RowChanges
+from cronloupe_core.model.result import Result
+from cronloupe_core.operations.locks.release import ReleaseLocks
 from cronloupe_core.store.lock_patterns import load_catalogue
-from cronloupe_core.writing.cache_gate import pass_cache_gate
+from cronloupe_core.writing.operation import Operation
 
+if TYPE_CHECKING:
+    from cronloupe_core.writing.writer import Writer
 # As far as one write can hold cron, and how long a hold outlives a heartbeat that has stopped.
 LEASE = MAX_AHEAD
 BEAT_SECONDS = 5
 
 
-class Hold:
-    """`seconds` may be infinite: the hold then lasts for as long as `beat` is called."""
+class Hold(Operation):
+    """`seconds` may be infinite: the hold then lasts for as long as it is renewed."""
 
-    def __init__(self, site: Site, name: str, seconds: float, force: bool = False) -> None:
+    def __init__(self, name: str, seconds: float, force: bool = False) -> None:
         if not 1 <= seconds <= MAX_LIFETIME and seconds != math.inf:
             raise InvalidInput("A hold lasts from 1 second to a year.")
         self.name = cron_lock.NAME if name.strip() == CRON_LOCK else name.strip()
         self.until = math.inf
         self.note = ""
-        self.site = site
         self._seconds = seconds
         self._force = force
         self._written = b""
         self._written_until = 0.0
         self._entry_id: int | None = None
         self._events: Sequence[Event] = ()  # At the last look.
-        self._warning = ""
+        self._first: list[RowChange] = []
 
     @property
     def needs_heartbeat(self) -> bool:
@@ -67,103 +70,91 @@ class Hold:
         length = "until stopped" if self.until == math.inf else f"for {duration(self._seconds)}"
         return f"Holding {printable(self.name)} {length}. {self.note}".rstrip()
 
-    def start(self, dry_run: bool = False) -> int | None:
-        """Take or extend the lock. Returns the journal entry."""
-        lock = self._find()
-        self.until = self.site.database.now() + self._seconds
-        self._write(lock, self._force, dry_run)
-        return self._entry_id
+    def perform(self, writer: Writer) -> Result:
+        """Take or extend the lock."""
+        lock = self._find(writer)
+        self.until = writer.now() + self._seconds
+        return replace(self._write(writer, lock, self._force), report=self.message)
 
-    def beat(self) -> bool:
-        """Renew the lock if that is due. False once no further call is needed.
-
-        A lost connection is borne for as long as what was last written still holds.
-        """
-        now = self.site.database.now()
-        if not self.needs_heartbeat or now >= self.until:
-            return False
+    def renew(self, writer: Writer) -> Result:
+        """A lost connection is borne for as long as what was last written still holds."""
+        now, result = writer.now(), writer.result(self.message, has_changed=False)
+        if now >= self.until:
+            self._written_until = self.until
+        if not self.needs_heartbeat:
+            return result
         try:
-            earlier, lock = self._events, self._find()
-            self._notice_runs(earlier, now)
+            earlier, lock = self._events, self._find(writer)
+            result = replace(result, warnings=self._runs_since(earlier, now))
             if self._is_ours(self._written) and (not lock or lock.rows[0].value != self._written):
                 what = "took" if lock else "released"
                 raise Refused(f"The hold on {printable(self.name)} has ended: someone {what} it.")
             if lock is None or (lock.expires or 0) - now < LEASE / 2:
-                self._write(lock, force=False)
+                self._write(writer, lock, force=False)
         except (Unreachable, ChangedSince) as error:
             if now > self._written_until:
                 raise Refused(f"The hold on {printable(self.name)} ran out. {error}") from error
-        return self.needs_heartbeat
+        return result
 
-    def take_warning(self) -> str:
-        """What the beats have seen run in spite of the hold, once."""
-        warning, self._warning = self._warning, ""
-        return warning
-
-    def keep(self, progress: Progress, warn: Callable[[str], None]) -> None:
-        """Beat until that is no longer needed, or until cancelled."""
-        while progress.pause(BEAT_SECONDS) and self.beat():
-            progress.step(self.message)
-            if warning := self.take_warning():
-                warn(warning)
-
-    def end(self) -> bool:
-        """Release the lock if it is ours. A worker's lock that was extended is left to it."""
-        lock = self._find()
+    def end(self, writer: Writer) -> Result:
+        lock = self._find(writer)
         if not (lock and lock.rows[0].value == self._written and self._is_ours(self._written)):
-            return False
-        report = self.site.release([lock], force=True)
-        if report.errors:
-            raise report.errors[0]
-        return True
+            return writer.result(self.message, has_changed=False)
+        result = ReleaseLocks([lock], force=True).perform(writer)
+        if result.errors:
+            raise result.errors[0]
+        return result
 
-    def _notice_runs(self, earlier: Sequence[Event], now: float) -> None:
+    def _runs_since(self, earlier: Sequence[Event], now: float) -> tuple[str, ...]:
         """A run moves a due event on by whole intervals, which an edit hardly ever does."""
         if self.name != cron_lock.NAME or earlier is self._events:
-            return
+            return ()
         due = {event.family: event.time for event in earlier if event.time <= now}
         for event in set(self._events).difference(earlier):
             moved = event.time - due.get(event.family, event.time)
             if event.interval and moved > 0 and moved % event.interval == 0:
-                self._warning = (
+                return (
                     f"{printable(event.hook)} has run in spite of the hold. WP-CLI ignores "
-                    "doing_cron: look for a crontab line with `wp cron event run`."
+                    "doing_cron: look for a crontab line with `wp cron event run`.",
                 )
+        return ()
 
     def _is_ours(self, value: bytes) -> bool:
         return value.endswith(HOLD_MARK) or token.token_of(value).startswith(token.HOLD_PREFIX)
 
-    def _find(self) -> Lock | None:
-        snapshot = self.site.snapshot()
+    def _find(self, writer: Writer) -> Lock | None:
+        snapshot = writer.snapshot()
         self._events = snapshot.events
         named = [lock for lock in snapshot.locks if self.name in _names(lock)]
         return max(named, key=lambda lock: lock.place[1] == self.name, default=None)
 
-    def _write(self, lock: Lock | None, force: bool, dry_run: bool = False) -> None:
-        site, now = self.site, self.site.database.now()
+    def _write(self, writer: Writer, lock: Lock | None, force: bool) -> Result:
+        now = writer.now()
         is_cron = self.name == cron_lock.NAME
         is_leased = is_cron or self.until == math.inf
         expires = min(self.until, now + LEASE) if is_leased else self.until
         self.note = ""
         if is_cron:
-            changes = self._cron_changes(lock, expires, force)
+            changes = self._cron_changes(writer, lock, expires, force)
         else:
-            changes = self._token_changes(lock, now, expires)
-        if dry_run:
-            pass_cache_gate(site.reader)
-        else:
-            verb = "Extend" if lock and lock.state is LockState.HELD else "Hold"
-            summary = f"{verb} lock {self.name} for {duration(round(expires - now))}"
-            entry_id = site.change_rows(changes, summary).entry_id
-            # Its value has been replaced, so it could not be undone, and would only be in the way.
-            if self._entry_id and (earlier := site.reader.journal.entry(self._entry_id)):
-                site.reader.journal.give_up_undo(earlier)
-            self._entry_id = entry_id
+            changes = self._token_changes(writer, lock, now, expires)
+        verb = "Extend" if lock and lock.state is LockState.HELD else "Hold"
+        summary = f"{verb} lock {self.name} for {duration(round(expires - now))}"
+        result = writer.change_rows(RowChanges(tuple(changes)), summary)
+        if result.entry_ids and self._entry_id:  # A renewal: one undo ends the whole hold.
+            whole = replace(self._first[0], after=changes[0].after), *self._first[1:]
+            writer.reader.journal.fold(result.entry_ids[0], self._entry_id, RowChanges(whole))
+        elif result.entry_ids:
+            self._entry_id, self._first = result.entry_ids[0], changes
         assert changes[0].after
-        self._written, self._written_until = changes[0].after.value, expires
+        if not writer.is_preview:
+            self._written, self._written_until = changes[0].after.value, expires
+        return result
 
-    def _cron_changes(self, lock: Lock | None, expires: float, force: bool) -> list[RowChange]:
-        if self.site.reader.source().scheduler in (Scheduler.CAVALCADE, Scheduler.CRON_CONTROL):
+    def _cron_changes(
+        self, writer: Writer, lock: Lock | None, expires: float, force: bool
+    ) -> list[RowChange]:
+        if not writer.reader.store.scheduler.uses_row:
             raise Refused(
                 "This site's events are run by a plugin that ignores doing_cron, so a hold would "
                 "stop nothing. Stop that plugin's runner instead."
@@ -176,19 +167,21 @@ class Hold:
                 self.note += " A run that was going on stops after its current event."
         value = new_lock_value(expires - DEFAULT_TIMEOUT, HOLD_MARK)
         row = OptionRow("options", CRON_LOCK, value, "yes")
-        if self.site.access.cache():
+        if writer.access.cache():
             return [RowChange(lock.rows[0] if lock else None, row)]
         # An empty row is no lock but is in the way, and a timeout row would expire ours.
-        stored = self.site.access.options.read(CRON_LOCK, CRON_LOCK_EXPIRY)
+        stored = writer.access.options.read(CRON_LOCK, CRON_LOCK_EXPIRY)
         empty = old if (old := stored.get(CRON_LOCK)) and old.value in (b"", b"0") else None
         changes = [RowChange(lock.rows[0] if lock else empty, row)]
         if timeout := stored.get(CRON_LOCK_EXPIRY):
             changes.append(RowChange(timeout, None))
         return changes
 
-    def _token_changes(self, lock: Lock | None, now: float, expires: float) -> list[RowChange]:
+    def _token_changes(
+        self, writer: Writer, lock: Lock | None, now: float, expires: float
+    ) -> list[RowChange]:
         if lock is None:
-            emptied = self._free_row()
+            emptied = self._free_row(writer)
             self.note = "It was free: only a job that locks exactly this name will wait."
             value = token.new_token_lock(now, expires, like=self._written)
             return [RowChange(emptied, OptionRow("options", self.name, value, "yes"))]
@@ -208,7 +201,7 @@ class Hold:
             *(RowChange(other, replace(other, value=b"%d" % expires)) for other in timeouts),
         ]
 
-    def _free_row(self) -> OptionRow | None:
+    def _free_row(self, writer: Writer) -> OptionRow | None:
         """The emptied row that a new lock replaces, if any. Raises where it may be a setting."""
         name, storage = self.name, split_name(self.name)[0]
         kind = load_catalogue().kind_of(storage, name)
@@ -216,10 +209,30 @@ class Hold:
         is_name = storage == "option" and name.isprintable() and len(name) <= MAX_NAME_LENGTH
         if not (is_token and is_name):
             raise _cannot_hold(name)
-        row = next(iter(self.site.access.options.read(name).values()), None)
+        row = next(iter(writer.access.options.read(name).values()), None)
         if row and not (kind and is_named_as_lock(name) and is_free(kind, row.value)):
             raise _cannot_hold(name)
         return row
+
+
+@dataclass(frozen=True)
+class RenewHold(Operation):
+    """Due every `BEAT_SECONDS` while a hold needs a heartbeat. Warns of what ran despite it."""
+
+    hold: Hold
+
+    def perform(self, writer: Writer) -> Result:
+        return self.hold.renew(writer)
+
+
+@dataclass(frozen=True)
+class EndHold(Operation):
+    """Releases the lock if it is ours. A worker's lock that was extended is left to it."""
+
+    hold: Hold
+
+    def perform(self, writer: Writer) -> Result:
+        return self.hold.end(writer)
 
 
 def _names(lock: Lock) -> tuple[str, str]:

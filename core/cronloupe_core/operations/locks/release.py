@@ -1,7 +1,10 @@
 """Releasing locks as their owners would, and only while they are as they were shown."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import (
     FORCE_THE_RELEASE,
@@ -13,129 +16,131 @@ from cronloupe_core.base.errors import (
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.model.locks.lock import Lock, LockState
 from cronloupe_core.model.options import RowChanges
-from cronloupe_core.reading.reader import SiteReader
+from cronloupe_core.model.result import ItemResult, ItemState, Result
+from cronloupe_core.model.tables import TableChanges
 from cronloupe_core.store.journal import Origin
-from cronloupe_core.writing.cache_gate import pass_cache_gate
-from cronloupe_core.writing.row_write import write_rows
-from cronloupe_core.writing.table_write import write_tables
+from cronloupe_core.writing.operation import Operation
+
+if TYPE_CHECKING:
+    from cronloupe_core.writing.writer import Writer
 
 
 @dataclass(frozen=True)
-class Release:
-    lock: Lock
-    error: CronloupeError | None = None
-    was_free: bool = False  # Its owner, or another monitor, came first.
-    entry_id: int | None = None
+class ReleaseLocks(Operation):
+    """One item for each lock: one that cannot be released does not hold up the others."""
 
-    @property
-    def released(self) -> bool:
-        return not (self.error or self.was_free)
+    locks: Sequence[Lock]
+    force: bool = False  # For a lock that is not stale.
+    automatic: bool = False
 
-
-@dataclass(frozen=True)
-class ReleaseReport:
-    results: tuple[Release, ...]
-
-    @property
-    def released(self) -> tuple[Lock, ...]:
-        return tuple(result.lock for result in self.results if result.released)
-
-    @property
-    def errors(self) -> tuple[CronloupeError, ...]:
-        return tuple(result.error for result in self.results if result.error)
-
-    @property
-    def entry_ids(self) -> tuple[int, ...]:
-        """Newest first, the order in which to undo them."""
-        return tuple(sorted({r.entry_id for r in self.results if r.entry_id}, reverse=True))
-
-    @property
-    def message(self) -> str:
-        parts = [f"Released {describe(self.released)}."] if self.released else []
-        if free := [result.lock for result in self.results if result.was_free]:
-            parts.append(f"{describe(free)} had been released already.")
-        return " ".join([*parts, *dict.fromkeys(map(str, self.errors))]) or "No lock to release."
-
-
-def describe(locks: Sequence[Lock]) -> str:
-    return printable(locks[0].name) if len(locks) == 1 else count(len(locks), "lock")
-
-
-def release_locks(
-    reader: SiteReader,
-    locks: Sequence[Lock],
-    force: bool = False,
-    dry_run: bool = False,
-    automatic: bool = False,
-) -> ReleaseReport:
-    """One result for each lock. A lock that cannot be released does not hold up the others."""
-    if not dry_run:
-        reader.access.database.check_writable()
-    shown = {lock.place: lock for lock in locks}
-    # Judged again: what was stale by an old snapshot's clock or settings may not be now.
-    current = {lock.place: lock for lock in reader.snapshot().locks}
-    results = {
-        place: _vet(reader, lock, current.get(place), force, len(shown) > 1)
-        for place, lock in shown.items()
-    }
-    ready = [] if dry_run else [result.lock for result in results.values() if result.released]
-    for in_tables in (False, True):
-        if alike := [lock for lock in ready if bool(lock.table_release) == in_tables]:
-            results |= {
-                result.lock.place: result
-                for result in _release(reader, alike, Origin(automatic=automatic))
-            }
-    return ReleaseReport(tuple(results.values()))
-
-
-def _vet(reader: SiteReader, shown: Lock, lock: Lock | None, force: bool, bulk: bool) -> Release:
-    name = printable(shown.name)
-    if lock is None:
-        return Release(shown, was_free=True)
-    if not lock.holds_same_as(shown):
-        return Release(shown, _retaken(name))
-    if lock.state is LockState.UNKNOWN and bulk:
-        message = f"{name} was left alone: a lock in an unknown state is released only by itself."
-        return Release(lock, Refused(message))
-    if lock.state is not LockState.STALE and not force:
-        message = (
-            f"{name} is {lock.state}, not stale. {lock.reason} Releasing it may let its job run "
-            f"twice at once. {FORCE_THE_RELEASE}"
+    def perform(self, writer: Writer) -> Result:
+        shown = {lock.place: lock for lock in self.locks}
+        # Judged again: what was stale by an old snapshot's clock or settings may not be now.
+        current = {lock.place: lock for lock in writer.snapshot().locks}
+        items = {
+            place: self._vet(writer, lock, current.get(place), len(shown) > 1)
+            for place, lock in shown.items()
+        }
+        ready = [current[place] for place, item in items.items() if item.state is ItemState.PLANNED]
+        entry_ids: list[int] = []
+        for in_tables in () if writer.is_preview else (False, True):
+            if alike := [lock for lock in ready if bool(lock.table_release) == in_tables]:
+                items |= self._release(writer, alike, entry_ids)
+        return replace(
+            writer.result(_summary(ready), bool(entry_ids)),
+            entry_ids=tuple(entry_ids[::-1]),
+            items=list(items.values()),
+            report="" if writer.is_preview else _report(items.values()),
+            warnings=_risks(ready),
         )
-        return Release(lock, NeedsForce(message))
-    try:
-        if not lock.raw_sql:
-            pass_cache_gate(reader)
-    except CronloupeError as error:
-        return Release(lock, error)
-    return Release(lock)
+
+    def _vet(
+        self, writer: Writer, shown: Lock, lock: Lock | None, is_one_of_many: bool
+    ) -> ItemResult:
+        from cronloupe_core.writing.cache_gate import pass_cache_gate
+
+        if lock is None:
+            return _was_free(shown)
+        name = printable(lock.name)
+        try:
+            if not lock.holds_same_as(shown):
+                raise _retaken(lock)
+            if lock.state is LockState.UNKNOWN and is_one_of_many:
+                raise Refused(
+                    f"{name} was left alone: a lock in an unknown state is released only by itself."
+                )
+            if lock.state is not LockState.STALE and not self.force:
+                raise NeedsForce(
+                    f"{name} is {lock.state}, not stale. {lock.reason} Releasing it may let its "
+                    f"job run twice at once. {FORCE_THE_RELEASE}"
+                )
+            if not lock.raw_sql:
+                pass_cache_gate(writer.reader)
+        except CronloupeError as error:
+            return _refused(lock, error)
+        return ItemResult(lock.name, ItemState.PLANNED, lock.effect)
+
+    def _release(
+        self, writer: Writer, locks: Sequence[Lock], entry_ids: list[int]
+    ) -> dict[tuple[str, str], ItemResult]:
+        """In one write where possible, so that one undo brings them all back."""
+        content: RowChanges | TableChanges
+        if locks[0].table_release:
+            content = TableChanges(tuple(c for lock in locks for c in lock.table_release))
+        else:
+            changes = (replace(c, subject=lock.name) for lock in locks for c in lock.release)
+            content = RowChanges(tuple(changes), all(lock.raw_sql for lock in locks))
+        try:
+            entry_ids += writer.change_rows(
+                content, _summary(locks), Origin(automatic=self.automatic)
+            ).entry_ids
+        except ChangedSince:
+            lock, *others = locks
+            if others:
+                singly = (self._release(writer, [lock], entry_ids) for lock in locks)
+                return {place: item for items in singly for place, item in items.items()}
+            is_there = any(other.place == lock.place for other in writer.snapshot().locks)
+            return {lock.place: _refused(lock, _retaken(lock)) if is_there else _was_free(lock)}
+        except CronloupeError as error:
+            return {lock.place: _refused(lock, error) for lock in locks}
+        return {lock.place: ItemResult(lock.name, ItemState.DONE) for lock in locks}
 
 
-def _retaken(name: str) -> ChangedSince:
+def _was_free(lock: Lock) -> ItemResult:
+    return ItemResult(lock.name, ItemState.SKIPPED, "It had been released already.", was_gone=True)
+
+
+def _refused(lock: Lock, error: CronloupeError) -> ItemResult:
+    return ItemResult(lock.name, ItemState.SKIPPED, str(error), error=error)
+
+
+def _retaken(lock: Lock) -> ChangedSince:
     return ChangedSince(
-        f"{name} has been taken again or extended since it was shown, so it was left alone. "
-        "Look at it again."
+        f"{printable(lock.name)} has been taken again or extended since it was shown, so it was "
+        "left alone. Look at it again."
     )
 
 
-def _release(reader: SiteReader, locks: Sequence[Lock], origin: Origin) -> list[Release]:
-    """In one write where possible, so that one undo brings them all back."""
-    summary = f"Release {'lock ' if len(locks) == 1 else ''}{describe(locks)}"
-    try:
-        if locks[0].table_release:
-            result = write_tables(
-                reader, [c for one in locks for c in one.table_release], summary, origin
-            )
-        else:
-            changes = tuple(replace(c, subject=lock.name) for lock in locks for c in lock.release)
-            raw_sql = all(lock.raw_sql for lock in locks)
-            result = write_rows(reader, RowChanges(changes, raw_sql), summary, origin)
-    except ChangedSince:
-        if len(locks) > 1:
-            return [result for lock in locks for result in _release(reader, [lock], origin)]
-        lost = Release(locks[0], _retaken(printable(locks[0].name)))
-        is_there = any(lock.place == locks[0].place for lock in reader.snapshot().locks)
-        return [lost if is_there else replace(lost, error=None, was_free=True)]
-    except CronloupeError as error:
-        return [Release(lock, error) for lock in locks]
-    return [Release(lock, entry_id=result.entry_id) for lock in locks]
+def _named(locks: Sequence[Lock | ItemResult]) -> str:
+    return printable(locks[0].name) if len(locks) == 1 else count(len(locks), "lock")
+
+
+def _summary(locks: Sequence[Lock]) -> str:
+    return f"Release {'lock ' if len(locks) == 1 else ''}{_named(locks)}"
+
+
+def _risks(locks: Sequence[Lock]) -> tuple[str, ...]:
+    if in_use := [lock for lock in locks if lock.state is not LockState.STALE]:
+        return (f"{_named(in_use)} may be in use, so a job could run twice at once.",)
+    if any(lock.may_be_running for lock in locks):
+        return ("A lock is stale by its age alone, and its job may still be running.",)
+    return ()
+
+
+def _report(items: Collection[ItemResult]) -> str:
+    released = [item for item in items if item.state is ItemState.DONE]
+    parts = [f"Released {_named(released)}."] if released else []
+    if free := [item for item in items if item.was_gone]:
+        parts.append(f"{_named(free)} had been released already.")
+    refusals = dict.fromkeys(item.detail for item in items if item.error)
+    return " ".join([*parts, *refusals]) or "No lock to release."

@@ -23,12 +23,14 @@ from cronloupe_core.model.cron.change import Change, Lookup
 from cronloupe_core.model.cron.edits import described
 from cronloupe_core.model.cron.event import COPY_TIMES, Event
 from cronloupe_core.model.cron.lock_value import DEFAULT_TIMEOUT, lock_time
-from cronloupe_core.model.cron.make_due import GONE, MakeDue, ready
+from cronloupe_core.model.cron.make_due import MakeDue, ready
 from cronloupe_core.model.cron.replay import Undo
-from cronloupe_core.model.runs import EventRun, RunState
+from cronloupe_core.model.result import ItemResult, ItemState
+from cronloupe_core.operations.run.items import gone, run_item
 from cronloupe_core.writing.cron_lock import POLL_SECONDS
-from cronloupe_core.writing.cron_write import CronWriter
+from cronloupe_core.writing.cron_write import LockedRow
 from cronloupe_core.writing.open_requests import wait_for_requests
+from cronloupe_core.writing.writer import Writer
 
 # How long WordPress may take to load, once the web server has answered.
 _START_SECONDS = 5
@@ -50,29 +52,29 @@ class _End(Enum):
     STILL_RUNNING = auto()
 
 
-def run_over_http(writer: CronWriter, events: Sequence[Event], advance: bool) -> list[EventRun]:
+def run_over_http(writer: Writer, events: Sequence[Event], advance: bool) -> list[ItemResult]:
     # At another site's address nothing fires: the request's key is not that site's lock.
     url = cron_url(writer.reader.access.address.find(writer.progress).url)
-    with writer.locked(under_hold=False):
-        if writer.lock.value is None:
+    with writer.cron_lock(under_hold=False) as locked:
+        if locked.lock.value is None:
             raise CronBusy("A cron run holds the lock, and wp-cron.php will not start beside it.")
         edit = MakeDue(events, advance)
-        queued = writer.write(edit).change
-        run = _Run(writer, queued, dict(edit.firing))
+        queued = locked.write_for_run(edit).change
+        run = _Run(locked, queued, dict(edit.firing))
         if run.has_work:
             run.observe(url)
         return [run.outcome(event) for event in events]
 
 
 class _Run:
-    def __init__(self, writer: CronWriter, queued: Change, firing: dict[Event, Event]) -> None:
-        self._writer = writer
-        self._reader = writer.reader
+    def __init__(self, locked: LockedRow, queued: Change, firing: dict[Event, Event]) -> None:
+        self._locked = locked
+        self._reader = locked.reader
         self._queued = queued
         self._firing = firing
         now = self._reader.access.database.now()
-        due = ready(self._reader.row().events, now)
-        lookup = Lookup(self._reader.row().events)
+        due = ready(self._reader.row.parsed().events, now)
+        lookup = Lookup(self._reader.row.parsed().events)
         # Leaving the row is the only sign of firing, so these must not count as started later.
         self._vanished = {event for event in firing.values() if not lookup.at(event)}
         self._waiting = [
@@ -84,18 +86,18 @@ class _Run:
         self._moments: list[float] = []
         self._end = _End.NEVER_STARTED
         self._ended = 0.0
-        self._damaged = sum(1 for event in self._reader.row().events if event.problem)
+        self._damaged = sum(1 for event in self._reader.row.parsed().events if event.problem)
         self._handed_over = False
         self._url = ""
         self._reply: Reply | None = None
 
     def observe(self, url: str) -> None:
-        writer, access, self._url = self._writer, self._reader.access, url
+        locked, access, self._url = self._locked, self._reader.access, url
         try:
-            writer.progress.check()
-            writer.lock.keep_fresh()
-            if lock := writer.lock.value:
-                patience = max(writer.options.wait, _START_SECONDS)
+            locked.progress.check()
+            locked.lock.keep_fresh()
+            if lock := locked.lock.value:
+                patience = max(locked.options.wait, _START_SECONDS)
                 request = CronRequest(url, lock, access.profile, access.secrets, patience + 5)
                 self._end = _End.STILL_RUNNING
                 self._end = self._watch(request, lock, patience)
@@ -103,12 +105,12 @@ class _Run:
             self._ended = time.monotonic()
             self._handed_over = self._end is _End.STILL_RUNNING
             if self._handed_over:
-                writer.lock.hand_over()
+                locked.lock.hand_over()
             else:
                 self._clean_up()
 
     def _watch(self, request: CronRequest, lock: bytes, patience: float) -> _End:
-        writer, access = self._writer, self._reader.access
+        locked, access = self._locked, self._reader.access
         deadline = start_by = time.monotonic() + patience
         suspects: frozenset[int] | None = None
         taken_over = False
@@ -119,7 +121,7 @@ class _Run:
                 start_by = time.monotonic() + _START_SECONDS * reply.may_have_arrived
             # Who is connected, then the lock, then the row: each is at least as new as the last.
             connections = access.process_list.read()
-            stored = writer.lock.read()
+            stored = locked.lock.read()
             self._note_started()
             # Once the lock has expired, another run may take it while ours goes on.
             is_expired = access.database.now() - (lock_time(lock) or 0) >= DEFAULT_TIMEOUT
@@ -139,13 +141,13 @@ class _Run:
                 and (reply.status == 500 or time.monotonic() >= start_by)
             ):
                 return _End.NEVER_STARTED
-            writer.progress.step("Running" if self._started else "Waiting for wp-cron.php to start")
-            if time.monotonic() >= deadline or not writer.progress.pause(POLL_SECONDS):
+            locked.progress.step("Running" if self._started else "Waiting for wp-cron.php to start")
+            if time.monotonic() >= deadline or not locked.progress.pause(POLL_SECONDS):
                 return _End.STILL_RUNNING if self._started else _End.NEVER_STARTED
 
     def _note_started(self) -> None:
-        if self._reader.read_cron():
-            lookup = Lookup(self._reader.row().events)
+        if self._reader.row.reload():
+            lookup = Lookup(self._reader.row.parsed().events)
             seen = time.monotonic()
             left = {event: seen for event in self._waiting if not lookup.at(event)}
             self._waiting = [event for event in self._waiting if event not in left]
@@ -154,11 +156,10 @@ class _Run:
 
     def _clean_up(self) -> None:
         """Take back what was queued for events that did not fire."""
-        writer = self._writer
-        writer.progress = Progress()  # Cancelling the run must not cancel this.
-        if self._end is _End.NEVER_STARTED and writer.lock.renew():
+        locked = replace(self._locked, progress=Progress())  # A cancel must not stop this too.
+        if self._end is _End.NEVER_STARTED and locked.lock.renew():
             # A request that arrives late now finds another lock. One that was just in time goes on.
-            wait_for_requests(self._reader.access.process_list, _START_SECONDS, writer.progress)
+            wait_for_requests(self._reader.access.process_list, _START_SECONDS, locked.progress)
             self._note_started()
             if self._started:
                 self._end = _End.STILL_RUNNING  # With the lock changed, its end cannot be seen.
@@ -167,30 +168,30 @@ class _Run:
         if steps:
             summary = f"Run {described(list(self._firing))}, which did not start"
             with suppress(ChangedSince):
-                writer.write(Undo(replace(self._queued, steps=steps, summary=summary)))
+                locked.write_for_run(Undo(replace(self._queued, steps=steps, summary=summary)))
 
-    def outcome(self, listed: Event) -> EventRun:
+    def outcome(self, listed: Event) -> ItemResult:
         event = self._firing.get(listed)
         if event is None:
-            return EventRun(listed, RunState.NOT_RUN, GONE)
+            return gone(listed)
         if event in self._vanished:
             was_copy = event.time in COPY_TIMES
-            return EventRun(listed, RunState.NOT_RUN, _VANISHED if was_copy else GONE)
+            return run_item(listed, ItemState.NOT_RUN, _VANISHED) if was_copy else gone(listed)
         if event not in self._started:
             if self._handed_over:
-                return EventRun(
-                    listed, RunState.QUEUED, "It waits behind a job that is still running."
+                return run_item(
+                    listed, ItemState.QUEUED, "It waits behind a job that is still running."
                 )
-            return EventRun(listed, RunState.NOT_RUN, self._why_not_run())
+            return run_item(listed, ItemState.NOT_RUN, self._why_not_run())
         began = self._started[event]
         later = bisect_right(self._moments, began)
         seconds = (self._moments[later] if later < len(self._moments) else self._ended) - began
         if self._end is _End.FINISHED or event != next(reversed(self._started)):
-            return EventRun(listed, RunState.RAN, seconds=seconds)
+            return run_item(listed, ItemState.RAN, seconds=seconds)
         if self._end is _End.DIED:
-            return EventRun(listed, RunState.FAILED, f"It started, and {self._death()}", seconds)
-        return EventRun(
-            listed, RunState.RUNNING, "It started, and was not seen to finish.", seconds
+            return run_item(listed, ItemState.FAILED, f"It started, and {self._death()}", seconds)
+        return run_item(
+            listed, ItemState.RUNNING, "It started, and was not seen to finish.", seconds
         )
 
     def _death(self) -> str:

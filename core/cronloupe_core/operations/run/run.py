@@ -1,80 +1,101 @@
 """Choosing how to run events on a site, and running them."""
 
-from collections.abc import Sequence
-from functools import partial
+from __future__ import annotations
 
-from cronloupe_core.base.errors import Refused
-from cronloupe_core.base.profile import Scheduler
-from cronloupe_core.base.progress import Progress
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from cronloupe_core.base.errors import Refused, StoreFailure
+from cronloupe_core.base.text import count
+from cronloupe_core.model.cron.edits import described
 from cronloupe_core.model.cron.event import Event
-from cronloupe_core.model.cron.make_due import GONE, MakeDue, check_runnable, ready
-from cronloupe_core.model.cron.scheduler import NOTES
-from cronloupe_core.model.result import WriteOptions
-from cronloupe_core.model.runs import EventRun, Route, RunPlan, RunReport, RunState
-from cronloupe_core.reading.reader import SiteReader
-from cronloupe_core.writing.cron_write import CronWriter, preview
-from cronloupe_core.writing.event_write import write_events
+from cronloupe_core.model.cron.make_due import MakeDue, check_runnable, ready
+from cronloupe_core.model.history.run import exact_runs
+from cronloupe_core.model.result import ItemResult, ItemState, Result
+from cronloupe_core.operations.run.items import gone, run_item
+from cronloupe_core.store.runs import RunLog
+from cronloupe_core.writing.operation import Operation
+
+if TYPE_CHECKING:
+    from cronloupe_core.writing.writer import Writer
 
 _DEMO = "The demo has no PHP behind it, so nothing fires."
-_CAVALCADE = "It is due now. Cavalcade's runner starts it, and History shows how it ended."
 
 
-def plan_run(reader: SiteReader, events: Sequence[Event]) -> RunPlan:
-    check_runnable(events)
-    reader.refresh()
-    route = _route(reader)
-    if route is not Route.HTTP:
-        return RunPlan(route)
-    chosen = {event.place for event in events}
-    due = ready(reader.row().events, reader.access.database.now())
-    return RunPlan(route, tuple(event for event in due if event.place not in chosen))
+@dataclass(frozen=True)
+class RunEvents(Operation):
+    """One item for each event. A preview also has one for each other event that would fire."""
+
+    events: Sequence[Event]
+    advance: bool = False  # Move a future event on as WP-CLI does; without it, its schedule stays.
+
+    def perform(self, writer: Writer) -> Result:
+        check_runnable(self.events)
+        runner = writer.reader.store.own_runner() or (_DEMO if writer.access.profile.demo else "")
+        has_php = not runner and _can_use_php(writer)
+        result = writer.result(f"Run {described(self.events)}", bool(self.events))
+        if writer.is_preview:
+            return self._preview(result, [] if runner or has_php else self._others_due(writer))
+        if not self.events:
+            return result
+        items = self._make_due(writer, runner) if runner else self._fire(writer, has_php)
+        with suppress(StoreFailure):  # The jobs have run, whether or not that can be noted.
+            RunLog(writer.reader.journal.site).add(exact_runs(items, writer.now()))
+        return replace(result, items=items, report=_report(items))
+
+    def _others_due(self, writer: Writer) -> list[Event]:
+        chosen = {event.place for event in self.events}
+        return [e for e in ready(writer.reader.row.events, writer.now()) if e.place not in chosen]
+
+    def _preview(self, result: Result, others: list[Event]) -> Result:
+        warnings: tuple[str, ...] = ()
+        if others:
+            warnings = (
+                f"{count(len(others), 'other due event')} will fire too, because wp-cron.php runs "
+                "all that is due. Running only your choice needs the site's WordPress folder.",
+            )
+        elif len(self.events) > 1:
+            warnings = (f"This fires {count(len(self.events), 'event')}, one after another.",)
+        items = [run_item(event, ItemState.PLANNED) for event in self.events]
+        items += [run_item(event, ItemState.ALSO_DUE) for event in others]
+        return replace(result, items=items, warnings=warnings)
+
+    def _make_due(self, writer: Writer, runner: str) -> list[ItemResult]:
+        edit = MakeDue(self.events, self.advance)
+        writer.change_events(lambda: writer.reader.resolve(edit))
+        return [
+            run_item(event, ItemState.QUEUED, runner) if event in edit.firing else gone(event)
+            for event in self.events
+        ]
+
+    def _fire(self, writer: Writer, has_php: bool) -> list[ItemResult]:
+        if has_php and (bridge := writer.access.bridge):
+            from cronloupe_core.operations.run.over_bridge import run_over_bridge
+
+            return run_over_bridge(writer, bridge, self.events, self.advance)
+        from cronloupe_core.operations.run.over_http import run_over_http
+
+        return run_over_http(writer, self.events, self.advance)
 
 
-def run(
-    reader: SiteReader,
-    events: Sequence[Event],
-    advance: bool,
-    options: WriteOptions,
-    progress: Progress,
-) -> RunReport:
-    check_runnable(events)
-    reader.refresh()
-    route = _route(reader)
-    if not events:
-        return RunReport((), route)
-    if route is Route.QUEUE:
-        edit = MakeDue(events, advance)
-        write_events(reader, partial(preview, reader, edit), options, progress)
-        why = _DEMO if reader.access.profile.demo else _CAVALCADE
-        return RunReport(tuple(_queued(event, edit, why) for event in events), route)
-    writer = CronWriter(reader, options, progress)
-    if route is Route.BRIDGE and (bridge := reader.access.bridge):
-        from cronloupe_core.operations.run.over_bridge import run_over_bridge
-
-        return RunReport(tuple(run_over_bridge(writer, bridge, events, advance)), route)
-    from cronloupe_core.operations.run.over_http import run_over_http
-
-    return RunReport(tuple(run_over_http(writer, events, advance)), route)
-
-
-def _route(reader: SiteReader) -> Route:
-    scheduler = reader.source().scheduler
-    if reader.access.profile.demo or scheduler is Scheduler.CAVALCADE:
-        return Route.QUEUE
-    if scheduler is not Scheduler.WP_CRON:
-        raise Refused(NOTES[scheduler])
-    if reader.row().events and not reader.row().has_version:
+def _can_use_php(writer: Writer) -> bool:
+    row, bridge = writer.reader.row.parsed(), writer.access.bridge
+    if row.events and not row.has_version:
         raise Refused(
             "The cron row has lost its version, and WordPress would scramble every event in it. "
             "Repair the row first."
         )
-    bridge = reader.access.bridge
     if bridge:
-        reader.access.caches.find()  # Every run needs this, and it shows whether PHP is there.
-    return Route.BRIDGE if bridge and not bridge.is_missing() else Route.HTTP
+        writer.access.caches.find()  # Every run needs this, and it shows whether PHP is there.
+    return bool(bridge and not bridge.is_missing())
 
 
-def _queued(event: Event, edit: MakeDue, why: str) -> EventRun:
-    if event in edit.firing:
-        return EventRun(event, RunState.QUEUED, why)
-    return EventRun(event, RunState.NOT_RUN, GONE)
+def _report(items: Sequence[ItemResult]) -> str:
+    if len(items) == 1:
+        return items[0].message
+    states = Counter(item.state for item in items)
+    totals = ", ".join(f"{number:,} {state}" for state, number in states.items())
+    return f"{count(len(items), 'event')}: {totals}."

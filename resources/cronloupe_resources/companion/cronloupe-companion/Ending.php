@@ -40,8 +40,7 @@ final class Ending
         foreach (self::RESULTS as $start => $meaning) {
             $result = strpos($error['message'], $start) === 0 ? $meaning : $result;
         }
-        $message = str_replace(" in {$error['file']}:{$error['line']}", '', $error['message']);
-        return new self($result, ['Fatal error', $message, $error['file'], $error['line']]);
+        return new self($result, ['Fatal error', $error['message'], $error['file'], $error['line']]);
     }
 
     public function details(array $args = []): array

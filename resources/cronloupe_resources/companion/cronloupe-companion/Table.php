@@ -60,8 +60,8 @@ final class Table
     {
         // A run that outlasts the plugin's removal must not bring the table back.
         clearstatcache();
-        $definition = '(' . self::COLUMNS . ') DEFAULT CHARSET=ascii COLLATE=ascii_bin';
-        return is_file(CRONLOUPE_COMPANION) && $this->query("CREATE TABLE IF NOT EXISTS `$this->name` $definition");
+        return is_file(CRONLOUPE_COMPANION)
+            && $this->query("CREATE TABLE IF NOT EXISTS `$this->name` (" . self::COLUMNS . ') DEFAULT CHARSET=ascii');
     }
 
     /** The new row's id, or 0. */

@@ -10,8 +10,9 @@ import redis
 
 from cronloupe_core.model.locks.kind import LockKind
 from cronloupe_core.model.locks.lock import LockState
-from cronloupe_core.operations.locks.hold import Hold
+from cronloupe_core.operations.locks.hold import EndHold, Hold
 from cronloupe_core.store.lock_patterns import save_patterns
+from tests.core.doing import release, undo
 
 TOKEN = "(object) ['token' => str_repeat('a', 32), 'acquired_at' => 1, 'expires_at' => 1700000000]"
 
@@ -44,11 +45,11 @@ def test_cached_locks_are_listed_released_and_put_back(cached):
         get_option('shop_cron_lock_sync')];"""
     before = wordpress.php(read)
     for lock in locks.values():
-        assert not site.release([lock], force=True).errors
+        assert not release(site, [lock], force=True).errors
     assert wordpress.php(read) == [False] * 3
     assert locks_of(site) == {}
     for _ in locks:
-        site.undo()
+        undo(site)
     assert wordpress.php(read) == before
     if is_redis:
         assert locks_of(site)["mail_process_lock"].expires == pytest.approx(
@@ -60,11 +61,11 @@ def test_a_hold_on_cron_is_kept_in_the_cache(cached):
     wordpress = cached.wordpress
     wordpress.schedule("probe_ok", delay=-60)
     run_cron = ["php", wordpress.path / "wp-cron.php"]
-    hold = Hold(cached.connect(), "doing_cron", 300)
-    hold.start()
+    site, hold = cached.connect(), Hold("doing_cron", 300)
+    site.apply(hold)
     subprocess.run(run_cron, check=True)
     assert wordpress.fired() == []
-    assert hold.end()
+    assert site.apply(EndHold(hold)).entry_ids
     subprocess.run(run_cron, check=True)
     assert len(wordpress.fired()) == 1
 
@@ -74,7 +75,7 @@ def test_a_lock_that_was_retaken_is_left_alone(cached):
     site = cached.connect()
     shown = locks_of(site)["doing_cron"]
     cached.wordpress.php("set_transient('doing_cron', '1500000001.5');")
-    assert site.release([shown], force=True).errors
+    assert release(site, [shown], force=True).errors
     assert cached.wordpress.php("return get_transient('doing_cron');") == "1500000001.5"
 
 
@@ -89,7 +90,7 @@ def test_a_networks_locks_are_released_for_wordpress(make_wordpress, connect, wa
     site = connect(wordpress, way, prefix="wp_2_")
     locks = locks_of(site)
     assert sorted(locks) == ["mail_process_lock", "net_cron_lock_sync"]
-    assert not site.release(list(locks.values())).errors
+    assert not release(site, list(locks.values())).errors
     read = (
         "return [get_site_transient('mail_process_lock'), get_site_option('net_cron_lock_sync')];"
     )

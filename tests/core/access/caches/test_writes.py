@@ -11,9 +11,9 @@ from cronloupe_core.base.errors import CacheInTheWay, CronBusy
 from cronloupe_core.base.profile import Secret
 from cronloupe_core.model.cron.edits import AddEvent, DeleteHook
 from cronloupe_core.model.cron.event import NO_ARGS
-from cronloupe_core.model.result import Outcome, WriteOptions
-from cronloupe_core.model.runs import RunState
+from cronloupe_core.model.result import ItemState, Outcome, WriteOptions
 from cronloupe_core.php.values import encode
+from tests.core.doing import run_now, undo
 from tests.lab import Redis, wait_until
 from tests.lab.sshd import Sshd, isolate_ssh
 
@@ -36,11 +36,11 @@ def test_wordpress_sees_edits_runs_and_undo(cached):
     site.apply(add("probe_odd"))
     assert wordpress.events("probe_ok")
     assert wordpress.events("probe_odd")
-    site.undo()
+    undo(site)
     assert wordpress.events("probe_odd") == []
 
     events = [event for event in site.snapshot().events if event.hook == "probe_ok"]
-    assert site.run(events, advance=True).runs[0].state is RunState.RAN
+    assert run_now(site, events, advance=True).items[0].state is ItemState.RAN
     assert (len(wordpress.fired()), wordpress.events("probe_ok")) == (1, [])
     assert cron_lock(wordpress) is False
     assert wordpress.php("return wp_cache_get('cart', 'shop');") == "full"

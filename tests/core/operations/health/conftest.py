@@ -1,6 +1,6 @@
 import pytest
 
-from cronloupe_core.model.health.finding import EditFix, ReleaseFix
+from cronloupe_core.operations.health.fixes import operation_for
 from tests.lab.runners import request_cron
 
 
@@ -23,13 +23,7 @@ class Patient:
         return found[wanted]
 
     def fix(self, wanted):
-        fix = self.finding(wanted).fix
-        if isinstance(fix, EditFix):
-            return self.site.apply(fix.edit)
-        if isinstance(fix, ReleaseFix):
-            return self.site.release(fix.locks)
-        assert fix
-        return self.site.repair()
+        return self.site.apply(operation_for(self.finding(wanted).fix))
 
     def run_cron(self):
         self._server = self._server or self.wordpress.serve()

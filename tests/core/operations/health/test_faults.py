@@ -9,7 +9,7 @@ from sqlalchemy import text
 from cronloupe_core.model.cron.make_due import MakeDue
 from cronloupe_core.model.health.edits import UPDATE_HOOKS
 from cronloupe_core.model.health.finding import Severity
-from cronloupe_core.operations.health.checker import set_ignored
+from tests.core.doing import run_now, undo
 from tests.core.operations.queue.tables import Queue
 
 FUTURE_POST = """
@@ -147,7 +147,7 @@ def test_stale_locks(patient):
 
 @pytest.mark.parametrize(("offset", "words"), [(600, "ahead of"), (-90, "behind")])
 def test_clock_skew(patient, offset, words):
-    patient.site.database.change(text(f"SET timestamp = {time.time() + offset}"))
+    patient.site.access.database.change(text(f"SET timestamp = {time.time() + offset}"))
     assert words in patient.finding("clock-skew").message
 
 
@@ -161,7 +161,7 @@ def test_a_post_that_missed_its_schedule(patient):
     patient.fix("missed-posts")
     assert wordpress.events("publish_future_post")[0].args == [post]
     assert patient.ids() == []
-    patient.site.undo()
+    undo(patient.site)
     patient.fix("missed-posts")
     patient.run_cron()
     assert post_status(wordpress, post) == "publish"
@@ -288,7 +288,7 @@ def test_jobs_that_failed_or_were_slow(wordpress, open_site):
     site = open_site(wordpress, path=str(wordpress.path))
     for event in site.snapshot().events:
         if event.hook.startswith("probe_"):
-            site.run([event])
+            run_now(site, [event])
     findings = {one.id: one.hooks for one in site.check(site.snapshot()).findings}
     assert findings == {"slow-jobs": ("probe_sleep",), "failed-jobs": ("probe_throw",)}
 
@@ -328,10 +328,10 @@ def test_a_damaged_row(patient, damage, expected):
 
 def test_an_ignored_finding_is_kept_apart(patient):
     patient.wordpress.schedule("probe_ok", delay=-900)
-    set_ignored(patient.site.reader, "missed-events", True)
+    patient.site.history().ignore_finding("missed-events", True)
     report = patient.report()
     assert (report.findings, [one.id for one in report.ignored]) == ((), ["missed-events"])
-    set_ignored(patient.site.reader, "missed-events", False)
+    patient.site.history().ignore_finding("missed-events", False)
     assert patient.ids() == ["missed-events"]
 
 

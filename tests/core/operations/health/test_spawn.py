@@ -9,7 +9,7 @@ from cronloupe_core.base.profile import Profile
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.address import SiteAddress
 from cronloupe_core.model.health.system_cron import system_cron_lines
-from cronloupe_core.operations.health.spawn import ALTERNATE, DISABLED, WORKING, check_spawning
+from cronloupe_core.operations.health.spawn import ALTERNATE, DISABLED, WORKING
 
 
 @pytest.fixture(params=["from the server", "from here"])
@@ -18,7 +18,7 @@ def spawn(request, wordpress, open_site):
 
     def test():
         site = open_site(wordpress, path=str(wordpress.path) * ("server" in request.param))
-        result = check_spawning(site, site.snapshot(), Progress())
+        result = site.test_spawning(Progress())
         assert any("this computer" in text for text in result.warnings) == ("here" in request.param)
         return result
 
@@ -60,7 +60,7 @@ def test_a_site_that_does_not_answer(spawn):
 def test_the_constants(wordpress, open_site):
     def test():
         site = open_site(wordpress, path=str(wordpress.path))
-        return check_spawning(site, site.snapshot(), Progress())
+        return site.test_spawning(Progress())
 
     assert test().message == DISABLED
     wordpress.configure(DISABLE_WP_CRON=None, ALTERNATE_WP_CRON=True)
@@ -72,7 +72,7 @@ def test_an_unreadable_row_is_not_exposed_to_a_request(wordpress, site):
     wordpress.serve()
     wordpress.set_option("cron", damaged := wordpress.option("cron")[:-9])
     with pytest.raises(Refused, match="Repair"):
-        check_spawning(site, site.snapshot(), Progress())
+        site.test_spawning(Progress())
     assert wordpress.option("cron") == damaged
 
 

@@ -6,21 +6,21 @@ import pytest
 from cronloupe_core.model.cron.edits import AddEvent, ChangeEvent, DeleteHook
 from cronloupe_core.model.cron.event import new_event
 from cronloupe_core.model.cron.make_due import MakeDue
-from cronloupe_core.model.history.details import record_steps
 from cronloupe_core.model.history.records import RecordKind, timed_runs
 from cronloupe_core.model.history.restore import Restore
 from cronloupe_core.model.history.run import Run
-from cronloupe_core.operations.history import MOST_OF_A_HOOK, read_records
+from cronloupe_core.operations.observer import MOST_OF_A_HOOK
 from cronloupe_core.php.values import encode
 from cronloupe_core.store import retention
 from cronloupe_core.store.observations import ObservationLog
 from cronloupe_core.store.runs import RunLog
+from tests.core.doing import run_now, undo
 from tests.lab.runners import request_cron
 
 
 def look(site):
     site.check(site.snapshot())
-    return read_records(site.reader.journal)
+    return site.history().records()
 
 
 def seen(site):
@@ -56,8 +56,8 @@ def test_our_runs_are_exact_and_not_observed_too(wordpress, open_site):
     wordpress.schedule("probe_ok", delay=-100, schedule="hourly")
     site = open_site(wordpress, path=str(wordpress.path))
     look(site)
-    site.run([probe(site)], advance=True)
-    site.run([probe(site)])
+    run_now(site, [probe(site)], advance=True)
+    run_now(site, [probe(site)])
     early, due = (record.source for record in look(site))
     assert (early.state, early.lateness) == ("ran", None)
     assert due.is_exact
@@ -69,7 +69,7 @@ def test_a_one_off_that_we_used_up_early_has_not_vanished(wordpress, open_site):
     wordpress.schedule("probe_ok")
     site = open_site(wordpress, path=str(wordpress.path))
     look(site)
-    site.run([probe(site)], advance=True)
+    run_now(site, [probe(site)], advance=True)
     assert seen(site) == [(RecordKind.CHANGE, "Run probe_ok"), (RecordKind.RUN, "probe_ok")]
 
 
@@ -97,11 +97,11 @@ def test_our_changes_are_neither_runs_nor_losses(wordpress, site):
     records = look(site)
     assert [record.kind for record in records] == [RecordKind.CHANGE] * 3
     assert "@" in records[0].who
-    ((before, after),) = record_steps(records[0], site.reader.journal, str)
+    ((before, after),) = site.history().steps(records[0], str)
     assert str(event.time) in before
     assert str(event.time + 3600) in after
     assert "sesame" not in before + after
-    site.undo(int(records[2].id))
+    undo(site, int(records[2].id))
     assert len(wordpress.events("probe_odd")) == 1
     assert look(site)[-1].result == "undone"
 
@@ -138,7 +138,7 @@ def test_time_without_a_look_is_a_gap(site):
     snapshot = site.snapshot()
     for ago in (7500, 7300, 100, 0):
         site.check(replace(snapshot, taken=snapshot.taken - ago))
-    (gap,) = read_records(site.reader.journal)
+    (gap,) = site.history().records()
     assert (gap.kind, gap.summary) == (RecordKind.GAP, "Not watched for 2 hours")
 
 

@@ -8,7 +8,8 @@ from cronloupe_core.base.durations import parse_duration
 from cronloupe_core.base.errors import InvalidInput, NeedsForce, Refused
 from cronloupe_core.model.cron.edits import AddEvent
 from cronloupe_core.model.cron.event import NO_ARGS
-from cronloupe_core.operations.locks.hold import Hold
+from cronloupe_core.operations.locks.hold import EndHold, Hold, RenewHold
+from tests.core.doing import undo
 from tests.core.model.locks.samples import TOKEN, lock_named, plant, stored, token_lock
 from tests.lab import wait_until
 from tests.lab.runners import in_background, request_cron
@@ -17,18 +18,23 @@ JOB = "shop_cron_lock_orders"
 SEEN = f"$lock = get_option('{JOB}'); return [$lock->token, $lock->expires_at - time()];"
 
 
+def beat(site, hold):
+    site.apply(RenewHold(hold))
+    return hold.needs_heartbeat
+
+
 def skip_ahead(monkeypatch, site, seconds):
-    now = site.database.now
-    monkeypatch.setattr(site.database, "now", lambda: now() + seconds)
+    now = site.access.database.now
+    monkeypatch.setattr(site.access.database, "now", lambda: now() + seconds)
 
 
 def test_a_free_token_lock_is_taken_and_given_back(wordpress, site):
-    hold = Hold(site, JOB, 7200)
-    hold.start()
+    hold = Hold(JOB, 7200)
+    site.apply(hold)
     token, left = wordpress.php(SEEN)
     assert (len(token), left, hold.needs_heartbeat) == (32, pytest.approx(7200, abs=60), False)
     assert lock_named(site, JOB).owner == "Cronloupe hold"
-    assert hold.end()
+    assert site.apply(EndHold(hold)).entry_ids
     assert wordpress.option(JOB) is None
 
 
@@ -36,17 +42,17 @@ def test_a_workers_lock_keeps_its_token_and_is_never_shortened(wordpress, site):
     now = int(time.time())
     wordpress.set_option(JOB, token_lock(now, now + 900))
     for seconds, left in ((60, 900), (3600, 3600)):
-        hold = Hold(site, JOB, seconds)
-        hold.start()
+        hold = Hold(JOB, seconds)
+        site.apply(hold)
         assert wordpress.php(SEEN) == [TOKEN, pytest.approx(left, abs=60)]
-    assert not hold.end()
-    site.undo()
+    assert not site.apply(EndHold(hold)).entry_ids
+    undo(site)
     assert wordpress.option(JOB).decode() == token_lock(now, now + 900)
 
 
 def test_a_stale_lock_is_replaced_in_its_own_format(wordpress, site):
     wordpress.set_option(JOB, json.dumps({"token": TOKEN, "expires_at": int(time.time()) - 5}))
-    Hold(site, JOB, 600).start()
+    site.apply(Hold(JOB, 600))
     assert json.loads(wordpress.option(JOB))["token"] != TOKEN
     assert lock_named(site, JOB).state == "held"
 
@@ -56,7 +62,7 @@ def test_other_rows_are_never_overwritten(wordpress, site, name):
     plant(wordpress, {"a_lock": "busy"})
     before = stored(wordpress)
     with pytest.raises(InvalidInput, match="cannot be held"):
-        Hold(site, name, 60, force=True).start()
+        site.apply(Hold(name, 60, force=True))
     assert stored(wordpress) == before
 
 
@@ -64,55 +70,65 @@ def test_no_event_fires_under_a_hold_but_edits_go_ahead(wordpress, site):
     wordpress.schedule("probe_ok", delay=-5)
     wordpress.set_option("_transient_timeout_doing_cron", "5")
     wordpress.serve()
-    hold = Hold(site, "doing_cron", 3600)
-    hold.start()
+    hold = Hold("doing_cron", 3600)
+    site.apply(hold)
     request_cron(wordpress)
     assert wordpress.php("return spawn_cron();") is False
     assert not wordpress.fired()
     site.apply(AddEvent("later", int(time.time()) + 999, None, NO_ARGS))
     assert wordpress.events("later")
-    assert hold.end()
+    assert site.apply(EndHold(hold)).entry_ids
     request_cron(wordpress)
     assert wait_until(lambda: wordpress.fired("probe_ok"))
 
 
 def test_a_heartbeat_renews_the_hold_until_someone_ends_it(wordpress, site, monkeypatch):
-    hold = Hold(site, "doing_cron", math.inf)
-    hold.start()
+    hold = Hold("doing_cron", math.inf)
+    site.apply(hold)
     first = lock_named(site, "doing_cron")
-    assert hold.beat()
+    assert beat(site, hold)
     assert lock_named(site, "doing_cron") == first
     skip_ahead(monkeypatch, site, 400)
-    assert hold.beat()
+    assert beat(site, hold)
     assert lock_named(site, "doing_cron").expires - first.expires >= 400
     wordpress.set_option("_transient_doing_cron", None)
     with pytest.raises(Refused, match="someone released it"):
-        hold.beat()
+        beat(site, hold)
+
+
+def test_one_undo_ends_a_hold_that_was_renewed(wordpress, site, monkeypatch):
+    site.apply(hold := Hold("doing_cron", math.inf))
+    skip_ahead(monkeypatch, site, 400)
+    beat(site, hold)
+    assert len(site.history().records()) == 1
+    undo(site)
+    assert wordpress.option("_transient_doing_cron") is None
 
 
 def test_a_run_that_ignores_the_hold_is_reported(wordpress, site):
     for hook in ("edited", "probe_ok"):
         wordpress.schedule(hook, delay=-50, schedule="hourly")
-    hold = Hold(site, "doing_cron", math.inf)
-    hold.start()
+    hold = Hold("doing_cron", math.inf)
+    site.apply(hold)
     move = """$due = wp_next_scheduled($input);
         $input === 'edited' ? wp_schedule_event($due + 999, 'hourly', $input)
             : wp_reschedule_event($due, 'hourly', $input);
         wp_unschedule_event($due, $input);"""
     wordpress.php(move, "edited")
-    assert (hold.beat(), hold.take_warning()) == (True, "")
+    assert site.apply(RenewHold(hold)).warnings == ()
     wordpress.php(move, "probe_ok")
-    assert hold.beat()
-    assert hold.take_warning().startswith("probe_ok has run in spite of the hold")
-    assert (hold.beat(), hold.take_warning()) == (True, "")
+    assert (
+        site.apply(RenewHold(hold)).warnings[0].startswith("probe_ok has run in spite of the hold")
+    )
+    assert site.apply(RenewHold(hold)).warnings == ()
 
 
 def test_the_last_beat_covers_just_the_time_that_is_left(site, monkeypatch):
-    hold = Hold(site, "doing_cron", 900)
-    hold.start()
+    hold = Hold("doing_cron", 900)
+    site.apply(hold)
     assert hold.needs_heartbeat
     skip_ahead(monkeypatch, site, 400)
-    assert not hold.beat()
+    assert not beat(site, hold)
     assert lock_named(site, "doing_cron").expires == pytest.approx(hold.until)
 
 
@@ -124,8 +140,8 @@ def test_a_running_cron_is_stopped_only_by_force(wordpress, site):
         try:
             wait_until(wordpress.fired)
             with pytest.raises(NeedsForce):
-                Hold(site, "doing_cron", 60).start()
-            Hold(site, "doing_cron", 60, force=True).start()
+                site.apply(Hold("doing_cron", 60))
+            site.apply(Hold("doing_cron", 60, force=True))
         finally:
             wordpress.open_gate()
     assert not wordpress.fired("probe_ok")

@@ -1,10 +1,24 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
-from cronloupe_core.operations.locks.monitor import Monitor
+from cronloupe_core.base.errors import CronloupeError
+from cronloupe_core.operations.locks.monitor import MonitorLog, ReleaseDeadLocks
 from tests.core.model.locks.samples import lock_named, plant, stored, token_lock
 from tests.lab import wait_until
 from tests.lab.runners import in_background, request_cron
+
+
+class Monitor(MonitorLog):
+    def __init__(self, site, grace=30, dry_run=False):
+        super().__init__()
+        self.round = partial(site.preview if dry_run else site.apply, ReleaseDeadLocks(grace))
+
+    def check(self):
+        try:
+            return self.lines(self.round())
+        except CronloupeError as error:
+            return self.lines(error)
 
 
 def said(monitor):
@@ -36,8 +50,8 @@ def test_a_long_cron_run_is_not_cut_short(wordpress, site, monkeypatch):
     wordpress.schedule("probe_wait", delay=-9)
     wordpress.schedule("probe_ok", delay=-5)
     wordpress.serve()
-    now = site.database.now
-    monkeypatch.setattr(site.database, "now", lambda: now() + 7200)
+    now = site.access.database.now
+    monkeypatch.setattr(site.access.database, "now", lambda: now() + 7200)
     with in_background(lambda: request_cron(wordpress)):
         try:
             wait_until(wordpress.fired)

@@ -9,6 +9,8 @@ import pytest
 
 from cronloupe_core.base.errors import CacheInTheWay, ChangedSince, NeedsForce, Refused
 from cronloupe_core.model.locks.lock import LockState
+from cronloupe_core.operations.locks.release import ReleaseLocks
+from tests.core.doing import release, released, undo
 from tests.core.model.locks.samples import lock_named, plant, samples, stored, token_lock
 
 FIXTURE = Path(__file__).parents[5] / "shared/fixtures/locks.json"
@@ -33,13 +35,13 @@ def test_every_kind_is_listed_released_and_put_back(make_wordpress, open_site, o
 
     locks = site.snapshot().locks
     assert {lock.name: lock.state for lock in locks} == {sample.name: "stale" for sample in kinds}
-    report = site.release(locks)
+    report = release(site, locks)
 
-    assert (report.released, report.errors) == (locks, ())
+    assert (released(report), report.errors) == ([lock.name for lock in locks], [])
     after = {name: value for sample in kinds for name, value in sample.after.items()}
     assert stored(wordpress, **where) == clean | after
     assert site.snapshot().locks == ()
-    site.undo()
+    undo(site)
     assert stored(wordpress, **where) == planted
 
 
@@ -51,10 +53,10 @@ def test_every_kind_is_held_while_fresh_and_needs_force(wordpress, open_site):
     before, locks = stored(wordpress), site.snapshot().locks
     assert {lock.name: lock.state for lock in locks} == {sample.name: "held" for sample in kinds}
 
-    assert {type(error) for error in site.release(locks).errors} == {NeedsForce}
-    assert site.release(locks, force=True, dry_run=True).released == locks
+    assert {type(error) for error in release(site, locks).errors} == {NeedsForce}
+    assert len(site.preview(ReleaseLocks(locks, force=True)).having("planned")) == len(locks)
     assert stored(wordpress) == before
-    assert site.release(locks, force=True).released == locks
+    assert released(release(site, locks, force=True)) == [lock.name for lock in locks]
     assert site.snapshot().locks == ()
 
 
@@ -69,7 +71,7 @@ def test_the_sample_rows_come_out_as_stated(wordpress, site):
         expected |= case.get("after_release", case["rows"])
     locks = site.snapshot().locks
     assert {k.name: k.state for k in locks} == {c["name"]: c["state"] for c in cases if "name" in c}
-    site.release([lock for lock in locks if lock.state is LockState.STALE])
+    release(site, [lock for lock in locks if lock.state is LockState.STALE])
     assert stored(wordpress) == expected
 
 
@@ -85,7 +87,7 @@ def test_wordpress_can_take_its_own_locks_again(wordpress, site):
         ("core_updater.lock", "held"),
         ("x_process_lock", "held"),
     ]
-    site.release(locks, force=True)
+    release(site, locks, force=True)
     assert wordpress.php(take) == [True, False]
 
 
@@ -96,7 +98,7 @@ def test_twin_rows_in_sitemeta_go_together(make_wordpress, open_site):
     later = next(one.rows for one in samples(ago(800)) if one.pattern == sample.pattern)
     for rows in (sample.rows, sample.rows, later):
         plant(wordpress, rows, network=True)
-    assert len(site.release(site.snapshot().locks).released) == 1
+    assert len(released(release(site, site.snapshot().locks))) == 1
     assert not sample.rows.keys() & stored(wordpress, network=True).keys()
 
 
@@ -108,40 +110,40 @@ def test_wordfence_keeps_its_lock_in_its_own_table(wordpress, open_site, table):
     site = open_site(wordpress)
     (lock,) = site.snapshot().locks
     assert (lock.name, lock.owner, lock.state) == ("wf_scanRunning", "Wordfence", "stale")
-    assert site.release([lock]).released == (lock,)
+    assert released(release(site, [lock])) == [lock.name]
     assert dict(wordpress.sql(f"SELECT * FROM {table}")) == {"wf_scanRunning": b"", "key": b"\xff"}
     assert site.snapshot().locks == ()
-    site.undo()
+    undo(site)
     assert dict(wordpress.sql(f"SELECT * FROM {table}"))["wf_scanRunning"] == taken
 
 
 def test_a_name_is_found_in_any_letter_case(wordpress, site):
     names = ["IMPORT_LOCK", "größeLock", "blocklist_sync"]
     plant(wordpress, dict.fromkeys(names, token_lock(ago(99), ago(9))))
-    assert {lock.name for lock in site.release(site.snapshot().locks).released} == set(names)
+    assert set(released(release(site, site.snapshot().locks))) == set(names)
 
 
 def test_an_unknown_lock_is_released_only_by_itself(wordpress, site):
     plant(wordpress, {"my_import_lock": "busy", "term_split.lock": str(ago(9000))})
     unknown, stale = site.snapshot().locks
-    assert site.release([unknown, stale], force=True).released == (stale,)
-    assert isinstance(site.release([unknown]).errors[0], NeedsForce)
-    assert site.release([unknown], force=True).released == (unknown,)
+    assert released(release(site, [unknown, stale], force=True)) == [stale.name]
+    assert isinstance(release(site, [unknown]).errors[0], NeedsForce)
+    assert released(release(site, [unknown], force=True)) == [unknown.name]
 
 
 def test_a_lock_is_judged_again_when_it_is_released(wordpress, site):
     wordpress.set_option("core_updater.lock", str(ago(5)))
     wrongly_stale = replace(lock_named(site, "core_updater.lock"), state=LockState.STALE)
-    assert isinstance(site.release([wrongly_stale]).errors[0], NeedsForce)
+    assert isinstance(release(site, [wrongly_stale]).errors[0], NeedsForce)
 
 
 def test_one_retaken_or_freed_lock_does_not_hold_up_the_rest(wordpress, site):
     plant(wordpress, {f"{name}_lock": token_lock(ago(99), ago(9)) for name in "abc"})
     locks = site.snapshot().locks
     plant(wordpress, {"a_lock": token_lock(ago(50), ago(5)), "b_lock": None})
-    retaken, freed, released = site.release(locks, force=True).results
+    retaken, freed, taken = release(site, locks, force=True).items
     assert isinstance(retaken.error, ChangedSince)
-    assert (freed.was_free, freed.released, released.released) == (True, False, True)
+    assert (freed.was_gone, freed.state, taken.state) == (True, "skipped", "done")
     assert [lock.name for lock in site.snapshot().locks] == ["a_lock"]
 
 
@@ -160,7 +162,7 @@ def test_a_retaken_lock_survives_1000_races(wordpress, site, closing):
     put(token_lock(ago(400), ago(100)))
     shown = lock_named(site, JOB)
     started = time.monotonic()
-    assert site.release([shown]).released
+    assert released(release(site, [shown]))
     span, outcomes = time.monotonic() - started, set()
     for race in range(1500):
         put(shown.rows[0].value)
@@ -168,7 +170,7 @@ def test_a_retaken_lock_survives_1000_races(wordpress, site, closing):
         # 1,000 fall within the first release's time; the rest are for when others take longer.
         rival = threading.Thread(target=put, args=(fresh, span * (race % 75) / 50))
         rival.start()
-        outcomes.add(bool(site.release([shown], force=True).released))
+        outcomes.add(bool(released(release(site, [shown], force=True))))
         rival.join()
         with worker.cursor() as cursor:
             cursor.execute("SELECT option_value FROM wp_options WHERE option_name = %s", [JOB])
@@ -182,8 +184,8 @@ def test_a_cache_stands_in_the_way_of_all_but_raw_sql_locks(wordpress, site):
         wordpress,
         {"active_plugins": cache, "term_split.lock": "0", JOB: token_lock(ago(99), ago(9))},
     )
-    report = site.release(site.snapshot().locks)
-    assert [lock.name for lock in report.released] == ["term_split.lock"]
+    report = release(site, site.snapshot().locks)
+    assert released(report) == ["term_split.lock"]
     assert isinstance(report.errors[0], CacheInTheWay)
     assert wordpress.option(JOB)
 
@@ -192,5 +194,5 @@ def test_a_read_only_site_is_refused(wordpress, open_site):
     wordpress.set_option("term_split.lock", "0")
     site = open_site(wordpress, read_only=True)
     with pytest.raises(Refused, match="read-only"):
-        site.release(site.snapshot().locks)
+        release(site, site.snapshot().locks)
     assert wordpress.option("term_split.lock") == b"0"

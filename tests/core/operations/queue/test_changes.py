@@ -4,18 +4,20 @@ from cronloupe_core.access import table_rows
 from cronloupe_core.base.errors import ChangedSince, InvalidInput, NeedsForce, Refused
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.queue.blockage import queue_blockage
-from cronloupe_core.operations.queue import changes
-from cronloupe_core.operations.queue.changes import QueueWriter
-from cronloupe_core.operations.queue.running import run_actions
+from cronloupe_core.operations.queue.changes import CancelActions, DeleteActions, RetryActions
+from cronloupe_core.operations.queue.purge import PurgeActions
+from cronloupe_core.operations.queue.running import RunActions
 from cronloupe_core.site import Site
+from tests.core.doing import release, released, undo
 from tests.core.operations.queue.tables import HOURLY, ONCE, Queue, date
 
 IS_DUE = "scheduled_date_gmt BETWEEN UTC_TIMESTAMP() - INTERVAL 2 MINUTE AND UTC_TIMESTAMP()"
+VERBS = {"cancel": CancelActions, "retry": RetryActions, "delete": DeleteActions, "run": RunActions}
 WRITES = {
-    "cancel": lambda site, dry: QueueWriter(site, dry).cancel([2, 4]),
-    "retry": lambda site, dry: QueueWriter(site, dry).retry([1, 8]),
-    "delete": lambda site, dry: QueueWriter(site, dry).delete([2, 3, 4, 5]),
-    "run": lambda site, dry: run_actions(site, [3, 4, 7], Progress(), dry),
+    "cancel": CancelActions([2, 4]),
+    "retry": RetryActions([1, 8]),
+    "delete": DeleteActions([2, 3, 4, 5]),
+    "run": RunActions([3, 4, 7]),
 }
 
 
@@ -24,13 +26,13 @@ WRITES = {
 def test_each_change_can_be_rehearsed_refused_and_undone(wordpress, open_site, write, engine):
     queue = Queue(wordpress, engine).fill()
     site, before = open_site(wordpress), queue.dump()
-    assert write(site, True).message.startswith("Would ")
+    assert len(site.preview(write).items) == len(write.ids)
     with pytest.raises(Refused, match="read-only"):
-        write(open_site(wordpress, read_only=True), False)
+        open_site(wordpress, read_only=True).apply(write)
     assert queue.dump() == before
-    write(site, False)
+    site.apply(write)
     assert queue.dump() != before
-    site.undo()
+    undo(site)
     assert queue.dump() == before
 
 
@@ -40,21 +42,21 @@ def test_undo_restores_zero_dates_on_a_strict_server(make_mariadb, make_wordpres
     before = queue.dump()
     wordpress.sql("SET GLOBAL sql_mode = 'TRADITIONAL'")
     site = closing(Site(wordpress.profile(), wordpress.secrets))
-    QueueWriter(site).delete([2])
-    site.undo()
+    site.apply(DeleteActions([2]))
+    undo(site)
     assert queue.dump() == before
 
 
 def test_cancel_and_delete(queue, site):
-    assert "does not come back" in QueueWriter(site).cancel([2]).message
+    assert "does not come back" in site.apply(CancelActions([2])).message
     assert (queue.get(2), queue.log(2)) == ("canceled", ["action created", "action canceled"])
-    QueueWriter(site).delete([2])
+    site.apply(DeleteActions([2]))
     assert (queue.get(2), queue.log(2)) == ([], [])
 
 
 def test_without_the_bridge_an_action_is_made_due_and_that_is_said(wordpress, queue, site):
     wordpress.set_option("gmt_offset", "5.5")
-    message = run_actions(site, [4], Progress()).message
+    message = site.apply(RunActions([4])).message
     assert "Nothing has run yet" in message
     assert "blocked" in message
     local = "TIMESTAMPDIFF(MINUTE, scheduled_date_gmt, scheduled_date_local)"
@@ -62,20 +64,20 @@ def test_without_the_bridge_an_action_is_made_due_and_that_is_said(wordpress, qu
 
 
 def test_a_retry_starts_no_second_series_but_resumes_one_that_ended(queue, site):
-    QueueWriter(site).retry([1])
+    site.apply(RetryActions([1]))
     assert queue.get(1, f"status, {IS_DUE}, schedule") == ("pending", 1, ONCE)
     ended = [queue.add("feed", "failed", -99, -99, schedule=HOURLY, claim_id=9) for _ in "ab"]
-    QueueWriter(site).retry(ended)
+    site.apply(RetryActions(ended))
     assert [queue.get(n, "schedule, claim_id") for n in ended] == [(HOURLY, 0), (ONCE, 0)]
 
 
 @pytest.mark.parametrize("verb", ["cancel", "delete"])
 def test_undo_makes_no_twin_of_a_series_that_its_plugin_has_added_again(queue, site, verb):
-    getattr(QueueWriter(site), verb)([2])
+    site.apply(VERBS[verb]([2]))
     queue.add("sync", schedule=HOURLY)
     before = queue.dump()
     with pytest.raises(ChangedSince, match="run twice"):
-        site.undo()
+        undo(site)
     assert queue.dump() == before
 
 
@@ -85,28 +87,28 @@ def test_undo_makes_no_twin_of_a_series_that_its_plugin_has_added_again(queue, s
         ("cancel", [2, 5], Refused, "5 is complete"),
         ("delete", [2, 6], Refused, "release its claim"),
         ("retry", [1, 6], Refused, "6 is in-progress"),
-        ("make_due", [2, 99], InvalidInput, "no action 99"),
+        ("run", [2, 99], InvalidInput, "no action 99"),
     ],
 )
 def test_one_unfit_action_stops_them_all(queue, site, verb, ids, error, words):
     before = queue.dump()
     with pytest.raises(error, match=words):
-        getattr(QueueWriter(site), verb)(ids)
+        site.apply(VERBS[verb](ids))
     assert queue.dump() == before
 
 
 @pytest.mark.parametrize("engine", ["InnoDB", "MyISAM"])
 @pytest.mark.parametrize("verb", ["cancel", "delete"])
 def test_an_action_that_starts_meanwhile_is_left_alone(wordpress, site, monkeypatch, verb, engine):
-    queue, write = Queue(wordpress, engine).fill(), changes.write_tables
+    queue, write = Queue(wordpress, engine).fill(), table_rows.apply_table_changes
 
     def runner_comes_first(*arguments):
         queue.sql("UPDATE wp_actionscheduler_actions SET status='in-progress' WHERE action_id = 4")
         return write(*arguments)
 
-    monkeypatch.setattr(changes, "write_tables", runner_comes_first)
+    monkeypatch.setattr("cronloupe_core.writing.writer.apply_table_changes", runner_comes_first)
     with pytest.raises(ChangedSince):
-        getattr(QueueWriter(site), verb)([2, 4])
+        site.apply(VERBS[verb]([2, 4]))
     assert (queue.get(2), queue.get(4)) == ("pending", "in-progress")
     assert (queue.log(2), site.reader.journal.entries()) == (["action created"], [])
 
@@ -123,7 +125,7 @@ def test_without_transactions_half_a_change_is_put_back(wordpress, site, monkeyp
 
     monkeypatch.setattr(table_rows, "_write", runner_comes_after_the_check)
     with pytest.raises(ChangedSince):
-        getattr(QueueWriter(site), verb)([2, 4])
+        site.apply(VERBS[verb]([2, 4]))
     queue.sql(start, ["pending"])
     assert queue.dump() == before
 
@@ -131,11 +133,11 @@ def test_without_transactions_half_a_change_is_put_back(wordpress, site, monkeyp
 def test_more_actions_than_one_statement_holds(queue, site):
     queue.add_many(1200, "pending")
     before = queue.dump()
-    QueueWriter(site).cancel(range(9, 1209))
-    QueueWriter(site).delete(range(9, 1209))
+    site.apply(CancelActions(range(9, 1209)))
+    site.apply(DeleteActions(range(9, 1209)))
     assert len(queue.dump()[0]) == 8
-    site.undo()
-    site.undo()
+    undo(site)
+    undo(site)
     assert queue.dump() == before
 
 
@@ -145,12 +147,10 @@ def test_a_purge_takes_only_old_finished_actions(queue, site):
     queue.add_many(2, "pending")
     queue.add("recent", "complete", -90 * 86400, -60)
 
-    def purge(statuses=("complete", "canceled"), dry_run=False, progress=None):
-        return (
-            QueueWriter(site, dry_run).purge(statuses, 31 * 86400, progress or Progress()).message
-        )
+    def purge(statuses=("complete", "canceled"), progress=None):
+        return site.apply(PurgeActions(statuses, 31 * 86400), progress=progress).message
 
-    assert purge(dry_run=True).startswith("Would purge 4,501 ")
+    assert site.preview(PurgeActions(["complete"], 31 * 86400)).summary.startswith("Purge 4,501 ")
     progress = Progress(lambda step: "2,000" in step and progress.cancel())
     assert "cancelled" in purge(progress=progress)
     purge()
@@ -163,11 +163,11 @@ def test_a_purge_takes_only_old_finished_actions(queue, site):
 def test_a_stale_claim_blocks_the_queue_and_is_released_as_the_cleaner_would(queue, site):
     before, locks = queue.dump(), site.snapshot().locks
     assert [(lock.name, lock.state) for lock in locks] == [("action_scheduler_claim_3", "stale")]
-    assert site.release(queue_blockage(locks).claims).released
+    assert released(release(site, queue_blockage(locks).claims))
     assert (queue.get(6), queue.get(7, "status, claim_id")) == ("failed", ("pending", 0))
     assert queue.log(7)[-1] == "action reset"
     assert queue_blockage(site.snapshot().locks) is None
-    site.undo()
+    undo(site)
     assert queue.dump() == before
 
 
@@ -176,7 +176,7 @@ def test_a_claim_whose_runner_moves_on_is_left_alone(queue, site):
     queue.sql(
         "UPDATE wp_actionscheduler_actions SET last_attempt_gmt = %s WHERE action_id = 6", [date(0)]
     )
-    assert isinstance(site.release(shown, force=True).errors[0], ChangedSince)
+    assert isinstance(release(site, shown, force=True).errors[0], ChangedSince)
     held = site.snapshot().locks
     assert queue_blockage(held) is None
-    assert isinstance(site.release(held).errors[0], NeedsForce)
+    assert isinstance(release(site, held).errors[0], NeedsForce)

@@ -3,9 +3,9 @@ import time
 
 import pytest
 
+from cronloupe_core.access.queue.actions import ActionReader
 from cronloupe_core.model.queue.action import ActionFilter, NoQueue
 from cronloupe_core.model.queue.schedule import recurrence
-from cronloupe_core.reading.queue.actions import ActionReader
 from tests.core.operations.queue.tables import HOURLY, LONG_ARGS, NEVER, NIGHTLY, Queue
 
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from cronloupe_core.access.queue.actions import ActionReader
 from cronloupe_core.base.errors import Refused
-from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.queue.action import ActionFilter
-from cronloupe_core.operations.queue.changes import QueueWriter
-from cronloupe_core.operations.queue.running import run_actions
-from cronloupe_core.reading.queue.actions import ActionReader
+from cronloupe_core.operations.queue.changes import CancelActions, DeleteActions, RetryActions
+from cronloupe_core.operations.queue.running import RunActions
+from tests.core.doing import release, released, undo
 
 RUN_QUEUE = "return ActionScheduler::runner()->run('Test');"
 
@@ -52,12 +52,12 @@ def test_each_sees_the_others_changes(shop, open_site):
     ]
     assert (seen[hourly].group, seen[long].plain_args()) == ("shop", ["ü" * 200])
 
-    QueueWriter(site).cancel([nightly])
+    site.apply(CancelActions([nightly]))
     assert status(shop, nightly) == "canceled"
-    QueueWriter(site).delete([long])
+    site.apply(DeleteActions([long]))
     assert shop.php("return ActionScheduler::logger()->get_logs($input);", long) == []
-    site.undo()
-    run_actions(site, [hourly, long], Progress())
+    undo(site)
+    site.apply(RunActions([hourly, long]))
     assert shop.php(RUN_QUEUE) == 2
     assert sorted(str(firing.args) for firing in shop.fired()) == [str(["ü" * 200]), "[1]"]
     (successor,) = ActionReader(site.access).page(ActionFilter("pending"))
@@ -68,7 +68,7 @@ def test_a_retry_of_a_recurring_action_runs_once(shop, open_site):
     site = open_site(shop)
     number = shop.php("return as_schedule_recurring_action(time() - 5, 3600, 'probe_throw');")
     shop.php(RUN_QUEUE)
-    QueueWriter(site).retry([number])
+    site.apply(RetryActions([number]))
     assert shop.php(RUN_QUEUE) == 1
     assert len(shop.fired("probe_throw")) == 2
     assert ActionReader(site.access).count(ActionFilter("pending")) == 1
@@ -80,9 +80,9 @@ def test_releasing_a_claim_lets_the_queue_run(shop, open_site):
     shop.php("ActionScheduler::store()->stake_claim(); return null;")
     assert shop.php(RUN_QUEUE) == 0
     with pytest.raises(Refused, match="has claimed"):
-        run_actions(site, [number], Progress())
+        site.apply(RunActions([number]))
     claims = [lock for lock in site.snapshot().locks if lock.table_release]
-    assert site.release(claims, force=True).released
+    assert released(release(site, claims, force=True))
     assert shop.php(RUN_QUEUE) == 1
 
 
@@ -113,14 +113,14 @@ def test_the_bridge_runs_just_that_action(shop, open_site, hook, state, stored):
     site = open_site(shop, path=str(shop.path))
     other = shop.php("return as_enqueue_async_action('probe_ok');")
     number = later(shop, hook, "hello")
-    (run,) = run_actions(site, [number], Progress()).runs
+    (run,) = site.apply(RunActions([number])).items
     assert (run.state, status(shop, number), status(shop, other)) == (state, stored, "pending")
-    assert run.job.output == "hello" if state == "ran" else run.detail
+    assert run.output == "hello" if state == "ran" else run.detail
     assert not [lock for lock in site.snapshot().locks if lock.table_release]
     assert site.reader.journal.entries()[0].summary == f"Run action {number} ({hook})"
 
 
 def test_leftover_tables_are_not_taken_for_a_run(wordpress, queue, open_site):
-    report = run_actions(open_site(wordpress, path=str(wordpress.path)), [2], Progress())
-    assert (report.all_ran, queue.get(2)) == (False, "pending")
+    report = open_site(wordpress, path=str(wordpress.path)).apply(RunActions([2]))
+    assert (report.items[0].state, queue.get(2)) == ("not run", "pending")
     assert "not active" in report.message

@@ -7,8 +7,8 @@ from cronloupe_core.base.progress import Progress
 from cronloupe_core.fleet.diagnosis import test_connection as diagnose
 from cronloupe_core.model.cron.edits import AddEvent
 from cronloupe_core.model.cron.event import NO_ARGS
-from cronloupe_core.model.result import WriteOptions
-from cronloupe_core.model.runs import Route, RunState
+from cronloupe_core.model.result import ItemState, WriteOptions
+from tests.core.doing import also_due, run_now
 from tests.lab import wait_until
 from tests.lab.sshd import Sshd, isolate_ssh
 
@@ -30,10 +30,9 @@ def test_run_now_fires_only_that_event_and_leaves_its_schedule(wordpress, connec
     wordpress.schedule("probe_odd", delay=-60)
     site, row = connect(wordpress), wordpress.option("cron")
     events = listed(site, "probe_print")
-    plan = site.plan_run(events)
-    assert (plan.route, plan.others_due) == (Route.BRIDGE, ())
-    (run,) = site.run(events).runs
-    assert (run.state, run.output, run.errors) == (RunState.RAN, "Hi", ())
+    assert also_due(site, events) == []
+    (run,) = run_now(site, events).items
+    assert (run.state, run.output, run.php_errors) == (ItemState.RAN, "Hi", ())
     assert [firing.hook for firing in wordpress.fired()] == ["probe_print"]
     assert wordpress.option("cron") == row
     assert wordpress.option("_transient_doing_cron") is None
@@ -44,9 +43,9 @@ def test_a_due_event_is_used_up_and_advance_uses_up_a_future_one(wordpress, conn
     wordpress.schedule("probe_odd")
     site = connect(wordpress)
     due, future = listed(site, "probe_ok", "probe_odd")
-    site.run([due])
-    again, run = site.run([due, future], advance=True).runs
-    assert (again.state, run.state) == (RunState.NOT_RUN, RunState.RAN)
+    run_now(site, [due])
+    again, run = run_now(site, [due, future], advance=True).items
+    assert (again.state, run.state) == (ItemState.NOT_RUN, ItemState.RAN)
     assert [firing.hook for firing in wordpress.fired()] == ["probe_ok", "probe_odd"]
     assert not [event for event in wordpress.events() if event.hook.startswith("probe")]
 
@@ -55,10 +54,12 @@ def test_failures_are_reported_and_the_lock_is_released(wordpress, connect):
     for hook in ("probe_fatal", "probe_exit", "probe_warn"):
         wordpress.schedule(hook)
     site = connect(wordpress)
-    fatal, exited, warned = site.run(listed(site, "probe_fatal", "probe_exit", "probe_warn")).runs
+    fatal, exited, warned = run_now(
+        site, listed(site, "probe_fatal", "probe_exit", "probe_warn")
+    ).items
     assert (fatal.state, exited.state, warned.state) == ("failed", "failed", "ran")
     assert "Allowed memory size" in fatal.detail
-    assert warned.errors[0].startswith("Warning: The probe warns in /")
+    assert warned.php_errors[0].startswith("Warning: The probe warns in /")
     assert wordpress.option("_transient_doing_cron") is None
 
 
@@ -67,7 +68,7 @@ def test_the_lock_is_taken_again_when_a_job_loses_it(wordpress, connect):
     wordpress.schedule("probe_odd")
     wordpress.schedule("probe_ok")
     site = connect(wordpress)
-    assert [run.state for run in site.run(listed(site, "probe_odd", "probe_ok")).runs] == [
+    assert [run.state for run in run_now(site, listed(site, "probe_odd", "probe_ok")).items] == [
         "ran"
     ] * 2
     assert len(wordpress.fired()) == 2
@@ -78,9 +79,9 @@ def test_nothing_runs_beside_a_cron_run_unless_asked(wordpress, connect):
     wordpress.php("set_transient('doing_cron', sprintf('%.22F', microtime(true) + 30));")
     site = connect(wordpress)
     with pytest.raises(CronBusy):
-        site.run(listed(site, "probe_ok"), options=WriteOptions(wait=0))
+        run_now(site, listed(site, "probe_ok"), options=WriteOptions(wait=0))
     assert wordpress.fired() == []
-    site.run(listed(site, "probe_ok"), options=WriteOptions(anyway=True))
+    run_now(site, listed(site, "probe_ok"), options=WriteOptions(anyway=True))
     assert len(wordpress.fired()) == 1
 
 
@@ -89,21 +90,22 @@ def test_nothing_runs_where_it_would_be_unsafe(make_wordpress, connect):
     wordpress.schedule("probe_ok")
     events = listed(connect(wordpress), "probe_ok")
     with pytest.raises(Refused, match="read-only"):
-        connect(wordpress, read_only=True).run(events)
+        run_now(connect(wordpress, read_only=True), events)
     with pytest.raises(Refused, match="does not see the cron lock"):
-        connect(wordpress, object_cache="none").run(events)
+        run_now(connect(wordpress, object_cache="none"), events)
     wordpress.set_option("cron", wordpress.option("cron")[:-5])
     with pytest.raises(UnreadableData):
-        connect(wordpress).run(events)
+        run_now(connect(wordpress), events)
     assert wordpress.fired() == []
 
 
 def test_a_machine_without_php_runs_over_http(wordpress, connect, monkeypatch, tmp_path):
+    wordpress.schedule("probe_odd", delay=-60)
     monkeypatch.setenv("PATH", str(tmp_path))
     site = connect(wordpress)
     snapshot = site.snapshot()
     assert (snapshot.code, "was not found" in snapshot.code_problem) == (None, True)
-    assert site.plan_run(snapshot.events[:1]).route is Route.HTTP
+    assert also_due(site, snapshot.events[-1:]) == ["probe_odd"]  # So it would use wp-cron.php.
     steps = {step.name: step.ok for step in diagnose(site.profile, wordpress.secrets)}
     assert (steps["PHP bridge"], steps["Object cache"]) == (False, True)
 
@@ -112,7 +114,7 @@ def test_a_networks_site_runs_as_itself(make_wordpress, connect):
     wordpress = make_wordpress(multisite=True)
     wordpress.schedule("probe_ok", blog=2)
     site = connect(wordpress, prefix="wp_2_")
-    site.run(listed(site, "probe_ok"))
+    run_now(site, listed(site, "probe_ok"))
     assert [firing.blog for firing in wordpress.fired()] == [2]
 
 
@@ -154,14 +156,14 @@ def test_over_ssh_a_job_runs_and_one_that_hangs_is_accounted_for(
     events = listed(site, "probe_print", "probe_wait", "probe_ok")
     thread = threading.Thread(target=interrupt)
     thread.start()
-    printed, hung, last = site.run(events, progress=progress).runs
+    printed, hung, last = run_now(site, events, progress=progress).items
     thread.join()
     wordpress.open_gate()
-    assert (printed.state, printed.output) == (RunState.RAN, "Hello from the job")
+    assert (printed.state, printed.output) == (ItemState.RAN, "Hello from the job")
     if interruption == "cancel":
-        assert (hung.state, hung.detail) == (RunState.FAILED, "It was stopped before it finished.")
+        assert (hung.state, hung.detail) == (ItemState.FAILED, "It was stopped before it finished.")
         assert wordpress.option("_transient_doing_cron") is None
     else:
-        assert hung.state is RunState.RUNNING
-    assert last.state is RunState.NOT_RUN
+        assert hung.state is ItemState.RUNNING
+    assert last.state is ItemState.NOT_RUN
     assert wordpress.fired("probe_ok") == []

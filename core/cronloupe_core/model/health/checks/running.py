@@ -28,7 +28,7 @@ from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
 from cronloupe_core.model.locks.lock import Lock, LockState
 from cronloupe_core.model.locks.token import HOLD_PREFIX
 from cronloupe_core.model.queue.blockage import blocking_claims, queue_blockage
-from cronloupe_core.model.runs import RunState
+from cronloupe_core.model.result import ItemState
 from cronloupe_core.model.snapshot import Snapshot
 
 STOPPED_SECONDS = 3600
@@ -239,7 +239,7 @@ def _error_of(run: Run, facts: Facts) -> str:
 
 
 def failed_jobs(facts: Facts) -> Iterator[Finding]:
-    if runs := [run for run in facts.last_runs if run.state == RunState.FAILED]:
+    if runs := [run for run in facts.last_runs if run.state == ItemState.FAILED]:
         yield Finding(
             "failed-jobs",
             Severity.NOTICE,

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Select, column, func, null, or_, select, table
 from sqlalchemy.sql import TableClause
 
+from cronloupe_core.access.queue.schema import find_schema
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.access.table_rows import as_text, batches, column_names
 from cronloupe_core.access.table_shape import table_shape
@@ -21,9 +22,9 @@ from cronloupe_core.model.queue.action import (
     LogLine,
     NoQueue,
     Overview,
+    date_time,
 )
 from cronloupe_core.model.queue.schedule import recurrence
-from cronloupe_core.reading.queue.schema import date_time, find_schema
 
 _FAILING_HOOKS = 5
 _MAX_GROUPS = 500

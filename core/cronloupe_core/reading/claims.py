@@ -4,18 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import tzinfo
 
-from sqlalchemy import column
-
 from cronloupe_core.access.process_list import HolderWatch
+from cronloupe_core.access.queue.schema import Schema, find_schema
 from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.access.table_rows import read_cells
 from cronloupe_core.base.text import count, duration
 from cronloupe_core.model.locks.lock import Lock, LockState, Verdict
-from cronloupe_core.model.queue.action import ActionStatus
+from cronloupe_core.model.queue.action import ActionStatus, date_time
 from cronloupe_core.model.queue.blockage import NAME_PREFIX, WHOLE_QUEUE
 from cronloupe_core.model.site_code import SiteCode
 from cronloupe_core.model.tables import Cell, Cells, TableChange
-from cronloupe_core.reading.queue.schema import Schema, date_time, find_schema
 
 _DEFAULT_TIMEOUT = 300
 # Actions are dated by PHP's clock, and connections by the database's.
@@ -34,9 +31,7 @@ class ClaimReader:
         """`zone` dates the log lines that a release adds."""
         if (schema := find_schema(self._access)) is None:
             return []
-        is_open = column("status").in_((ActionStatus.PENDING.value, ActionStatus.RUNNING.value))
-        database, columns = self._access.database, (*_GUARDS, "hook")
-        rows = read_cells(database, schema.actions, columns, column("claim_id") > 0, is_open)
+        rows = schema.open_claimed((*_GUARDS, "hook"))
         claims: dict[Cell, list[Cells]] = defaultdict(list)
         for row in sorted(rows, key=lambda row: int(row["action_id"] or 0)):
             claims[row["claim_id"]].append(row)
@@ -47,7 +42,14 @@ class ClaimReader:
         has_room = code is not None and len(claims) < code.queue_batches
         blocks = "Its own actions. Other batches still start" if has_room else WHOLE_QUEUE
         return [
-            _lock(schema, actions, self._judge(schema, actions, code), blocks, database.now(), zone)
+            _lock(
+                schema,
+                actions,
+                self._judge(schema, actions, code),
+                blocks,
+                self._access.database.now(),
+                zone,
+            )
             for actions in claims.values()
         ]
 
@@ -58,8 +60,7 @@ class ClaimReader:
         attempts = _attempts(actions)
         if attempts and max(attempts) + limit <= now:
             # Between two actions, only those that it has finished show that a runner is at work.
-            is_its = column("claim_id") == int(claim or 0)
-            attempts += _attempts(read_cells(database, schema.actions, _GUARDS, is_its))
+            attempts += _attempts(schema.matching(_GUARDS, claim_id=[int(claim or 0)]))
         if not attempts:
             return Verdict(LockState.UNKNOWN, "Its actions do not say when they were claimed.")
         taken, last = min(attempts), max(attempts)

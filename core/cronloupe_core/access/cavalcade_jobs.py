@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -19,7 +18,7 @@ from cronloupe_core.access.table_rows import (
 from cronloupe_core.access.table_shape import insert_rows
 from cronloupe_core.base.errors import ChangedSince, InvalidInput, Refused
 from cronloupe_core.base.text import date_text, printable, to_bytes, to_text
-from cronloupe_core.model.cron.change import Change, Step
+from cronloupe_core.model.cron.change import Step
 from cronloupe_core.model.cron.entries import entry_bytes
 from cronloupe_core.model.cron.event import Event, Place, Problem, Stored, signature
 from cronloupe_core.model.cron.schedules import CORE_SCHEDULES
@@ -75,9 +74,6 @@ class JobTable:
         self._rows, self.events = rows, tuple(_events(rows))
         running = {row[0] for row in rows if row[1] == "running"}
         self.running = tuple(event for event in self.events if event.job in running)
-
-    def now(self) -> float:
-        return self._store.database.now()
 
     def check(self, steps: Sequence[Step]) -> None:
         for before, after in steps:
@@ -137,23 +133,6 @@ class JobTable:
                 "Cavalcade's table stored other bytes than were sent, so the change was taken "
                 "back. Check the table's charset."
             )
-
-
-def last_missed_time(job: Event, now: float) -> int:
-    """Cavalcade never skips ahead, so from an older time it would replay every missed run."""
-    missed = int(now - job.time) // job.interval if job.schedule and job.interval else 0
-    return job.time + max(missed, 0) * (job.interval or 0)
-
-
-def without_replay(change: Change, now: float) -> Change:
-    steps = [
-        (before, after and after._replace(time=last_missed_time(after, now)))
-        for before, after in change.steps
-    ]
-    if steps == list(change.steps):
-        return change
-    note = "An overdue recurring job runs once, not once for each run that it has missed."
-    return replace(change, steps=steps, notes=(*change.notes, note))
 
 
 def set_apart(job: Event) -> Event:

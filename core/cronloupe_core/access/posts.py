@@ -1,21 +1,16 @@
 """A site's scheduled posts, and the events that would publish them."""
 
 import html
-import re
-from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 
 from sqlalchemy import column, func, select, table
 
 from cronloupe_core.access.charset import UTF8
 from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.model.cron.event import Event
-from cronloupe_core.model.health.edits import PUBLISH_HOOK, FuturePost
+from cronloupe_core.model.health.edits import FuturePost
 
 MAX_POSTS = 20_000
-_POST_ID = re.compile(rb'a:1:\{i:0;(?:i:(\d{1,19})|s:\d+:"(\d{1,19})");\}')
 
 
 def future_posts(access: SiteAccess, zone: tzinfo) -> list[FuturePost]:
@@ -42,11 +37,3 @@ def _timestamp(date: object, zone: tzinfo) -> int | None:
     with suppress(ValueError, OverflowError):  # WordPress writes zeros for "not set".
         return int(datetime.fromisoformat(str(date)).replace(tzinfo=zone).timestamp())
     return None
-
-
-def with_events(posts: Sequence[FuturePost], events: Iterable[Event]) -> list[FuturePost]:
-    earliest: dict[int, Event] = {}
-    for event in events if posts else ():
-        if event.hook == PUBLISH_HOOK and (match := _POST_ID.fullmatch(event.args)):
-            earliest.setdefault(int(match[1] or match[2]), event)
-    return [replace(post, event=earliest.get(post.id)) for post in posts]

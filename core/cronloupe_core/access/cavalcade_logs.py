@@ -2,13 +2,13 @@
 
 from sqlalchemy import column, func, select, table
 
+from cronloupe_core.access.cavalcade_jobs import JobTable, stored_time
 from cronloupe_core.access.option_store import OptionStore
 from cronloupe_core.access.table_rows import as_text, find_table
 from cronloupe_core.base.text import printable, to_text
 from cronloupe_core.model.cron.event import signature
 from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.history.run import DETAIL_CHARS, LOGGED, Run
-from cronloupe_core.schedulers.cavalcade.jobs import JobTable, stored_time
 
 _MOST_AT_ONCE = 1000
 # More than is kept: a secret that is cut in two could not be recognised.

@@ -16,7 +16,7 @@ from sqlalchemy.dialects.sqlite.base import SQLiteDialect
 from sqlalchemy.ext.compiler import compiles
 
 from cronloupe_core.access.option_store import OptionStore, Rows
-from cronloupe_core.reading.query import Fetched, collect, fetch_select, probe_select
+from cronloupe_core.access.snapshot_query import Fetched, collect, fetch_select, probe_select
 
 # SQLite joins at most 500 statements, and MySQL opens all their tables at once.
 SITES_PER_STATEMENT = 250

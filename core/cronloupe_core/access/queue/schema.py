@@ -1,5 +1,6 @@
 """Action Scheduler's tables on one site."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property
@@ -8,11 +9,17 @@ from sqlalchemy import column
 
 from cronloupe_core.access.database import Database
 from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.access.table_rows import find_table, read_cells
+from cronloupe_core.access.table_rows import (
+    batches,
+    column_names,
+    find_table,
+    matching_rows,
+    read_cells,
+    refuse_shared_ids,
+)
 from cronloupe_core.access.table_shape import table_shape
 from cronloupe_core.base.text import date_text
-from cronloupe_core.model.locks.times import read_utc_date
-from cronloupe_core.model.queue.action import FINISHED
+from cronloupe_core.model.queue.action import FINISHED, ActionStatus
 from cronloupe_core.model.tables import Cell, Cells, TableChange
 
 
@@ -22,6 +29,30 @@ class Schema:
     actions: str
     groups: str | None
     logs: str | None
+
+    def open_claimed(self, columns: Sequence[str]) -> list[dict[str, Cell]]:
+        is_open = column("status").in_((ActionStatus.PENDING.value, ActionStatus.RUNNING.value))
+        return read_cells(self.database, self.actions, columns, column("claim_id") > 0, is_open)
+
+    def in_full(self, ids: Sequence[int]) -> dict[Cell, Cells]:
+        refuse_shared_ids(self.database, self.actions, "action_id", ids)
+        return {row["action_id"]: row for row in self._of_actions(self.actions, ids)}
+
+    def log_rows(self, ids: Sequence[Cell]) -> list[Cells]:
+        return self._of_actions(self.logs, ids) if self.logs else []
+
+    def _of_actions(self, name: str, ids: Sequence[Cell]) -> list[Cells]:
+        columns = column_names(self.database, name)
+        return [
+            row
+            for batch in batches(ids)
+            for row in matching_rows(self.database, name, columns, action_id=batch)
+        ]
+
+    def matching(
+        self, columns: Sequence[str], /, **among: Collection[Cell]
+    ) -> list[dict[str, Cell]]:
+        return matching_rows(self.database, self.actions, columns, **among)
 
     def update(self, before: Cells, unique: Cells | None = None, **cells: Cell) -> TableChange:
         """An action that ends gives up its unique key, or the job could not be scheduled again."""
@@ -55,7 +86,3 @@ def find_schema(access: SiteAccess) -> Schema | None:
         for name in ("actions", "groups", "logs")
     )
     return Schema(access.database, actions, groups, logs) if actions else None
-
-
-def date_time(cell: Cell) -> float | None:
-    return read_utc_date(str(cell).encode())

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import case, func, literal_column, null, or_, select, union_all
+from sqlalchemy import case, column, func, literal_column, null, or_, select, union_all
 
 from cronloupe_core.access.charset import UTF8
 from cronloupe_core.access.option_store import OptionStore, Rows, as_wordpress_reads
@@ -96,9 +96,8 @@ def collect(store: OptionStore, answer: Sequence[Any], known_cron: bytes | None)
 
 def _shortly_named(rows: Rows) -> Rows:
     """The table's name would come before every column, in a statement that is sent all day."""
-    alias: Any = rows.table.alias("t")
-    columns = {part: alias.c[getattr(rows, part).name] for part in ("id", "name", "value")}
-    return replace(rows, table=alias, **columns)
+    columns: Any = {part: column(getattr(rows, part).name) for part in ("id", "name", "value")}
+    return replace(rows, **columns)
 
 
 def _checksum(store: OptionStore, rows: Rows) -> Any:
@@ -123,22 +122,25 @@ def _wanted(
     as_bytes = func.convert(rows.name.op("USING", precedence=1)(literal_column("binary")))
     as_latin1 = func.convert(as_bytes.op("USING", precedence=1)(literal_column("latin1")))
     searched = rows.name if store.database.is_sqlite else as_latin1
-    found = rows.id.label("id"), rows.name.label("n")
+    found = rows.id.label("i"), rows.name.label("n")
     ids = union_all(
-        select(*found, literal_column("1").label("named")).where(or_(*named)),
-        select(*found, literal_column("0")).where(searched.like("%lock%")),
+        select(*found, literal_column("1").label("k")).select_from(rows.table).where(or_(*named)),
+        select(rows.id, rows.name, literal_column("0"))
+        .select_from(rows.table)
+        .where(searched.like("%lock%")),
     ).subquery("w")
     # Blocks are everywhere in WordPress, and a token lock can be told from them by its value.
     may_be_lock = or_(
         func.replace(rows.name, "block", "").like("%lock%"), rows.value.like("%token%")
     ) & (func.length(rows.value) <= _MAX_LOCK_BYTES)
     # By name too: in a table that has lost AUTO_INCREMENT, all newer rows have the same id.
-    is_same = rows.id.is_not_distinct_from(ids.c.id) & (rows.name == ids.c.n)
+    is_same = rows.id.is_not_distinct_from(ids.c.i) & (rows.name == ids.c.n)
     return query.select_from(ids.join(rows.table, is_same)).where(
-        (ids.c.named == 1) | may_be_lock, *rows.scope()
+        (ids.c.k == 1) | may_be_lock, *rows.scope()
     )
 
 
 def _likes(rows: Rows, globs: Sequence[str]) -> Iterator[Any]:
     for glob in globs:
-        yield rows.name.like(re.sub(r"[|_%]", r"|\g<0>", glob).replace("*", "%"), escape="|")
+        # `_` stays a wildcard, for a short statement. The catalogue matches names exactly.
+        yield rows.name.like(re.sub(r"[\\%]", "_", glob).replace("*", "%"))

@@ -1,0 +1,1 @@
+"""Action Scheduler's tables."""

@@ -1,0 +1,65 @@
+"""A site's settings, the rows that may be locks, and its cron row, fetched together."""
+
+from collections.abc import Sequence
+
+from cronloupe_core.access.caches.finder import with_finding
+from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.access.snapshot_query import Fetched, Probe, fetch
+from cronloupe_core.base.profile import NO_CACHE
+from cronloupe_core.model.cache_evidence import CacheEvidence, CacheVerdict, weigh
+from cronloupe_core.model.cron.lock_value import CRON_LOCK, is_ours, lock_time
+from cronloupe_core.model.options import OptionRow
+from cronloupe_core.model.settings import Settings
+from cronloupe_core.schedulers.cron_row import StoredRow
+from cronloupe_core.store.lock_patterns import load_catalogue
+
+
+class OptionReader:
+    def __init__(self, access: SiteAccess, row: StoredRow) -> None:
+        self._access, self._row = access, row
+        self._fetched: Fetched | None = None
+        self._settings = Settings(())
+        self._probe: Probe | None = None
+        self._foreign_lock_time: float | None = None
+
+    @property
+    def settings(self) -> Settings:
+        if not self._fetched:
+            self.refresh()
+        return self._settings
+
+    @property
+    def last_fetched(self) -> Fetched | None:
+        """None once the cron row has been read or written on its own."""
+        return self._fetched if self._fetched and self._fetched.cron is self._row.data else None
+
+    def refresh(self) -> Fetched:
+        patterns, store = load_catalogue().name_patterns, self._access.options
+        if last := self.last_fetched:
+            if not self._probe or self._probe.patterns != patterns:
+                self._probe = Probe(store, patterns)
+            if self._probe.checksum() == last.checksum:
+                return last
+        fetched = fetch(store, patterns, self._row.data)
+        if not fetched.is_ascii and store.charset.work_out():
+            fetched = fetch(store, patterns, None)
+        return self.accept(fetched)
+
+    def accept(self, fetched: Fetched) -> Fetched:
+        if not self._fetched or fetched.rows != self._fetched.rows:
+            self._settings = Settings(fetched.rows)
+        self._fetched = fetched
+        self._row.accept(fetched.cron)
+        if (lock := cron_lock_in(fetched.rows)) and not is_ours(lock):
+            self._foreign_lock_time = lock_time(lock)
+        return fetched
+
+    def cache_evidence(self) -> CacheEvidence:
+        if self._access.profile.object_cache == NO_CACHE:
+            return CacheEvidence(CacheVerdict.NONE, "You said that the site has no object cache.")
+        hints = weigh(self.settings, self._access.database.now(), self._foreign_lock_time)
+        return with_finding(hints, self._access.caches.last)
+
+
+def cron_lock_in(rows: Sequence[OptionRow]) -> bytes | None:
+    return next((row.value for row in rows if row.name == CRON_LOCK), None)

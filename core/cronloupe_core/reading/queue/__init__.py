@@ -1,1 +1,0 @@
-"""Reading Action Scheduler's tables."""

@@ -1,1 +1,0 @@
-"""Cavalcade, which keeps the events of a whole network in a table and ignores the cron row."""

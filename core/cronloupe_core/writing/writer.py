@@ -1,0 +1,141 @@
+"""All that an operation can do to a site. In a preview, each change is only worked out."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+from cronloupe_core.access.table_rows import apply_table_changes
+from cronloupe_core.base.errors import ChangedSince, InvalidInput
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.cron.change import Change
+from cronloupe_core.model.cron.edits import Edit
+from cronloupe_core.model.history.journal_entry import Content, EntryState, JournalEntry
+from cronloupe_core.model.options import RowChanges
+from cronloupe_core.model.result import Outcome, Result, WriteOptions
+from cronloupe_core.model.snapshot import Snapshot
+from cronloupe_core.model.tables import TableChanges
+from cronloupe_core.reading.reader import SiteReader
+from cronloupe_core.store.journal import BY_OPERATOR, Origin
+from cronloupe_core.writing.argument_check import check_arguments
+from cronloupe_core.writing.cache_gate import pass_cache_gate
+from cronloupe_core.writing.cron_lock import CronLock
+from cronloupe_core.writing.cron_write import LockedRow
+from cronloupe_core.writing.recording import conclude, recorded
+from cronloupe_core.writing.row_store import RowStore
+
+_JUST_ASKED_SECONDS = 5
+
+
+class Writer:
+    def __init__(
+        self, reader: SiteReader, options: WriteOptions, progress: Progress, is_preview: bool
+    ) -> None:
+        if not is_preview:
+            reader.access.profile.check_writable()
+        self.access, self.options, self.progress = reader.access, options, progress
+        self.is_preview = is_preview
+        self._reader, self._has_read = reader, False
+
+    @property
+    def reader(self) -> SiteReader:
+        """What the site held when this operation first looked, or since."""
+        if not self._has_read:
+            self._reader.refresh()
+            self._has_read = True
+        return self._reader
+
+    def snapshot(self) -> Snapshot:
+        self._has_read = True
+        return self._reader.snapshot()
+
+    def now(self) -> float:
+        return self.access.database.now()
+
+    def result(self, summary: str, has_changed: bool = True) -> Result:
+        """For what this writer has not itself written."""
+        done = Outcome.CONFIRMED if has_changed else Outcome.UNCHANGED
+        return Result(Change((), printable(summary)), Outcome.PREVIEW if self.is_preview else done)
+
+    def edit(self, edit: Edit, origin: Origin = BY_OPERATOR) -> Result:
+        self._learn_schedules(edit)
+        return self.change_events(partial(self.reader.resolve, edit), origin)
+
+    def change_events(self, plan: Callable[[], Change], origin: Origin = BY_OPERATOR) -> Result:
+        """`plan` works out the change for the events as last read, again after each conflict."""
+        reader = self.reader
+        change, planned_for = plan(), reader.row.data
+        jobs = reader.store.for_jobs(change)
+        if self.is_preview:
+            return Result(jobs.change if jobs else change, Outcome.PREVIEW)
+        if change.is_empty:
+            return Result(change, Outcome.UNCHANGED)
+        if jobs:
+            check_arguments(reader, jobs.change)
+            jobs.table.check(jobs.change.steps)
+            with self.recording(
+                change.summary, jobs.change, replace(origin, rest=change.rest)
+            ) as entry:
+                jobs.table.write(jobs.change.steps)
+            return Result(jobs.change, Outcome.CONFIRMED, (entry.id,))
+        with self.cron_lock() as locked:
+            return locked.write(
+                lambda: change if reader.row.data is planned_for else plan(), origin
+            )
+
+    def change_rows(
+        self, content: RowChanges | TableChanges, summary: str, origin: Origin = BY_OPERATOR
+    ) -> Result:
+        """Options, or rows of plugins' tables: all or nothing, and only if they are as shown."""
+        result = self.result(summary, any(c.before != c.after for c in content.changes))
+        if result.outcome is not Outcome.CONFIRMED:
+            return result
+        if isinstance(content, TableChanges):
+            # Plugins read their tables with SQL, so an object cache does not stand in the way.
+            with self.recording(summary, content, origin) as entry:
+                if not apply_table_changes(self.access.database, content.changes):
+                    raise ChangedSince(
+                        f"“{result.summary}” was not done: the site has changed those rows since "
+                        "they were shown. Refresh and look at them again."
+                    )
+        else:
+            cache = self.access.cache() if content.raw_sql else pass_cache_gate(self.reader)
+            store = RowStore(self.access.options, cache, content)
+            with self.recording(summary, content, origin) as entry:
+                store.apply()
+            store.forget_cached()
+        return replace(result, entry_ids=(entry.id,))
+
+    @contextmanager
+    def recording(self, summary: str, content: Content, origin: Origin) -> Iterator[JournalEntry]:
+        """Around a write of which PHP holds no old copy, so that it needs no confirming."""
+        with recorded(self._reader, summary, content, origin) as entry:
+            yield entry
+        conclude(self._reader.journal, entry, EntryState.CONFIRMED)
+
+    @contextmanager
+    def cron_lock(self, *, under_hold: bool = True) -> Iterator[LockedRow]:
+        """Everything that can refuse without waiting does so before the lock is taken."""
+        row = self.reader.store.cron_row()
+        self.access.options.check_rights()
+        cache = pass_cache_gate(self.reader)
+        lock = CronLock(self.access, cache)
+        try:
+            lock.take(self.options, self.progress, under_hold=under_hold)
+            yield LockedRow(self.reader, row, lock, cache, self.options, self.progress)
+        finally:
+            lock.release()
+
+    def _learn_schedules(self, edit: Edit) -> None:
+        """From the site's PHP, and only for an edit that needs them: it costs a page load."""
+        reader = self.reader
+        if not self.access.bridge:
+            return
+        events = reader.store.editable()
+        try:
+            if any(event.schedule for event in reader.resolve(edit).added):
+                reader.php.refresh(events, reader.settings)
+        except InvalidInput:
+            # It may name a schedule that was registered a moment ago.
+            reader.php.refresh(events, reader.settings, _JUST_ASKED_SECONDS)

@@ -1,0 +1,31 @@
+"""Rules of the architecture that import-linter cannot see."""
+
+import ast
+from collections import Counter
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def nodes(*folders):
+    for folder in folders:
+        for file in (ROOT / folder).rglob("*.py"):
+            yield from ((file.name, node) for node in ast.walk(ast.parse(file.read_bytes())))
+
+
+def test_no_front_reaches_past_site():
+    attributes = [
+        each
+        for each in nodes("gui", "core/cronloupe_core/cli")
+        if isinstance(each[1], ast.Attribute)
+    ]
+    assert attributes
+    assert [
+        (file, node.lineno) for file, node in attributes if node.attr in ("access", "reader")
+    ] == []
+
+
+def test_no_class_name_is_defined_twice():
+    names = Counter(node.name for _, node in nodes("core", "gui") if isinstance(node, ast.ClassDef))
+    assert names["Site"] == 1
+    assert [name for name, number in names.items() if number > 1] == []
