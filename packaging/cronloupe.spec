@@ -40,6 +40,7 @@ sources = [Path(entry[1]) for entry in [*analysis.pure, *binaries, *datas] if en
 notices_file = work / "THIRD-PARTY-NOTICES.txt"
 notices_file.write_text(notices.text(sources), encoding="utf-8")
 datas.append((notices_file.name, str(notices_file), "DATA"))
+datas.append(("LICENSE.txt", str(Path(SPECPATH).parent / "LICENSE"), "DATA"))
 
 archive = PYZ(analysis.pure)
 

@@ -4,6 +4,9 @@
 #   sh packaging/run.sh app [ARGUMENTS]
 #   sh packaging/run.sh test [PYTEST ARGUMENTS]
 #   sh packaging/run.sh build
+#   sh packaging/run.sh windows                           builds the installer under Wine
+#   sh packaging/run.sh windows-test [PYTEST ARGUMENTS]   tests under Wine, without the lab
+#   sh packaging/run.sh wine                              only sets Wine up, and prints its folder
 #   sh packaging/run.sh packages NAME...
 set -eu
 
@@ -19,6 +22,8 @@ lab_packages="mariadb-server nginx-light php-fpm php php-cli php-mysql php-sqlit
     php-memcached wordpress redis-server memcached openssh-server openssh-client gnome-keyring
     php-vlucas-phpdotenv dbus git time xvfb xauth"
 build_packages="binutils libpython3-dev"
+wine_packages="binutils-mingw-w64-x86-64 fonts-dejavu-core libfontconfig1 libxext6 nsis patchelf
+    xauth xvfb"
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -77,6 +82,12 @@ pip_install() {
     "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@" >&2
 }
 
+set_up_wine() {
+    # shellcheck disable=SC2086
+    install_packages $wine_packages
+    wine=$(sh "$root/packaging/windows/set-up-wine.sh")
+}
+
 # shellcheck disable=SC2086
 case ${1-} in
 app)
@@ -97,12 +108,30 @@ build)
     find_python
     exec "$python" "$root/packaging/build.py"
     ;;
+windows)
+    set_up_wine
+    install_packages python3-venv ca-certificates
+    install_requirements requirements-dev.txt
+    exec "$venv/bin/python" "$root/packaging/build.py" --wine "$wine" </dev/null
+    ;;
+windows-test)
+    shift
+    set_up_wine
+    install_packages python3-venv ca-certificates
+    install_requirements requirements-dev.txt
+    cd "$root"
+    exec "$venv/bin/python" packaging/wine.py "$wine" "$@"
+    ;;
+wine)
+    set_up_wine
+    printf '%s\n' "$wine"
+    ;;
 packages)
     shift
     install_packages "$@"
     ;;
 *)
-    say "Usage: sh packaging/run.sh app [ARGUMENTS] | test [PYTEST ARGUMENTS] | build"
+    say "Usage: sh packaging/run.sh app [ARGUMENTS] | test [PYTEST ARGUMENTS] | build | windows"
     exit 2
     ;;
 esac

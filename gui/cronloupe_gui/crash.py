@@ -1,16 +1,18 @@
 """The log file, and what happens on an exception that nothing expected."""
 
+import faulthandler
 import logging
 import platform
 import sys
 import threading
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 from types import TracebackType
 
 import PySide6
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QMessageLogContext, QObject, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
 from cronloupe_core import __version__
@@ -33,6 +35,39 @@ def start_log() -> None:
         )
         handler.setFormatter(LogFormatter("%(asctime)s %(levelname)s %(message)s"))
         log.addHandler(handler)
+
+
+def log_qt_failures() -> None:
+    """Its warnings stay out of the log, since they can quote a site's data."""
+
+    def show_message(kind: QtMsgType, _: QMessageLogContext, text: str) -> None:
+        if sys.stderr:
+            print(text, file=sys.stderr)
+        if kind == QtMsgType.QtFatalMsg:  # On Windows, Qt then ends in a way that nothing sees.
+            log.error("Qt gave up: %s\n%s", text, "".join(traceback.format_stack()))
+
+    qInstallMessageHandler(show_message)
+
+
+@contextmanager
+def trace_native_crashes() -> Iterator[None]:
+    """A crash in Qt or Python raises no exception. Its trace has names of functions, and no data.
+
+    It is written to a file of its own, since Windows cannot rotate a log that is open twice, and
+    the next start moves it to the log. Windows also reports faults that a library then handles,
+    so a run that ends well leaves none.
+    """
+    with ExitStack() as stack:
+        with suppress(CronloupeError, OSError):
+            file = stack.enter_context(log_file().with_name("crash.txt").open("a+b", buffering=0))
+            file.seek(0)
+            if trace := file.read(100_000).decode(errors="replace"):
+                log.error("An earlier run crashed.\n%s", trace)
+                file.truncate(0)
+            faulthandler.enable(file)
+            stack.callback(file.truncate, 0)
+            stack.callback(faulthandler.disable)
+        yield
 
 
 def crash_report(error: BaseException) -> str:

@@ -4,14 +4,16 @@ import argparse
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from cronloupe_core import __version__
 from cronloupe_core.base.errors import InvalidInput
-from cronloupe_gui.crash import CrashReporter, start_log
+from cronloupe_gui.crash import CrashReporter, log_qt_failures, start_log, trace_native_crashes
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.icons import app_icon
@@ -23,6 +25,7 @@ from cronloupe_gui.kit.interpreter import (
 from cronloupe_gui.kit.jobs import every
 from cronloupe_gui.kit.theme import theme
 from cronloupe_gui.shell.window import MainWindow
+from cronloupe_gui.single_window import SingleWindow
 from cronloupe_gui.views import build_window
 
 
@@ -79,10 +82,16 @@ def _photograph(window: MainWindow, path: Path) -> None:
     timer = every(window, 400, check)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _arguments(argv)
-    app = QApplication(sys.argv[:1])
-    start_log()
+def _come_forward(window: MainWindow, site: str) -> None:
+    window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
+    window.show()
+    window.raise_()
+    window.activateWindow()
+    if site:  # It may have been added on the command line just now.
+        window.workspace.load_saved(lambda: _open_site(window, site))
+
+
+def _run(app: QApplication, arguments: argparse.Namespace, single: SingleWindow) -> int:
     prepare(app)
     window = build_window()
     CrashReporter(app).install()
@@ -92,8 +101,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     window.show()
     load = window.workspace.load_demo if arguments.demo else window.workspace.load_saved
     load(lambda: _open_site(window, arguments.site))
+    single.listen(partial(_come_forward, window))
     if arguments.screenshot:
         _photograph(window, arguments.screenshot)
     status = app.exec()
     window.workspace.close()
     return status
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _arguments(argv)
+    start_log()
+    log_qt_failures()
+    app = QApplication(sys.argv[:1])
+    single = SingleWindow()
+    if not (arguments.demo or arguments.screenshot) and single.hand_over(arguments.site or ""):
+        return 0
+    with closing(single), trace_native_crashes():
+        return _run(app, arguments, single)

@@ -8,7 +8,7 @@ HIDDEN_MODULES = ["tzdata"]
 UNUSED_MODULES = [
     *("PySide6.QtDBus", "PySide6.QtNetwork", "PySide6.QtOpenGL"),
     # Build tools, which optional imports of the libraries would bring in.
-    *("PIL", "_distutils_hack", "distutils", "pkg_resources", "setuptools", "spdx"),
+    *("PIL", "_distutils_hack", "pkg_resources", "setuptools", "spdx"),
     # SQLAlchemy's hook names every database.
     *("sqlalchemy.dialects.mssql", "sqlalchemy.dialects.oracle", "sqlalchemy.testing"),
     *("_curses", "curses", "pydoc_data", "readline", "tkinter"),
@@ -31,6 +31,8 @@ LINUX_LIBRARIES = [
 
 # Qt's translations, its software OpenGL, and its native styles: the window draws with Fusion.
 _UNUSED_FILES = re.compile(r"PySide6/(Qt/)?(translations/|plugins/styles/|opengl32sw\.dll)")
+# Parts of Windows 10. A copy found along the builder's path, or Wine's, must not replace them.
+_WINDOWS_OWN = re.compile(r"(?i)(api-ms-win-.*|ucrtbase|icu(uc|in|dt)?\d*)\.dll")
 
 
 def is_used_plugin(path: str) -> bool:
@@ -38,4 +40,5 @@ def is_used_plugin(path: str) -> bool:
 
 
 def is_used(destination: str) -> bool:
-    return not _UNUSED_FILES.match(destination.replace("\\", "/"))
+    path = destination.replace("\\", "/")
+    return not (_UNUSED_FILES.match(path) or _WINDOWS_OWN.fullmatch(path))

@@ -4,6 +4,8 @@ from packaging.version import Version
 
 from cronloupe_core import __version__
 
+COPYRIGHT = "© The Cronloupe authors. MIT licence."
+
 MACOS = {
     "CFBundleExecutable": "cronloupe",
     "CFBundleVersion": __version__,
@@ -12,6 +14,7 @@ MACOS = {
     "LSBackgroundOnly": False,
     "LSMinimumSystemVersion": "13.0",
     "NSHighResolutionCapable": True,
+    "NSHumanReadableCopyright": COPYRIGHT,
     "NSLocalNetworkUsageDescription": "Cronloupe connects to the sites that you add.",
     "NSPrincipalClass": "NSApplication",
 }
@@ -25,6 +28,7 @@ def windows(program: str, description: str) -> object:
         "FileDescription": description,
         "FileVersion": __version__,
         "InternalName": program,
+        "LegalCopyright": COPYRIGHT,
         "OriginalFilename": f"{program}.exe",
         "ProductName": "Cronloupe",
         "ProductVersion": __version__,

@@ -1,19 +1,33 @@
 """The licences of everything that is in the frozen app, found from the files that went into it."""
 
+import json
 import re
 import shutil
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from importlib.metadata import Distribution, distributions
 from importlib.resources import files
 from pathlib import Path
+from textwrap import fill
+from typing import NamedTuple
 
 from PySide6.QtCore import qVersion
 
-Notice = tuple[str, str]
 
+class Notice(NamedTuple):
+    title: str
+    licence: str
+    files: Set[Path] = frozenset()
+
+
+_PYTHON = Path(sys.base_prefix).resolve()
+_WINDOWS_LIBRARIES = (".dll", ".pyd")
+_MICROSOFT = """\
+Copyright Microsoft Corporation. These files are redistributed unchanged, as Distributable Code
+under the licence terms of Microsoft Visual Studio: https://visualstudio.microsoft.com/license-terms/
+"""
 _QT = f"""\
 Qt and Qt for Python are copyright The Qt Company Ltd. and other contributors, and are used
 unchanged under the GNU Lesser General Public License, version 3, which is printed below. Their
@@ -47,19 +61,33 @@ def _licence(package: Distribution) -> str:
     return "\n\n".join(texts)
 
 
-def _python_packages(sources: Sequence[Path]) -> Iterator[Notice]:
-    used = {source.resolve() for source in sources}
+def _python_packages(used: Set[Path]) -> Iterator[Notice]:
     for package in sorted(distributions(), key=lambda package: package.name.lower()):
-        is_inside = any(Path(file.locate()).resolve() in used for file in package.files or ())
+        inside = used & {Path(file.locate()).resolve() for file in package.files or ()}
         # PyInstaller's loader is in each program.
-        if package.name != "cronloupe" and (is_inside or package.name == "pyinstaller"):
-            yield f"{package.name} {package.version}", _licence(package)
+        if package.name != "cronloupe" and (inside or package.name == "pyinstaller"):
+            yield Notice(f"{package.name} {package.version}", _licence(package), inside)
 
 
-def _python() -> Notice:
-    places = Path(sys.base_prefix), Path(sysconfig.get_path("stdlib"))
-    file = next(file for place in places if (file := place / "LICENSE.txt").exists())
-    return f"Python {sys.version.split()[0]}", file.read_text(encoding="utf-8")
+def _conda_packages(used: Set[Path]) -> Iterator[Notice]:
+    """A Python from conda-forge, as under Wine, has each of its libraries in a package."""
+    for record in sorted(_PYTHON.glob("conda-meta/*.json")):
+        package = json.loads(record.read_bytes())
+        if inside := used & {_PYTHON / file for file in package["files"]}:
+            found = sorted(Path(package["extracted_package_dir"]).glob("info/licenses/**/*"))
+            texts = [file.read_text("utf-8") for file in found if file.is_file()]
+            if package["name"] == "libsqlite":
+                texts = ["SQLite is in the public domain."]
+            if texts:
+                yield Notice(f"{package['name']} {package['version']}", "\n\n".join(texts), inside)
+
+
+def _python(used: Set[Path]) -> Notice:
+    """On Windows, its licence file has those of the libraries in its DLLs folder too."""
+    places = _PYTHON, Path(sysconfig.get_path("stdlib"))
+    file = next(file for place in places for file in place.glob("LICENSE*.txt"))
+    inside = {each for each in used if each.parent in (_PYTHON, _PYTHON / "DLLs")}
+    return Notice(f"Python {sys.version.split()[0]}", file.read_text(encoding="utf-8"), inside)
 
 
 def _system_libraries(sources: Sequence[Path]) -> Iterator[Notice]:
@@ -71,20 +99,34 @@ def _system_libraries(sources: Sequence[Path]) -> Iterator[Notice]:
     search = ["dpkg-query", "--search", *(f"*/{name}" for name in libraries)]
     owners = subprocess.check_output(search, text=True).splitlines()
     for package in sorted({line.partition(":")[0] for line in owners}):
-        yield package, Path("/usr/share/doc", package, "copyright").read_text(encoding="utf-8")
+        yield Notice(package, Path("/usr/share/doc", package, "copyright").read_text("utf-8"))
+
+
+def _section(notice: Notice) -> str:
+    rule = "=" * 79
+    names = sorted({file.name for file in notice.files if file.suffix in _WINDOWS_LIBRARIES})
+    listing = fill(f"Files: {' '.join(names)}", 79, break_on_hyphens=False) + "\n\n"
+    return f"{rule}\n{notice.title}\n{rule}\n\n{listing if names else ''}{notice.licence.strip()}\n"
 
 
 def text(sources: Sequence[Path]) -> str:
+    used = {file.resolve() for file in sources}
+    runtime = {file for file in used if re.match(r"(?i)(msvcp|vcruntime)140", file.name)}
+    used -= runtime
+    packaged = list(_conda_packages(used))
     notices = [
-        _python(),
-        (f"Qt {qVersion()}", _QT),
-        *_python_packages(sources),
+        _python(used.difference(*(notice.files for notice in packaged))),
+        Notice(f"Qt {qVersion()}", _QT),
+        *_python_packages(used),
+        *packaged,
         *_system_libraries(sources),
-        ("ICU, which Qt uses", _standard("ICU")),
-        ("Apache License 2.0, for OpenSSL", _standard("Apache-2.0")),
-        ("GNU Lesser General Public License 3", _standard("LGPL-3.0")),
-        ("GNU General Public License 3, which the one above extends", _standard("GPL-3.0")),
+        *([Notice("Microsoft Visual C++ runtime", _MICROSOFT, runtime)] if runtime else []),
+        Notice("ICU, which Qt uses", _standard("ICU")),
+        Notice("Apache License 2.0, for OpenSSL", _standard("Apache-2.0")),
+        Notice("GNU Lesser General Public License 3", _standard("LGPL-3.0")),
+        Notice("GNU General Public License 3, which the one above extends", _standard("GPL-3.0")),
     ]
-    rule = "=" * 79
-    sections = [f"{rule}\n{title}\n{rule}\n\n{body.strip()}\n" for title, body in notices]
-    return "\n".join(["Cronloupe includes the following software.\n", *sections])
+    uncovered = used.difference(*(notice.files for notice in notices))
+    if strays := [str(file) for file in uncovered if file.suffix.lower() in _WINDOWS_LIBRARIES]:
+        raise LookupError(f"No licence is known for {', '.join(strays)}. Add it in {__file__}.")
+    return "\n".join(["Cronloupe includes the following software.\n", *map(_section, notices)])

@@ -13,7 +13,10 @@ SetCompressorDictSize 32
 !include FileFunc.nsh
 !include LogicLib.nsh
 !include MUI2.nsh
+!include Sections.nsh
 !include WinVer.nsh
+!include x64.nsh
+!include user-path.nsh
 
 !define ENTRY "Software\Microsoft\Windows\CurrentVersion\Uninstall\Cronloupe"
 
@@ -29,7 +32,7 @@ VIAddVersionKey "ProductName" "Cronloupe"
 VIAddVersionKey "ProductVersion" "${VERSION}"
 VIAddVersionKey "FileDescription" "Cronloupe installer"
 VIAddVersionKey "FileVersion" "${VERSION}"
-VIAddVersionKey "LegalCopyright" "The Cronloupe project"
+VIAddVersionKey "LegalCopyright" "(c) The Cronloupe authors. MIT licence."
 
 !ifdef SIGNTOOL
     !finalize '"${SIGNTOOL}" ${SIGN_OPTIONS} "%1"' = 0
@@ -40,9 +43,13 @@ VIAddVersionKey "LegalCopyright" "The Cronloupe project"
 !define MUI_UNICON "${ICON}"
 !define MUI_FINISHPAGE_RUN "$INSTDIR\cronloupe.exe"
 !define MUI_WELCOMEPAGE_TEXT "This installs Cronloupe ${VERSION} for you alone, in $INSTDIR.\
-    $\r$\n$\r$\nIt replaces an earlier version, and keeps your sites, passwords and history."
+    $\r$\n$\r$\nIt replaces an earlier version, and keeps your sites, passwords and history.\
+    $\r$\n$\r$\nCronloupe is free software, under the MIT licence."
+!define MUI_COMPONENTSPAGE_NODESC
+!define MUI_COMPONENTSPAGE_TEXT_TOP "With its folder on your Path, you can type cronloupe-cli in any new terminal."
 !define MUI_UNCONFIRMPAGE_TEXT_TOP "This removes Cronloupe. Your sites, passwords and history are kept."
 !insertmacro MUI_PAGE_WELCOME
+!insertmacro MUI_PAGE_COMPONENTS
 !insertmacro MUI_PAGE_INSTFILES
 !insertmacro MUI_PAGE_FINISH
 !insertmacro MUI_UNPAGE_CONFIRM
@@ -77,14 +84,8 @@ VIAddVersionKey "LegalCopyright" "The Cronloupe project"
     Delete "$INSTDIR\cronloupe-cli.exe"
 !macroend
 
-Function .onInit
-    ${IfNot} ${AtLeastWin10}
-        MessageBox MB_ICONSTOP "Cronloupe needs Windows 10 or later." /SD IDOK
-        Abort
-    ${EndIf}
-FunctionEnd
-
-Section
+Section "Cronloupe"
+    SectionIn RO
     !insertmacro RemoveProgram
     SetOutPath "$INSTDIR"
     File /r "${APP}\*"
@@ -103,8 +104,39 @@ Section
     WriteRegDWORD HKCU "${ENTRY}" "EstimatedSize" $0
 SectionEnd
 
+Section "Add cronloupe-cli to the Path" OnPath
+SectionEnd
+
+Section
+    ${If} ${SectionIsSelected} ${OnPath}
+        !insertmacro EditPath AddFolder
+        DeleteRegValue HKCU "${ENTRY}" "NoPath"
+    ${Else}
+        !insertmacro EditPath RemoveFolder
+        WriteRegDWORD HKCU "${ENTRY}" "NoPath" 1
+    ${EndIf}
+SectionEnd
+
+Function .onInit
+    ${IfNot} ${AtLeastBuild} 17763
+    ${OrIf} ${IsNativeIA32}
+        MessageBox MB_ICONSTOP "Cronloupe needs 64-bit Windows 10, version 1809, or later." /SD IDOK
+        Abort
+    ${EndIf}
+    ; An upgrade keeps the earlier choice.
+    ReadRegDWORD $1 HKCU "${ENTRY}" "NoPath"
+    ${GetParameters} $0
+    ClearErrors
+    ${GetOptions} $0 "/NOPATH" $2
+    ${IfNot} ${Errors}
+    ${OrIf} $1 = 1
+        !insertmacro UnselectSection ${OnPath}
+    ${EndIf}
+FunctionEnd
+
 Section "Uninstall"
     !insertmacro RemoveProgram
+    !insertmacro EditPath RemoveFolder
     Delete "$INSTDIR\uninstall.exe"
     RMDir "$INSTDIR"
     Delete "$SMPROGRAMS\Cronloupe.lnk"

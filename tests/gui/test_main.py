@@ -3,11 +3,13 @@
 import socket
 import subprocess
 import sys
+from contextlib import closing
 
 from PySide6.QtGui import QImage
 
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.store.profiles import ProfileStore
+from cronloupe_gui import single_window
 
 
 def python(*arguments):
@@ -58,3 +60,58 @@ def test_quitting_does_not_wait_for_a_silent_server(monkeypatch):
             finally:
                 process.kill()
     assert process.returncode == 0
+
+
+def test_a_native_crash_is_in_the_log_at_the_next_start(tmp_path, cronloupe_home):
+    script = (
+        "import faulthandler; from cronloupe_gui import main\n"
+        "def drawing_something(app): faulthandler._sigsegv()\n"
+        "main.prepare = drawing_something; main.main([])"
+    )
+    assert python("-c", script).returncode != 0
+    assert python("-m", "cronloupe_gui", f"--screenshot={tmp_path / 'a.png'}").returncode == 0
+    logged = (cronloupe_home / "cronloupe.log").read_text("utf-8")
+    assert "ERROR An earlier run crashed." in logged
+    assert "in drawing_something" in logged
+    assert (cronloupe_home / "crash.txt").read_bytes() == b""
+
+
+def test_the_reason_that_qt_gives_up_is_logged(cronloupe_home):
+    script = (
+        "from cronloupe_gui import main; from PySide6.QtCore import qFatal\n"
+        "main.QApplication = lambda _: qFatal('No screen'); main.main([])"
+    )
+    assert python("-c", script).returncode != 0
+    logged = (cronloupe_home / "cronloupe.log").read_text("utf-8")
+    assert "ERROR Qt gave up: " in logged
+    assert "in main" in logged
+
+
+def test_a_second_start_shows_its_site_in_the_first_window():
+    script = (
+        "import sys; from cronloupe_gui import main\n"
+        "def open_site(window, name):\n"
+        "    if name: print(ascii(name), window.isVisible(), window.isMinimized(), flush=True)\n"
+        "    else: window.showMinimized(); window.hide(); print('away', flush=True)\n"
+        "main._open_site = open_site; sys.exit(main.main([]))"
+    )
+    for _ in range(2):  # The second round finds the lock of a window that was killed.
+        with subprocess.Popen(
+            [sys.executable, "-c", script], stdout=subprocess.PIPE, text=True
+        ) as first:
+            try:
+                assert first.stdout.readline() == "away\n"
+                assert python("-m", "cronloupe_gui", "--site=Zoë").returncode == 0
+                assert first.stdout.readline() == "'Zo\\xeb' True False\n"
+            finally:
+                first.kill()
+
+
+def test_a_start_goes_on_when_the_first_window_does_not_answer(qapp, monkeypatch):
+    monkeypatch.setattr(single_window, "_ANSWER_SECONDS", 0.1)
+    shown = []
+    with closing(single_window.SingleWindow()) as first:
+        assert not first.hand_over("")
+        assert not single_window.SingleWindow().hand_over("Shop")
+        first.listen(shown.append)
+    assert shown == []

@@ -4,6 +4,7 @@ import shlex
 
 from cronloupe_core import __version__
 from cronloupe_core.doctor.trials import TRIALS
+from tests.packaging.release.steps import resources
 
 
 def test_it_is_under_60_mb(download):
@@ -25,11 +26,7 @@ def test_every_part_works_on_a_desktop(frozen, root):
 
 
 def test_every_resource_is_inside(installed, root):
-    def files(folder):
-        found = (folder / "cronloupe_resources").rglob("*.*")
-        return {file.relative_to(folder) for file in found if file.suffix not in (".py", ".pyc")}
-
-    assert files(installed / "cronloupe/_internal") == files(root / "resources") != set()
+    assert resources(installed / "cronloupe/_internal") == resources(root / "resources") != set()
 
 
 def test_it_holds_only_the_qt_that_is_used(installed, root):

@@ -1,12 +1,11 @@
 """The frozen programs on a real site, with WordPress asked after each step."""
 
-import json
-import time
+from functools import partial
 
 import pytest
-from PySide6.QtGui import QImage
 
 from tests.lab.sshd import Sshd, isolate_ssh
+from tests.packaging.release.steps import main_job, window_on_a_site
 
 
 @pytest.mark.parametrize("route", ["http", "bridge", "redis"])
@@ -22,30 +21,7 @@ def test_the_main_job(frozen, make_wordpress, route):
     def cli(*words):
         return frozen("cronloupe-cli", *choice, *words, CRONLOUPE_DB_PASSWORD=wordpress.password)
 
-    listed = json.loads(cli("event", "list", "--format=json"))
-    assert sorted(row["hook"] for row in listed) == sorted(e.hook for e in wordpress.events())
-
-    cli("event", "schedule", "probe_ok", "+2 hours", "hourly", '--args-json=["Zoë", 5]')
-    (added,) = wordpress.events("probe_ok")
-    assert (added.schedule, added.args) == ("hourly", ["Zoë", 5])
-    assert "Zoë" in cli("event", "list", "--hook=probe_ok", "--fields=args", "--format=yaml")
-
-    cli("event", "edit", "probe_ok", "--recurrence=daily")
-    assert [event.schedule for event in wordpress.events("probe_ok")] == ["daily"]
-
-    cli("event", "run", "probe_ok")
-    assert [firing.args for firing in wordpress.fired("probe_ok")] == [["Zoë", 5]]
-
-    before = wordpress.events("probe_ok")
-    cli("event", "delete", "probe_ok")
-    assert wordpress.events("probe_ok") == []
-    cli("undo")
-    assert wordpress.events("probe_ok") == before != []
-
-    wordpress.php("update_option('core_updater.lock', $input);", int(time.time()) - 86400)
-    assert "core_updater.lock\tstale" in cli("lock", "list", "--fields=name,state")
-    cli("lock", "release", "core_updater.lock")
-    assert wordpress.php("return get_option('core_updater.lock');") is False
+    main_job(cli, wordpress)
 
 
 def test_a_site_over_ssh(frozen, wordpress, closing, monkeypatch, tmp_path):
@@ -69,20 +45,11 @@ def test_the_sites_php_is_not_given_our_libraries(frozen, wordpress, tmp_path):
 
 @pytest.mark.parametrize("platform", ["offscreen", "xcb"])
 def test_the_window_reads_a_saved_site(
-    frozen, make_wordpress, make_mariadb, cronloupe_home, tmp_path, platform
+    frozen, make_wordpress, make_mariadb, cronloupe_home, platform
 ):
-    server = make_mariadb(log_output="TABLE")
-    wordpress = make_wordpress(mariadb=server)
+    wordpress = make_wordpress(mariadb=make_mariadb(log_output="TABLE"))
     variables = {"CRONLOUPE_DB_PASSWORD": wordpress.password, "QT_QPA_PLATFORM": platform}
     frozen("cronloupe-cli", "site", "add", "Lab", f"--db={wordpress.db_url}", **variables)
-    server.sql("SET GLOBAL general_log = 1")
-
     screen = ("xvfb-run", "-a", "-s", "-screen 0 1400x900x24") if platform == "xcb" else ()
-    frozen("cronloupe", "--site=Lab", "--screenshot=window.png", under=screen, **variables)
-
-    asked = "SELECT 1 FROM mysql.general_log WHERE user_host LIKE %s AND argument LIKE %s"
-    assert server.sql(asked, (f"%{wordpress.user}%", "%'cron'%"))
-    assert " ERROR " not in (cronloupe_home / "cronloupe.log").read_text("utf-8")
-    picture = QImage(str(tmp_path / "window.png"))
-    assert picture.width() >= 800
-    assert len({picture.pixel(x, y) for x in range(800) for y in range(0, 400, 7)}) > 100
+    app = partial(frozen, "cronloupe", under=screen, **variables)
+    window_on_a_site(app, wordpress, cronloupe_home)

@@ -1,0 +1,91 @@
+import json
+import re
+import subprocess
+
+import pytest
+
+from cronloupe_core.doctor.trials import TRIALS
+from tests.packaging.release.steps import main_job, resources, window_on_a_site
+
+pytestmark = pytest.mark.timeout(900)
+
+
+@pytest.fixture(scope="module")
+def windows(fresh_windows):
+    with fresh_windows() as windows:
+        windows.run(windows.setup, "/S")
+        yield windows
+
+
+def test_every_part_works(windows):
+    rows = {row["part"]: row for row in json.loads(windows.cli("doctor", "--format=json"))}
+    # Wine has no PHP.
+    wanted = dict.fromkeys(TRIALS, "ok") | {"bridge": "absent"}
+    assert {part: row["status"] for part, row in rows.items()} == wanted
+    assert "off screen" not in rows["window"]["detail"]
+
+
+def test_the_main_job(windows, wordpress):
+    wordpress.serve()
+    site = [f"--db={wordpress.db_url}", "--object-cache=none"]
+    password = {"CRONLOUPE_DB_PASSWORD": wordpress.password}
+    main_job(lambda *words: windows.cli(*site, *words, **password), wordpress)
+
+
+def test_the_window_reads_a_saved_site(windows, make_wordpress, make_mariadb, cronloupe_home):
+    wordpress = make_wordpress(mariadb=make_mariadb(log_output="TABLE"))
+    add = ("site", "add", "Lab", f"--db={wordpress.db_url}")
+    windows.cli(*add, CRONLOUPE_DB_PASSWORD=wordpress.password)
+    window_on_a_site(
+        lambda *words: windows.run(windows.app / "cronloupe.exe", *words), wordpress, cronloupe_home
+    )
+
+
+def test_a_second_start_restores_the_first_window(windows):
+    with windows.start(windows.app / "cronloupe.exe") as first:
+        windows.wait_for(lambda: windows.window(*windows.MINIMISE))
+        windows.wait_for(lambda: windows.window() == "minimised")
+        windows.run(windows.app / "cronloupe.exe")
+        windows.wait_for(lambda: windows.window() == "shown")
+        windows.window(*windows.CLOSE)
+        assert first.wait(240) == 0
+
+
+def test_other_programs_are_not_given_our_libraries(windows, tmp_path):
+    (tmp_path / "look.py").write_text(
+        "import ctypes, os, sys\n"
+        "folder = ctypes.create_unicode_buffer(999)\n"
+        "ctypes.windll.kernel32.GetDllDirectoryW(999, folder)\n"
+        "open(sys.argv[0] + '.txt', 'w').write(ascii([folder.value, os.environ['PATH']]))\n",
+        encoding="utf-8",
+    )
+    python = windows.wine.tools / "python/python.exe"
+    line = f'@"Z:{python}" -B "Z:{tmp_path}/look.py"\r\n'.replace("/", "\\")
+    (tmp_path / "php.bat").write_text(line, encoding="utf-8")
+    windows.cli("doctor", "bridge", status=1, WINEPATH=f"Z:{tmp_path}".replace("/", "\\"))
+    seen = (tmp_path / "look.py.txt").read_text("utf-8")
+    assert seen.startswith("['', ")
+    assert "_internal" not in seen
+
+
+def test_every_resource_is_inside(windows, root):
+    assert resources(windows.app / "_internal") == resources(root / "resources") != set()
+
+
+def test_every_library_has_its_notice(windows, root):
+    inside = windows.app / "_internal"
+    notices = (inside / "THIRD-PARTY-NOTICES.txt").read_text("utf-8")
+    named = set(" ".join(re.findall(r"^Files: (.*?)\n\n", notices, re.M | re.S)).split())
+    libraries = {file.name for file in inside.rglob("*") if file.suffix.lower() in (".dll", ".pyd")}
+    assert named == libraries > {"Qt6Core.dll", "python313.dll", "sqlite3.dll"}
+    assert (inside / "LICENSE.txt").read_bytes() == (root / "LICENSE").read_bytes()
+
+
+def test_it_needs_no_library_that_only_wine_has(windows):
+    """Wine has the Visual C++ runtime built in, and would hide that ours is incomplete."""
+    files = [file for file in windows.app.rglob("*") if file.suffix.lower() in (".dll", ".pyd")]
+    headers = subprocess.check_output(["x86_64-w64-mingw32-objdump", "-p", *files], text=True)
+    needed = {name.lower() for name in re.findall(r"DLL Name: (\S+)", headers)}
+    outside = needed - {file.name.lower() for file in files}
+    assert "icuuc.dll" in outside
+    assert not [name for name in outside if re.match("msvcp|vcruntime|concrt|zlib|lib|qt", name)]
