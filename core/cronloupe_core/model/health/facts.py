@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 
@@ -66,14 +66,20 @@ class RowFacts:
 
 @dataclass(frozen=True)
 class Facts:
+    """The sources in `operations/health/sources` fill in the fields that have a default."""
+
     snapshot: Snapshot
     row: RowFacts
+    unchecked: tuple[str, ...] = ()
     lacks_version: bool = False
     is_network: bool = False
     posts: Sequence[FuturePost] = ()
     # How many runs were seen to take the lock while the same event stood first and overdue.
     fruitless_starts: int = 0
     last_runs: Sequence[Run] = ()  # Of each hook that was run from here in the past day.
+
+    def not_checking(self, what_and_why: str) -> "Facts":
+        return replace(self, unchecked=(*self.unchecked, what_and_why))
 
     @property
     def now(self) -> int:

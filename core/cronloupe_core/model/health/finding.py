@@ -1,7 +1,7 @@
 """What a check reports. All its text is printable."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import islice
 
@@ -72,6 +72,13 @@ class Finding:
     posts: tuple[int, ...] = ()
     fix: Fix | None = None
     needs_spawn_test: bool = False
+    # Ids of findings that it hides: its effects, and weaker accounts of the same hooks.
+    explains: tuple[str, ...] = ()
+    supersedes: tuple[str, ...] = ()
+
+    def hides(self, other: "Finding") -> bool:
+        is_same = other.id in self.supersedes and set(other.hooks) <= set(self.hooks)
+        return other is not self and (is_same or other.id in self.explains)
 
 
 @dataclass(frozen=True)
@@ -91,6 +98,17 @@ class Report:
     @property
     def headline(self) -> str:
         return count(len(self.problems), "problem") if self.problems else "Healthy"
+
+
+def without_effects(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """One fault gives one finding: its cause, as grave as the worst effect. The gravest first."""
+    causes = [finding for finding in findings if finding.explains or finding.supersedes]
+    kept = [
+        replace(one, severity=max(f.severity for f in findings if f is one or one.hides(f)))
+        for one in findings
+        if not any(cause.hides(one) for cause in causes)
+    ]
+    return tuple(sorted(kept, key=lambda finding: -finding.severity))
 
 
 def hooks_of(events: Iterable[Event]) -> tuple[str, ...]:

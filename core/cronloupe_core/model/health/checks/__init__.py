@@ -34,6 +34,4 @@ CHECKS: tuple[Callable[[Facts], Iterable[Finding]], ...] = (
 
 
 def run_checks(facts: Facts) -> list[Finding]:
-    """The gravest first; among equals, causes come before their effects."""
-    found = (finding for check in CHECKS for finding in check(facts))
-    return sorted(found, key=lambda finding: -finding.severity)
+    return [finding for check in CHECKS for finding in check(facts)]
