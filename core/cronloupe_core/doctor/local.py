@@ -41,13 +41,13 @@ def storage() -> str:
 
 
 def keyring() -> str:
-    from cronloupe_core.store import secrets
-
+    from cronloupe_core.store import keychain, secrets
     profile, password = Profile("Doctor"), f"pässwörd {os.urandom(8).hex()}"
     try:
         secrets.save_secrets(profile, {Secret.DATABASE: password})
     except secrets.KeyringUnavailable as error:
         raise Absent(str(error)) from None
+    keychain.keychain.cache_clear()  # Or on macOS the password would come from memory.
     try:
         kept = secrets.load_secret(profile, Secret.DATABASE)
     finally:

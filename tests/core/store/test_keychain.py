@@ -149,6 +149,12 @@ def test_an_item_that_cannot_be_read_is_left_alone(start, tmp_path, content):
     assert (tmp_path / ONE_ITEM).read_text("utf-8") == content
 
 
+def test_the_doctor_reads_the_item_itself(start, tmp_path):
+    doctor = "__import__('importlib').import_module('cronloupe_core.doctor.local').keyring()"
+    assert start()(doctor).startswith("Saved, read and deleted")
+    assert dialogs(tmp_path) == 1
+
+
 def test_other_systems_keep_one_entry_for_each_password(memory_keyring):
     save_secrets(Profile("", id="1"), {Secret.DATABASE: "x" * 1280, Secret.HTTP: "y" * 1280})
     assert memory_keyring.passwords == {
