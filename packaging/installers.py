@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -40,6 +41,7 @@ def windows(frozen: Path, icons: Path, version: str, download: Path) -> None:
 def macos(frozen: Path, icons: Path, version: str, download: Path) -> None:
     """PyInstaller has signed the app. Its ticket is stapled first, to work offline once copied."""
     app = frozen / "Cronloupe.app"
+    _check_minimum_macos(app)
     identity = os.environ.get("MACOS_SIGNING_IDENTITY")
     notary = identity and os.environ.get("MACOS_NOTARY_PROFILE")
     run("codesign", "--verify", "--deep", "--strict", app)
@@ -58,6 +60,14 @@ def macos(frozen: Path, icons: Path, version: str, download: Path) -> None:
     if notary:
         _notarise(download, notary)
         run("xcrun", "stapler", "staple", download)
+
+
+def _check_minimum_macos(app: Path) -> None:
+    check = runpy.run_path(str(HERE / "macos" / "minimum_version.py"))
+    for processor in ("arm64", "x86_64"):
+        if faults := check["too_new"](check["minimums"](app, processor)):
+            claim = f"Error: The app claims macOS {check['MINIMUM_MACOS']}, but:"
+            sys.exit("\n".join([claim, *faults]))
 
 
 def _notarise(file: Path, profile: str) -> None:

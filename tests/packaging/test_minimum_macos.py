@@ -46,3 +46,9 @@ def test_the_app_claims_the_version_that_is_checked():
     details = runpy.run_path(str(PACKAGING / "freeze/details.py"))["MACOS"]
     assert details["LSMinimumSystemVersion"] == CHECK["MINIMUM_MACOS"]
     assert details["NSLocalNetworkUsageDescription"]
+
+
+def test_a_binary_that_is_too_new_stops_the_build(app):
+    pack = runpy.run_path(str(PACKAGING / "installers.py"))["macos"]
+    with pytest.raises(SystemExit, match=r"both needs macOS 15\.0"):
+        pack(app.parent, app.parent, "1.2.3", app.parent / "download")

@@ -42,6 +42,7 @@ def storage() -> str:
 
 def keyring() -> str:
     from cronloupe_core.store import keychain, secrets
+
     profile, password = Profile("Doctor"), f"pässwörd {os.urandom(8).hex()}"
     try:
         secrets.save_secrets(profile, {Secret.DATABASE: password})

@@ -149,6 +149,12 @@ def _passes(context: Context, target: Target) -> bool:
 def _found(context: Context) -> Import:
     from cronloupe_core.fleet.importing.sources import MAX_SIZE, import_path, import_text
 
+    if context.line.flag("local"):
+        from cronloupe_core.fleet.importing.folder import find_local_sites
+
+        if context.line.words or context.line.value("ssh"):
+            raise InvalidInput("--local looks on this computer. Leave out the file or --ssh.")
+        return find_local_sites(context.progress)
     if server := context.line.value("ssh"):
         from cronloupe_core.base.profile import parse_ssh
         from cronloupe_core.fleet.importing.discovery import find_sites
@@ -156,7 +162,9 @@ def _found(context: Context) -> Import:
         ssh, secrets = parse_ssh(server), context.ssh_secrets
         return trusting_host(context.console, lambda: find_sites(ssh, secrets, context.progress))
     if not context.line.words:
-        raise InvalidInput("Name a file to import, '-' for standard input, or a server with --ssh.")
+        raise InvalidInput(
+            "Name a file to import or '-' for standard input, or use --ssh or --local."
+        )
     name = context.line.words[0]
     return (
         import_text(stream_text(sys.stdin.buffer, MAX_SIZE)) if name == "-" else import_path(name)
@@ -264,10 +272,11 @@ COMMANDS = (
     ),
     Command(
         "site import",
-        "Save the sites that a file describes, or those found on a server.",
+        "Save the sites that a file describes, or those found here or on a server.",
         _import,
         "[FILE]",
         options=(
+            Option("local", "Look for the sites of Local, DDEV, Herd, MAMP, XAMPP and Studio."),
             Option("ssh", "Look for sites on this server.", "TARGET"),
             *_LABELS,
             DRY_RUN,
@@ -276,7 +285,11 @@ COMMANDS = (
         details="FILE is a wp-config.php, a WordPress folder, a .env file, a CSV list or an "
         "export; '-' is standard input. Sites that are saved already are passed over. A site for "
         "which the file names a PHP command is saved only if you allow that command.",
-        examples=("site import sites.csv --dry-run", "site import --ssh=deploy@example.org"),
+        examples=(
+            "site import sites.csv --dry-run",
+            "site import --local",
+            "site import --ssh=deploy@example.org",
+        ),
     ),
     Command(
         "site export",

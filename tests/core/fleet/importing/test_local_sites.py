@@ -180,3 +180,14 @@ def test_a_site_that_cannot_be_read_is_named(desktop):
     result = find_local_sites(Progress())
     assert len(result.drafts) == 1
     assert "My Shop: The PHP has a syntax error" in result.problems[0]
+
+
+def test_the_command_line_imports_them_once(desktop, cli):
+    machine = desktop()
+    assert "No WordPress site of Local" in cli("site import --local").err
+    machine.local(), machine.local("Second"), machine.ddev(), machine.studio()
+    assert cli("site import --local --dry-run").ok
+    assert cli("site list --format=count").ok == "0"
+    assert "Imported 4 sites" in cli("site import --local").ok
+    assert "Imported 0 sites" in cli("site import --local").ok
+    assert "Leave out the file" in cli("site import --local sites.csv").error
