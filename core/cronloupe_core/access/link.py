@@ -63,9 +63,9 @@ class Link:
             account.release()
 
     def _remote(self, ssh: Ssh) -> "SshShell":
-        from cronloupe_core.access.ssh import account, remote, route
+        from cronloupe_core.access.ssh import account, remote
 
         with self._lock:
             if self._account is None:
-                self._account = account.acquire(route.resolve(ssh), self._share)
+                self._account = account.acquire(ssh, self._share)
             return remote.SshShell(self._account, self._secrets)

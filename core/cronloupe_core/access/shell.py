@@ -221,8 +221,7 @@ class _LocalProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            # A site's code must not inherit the passwords that were meant for us.
-            env={k: v for k, v in os.environ.items() if not _is_secret_variable(k)},
+            env=child_environment(),
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
@@ -283,5 +282,10 @@ def windows_program(name: str) -> str:
     raise FileNotFoundError(errno.ENOENT, "It is not on the path")
 
 
-def _is_secret_variable(name: str) -> bool:
-    return name.startswith("CRONLOUPE_") and name.endswith(_SECRET_ENDINGS)
+def child_environment() -> dict[str, str]:
+    """No other program, least of all a site's code, inherits the passwords that were for us."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not (name.startswith("CRONLOUPE_") and name.endswith(_SECRET_ENDINGS))
+    }

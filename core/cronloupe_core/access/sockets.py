@@ -9,18 +9,18 @@ from cronloupe_core.base.profile import host_and_port
 CONNECT_SECONDS = 8
 
 
-def connect(host: str, port: int | None) -> socket.socket:
+def connect(host: str, port: int | None, seconds: float = 0) -> socket.socket:
     """Connect to a TCP port or, without one, to the Unix socket at the path `host`."""
-    where = host_and_port(host, port)
+    where, seconds = host_and_port(host, port), seconds or CONNECT_SECONDS
     try:
-        return _unix(host) if port is None else _tcp(host, port)
+        return _unix(host) if port is None else _tcp(host, port, seconds)
     except (socket.gaierror, UnicodeError) as error:
         raise Unreachable(
             f"The host name {host} was not found. Check its spelling, and your network or VPN."
         ) from error
     except TimeoutError as error:
         raise Unreachable(
-            f"{where} did not answer within {CONNECT_SECONDS} seconds. A firewall may be in the "
+            f"{where} did not answer within {seconds} seconds. A firewall may be in the "
             "way: check the address, and whether it needs a VPN or an SSH tunnel."
         ) from error
     except OSError as error:
@@ -30,14 +30,12 @@ def connect(host: str, port: int | None) -> socket.socket:
         ) from error
 
 
-def _tcp(host: str, port: int) -> socket.socket:
+def _tcp(host: str, port: int, seconds: float) -> socket.socket:
     addresses = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[:4]
     for index, (*_, target) in enumerate(addresses, 1):
         try:
             # The addresses share the time: `create_connection` would give each all of it.
-            sock = socket.create_connection(
-                (str(target[0]), port), CONNECT_SECONDS / len(addresses)
-            )
+            sock = socket.create_connection((str(target[0]), port), seconds / len(addresses))
             break
         except OSError:
             if index == len(addresses):

@@ -29,7 +29,7 @@ def validated(profile: Profile, *, complete: bool = True) -> Profile:
         profile,
         host=profile.host.removeprefix("[").removesuffix("]"),
         tls=_tls(profile.tls),
-        ssh=profile.ssh and _ssh(profile.ssh),
+        ssh=profile.ssh and validated_ssh(profile.ssh),
         url=_url(profile.url),
         object_cache=_object_cache(profile.object_cache),
         php_command=profile.php_command or "php",
@@ -124,7 +124,7 @@ def _tls(tls: Tls) -> Tls:
     return replace(tls, fingerprint=bytes.fromhex(digits).hex(":").upper())
 
 
-def _ssh(ssh: Ssh) -> Ssh:
+def validated_ssh(ssh: Ssh) -> Ssh:
     ssh = _trimmed(ssh, "ssh.")
     field = "ssh.host"
     try:

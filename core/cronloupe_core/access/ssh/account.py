@@ -1,25 +1,40 @@
 """The connections to one SSH account, shared by all the sites that live there."""
 
+from __future__ import annotations
+
+import contextlib
 import socket
 import threading
+import time
 from collections import defaultdict
+from concurrent.futures import Future
 
 import paramiko
 
 from cronloupe_core.access import sockets
-from cronloupe_core.access.ssh.route import Hop
+from cronloupe_core.access.ssh.route import Hop, resolve
 from cronloupe_core.access.ssh.sign_in import SignIn
 from cronloupe_core.access.ssh.splice import channel_socket, command_socket
-from cronloupe_core.access.ssh.transport import FAILURES, Transport, negotiate, timed_out
+from cronloupe_core.access.ssh.transport import (
+    FAILURES,
+    Transport,
+    close_channel,
+    negotiate,
+    timed_out,
+)
 from cronloupe_core.base.errors import AccessDenied, CronloupeError, ServerFull, Unreachable
-from cronloupe_core.base.profile import Secrets, host_and_port
+from cronloupe_core.base.profile import Secrets, Ssh, host_and_port
 
 # sshd starts to drop connections at ten unfinished logins (MaxStartups).
 LOGINS_PER_SERVER = 5
 MAX_CONNECTIONS = 25
+# How long a command waits for another to end, where the server takes no more connections.
+ROOM_SECONDS = 5
+# After this, a shell that was started ahead ends, and so do further connections that are idle.
+IDLE_SECONDS = 45
 
 _pool_lock = threading.RLock()
-_pool: dict[Hop, "Account"] = {}
+_pool: dict[tuple[Ssh, int], Account] = {}
 _logins: dict[tuple[str, int], threading.Semaphore] = defaultdict(
     lambda: threading.Semaphore(LOGINS_PER_SERVER)
 )
@@ -29,37 +44,46 @@ class NotForwarded(Unreachable):
     """The SSH server would not, or could not, connect on our behalf."""
 
 
-def acquire(hop: Hop, share: bool = True) -> "Account":
-    """The caller must `release` it."""
+def acquire(ssh: Ssh, share: bool = True, depth: int = 0) -> Account:
+    """The caller must `release` it. `depth` is as for `resolve`."""
     with _pool_lock:
-        account = (_pool.get(hop) if share else None) or Account(hop)
+        account = (_pool.get((ssh, depth)) if share else None) or Account(ssh, depth)
         if share:
-            _pool[hop] = account
+            _pool[ssh, depth] = account
         account.users += 1
         return account
 
 
 class Account:
-    def __init__(self, hop: Hop) -> None:
-        self.hop = hop
+    hop: Hop  # Known from the first login.
+
+    def __init__(self, ssh: Ssh, depth: int) -> None:
         self.users = 0
-        self._via = hop.via and acquire(hop.via)
-        self._logins = _logins[hop.host, hop.port]
+        self._ssh, self._depth = ssh, depth
+        self._via: Account | None = None
         self._lock = threading.Lock()
         self._transports: list[Transport] = []
+        self._most_connections = MAX_CONNECTIONS
         self._failure: Exception | None = None
+        self._spare_lock = threading.Lock()
+        self._spare: Future[paramiko.Channel | None] | None = None
+        self._idle_timer: threading.Timer | None = None
 
     def release(self) -> None:
         with _pool_lock:
             self.users -= 1
             if self.users:
                 return
-            if _pool.get(self.hop) is self:
-                del _pool[self.hop]
+            if _pool.get((self._ssh, self._depth)) is self:
+                del _pool[self._ssh, self._depth]
+        if self._idle_timer:
+            self._idle_timer.cancel()
         for transport in list(self._transports):
             transport.close()
-        if self._via:
-            self._via.release()
+        self._use_jump(None)
+
+    def log_in(self, secrets: Secrets) -> None:
+        self._transport(secrets, [])
 
     def forward(self, secrets: Secrets, host: str, port: int | None) -> socket.socket:
         where = host_and_port(host, port)
@@ -81,22 +105,73 @@ class Account:
                 ) from None
 
     def session(self, secrets: Secrets) -> paramiko.Channel:
-        """A channel for one command. A connection that is full (MaxSessions) gets a sibling."""
+        """A shell for one command. A connection that is full (MaxSessions) gets a sibling."""
         full: list[Transport] = []
+        deadline = time.monotonic() + ROOM_SECONDS
         while True:
-            transport, is_new = self._transport(secrets, full)
             try:
-                return transport.open_session()
-            except FAILURES as error:
-                if self._dropped(transport, is_new, error):
-                    continue
-                if is_new and transport.unused:
-                    transport.close()
-                    raise AccessDenied(
-                        f"The SSH account {self.hop} may not run commands. Ask your hosting "
-                        "provider for shell access."
-                    ) from None
-                full.append(transport)
+                channel = self._take_spare() or self._open_shell(secrets, full)
+            except ServerFull:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.2)
+                full.clear()
+                continue
+            if channel:
+                self.prepare_session()
+                return channel
+
+    def prepare_session(self) -> None:
+        """Start a shell in the background, which saves the next command two round trips."""
+        with self._spare_lock:
+            if self._spare or not self.users:
+                return
+            spare = self._spare = Future()
+            if self._idle_timer:
+                self._idle_timer.cancel()
+            self._idle_timer = threading.Timer(IDLE_SECONDS, self._close_idle)
+            self._idle_timer.daemon = True
+            self._idle_timer.start()
+
+        def start() -> None:
+            channel = None
+            with contextlib.suppress(IndexError, *FAILURES):
+                channel = self._transports[-1].open_shell()
+            spare.set_result(channel)
+
+        threading.Thread(target=start, name="ssh shell", daemon=True).start()
+
+    def _take_spare(self) -> paramiko.Channel | None:
+        with self._spare_lock:
+            spare, self._spare = self._spare, None
+        channel = spare.result() if spare else None
+        return channel if channel and not channel.closed else None
+
+    def _close_idle(self) -> None:
+        if channel := self._take_spare():
+            close_channel(channel)
+        self._most_connections = MAX_CONNECTIONS
+        for transport in self._transports[1:]:
+            if transport.unused:
+                transport.close()
+
+    def _open_shell(self, secrets: Secrets, full: list[Transport]) -> paramiko.Channel | None:
+        transport, is_new = self._transport(secrets, full)
+        try:
+            return transport.open_shell()
+        except FAILURES as error:
+            if self._dropped(transport, is_new, error):
+                return None
+        if is_new and transport.unused:
+            transport.close()
+            if not any(each.is_active() and not each.unused for each in full):
+                raise AccessDenied(
+                    f"The SSH account {self.hop} may not run commands. Ask your hosting provider "
+                    "for shell access."
+                )
+            self._most_connections = len(full)
+        full.append(transport)
+        return None
 
     def _dropped(self, transport: Transport, is_new: bool, error: Exception) -> bool:
         """Whether the connection itself is gone, so that another one is worth a try."""
@@ -107,10 +182,12 @@ class Account:
         if alive:
             return False
         transport.close()
-        if is_new:
+        if is_new and any(map(Transport.is_active, self._transports)):
+            self._most_connections = sum(map(Transport.is_active, self._transports))
+        elif is_new:
             raise Unreachable(
-                f"The SSH server {self.hop} hung up right after the login. Check that the account "
-                "is active, and try again."
+                f"The SSH server {self.hop} hung up right after the login.{transport.last_words} "
+                "Check that the account is active, and try again."
             ) from None
         return True
 
@@ -126,30 +203,53 @@ class Account:
             # Those who queued behind a failed login share its fate, instead of repeating it.
             if self._failure and self._failure is not earlier_failure:
                 raise _twin(self._failure)
-            if len(self._transports) >= MAX_CONNECTIONS:
-                raise ServerFull(
-                    f"The SSH server {self.hop} has no room for another command. Open fewer of its "
-                    "sites at once, or raise its MaxSessions."
-                )
-            try:
-                with self._logins:
-                    transport = SignIn(self.hop, secrets, lambda: self._dial(secrets)).run()
-            except CronloupeError as error:
-                self._failure = error
-                raise
+            transport = self._sibling(secrets) if self._transports else self._first(secrets)
             self._transports.append(transport)
             if not self.users:
                 transport.close()
+                self._use_jump(None)
                 raise Unreachable(f"The connection to {self.hop} was closed.")
             return transport, True
 
-    def _dial(self, secrets: Secrets) -> Transport:
-        hop = self.hop
-        if self._via:
-            return negotiate(hop, self._via.forward(secrets, hop.host, hop.port))
-        if hop.proxy_command:
-            return negotiate(hop, command_socket(hop.proxy_command))
-        return negotiate(hop, sockets.connect(hop.host, hop.port))
+    def _first(self, secrets: Secrets) -> Transport:
+        try:
+            self.hop = resolve(self._ssh, self._depth)
+            self._use_jump(self.hop.jump)
+            return self._sign_in(secrets, may_ask=True)
+        except CronloupeError as error:
+            self._failure = error
+            raise
+
+    def _sibling(self, secrets: Secrets) -> Transport:
+        """The login has worked before, so a refusal now is a limit on connections."""
+        if len(self._transports) < self._most_connections:
+            with contextlib.suppress(Unreachable, AccessDenied):
+                return self._sign_in(secrets, may_ask=False)
+            self._most_connections = len(self._transports)
+        raise ServerFull(
+            f"The SSH server {self.hop} has no room for another command. Open fewer of its sites "
+            "at once, or raise its MaxSessions."
+        )
+
+    def _use_jump(self, jump: Ssh | None) -> None:
+        earlier, self._via = self._via, acquire(jump, depth=self._depth + 1) if jump else None
+        if earlier:
+            earlier.release()
+
+    def _sign_in(self, secrets: Secrets, may_ask: bool) -> Transport:
+        hop, via = self.hop, self._via
+
+        def dial() -> Transport:
+            if via:
+                return negotiate(hop, via.forward(secrets, hop.host, hop.port))
+            if hop.proxy_command:
+                return negotiate(hop, *command_socket(hop.proxy_command))
+            return negotiate(hop, sockets.connect(hop.host, hop.port, hop.connect_seconds))
+
+        if via:
+            via.log_in(secrets)
+        with _logins[hop.host, hop.port]:
+            return SignIn(hop, secrets, dial, may_ask).run()
 
 
 def _twin(error: Exception) -> Exception:

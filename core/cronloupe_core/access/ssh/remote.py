@@ -2,28 +2,18 @@
 
 import contextlib
 import re
-import shlex
 import socket
-import threading
 from collections.abc import Sequence
 
-import paramiko
-
-from cronloupe_core.access.shell import CHUNK, NOT_FOUND, Process, Shell
+from cronloupe_core.access.shell import NOT_FOUND, Shell
 from cronloupe_core.access.sockets import CONNECT_SECONDS
 from cronloupe_core.access.ssh.account import Account, NotForwarded
+from cronloupe_core.access.ssh.session import START_SECONDS, RemoteProcess, await_line
 from cronloupe_core.access.ssh.splice import channel_socket
-from cronloupe_core.access.ssh.transport import FAILURES
 from cronloupe_core.base.errors import AccessDenied, CronloupeError, Unreachable
 from cronloupe_core.base.profile import Secrets, host_and_port
-from cronloupe_core.base.text import printable, to_bytes, to_text
+from cronloupe_core.base.text import printable, to_text
 
-START_SECONDS = 20
-
-# These pass through the account's login shell, whichever it is, so they hold no backslash,
-# single quote or line break. The marker sets our output apart from what login scripts print.
-_START = 'echo cronloupe-started-$$; exec "$@"'
-_STARTED = re.compile(rb"cronloupe-started-(\d+)\n")
 _KILL = (
     "p=$1; s() { kill -s $1 -- -$p || kill -s $1 $p; }; s TERM; "
     "for i in 1 2 3 4 5 6 7 8 9 10; do s 0 || exit 0; sleep 0.2; done; s KILL"
@@ -83,11 +73,11 @@ class SshShell(Shell):
         else:
             relays = [*php, f"tcp://{where}"], [*plain, f"TCP:{where}", host, str(port)]
         for relay in relays:
-            channel, _ = self._execute(relay)
-            answer, _ = _await(channel, _RELAYING, CONNECT_SECONDS + 2)
+            process = self._launch(relay)
+            answer, _ = await_line(process.channel, _RELAYING, CONNECT_SECONDS + 2)
             if answer and answer[1] is None:
-                return channel_socket(channel)
-            _close(channel)
+                return channel_socket(process.channel)
+            process.close()
             if answer:
                 raise Unreachable(
                     f"The SSH server {self._account.hop.host} cannot connect to {where}: "
@@ -96,8 +86,9 @@ class SshShell(Shell):
                 )
         return None
 
-    def _start(self, args: Sequence[str]) -> Process:
-        return _RemoteProcess(self, *self._execute(args))
+    def _start(self, args: Sequence[str]) -> RemoteProcess:
+        channel = self._account.session(self._secrets)
+        return RemoteProcess(channel, args, str(self._account.hop), self._kill)
 
     def _read(self, path: str, size: int) -> bytes | None:
         done = self.run(["sh", "-c", _READ, "sh", path, str(size)])
@@ -108,102 +99,20 @@ class SshShell(Shell):
             raise Unreachable(f"Cannot read {path} over SSH: {why}.")
         return None if done.status else done.stdout
 
-    def _execute(self, args: Sequence[str]) -> tuple[paramiko.Channel, int]:
-        channel = self._account.session(self._secrets)
-        # paramiko would wait for ever for the server to accept the command.
-        watchdog = threading.Timer(START_SECONDS, _close, [channel])
-        watchdog.daemon = True
-        watchdog.start()
-        with contextlib.suppress(*FAILURES):
-            channel.exec_command(to_bytes(shlex.join(["exec", "sh", "-c", _START, "sh", *args])))
-        started, said = _await(channel, _STARTED, START_SECONDS)
-        watchdog.cancel()
-        if started:
-            return channel, int(started[1])
-        if channel.recv_stderr_ready():
-            said += channel.recv_stderr(500)
-        _close(channel)
-        if not channel.get_transport().is_active():
-            raise Unreachable(f"The SSH connection to {self._account.hop} was lost. Try again.")
-        quote = f' It said: "{printable(to_text(said).strip()[-200:])}"' if said.strip() else ""
-        raise AccessDenied(
-            f"The SSH account {self._account.hop} did not run our command.{quote} Ask your hosting "
-            "provider for shell access."
-        )
+    def _launch(self, args: Sequence[str]) -> RemoteProcess:
+        process = self._start(args)
+        process.send()
+        if not process.has_started():
+            raise process.refusal()
+        return process
 
-    def kill(self, pid: int) -> None:
+    def _kill(self, pid: int) -> None:
         """Closing the channel is not enough: without a terminal, nothing signals the command."""
         try:
-            channel, _ = self._execute(["sh", "-c", _KILL, "sh", str(pid)])
+            process = self._launch(["sh", "-c", _KILL, "sh", str(pid)])
         except CronloupeError as error:
             raise Unreachable(
                 f"Process {pid} may still be running on the server. {error}"
             ) from None
-        channel.status_event.wait(START_SECONDS)
-        _close(channel)
-
-
-def _await(
-    channel: paramiko.Channel, marker: re.Pattern[bytes], seconds: float
-) -> tuple[re.Match[bytes] | None, bytes]:
-    """Read up to the end of the marker's line, and not a byte further."""
-    said = bytearray()
-    line_start = 0
-    channel.settimeout(seconds)
-    with contextlib.suppress(*FAILURES):
-        while len(said) < CHUNK and (byte := channel.recv(1)):
-            said += byte
-            if byte == b"\n":
-                if match := marker.search(bytes(said[line_start:])):
-                    channel.settimeout(None)
-                    return match, b""
-                line_start = len(said)
-    return None, bytes(said)
-
-
-def _close(channel: paramiko.Channel) -> None:
-    with contextlib.suppress(*FAILURES):
-        channel.close()
-
-
-class _RemoteProcess:
-    def __init__(self, shell: SshShell, channel: paramiko.Channel, pid: int) -> None:
-        self._shell = shell
-        self._channel = channel
-        self._pid = pid
-
-    def feed(self, data: bytes) -> None:
-        with contextlib.suppress(*FAILURES):
-            for start in range(0, len(data), CHUNK):
-                self._channel.sendall(data[start : start + CHUNK])
-            self._channel.shutdown_write()
-
-    def read_stdout(self) -> bytes:
-        with contextlib.suppress(*FAILURES):
-            return self._channel.recv(CHUNK)
-        return b""
-
-    def read_stderr(self) -> bytes:
-        with contextlib.suppress(*FAILURES):
-            return self._channel.recv_stderr(CHUNK)
-        return b""
-
-    def poll(self) -> int | None:
-        channel = self._channel
-        if not channel.exit_status_ready():
-            return None
-        status = channel.recv_exit_status()
-        # Any one of these alone is a signal, a child in the background or a later disconnect.
-        signs = status == -1, not channel.eof_received, not channel.get_transport().is_active()
-        if sum(signs) > 1:
-            raise Unreachable(
-                "The SSH connection was lost while the command ran, so its outcome is not known. "
-                "Check the site before you try again."
-            )
-        return status
-
-    def end(self) -> None:
-        self._shell.kill(self._pid)
-
-    def close(self) -> None:
-        _close(self._channel)
+        process.channel.status_event.wait(START_SECONDS)
+        process.close()

@@ -1,191 +1,242 @@
 """Proving who we are to an SSH server. The user is asked only when nothing at hand works."""
 
 import contextlib
-import sys
+import re
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Generic, TypeVar
+from functools import cached_property
 
-import paramiko
-from cryptography.exceptions import UnsupportedAlgorithm
-from paramiko.agent import AgentSSH
-from paramiko.pkey import UnknownKeyType
-
-from cronloupe_core.access import sockets
+from cronloupe_core.access.ssh import keys
+from cronloupe_core.access.ssh.keys import CERTIFICATE, Identity, KeyFile, UnusableKey, key_type
 from cronloupe_core.access.ssh.route import Hop
+from cronloupe_core.access.ssh.transport import Transport
+from cronloupe_core.access.ssh.userauth import HungUp, UserAuth
 from cronloupe_core.base.debug_log import log
 from cronloupe_core.base.errors import AccessDenied, Unreachable
 from cronloupe_core.base.profile import Secret, Secrets
+from cronloupe_core.base.text import printable
 
-DEFAULT_KEYS = ("~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa")
 # A server hangs up after a few wrong keys, or while the user is typing.
 MAX_DIALS = 3
+MAX_STEPS = 5
 
-_Transport = TypeVar("_Transport", bound=paramiko.Transport)
-_Attempt = Callable[[paramiko.Transport], list[str]]
+_KEY, _PASSWORD, _QUESTIONS = "publickey", "password", "keyboard-interactive"
+_ASKS_FOR_A_CODE = re.compile(
+    r"code|otp|one.?time|token|verif|factor|2fa|mfa|yubi|duo|\bpin\b|response", re.IGNORECASE
+)
 
 
-class SignIn(Generic[_Transport]):
-    def __init__(self, hop: Hop, secrets: Secrets, dial: Callable[[], _Transport]) -> None:
-        self._hop = hop
-        self._secrets = secrets
-        self._dial = dial
-        self._transport = dial()
-        self._dials = 1
-        self._methods: list[str] | None = None
+class SignIn:
+    """With `may_ask` off, the user is left alone, and no refusal counts against a saved secret."""
+
+    def __init__(
+        self, hop: Hop, secrets: Secrets, dial: Callable[[], Transport], may_ask: bool = True
+    ) -> None:
+        self._hop, self._secrets, self._dial, self._may_ask = hop, secrets, dial, may_ask
+        self._cleanup = contextlib.ExitStack()
         self._findings: list[str] = []
-        self._keys_refused = 0
+        self._tried: set[object] = set()  # Keys, and pairs of a purpose and a secret.
+        self._trying: object = None
 
-    def run(self) -> _Transport:
-        try:
-            with contextlib.closing(_agent(self._hop)) as agent:
-                if any(self._attempts(agent)):
+    def run(self) -> Transport:
+        with self._cleanup:
+            for _ in range(MAX_DIALS):
+                transport = self._transport = self._dial()
+                self._auth = UserAuth(transport, self._hop.user)
+                self._passed: set[object] = set()
+                self._wanted: dict[Identity, str] = {}  # Keys that the server would take.
+                with contextlib.ExitStack() as on_failure, contextlib.suppress(HungUp):
+                    on_failure.callback(transport.close)
+                    self._take_steps()
+                    on_failure.pop_all()
                     log.debug("SSH login to %s: accepted", self._hop)
-                    return self._transport
-            raise AccessDenied(self._failure())
-        except BaseException:
-            self._transport.close()
-            raise
+                    return transport
+                if not self._auth.replies and self._trying in self._tried:
+                    continue  # That attempt alone made it hang up.
+                if not self._auth.replies:
+                    break
+                self._tried.discard(self._trying)
+        advice = "Name the right key file, or close other connections to it, and try again."
+        raise (AccessDenied if self._auth.replies else Unreachable)(
+            f"The SSH server {self._hop} hung up during the login.{transport.last_words} {advice}"
+        )
 
-    def _attempts(self, agent: "paramiko.Agent | _SocketAgent") -> Iterator[bool]:
-        files = [Path(name).expanduser() for name in self._hop.key_files or DEFAULT_KEYS]
-        held = {key.get_base64(): key for key in agent.get_keys()}
-        locked: list[Path] = []
-        for file in filter(Path.is_file, files):
-            try:
-                key = held.pop(_public_half(file), None) or self._load(file, None)
-            except TypeError:
-                locked.append(file)
-            else:
-                yield self._offer(key)
-        if not self._hop.only_these_keys:
-            yield from map(self._offer, held.values())
+    def _take_steps(self) -> None:
+        for _ in range(MAX_STEPS):
+            if not any(self._attempts()):
+                break
+            if self._auth.is_authenticated():
+                return
+            self._passed.add(self._trying)
+            self._tried, self._findings = set(), ["It wants a second step."]
+        raise AccessDenied(self._failure())
 
-        tried: set[tuple[Secret, str | None]] = set()
-        for ask in (self._secrets.without_asking, self._secrets):
-            if locked and self._allows("publickey"):
-                passphrase = ask(Secret.SSH_PASSPHRASE)
-                if passphrase and (Secret.SSH_PASSPHRASE, passphrase) not in tried:
-                    tried.add((Secret.SSH_PASSPHRASE, passphrase))
-                    yield from self._unlock(locked, passphrase)
-            # The site's password is never shown to a jump host.
-            if not self._hop.is_jump and self._allows("password", "keyboard-interactive"):
-                password = ask(Secret.SSH_PASSWORD)
-                if password and (Secret.SSH_PASSWORD, password) not in tried:
-                    tried.add((Secret.SSH_PASSWORD, password))
-                    yield self._send_password(password)
-        if locked and not any(secret is Secret.SSH_PASSPHRASE for secret, _ in tried):
-            self._findings.append(f"The key {locked[0]} needs its passphrase.")
+    def _attempts(self) -> Iterator[bool]:
+        yield from (self._offer(each) for each in self._identities if not each.locked_file)
+        if self._auth.methods is None:
+            yield self._auth.none()
+        for asking in (False, True) if self._may_ask else (False,):
+            yield from (self._unlock(each, asking) for each in self._identities if each.locked_file)
+            yield from self._passwords(asking)
+        if not self._passed and self._tried:
+            with contextlib.suppress(HungUp):
+                yield self._auth.none()  # Some gateways know the user by the network.
 
-    def _unlock(self, locked: list[Path], passphrase: str) -> Iterator[bool]:
-        opened = False
-        for file in list(locked):
-            if key := self._load(file, passphrase):
-                opened = True
-                locked.remove(file)
-                yield self._offer(key)
-        if not opened:
-            self._secrets.forget(Secret.SSH_PASSPHRASE)
+    @cached_property
+    def _identities(self) -> list[Identity]:
+        return keys.identities(self._hop, self._cleanup, self._findings)
 
-    def _load(self, file: Path, passphrase: str | None) -> paramiko.PKey | None:
-        """Raises TypeError when the key needs a passphrase."""
-        try:
-            return paramiko.PKey.from_path(file, passphrase and passphrase.encode())  # type: ignore[arg-type]
-        except OSError as error:
-            self._findings.append(f"Cannot read {file}: {error.strerror}.")
-        except (ValueError, UnsupportedAlgorithm, paramiko.SSHException, UnknownKeyType):
-            self._findings.append(
-                f"The passphrase does not open {file}."
-                if passphrase
-                else f"{file} is not a private key in OpenSSH's format: convert it, or load it "
-                "into your SSH agent."
-            )
-        return None
+    def _allows(self, method: str) -> bool:
+        return self._auth.methods is None or method in self._auth.methods
 
-    def _offer(self, key: paramiko.PKey | None) -> bool:
-        if key is None or (self._methods is not None and "publickey" not in self._methods):
+    def _is_new(self, attempt: object) -> bool:
+        if attempt in self._tried or attempt in self._passed:
             return False
-        accepted = self._try(lambda transport: transport.auth_publickey(self._hop.user, key))
-        log.debug("SSH key %s for %s: accepted=%s", key.fingerprint, self._hop, accepted)
-        self._keys_refused += not accepted
-        return accepted
+        self._tried.add(attempt)
+        self._trying = attempt
+        return True
 
-    def _send_password(self, password: str) -> bool:
-        log.debug("SSH password for %s", self._hop)
-        if self._try(lambda transport: transport.auth_password(self._hop.user, password)):
-            return True
-        self._secrets.forget(Secret.SSH_PASSWORD)
-        self._findings.append("The password was not accepted.")
+    def _offer(self, identity: Identity) -> bool:
+        if not (self._allows(_KEY) and self._is_new(identity)):
+            return False
+        signer, accepted = identity.signer, None
+        if isinstance(signer, KeyFile) and signer.is_at_hand:
+            accepted = any(self._auth.key(identity, each) for each in self._algorithms(identity))
+        elif algorithm := self._wanted_as(identity):
+            try:
+                accepted = self._auth.is_authenticated() or self._auth.key(identity, algorithm)
+            except UnusableKey as problem:
+                self._findings.append(str(problem))
+            if accepted is None:
+                self._findings.append("Your agent or hardware key did not sign. Is it unlocked?")
+        log.debug("SSH key (%s) for %s: %s", key_type(identity.public), self._hop, accepted)
+        if accepted is False or (accepted is None and identity not in self._wanted):
+            self._findings.insert(0, "It accepted none of your keys.")
+        return bool(accepted)
+
+    def _wanted_as(self, identity: Identity) -> str | None:
+        """The signature algorithm with which the server would take the key."""
+        if identity not in self._wanted:
+            for algorithm in self._algorithms(identity):
+                if self._auth.would_take(identity, algorithm):
+                    self._wanted[identity] = algorithm
+                    break
+        return self._wanted.get(identity)
+
+    def _algorithms(self, identity: Identity) -> Iterator[str]:
+        kind = key_type(identity.public)
+        kind = kind.replace(CERTIFICATE, "@openssh.com" if kind.startswith("sk-") else "")
+        yield "rsa-sha2-512" if kind == "ssh-rsa" else kind
+        # The server's own list has come by now. Waiting for it would have cost a round trip.
+        known = self._transport.server_extensions.get("server-sig-algs", b"")
+        if kind == "ssh-rsa" and b"rsa-sha2-512" not in known:
+            if b"rsa-sha2-256" in known:
+                yield "rsa-sha2-256"
+            elif self._hop.allows_sha1:
+                yield "ssh-rsa"
+
+    def _unlock(self, identity: Identity, asking: bool) -> bool:
+        """The passphrase is asked for only once the server has said that it would take the key."""
+        file = identity.locked_file
+        if not file or not self._allows(_KEY) or identity in self._tried:
+            return False
+        if identity.public and not self._wanted_as(identity):
+            self._tried.add(identity)
+            self._findings.insert(0, "It accepted none of your keys.")
+            return False
+        passphrase = self._secret(Secret.SSH_PASSPHRASE, asking)
+        if not passphrase and (asking or not self._may_ask):
+            self._findings.append(f"The key {file.path} needs its passphrase.")
+        if not (passphrase and self._is_new((file, passphrase))):
+            return False
+        try:
+            if file.open(passphrase):
+                return any(self._offer(each) for each in self._identities if each.signer is file)
+        except UnusableKey as problem:
+            self._tried.add(identity)
+            self._findings.append(str(problem))
+        else:
+            self._turned_down(Secret.SSH_PASSPHRASE, f"The passphrase does not open {file.path}.")
         return False
 
-    def _allows(self, *methods: str) -> bool:
-        if self._methods is None:
-            self._try(lambda transport: transport.auth_none(self._hop.user))
-        return any(method in (self._methods or ()) for method in methods)
+    def _passwords(self, asking: bool) -> Iterator[bool]:
+        """A saved password goes the quicker way first. Only questions can bring in a code."""
+        self._sent_password = False
+        for method in (_QUESTIONS, _PASSWORD) if asking else (_PASSWORD, _QUESTIONS):
+            if not self._allows(method) or (asking and self._sent_password):
+                continue
+            if method == _PASSWORD and (password := self._password(method, asking)):
+                yield self._auth.password(password)
+            elif method == _QUESTIONS and (asking or self._saved_password()):
+                yield self._answer_questions(asking)
+        if self._sent_password:
+            self._turned_down(self._password_secret, "The password was not accepted.")
 
-    def _try(self, attempt: _Attempt) -> bool:
-        if not self._transport.is_active():
-            if self._dials == MAX_DIALS:
-                self._findings.append("It hung up after too many tries: name the right key file.")
-                raise AccessDenied(self._failure())
-            self._dials += 1
-            self._transport.close()
-            self._transport = self._dial()
-        try:
-            if further := attempt(self._transport):
-                self._methods = further
-                self._findings.append(f"It wants a second step ({', '.join(further)}).")
-        except paramiko.BadAuthenticationType as error:
-            self._methods = list(error.allowed_types)
-        except (paramiko.SSHException, OSError, EOFError) as error:
-            if "timeout" in str(error):
-                raise Unreachable(
-                    f"The SSH server {self._hop} stopped answering during the login. Try again."
-                ) from None
-        return self._transport.is_authenticated()
+    def _answer_questions(self, asking: bool) -> bool:
+        may_want_password = True
+        codes: list[str | None] = []
+
+        def answer(introduction: str, question: str) -> str | None:
+            nonlocal may_want_password
+            bare = question.replace(self._hop.user, "").replace(self._hop.host, "")
+            if may_want_password and not _ASKS_FOR_A_CODE.search(bare):
+                may_want_password = False
+                return self._password(_QUESTIONS, asking)
+            if not self._is_new((_QUESTIONS, question, len(codes))):
+                return None
+            words = printable(" ".join(f"{introduction} {question}".split())[-300:])
+            codes.append(self._ask(f'The SSH server {self._hop} asks: "{words}"'))
+            if codes[-1] is None:
+                self._sent_password = False  # So it was not judged.
+                self._findings.append(f'It asks "{words}", which takes a terminal or the app.')
+            return codes[-1]
+
+        accepted = self._auth.interactive(answer)
+        if not accepted and codes and codes[-1] is not None:
+            self._findings.append("The one-time code was not accepted.")
+        return accepted
+
+    @property
+    def _password_secret(self) -> Secret | None:
+        """No server is shown another's password, so only the first jump host can have one saved."""
+        if not self._hop.is_jump:
+            return Secret.SSH_PASSWORD
+        return None if self._hop.jump else Secret.SSH_JUMP_PASSWORD
+
+    def _saved_password(self) -> str | None:
+        return self._password_secret and self._secret(self._password_secret, asking=False)
+
+    def _password(self, method: str, asking: bool) -> str | None:
+        if secret := self._password_secret:
+            password = self._secret(secret, asking)
+        else:
+            password = self._ask(f"The jump host {self._hop} wants its password.") if asking else ""
+        if not (password and self._is_new((method, password))):
+            return None
+        log.debug("SSH password for %s", self._hop)
+        self._sent_password = True
+        return password
+
+    def _secret(self, secret: Secret, asking: bool) -> str | None:
+        return self._secrets(secret) if asking else self._secrets.without_asking(secret)
+
+    def _ask(self, question: str) -> str | None:
+        return self._secrets.answer(question) if self._may_ask else None
+
+    def _turned_down(self, secret: Secret | None, finding: str) -> None:
+        if secret and self._may_ask:
+            self._secrets.forget(secret)
+        self._findings.append(finding)
 
     def _failure(self) -> str:
-        findings = list(dict.fromkeys(self._findings))
-        if self._keys_refused:
-            findings.insert(0, "It accepted none of your keys.")
-        takes_password = {"password", "keyboard-interactive"} & set(self._methods or ())
-        if self._hop.is_jump:
-            way_out = (
-                "A jump host needs a key: load it into your agent or name it in ~/.ssh/config."
-            )
-        elif takes_password:
+        methods = self._auth.methods or []
+        if {_PASSWORD, _QUESTIONS} & set(methods):
             way_out = "Check the user name, and give its key file or password."
-        else:
+        elif _KEY in methods:
             way_out = "Check the user name, and choose its key file or load it into your agent."
-        return " ".join([f"Cannot log in to {self._hop} over SSH.", *findings, way_out])
-
-
-def _public_half(file: Path) -> str:
-    with contextlib.suppress(OSError, IndexError):
-        public = file if file.suffix == ".pub" else file.with_name(f"{file.name}.pub")
-        return public.read_text(encoding="ascii", errors="replace").split()[1]
-    return ""
-
-
-class _SocketAgent(AgentSSH):
-    """The agent that IdentityAgent names."""
-
-    def __init__(self, path: str) -> None:
-        super().__init__()
-        if path.lower() != "none":
-            with contextlib.suppress(Unreachable, OSError, paramiko.SSHException):
-                sock = sockets.connect(str(Path(path).expanduser()), None)
-                sock.settimeout(None)  # It may be waiting for a touch or a click.
-                self._connect(sock)  # type: ignore[attr-defined]
-
-    def close(self) -> None:
-        self._close()  # type: ignore[attr-defined]
-
-
-def _agent(hop: Hop) -> paramiko.Agent | _SocketAgent:
-    # On Windows the setting names OpenSSH's pipe, as 1Password asks, and paramiko knows that one.
-    is_usual = not hop.agent or (sys.platform == "win32" and hop.agent.lower() != "none")
-    try:
-        return paramiko.Agent() if is_usual else _SocketAgent(hop.agent)
-    except (paramiko.SSHException, OSError):
-        return _SocketAgent("none")
+        else:
+            way_out = f"It takes only {printable(', '.join(methods))}, which Cronloupe cannot do."
+        server = f"the jump host {self._hop}" if self._hop.is_jump else self._hop
+        findings = "".join(f" {finding}" for finding in dict.fromkeys(self._findings))
+        return (
+            f"Cannot log in to {server} over SSH.{findings}{self._transport.last_words} {way_out}"
+        )

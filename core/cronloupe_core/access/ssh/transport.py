@@ -3,34 +3,66 @@
 import contextlib
 import socket
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import paramiko
-from paramiko.common import cMSG_CHANNEL_CLOSE, cMSG_CHANNEL_OPEN
+from paramiko.common import cMSG_CHANNEL_CLOSE, cMSG_CHANNEL_OPEN, cMSG_CHANNEL_REQUEST
 
 from cronloupe_core.access.sockets import CONNECT_SECONDS
 from cronloupe_core.access.ssh.host_keys import KnownKeys
 from cronloupe_core.access.ssh.route import Hop
 from cronloupe_core.base.debug_log import log
 from cronloupe_core.base.errors import Unreachable
-from cronloupe_core.base.text import printable
+from cronloupe_core.base.text import printable, to_text
 
 KEEPALIVE_SECONDS = 30
-AUTH_SECONDS = 20
+# A ProxyCommand may first start a virtual machine, or have the user sign in with a browser.
+PROXY_SECONDS = 90
 FAILURES = (paramiko.SSHException, OSError, EOFError)
 
 
 class Transport(paramiko.Transport):
     # paramiko wakes ten times a second by default, which a fleet of idle sites would feel.
     _active_check_timeout = 5
+    server_extensions: dict[str, bytes]
 
-    def __init__(self, sock: socket.socket) -> None:
+    def __init__(self, sock: socket.socket, known: KnownKeys, seconds: float) -> None:
         super().__init__(sock)
         self._socket = sock
         self._opening = threading.local()
-        self.banner_timeout = self.handshake_timeout = 2 * CONNECT_SECONDS
-        self.auth_timeout = AUTH_SECONDS
+        self._known = known
+        self.shown_key = b""
+        self.last_words = ""  # A sentence, with a space before it.
+        self.banner_timeout = self.handshake_timeout = 2 * seconds
         self.channel_timeout = CONNECT_SECONDS
+
+    @property
+    def preferred_keys(self) -> tuple[str, ...]:
+        return tuple(sorted(super().preferred_keys, key=self._known.rank))
+
+    def _verify_key(self, host_key: bytes, signature: bytes) -> None:
+        earlier = self.host_key
+        super()._verify_key(host_key, signature)  # type: ignore[misc]
+        if earlier and earlier != self.host_key:
+            raise paramiko.SSHException("its key changed during the connection")
+        self.shown_key = host_key
+
+    def _parse_disconnect(self, message: paramiko.Message) -> None:
+        message.get_int()
+        self.note(message.get_binary())
+
+    def note(self, said: bytes) -> None:
+        if words := printable(" ".join(to_text(said).split())[-300:]):
+            self.last_words = f' It said: "{words}"'
+
+    def open_shell(self) -> paramiko.Channel:
+        """A running `sh`, unless the server closes the channel. That is not waited for."""
+        channel = self.open_channel("session")
+        request = paramiko.Message().add_byte(cMSG_CHANNEL_REQUEST).add_int(channel.remote_chanid)
+        request.add_string("exec").add_boolean(True).add_string("sh")
+        channel.transport._send_user_message(request)  # type: ignore[union-attr]
+        return channel
 
     def open_channel(self, *args: Any, **options: Any) -> paramiko.Channel:
         channel = super().open_channel(*args, **options)
@@ -55,7 +87,7 @@ class Transport(paramiko.Transport):
 
     @property
     def unused(self) -> bool:
-        return not self._channels.values()  # type: ignore[attr-defined]
+        return all(channel.closed for channel in self._channels.values())  # type: ignore[attr-defined]
 
     def answers(self) -> bool:
         """Whether the server is still there. A refusal is an answer too."""
@@ -95,37 +127,50 @@ class _Gate:
         return getattr(self._transport, name)
 
 
+def close_channel(channel: paramiko.Channel) -> None:
+    with contextlib.suppress(*FAILURES):
+        channel.close()
+
+
 def timed_out(error: Exception) -> bool:
     return str(error).startswith("Timeout")
 
 
-def negotiate(hop: Hop, sock: socket.socket) -> Transport:
+def negotiate(hop: Hop, sock: socket.socket, complaint: Callable[[], str] = str) -> Transport:
+    """`complaint` gives what a ProxyCommand has written to its standard error."""
     log.debug("SSH handshake with %s", hop)
-    transport = Transport(sock)
-    try:
+    seconds = hop.connect_seconds or (PROXY_SECONDS if hop.proxy_command else CONNECT_SECONDS)
+    with contextlib.ExitStack() as on_failure:
+        on_failure.callback(sock.close)
         known = KnownKeys(hop)
-        options = transport.get_security_options()
-        options.key_types = sorted(options.key_types, key=known.knows, reverse=True)
+        transport = Transport(sock, known, seconds)
+        on_failure.callback(transport.close)
         done = threading.Event()
         transport.start_client(done)
-        if not done.wait(CONNECT_SECONDS):
-            raise Unreachable(
-                f"{hop.host} did not answer as an SSH server within {CONNECT_SECONDS} seconds. "
-                f"Check that {hop.port} is its SSH port."
-            )
+        if not done.wait(seconds):
+            problem = f"{hop.host} did not answer as an SSH server within {seconds} seconds."
+            raise Unreachable(problem + _advice(hop, complaint))
         try:
             key = transport.get_remote_server_key()
         except paramiko.SSHException as error:
-            why = printable(str(transport.get_exception() or error)) or "it hung up"
-            through = ", and the ProxyCommand in ~/.ssh/config" if hop.proxy_command else ""
-            raise Unreachable(
-                f"Cannot start SSH with {hop.host}: {why}. Check that {hop.port} is its SSH "
-                f"port{through}."
-            ) from None
+            cause = transport.get_exception() or error
+            if isinstance(cause, paramiko.ssh_exception.IncompatiblePeer):
+                raise Unreachable(
+                    f"{hop.host} and Cronloupe have no SSH algorithm in common: {cause}. Ask your "
+                    "hosting provider to allow AES, Curve25519 and an Ed25519 host key."
+                ) from None
+            why = printable(str(cause)) or "it hung up"
+            problem = f"Cannot start SSH with {hop.host}: {why}.{transport.last_words}"
+            raise Unreachable(problem + _advice(hop, complaint)) from None
         log.debug("SSH host key of %s: %s %s", hop, key.get_name(), key.fingerprint)
-        known.check(key)
-    except BaseException:
-        transport.close()
-        raise
+        known.check(key, transport.shown_key)
+        on_failure.pop_all()
     transport.set_keepalive(KEEPALIVE_SECONDS)
     return transport
+
+
+def _advice(hop: Hop, complaint: Callable[[], str]) -> str:
+    if not hop.proxy_command:
+        return f" Check that {hop.port} is its SSH port."
+    quote = f' The ProxyCommand said: "{said}"' if (said := complaint()) else ""
+    return f"{quote} Check the ProxyCommand in ~/.ssh/config."
