@@ -25,7 +25,8 @@ class Redis(_Cache):
         if tls:
             from tests.lab.certificates import make_certificates
 
-            made, port = make_certificates(self.folder), self.reserve_port()
+            made = make_certificates(self.folder) if tls is True else tls
+            port = self.reserve_port()
             self.certificates, self.tls_url = made, f"rediss://{self.host}:{port}/0"
             self._tls_options = [
                 *("--tls-port", port, "--tls-auth-clients", "no"),

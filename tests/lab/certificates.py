@@ -18,13 +18,15 @@ class Certificates:
     fingerprint: str
 
 
-def make_certificates(folder, names=("localhost", "127.0.0.1"), expired=False):
+def make_certificates(
+    folder, names=("localhost", "127.0.0.1"), expired=False, key_usage=True, issuer="Lab authority"
+):
     ca_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
     now = datetime.datetime.now(datetime.UTC)
 
     def build(subject, subject_key, days, *extensions):
         builder = x509.CertificateBuilder(
-            issuer_name=x509.Name.from_rfc4514_string("CN=Lab authority"),
+            issuer_name=x509.Name.from_rfc4514_string(f"CN={issuer}"),
             subject_name=x509.Name.from_rfc4514_string(f"CN={subject}"),
             public_key=subject_key.public_key(),
             serial_number=x509.random_serial_number(),
@@ -40,7 +42,8 @@ def make_certificates(folder, names=("localhost", "127.0.0.1"), expired=False):
         return builder.sign(ca_key, hashes.SHA256())
 
     signs_certificates = x509.KeyUsage(*[False] * 5, True, True, False, False)
-    ca = build("Lab authority", ca_key, 30, x509.BasicConstraints(True, None), signs_certificates)
+    usage = [signs_certificates] if key_usage else []
+    ca = build(issuer, ca_key, 30, x509.BasicConstraints(True, None), *usage)
     alternatives = x509.SubjectAlternativeName(
         x509.IPAddress(ipaddress.ip_address(name)) if name[0].isdigit() else x509.DNSName(name)
         for name in names

@@ -3,6 +3,7 @@
 import contextlib
 import getpass
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -25,6 +26,13 @@ def public_key(path):
     return " ".join(Path(f"{path}.pub").read_text().split()[:2])
 
 
+def certify(key, authority, *options):
+    """Signs the key, and returns the certificate that ssh-keygen puts beside it."""
+    command = ["ssh-keygen", "-q", "-s", authority, "-I", "lab", *options, f"{key}.pub"]
+    subprocess.run(command, check=True, stdin=subprocess.DEVNULL)
+    return Path(f"{key}-cert.pub")
+
+
 def isolate_ssh(monkeypatch, home):
     """Keep the client away from the developer's ~/.ssh and agent. Returns the new ~/.ssh."""
     monkeypatch.setenv("HOME", str(home))
@@ -39,13 +47,13 @@ class Sshd(Resource):
 
     host = "127.0.0.1"
 
-    def __init__(self, environment="", **options):
+    def __init__(self, environment="", host_key=None, **options):
         super().__init__()
         self.port = self.reserve_port()
         self.user = getpass.getuser()
         self.home = self.folder / "home"
         self.home.mkdir()
-        self.host_key = make_key(self.folder / "host")
+        self.host_key = host_key or make_key(self.folder / "host")
         self.other_host_key = make_key(self.folder / "host-ecdsa", kind="ecdsa")
         self.key = make_key(self.folder / "client")
         self.authorize(self.key)
@@ -111,16 +119,23 @@ def _sshd_children(parent):
     return children
 
 
-class PasswordServer(Resource):
-    """Checks a password and nothing more. Real sshd could only do that for a system account."""
+class Gateway(Resource):
+    """A host's SSH gateway, with logins that real sshd would need a system account for.
+
+    Each of `steps` must pass: "password", "keyboard-interactive", "publickey" or "none". Like those
+    written in Go, it hangs up on a second service request.
+    """
 
     host = "127.0.0.1"
 
-    def __init__(self, password, method="password"):
+    def __init__(self, *steps, password="", questions=None, key=None, forward_to=None):
         super().__init__()
         self.host_key = make_key(self.folder / "host")
-        self.offered = []
-        self._password, self._method = password, method
+        self.steps, self.key = steps, key
+        self.questions = questions or {"Password: ": password}
+        self.password, self.forward_to = password, forward_to
+        self.offered = []  # Passwords and answers.
+        self.connections = 0
         self._listener = self.cleanup.enter_context(socket.create_server((self.host, 0)))
         self.cleanup.callback(self._listener.shutdown, socket.SHUT_RDWR)
         self.port = self._listener.getsockname()[1]
@@ -128,37 +143,79 @@ class PasswordServer(Resource):
 
     trust = Sshd.trust
 
+    def ssh(self, **overrides):
+        return Ssh(self.host, self.port, "deploy", **overrides)
+
     def _serve(self):
         with contextlib.suppress(OSError):
             while True:
                 transport = paramiko.Transport(self._listener.accept()[0])
+                self.connections += 1
                 self.cleanup.callback(transport.close)
                 transport.add_server_key(paramiko.PKey.from_path(self.host_key))
-                transport.start_server(threading.Event(), _PasswordRules(self))
+                transport.auth_handler = _OneServiceRequest(transport)
+                transport.start_server(threading.Event(), _GatewayRules(self))
+                if self.forward_to:
+                    threading.Thread(target=self._forward, args=(transport,), daemon=True).start()
 
-    def check(self, method, password):
-        if method == self._method:
-            self.offered.append(password)
-            if password == self._password:
-                return paramiko.AUTH_SUCCESSFUL
-        return paramiko.AUTH_FAILED
+    def _forward(self, transport):
+        if not (channel := transport.accept(20)):
+            return
+        onward = socket.create_connection((self.host, self.forward_to))
+        with onward, contextlib.suppress(OSError, EOFError):
+            while source := select.select([channel, onward], [], [])[0][0]:
+                if not (data := source.recv(65536)):
+                    return
+                (onward if source is channel else channel).sendall(data)
 
 
-class _PasswordRules(paramiko.ServerInterface):
-    def __init__(self, server):
-        self._server = server
+class _OneServiceRequest(paramiko.auth_handler.AuthHandler):
+    _was_asked = False
+
+    def _parse_service_request(self, message):
+        if self._was_asked:
+            raise EOFError
+        self._was_asked = True
+        super()._parse_service_request(message)
+
+
+class _GatewayRules(paramiko.ServerInterface):
+    def __init__(self, gateway):
+        self._gateway, self._steps = gateway, list(gateway.steps)
+
+    def _verdict(self, method, is_right):
+        if method != self._steps[0] or not is_right:
+            return paramiko.AUTH_FAILED
+        if len(self._steps) == 1:
+            return paramiko.AUTH_SUCCESSFUL
+        del self._steps[0]
+        return paramiko.AUTH_PARTIALLY_SUCCESSFUL
 
     def get_allowed_auths(self, username):
-        return f"publickey,{self._server._method}"
+        return self._steps[0]
+
+    def check_auth_none(self, username):
+        return self._verdict("none", True)
+
+    def check_auth_publickey(self, username, key):
+        expected = self._gateway.key and public_key(self._gateway.key).split()[1]
+        return self._verdict("publickey", key.get_base64() == expected)
 
     def check_auth_password(self, username, password):
-        return self._server.check("password", password)
+        self._gateway.offered.append(password)
+        return self._verdict("password", password == self._gateway.password)
 
     def check_auth_interactive(self, username, submethods):
-        return paramiko.InteractiveQuery("", "", ("Password: ", False))
+        return paramiko.InteractiveQuery("", "", *self._gateway.questions)
 
     def check_auth_interactive_response(self, responses):
-        return self._server.check("keyboard-interactive", responses[0])
+        self._gateway.offered += responses
+        is_right = responses == list(self._gateway.questions.values())
+        return self._verdict("keyboard-interactive", is_right)
 
     def check_channel_direct_tcpip_request(self, chanid, origin, destination):
         return paramiko.OPEN_SUCCEEDED
+
+
+def works(link):
+    return link.shell.run(["echo", "hello"]).stdout == b"hello\n"

@@ -17,8 +17,8 @@ from sqlalchemy import text
 
 from cronloupe_core.access.database import Database
 from cronloupe_core.access.shell import windows_program
-from cronloupe_core.access.ssh import host_keys, sign_in
-from cronloupe_core.base.profile import Profile
+from cronloupe_core.access.ssh import agent, config, route
+from cronloupe_core.base.profile import Profile, Ssh
 from cronloupe_core.cli import console
 from cronloupe_core.store import files
 from cronloupe_gui.kit import clock
@@ -103,17 +103,30 @@ def test_php_is_found_as_a_batch_file_and_never_in_the_sites_folder(monkeypatch,
 
 
 def test_the_systems_host_keys_are_where_openssh_keeps_them(on_windows, monkeypatch):
-    on_windows(host_keys)
+    on_windows(route)
     monkeypatch.setenv("PROGRAMDATA", "D:/Data")
-    assert host_keys.system_file() == "D:/Data/ssh/ssh_known_hosts"
+    own = r"C:\Users\Ann Lee/.ssh/known_hosts"
+    printed = [
+        ("userknownhostsfile", f"{own} {own}2"),
+        ("globalknownhostsfile", "__PROGRAMDATA__/ssh/ssh_known_hosts"),
+    ]
+    system = Path("D:/Data/ssh/ssh_known_hosts")
+    for lines, files_ in ((printed, [Path(own), Path(f"{own}2"), system]), ([], [system])):
+        monkeypatch.setattr(config, "settings", lambda _, lines=lines: lines)
+        assert list(route.resolve(Ssh("shop", user="me"), 0).known_hosts[-len(files_) :]) == files_
 
 
-def test_an_agent_named_by_its_pipe_is_used(on_windows, monkeypatch):
-    on_windows(sign_in)
-    monkeypatch.setattr(paramiko, "Agent", lambda: "the system's agent")
-    pipe = SimpleNamespace(agent=r"\\.\pipe\openssh-ssh-agent")
-    assert sign_in._agent(pipe) == "the system's agent"
-    assert sign_in._agent(SimpleNamespace(agent="none")).get_keys() == ()
+def test_pageant_hides_no_other_agent(on_windows, monkeypatch):
+    on_windows(agent)
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+    pageant = SimpleNamespace(can_talk_to_agent=lambda: True, PageantConnection=lambda: "Pageant")
+    monkeypatch.setattr(paramiko, "win_pageant", pageant, raising=False)
+    monkeypatch.setattr(agent, "_Pipe", str)
+    monkeypatch.setattr(agent, "Agent", str)
+    for pipe in (r"\\.\pipe\vault", "//./pipe/vault"):
+        assert agent.users_agents(pipe) == [pipe]
+    assert agent.users_agents("") == [r"\\.\pipe\openssh-ssh-agent", "Pageant"]
+    assert agent.users_agents("none") == []
 
 
 def test_an_sqlite_files_name_is_not_read_as_a_url(tmp_path):

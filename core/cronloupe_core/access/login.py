@@ -11,6 +11,7 @@ import pymysql
 from pymysql.constants import CLIENT, CR, ER
 
 from cronloupe_core.access import tls
+from cronloupe_core.access.mariadb_proof import Disproven, ProvingLogin
 from cronloupe_core.base.errors import AccessDenied, CronloupeError, ServerFull, Unreachable
 from cronloupe_core.base.profile import Profile, Secret, Secrets, TlsMode, address
 from cronloupe_core.base.text import printable, to_bytes
@@ -30,9 +31,17 @@ class _MayInsistOnTls(Exception):
     """A server that wants encryption can refuse a plain login as it does a wrong password."""
 
 
+class _Unverified(Exception):
+    """No authority that we trust stands behind the certificate. Says why."""
+
+
 class _Connection(pymysql.Connection):
     def set_character_set(self, charset: str, collation: str | None = None) -> None:
         """Saves a round trip: `Database` names the charset along with its other settings."""
+
+
+class _ProvingConnection(ProvingLogin, _Connection):
+    pass
 
 
 def log_in(
@@ -48,6 +57,8 @@ def log_in(
             on_failure.pop_all()
         try:
             return _connect(profile, password, sock, handshake)
+        except _Unverified as error:
+            return _prove_certificate(profile, password, open_socket(), str(error))
         except _MayInsistOnTls:
             # Nobody can listen in here, so any certificate will do.
             return _connect(profile, password, open_socket(), tls.unverified_handshake(profile.tls))
@@ -61,20 +72,19 @@ def log_in(
     except RuntimeError as error:
         raise AccessDenied(f"Cannot log in to {address(profile)}: {error}.") from None
     except pymysql.Error as error:
-        cause = getattr(error, "original_exception", None)
-        if isinstance(cause, ssl.SSLCertVerificationError):
-            why = printable(getattr(cause, "verify_message", "") or str(cause)).rstrip(".")
-            problem = f"The server's certificate cannot be verified: {why}."
-            raise tls.insecure(profile, problem, _certificate(profile, open_socket)) from None
         if error.args[0] == ER.ACCESS_DENIED_ERROR:
             secrets.forget(Secret.DATABASE)
         raise _explain(profile, error, bool(password)) from None
 
 
 def _connect(
-    profile: Profile, password: str, sock: socket.socket, handshake: tls.Handshake | None
+    profile: Profile,
+    password: str,
+    sock: socket.socket,
+    handshake: tls.Handshake | None,
+    kind: type[_Connection] = _Connection,
 ) -> "pymysql.Connection[Any]":
-    connection: Any = _Connection(
+    connection: Any = kind(
         host=profile.host,
         port=profile.port,
         user=profile.user,
@@ -96,6 +106,10 @@ def _connect(
     try:
         connection.connect(sock)
     except pymysql.OperationalError as error:
+        cause = getattr(error, "original_exception", None)
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            why = printable(getattr(cause, "verify_message", "") or str(cause))
+            raise _Unverified(why.rstrip(".")) from None
         refused = error.args[0] in (_SECURE_TRANSPORT_REQUIRED, ER.ACCESS_DENIED_ERROR)
         exempt = handshake is None and profile.tls.mode is TlsMode.AUTO and not profile.socket
         if refused and exempt and connection.server_capabilities & CLIENT.SSL:
@@ -105,15 +119,24 @@ def _connect(
     return connection  # type: ignore[no-any-return]
 
 
-def _certificate(profile: Profile, open_socket: Callable[[], socket.socket]) -> bytes | None:
-    """Fetch the certificate with a pin that nothing matches, so that no login follows."""
+def _prove_certificate(
+    profile: Profile, password: str, sock: socket.socket, why: str
+) -> "pymysql.Connection[Any]":
+    """MariaDB can vouch for its own. Of any other, this only fetches what to show the user."""
+    password = "" if profile.tls.ca_file else password
     try:
-        _connect(profile, "", open_socket(), tls.unverified_handshake(profile.tls, pin=""))
-    except tls.PinMismatch as mismatch:
-        return mismatch.certificate
-    except (pymysql.Error, CronloupeError, *_GARBLED):
-        pass
-    return None
+        return _connect(
+            profile, password, sock, tls.unverified_handshake(profile.tls), _ProvingConnection
+        )
+    except tls.PinMismatch as error:
+        problem = f"The server's certificate cannot be verified: {why}."
+        raise tls.insecure(profile, problem, error.certificate) from None
+    except Disproven:
+        raise AccessDenied(
+            f"MariaDB at {address(profile)} does not vouch for the certificate that was shown. "
+            "Someone may be intercepting the connection: use an SSH tunnel, and change the "
+            "password. Only a one-time answer made from it was sent."
+        ) from None
 
 
 def _explain(profile: Profile, error: pymysql.Error, has_password: bool) -> CronloupeError:

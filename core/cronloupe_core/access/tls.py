@@ -1,10 +1,11 @@
 """Whether a database connection is encrypted, and which certificate it accepts."""
 
-import functools
 import hashlib
 import ipaddress
 import socket
 import ssl
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,16 +40,16 @@ class PinMismatch(Exception):
 
 @dataclass(frozen=True)
 class Handshake:
-    """Stands in for an SSLContext, to check a pin before anything else is sent."""
+    """Stands in for an SSLContext, to check the certificate before anything else is sent."""
 
     context: ssl.SSLContext
-    pin: str | None = None
+    accepts: Callable[[bytes], bool] | None = None
 
     def wrap_socket(self, sock: socket.socket, server_hostname: str) -> ssl.SSLSocket:
         secured = self.context.wrap_socket(sock, server_hostname=server_hostname)
-        if self.pin is not None:
+        if self.accepts:
             certificate = secured.getpeercert(binary_form=True) or b""
-            if hashlib.sha256(certificate).hexdigest() != self.pin.replace(":", "").lower():
+            if not self.accepts(certificate):
                 secured.close()
                 raise PinMismatch(certificate)
         return secured
@@ -56,21 +57,34 @@ class Handshake:
 
 def handshake(tls: Tls) -> Handshake:
     if tls.mode is TlsMode.PINNED:
-        return Handshake(_context(tls, verify=False), tls.fingerprint)
+        pin = tls.fingerprint.replace(":", "").lower()
+        return Handshake(
+            _context(tls, verify=False), lambda der: hashlib.sha256(der).hexdigest() == pin
+        )
     return Handshake(_context(tls, verify=True))
 
 
-def unverified_handshake(tls: Tls, pin: str | None = None) -> Handshake:
-    return Handshake(_context(tls, verify=False), pin)
+def unverified_handshake(tls: Tls) -> Handshake:
+    return Handshake(_context(tls, verify=False))
+
+
+def verifying_context(ca_file: str = "") -> ssl.SSLContext:
+    """Trusts that authority, or else the system's. One for each connection: truststore's own
+    handshakes take turns, so a server that stalls would hold up the others."""
+    if not ca_file:
+        import truststore
+
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # Not `create_default_context`: from Python 3.13 it refuses most home-made authorities.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    context.load_verify_locations(Path(ca_file).expanduser())
+    return context
 
 
 def _context(tls: Tls, verify: bool) -> ssl.SSLContext:
-    if verify and not tls.ca_file and not tls.cert_file:
-        return _shared_system_context()
-    context = _system_context() if verify and not tls.ca_file else _bare_context(verify)
     try:
-        if verify and tls.ca_file:
-            context.load_verify_locations(Path(tls.ca_file).expanduser())
+        context = verifying_context(tls.ca_file) if verify else _unverifying_context()
     except OSError as error:
         raise InvalidInput(
             f"Cannot use the CA file {tls.ca_file}: {_why(error)}. Choose a PEM certificate."
@@ -88,21 +102,17 @@ def _context(tls: Tls, verify: bool) -> ssl.SSLContext:
     return context
 
 
-def _bare_context(verify: bool) -> ssl.SSLContext:
+def _unverifying_context() -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if not verify:
-        context.check_hostname = False
-        context.verify_mode = ssl.CERT_NONE
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE
     return context
 
 
-def _system_context() -> ssl.SSLContext:
-    import truststore
-
-    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-
-
-_shared_system_context = functools.cache(_system_context)
+def is_temporary(der: bytes) -> bool:
+    """Whether it is of the kind that MariaDB makes for itself each time it starts."""
+    found = _describe(der)
+    return found.subject == found.issuer == "CN=MariaDB Server"
 
 
 def _why(error: OSError) -> str:
@@ -112,6 +122,12 @@ def _why(error: OSError) -> str:
 def insecure(profile: Profile, problem: str, der: bytes | None) -> InsecureConnection:
     certificate = _describe(der) if der else None
     ways = ["tunnel to the database's own machine" if profile.ssh else "use an SSH tunnel"]
+    if der and is_temporary(der):
+        problem += (
+            " MariaDB makes a new one each time it starts, so trusting it lasts only until then. "
+            "It is verified by the account's password instead, if that is of the native or the "
+            "ed25519 kind, and the site names no authority or fingerprint."
+        )
     if certificate:
         ways.append("name the CA that signed it (tls-ca=FILE in a database URL)")
         ways.append(f"trust this certificate (tls-fingerprint={certificate.fingerprint})")
@@ -128,7 +144,8 @@ def _describe(der: bytes) -> Certificate:
 
     fingerprint = hashlib.sha256(der).digest().hex(":").upper()
     try:
-        parsed = x509.load_der_x509_certificate(der)
+        with warnings.catch_warnings(action="ignore"):  # MariaDB's own has the serial number 0.
+            parsed = x509.load_der_x509_certificate(der)
         return Certificate(
             fingerprint,
             printable(parsed.subject.rfc4514_string()),

@@ -123,13 +123,7 @@ class RedisClient:
 
 
 def _secured(sock: socket.socket, address: RedisAddress) -> socket.socket:
-    import ssl
-
-    import truststore
+    from cronloupe_core.access.tls import verifying_context
 
     with sock:
-        if address.ca_file:
-            context = ssl.create_default_context(cafile=address.ca_file)
-        else:
-            context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        return context.wrap_socket(sock, server_hostname=address.host)
+        return verifying_context(address.ca_file).wrap_socket(sock, server_hostname=address.host)
