@@ -164,8 +164,15 @@ class ProfileStore:
 
 def export_profiles(profiles: Sequence[Profile]) -> str:
     """JSON that any copy of Cronloupe can import. It holds no secrets."""
-    sites = [_table(replace(profile, id="")) for profile in profiles]
+    sites = [_table(_portable(profile)) for profile in profiles]
     return json.dumps({"version": VERSION, "sites": sites}, indent=2, ensure_ascii=False) + "\n"
+
+
+def _portable(profile: Profile) -> Profile:
+    ssh = profile.ssh
+    if ssh and (key := Path(ssh.key_file)).is_relative_to(Path.home()):
+        ssh = replace(ssh, key_file=f"~/{key.relative_to(Path.home()).as_posix()}")
+    return replace(profile, id="", ssh=ssh)
 
 
 def _put(sites: dict[str, Profile], profile: Profile) -> None:

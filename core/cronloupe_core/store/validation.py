@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.profile import NO_CACHE, Profile, Ssh, Tls, TlsMode, parse_ssh
+from cronloupe_core.store.ssh_command import parse_ssh_command
 
 MAX_LENGTH = 1000
 
@@ -130,10 +131,8 @@ def validated_ssh(ssh: Ssh) -> Ssh:
     try:
         if not ssh.host:
             raise InvalidInput("Enter the SSH host.")
-        typed = parse_ssh(ssh.host)
-        ssh = replace(
-            ssh, host=typed.host, user=typed.user or ssh.user, port=typed.port or ssh.port
-        )
+        typed = parse_ssh_command(ssh.host)
+        ssh = replace(ssh, **{name: value for name, value in vars(typed).items() if value})
         _check_host(field, ssh.host)
         field = "ssh.jump"
         for hop in ssh.jump.split(",") if ssh.jump else ():

@@ -90,13 +90,16 @@ SECTIONS = (
         "For a database that only its own server can reach. The host under General is then as "
         "that server sees it, often localhost. Your agent and ~/.ssh/config are used.",
         (
-            Field("ssh.host", "Server", "None: connect directly"),
+            Field("ssh.host", "Server", "None, a name, or a pasted ssh command"),
             Field("ssh.port", "Port", "22", "number", beside=True),
             Field("ssh.user", "User", "From ~/.ssh/config"),
             Field("ssh.key_file", "Key file", "Your agent and usual keys", "file"),
             Field(SECRET + Secret.SSH_PASSPHRASE, "Passphrase", "If the key has one", "secret"),
             Field(SECRET + Secret.SSH_PASSWORD, "Password", "If you have no key", "secret"),
             Field("ssh.jump", "Jump host", "None, or user@host:port"),
+            Field(
+                SECRET + Secret.SSH_JUMP_PASSWORD, "Jump password", "If it takes no key", "secret"
+            ),
         ),
     ),
     Section(

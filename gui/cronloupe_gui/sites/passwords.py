@@ -52,10 +52,13 @@ class Passwords:
 
     def _prompt(self, profile: Profile, secret: Secret, reason: str) -> str | None:
         """Runs in the site's lane."""
+        if secret is Secret.SSH_ANSWER and secret in self._typed[profile.id]:
+            return self._typed[profile.id].pop(secret)  # Given at the button, and good for once.
         in_view = {session.saved_id for session in self._workspace.selected} == {profile.id}
         if in_view and (profile.id, secret) not in self._declined:
             answer = wait_for_password(self._window, lambda: self._dialog(profile, secret, reason))
             if answer is not None:
+                self._typed[profile.id].pop(Secret.SSH_ANSWER, None)
                 return answer
             self._declined.add((profile.id, secret))
             if secret is Secret.SSH_PASSPHRASE:  # The account may take a password instead.

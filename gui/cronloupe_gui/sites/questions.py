@@ -18,7 +18,7 @@ from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.theme import Tone, code_font
 from cronloupe_gui.kit.widgets import Label, button, column, heading
 
-SSH_SECRETS = (Secret.SSH_PASSWORD, Secret.SSH_PASSPHRASE)
+SSH_SECRETS = (Secret.SSH_PASSWORD, Secret.SSH_PASSPHRASE, Secret.SSH_JUMP_PASSWORD)
 
 
 class PasswordDialog(Dialog):
@@ -28,13 +28,14 @@ class PasswordDialog(Dialog):
         self.password.setEchoMode(QLineEdit.EchoMode.Password)
         self.password.setAccessibleName(LABELS[secret])
         self.remember = QCheckBox("Remember it in the system keyring")
-        self.remember.setChecked(True)
+        self.remember.setChecked(secret is not Secret.SSH_ANSWER)
         self.add_button(button("Cancel", self.reject), Role.RejectRole)
         self.add_button(button("Continue", self.accept, "primary"), Role.AcceptRole, default=True)
         title = f"Enter the {LABELS[secret]}" + f" for {profile.name}" * bool(profile.name)
         self.reason = Label(printable(f"{_whose(profile, secret)}{reason}"), Tone.MUTED, wrap=True)
         parts = (heading(printable(title)), self.reason, self.password, self.remember, self.buttons)
         self.setLayout(column(*parts, spacing=12, margins=20))
+        self.remember.setVisible(self.remember.isChecked())
         self.setMinimumWidth(480)
         self.password.setFocus()
 

@@ -1,6 +1,7 @@
 """Lists of sites: a spreadsheet saved as CSV, or JSON such as our own export."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -55,6 +56,7 @@ _HEADINGS = {
     "ssh_jump": "jumphost",
     "ssh_password": "",
     "ssh_passphrase": "",
+    "ssh_jump_password": "",
     "http_user": "",
     "http_password": "",
     "path": "folder wppath wordpressfolder",
@@ -71,6 +73,7 @@ _SECRETS = {
     "password": Secret.DATABASE,
     "ssh_password": Secret.SSH_PASSWORD,
     "ssh_passphrase": Secret.SSH_PASSPHRASE,
+    "ssh_jump_password": Secret.SSH_JUMP_PASSWORD,
     "http_password": Secret.HTTP,
     "redis_password": Secret.REDIS,
 }
@@ -207,9 +210,19 @@ def _draft(cells: Mapping[str, str]) -> SiteDraft:
     profile = validated(replace(profile, name=" ".join(name.split())), complete=False)
     secrets = {**base.secrets, **{s: cells[name] for name, s in _SECRETS.items() if name in cells}}
     missing = missing_fields(profile)
-    if Secret.DATABASE not in secrets and not profile.sqlite_file:
+    # Over SSH, the folder's wp-config.php gives the password whenever it is needed.
+    if not (Secret.DATABASE in secrets or profile.sqlite_file or (profile.ssh and profile.path)):
         missing.append("password")
+    if profile.ssh and profile.ssh.key_file and not _is_here(profile.ssh.key_file):
+        note = f"The list's SSH key {profile.ssh.key_file} is not here, so your own keys are used."
+        profile = replace(profile, ssh=replace(profile.ssh, key_file=""))
+        return SiteDraft(profile, secrets, tuple(missing), (note,))
     return SiteDraft(profile, secrets, tuple(missing))
+
+
+def _is_here(path: str) -> bool:
+    """A network share is not looked at: Windows would log in to whichever server it names."""
+    return not re.match(r"[/\\]{2}", path) and os.path.isfile(os.path.expanduser(path))  # noqa: PTH111, PTH113
 
 
 def _converted(cells: Mapping[str, str], base: Profile) -> Iterator[tuple[str, Any]]:
