@@ -14,6 +14,7 @@ SECTIONS = (
     "window",
     "command_line",
     "slow_link",
+    "ssh",
     "locks_and_queue",
     "health",
     "fleet",

@@ -11,6 +11,7 @@ from cronloupe_core.fleet.importing.sources import import_text
 from cronloupe_core.store.profiles import DamagedProfiles, ProfileStore, export_profiles
 from cronloupe_core.store.secrets import load_secret, save_secrets
 from cronloupe_core.store.validation import InvalidField, validated
+from tests.lab.sshd import isolate_ssh
 
 FULL = Profile(
     name='Café "Zürich" [[site]]',
@@ -48,15 +49,25 @@ def test_every_field_survives_in_a_private_file():
     assert os.name == "nt" or store.path.stat().st_mode & 0o077 == 0
 
 
-def test_an_export_imports_as_new_sites_without_secrets():
+def test_an_export_imports_as_new_sites_without_secrets(monkeypatch, tmp_path):
+    (isolate_ssh(monkeypatch, tmp_path) / "shop").touch()
     save_secrets(FULL, {Secret.DATABASE: "hunter2"})
     text = export_profiles([FULL])
     (draft,) = import_text(text).with_consent().drafts
     assert "hunter2" not in text
     assert draft.profile.id != FULL.id
-    assert (replace(draft.profile, id=FULL.id), draft.missing) == (FULL, ("password",))
+    assert (replace(draft.profile, id=FULL.id), draft.missing) == (FULL, ())
 
 
+def test_a_colleague_uses_their_own_ssh_key(monkeypatch, tmp_path):
+    key = isolate_ssh(monkeypatch, tmp_path / "exporter") / "shop"
+    key.touch()
+    text = export_profiles([replace(FULL, ssh=replace(FULL.ssh, key_file=str(key)))])
+    assert "exporter" not in text
+    isolate_ssh(monkeypatch, tmp_path / "colleague")
+    (draft,) = import_text(text).with_consent().drafts
+    assert draft.profile.ssh == replace(FULL.ssh, key_file="")
+    assert "your own keys" in draft.notes[0]
 def test_names():
     store = ProfileStore()
     shop = store.save(site(" Shop "))
