@@ -1,14 +1,15 @@
 """Requests to a site's wp-cron.php."""
 
-import ssl
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import httpx
-import truststore
 
 from cronloupe_core import __version__
 from cronloupe_core.access.http_problems import explain_error, explain_status, shown
+from cronloupe_core.access.tls import verifying_context
 from cronloupe_core.base.debug_log import log, timed
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.profile import Profile, Secret, Secrets
@@ -30,6 +31,26 @@ class Reply:
     problem: str = ""
     # The request may have reached PHP all the same, and the jobs go on without a listener.
     may_have_arrived: bool = True
+
+
+@contextmanager
+def web_client(seconds: float) -> Iterator[httpx.Client]:
+    """With the system's certificates and proxy. A proxy's every fault is a `ProxyError`."""
+    try:
+        client = httpx.Client(
+            headers={"User-Agent": f"Cronloupe/{__version__}", "Cache-Control": "no-cache"},
+            timeout=httpx.Timeout(seconds, connect=_CONNECT_SECONDS),
+            verify=verifying_context(),
+        )
+    except (ValueError, ImportError, httpx.InvalidURL):
+        raise httpx.ProxyError("the proxy must be an http:// or socks5:// address") from None
+    with client:
+        try:
+            yield client
+        except Exception as error:
+            if type(error).__module__.startswith("socksio"):  # Which httpx lets through.
+                raise httpx.ProxyError("the proxy does not speak SOCKS5") from None
+            raise
 
 
 def cron_url(site_url: str) -> str:
@@ -67,14 +88,10 @@ class CronRequest:
 
     def _send(self, seconds: float) -> None:
         try:
-            with httpx.Client(
-                headers={"User-Agent": f"Cronloupe/{__version__}", "Cache-Control": "no-cache"},
-                timeout=httpx.Timeout(seconds, connect=_CONNECT_SECONDS),
-                verify=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-            ) as client:
+            with web_client(seconds) as client:
                 self.reply = self._follow(client)
-        # httpx raises the last three for a redirect's address or a proxy setting it cannot use.
-        except (httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError) as error:
+        # httpx raises the last two for a redirect's address that it cannot use.
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
             was_sent = isinstance(error, httpx.HTTPError) and not isinstance(error, _NEVER_SENT)
             self.reply = Reply(None, explain_error(self._url, error), was_sent)
 

@@ -37,9 +37,16 @@ class Link:
         from cronloupe_core.access.login import log_in
 
         profile = self._profile
+        self.log_in()  # First, since the password may come from a file on the server.
         target = (profile.socket, None) if profile.socket else (profile.host, profile.port)
         with timed("Database login as %s at %s", profile.user, address(profile)):
             return log_in(profile, self._secrets, lambda: self.open_socket(*target))
+
+    def log_in(self) -> None:
+        """To the SSH server, if there is one."""
+        if ssh := self._profile.ssh:
+            with timed("SSH login to %s", ssh.host):
+                self._remote(ssh).log_in(with_shell=bool(self._profile.path))
 
     def open_socket(self, host: str, port: int | None = None) -> socket.socket:
         """Connect as the site's machine would. Without a port, `host` is a Unix socket's path."""

@@ -15,6 +15,8 @@ class Secret(StrEnum):
     DATABASE = "database"
     SSH_PASSWORD = "ssh-password"
     SSH_PASSPHRASE = "ssh-passphrase"
+    SSH_JUMP_PASSWORD = "ssh-jump-password"
+    SSH_ANSWER = "ssh-answer"  # To one question of a server, such as a one-time code. Never kept.
     REDIS = "redis"
     HTTP = "http"
 
@@ -26,6 +28,9 @@ class Secrets(Protocol):
         """The secret, for which the user may be asked. None means that none is known."""
 
     def without_asking(self, secret: Secret) -> str | None: ...
+
+    def answer(self, question: str) -> str | None:
+        """Put an SSH server's question to the user."""
 
     def forget(self, secret: Secret) -> None:
         """Called when a server has turned the secret down."""
@@ -41,6 +46,9 @@ class FixedSecrets:
         return self.values.get(secret)
 
     without_asking = __call__
+
+    def answer(self, question: str) -> str | None:
+        return self.values.get(Secret.SSH_ANSWER)
 
     def forget(self, secret: Secret) -> None:
         pass

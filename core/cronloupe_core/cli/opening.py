@@ -18,13 +18,13 @@ T = TypeVar("T")
 
 
 def secrets_of(target: Target, console: Console) -> Secrets:
-    def from_site(secret: Secret) -> str | None:
+    def from_site(secret: Secret, secrets: Secrets) -> str | None:
         """A server seldom has a keyring, but it has the site's wp-config.php."""
         if not (target.saved and target.profile.path):
             return None
         from cronloupe_core.fleet.importing.folder import configured_secret
 
-        return configured_secret(target.profile, secret)
+        return configured_secret(target.profile, secret, secrets)
 
     return SiteSecrets(
         target.profile, console.ask_secret, target.known, saved=target.saved, from_site=from_site

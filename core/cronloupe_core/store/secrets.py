@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import InvalidInput, StoreFailure
-from cronloupe_core.base.profile import Profile, Secret
+from cronloupe_core.base.profile import Profile, Secret, Secrets
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
@@ -18,6 +18,7 @@ VARIABLES = {
     Secret.DATABASE: "CRONLOUPE_DB_PASSWORD",
     Secret.SSH_PASSWORD: "CRONLOUPE_SSH_PASSWORD",
     Secret.SSH_PASSPHRASE: "CRONLOUPE_SSH_PASSPHRASE",
+    Secret.SSH_JUMP_PASSWORD: "CRONLOUPE_SSH_JUMP_PASSWORD",
     Secret.REDIS: "CRONLOUPE_REDIS_PASSWORD",
     Secret.HTTP: "CRONLOUPE_HTTP_PASSWORD",
 }
@@ -25,6 +26,8 @@ LABELS = {
     Secret.DATABASE: "database password",
     Secret.SSH_PASSWORD: "SSH password",
     Secret.SSH_PASSPHRASE: "SSH key's passphrase",
+    Secret.SSH_JUMP_PASSWORD: "jump host's password",
+    Secret.SSH_ANSWER: "answer",
     Secret.REDIS: "Redis password",
     Secret.HTTP: "HTTP password",
 }
@@ -52,14 +55,15 @@ class KeyringUnavailable(StoreFailure):
 
 
 def environment_secrets(secret: Secret) -> str | None:
-    return os.environ.get(VARIABLES[secret])
+    return os.environ.get(VARIABLES[secret]) if secret in VARIABLES else None
 
 
 class SiteSecrets:
     """One site's `Secrets`: what is `known`, else the keyring, the environment, the user.
 
     Pass `saved=False` for a site that is not saved, so that the keyring is left alone.
-    `from_site` is asked before the environment, which cannot tell one site from another.
+    `from_site` is asked before the environment, which cannot tell one site from another; but over
+    SSH, where it takes time, only if the environment has nothing that works.
     """
 
     def __init__(
@@ -69,7 +73,7 @@ class SiteSecrets:
         known: Mapping[Secret, str] | None = None,
         *,
         saved: bool = True,
-        from_site: Callable[[Secret], str | None] = lambda _: None,
+        from_site: Callable[[Secret, Secrets], str | None] = lambda *_: None,
     ) -> None:
         self._from_site = from_site
         self._profile = profile
@@ -78,7 +82,8 @@ class SiteSecrets:
         self._known = dict(known or {})
         self._found: dict[Secret, str] = {}
         self._rejected: dict[Secret, str] = {}
-        self._lock = threading.Lock()
+        # One each: finding the database's password may take an SSH login, and so another secret.
+        self._locks = {secret: threading.Lock() for secret in Secret}
 
     def __call__(self, secret: Secret) -> str | None:
         return self._get(secret, self._prompt)
@@ -91,14 +96,17 @@ class SiteSecrets:
             return None
         return value
 
+    def answer(self, question: str) -> str | None:
+        return self._prompt(self._profile, Secret.SSH_ANSWER, question) if self._prompt else None
+
     def forget(self, secret: Secret) -> None:
         """A server turned the secret down: look it up afresh, and ask if nothing has changed."""
-        with self._lock:
+        with self._locks[secret]:
             if secret in self._found:
                 self._rejected[secret] = self._found.pop(secret)
 
     def _get(self, secret: Secret, prompt: Prompt | None) -> str | None:
-        with self._lock:
+        with self._locks[secret]:
             if secret not in self._found and (value := self._look_up(secret, prompt)) is not None:
                 self._found[secret] = value
             return self._found.get(secret)
@@ -111,10 +119,12 @@ class SiteSecrets:
                 value = load_secret(self._profile, secret)
             except KeyringUnavailable as error:
                 reason = error.reason
+        variable = environment_secrets(secret)
+        is_quicker = self._profile.ssh and variable not in (None, self._rejected.get(secret))
+        if value is None and not is_quicker:
+            value = self._from_site(secret, self)
         if value is None:
-            value = self._from_site(secret)
-        if value is None:
-            value = environment_secrets(secret)
+            value = variable
         if secret in self._rejected:
             reason = f"The {LABELS[secret]} was not accepted."
         if prompt and value in (None, self._rejected.get(secret)):
@@ -152,7 +162,7 @@ def save_secrets(profile: Profile, secrets: Mapping[Secret, str | None]) -> None
 
 def delete_secrets(profile: Profile) -> bool:
     try:
-        save_secrets(profile, dict.fromkeys(Secret))
+        save_secrets(profile, dict.fromkeys(VARIABLES))
     except KeyringUnavailable:
         return False
     return True
@@ -160,7 +170,7 @@ def delete_secrets(profile: Profile) -> bool:
 
 def copy_secrets(source: Profile, target: Profile) -> None:
     with contextlib.suppress(KeyringUnavailable):
-        save_secrets(target, {secret: load_secret(source, secret) for secret in Secret})
+        save_secrets(target, {secret: load_secret(source, secret) for secret in VARIABLES})
 
 
 def _entry(profile: Profile, secret: Secret) -> tuple[str, str]:

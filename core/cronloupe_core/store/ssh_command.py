@@ -10,8 +10,14 @@ from cronloupe_core.base.profile import Ssh, parse_ssh
 
 _FLAGS = "46AaCfNnqTtvXxYD:L:R:i:J:l:o:p:"
 _FIELDS = {
-    "-p": "port", "-l": "user", "-i": "key_file", "-J": "jump",
-    "port": "port", "user": "user", "identityfile": "key_file", "proxyjump": "jump",
+    "-p": "port",
+    "-l": "user",
+    "-i": "key_file",
+    "-J": "jump",
+    "port": "port",
+    "user": "user",
+    "identityfile": "key_file",
+    "proxyjump": "jump",
 }
 _HARMLESS = re.compile("serveralive.*|identitiesonly|forwardagent|stricthostkeychecking")
 

@@ -101,7 +101,7 @@ class Passwords:
             self._workspace.store_lane.submit(window, save, failed=lambda e: show_error(window, e))
 
 
-def _configured(profile: Profile, secret: Secret) -> str | None:
+def _configured(profile: Profile, secret: Secret, secrets: Secrets) -> str | None:
     from cronloupe_core.fleet.importing.folder import configured_secret
 
-    return configured_secret(profile, secret)
+    return configured_secret(profile, secret, secrets)

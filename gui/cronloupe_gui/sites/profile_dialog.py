@@ -149,7 +149,10 @@ class ProfileDialog(Dialog):
         def make() -> PasswordDialog:
             dialog = PasswordDialog(self, profile, secret, reason)
             dialog.remember.hide()
-            dialog.accepted.connect(lambda: self.form.set_secret(secret, dialog.password.text()))
+            if secret is not Secret.SSH_ANSWER:
+                dialog.accepted.connect(
+                    lambda: self.form.set_secret(secret, dialog.password.text())
+                )
             return dialog
 
         return wait_for_password(self, make)

@@ -68,6 +68,8 @@ def test_a_colleague_uses_their_own_ssh_key(monkeypatch, tmp_path):
     (draft,) = import_text(text).with_consent().drafts
     assert draft.profile.ssh == replace(FULL.ssh, key_file="")
     assert "your own keys" in draft.notes[0]
+
+
 def test_names():
     store = ProfileStore()
     shop = store.save(site(" Shop "))

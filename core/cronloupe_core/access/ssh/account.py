@@ -82,8 +82,9 @@ class Account:
             transport.close()
         self._use_jump(None)
 
-    def log_in(self, secrets: Secrets) -> None:
-        self._transport(secrets, [])
+    def log_in(self, secrets: Secrets) -> bool:
+        """False if that had been done already."""
+        return self._transport(secrets, [])[1]
 
     def forward(self, secrets: Secrets, host: str, port: int | None) -> socket.socket:
         where = host_and_port(host, port)

@@ -96,7 +96,7 @@ class KeyFile:
 
 
 @dataclass(frozen=True)
-class Identity:
+class UserKey:
     signer: KeyFile | HeldKey
     certificate: bytes = b""
 
@@ -110,21 +110,21 @@ class Identity:
         return self.signer if isinstance(self.signer, KeyFile) and self.signer.is_locked else None
 
 
-def identities(hop: Hop, cleanup: contextlib.ExitStack, problems: list[str]) -> list[Identity]:
+def identities(hop: Hop, cleanup: contextlib.ExitStack, problems: list[str]) -> list[UserKey]:
     """In the order to offer them. Files that cannot be used are noted in `problems`."""
     if not hop.uses_keys:
         return []
     agents = map(contextlib.closing, agent.users_agents(hop.agent))
     held = {key.public: key for each in agents for key in cleanup.enter_context(each).held_keys()}
     named = list(map(_public_file, hop.certificate_files))
-    found: list[Identity] = []
+    found: list[UserKey] = []
 
     def add(signer: KeyFile | HeldKey, beside: bytes = b"") -> None:
-        found.extend(Identity(signer, each) for each in named if _certifies(each, signer.public))
-        found.append(Identity(signer))
+        found.extend(UserKey(signer, each) for each in named if _certifies(each, signer.public))
+        found.append(UserKey(signer))
         if _certifies(beside, signer.public):
-            found.append(Identity(signer, beside))
-        found.extend(Identity(key) for blob, key in held.items() if _certifies(blob, signer.public))
+            found.append(UserKey(signer, beside))
+        found.extend(UserKey(key) for blob, key in held.items() if _certifies(blob, signer.public))
 
     for path in filter(Path.is_file, hop.key_files):
         try:

@@ -47,6 +47,10 @@ class SshShell(Shell):
         self._account = account
         self._secrets = secrets
 
+    def log_in(self, with_shell: bool) -> None:
+        if self._account.log_in(self._secrets) and with_shell:
+            self._account.prepare_session()
+
     def absolute(self, path: str) -> str:
         return to_text(self.run(["sh", "-c", _ABSOLUTE, "sh", path]).stdout).removesuffix("\n")
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from cronloupe_core.access.ssh import keys
-from cronloupe_core.access.ssh.keys import CERTIFICATE, Identity, KeyFile, UnusableKey, key_type
+from cronloupe_core.access.ssh.keys import CERTIFICATE, KeyFile, UnusableKey, UserKey, key_type
 from cronloupe_core.access.ssh.route import Hop
 from cronloupe_core.access.ssh.transport import Transport
 from cronloupe_core.access.ssh.userauth import HungUp, UserAuth
@@ -43,7 +43,7 @@ class SignIn:
                 transport = self._transport = self._dial()
                 self._auth = UserAuth(transport, self._hop.user)
                 self._passed: set[object] = set()
-                self._wanted: dict[Identity, str] = {}  # Keys that the server would take.
+                self._wanted: dict[UserKey, str] = {}  # Keys that the server would take.
                 with contextlib.ExitStack() as on_failure, contextlib.suppress(HungUp):
                     on_failure.callback(transport.close)
                     self._take_steps()
@@ -82,7 +82,7 @@ class SignIn:
                 yield self._auth.none()  # Some gateways know the user by the network.
 
     @cached_property
-    def _identities(self) -> list[Identity]:
+    def _identities(self) -> list[UserKey]:
         return keys.identities(self._hop, self._cleanup, self._findings)
 
     def _allows(self, method: str) -> bool:
@@ -95,7 +95,7 @@ class SignIn:
         self._trying = attempt
         return True
 
-    def _offer(self, identity: Identity) -> bool:
+    def _offer(self, identity: UserKey) -> bool:
         if not (self._allows(_KEY) and self._is_new(identity)):
             return False
         signer, accepted = identity.signer, None
@@ -113,7 +113,7 @@ class SignIn:
             self._findings.insert(0, "It accepted none of your keys.")
         return bool(accepted)
 
-    def _wanted_as(self, identity: Identity) -> str | None:
+    def _wanted_as(self, identity: UserKey) -> str | None:
         """The signature algorithm with which the server would take the key."""
         if identity not in self._wanted:
             for algorithm in self._algorithms(identity):
@@ -122,7 +122,7 @@ class SignIn:
                     break
         return self._wanted.get(identity)
 
-    def _algorithms(self, identity: Identity) -> Iterator[str]:
+    def _algorithms(self, identity: UserKey) -> Iterator[str]:
         kind = key_type(identity.public)
         kind = kind.replace(CERTIFICATE, "@openssh.com" if kind.startswith("sk-") else "")
         yield "rsa-sha2-512" if kind == "ssh-rsa" else kind
@@ -134,7 +134,7 @@ class SignIn:
             elif self._hop.allows_sha1:
                 yield "ssh-rsa"
 
-    def _unlock(self, identity: Identity, asking: bool) -> bool:
+    def _unlock(self, identity: UserKey, asking: bool) -> bool:
         """The passphrase is asked for only once the server has said that it would take the key."""
         file = identity.locked_file
         if not file or not self._allows(_KEY) or identity in self._tried:

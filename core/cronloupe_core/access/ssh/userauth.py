@@ -12,7 +12,7 @@ from functools import partial
 import paramiko
 from paramiko import Message, common
 
-from cronloupe_core.access.ssh.keys import CERTIFICATE, Identity, key_type
+from cronloupe_core.access.ssh.keys import CERTIFICATE, UserKey, key_type
 from cronloupe_core.access.ssh.transport import FAILURES, Transport
 from cronloupe_core.base.errors import Unreachable
 from cronloupe_core.base.text import to_bytes, to_text
@@ -58,11 +58,11 @@ class UserAuth:
         request = self._request("password").add_boolean(False).add_string(to_bytes(password))
         return self._passed(*self._exchange(request, APPROVAL_SECONDS))
 
-    def would_take(self, identity: Identity, algorithm: str) -> bool:
+    def would_take(self, identity: UserKey, algorithm: str) -> bool:
         kind, reply = self._exchange(self._key_request(identity, algorithm, False))
         return kind == _GO_ON or self._passed(kind, reply)
 
-    def key(self, identity: Identity, algorithm: str) -> bool | None:
+    def key(self, identity: UserKey, algorithm: str) -> bool | None:
         """None if the key would not sign."""
         request = self._key_request(identity, algorithm, True)
         session = Message().add_string(self._transport.session_id or b"").asbytes()
@@ -93,7 +93,7 @@ class UserAuth:
         request = Message().add_byte(common.cMSG_USERAUTH_REQUEST).add_string(self._user)
         return request.add_string("ssh-connection").add_string(method)
 
-    def _key_request(self, identity: Identity, algorithm: str, is_signed: bool) -> Message:
+    def _key_request(self, identity: UserKey, algorithm: str, is_signed: bool) -> Message:
         if key_type(identity.public).endswith(CERTIFICATE):
             algorithm = algorithm.removesuffix("@openssh.com") + CERTIFICATE
         request = self._request("publickey").add_boolean(is_signed)

@@ -42,7 +42,7 @@ def find_sites(
         paths, problems = _search(machine, folders, progress)
         login = {
             secret: value
-            for secret in (Secret.SSH_PASSWORD, Secret.SSH_PASSPHRASE)
+            for secret in (Secret.SSH_PASSWORD, Secret.SSH_PASSPHRASE, Secret.SSH_JUMP_PASSWORD)
             if (value := secrets.without_asking(secret))
         }
 

@@ -42,16 +42,27 @@ def profile_from_folder(
         return draft_from_folder(SiteMachine(link.shell, way.php_command), path, way.ssh, upwards)
 
 
-def configured_secret(profile: Profile, secret: Secret) -> str | None:
-    """What the wp-config.php in the site's folder on this computer holds for the same login."""
-    if not profile.path or profile.ssh or secret not in (Secret.DATABASE, Secret.REDIS):
+def configured_secret(
+    profile: Profile, secret: Secret, ssh_secrets: Secrets | None = None
+) -> str | None:
+    """What the wp-config.php in the site's folder holds for the same login.
+
+    A folder on a server is read only where there are `ssh_secrets`.
+    """
+    if not profile.path or secret not in (Secret.DATABASE, Secret.REDIS):
+        return None
+    if profile.ssh and not ssh_secrets:
         return None
     try:
-        draft = profile_from_folder(profile.path, php_command=profile.php_command)
+        draft = profile_from_folder(
+            profile.path, profile.ssh, ssh_secrets, php_command=profile.php_command
+        )
     except CronloupeError:
         return None
+    # A list gives `localhost`, where the folder also tells which socket PHP takes that for.
+    found = draft.profile if profile.socket else replace(draft.profile, socket="")
     login = attrgetter("object_cache") if secret is Secret.REDIS else _DATABASE_LOGIN
-    return draft.secrets.get(secret) if login(draft.profile) == login(profile) else None
+    return draft.secrets.get(secret) if login(found) == login(profile) else None
 
 
 def draft_from_folder(machine: SiteMachine, path: str, ssh: Ssh | None, upwards: bool) -> SiteDraft:

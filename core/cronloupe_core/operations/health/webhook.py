@@ -4,7 +4,6 @@ import hashlib
 import html
 import logging
 import os
-import ssl
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -53,22 +52,21 @@ class Webhook:
 
     def _post(self, document: dict[str, object]) -> None:
         import httpx
-        import truststore
+
+        from cronloupe_core.access.http import web_client
 
         logging.getLogger("httpx").setLevel(logging.WARNING)  # It logs each URL.
-        trust = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         try:
             with (
                 timed("HTTP POST to the webhook at %s", self.host),
-                httpx.stream(
-                    "POST", self._url, json=document, timeout=_SECONDS, verify=trust
-                ) as response,
+                web_client(_SECONDS) as client,
+                client.stream("POST", self._url, json=document) as response,
             ):
                 status = response.status_code
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             raise Unreachable(
                 f"The webhook at {self.host} cannot be reached ({type(error).__name__}). "
-                "Check its URL and the network."
+                "Check its URL, the network and any proxy."
             ) from None
         if status >= 300:
             raise Unreachable(
