@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from cronloupe_core.model.cron.event import Event
     from cronloupe_core.model.health.finding import Report
     from cronloupe_core.model.health.system_cron import CronLine, SpawnTest
+    from cronloupe_core.model.owners import Owners
     from cronloupe_core.model.queue.action import QueueQueries
     from cronloupe_core.operations.health.checker import Checker
     from cronloupe_core.operations.history import History
@@ -103,6 +104,10 @@ class Site:
         if latest:
             Observer(self.reader).observe(latest)
         return History(self.reader.journal)
+
+    def owners(self, hooks: Collection[str]) -> Owners:
+        """Whose these hooks are. A snapshot's own `owners` cover the hooks of its events."""
+        return self.reader.owners(hooks)
 
     def queue(self) -> QueueQueries:
         """Raises `NoQueue` on a site without Action Scheduler."""

@@ -39,6 +39,8 @@ class SiteCode:
     queue_claim_timeout: int = 0
     queue_action_timeout: int = 0
     queue_batches: int = 1  # How many it runs at once.
+    # The name of each installed plugin, active or not, by its folder. None: not known.
+    plugins: Mapping[str, str] | None = None
 
     def callbacks_of(self, hook: str) -> tuple[Callback, ...] | None:
         """Empty when the hook has none; None when it has some that were not asked about."""

@@ -12,6 +12,7 @@ from cronloupe_core.model.cron.scheduler import NOTES
 from cronloupe_core.model.cron.schedules import Schedule
 from cronloupe_core.model.history.journal_entry import JournalEntry
 from cronloupe_core.model.locks.lock import Lock
+from cronloupe_core.model.owners import Owners
 from cronloupe_core.model.settings import Settings
 from cronloupe_core.model.site_code import SiteCode
 
@@ -26,6 +27,7 @@ class Snapshot:
     schedules: tuple[Schedule, ...]
     locks: tuple[Lock, ...]
     cache: CacheEvidence
+    owners: Owners  # For the hooks of queued actions, ask `Site.owners`.
     row_size: int
     row_error: str | None
     taken: float  # By the server's clock.

@@ -1,7 +1,7 @@
 """Asks a site's PHP about its code now and then. Each time costs the site a page load."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from cronloupe_core.access.site_access import SiteAccess
@@ -22,6 +22,7 @@ class CodeReader:
         self._asked_at: float | None = None
         self._basis: object = None
         self._events: Sequence[Event] = ()
+        self._other_hooks: set[str] = set()
 
     def schedules(self, settings: Settings) -> list[Schedule]:
         """Those that are registered, or without PHP those that plugins' options declare."""
@@ -32,6 +33,12 @@ class CodeReader:
             replace(found, source=stored.get(found.name, found).source)
             for found in self.code.schedules
         ]
+
+    def include(self, hooks: Collection[str]) -> None:
+        """From now on, ask about these hooks as well as those of the events."""
+        self._other_hooks.update(hooks)
+        if self.code and any(self.code.callbacks_of(hook) is None for hook in hooks):
+            self._asked_at = None
 
     def refresh(
         self, events: Sequence[Event], settings: Settings, max_age: float = _RECHECK_SECONDS
@@ -46,7 +53,8 @@ class CodeReader:
         from cronloupe_core.access.bridge.queries import inspect
 
         try:
-            self.code, self.problem = inspect(bridge, (event.hook for event in events)), ""
+            hooks = {event.hook for event in events} | self._other_hooks
+            self.code, self.problem = inspect(bridge, hooks), ""
         except Cancelled:
             raise
         except CronloupeError as error:

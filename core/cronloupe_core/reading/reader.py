@@ -1,6 +1,6 @@
 """Puts a snapshot together from a site's options, events, locks and code."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from cronloupe_core.access.site_access import SiteAccess
@@ -9,12 +9,14 @@ from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.edits import Edit
 from cronloupe_core.model.cron.schedules import Schedule, schedules_of
 from cronloupe_core.model.options import OptionRow
+from cronloupe_core.model.owners import Owners
 from cronloupe_core.model.settings import Settings
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.reading.cached_locks import CachedLocks
 from cronloupe_core.reading.code import CodeReader
 from cronloupe_core.reading.locks import LockReader
 from cronloupe_core.reading.options import OptionReader
+from cronloupe_core.reading.plugins import OwnerReader
 from cronloupe_core.schedulers.cron_row import StoredRow
 from cronloupe_core.schedulers.event_store import EventStore
 from cronloupe_core.schedulers.finder import StoreFinder
@@ -31,6 +33,7 @@ class SiteReader:
         self.row = StoredRow(access)
         self.options = OptionReader(access, self.row)
         self.php = CodeReader(access)
+        self._owners = OwnerReader(access)
         self._locks = LockReader(access)
         self._cached_locks = CachedLocks(access)
         self._finder = StoreFinder(access, self.row)
@@ -74,6 +77,8 @@ class SiteReader:
             if cached := self._cached_locks.read(load_catalogue()):
                 rows = cached.in_place_of(rows)
         store, code = self.store, self.php.code
+        if not database_only:
+            self._owners.refresh_for(store.listed(), self.settings, code)
         locks = (*self._locks.read(rows, code, self.settings.zone), *store.locks(database.now()))
         return Snapshot(
             prefix=self.access.install.prefix,
@@ -88,6 +93,7 @@ class SiteReader:
                 reachable=cached is not None,
                 lists_keys=not cached or cached.is_complete,
             ),
+            owners=self._owners.current(self.settings, code),
             row_size=len(self.row.data or b""),
             row_error=store.row_error(),
             taken=database.now(),
@@ -96,6 +102,13 @@ class SiteReader:
             code=code,
             code_problem=self.php.problem,
         )
+
+    def owners(self, hooks: Collection[str]) -> Owners:
+        """Also right for these hooks, which need not have events."""
+        self.php.include(hooks)
+        self.php.refresh(self.store.listed(), self.settings)
+        self._owners.refresh(hooks, self.settings, self.php.code)
+        return self._owners.current(self.settings, self.php.code)
 
     def schedules(self) -> tuple[Schedule, ...]:
         events, code = self.store.listed(), self.php.code

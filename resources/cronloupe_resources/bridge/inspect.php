@@ -3,5 +3,10 @@
 
 function cronloupe_command(array $hooks): array
 {
-    return cronloupe_site_code($hooks);
+    require_once ABSPATH . 'wp-admin/includes/plugin.php';
+    $plugins = [];
+    foreach (get_plugins() + get_mu_plugins() as $file => $header) {
+        $plugins[] = [basename(strtok($file, '/'), '.php'), (string) $header['Name']];
+    }
+    return ['plugins' => $plugins] + cronloupe_site_code($hooks);
 }

@@ -47,6 +47,7 @@ def inspect(bridge: Bridge, hooks: Iterable[str], progress: Progress | None = No
         callbacks={hook: tuple(found) for hook, found in callbacks.items()},
         hooked=frozenset(answer.pop("hooked")),
         schedules=schedules,
+        plugins=dict(answer.pop("plugins")),
         scheduler=Scheduler(answer.pop("scheduler")),
         **answer,
     )
