@@ -1,5 +1,6 @@
 """Colours for light and dark, following the system unless the user chose one."""
 
+import sys
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from functools import cache
@@ -166,6 +167,8 @@ def scaled_font(scale: float = 1, weight: QFont.Weight = QFont.Weight.Normal) ->
 
 def code_font() -> QFont:
     font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    if sys.platform == "win32":  # There Qt names Courier New, which is faint and wide.
+        font.setFamilies(["Consolas", font.family()])
     font.setPointSizeF(QApplication.font().pointSizeF() * 0.95)
     return font
 

@@ -89,7 +89,8 @@ def _paint_site(painter: QPainter, area: QRect, session: Session, name: str) -> 
     if session.production:
         painter.setFont(scaled_font(0.72, QFont.Weight.Bold))
         width = painter.fontMetrics().horizontalAdvance("PROD") + 8
-        badge = QRect(top.right() - width, top.top() + 2, width, line - 3)
+        height = painter.fontMetrics().height() + 2
+        badge = QRect(top.right() - width, top.top() + (line - height) // 2, width, height)
         _fill(painter, badge, ink(theme.colours.danger), 3)
         painter.setPen(ink("white"))
         painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, "PROD")

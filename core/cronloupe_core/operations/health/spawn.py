@@ -113,6 +113,7 @@ def _request_from_here(site_url: str) -> tuple[SpawnReply, str]:
 
     from cronloupe_core.access.http import cron_url
     from cronloupe_core.access.http_problems import explain_error, shown
+    from cronloupe_core.access.proxy import may_use_proxy
 
     url, began = httpx.URL(cron_url(site_url)), time.monotonic()
     status, error, location, is_page, why = None, "", "", False, ""
@@ -123,6 +124,7 @@ def _request_from_here(site_url: str) -> tuple[SpawnReply, str]:
             params={"doing_wp_cron": "cronloupe-test"},
             timeout=SPAWN_SECONDS,
             verify=False,
+            trust_env=may_use_proxy(url.host),
         ) as response:
             status, location = response.status_code, response.headers.get("location", "")
             is_page = b"<html" in next(response.iter_bytes(4096), b"").lower()

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from cronloupe_core.doctor.trials import TRIALS
+from tests.lab.webhook import WebhookServer
 from tests.packaging.release.steps import main_job, resources, window_on_a_site
 
 pytestmark = pytest.mark.timeout(900)
@@ -49,6 +50,29 @@ def test_a_second_start_restores_the_first_window(windows):
         windows.wait_for(lambda: windows.window() == "shown")
         windows.window(*windows.CLOSE)
         assert first.wait(240) == 0
+
+
+def test_the_systems_proxy_is_used_except_for_its_list(windows, root, closing, wordpress):
+    proxy = closing(WebhookServer())  # It would refuse a request for wp-cron.php.
+    script = r"""import sys, winreg
+key = winreg.CreateKey(winreg.HKEY_CURRENT_USER, values[0])
+winreg.SetValueEx(key, "ProxyServer", 0, winreg.REG_SZ, values[1])
+winreg.SetValueEx(key, "ProxyOverride", 0, winreg.REG_SZ, "*.corp.test;<local>")
+winreg.SetValueEx(key, "ProxyEnable", 0, winreg.REG_DWORD, values[2])
+sys.path.append(values[3])
+from cronloupe_core.access.proxy import may_use_proxy
+answer = list(map(may_use_proxy, ["shop.corp.test", "intranet", "shop.test"]))"""
+    key = r"Software\Microsoft\Windows\CurrentVersion\Internet Settings"
+    address, core = proxy.url.split("/")[2], f"Z:{root}/core"
+    wordpress.serve()
+    wordpress.schedule("probe_ok")
+    try:
+        assert windows.python(script, key, address, 1, core) == [False, False, True]
+        site = [f"--db={wordpress.db_url}", "--object-cache=none"]
+        windows.cli(*site, "event", "run", "probe_ok", CRONLOUPE_DB_PASSWORD=wordpress.password)
+    finally:
+        windows.python(script, key, address, 0, core)
+    assert len(wordpress.fired("probe_ok")) == 1
 
 
 def test_other_programs_are_not_given_our_libraries(windows, tmp_path):

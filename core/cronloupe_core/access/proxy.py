@@ -1,0 +1,16 @@
+"""httpx finds the proxy of Windows and macOS, but not their lists of hosts that go past it."""
+
+import urllib.request
+from contextlib import suppress
+from ipaddress import ip_address
+
+
+def may_use_proxy(host: str) -> bool:
+    """For httpx's `trust_env`. It judges the variables itself, and they come before the system."""
+    if urllib.request.getproxies_environment():
+        return True
+    # As in a browser: to a proxy, this computer's own address means another machine.
+    with suppress(ValueError):
+        if ip_address(host).is_loopback:
+            return False
+    return not (f".{host}".endswith(".localhost") or urllib.request.proxy_bypass(host))
