@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from cronloupe_core import __version__
@@ -24,6 +24,7 @@ from cronloupe_gui.kit.interpreter import (
 )
 from cronloupe_gui.kit.jobs import every
 from cronloupe_gui.kit.theme import theme
+from cronloupe_gui.kit.widgets import bring_forward
 from cronloupe_gui.shell.window import MainWindow
 from cronloupe_gui.single_window import SingleWindow
 from cronloupe_gui.views import build_window
@@ -83,10 +84,7 @@ def _photograph(window: MainWindow, path: Path) -> None:
 
 
 def _come_forward(window: MainWindow, site: str) -> None:
-    window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
-    window.show()
-    window.raise_()
-    window.activateWindow()
+    bring_forward(window)
     if site:  # It may have been added on the command line just now.
         window.workspace.load_saved(lambda: _open_site(window, site))
 

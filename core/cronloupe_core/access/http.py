@@ -9,6 +9,7 @@ import httpx
 
 from cronloupe_core import __version__
 from cronloupe_core.access.http_problems import explain_error, explain_status, shown
+from cronloupe_core.access.proxy import may_use_proxy
 from cronloupe_core.access.tls import verifying_context
 from cronloupe_core.base.debug_log import log, timed
 from cronloupe_core.base.errors import InvalidInput
@@ -33,11 +34,17 @@ class Reply:
     may_have_arrived: bool = True
 
 
+class _WebClient(httpx.Client):
+    def _transport_for_url(self, url: httpx.URL) -> httpx.BaseTransport:
+        """For each request, since a redirect can lead on or off the list of exceptions."""
+        return super()._transport_for_url(url) if may_use_proxy(url.host) else self._transport
+
+
 @contextmanager
 def web_client(seconds: float) -> Iterator[httpx.Client]:
     """With the system's certificates and proxy. A proxy's every fault is a `ProxyError`."""
     try:
-        client = httpx.Client(
+        client = _WebClient(
             headers={"User-Agent": f"Cronloupe/{__version__}", "Cache-Control": "no-cache"},
             timeout=httpx.Timeout(seconds, connect=_CONNECT_SECONDS),
             verify=verifying_context(),

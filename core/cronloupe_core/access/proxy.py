@@ -6,7 +6,7 @@ from ipaddress import ip_address
 
 
 def may_use_proxy(host: str) -> bool:
-    """For httpx's `trust_env`. It judges the variables itself, and they come before the system."""
+    """The variables come before the system's settings, and httpx judges NO_PROXY itself."""
     if urllib.request.getproxies_environment():
         return True
     # As in a browser: to a proxy, this computer's own address means another machine.

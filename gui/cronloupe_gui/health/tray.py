@@ -19,6 +19,7 @@ from cronloupe_gui.kit.icons import app_icon
 from cronloupe_gui.kit.jobs import JobQueue, expected
 from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.kit.widgets import bring_forward
 from cronloupe_gui.shell.menus import add_item
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.window import MainWindow
@@ -157,11 +158,7 @@ class Tray(QObject):
             self._window.open_view("Health")
 
     def _raise_window(self) -> None:
-        if self._window.isMinimized():
-            self._window.showNormal()
-        self._window.show()
-        self._window.raise_()
-        self._window.activateWindow()
+        bring_forward(self._window)
 
     def _open_settings(self) -> None:
         self._raise_window()

@@ -3,6 +3,8 @@
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QApplication, QWidget
 
+from cronloupe_gui.kit.widgets import bring_forward
+
 
 class DockClick(QObject):
     """Qt reports the click as the app becoming active, even if it was active already."""
@@ -17,6 +19,4 @@ class DockClick(QObject):
     def _state_changed(self, state: Qt.ApplicationState) -> None:
         # macOS itself restores a window that is minimised.
         if state == Qt.ApplicationState.ApplicationActive and not self._window.isVisible():
-            self._window.show()
-            self._window.raise_()
-            self._window.activateWindow()
+            bring_forward(self._window)

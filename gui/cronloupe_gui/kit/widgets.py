@@ -96,6 +96,14 @@ def restyle(widget: QWidget, **properties: str | bool) -> None:
             widget.style().polish(widget)
 
 
+def bring_forward(window: QWidget) -> None:
+    """One that was maximised comes back so."""
+    window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
+    window.show()
+    window.raise_()
+    window.activateWindow()
+
+
 def discard(widget: QWidget) -> None:
     widget.hide()
     widget.deleteLater()

@@ -5,6 +5,8 @@ import time
 
 from PySide6.QtGui import QImage
 
+from cronloupe_gui.kit.theme import LIGHT
+
 
 def main_job(cli, wordpress):
     listed = json.loads(cli("event", "list", "--format=json"))
@@ -44,7 +46,8 @@ def window_on_a_site(app, wordpress, home):
     assert " ERROR " not in (home / "cronloupe.log").read_text("utf-8")
     picture = QImage(str(file))
     assert picture.width() >= 800
-    assert len({picture.pixel(x, y) for x in range(800) for y in range(0, 400, 7)}) > 100
+    down_the_middle = {picture.pixelColor(picture.width() // 2, y).name() for y in range(400)}
+    assert LIGHT.selection in down_the_middle, "No event is listed and selected"
 
 
 def resources(folder):

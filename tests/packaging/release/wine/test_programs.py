@@ -96,18 +96,22 @@ def test_every_resource_is_inside(windows, root):
     assert resources(windows.app / "_internal") == resources(root / "resources") != set()
 
 
+def libraries_in(folder):
+    return [file for file in folder.rglob("*") if file.suffix.lower() in (".dll", ".pyd")]
+
+
 def test_every_library_has_its_notice(windows, root):
     inside = windows.app / "_internal"
     notices = (inside / "THIRD-PARTY-NOTICES.txt").read_text("utf-8")
-    named = set(" ".join(re.findall(r"^Files: (.*?)\n\n", notices, re.M | re.S)).split())
-    libraries = {file.name for file in inside.rglob("*") if file.suffix.lower() in (".dll", ".pyd")}
-    assert named == libraries > {"Qt6Core.dll", "python313.dll", "sqlite3.dll"}
+    named = set(" ".join(re.findall(r"^Files: (.*?)\n\n", notices, re.M | re.S)).lower().split())
+    libraries = {file.name.lower() for file in libraries_in(inside)}
+    assert named == libraries > {"qt6core.dll", "python313.dll", "sqlite3.dll"}
     assert (inside / "LICENSE.txt").read_bytes() == (root / "LICENSE").read_bytes()
 
 
 def test_it_needs_no_library_that_only_wine_has(windows):
     """Wine has the Visual C++ runtime built in, and would hide that ours is incomplete."""
-    files = [file for file in windows.app.rglob("*") if file.suffix.lower() in (".dll", ".pyd")]
+    files = libraries_in(windows.app)
     headers = subprocess.check_output(["x86_64-w64-mingw32-objdump", "-p", *files], text=True)
     needed = {name.lower() for name in re.findall(r"DLL Name: (\S+)", headers)}
     outside = needed - {file.name.lower() for file in files}
