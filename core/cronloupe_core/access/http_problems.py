@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import httpx
 
+from cronloupe_core.access.failures import local_network_advice
 from cronloupe_core.base.text import printable
 
 _BRIDGE = "The PHP bridge runs events without HTTP."
@@ -42,6 +43,8 @@ def explain_status(url: httpx.URL, response: httpx.Response, if_unauthorized: st
 def explain_error(url: httpx.URL, error: Exception) -> str:
     host = printable(url.host)
     for cause in _causes(error):
+        if advice := local_network_advice(cause):
+            return f"There is no route to {host}. {advice}Check the URL, and that the site is up."
         if isinstance(cause, socket.gaierror):
             return (
                 f"The host name {host} was not found in the DNS. Check the site's URL, and your"

@@ -3,6 +3,8 @@
 import socket
 import sys
 
+from cronloupe_core.access.ddev import published_address
+from cronloupe_core.access.failures import local_network_advice
 from cronloupe_core.base.errors import Unreachable
 from cronloupe_core.base.profile import host_and_port
 
@@ -13,7 +15,7 @@ def connect(host: str, port: int | None, seconds: float = 0) -> socket.socket:
     """Connect to a TCP port or, without one, to the Unix socket at the path `host`."""
     where, seconds = host_and_port(host, port), seconds or CONNECT_SECONDS
     try:
-        return _unix(host) if port is None else _tcp(host, port, seconds)
+        return _unix(host) if port is None else _tcp(*published_address(host, port), seconds)
     except (socket.gaierror, UnicodeError) as error:
         raise Unreachable(
             f"The host name {host} was not found. Check its spelling, and your network or VPN."
@@ -25,8 +27,8 @@ def connect(host: str, port: int | None, seconds: float = 0) -> socket.socket:
         ) from error
     except OSError as error:
         raise Unreachable(
-            f"Cannot connect to {where}: {error.strerror or error}. Check the address, and that "
-            "the server is running."
+            f"Cannot connect to {where}: {error.strerror or error}. {local_network_advice(error)}"
+            "Check the address, and that the server is running."
         ) from error
 
 

@@ -136,10 +136,11 @@ def test_ddevs_own_configuration_is_read_with_the_containers_variables(desktop, 
 
 @pytest.fixture
 def docker(tmp_path, monkeypatch):
-    """`docker port` prints the file `port`."""
+    """`docker port` prints the file `port`, and `docker exec` runs the script `web`."""
     script = f"""#!/bin/sh
 case "$1 $2 $3" in
 "port ddev-blog-db 3306/tcp") cat {tmp_path}/port ;;
+"exec -i ddev-blog-web") shift 3; cd {tmp_path}; exec sh web "$@" ;;
 *) echo "No such container" >&2; exit 1 ;;
 esac
 """
@@ -159,6 +160,17 @@ def test_the_port_of_a_ddev_project_is_asked_for_each_time(docker, monkeypatch):
     assert ddev.published_address("db.example.com", 3306) == ("db.example.com", 3306)
     monkeypatch.setenv("IS_DDEV_PROJECT", "true")
     assert ddev.published_address("ddev-blog-db", 3306) == ("ddev-blog-db", 3306)
+
+
+def test_a_dropped_ddev_project_connects(desktop, wordpress, docker, cli):
+    folder = desktop("linux", wordpress).ddev()
+    write(docker, f"127.0.0.1:{wordpress.mariadb.port}\n")
+    write(docker.with_name("web"), "touch ran; exit 1")
+    wordpress.schedule("probe_local")
+    assert cli("site import", folder).ok
+    assert "probe_local" in cli("event list --site=blog").ok
+    assert "docker exec -i ddev-blog-web php" in cli("site test blog").error
+    assert docker.with_name("ran").exists()
 
 
 @pytest.mark.parametrize(
