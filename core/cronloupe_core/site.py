@@ -21,7 +21,7 @@ from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.writing.follow_up import settle_open_entries
 
 if TYPE_CHECKING:
-    from cronloupe_core.access.snapshot_query import Fetched
+    from cronloupe_core.access.interfaces import Fetched
     from cronloupe_core.model.cron.event import Event
     from cronloupe_core.model.health.finding import Report
     from cronloupe_core.model.health.system_cron import CronLine, SpawnTest
@@ -34,6 +34,12 @@ if TYPE_CHECKING:
 _DEFAULTS = WriteOptions()
 
 
+def _way_in(profile: Profile, secrets: Secrets) -> SiteAccess:
+    from cronloupe_core.access.sql_access import SqlAccess
+
+    return SqlAccess(profile, secrets)
+
+
 class Site:
     """Every call blocks. Use a site from one thread at a time, as `Fleet` does.
 
@@ -44,7 +50,7 @@ class Site:
         self, profile: Profile, secrets: Secrets, access: SiteAccess | None = None
     ) -> None:
         self.profile = profile
-        self.access = access or SiteAccess(profile, secrets)
+        self.access = access or _way_in(profile, secrets)
         self.reader = SiteReader(self.access)
         self.busy = threading.RLock()  # Held by the thread that is using the site.
         self._checker: Checker | None = None

@@ -4,7 +4,7 @@ import json
 import subprocess
 from urllib.parse import unquote
 
-from cronloupe_core.access.bridge.script import Bridge, BridgeTarget
+from cronloupe_core.access.bridge.script import BridgeTarget, PipedBridge
 from cronloupe_core.access.companion import installer
 from cronloupe_core.access.shell import LocalShell
 from tests.lab.php import literal
@@ -12,7 +12,7 @@ from tests.lab.process import program
 
 
 def bridge_of(wordpress):
-    return Bridge(LocalShell(), BridgeTarget(str(wordpress.path), url=wordpress.url))
+    return PipedBridge(LocalShell(), BridgeTarget(str(wordpress.path), url=wordpress.url))
 
 
 def install_companion(wordpress):

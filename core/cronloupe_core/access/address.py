@@ -13,12 +13,15 @@ from cronloupe_core.model.address import AddressPair, SiteAddress, choose_addres
 if TYPE_CHECKING:
     from cronloupe_core.access.bridge.script import BridgeTarget
     from cronloupe_core.access.site_access import SiteAccess
+    from cronloupe_core.access.sql_access import SqlAccess
 
 _CONSTANTS = ("WP_SITEURL", "WP_HOME")
 _MADE_UP_HOST = "cronloupe.invalid"
 
 
 class AddressFinder:
+    """Where the profile's URL is known to be the site's own."""
+
     def __init__(self, access: "SiteAccess") -> None:
         self._access = access
         self._configured = ""
@@ -28,7 +31,19 @@ class AddressFinder:
         return self._configured or self._access.profile.url or siteurl
 
     def find(self, progress: Progress | None = None) -> SiteAddress:
-        """Where a request for wp-cron.php goes. Asked anew each time: wp-config.php can change."""
+        """Where a request for wp-cron.php goes."""
+        return choose_address(self._access.profile.url, self._stored(), None)
+
+    def _stored(self) -> AddressPair:
+        rows = self._access.options.read("siteurl", "home")
+        return AddressPair(**{name: to_text(row.value).strip() for name, row in rows.items()})
+
+
+class ConfigAddressFinder(AddressFinder):
+    _access: "SqlAccess"
+
+    def find(self, progress: Progress | None = None) -> SiteAddress:
+        """Asked anew each time: wp-config.php can change."""
         stored, bridge = self._stored(), self._access.bridge
         constants = None
         if bridge and self._access.install.network_prefix is not None:
@@ -57,10 +72,6 @@ class AddressFinder:
         self._configured = "" if address.url in (entered, stored.siteurl) else address.url
         return address
 
-    def _stored(self) -> AddressPair:
-        rows = self._access.options.read("siteurl", "home")
-        return AddressPair(**{name: to_text(row.value).strip() for name, row in rows.items()})
-
     def _fixed_constants(
         self, target: "BridgeTarget", stored: AddressPair, progress: Progress | None
     ) -> AddressPair | None:
@@ -73,9 +84,9 @@ class AddressFinder:
         return found
 
     def _from_php(self, target: "BridgeTarget", url: str, progress: Progress | None) -> AddressPair:
-        from cronloupe_core.access.bridge.script import Bridge, Load
+        from cronloupe_core.access.bridge.script import Load, PipedBridge
 
-        bridge = Bridge(self._access.link.shell, replace(target, url=url))
+        bridge = PipedBridge(self._access.link.shell, replace(target, url=url))
         return AddressPair(*bridge.call("address", _CONSTANTS, Load.CACHE, progress))
 
     def _from_source(self) -> AddressPair | None:

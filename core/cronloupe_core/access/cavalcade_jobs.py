@@ -1,29 +1,22 @@
 """Cavalcade's table of jobs, read and written as events."""
 
-from collections.abc import Iterable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import column, null, select, table
-
-from cronloupe_core.access.option_store import OptionStore
-from cronloupe_core.access.table_rows import (
-    as_text,
-    batches,
-    column_names,
-    find_table,
-    refuse_shared_ids,
-)
-from cronloupe_core.access.table_shape import insert_rows
-from cronloupe_core.base.errors import ChangedSince, InvalidInput, Refused
+from cronloupe_core.access.interfaces import Options
+from cronloupe_core.base.errors import InvalidInput, Refused
 from cronloupe_core.base.text import date_text, printable, to_bytes, to_text
 from cronloupe_core.model.cron.change import Step
 from cronloupe_core.model.cron.entries import entry_bytes
 from cronloupe_core.model.cron.event import Event, Place, Problem, Stored, signature
 from cronloupe_core.model.cron.schedules import CORE_SCHEDULES
+from cronloupe_core.model.history.run import Run
 
-_COLUMNS = ("id", "site", "hook", "args", "start", "nextrun", "interval", "status", "schedule")
+OPEN_STATUSES = ("waiting", "running", "failed")
+JUST_RUN = "Cavalcade has just run one of these jobs. Try again."
 _MAX_HOOK_CHARS = 255
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CORE_NAMES = {schedule.interval: name for name, schedule in CORE_SCHEDULES.items()}
@@ -39,36 +32,21 @@ def stored_time(text: str | None) -> int:
     return 0
 
 
-def open_jobs(store: OptionStore) -> "JobTable | None":
-    name = find_table(store.database, f"{store.install.base_prefix}cavalcade_jobs")
-    return JobTable(store, name) if name else None
-
-
-class JobTable:
-    def __init__(self, store: OptionStore, name: str) -> None:
+class JobTable(ABC):
+    def __init__(self, store: Options, name: str, columns: Sequence[str]) -> None:
         self.name = name
         self._store = store
-        self.table = table(name, *map(column, _COLUMNS))
-        self._names_schedules = "schedule" in column_names(store.database, name)
+        self._names_schedules = "schedule" in columns
         self._rows: Sequence[Any] | None = None
         # The same object for as long as the table is unchanged.
         self.events: tuple[Event, ...] = ()
         self.running: tuple[Event, ...] = ()
 
     def refresh(self) -> None:
-        jobs, charset = self.table.c, self._store.charset
-        query = select(
-            *(jobs.id, jobs.status, as_text(jobs.nextrun), charset.read(jobs.hook)),
-            jobs.schedule if self._names_schedules else null(),
-            *(jobs.interval, charset.read(jobs.args)),
-        ).where(
-            jobs.site == self._store.install.blog_id,
-            jobs.status.in_(("waiting", "running", "failed")),
-        )
-        rows = self._store.database.rows(query.order_by(jobs.nextrun, jobs.id))
+        rows = self._read()
         if rows == self._rows:
             return
-        if not all((row[3] + row[6]).isascii() for row in rows) and charset.work_out():
+        if not all((row[3] + row[6]).isascii() for row in rows) and self._store.charset.work_out():
             self.refresh()
             return
         self._rows, self.events = rows, tuple(_events(rows))
@@ -87,38 +65,22 @@ class JobTable:
         texts = (to_bytes(after.hook) + after.args for _, after in steps if after)
         self._store.charset.check_storable(b" ".join(texts))
 
+    @abstractmethod
     def write(self, steps: Sequence[Step]) -> None:
         """All or nothing, and only if each job still waits where it was read."""
-        database, jobs = self._store.database, self.table.c
-        refuse_shared_ids(database, self.name, "id", [old.job for old, _ in steps if old])
-        with database.transaction():
-            for batch in batches([before for before, _ in steps if before]):
-                query = select(jobs.id, as_text(jobs.nextrun)).where(
-                    jobs.id.in_([event.job for event in batch]),
-                    jobs.status.in_(("waiting", "failed")),
-                )
-                found = {
-                    (n, stored_time(date)) for n, date in database.rows(query.with_for_update())
-                }
-                if found != {(event.job, event.time) for event in batch}:
-                    raise ChangedSince("Cavalcade has just run one of these jobs. Try again.")
-            for ids in batches([before.job for before, after in steps if before and not after]):
-                database.change(self.table.delete().where(jobs.id.in_(ids)))
-            for before, after in steps:
-                if before and after:
-                    update = self.table.update().where(jobs.id == before.job)
-                    database.change(update.values(self._cells(after)))
-            for batch in batches([after for before, after in steps if after and not before]):
-                site = self._store.install.blog_id
-                rows = [{**self._cells(e), "site": site, "start": date_text(e.time)} for e in batch]
-                insert_rows(database, self.name, "id", rows)
-            self._read_back([after for _, after in steps if after])
 
-    def _cells(self, event: Event) -> dict[str, Any]:
-        charset = self._store.charset
+    @abstractmethod
+    def logged_runs(self, after: int) -> tuple[list[Run], int]:
+        """The newest lines of its log past the id `after`, and the id to go on from."""
+
+    @abstractmethod
+    def _read(self) -> Sequence[Sequence[Any]]:
+        """The site's open jobs by their next run, each as the arguments of `_event`."""
+
+    def _cells(self, event: Event, as_cell: Callable[[bytes], Any]) -> dict[str, Any]:
         return {
-            "hook": charset.write(to_bytes(event.hook)),
-            "args": charset.write(event.args),
+            "hook": as_cell(to_bytes(event.hook)),
+            "args": as_cell(event.args),
             "nextrun": date_text(event.time),
             "interval": event.interval if event.schedule else None,
             "status": "failed" if event.has_failed else "waiting",

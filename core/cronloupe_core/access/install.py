@@ -10,6 +10,7 @@ from cronloupe_core.access.database import Database
 from cronloupe_core.base.errors import NotWordPress
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.blogs import Blog
+from cronloupe_core.model.options import TableKind
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Install:
     @property
     def base_prefix(self) -> str:
         return self.prefix if self.network_prefix is None else self.network_prefix
+
+    @property
+    def option_tables(self) -> tuple[TableKind, ...]:
+        return ("options",) if self.network_prefix is None else ("options", "sitemeta")
 
     def blog(self, blog_id: int) -> "Install":
         prefix = self.base_prefix if blog_id == 1 else f"{self.base_prefix}{blog_id}_"

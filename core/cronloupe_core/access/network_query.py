@@ -15,11 +15,10 @@ from sqlalchemy.dialects.mysql.base import MySQLDialect
 from sqlalchemy.dialects.sqlite.base import SQLiteDialect
 from sqlalchemy.ext.compiler import compiles
 
+from cronloupe_core.access.interfaces import Fetched
 from cronloupe_core.access.option_store import OptionStore, Rows
-from cronloupe_core.access.snapshot_query import Fetched, collect, fetch_select, probe_select
+from cronloupe_core.access.snapshot_query import collect, fetch_select, probe_select
 
-# SQLite joins at most 500 statements, and MySQL opens all their tables at once.
-SITES_PER_STATEMENT = 250
 _TABLE, _NUMBER = "cronloupe_each_table", "cronloupe_each_number"
 
 

@@ -7,46 +7,30 @@ may be on another server. `Connections` holds that rule.
 """
 
 import math
+import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence, Set
-from contextlib import suppress
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import func, select, text
-
-from cronloupe_core.access.database import MARK_PREFIX, Database
-from cronloupe_core.base.errors import NAME_THE_USER, StoreFailure
+from cronloupe_core.access.interfaces import DatabaseSession
+from cronloupe_core.base.errors import StoreFailure
 from cronloupe_core.base.text import duration
-from cronloupe_core.model.cron.lock_value import HOLD_MARK, STALE_AFTER, is_ours, lock_time
+from cronloupe_core.model.cron.lock_value import (
+    DEFAULT_TIMEOUT,
+    HOLD_MARK,
+    LEASE_MARK,
+    STALE_AFTER,
+    WRITE_MARK,
+    is_ours,
+    lock_time,
+)
 from cronloupe_core.store.notes import SiteNotes
 
 # No page request stays silent this long, so waiting for such a connection would be in vain.
 _IDLE_SECONDS = 60
-
-# During a SHOW, which WordPress sends before it writes, MySQL lists a connection under
-# information_schema. For an instant it is also another user's, and so may not be listed at all.
-_SECOND_LOOK_SECONDS = 0.02
-
-_PROCESSES = text(
-    "SELECT ID AS id, DB = DATABASE() AS is_here,"
-    " DB = 'information_schema' AND COMMAND != 'Sleep' AS may_be_here,"
-    " CONCAT(USER, '@', SUBSTRING_INDEX(USER(), '@', -1)) = USER() AS is_own_user,"
-    " USER NOT IN ('unauthenticated user', 'system user', 'mysql.infoschema') AS is_login,"
-    f" ID = CONNECTION_ID() OR IS_USED_LOCK(CONCAT('{MARK_PREFIX}', ID)) IS NOT NULL AS is_app,"
-    " IF(COMMAND = 'Sleep', TIME, 0) AS idle,"
-    # Facts about the server ride along, and so cost no round trip.
-    " CONNECTION_ID() AS own_id, LEAST(@@GLOBAL.wait_timeout, @usual_wait_timeout) AS wait_timeout,"
-    " CAST(@@read_only AS CHAR) NOT IN ('0', 'OFF')"
-    " OR (USER = 'system user' AND STATE LIKE '%to send event')"
-    " /*M! OR (SELECT VARIABLE_VALUE > 0 FROM information_schema.GLOBAL_STATUS"
-    " WHERE VARIABLE_NAME = 'SLAVES_RUNNING') */ AS is_replica"
-    " FROM information_schema.PROCESSLIST"
-)
-_A_TABLES_CREATION = text(
-    "SELECT UNIX_TIMESTAMP(CREATE_TIME) FROM information_schema.TABLES"
-    " WHERE TABLE_SCHEMA = DATABASE() AND TABLE_TYPE = 'BASE TABLE' LIMIT 1"
-)
 
 
 @dataclass(frozen=True)
@@ -84,25 +68,40 @@ class Connections:
         return not self.blind_spot and self.others.isdisjoint(listed_earlier)
 
 
-class ProcessList:
-    def __init__(self, database: Database, notes: SiteNotes) -> None:
+class ProcessList(ABC):
+    """A row of the list has the members that `sql_process_list` selects."""
+
+    poll_seconds = 0.025  # How soon whoever waits for others may look again.
+    lock_mark = WRITE_MARK  # Ends the cron locks that are taken this way.
+
+    def __init__(self, database: DatabaseSession, notes: SiteNotes, is_own_user: bool) -> None:
         self._database = database
         self._notes = notes
-        self._own_user_seen: set[int] = set()
+        self._is_wordpress_user = is_own_user
         self._restart = (-math.inf, -math.inf)  # Until when the answer holds, and the answer.
         self._seen_here: set[int] = set()
-        self._sees_wordpress = database.profile.is_wordpress_user
         self._blind_spot = ""
+        self._batch = threading.local()
+
+    @contextmanager
+    def reading_once(self) -> Iterator[None]:
+        """All the sites of a network have the same connections, so a batch looks at them once."""
+        self._batch.readings = []
+        try:
+            yield
+        finally:
+            self._batch.readings = None
 
     def read(self) -> Connections:
-        if self._database.is_sqlite:
-            return Connections(is_all_shown=self._database.profile.demo)
-        rows = latest = self._database.rows(_PROCESSES)
-        if self._database.is_mysql:
-            time.sleep(_SECOND_LOOK_SECONDS)
-            latest = self._database.rows(_PROCESSES)
-            rows = [*rows, *latest]
-        is_all_shown = self._shows_wordpress(rows) or self._shows_everything(latest)
+        readings: list[Connections] | None = getattr(self._batch, "readings", None)
+        if readings is None:
+            return self._read()
+        if not readings:
+            readings.append(self._read())
+        return readings[0]
+
+    def _judge(self, rows: Sequence[Any], latest: Sequence[Any], is_all_shown: bool) -> Connections:
+        """`rows` are those of one or two looks, and `latest` those of the last."""
         self._blind_spot, reliable_since = self._find_blind_spot(latest)
         idle = {int(row.id): row.idle for row in self._may_be_wordpress(rows)}
         known = set(self._notes.get("lingering", [])) if idle else set()
@@ -119,9 +118,7 @@ class ProcessList:
     @property
     def advice(self) -> str:
         """Why the last list was not complete, or what would make it so. May be empty."""
-        if self._blind_spot:
-            return f" {self._blind_spot}"
-        return "" if self._database.is_sqlite or self._sees_wordpress else f" {NAME_THE_USER}"
+        return f" {self._blind_spot}" if self._blind_spot else ""
 
     def has_restarted_since(self, moment: float) -> bool:
         """A restart closes every connection, and ends no job."""
@@ -131,13 +128,12 @@ class ProcessList:
         return self._restart[1] > moment
 
     def _last_restart(self) -> float:
-        database = self._database
-        if database.is_sqlite or (uptime := self._status("Uptime")) is None:
+        if (uptime := self._status("Uptime")) is None:
             return -math.inf
-        started = database.now() - uptime
+        started = self._database.now() - uptime
         # Tables that are no older than the server came from a dump: no job was at work on them.
-        creations = (created for (created,) in database.rows(_A_TABLES_CREATION) if created)
-        return started if any(created < started - 2 for created in creations) else -math.inf
+        created = self._a_tables_creation()
+        return started if created and created < started - 2 else -math.inf
 
     def remember_lingering(self, connections: Set[int]) -> None:
         """These outlasted a whole wait, so the next write does not wait for them again."""
@@ -161,12 +157,12 @@ class ProcessList:
         )
 
     def _distributed_setup(self, rows: Sequence[Any]) -> str:
-        database, variables = self._database, self._database.variables
+        greeted_as, has_named_locks, variables = self._server()
         # A proxy greets its client with an id of its own making. The greeting has 32 bits for it.
-        if not rows or int(rows[0].own_id) % 2**32 != database.connection_id:
+        if not rows or int(rows[0].own_id) % 2**32 != greeted_as:
             return "behind a proxy"
         if (
-            not database.has_named_locks
+            not has_named_locks
             or (variables.get("wsrep_on") == "ON" and variables["wsrep_provider"].lower() != "none")
             or variables.get("group_replication_group_name")
             or variables.get("ndb_connectstring")
@@ -185,13 +181,9 @@ class ProcessList:
             self._remember("aborted clients", (aborted, since))
         return -math.inf if since is None else float(since)
 
-    def _status(self, name: str) -> int | None:
-        found = self._database.rows(text(f"SHOW GLOBAL STATUS LIKE '{name}'"))
-        return int(found[0][1]) if found else None
-
     def _may_be_wordpress(self, rows: Sequence[Any]) -> list[Any]:
         """One that has been in the site's database counts until it closes, wherever it goes."""
-        only_own_user = self._database.profile.is_wordpress_user
+        only_own_user = self._is_wordpress_user
         found = [
             row
             for row in rows
@@ -201,64 +193,32 @@ class ProcessList:
         self._seen_here = {row.id for row in found if row.is_here or row.id in self._seen_here}
         return [row for row in found if not row.is_app]
 
-    def _shows_wordpress(self, rows: Sequence[Any]) -> bool:
-        """A user sees only its own connections. If such ones come and go, they are WordPress's."""
-        if not self._sees_wordpress:
-            if self._own_user_seen - {row.id for row in rows}:
-                self._sees_wordpress = True
-                self._remember(self._user_note, True)
-            else:
-                self._sees_wordpress = bool(self._notes.get(self._user_note, False))
-            own_user = _at_work(rows)
-            if own_user - self._own_user_seen:
-                # A copy of the app that closes while the list is being made shows without its mark.
-                own_user &= self._own_user_seen | _at_work(self._database.rows(_PROCESSES))
-            self._own_user_seen = own_user
-        return self._sees_wordpress
-
-    def _shows_everything(self, rows: Sequence[Any]) -> bool:
-        if any(row.is_login and not row.is_own_user for row in rows):
-            return True
-        connected = self._status("Threads_connected")
-        if connected is None or connected > len(rows):
-            return False
-        # One of ours may have closed meanwhile, and left its place in the count to a hidden one.
-        still_open = {row.id for row in rows}
-        if len(rows) > 1:
-            still_open &= {row.id for row in self._database.rows(_PROCESSES)}
-        return connected <= len(still_open)
-
-    @property
-    def _user_note(self) -> str:
-        return f"wordpress logs in as {self._database.profile.user}"
-
     def _remember(self, name: str, value: object) -> None:
         with suppress(StoreFailure):  # Forgetting costs only time.
             self._notes.set(name, value)
 
+    @abstractmethod
     def mark_holder_alive(self, lock_value: bytes) -> None:
         """Tell other copies of the app that this cron lock's holder is still at work."""
-        self._named_lock(func.get_lock(_name(lock_value), 0))
 
-    def unmark_holder(self, lock_value: bytes) -> None:
-        self._named_lock(func.release_lock(_name(lock_value)))
+    @abstractmethod
+    def unmark_holder(self, lock_value: bytes) -> None: ...
 
-    def is_holder_marked(self, lock_value: bytes) -> bool:
-        return self._named_lock(func.is_used_lock(_name(lock_value))) is not None
+    @abstractmethod
+    def is_holder_marked(self, lock_value: bytes) -> bool: ...
 
-    def _named_lock(self, call: Any) -> object:
-        if not self._database.has_named_locks:
-            return None
-        return self._database.rows(select(call))[0][0]
+    @abstractmethod
+    def _read(self) -> Connections: ...
 
+    @abstractmethod
+    def _server(self) -> tuple[int, bool, Mapping[str, str]]:
+        """The id in its greeting, whether it has named locks, and its variables."""
 
-def _at_work(rows: Sequence[Any]) -> set[int]:
-    """This user's busy connections to the database, other than the app's."""
-    return {r.id for r in rows if r.is_here and r.is_own_user and not r.is_app and r.idle < 2}
+    @abstractmethod
+    def _status(self, name: str) -> int | None: ...
 
-
-def _name(lock_value: bytes) -> str:
-    return MARK_PREFIX + lock_value.decode("ascii", "replace")[:50]
+    @abstractmethod
+    def _a_tables_creation(self) -> float | None: ...
 
 
 class HolderWatch:
@@ -297,4 +257,6 @@ class HolderWatch:
         taken = lock_time(value)
         if taken is None or value.endswith(HOLD_MARK) or not self.has_ended(value, taken, now):
             return False
+        if value.endswith(LEASE_MARK):
+            return now - taken > DEFAULT_TIMEOUT
         return not (is_ours(value) and self._process_list.is_holder_marked(value))

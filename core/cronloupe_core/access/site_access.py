@@ -1,29 +1,39 @@
-"""All the ways to reach one site, each opened when it is first needed."""
+"""One site, by whichever way leads to it. Each part is opened when it is first needed.
 
+A new read or write is a method here or on one of the parts, with its SQL behind `SqlAccess`.
+Where another way cannot do it, the method raises `NotThisWay`.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from datetime import tzinfo
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from cronloupe_core.access.address import AddressFinder
-from cronloupe_core.access.caches.cache import ObjectCache
-from cronloupe_core.access.caches.finder import CacheFinder
-from cronloupe_core.access.database import Database
-from cronloupe_core.access.install import Install, find_install
-from cronloupe_core.access.link import Link
-from cronloupe_core.access.option_store import OptionStore
-from cronloupe_core.access.process_list import ProcessList
-from cronloupe_core.base.errors import NotWordPress
+from cronloupe_core.access.interfaces import (
+    DatabaseSession,
+    Fetched,
+    Known,
+    NetworkAccess,
+    Options,
+    PluginTables,
+)
 from cronloupe_core.base.profile import Profile, Secrets
-from cronloupe_core.store.notes import SiteNotes
-from cronloupe_core.store.site_key import database_location
 
 if TYPE_CHECKING:
+    from cronloupe_core.access.address import AddressFinder
     from cronloupe_core.access.bridge.script import Bridge
-    from cronloupe_core.access.queue.actions import ActionReader
+    from cronloupe_core.access.caches.cache import ObjectCache
+    from cronloupe_core.access.caches.finder import CacheFinder
+    from cronloupe_core.access.cavalcade_jobs import JobTable
+    from cronloupe_core.access.install import Install
+    from cronloupe_core.access.process_list import ProcessList
+    from cronloupe_core.access.queue.queue import ActionQueue
+    from cronloupe_core.model.health.edits import FuturePost
 
 T = TypeVar("T")
 
 
-class _Once(Generic[T]):
+class Once(Generic[T]):
     """`cached_property` without Python 3.11's lock, by which one silent site would block all."""
 
     def __init__(self, make: Callable[[Any], T]) -> None:
@@ -34,55 +44,64 @@ class _Once(Generic[T]):
         return value
 
 
-class SiteAccess:
-    def __init__(self, profile: Profile, secrets: Secrets) -> None:
-        self.profile = profile
-        self.secrets = secrets
-        self.link = Link(profile, secrets)
-        self.database = Database(profile, self.link)
-        self.process_list = ProcessList(self.database, SiteNotes(database_location(profile)))
-        self.caches = CacheFinder(self)
-        self.address = AddressFinder(self)
+class SiteAccess(ABC):
+    profile: Profile
+    secrets: Secrets
+    database: DatabaseSession
+    process_list: "ProcessList"
+    tables: PluginTables
+    caches: "CacheFinder"
+    address: "AddressFinder"
+    # For how long a write can still arrive after its caller has given up on it.
+    late_write_seconds = 0.0
 
-    @_Once
-    def install(self) -> Install:
-        name = self.profile.sqlite_file or self.profile.database
-        try:
-            return find_install(self.database.tables, self.profile.prefix, name)
-        except NotWordPress:
-            self.database.forget_tables()
-            raise
+    @Once
+    def install(self) -> "Install":
+        return self._find_install()
 
-    @_Once
-    def options(self) -> OptionStore:
-        return OptionStore(self.database, self.install)
+    @Once
+    def options(self) -> Options:
+        return self._open_options()
 
-    @_Once
+    @Once
     def bridge(self) -> "Bridge | None":
-        """The site's own PHP, where the profile names its folder."""
-        profile = self.profile
-        if not profile.path or profile.demo:
-            return None
-        from cronloupe_core.access.bridge.script import Bridge, BridgeTarget
+        """The site's own PHP, where it can be reached."""
+        return self._open_bridge()
 
-        database = "" if profile.sqlite_file else profile.database
-        table = f"{self.install.prefix}options"
-        target = BridgeTarget(
-            profile.path, profile.php_command, "", database, table, self.install.blog_id
-        )
-        return Bridge(self.link.shell, target, find_url=self.address.for_bridge)
-
-    def queue(self) -> "ActionReader":
-        from cronloupe_core.access.queue.actions import ActionReader
-
-        return ActionReader(self)
-
-    def cache(self) -> ObjectCache | None:
+    def cache(self) -> "ObjectCache | None":
         """The site's object cache, where it has one and it can be reached."""
         return self.caches.find().cache
 
-    def close(self) -> None:
-        self.caches.close()
-        vars(self).pop("bridge", None)
-        self.database.close()
-        self.link.close()
+    @abstractmethod
+    def fetch(self, patterns: tuple[str, ...], known: Known) -> Fetched:
+        """The settings, the cron row, and the rows that are named like locks or match a pattern."""
+
+    @abstractmethod
+    def queue(self) -> "ActionQueue":
+        """Raises `NoQueue` on a site without Action Scheduler."""
+
+    @abstractmethod
+    def cavalcade_jobs(self) -> "JobTable | None": ...
+
+    @abstractmethod
+    def first_cron_control_time(self) -> int | None:
+        """None where there is no such table, and 0 where it does not tell."""
+
+    @abstractmethod
+    def future_posts(self, zone: tzinfo) -> "list[FuturePost]":
+        """The earliest first."""
+
+    @abstractmethod
+    def network(self) -> NetworkAccess: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _find_install(self) -> "Install": ...
+
+    @abstractmethod
+    def _open_options(self) -> Options: ...
+
+    @abstractmethod
+    def _open_bridge(self) -> "Bridge | None": ...

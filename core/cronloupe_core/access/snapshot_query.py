@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import case, column, func, literal_column, null, or_, select, union_all
 
 from cronloupe_core.access.charset import UTF8
+from cronloupe_core.access.interfaces import Fetched as Fetched
 from cronloupe_core.access.option_store import OptionStore, Rows, as_wordpress_reads
 from cronloupe_core.base.text import to_text
 from cronloupe_core.model.options import OptionRow, TableKind
@@ -18,18 +19,6 @@ _NAMES: dict[TableKind, tuple[str, ...]] = {
     "options": ("cron", *OPTION_NAMES),
     "sitemeta": NETWORK_NAMES,
 }
-
-
-@dataclass(frozen=True)
-class Fetched:
-    rows: tuple[OptionRow, ...]
-    cron: bytes | None
-    checksum: int
-
-    @property
-    def is_ascii(self) -> bool:
-        """If so, it reads the same in every charset."""
-        return (self.cron or b"").isascii() and all(row.value.isascii() for row in self.rows)
 
 
 class Probe:

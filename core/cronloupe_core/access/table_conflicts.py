@@ -7,6 +7,9 @@ from cronloupe_core.access.database import Database
 from cronloupe_core.access.table_rows import batches, makes_twin, outdated
 from cronloupe_core.model.tables import TableChange
 
+HAS_CHANGED = "it has changed since"
+HAS_TWIN = "an identical job has been scheduled since, and would run twice"
+
 
 def blocked_changes(
     database: Database, changes: Sequence[TableChange]
@@ -20,6 +23,6 @@ def blocked_changes(
         changed = set(map(id, outdated(database, group)))
         for change in group:
             if id(change) in changed:
-                yield change, "it has changed since"
+                yield change, HAS_CHANGED
             elif makes_twin(database, change):
-                yield change, "an identical job has been scheduled since, and would run twice"
+                yield change, HAS_TWIN

@@ -1,7 +1,7 @@
 """Reads and conditional writes on plugins' own tables, many rows to a statement."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -11,11 +11,16 @@ from sqlalchemy.sql import ColumnElement, TableClause
 
 from cronloupe_core.access.database import Database
 from cronloupe_core.access.failures import Contention, DuplicateRow
+from cronloupe_core.access.interfaces import Among, AtLeast
 from cronloupe_core.access.table_shape import insert_rows, table_shape
 from cronloupe_core.base.errors import ChangedSince, Refused
 from cronloupe_core.model.tables import Cell, Cells, TableChange
 
 BATCH = 500
+WOULD_RUN_TWICE = (
+    "An identical job has been scheduled since, so this would make it run twice. "
+    "Nothing was changed."
+)
 
 T = TypeVar("T")
 
@@ -47,16 +52,18 @@ def read_cells(
 
 
 def matching_rows(
-    database: Database, table_name: str, columns: Sequence[str], /, **among: Collection[Cell]
+    database: Database, table_name: str, columns: Sequence[str], /, **among: Among
 ) -> list[dict[str, Cell]]:
     """Those in which each named column holds one of the given values."""
-    conditions = (
-        or_(*(column(name) == value for value in values))
-        if None in values
-        else column(name).in_(values)
-        for name, values in among.items()
-    )
-    return read_cells(database, table_name, columns, *conditions)
+    return read_cells(database, table_name, columns, *map(_holds, among, among.values()))
+
+
+def _holds(name: str, values: Among) -> Any:
+    if isinstance(values, AtLeast):
+        return column(name) >= values.lowest
+    if None in values:
+        return or_(*(column(name) == value for value in values))
+    return column(name).in_(values)
 
 
 def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
@@ -110,10 +117,7 @@ def _check(database: Database, group: Sequence[TableChange]) -> None:
     if outdated(database, group, lock=True):
         raise _RowChanged
     if any(makes_twin(database, change) for change in group):
-        raise ChangedSince(
-            "An identical job has been scheduled since, so this would make it run twice. "
-            "Nothing was changed."
-        )
+        raise ChangedSince(WOULD_RUN_TWICE)
 
 
 def outdated(
@@ -141,10 +145,14 @@ def refuse_shared_ids(database: Database, name: str, key: str, ids: Sequence[int
         return
     query: Any = select(column(key)).select_from(table(name)).group_by(column(key))
     if shared := {row[0] for row in database.rows(query.having(func.count() > 1))} & set(ids):
-        raise Refused(
-            f"Several rows of {name} have the {key} {min(shared)}, so the change would hit them "
-            "all. Nothing was changed. Give the table back its primary key and AUTO_INCREMENT."
-        )
+        raise shared_id(name, key, min(shared))
+
+
+def shared_id(name: str, key: str, number: Cell) -> Refused:
+    return Refused(
+        f"Several rows of {name} have the {key} {number}, so the change would hit them "
+        "all. Nothing was changed. Give the table back its primary key and AUTO_INCREMENT."
+    )
 
 
 def makes_twin(database: Database, change: TableChange) -> bool:

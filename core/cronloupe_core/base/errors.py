@@ -45,6 +45,12 @@ class Refused(CronloupeError):
     title = "Nothing was changed"
 
 
+class NotThisWay(Refused):
+    """The profile's way into the site does not offer it. The message names one that does."""
+
+    title = "Not possible this way"
+
+
 class CronBusy(Refused):
     """The cron lock could not be had; applying anyway is the way out."""
 

@@ -95,10 +95,10 @@ def wp_config() -> str:
 
 
 def bridge() -> str:
-    from cronloupe_core.access.bridge.script import Bridge, BridgeTarget, Conversation, Load
+    from cronloupe_core.access.bridge.script import BridgeTarget, Conversation, Load, PipedBridge
     from cronloupe_core.access.shell import LocalShell
 
-    php = Bridge(LocalShell(), BridgeTarget(""))
+    php = PipedBridge(LocalShell(), BridgeTarget(""))
     expect(php.script(Conversation(), ["version"], None, Load.NOTHING), "The script is empty.")
     if php.is_missing():
         raise Absent(

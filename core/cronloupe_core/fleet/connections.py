@@ -14,7 +14,7 @@ from cronloupe_core.base.progress import Progress
 from cronloupe_core.store.site_key import by_host_only, database_location
 
 if TYPE_CHECKING:
-    from cronloupe_core.access.database import Database
+    from cronloupe_core.access.interfaces import DatabaseSession
     from cronloupe_core.site import Site
 
 # MySQL takes 151 connections by default, and the sites' visitors need them more than we do.
@@ -29,7 +29,7 @@ _OPEN_FILES = 4096
 
 @dataclass(eq=False)
 class _Slot:
-    database: "Database"
+    database: "DatabaseSession"
     jobs: int = 0
     used_at: float = 0
     is_closing: bool = False
@@ -38,10 +38,10 @@ class _Slot:
 @dataclass(eq=False)
 class _Server:
     limit: int = BUSY_PER_SERVER
-    connections: "dict[Database, _Slot]" = field(default_factory=dict)
+    connections: "dict[DatabaseSession, _Slot]" = field(default_factory=dict)
     changed: threading.Condition = field(default_factory=threading.Condition)
 
-    def enter(self, database: "Database", progress: Progress) -> _Slot:
+    def enter(self, database: "DatabaseSession", progress: Progress) -> _Slot:
         while True:
             with self.changed:
                 own = self.connections.get(database)

@@ -1,75 +1,27 @@
 """A `Site` for each site of a network, and snapshots of them all in a few round trips."""
 
-import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 
-from cronloupe_core.access.install import Install, list_blogs
-from cronloupe_core.access.network_query import SITES_PER_STATEMENT, NetworkQuery
-from cronloupe_core.access.option_store import OptionStore
-from cronloupe_core.access.process_list import Connections, ProcessList
-from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.access.snapshot_query import Fetched
+from cronloupe_core.access.interfaces import Fetched, NetworkAccess
 from cronloupe_core.base.errors import CronloupeError, InvalidInput, NotWordPress, Unreachable
-from cronloupe_core.base.profile import Profile
 from cronloupe_core.fleet.fleet import Answer
 from cronloupe_core.model.blogs import Blog, blog_at, main_blog
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.site import Site
 from cronloupe_core.store.history_file import keeping_open
 from cronloupe_core.store.lock_patterns import load_catalogue
-from cronloupe_core.store.notes import SiteNotes
-from cronloupe_core.store.site_key import database_location
 
-_CHARSET_TRIES = 3
-
-
-class _SharedProcessList(ProcessList):
-    """All the sites of a network have the same connections, so a batch looks at them once."""
-
-    _batch = threading.local()
-
-    @contextmanager
-    def reading_once(self) -> Iterator[None]:
-        self._batch.readings = []
-        try:
-            yield
-        finally:
-            self._batch.readings = None
-
-    def read(self) -> Connections:
-        readings: list[Connections] | None = getattr(self._batch, "readings", None)
-        if readings is None:
-            return super().read()
-        if not readings:
-            readings.append(super().read())
-        return readings[0]
-
-
-class _MemberAccess(SiteAccess):
-    def __init__(
-        self, profile: Profile, blog: Blog, network: SiteAccess, process_list: ProcessList
-    ) -> None:
-        super().__init__(profile, network.secrets)
-        self.link, self.database, self.process_list = network.link, network.database, process_list
-        self.install = network.install.blog(blog.id)
-        # With the network's id at hand, no subquery for it need be built for each of 1,000 sites.
-        self.options = store = OptionStore(self.database, Install(self.install.prefix))
-        store.install = self.install
-        sitemeta = network.options.tables["sitemeta"]
-        store.tables["sitemeta"] = replace(sitemeta, network_id=blog.network_id)
-
-    def close(self) -> None:
-        """The connection stays: it is the network's."""
-        self.caches.close()
+# SQLite joins at most 500 statements, and MySQL opens all their tables at once.
+SITES_PER_STATEMENT = 250
 
 
 class Member(Site):
     """Its profile is made from the network's, and is never saved."""
 
-    def __init__(self, blog: Blog, network: Site, process_list: ProcessList) -> None:
+    def __init__(self, blog: Blog, network: Site, way: NetworkAccess) -> None:
         self.blog = blog
         install = network.access.install
         profile = replace(
@@ -80,8 +32,7 @@ class Member(Site):
             # WordPress picks the site by its address, so each goes by its own `siteurl`.
             url=network.profile.url if blog.id == install.blog_id else "",
         )
-        access = _MemberAccess(profile, blog, network.access, process_list)
-        super().__init__(profile, network.access.secrets, access)
+        super().__init__(profile, network.access.secrets, way.member(profile, blog))
 
 
 class Network:
@@ -91,11 +42,8 @@ class Network:
         if not site.is_network:
             raise InvalidInput("This is not a multisite installation.")
         self._site = site
-        self._process_list = _SharedProcessList(
-            site.access.database, SiteNotes(database_location(site.profile))
-        )
+        self._way = site.access.network()
         self._members: dict[int, Member] = {}
-        self._charset: str | None = None
 
     def members(self) -> list[Member]:
         """Asks the database. A site that is as it was keeps its `Member`."""
@@ -109,7 +57,7 @@ class Network:
     def member(self, blog: Blog) -> Member:
         known = self._members.get(blog.id)
         if known is None or known.blog != blog:
-            known = self._members[blog.id] = Member(blog, self._site, self._process_list)
+            known = self._members[blog.id] = Member(blog, self._site, self._way)
         return known
 
     def close(self) -> None:
@@ -138,14 +86,15 @@ class Network:
                 yield from answers
 
     def _blogs(self) -> list[Blog]:
-        blogs = list_blogs(self._site.access.database, self._site.access.install.base_prefix)
+        blogs = self._way.blogs()
         if not blogs:
             raise NotWordPress("No sites found in the network. Check the table prefix.")
         return blogs
 
     def _answers(self, members: list[Member]) -> list[Answer[Snapshot]]:
         try:
-            fetched = self._fetch(members)
+            known = {member.blog.id: member.reader.options.known for member in members}
+            fetched = self._way.fetch(known, load_catalogue().name_patterns)
         except Unreachable:
             raise
         except CronloupeError as error:
@@ -154,43 +103,8 @@ class Network:
                 return [Answer(members[0], error=error)]
             half = len(members) // 2
             return self._answers(members[:half]) + self._answers(members[half:])
-        with self._process_list.reading_once(), keeping_open():
-            return [_answer(member, fetched[member.profile.prefix]) for member in members]
-
-    def _fetch(self, members: list[Member]) -> dict[str, Fetched]:
-        """Only the sites that have changed are sent."""
-        self._share_charset(members[:1])
-        batch = NetworkQuery(members[0].access.options, load_catalogue().name_patterns)
-        by_prefix = {member.profile.prefix: member for member in members}
-        last = {
-            p: seen
-            for p, member in by_prefix.items()
-            if (seen := member.reader.options.last_fetched)
-        }
-        checksums = batch.checksums(list(last))
-        same = {prefix: seen for prefix, seen in last.items() if seen.checksum == checksums[prefix]}
-        known = {prefix: member.reader.row.data for prefix, member in by_prefix.items()}
-        fresh = batch.fetch([prefix for prefix in by_prefix if prefix not in same], known)
-        telling = [by_prefix[prefix] for prefix, found in fresh.items() if not found.is_ascii]
-        telling.sort(key=lambda member: (fresh[member.profile.prefix].cron or b"").isascii())
-        read_as = members[0].access.options.charset.name
-        for member in telling[:_CHARSET_TRIES]:
-            if self._charset is None:
-                charset = member.access.options.charset
-                charset.work_out()
-                self._charset = charset.name if charset.is_certain else None
-        if self._charset not in (None, read_as):
-            self._share_charset(members)
-            return batch.fetch(list(by_prefix), known)
-        self._share_charset(telling)
-        return same | fresh
-
-    def _share_charset(self, members: list[Member]) -> None:
-        """The sites have one wp-config.php, so what one shows of DB_CHARSET holds for all."""
-        if self._charset:
-            for member in members:
-                charset = member.access.options.charset
-                charset.name, charset.is_certain = self._charset, True
+        with self._site.access.process_list.reading_once(), keeping_open():
+            return [_answer(member, fetched[member.blog.id]) for member in members]
 
 
 def _answer(member: Member, fetched: Fetched) -> Answer[Snapshot]:

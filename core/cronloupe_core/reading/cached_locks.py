@@ -13,7 +13,7 @@ from cronloupe_core.access.caches.cache import (
     ObjectCache,
 )
 from cronloupe_core.access.caches.transients import as_rows, is_transient, item_of
-from cronloupe_core.access.option_store import OptionStore
+from cronloupe_core.access.interfaces import Options
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.model.locks.catalogue import Catalogue
@@ -67,7 +67,7 @@ class CachedLocks:
             self._access.caches.lose(error)
             return None
 
-    def _read(self, cache: ObjectCache, store: OptionStore, catalogue: Catalogue) -> CachedRows:
+    def _read(self, cache: ObjectCache, store: Options, catalogue: Catalogue) -> CachedRows:
         if time.monotonic() >= self._search_again_at:
             self._search(cache, store, catalogue)
         names = (
@@ -79,7 +79,7 @@ class CachedLocks:
         values = cache.get(sorted({*self._found, *filter(None, map(item_of, names))}))
         timed = [item for item in values if item != CRON_LOCK_ITEM]
         expiries = cache.expiries(timed) if timed else {}
-        now, is_network = store.database.now(), "sitemeta" in store.tables
+        now, is_network = store.database.now(), store.install.network_prefix is not None
         rows = []
         for item, value in values.items():
             # What is still there has not expired, whichever server's clock is wrong.
@@ -87,7 +87,7 @@ class CachedLocks:
             rows += as_rows(item, value, ends, is_network)
         return CachedRows(tuple(rows), self._is_complete, expiries is not None)
 
-    def _search(self, cache: ObjectCache, store: OptionStore, catalogue: Catalogue) -> None:
+    def _search(self, cache: ObjectCache, store: Options, catalogue: Catalogue) -> None:
         words = {"lock"} | {
             max(re.findall(r"[\w-]*", kind.pattern), key=len)
             for kind in catalogue.own
@@ -108,7 +108,7 @@ class CachedLocks:
         self._search_again_at = time.monotonic() + extra_steps * _REST_SECONDS_PER_STEP
 
 
-def _background_process_locks(store: OptionStore) -> set[Item]:
+def _background_process_locks(store: Options) -> set[Item]:
     """WP_Background_Process keeps its work in rows that are named like its lock."""
     return {
         (group, name.rpartition("_batch_")[0] + "_process_lock")

@@ -6,7 +6,6 @@ from datetime import tzinfo
 
 from cronloupe_core.access.process_list import HolderWatch
 from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.access.table_rows import find_table, matching_rows
 from cronloupe_core.base.errors import AccessDenied, NotWordPress
 from cronloupe_core.base.text import to_bytes
 from cronloupe_core.model.cron.lock_value import DEFAULT_TIMEOUT
@@ -50,18 +49,16 @@ class LockReader:
 
 
 def _wordfence_locks(access: SiteAccess, catalogue: Catalogue) -> Iterator[Lock]:
-    database = access.database
-    name = find_table(database, f"{access.install.base_prefix}wfConfig") or find_table(
-        database, f"{access.install.base_prefix}wfconfig"
-    )
+    tables, prefix = access.tables, access.install.base_prefix
+    name = tables.find(f"{prefix}wfConfig") or tables.find(f"{prefix}wfconfig")
     if name is None:
         return
     kinds = {k.pattern: k for k in catalogue.built_in if "wordfence" in k.stored}
-    for row in matching_rows(database, name, ("name", "val"), name=kinds):
+    for row in tables.matching(name, ("name", "val"), name=kinds):
         kind, value = kinds.get(str(row["name"])), str(row["val"] or "")
         if kind is None or is_free(kind, to_bytes(value)):
             continue
-        verdict = judge_value(kind, to_bytes(value), database.now())
+        verdict = judge_value(kind, to_bytes(value), access.database.now())
         yield Lock(
             kind.pattern,
             verdict.state,

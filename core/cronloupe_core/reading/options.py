@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from cronloupe_core.access.caches.finder import with_finding
+from cronloupe_core.access.interfaces import Fetched, Known
 from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.access.snapshot_query import Fetched, Probe, fetch
 from cronloupe_core.base.profile import NO_CACHE
 from cronloupe_core.model.cache_evidence import CacheEvidence, CacheVerdict, weigh
 from cronloupe_core.model.cron.lock_value import CRON_LOCK, is_ours, lock_time
@@ -19,7 +19,6 @@ class OptionReader:
         self._access, self._row = access, row
         self._fetched: Fetched | None = None
         self._settings = Settings(())
-        self._probe: Probe | None = None
         self._foreign_lock_time: float | None = None
 
     @property
@@ -29,21 +28,15 @@ class OptionReader:
         return self._settings
 
     @property
-    def last_fetched(self) -> Fetched | None:
-        """None once the cron row has been read or written on its own."""
-        return self._fetched if self._fetched and self._fetched.cron is self._row.data else None
+    def known(self) -> Known:
+        """Without the last fetch, once the cron row has been read or written on its own."""
+        is_whole = self._fetched and self._fetched.cron is self._row.data
+        return Known(self._fetched if is_whole else None, self._row.data)
 
     def refresh(self) -> Fetched:
-        patterns, store = load_catalogue().name_patterns, self._access.options
-        if last := self.last_fetched:
-            if not self._probe or self._probe.patterns != patterns:
-                self._probe = Probe(store, patterns)
-            if self._probe.checksum() == last.checksum:
-                return last
-        fetched = fetch(store, patterns, self._row.data)
-        if not fetched.is_ascii and store.charset.work_out():
-            fetched = fetch(store, patterns, None)
-        return self.accept(fetched)
+        known = self.known
+        fetched = self._access.fetch(load_catalogue().name_patterns, known)
+        return fetched if fetched is known.fetched else self.accept(fetched)
 
     def accept(self, fetched: Fetched) -> Fetched:
         if not self._fetched or fetched.rows != self._fetched.rows:

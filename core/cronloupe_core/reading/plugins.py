@@ -61,4 +61,8 @@ class OwnerReader:
 
     def _read(self, *names: str) -> list[OptionRow]:
         store = self._access.options
-        return [row for kind in store.tables for row in store.read(*names, kind=kind).values()]
+        return [
+            row
+            for kind in store.install.option_tables
+            for row in store.read(*names, kind=kind).values()
+        ]

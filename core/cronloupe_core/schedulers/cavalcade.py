@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from cronloupe_core.access.cavalcade_jobs import JobTable, set_apart
-from cronloupe_core.access.cavalcade_logs import logged_runs
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.base.text import date_text, printable
@@ -41,7 +40,7 @@ class CavalcadeEvents(EventStore):
         return _running_jobs(self._jobs, now)
 
     def logged_runs(self, after: Callable[[], int]) -> tuple[list[Run], int]:
-        return logged_runs(self._access.options, self._jobs, after())
+        return self._jobs.logged_runs(after())
 
 
 class UnclearEvents(CavalcadeEvents):

@@ -20,7 +20,6 @@ from cronloupe_core.model.cron.lock_value import (
 from cronloupe_core.model.options import OptionRow, RowChange
 from cronloupe_core.model.result import WriteOptions
 
-POLL_SECONDS = 0.025
 # WordPress ignores the lock after a minute.
 _RENEW_SECONDS = 20
 
@@ -62,7 +61,7 @@ class CronLock:
                     + ("" if process_list.read().is_complete else process_list.advice)
                 )
             progress.step("Waiting for the running cron to finish")
-            progress.pause(POLL_SECONDS)
+            progress.pause(process_list.poll_seconds)
             progress.check()
 
     def keep_fresh(self) -> None:
@@ -107,7 +106,7 @@ class CronLock:
             self._access.process_list.unmark_holder(self._tried.pop())
 
     def _store_new_value(self, expected: bytes | None) -> bool:
-        value = new_lock_value(self._access.database.now())
+        value = new_lock_value(self._access.database.now(), self._access.process_list.lock_mark)
         self._tried.append(value)
         if not self._swap(expected, value):
             self._tried.pop()

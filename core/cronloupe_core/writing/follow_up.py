@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from cronloupe_core.access.process_list import Connections
 from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.access.table_rows import tables_hold
 from cronloupe_core.base.errors import Overwritten, Refused, StoreFailure, UnreadableData
 from cronloupe_core.model.cron.change import Change, Fate, Lookup, fates
 from cronloupe_core.model.cron.event import Family
@@ -51,12 +50,17 @@ def _settled(reader: SiteReader, entry: JournalEntry, connections: Connections) 
     ):
         return entry
     content = journal.content(entry)
+    may_yet_arrive = interrupted and 0 <= now - watch.since < reader.access.late_write_seconds
     if not isinstance(content, Change):
         holds = _rows_hold(reader.access, content)
+        if may_yet_arrive and not holds:
+            return entry
         return journal.settle(entry, EntryState.KEPT if holds else EntryState.NOT_APPLIED)
 
     found = fates(_still_wanted(journal, entry, content), Lookup(reader.store.editable()), now)
     if Fate.OVERWRITTEN in found:
+        if may_yet_arrive:
+            return entry
         return journal.settle(
             entry, EntryState.NOT_APPLIED if interrupted else EntryState.OVERWRITTEN
         )
@@ -82,7 +86,7 @@ def _are_gone(reader: SiteReader, watch: Watch, connections: Connections) -> boo
 
 def _rows_hold(access: SiteAccess, content: RowChanges | TableChanges) -> bool:
     if isinstance(content, TableChanges):
-        return tables_hold(access.database, content.changes)
+        return access.tables.hold(content.changes)
     return RowStore(access.options, access.cache(), content).went_through()
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from cronloupe_core.access.process_list import ProcessList
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import count
-from cronloupe_core.writing.cron_lock import POLL_SECONDS
 
 # Where they cannot be told or seen, about as long as a page request takes.
 _WATCH_SECONDS = 0.5
@@ -59,7 +58,7 @@ def wait_for_requests(
         if waited >= _WATCH_SECONDS and visible <= connections.lingering:
             break
         progress.step("Saved. Waiting for running requests to end, to confirm it")
-        if not progress.pause(POLL_SECONDS):
+        if not progress.pause(process_list.poll_seconds):
             break
         while_waiting()
         connections = process_list.read()

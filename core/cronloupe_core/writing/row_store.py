@@ -4,16 +4,14 @@ from contextlib import suppress
 
 from cronloupe_core.access.caches.cache import ObjectCache, cached_copies
 from cronloupe_core.access.caches.transients import TransientWriter, is_transient, item_of
-from cronloupe_core.access.option_store import OptionStore
+from cronloupe_core.access.interfaces import Options
 from cronloupe_core.base.errors import ChangedSince, CronloupeError
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.options import OptionRow, RowChange, RowChanges
 
 
 class RowStore:
-    def __init__(
-        self, options: OptionStore, cache: ObjectCache | None, content: RowChanges
-    ) -> None:
+    def __init__(self, options: Options, cache: ObjectCache | None, content: RowChanges) -> None:
         self._options = options
         self._cache = cache
         self._changes = content.changes
@@ -73,5 +71,5 @@ class RowStore:
             is_network = any(row.table == "sitemeta" for row in rows)
             self._cache.forget(cached_copies(rows, self._options.network_id() if is_network else 1))
 
-    def _home(self, row: OptionRow) -> OptionStore | TransientWriter:
+    def _home(self, row: OptionRow) -> Options | TransientWriter:
         return self._transients if self._transients and is_transient(row.name) else self._options

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cronloupe_core.access.table_conflicts import blocked_changes
 from cronloupe_core.base.text import printable, some
 from cronloupe_core.model.options import RowChanges
 from cronloupe_core.model.tables import TableChange, TableChanges
@@ -41,7 +40,7 @@ def _of_tables(reader: SiteReader, changes: Sequence[TableChange]) -> RowsUndo:
     reasons: dict[str, list[str]] = {}
     blocked: set[tuple[str, str]] = set()
     inverses = [change.inverse() for change in changes]
-    for change, why in blocked_changes(reader.access.database, inverses):
+    for change, why in reader.access.tables.blocked(inverses):
         blocked.add((change.key, str(change.row[change.key])))
         hook = f" ({change.row['hook']})" if "hook" in change.row else ""
         name = f"{change.key.removesuffix('_id')} {change.row[change.key]}{hook}"

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from cronloupe_core.access.table_rows import apply_table_changes
 from cronloupe_core.base.errors import ChangedSince, InvalidInput
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
@@ -94,7 +93,7 @@ class Writer:
         if isinstance(content, TableChanges):
             # Plugins read their tables with SQL, so an object cache does not stand in the way.
             with self.recording(summary, content, origin) as entry:
-                if not apply_table_changes(self.access.database, content.changes):
+                if not self.access.tables.apply(content.changes):
                     raise ChangedSince(
                         f"“{result.summary}” was not done: the site has changed those rows since "
                         "they were shown. Refresh and look at them again."

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import os
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -102,7 +103,43 @@ class _Patience(Progress):
         return super().cancelled or self._user.cancelled
 
 
-class Bridge:
+class Bridge(ABC):
+    """The site's own PHP. A command is named as its file among the bridge's."""
+
+    blog_id: int
+
+    def is_missing(self) -> bool:
+        return False
+
+    @abstractmethod
+    def call(
+        self,
+        command: str,
+        data: object,
+        load: Load,
+        progress: Progress | None = None,
+        talk: Conversation | None = None,
+    ) -> Any:
+        """What `cronloupe_command(data)` in the command's PHP file returns."""
+
+    @abstractmethod
+    def converse(
+        self,
+        talk: Conversation,
+        files: Sequence[str],
+        data: object,
+        load: Load,
+        progress: Progress | None = None,
+        on_frame: Callable[[Frame], None] | None = None,
+    ) -> None:
+        """Run one PHP process to its end."""
+
+    @abstractmethod
+    def failure(self, talk: Conversation) -> CronloupeError:
+        """Why a process ended without an answer."""
+
+
+class PipedBridge(Bridge):
     def __init__(
         self,
         shell: Shell,
@@ -111,7 +148,7 @@ class Bridge:
         find_url: Callable[[BridgeTarget, Progress | None], str] | None = None,
     ) -> None:
         """`find_url` is asked before WordPress is first loaded, and replaces the target's URL."""
-        self.target = target
+        self.target, self.blog_id = target, target.blog_id
         self._find_url = find_url
         self._shell = shell
         self._load_seconds = load_seconds
@@ -133,7 +170,6 @@ class Bridge:
         progress: Progress | None = None,
         talk: Conversation | None = None,
     ) -> Any:
-        """What `cronloupe_command(data)` in the command's PHP file returns."""
         talk = talk or Conversation()
         self.converse(talk, [command], data, load, progress, timeout=2 * self._load_seconds)
         if "answer" not in talk.frames:
@@ -150,7 +186,7 @@ class Bridge:
         on_frame: Callable[[Frame], None] | None = None,
         timeout: float | None = None,
     ) -> None:
-        """Run one process to its end. Without `timeout`, only loading WordPress has a limit."""
+        """Without `timeout`, only loading WordPress has a limit."""
         if self._find_url and load is not Load.NOTHING:
             self.target = replace(self.target, url=self._find_url(self.target, progress))
             self._find_url = None
@@ -198,7 +234,6 @@ class Bridge:
                 talk.gone = self._stop(talk)
 
     def failure(self, talk: Conversation) -> CronloupeError:
-        """Why a process ended without an answer."""
         finished, frames = talk.finished, talk.frames
         assert finished
         command = printable(self.target.php_command)

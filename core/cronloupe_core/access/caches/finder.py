@@ -4,7 +4,7 @@ import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from cronloupe_core.access.caches.cache import ObjectCache
 from cronloupe_core.base.errors import Cancelled, CronloupeError, InvalidInput
@@ -14,7 +14,7 @@ from cronloupe_core.model.cache_evidence import CacheEvidence, CacheVerdict
 
 if TYPE_CHECKING:
     from cronloupe_core.access.caches.through_redis import RedisCache
-    from cronloupe_core.access.site_access import SiteAccess
+    from cronloupe_core.access.sql_access import SqlAccess
 
 _RECHECK_SECONDS = 30
 _THROUGH_PHP = "The object cache is reached through the site's PHP."
@@ -39,8 +39,22 @@ class CacheProbe:
     has_drop_in: bool = False  # Though it is not known to work.
 
 
-class CacheFinder:
-    def __init__(self, access: "SiteAccess") -> None:
+class CacheFinder(Protocol):
+    last: CacheProbe
+
+    def find(self, retry: bool = False) -> CacheProbe: ...
+
+    def find_for_write(self, found: CacheProbe) -> CacheProbe: ...
+
+    def lose(self, error: CronloupeError) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class CacheSearch:
+    """From outside the web server, whose cache may not be the one that is found."""
+
+    def __init__(self, access: "SqlAccess") -> None:
         self._access = access
         self.last = CacheProbe()
         self._found_at: float | None = None

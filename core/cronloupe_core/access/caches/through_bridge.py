@@ -90,7 +90,7 @@ class BridgeCache:
             "arguments": arguments,
             "needs_witness": needs_witness,
             "changes": operation in _CHANGES,
-            "blog": self._bridge.target.blog_id,
+            "blog": self._bridge.blog_id,
         }
         answer = self._bridge.call("cache", data, Load.CACHE)
         return Reach(answer["reach"]), answer.get("value")

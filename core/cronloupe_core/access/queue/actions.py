@@ -1,17 +1,26 @@
 """Counts, pages and logs. Filtering and paging happen in SQL: shops have millions of actions."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
 from sqlalchemy import Select, column, func, null, or_, select, table
 from sqlalchemy.sql import TableClause
 
-from cronloupe_core.access.queue.schema import find_schema
-from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.access.queue.purge import OldActions
+from cronloupe_core.access.queue.queue import (
+    FAILING_HOOKS,
+    MAX_GROUPS,
+    MAX_LOG_LINES,
+    ActionQueue,
+    Purge,
+    action_of,
+)
+from cronloupe_core.access.queue.schema import require_schema
+from cronloupe_core.access.sql_access import SqlAccess
 from cronloupe_core.access.table_rows import as_text, batches, column_names
 from cronloupe_core.access.table_shape import table_shape
-from cronloupe_core.base.text import date_text, printable, to_text
+from cronloupe_core.base.text import date_text, to_text
 from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.queue.action import (
     PAGE_SIZE,
@@ -20,30 +29,16 @@ from cronloupe_core.model.queue.action import (
     ActionFilter,
     ActionStatus,
     LogLine,
-    NoQueue,
     Overview,
     date_time,
 )
-from cronloupe_core.model.queue.schedule import recurrence
-
-_FAILING_HOOKS = 5
-_MAX_GROUPS = 500
-_MAX_LOG_LINES = 500
 
 
-class ActionReader:
-    def __init__(self, access: SiteAccess) -> None:
+class ActionReader(ActionQueue):
+    def __init__(self, access: SqlAccess) -> None:
         self._access = access
         self._database = access.database
-        if (schema := find_schema(access)) is None:
-            self._database.forget_tables()  # The plugin may be newer than our connection.
-            schema = find_schema(access)
-        if schema is None:
-            raise NoQueue(
-                f"There is no table {printable(access.install.prefix)}actionscheduler_actions. "
-                "Action Scheduler comes with WooCommerce and some other plugins."
-            )
-        self.schema = schema
+        self.schema = schema = require_schema(access)
         self._groups = table(schema.groups or "", column("group_id"), column("slug"))
 
     @cached_property
@@ -71,7 +66,7 @@ class ActionReader:
         )
         rows = self._database.rows(query.offset(offset).limit(size))
         if not has_key:
-            return [_action(row) for row in rows]
+            return [action_of(row) for row in rows]
         ids = [row[0] for row in rows]
         found = self.by_id(ids)
         return [found[number] for number in ids if number in found]
@@ -79,7 +74,7 @@ class ActionReader:
     def by_id(self, ids: Sequence[int]) -> dict[int, Action]:
         number = self.actions.c.action_id
         return {
-            row[0]: _action(row)
+            row[0]: action_of(row)
             for batch in batches(ids)
             for row in self._database.rows(self._select().where(number.in_(batch)))
         }
@@ -96,10 +91,10 @@ class ActionReader:
             .where(fields.status == ActionStatus.FAILED.value)
             .group_by(fields.hook)
             .order_by(func.count().desc(), fields.hook)
-            .limit(_FAILING_HOOKS)
+            .limit(FAILING_HOOKS)
         )
         slug = self._groups.c.slug
-        slugs = select(self._bytes(slug)).where(slug != "").order_by(slug).limit(_MAX_GROUPS)
+        slugs = select(self._bytes(slug)).where(slug != "").order_by(slug).limit(MAX_GROUPS)
         return Overview(
             dict.fromkeys(map(str, ActionStatus), 0) | dict(counts),
             self.count(ActionFilter(PAST_DUE)),
@@ -116,16 +111,15 @@ class ActionReader:
             .select_from(table(self.schema.logs))
             .where(column("action_id") == action_id)
             .order_by(column("log_id").desc())
-            .limit(_MAX_LOG_LINES)
+            .limit(MAX_LOG_LINES)
         )
         rows, args = reversed(self._database.rows(query)), self.args_of(action_id)
         return [
             LogLine(date_time(date), masked_text(to_text(text or b""), args)) for date, text in rows
         ]
 
-    def args_of(self, action_id: int) -> bytes:
-        action = self.by_id([action_id]).get(action_id)
-        return action.serialized_args if action else b""
+    def old_actions(self, statuses: Collection[str], before: float) -> Purge:
+        return OldActions(self._database, self.schema, self.actions, statuses, before)
 
     def _bytes(self, value: Any) -> Any:
         return self._access.options.charset.read(value)
@@ -176,20 +170,3 @@ class ActionReader:
                 matches.append(fields.action_id == int(words))
             where.append(or_(*matches))
         return where
-
-
-def _action(row: Any) -> Action:
-    number, status, hook, group, args, schedule, date, attempt, attempts, claim, priority = row
-    return Action(
-        id=number,
-        hook=to_text(hook or b""),
-        status=status,
-        group=to_text(group or b""),
-        args=to_text(args or b""),
-        scheduled=date_time(date),
-        recurrence=recurrence(schedule or b""),
-        attempts=attempts or 0,
-        last_attempt=date_time(attempt),
-        claim_id=claim or 0,
-        priority=priority,
-    )

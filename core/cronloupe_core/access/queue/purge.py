@@ -3,16 +3,25 @@
 from collections.abc import Collection, Iterator
 
 from sqlalchemy import column, func, or_, select, table
+from sqlalchemy.sql import TableClause
 
-from cronloupe_core.access.queue.actions import ActionReader
+from cronloupe_core.access.database import Database
+from cronloupe_core.access.queue.schema import Schema
 from cronloupe_core.base.text import date_text
 
 PURGE_BATCH = 2000
 
 
 class OldActions:
-    def __init__(self, reader: ActionReader, statuses: Collection[str], before: float) -> None:
-        self._schema, self._actions = reader.schema, reader.actions
+    def __init__(
+        self,
+        database: Database,
+        schema: Schema,
+        actions: TableClause,
+        statuses: Collection[str],
+        before: float,
+    ) -> None:
+        self._database, self._schema, self._actions = database, schema, actions
         fields, cutoff = self._actions.c, date_text(max(before, 0))
         self._where = [
             # As an expression, so that the server walks the ids and does not sort by each batch.
@@ -25,11 +34,11 @@ class OldActions:
 
     def count(self) -> int:
         query = select(func.count()).select_from(self._actions).where(*self._where)
-        return int(self._schema.database.rows(query)[0][0])
+        return int(self._database.rows(query)[0][0])
 
     def purge(self) -> Iterator[int]:
         """Gives how many each batch has deleted."""
-        database, number, last = self._schema.database, self._actions.c.action_id, -1
+        database, number, last = self._database, self._actions.c.action_id, -1
         batch = select(number).where(*self._where).order_by(number).limit(PURGE_BATCH)
         while ids := [row[0] for row in database.rows(batch.where(number > last))]:
             with database.transaction():

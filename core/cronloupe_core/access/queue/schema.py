@@ -1,58 +1,46 @@
 """Action Scheduler's tables on one site."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property
 
-from sqlalchemy import column
-
-from cronloupe_core.access.database import Database
+from cronloupe_core.access.interfaces import Among, AtLeast, PluginTables
 from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.access.table_rows import (
-    batches,
-    column_names,
-    find_table,
-    matching_rows,
-    read_cells,
-    refuse_shared_ids,
-)
-from cronloupe_core.access.table_shape import table_shape
-from cronloupe_core.base.text import date_text
-from cronloupe_core.model.queue.action import FINISHED, ActionStatus
+from cronloupe_core.access.table_rows import batches
+from cronloupe_core.base.text import date_text, printable
+from cronloupe_core.model.queue.action import FINISHED, ActionStatus, NoQueue
 from cronloupe_core.model.tables import Cell, Cells, TableChange
 
 
 @dataclass(frozen=True)
 class Schema:
-    database: Database
+    tables: PluginTables
     actions: str
     groups: str | None
     logs: str | None
 
     def open_claimed(self, columns: Sequence[str]) -> list[dict[str, Cell]]:
-        is_open = column("status").in_((ActionStatus.PENDING.value, ActionStatus.RUNNING.value))
-        return read_cells(self.database, self.actions, columns, column("claim_id") > 0, is_open)
+        is_open = (ActionStatus.PENDING.value, ActionStatus.RUNNING.value)
+        return self.matching(columns, claim_id=AtLeast(1), status=is_open)
 
     def in_full(self, ids: Sequence[int]) -> dict[Cell, Cells]:
-        refuse_shared_ids(self.database, self.actions, "action_id", ids)
+        self.tables.refuse_shared_ids(self.actions, "action_id", ids)
         return {row["action_id"]: row for row in self._of_actions(self.actions, ids)}
 
     def log_rows(self, ids: Sequence[Cell]) -> list[Cells]:
         return self._of_actions(self.logs, ids) if self.logs else []
 
     def _of_actions(self, name: str, ids: Sequence[Cell]) -> list[Cells]:
-        columns = column_names(self.database, name)
+        columns = self.tables.columns(name)
         return [
             row
             for batch in batches(ids)
-            for row in matching_rows(self.database, name, columns, action_id=batch)
+            for row in self.tables.matching(name, columns, action_id=batch)
         ]
 
-    def matching(
-        self, columns: Sequence[str], /, **among: Collection[Cell]
-    ) -> list[dict[str, Cell]]:
-        return matching_rows(self.database, self.actions, columns, **among)
+    def matching(self, columns: Sequence[str], /, **among: Among) -> list[dict[str, Cell]]:
+        return self.tables.matching(self.actions, columns, **among)
 
     def update(self, before: Cells, unique: Cells | None = None, **cells: Cell) -> TableChange:
         """An action that ends gives up its unique key, or the job could not be scheduled again."""
@@ -64,10 +52,9 @@ class Schema:
     @cached_property
     def _unique_keys(self) -> dict[Cell, Cell]:
         """By action. Older versions of Action Scheduler have no such column."""
-        if "unique_key" not in table_shape(self.database, self.actions).columns:
+        if "unique_key" not in self.tables.columns(self.actions, fresh=False):
             return {}
-        has_key = column("unique_key").is_not(None)
-        rows = read_cells(self.database, self.actions, ("action_id", "unique_key"), has_key)
+        rows = self.matching(("action_id", "unique_key"), unique_key=AtLeast(""))
         return {row["action_id"]: row["unique_key"] for row in rows}
 
     def log(self, action_id: Cell, message: str, now: float, zone: tzinfo) -> list[TableChange]:
@@ -82,7 +69,19 @@ class Schema:
 
 def find_schema(access: SiteAccess) -> Schema | None:
     actions, groups, logs = (
-        find_table(access.database, f"{access.install.prefix}actionscheduler_{name}")
+        access.tables.find(f"{access.install.prefix}actionscheduler_{name}")
         for name in ("actions", "groups", "logs")
     )
-    return Schema(access.database, actions, groups, logs) if actions else None
+    return Schema(access.tables, actions, groups, logs) if actions else None
+
+
+def require_schema(access: SiteAccess) -> Schema:
+    if (schema := find_schema(access)) is None:
+        access.database.forget_tables()  # The plugin may be newer than our connection.
+        schema = find_schema(access)
+    if schema is None:
+        raise NoQueue(
+            f"There is no table {printable(access.install.prefix)}actionscheduler_actions. "
+            "Action Scheduler comes with WooCommerce and some other plugins."
+        )
+    return schema

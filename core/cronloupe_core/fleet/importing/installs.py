@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from cronloupe_core.access.install import find_install, find_prefixes, list_blogs
 from cronloupe_core.access.option_store import OptionStore
-from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.access.sql_access import SqlAccess
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.base.text import printable
@@ -40,6 +40,9 @@ class FoundInstall:
 def find_installs(site: Site) -> list[FoundInstall]:
     """The one that the profile's prefix names or, without a prefix, all of them."""
     access, prefix = site.access, site.profile.prefix
+    if not isinstance(access, SqlAccess):  # An address leads to one site, and needs no prefix.
+        settings = site.reader.settings
+        return [FoundInstall("", printable(settings.name.strip())[:100], site.url, "")]
     prefixes = [prefix] if prefix else find_prefixes(access.database.tables)
     # With none at all, the empty prefix brings the error that says so.
     return [_describe(access, prefix) for prefix in prefixes[:MAX_INSTALLS] or [""]]
@@ -62,7 +65,7 @@ def complete_saved(found: Mapping[Profile, FoundInstall]) -> dict[Profile, Profi
     return completed
 
 
-def _describe(access: SiteAccess, prefix: str) -> FoundInstall:
+def _describe(access: SqlAccess, prefix: str) -> FoundInstall:
     database, profile = access.database, access.profile
     install = find_install(database.tables, prefix, profile.sqlite_file or profile.database)
     is_network = install.prefix == install.network_prefix

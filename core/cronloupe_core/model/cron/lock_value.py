@@ -12,6 +12,8 @@ CRON_LOCK_EXPIRY = "_transient_timeout_doing_cron"
 
 WRITE_MARK = b"7310001"
 HOLD_MARK = b"7310002"
+# For a writer with no lasting connection. It renews its lock, which is the only sign of its life.
+LEASE_MARK = b"7310003"
 
 DEFAULT_TIMEOUT = 60
 # A healthy run never refreshes its lock, so age alone proves little until it is this old.
@@ -31,7 +33,7 @@ def lock_time(value: bytes) -> float | None:
 
 
 def is_ours(value: bytes) -> bool:
-    return value.endswith((WRITE_MARK, HOLD_MARK))
+    return value.endswith((WRITE_MARK, HOLD_MARK, LEASE_MARK))
 
 
 def is_abandoned(value: bytes, now: float, timeout: int = DEFAULT_TIMEOUT) -> bool:

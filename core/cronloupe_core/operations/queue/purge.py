@@ -24,11 +24,9 @@ class PurgeActions(Operation):
     age: float
 
     def perform(self, writer: Writer) -> Result:
-        from cronloupe_core.access.queue.purge import OldActions
-
         if not self.statuses or not set(self.statuses) <= set(FINISHED):
             raise InvalidInput(f"Only finished actions are purged: {', '.join(FINISHED)}.")
-        old = OldActions(writer.access.queue(), self.statuses, writer.now() - self.age)
+        old = writer.access.queue().old_actions(self.statuses, writer.now() - self.age)
         total, purged, progress = old.count(), 0, writer.progress
         result = writer.result(f"Purge {self._named(total)}", has_changed=total > 0)
         if result.outcome is not Outcome.CONFIRMED:

@@ -27,7 +27,6 @@ from cronloupe_core.model.cron.make_due import MakeDue, ready
 from cronloupe_core.model.cron.replay import Undo
 from cronloupe_core.model.result import ItemResult, ItemState
 from cronloupe_core.operations.run.items import gone, run_item
-from cronloupe_core.writing.cron_lock import POLL_SECONDS
 from cronloupe_core.writing.cron_write import LockedRow
 from cronloupe_core.writing.open_requests import wait_for_requests
 from cronloupe_core.writing.writer import Writer
@@ -142,7 +141,9 @@ class _Run:
             ):
                 return _End.NEVER_STARTED
             locked.progress.step("Running" if self._started else "Waiting for wp-cron.php to start")
-            if time.monotonic() >= deadline or not locked.progress.pause(POLL_SECONDS):
+            if time.monotonic() >= deadline or not locked.progress.pause(
+                access.process_list.poll_seconds
+            ):
                 return _End.STILL_RUNNING if self._started else _End.NEVER_STARTED
 
     def _note_started(self) -> None:

@@ -1,6 +1,6 @@
 import pytest
 
-from cronloupe_core.access.bridge.script import Bridge, BridgeTarget
+from cronloupe_core.access.bridge.script import BridgeTarget, PipedBridge
 from cronloupe_core.access.shell import LocalShell
 
 
@@ -14,6 +14,6 @@ def bridge_to():
             "options_table": site.options_table(),
             **overrides,
         }
-        return Bridge(LocalShell(), BridgeTarget(**target), load_seconds)
+        return PipedBridge(LocalShell(), BridgeTarget(**target), load_seconds)
 
     return make

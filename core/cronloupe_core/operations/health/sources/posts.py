@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cronloupe_core.access.posts import future_posts
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.health.edits import FuturePost, with_events
 from cronloupe_core.model.health.facts import Facts
@@ -34,10 +33,10 @@ class PostSource(FactSource):
     def _read(self, snapshot: Snapshot) -> list[FuturePost]:
         access = self._reader.access
         known = {post.id for post in self._posts if not post.event}
-        posts = with_events(future_posts(access, snapshot.zone), snapshot.events)
+        posts = with_events(access.future_posts(snapshot.zone), snapshot.events)
         if any(not post.event and post.id not in known for post in posts):
             # It may have been scheduled, or be being published, since the snapshot was taken.
             events = self._reader.snapshot(database_only=True).events
-            still = set(future_posts(access, snapshot.zone))
+            still = set(access.future_posts(snapshot.zone))
             posts = with_events([p for p in posts if replace(p, event=None) in still], events)
         return posts

@@ -1,0 +1,128 @@
+"""The list of connections, through one of them."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import func, select, text
+
+from cronloupe_core.access.database import MARK_PREFIX, Database
+from cronloupe_core.access.process_list import Connections, ProcessList
+from cronloupe_core.base.errors import NAME_THE_USER
+from cronloupe_core.store.notes import SiteNotes
+
+# During a SHOW, which WordPress sends before it writes, MySQL lists a connection under
+# information_schema. For an instant it is also another user's, and so may not be listed at all.
+_SECOND_LOOK_SECONDS = 0.02
+
+_PROCESSES = text(
+    "SELECT ID AS id, DB = DATABASE() AS is_here,"
+    " DB = 'information_schema' AND COMMAND != 'Sleep' AS may_be_here,"
+    " CONCAT(USER, '@', SUBSTRING_INDEX(USER(), '@', -1)) = USER() AS is_own_user,"
+    " USER NOT IN ('unauthenticated user', 'system user', 'mysql.infoschema') AS is_login,"
+    f" ID = CONNECTION_ID() OR IS_USED_LOCK(CONCAT('{MARK_PREFIX}', ID)) IS NOT NULL AS is_app,"
+    " IF(COMMAND = 'Sleep', TIME, 0) AS idle,"
+    # Facts about the server ride along, and so cost no round trip.
+    " CONNECTION_ID() AS own_id, LEAST(@@GLOBAL.wait_timeout, @usual_wait_timeout) AS wait_timeout,"
+    " CAST(@@read_only AS CHAR) NOT IN ('0', 'OFF')"
+    " OR (USER = 'system user' AND STATE LIKE '%to send event')"
+    " /*M! OR (SELECT VARIABLE_VALUE > 0 FROM information_schema.GLOBAL_STATUS"
+    " WHERE VARIABLE_NAME = 'SLAVES_RUNNING') */ AS is_replica"
+    " FROM information_schema.PROCESSLIST"
+)
+_A_TABLES_CREATION = text(
+    "SELECT UNIX_TIMESTAMP(CREATE_TIME) FROM information_schema.TABLES"
+    " WHERE TABLE_SCHEMA = DATABASE() AND TABLE_TYPE = 'BASE TABLE' LIMIT 1"
+)
+
+
+class SqlProcessList(ProcessList):
+    _database: Database
+
+    def __init__(self, database: Database, notes: SiteNotes) -> None:
+        super().__init__(database, notes, database.profile.is_wordpress_user)
+        self._own_user_seen: set[int] = set()
+        self._sees_wordpress = database.profile.is_wordpress_user
+
+    @property
+    def advice(self) -> str:
+        is_shown = self._database.is_sqlite or self._sees_wordpress
+        return super().advice or ("" if is_shown else f" {NAME_THE_USER}")
+
+    def _read(self) -> Connections:
+        if self._database.is_sqlite:
+            return Connections(is_all_shown=self._database.profile.demo)
+        rows = latest = self._database.rows(_PROCESSES)
+        if self._database.is_mysql:
+            time.sleep(_SECOND_LOOK_SECONDS)
+            latest = self._database.rows(_PROCESSES)
+            rows = [*rows, *latest]
+        is_all_shown = self._shows_wordpress(rows) or self._shows_everything(latest)
+        return self._judge(rows, latest, is_all_shown)
+
+    def _server(self) -> tuple[int, bool, Mapping[str, str]]:
+        database, variables = self._database, self._database.variables
+        return database.connection_id, database.has_named_locks, variables
+
+    def _a_tables_creation(self) -> float | None:
+        return next((row[0] for row in self._database.rows(_A_TABLES_CREATION)), None)
+
+    def _status(self, name: str) -> int | None:
+        if self._database.is_sqlite:
+            return None
+        found = self._database.rows(text(f"SHOW GLOBAL STATUS LIKE '{name}'"))
+        return int(found[0][1]) if found else None
+
+    def _shows_wordpress(self, rows: Sequence[Any]) -> bool:
+        """A user sees only its own connections. If such ones come and go, they are WordPress's."""
+        if not self._sees_wordpress:
+            if self._own_user_seen - {row.id for row in rows}:
+                self._sees_wordpress = True
+                self._remember(self._user_note, True)
+            else:
+                self._sees_wordpress = bool(self._notes.get(self._user_note, False))
+            own_user = _at_work(rows)
+            if own_user - self._own_user_seen:
+                # A copy of the app that closes while the list is being made shows without its mark.
+                own_user &= self._own_user_seen | _at_work(self._database.rows(_PROCESSES))
+            self._own_user_seen = own_user
+        return self._sees_wordpress
+
+    def _shows_everything(self, rows: Sequence[Any]) -> bool:
+        if any(row.is_login and not row.is_own_user for row in rows):
+            return True
+        connected = self._status("Threads_connected")
+        if connected is None or connected > len(rows):
+            return False
+        # One of ours may have closed meanwhile, and left its place in the count to a hidden one.
+        still_open = {row.id for row in rows}
+        if len(rows) > 1:
+            still_open &= {row.id for row in self._database.rows(_PROCESSES)}
+        return connected <= len(still_open)
+
+    @property
+    def _user_note(self) -> str:
+        return f"wordpress logs in as {self._database.profile.user}"
+
+    def mark_holder_alive(self, lock_value: bytes) -> None:
+        self._named_lock(func.get_lock(_name(lock_value), 0))
+
+    def unmark_holder(self, lock_value: bytes) -> None:
+        self._named_lock(func.release_lock(_name(lock_value)))
+
+    def is_holder_marked(self, lock_value: bytes) -> bool:
+        return self._named_lock(func.is_used_lock(_name(lock_value))) is not None
+
+    def _named_lock(self, call: Any) -> object:
+        if not self._database.has_named_locks:
+            return None
+        return self._database.rows(select(call))[0][0]
+
+
+def _at_work(rows: Sequence[Any]) -> set[int]:
+    """This user's busy connections to the database, other than the app's."""
+    return {r.id for r in rows if r.is_here and r.is_own_user and not r.is_app and r.idle < 2}
+
+
+def _name(lock_value: bytes) -> str:
+    return MARK_PREFIX + lock_value.decode("ascii", "replace")[:50]
