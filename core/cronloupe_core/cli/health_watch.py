@@ -27,7 +27,7 @@ def watch(context: Context) -> int:
             context.watched_sites(), check, interval, line.flag("network")
         ):
             profile, report = answer.site.profile, answer.value or failure_report(answer.failure)
-            kinds = [finding.id for finding in report.problems]
+            kinds = [finding.id for finding in report.problems] or [report.headline]
             if printed.get(profile.id) != kinds:
                 printed[profile.id] = kinds
                 _print(context, profile, report)
@@ -38,7 +38,8 @@ def watch(context: Context) -> int:
 
 def _print(context: Context, profile: Profile, report: Report) -> None:
     lines = [f"{one.severity.word} {one.id}: {one.message}" for one in report.problems]
-    context.console.log("\n".join(log_line(profile.name, line) for line in lines or ["healthy"]))
+    lines = lines or [report.headline.lower()]
+    context.console.log("\n".join(log_line(profile.name, line) for line in lines))
 
 
 def _tell(context: Context, webhook: Webhook, profile: Profile, report: Report) -> None:

@@ -36,7 +36,7 @@ class Owner:
     name: str  # Printable. Also "WordPress", or a theme's name with "(theme)".
     is_guess: bool = False  # From the hook's name, and not from a callback's file.
     state: PluginState = PluginState.ACTIVE
-    folder: str = ""  # Of a guess.
+    folder: str = ""
 
     @property
     def label(self) -> str:
@@ -45,6 +45,10 @@ class Owner:
             return self.name
         state = "" if self.state is PluginState.ACTIVE else f", {self.state}"
         return f"{self.name} (guess{state})"
+
+    def is_called(self, name: str) -> bool:
+        """By its name, its label or its folder, in any letter case."""
+        return name.casefold() in map(str.casefold, (self.name, self.label, self.folder))
 
 
 WORDPRESS = Owner("WordPress")
@@ -76,7 +80,9 @@ class Owners:
         names = [printable(c.owner) for c in callbacks or () if c.name.lower() != _PAUSER]
         if plugins := [name for name in names if name not in ("", "PHP", WORDPRESS.name)]:
             # Other plugins may listen in on the hook of the one that it is named after.
-            return Owner(guess.name if guess and guess.name in plugins else plugins[0])
+            name = guess.name if guess and guess.name in plugins else plugins[0]
+            headers = (self._code.plugins if self._code else None) or {}
+            return Owner(name, folder=next((f for f in self._active if headers.get(f) == name), ""))
         is_heard = self._code is not None and hook in self._code.hooked
         if is_heard and guess and guess.state is not PluginState.ACTIVE:
             return None

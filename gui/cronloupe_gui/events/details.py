@@ -16,6 +16,7 @@ from cronloupe_gui.events.listing import (
     Row,
     exact_time,
     next_run,
+    plugin,
     repeats,
     status_pill,
 )
@@ -46,6 +47,7 @@ def describe_event(row: Row) -> Iterator[Part]:
         yield Note(lead + flag.effect, Tone.WARNING)
 
     timing = [
+        ("Plugin", plugin(row) or "Unknown"),
         ("Next run", calm(next_run(row))),
         ("Time", exact_time(row)),
         ("Repeats", repeats(event)),

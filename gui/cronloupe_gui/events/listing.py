@@ -78,13 +78,13 @@ _URGENCY = {pill: rank for rank, pill in enumerate(_PILLS.values())}
 
 def search_in(listings: list[EventListing]) -> Search:
     """Over the listings' rows as they are now, one site after another."""
-    parts = [(listing.index, len(listing.rows)) for listing in listings]
+    parts = [(listing.index, listing.snapshot.owners, len(listing.rows)) for listing in listings]
 
     def search(text: str) -> list[int]:
         found: list[int] = []
         start = 0
-        for index, size in parts:
-            found += map(start.__add__, index.search(text))
+        for index, owners, size in parts:
+            found += map(start.__add__, index.search(text, owners.label))
             start += size
         return found
 
@@ -126,6 +126,10 @@ def _short_time(row: Row) -> str:
     return clock.short(own_time(event), listing.snapshot.zone, listing.snapshot.taken)
 
 
+def plugin(row: Row) -> str:
+    return row[0].snapshot.owners.label(row[1].hook)
+
+
 def repeats(event: Event) -> str:
     return recurrence(event) if event.schedule else "Once"
 
@@ -150,7 +154,8 @@ SPEC = TableSpec[Row](
     [
         Column("Status", status_pill, 100, lambda row: _URGENCY[status_pill(row)], live=True),
         SITE_COLUMN,
-        Column("Hook", lambda row: row[1].hook, 236, lambda row: row[1].hook.casefold(), grow=3),
+        Column("Hook", lambda row: row[1].hook, 216, lambda row: row[1].hook.casefold(), grow=3),
+        Column("Plugin", plugin, 130, grow=2, tone=Tone.MUTED),
         Column("Next run", lambda row: brief(next_run(row)), 116, _time, next_run, live=True),
         Column("Time", _short_time, 122, _time, exact_time, tone=Tone.MUTED),
         Column("Repeats", lambda row: repeats(row[1]), 88, lambda row: row[1].interval or 0),

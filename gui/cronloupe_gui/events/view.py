@@ -33,7 +33,7 @@ from cronloupe_gui.kit.jobs import JobQueue, Latest, one_at_a_time
 from cronloupe_gui.kit.messages import Empty, Note, Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.site_words import sites_named
+from cronloupe_gui.shell.site_words import not_judged, sites_named
 from cronloupe_gui.shell.table_view import TableView, ViewAction
 from cronloupe_gui.shell.view import ViewContext
 from cronloupe_gui.shell.write import Write, run_write
@@ -116,6 +116,9 @@ class EventsView(TableView[Row]):
         rows = list(chain.from_iterable(listing.rows for listing in shown))
         self.table.set_rows(rows, self._empty_state(shown), search_in(shown))
         self.table.notices.show_notes(_notes(shown, bool(rows)))
+        self.table.set_gaps(
+            {"No action": _unjudged([e.session for e in shown if not e.snapshot.code])}
+        )
         if self._just_saved and not any(session.refreshing for session in self._just_saved):
             saved, self._just_saved = self._just_saved, {}
             self.reveal(lambda session, event: event in saved.get(session, ()))
@@ -293,6 +296,11 @@ def _notes(listings: list[EventListing], has_rows: bool) -> list[Note]:
         sites = sites_named([each.session for each in unclear])
         notes.append(Note(f"{sites}: {unclear[0].snapshot.scheduler_note}", Tone.WARNING))
     return notes
+
+
+def _unjudged(sessions: list[Session]) -> str:
+    why = "Callbacks are known only where Cronloupe can ask the site's PHP."
+    return not_judged(sessions, why)
 
 
 def _only_one(rows: list[Row]) -> bool:

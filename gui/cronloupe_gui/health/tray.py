@@ -1,4 +1,4 @@
-"""The tray icon, and the alerts that go out when a site becomes unhealthy or recovers."""
+"""The tray icon, and the alerts that go out when a site falls ill, gets worse or recovers."""
 
 import os
 import sys
@@ -92,10 +92,9 @@ class Tray(QObject):
             )
 
     def _desktop_alert(self, profile: Profile, report: Report, _: object) -> Alert | None:
-        alarm = self._alarms.setdefault(profile, Alarm(profile, "desktop"))
-        if alert := alarm.due(report):
-            alarm.sent(alert)
-        return alert
+        # Showing it cannot fail, and is left to the UI thread.
+        alarm = Alarm(profile, "desktop", send=lambda _: None)
+        return self._alarms.setdefault(profile, alarm).tell(report)
 
     def _notify(self, session: Session, alert: Alert | None) -> None:
         if not alert:
@@ -119,10 +118,15 @@ class Tray(QObject):
         elif self._untold:
             alerts, self._untold = self._untold, {}
             unhealthy = sum(bool(alert.problems) for alert in alerts.values())
+            worse = sum(alert.is_worse for alert in alerts.values())
             session, alert = next(iter(alerts.items()))
             text, show = alert.title, Offer("Show", partial(self._show_site, session))
             if len(alerts) > 1:
-                news = ((unhealthy, "became unhealthy"), (len(alerts) - unhealthy, "recovered"))
+                news = (
+                    (unhealthy - worse, "became unhealthy"),
+                    (worse, "got worse"),
+                    (len(alerts) - unhealthy, "recovered"),
+                )
                 text = ", and ".join(f"{count(n, 'site')} {what}" for n, what in news if n)
                 show = Offer("Show", partial(self._window.open_view, "Overview"))
             toast.say(f"{text}.", show, Tone.WARNING if unhealthy else Tone.GOOD)

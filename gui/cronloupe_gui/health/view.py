@@ -118,6 +118,11 @@ class HealthView(View):
             return Empty("Checking…", busy=True)
         if not checked:
             return Empty("Health is not known", "No check could be made yet.", "unknown")
+        if len(checked) < len(self.sessions) or any(
+            s.report and s.report.unchecked for s in checked
+        ):
+            text = "Some checks could not run, so a fault may have gone unseen."
+            return Empty("No problems in what was checked", text, "unknown")
         text = f"Checked {sites_named(checked)}: events, locks, scheduled posts and the cron row."
         return Empty("No problems found", text, "ok", Tone.GOOD)
 
@@ -126,7 +131,7 @@ class HealthView(View):
             more = Offer("Show More", self._show_more)
             yield Note(f"Showing {self._most_cards} of {findings:,} findings.", Tone.MUTED, (more,))
         if passed := [s for s in self.sessions if s.snapshot and not (s.report or s.refreshing)]:
-            yield Note(f"Not checked: {sites_named(passed)}. Select fewer of a network's sites.")
+            yield Note(f"Not checked yet: {sites_named(passed)}.")
         reports = [(session, session.report) for session in self.sessions if session.report]
         unchecked = dict.fromkeys(text for _, report in reports for text in report.unchecked)
         yield from (Note(f"Not checked: {text}", Tone.TEXT) for text in list(unchecked)[:3])

@@ -1,7 +1,7 @@
 """A searchable, filterable, sortable table. Rows are arranged on a worker thread."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Generic
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
@@ -22,8 +22,9 @@ from cronloupe_gui.kit.columns import (
 )
 from cronloupe_gui.kit.grid import Grid
 from cronloupe_gui.kit.jobs import Latest, one_at_a_time
-from cronloupe_gui.kit.messages import Empty, Notices, Offer, Placeholder
+from cronloupe_gui.kit.messages import Empty, Note, Notices, Offer, Placeholder
 from cronloupe_gui.kit.settings import recall, remember
+from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, column, frame, row, search_box
 
 ALL = "All"
@@ -43,6 +44,8 @@ class Table(QWidget, Generic[R]):
         self.grid = Grid(spec)
         self.placeholder = Placeholder()
         self.notices = Notices(margins=8)
+        self.gap_notices = Notices(margins=8)
+        self._gaps: Mapping[str, str] = {}
         self.search_box = search_box(f"Search {spec.noun}s")
         self.chips = Chips([ALL, *(each.label for each in spec.filters)])
         self.tools = row(spacing=2)  # A view's buttons go here.
@@ -63,7 +66,7 @@ class Table(QWidget, Generic[R]):
         self._pages.addWidget(self.grid)
         self._pages.addWidget(self.placeholder)
         bar = frame("bar", column(top, self.chips, spacing=7, margins=(10, 9, 10, 7)))
-        box = column(bar, self.notices, self._pages, spacing=0)
+        box = column(bar, self.notices, self.gap_notices, self._pages, spacing=0)
         box.setStretchFactor(self._pages, 1)
         self.setLayout(box)
         if not spec.filters:
@@ -77,6 +80,7 @@ class Table(QWidget, Generic[R]):
         self.search_box.textChanged.connect(self._query_changed)
         self.search_box.installEventFilter(self)
         self.chips.changed.connect(self._query_changed)
+        self.chips.changed.connect(self._show_gap)
         clock.changed.connect(self._repaint)
 
     @property
@@ -102,6 +106,16 @@ class Table(QWidget, Generic[R]):
         self.all_rows, self._empty = rows, empty
         self._search = search or text_search(rows, self.spec.columns)
         self._arrange()
+
+    def set_gaps(self, gaps: Mapping[str, str]) -> None:
+        """For a filter's label, a sentence on what that filter could not judge, if anything."""
+        self._gaps = {label: text for label, text in gaps.items() if text}
+        self.chips.mark_incomplete(self._gaps)
+        self._show_gap()
+
+    def _show_gap(self) -> None:
+        text = self._gaps.get(self.chips.chosen_label)
+        self.gap_notices.show_notes([Note(text, Tone.WARNING)] if text else [])
 
     def reveal(self, wanted: Callable[[R], object]) -> None:
         """Select these rows and scroll to them, clearing a search or filter that hides them."""

@@ -17,7 +17,7 @@ from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import name_order, short_name, site_state
 
-_URGENCY = {Tone.BAD: 0, Tone.WARNING: 1, Tone.MUTED: 3}
+_URGENCY = {Tone.BAD: 0, Tone.WARNING: 1, Tone.MUTED: 2, Tone.INFO: 3}
 _UNKNOWN = "?"
 
 
@@ -92,7 +92,7 @@ def _full_age(line: SiteLine) -> str:
 
 
 def _urgency(line: SiteLine) -> tuple[int, str]:
-    return _URGENCY.get(line.state.tone, 2), name_order(line.name)
+    return _URGENCY.get(line.state.tone, 4), name_order(line.name)
 
 
 SPEC: TableSpec[SiteLine] = TableSpec(
@@ -125,3 +125,21 @@ SPEC: TableSpec[SiteLine] = TableSpec(
     ],
     sort_by="State",
 )
+
+# For a filter: whether it can judge a site, and why it may not.
+JUDGED: dict[str, tuple[Callable[[SiteLine], object], str]] = {
+    "Need attention": (
+        lambda line: (
+            line.error or line.session.report or (line.session.blog and line.session.blog.flags)
+        ),
+        "Their checks have not run yet.",
+    ),
+    "Missed events": (
+        lambda line: line.summary and line.summary.events is not None and not line.error,
+        "Their events could not be read.",
+    ),
+    "Stale locks": (
+        lambda line: line.summary and line.summary.sees_all_locks and not line.error,
+        "Not all their locks could be read.",
+    ),
+}

@@ -8,8 +8,9 @@ from cronloupe_core.base.text import count, printable
 from cronloupe_gui.kit.inspector import Details, Part, Prose, Title
 from cronloupe_gui.kit.messages import Empty, Note
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.overview.table import SPEC, SiteLine
+from cronloupe_gui.overview.table import JUDGED, SPEC, SiteLine
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import not_judged
 from cronloupe_gui.shell.table_view import TableView, ViewAction
 from cronloupe_gui.shell.view import ViewContext
 
@@ -48,6 +49,12 @@ class OverviewView(TableView[SiteLine]):
             return [at for at, row in enumerate(rows) if row.session.matches(text)]
 
         self.table.set_rows(rows, Empty("No sites"), search)
+        self.table.set_gaps(
+            {
+                label: not_judged([row.session for row in rows if not can_judge(row)], why)
+                for label, (can_judge, why) in JUDGED.items()
+            }
+        )
 
     def describe(self, row: SiteLine) -> Sequence[Part]:
         session = row.session
@@ -59,6 +66,8 @@ class OverviewView(TableView[SiteLine]):
             parts.append(Note("The figures are from the last time it answered.", Tone.WARNING))
         if report and report.problems:
             parts.append(Prose("Problems", "\n\n".join(each.message for each in report.problems)))
+        if report and report.unchecked:
+            parts.append(Prose("Not checked", "\n\n".join(report.unchecked), Tone.MUTED))
         figures = [(c.title, c.text(row)) for c in SPEC.columns if c.title in _FIGURES]
         place = [
             ("Title", snapshot.name if snapshot else ""),
@@ -74,7 +83,7 @@ class OverviewView(TableView[SiteLine]):
         for heading, pairs in (("Figures", figures), ("Site", place)):
             if known := [(name, printable(text)) for name, text in pairs if text]:
                 parts.append(Details(heading, known))
-        if snapshot and snapshot.cache.unseen_locks:
+        if snapshot and snapshot.cache.unseen_locks and not report:
             parts.append(Prose("Locks", snapshot.cache.unseen_locks, Tone.MUTED))
         return parts
 

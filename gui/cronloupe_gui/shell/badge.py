@@ -12,4 +12,6 @@ SEVERITY_TONES = {
 
 
 def health_badge(report: Report) -> Pill:
-    return Pill(report.headline, SEVERITY_TONES[report.severity] if report.problems else Tone.GOOD)
+    if report.problems:
+        return Pill(report.headline, SEVERITY_TONES[report.severity])
+    return Pill(report.headline, Tone.GOOD if report.is_healthy else Tone.INFO)

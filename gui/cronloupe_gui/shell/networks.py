@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Set
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,8 @@ from PySide6.QtCore import QObject, Signal
 
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.base.progress import Progress
-from cronloupe_core.model.summary import summarize
+from cronloupe_core.model.cron.status import Status
+from cronloupe_core.model.summary import Summary, summarize
 from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.shell.opener import Opener
 from cronloupe_gui.shell.session import Reading, Session
@@ -64,7 +66,7 @@ class Networks(QObject):
             elif answer and _is_news(member, answer):
                 changed.append(member)
             if answer and member.read_at < began:
-                member.take(answer)
+                member.take(_with_last_report(member, answer))
             members.append(member)
         for gone in old.values():
             gone.close()
@@ -86,6 +88,19 @@ class Networks(QObject):
         expected(error)
 
 
+def _with_last_report(member: Session, answer: Reading | Exception) -> Reading | Exception:
+    """A report stands until the site's next check, unless its figures now speak against it."""
+    before = member.reading
+    if isinstance(answer, Exception) or member.error or before is None:
+        return answer
+    old, new = (_signs(reading.summary) for reading in (before, answer))
+    return replace(answer, report=before.report) if old == new else answer
+
+
+def _signs(summary: Summary) -> tuple[object, ...]:
+    return summary.events is None, summary.overdue_status is Status.MISSED, summary.stale_locks
+
+
 def _is_news(member: Session, answer: Reading | Exception) -> bool:
     before = member.reading
     if isinstance(answer, Exception) or member.error or before is None:
@@ -93,6 +108,7 @@ def _is_news(member: Session, answer: Reading | Exception) -> bool:
     old, new = before.snapshot, answer.snapshot
     return (
         old.events is not new.events
+        or _signs(before.summary) != _signs(answer.summary)
         or before.summary.overdue_status is not answer.summary.overdue_status
         or (old.locks, old.unconfirmed, old.overwritten)
         != (new.locks, new.unconfirmed, new.overwritten)

@@ -7,9 +7,10 @@ from PySide6.QtGui import QColor, QFont, QMouseEvent, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate
 
 from cronloupe_gui.kit.icons import paint_icon
+from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import NO_SITE_COLOUR, Tone, bright, colour, ink, scaled_font, theme
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.site_words import short_name, site_state
+from cronloupe_gui.shell.site_words import network_state, short_name, site_state
 
 SESSION_ROLE = Qt.ItemDataRole.UserRole
 _INDENT, _ARROW_WIDTH = 14, 18
@@ -60,7 +61,10 @@ class SiteRow(QStyledItemDelegate):
                 if session.members:
                     _paint_arrow(painter, area, option)
                     area.setRight(area.right() - _ARROW_WIDTH)
-            _paint_site(painter, area, session, short_name(session) if in_tree else session.name)
+            is_folded = in_tree and not option.state & QStyle.StateFlag.State_Open
+            state = network_state(session) if session.members and is_folded else site_state(session)
+            name = short_name(session) if in_tree else session.name
+            _paint_site(painter, area, session, name, state)
         else:
             area.adjust(6, 6, 0, 0)
             _paint_arrow(painter, area, option)
@@ -75,7 +79,7 @@ def _paint_arrow(painter: QPainter, area: QRect, option: Any) -> None:
     paint_icon(painter, left, top, 12, "chevron-down" if opened else "chevron-right", Tone.MUTED)
 
 
-def _paint_site(painter: QPainter, area: QRect, session: Session, name: str) -> None:
+def _paint_site(painter: QPainter, area: QRect, session: Session, name: str, state: Pill) -> None:
     tile = QRect(area.left() + 7, area.center().y() - 12, 26, 26)
     ground = _site_colour(session)
     _fill(painter, tile, ground, 7)
@@ -99,7 +103,6 @@ def _paint_site(painter: QPainter, area: QRect, session: Session, name: str) -> 
         paint_icon(painter, bottom.right() - 13, bottom.top() + 2, 13, "lock", Tone.MUTED)
         bottom.setRight(bottom.right() - 16)
     _write(painter, top, name, scaled_font(1, QFont.Weight.Medium), Tone.TEXT)
-    state = site_state(session)
     _fill(painter, QRect(bottom.left(), bottom.center().y() - 2, 7, 7), bright(state.tone), 3.5)
     _write(painter, bottom.adjusted(12, 0, 0, 0), state.word, scaled_font(0.88), Tone.MUTED)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.model.cron.status import Status
+from cronloupe_core.model.health.finding import named
 from cronloupe_core.model.summary import Summary
 from cronloupe_gui.kit.columns import Column
 from cronloupe_gui.kit.messages import error_title
@@ -15,9 +16,16 @@ from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.badge import health_badge
 from cronloupe_gui.shell.session import Session
 
+_TROUBLE = (Tone.BAD, Tone.WARNING)
+
 
 def sites_named(sessions: Sequence[Session]) -> str:
     return sessions[0].name if len(sessions) == 1 else count(len(sessions), "site")
+
+
+def not_judged(sessions: Sequence[Session], why: str) -> str:
+    """What a filter says of the sites that it had to leave out. Empty if there are none."""
+    return f"Not judged: {named((s.name for s in sessions), 8)}. {why}" if sessions else ""
 
 
 def short_name(session: Session) -> str:
@@ -42,6 +50,17 @@ def site_state(session: Session) -> Pill:
     return health_badge(session.report) if session.report else _at_a_glance(session.reading.summary)
 
 
+def network_state(root: Session) -> Pill:
+    """For a row that stands for its whole network, which is green only if all its sites are."""
+    own, live = site_state(root), [m for m in root.members if not (m.blog and m.blog.flags)]
+    others = [site_state(member) for member in live]
+    if own.tone in _TROUBLE:
+        return own
+    if tones := [state.tone for state in others if state.tone in _TROUBLE]:
+        return Pill(f"{count(len(tones), 'site')} in trouble", min(tones, key=_TROUBLE.index))
+    return next((state for state in (own, *others) if state.tone is not Tone.GOOD), own)
+
+
 def _at_a_glance(summary: Summary) -> Pill:
     """For a site whose health has not been checked."""
     if summary.events is None:
@@ -50,7 +69,7 @@ def _at_a_glance(summary: Summary) -> Pill:
         return Pill("Missed events", Tone.WARNING)
     if summary.stale_locks:
         return Pill(count(summary.stale_locks, "stale lock"), Tone.WARNING)
-    return Pill(count(summary.events, "event"), Tone.GOOD)
+    return Pill("Not checked yet", Tone.MUTED)
 
 
 # For rows that are tuples starting with their Session. It shows when several sites are selected.

@@ -14,12 +14,13 @@ from cronloupe_core.fleet.fleet import Fleet
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import SiteSecrets
 from cronloupe_gui.kit.jobs import JobQueue, every
+from cronloupe_gui.shell.member_checks import MemberChecks
 from cronloupe_gui.shell.networks import Networks
 from cronloupe_gui.shell.session import Session
 
 _SELECTED_SECONDS = 5
 _BACKGROUND_SECONDS = 120
-# More sites of a network than this are read in one batch, from the database alone.
+# More sites of a network than this are read in one batch, and checked in turn.
 _MOST_READ_SINGLY = 20
 _TICK_MS, _BUSY_TICK_MS = 1000, 10
 # Threads that work at once take turns with the one that paints, so only a few start together. A
@@ -47,6 +48,7 @@ class Workspace(QObject):
         )
         self.fleet = Fleet()
         self.networks = Networks(self)
+        self.member_checks = MemberChecks(self)
         self._roots: list[Session] = []
         self._asked: dict[Session, None] = {}  # To be read as soon as can be, in this order.
         self._young: dict[Session, float] = {}
@@ -141,6 +143,7 @@ class Workspace(QObject):
         """Give cancelled writes a moment to release their lock, but never wait for a dead site."""
         self._timer.stop()
         self._asked.clear()
+        self.member_checks.stop()
         deadline = time.monotonic() + _QUIT_SECONDS
         # A network's sites first: they need its connection to finish.
         for sessions in ([s for s in self.sessions if s.network], self._roots):
@@ -208,6 +211,7 @@ class Workspace(QObject):
                 is_due = is_back or now - tried_at >= _BACKGROUND_SECONDS
                 if is_due and root in self._roots and _may_retry(root):
                     self.networks.refresh(root, singly)
+            self.member_checks.start_due(filter(_has_members, self._roots), singly)
         self._start_asked()
 
     def _start_asked(self) -> None:

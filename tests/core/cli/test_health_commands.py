@@ -133,14 +133,14 @@ def test_watch_posts_once_for_each_change(make_wordpress, spawn, closing, monkey
     monkeypatch.setenv("CRONLOUPE_DB_PASSWORD", wordpress.password)
     options = ["--watch", "--webhook", "--interval=0.1", *["--network"] * multisite]
     watcher = spawn("check", *options, f"--db={wordpress.db_url}")
-    assert watcher.stdout.readline().endswith(": healthy\n")
+    assert watcher.stdout.readline().endswith(": partly checked\n")
     wordpress.schedule("probe_ok", delay=-900, blog=1 + multisite)
     wait_until(lambda: webhook.posts)
-    wordpress.php("wp_unschedule_hook('probe_ok');", blog=1 + multisite)
+    wordpress.set_option("cron", wordpress.option("cron", 1 + multisite)[:-9], blog=1 + multisite)
     wait_until(lambda: len(webhook.posts) > 1)
     watcher.send_signal(signal.SIGTERM)
     assert watcher.wait(60) == 0
-    assert webhook.statuses == ["unhealthy", "recovered"]
+    assert [post["worse"] for post in webhook.posts] == [False, True]
     assert watcher.stdout.read().count("warning missed-events") == 1
 
 
@@ -172,4 +172,4 @@ def test_watch_does_not_repeat_a_refused_login(make_wordpress, spawn, monkeypatc
     other.schedule("probe_ok", delay=-900)
     assert "Other: warning" in watcher.stdout.readline()
     other.php("wp_unschedule_hook('probe_ok');")
-    assert "Other: healthy" in watcher.stdout.readline()
+    assert "Other: partly checked" in watcher.stdout.readline()

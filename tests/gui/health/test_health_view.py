@@ -1,4 +1,5 @@
 import time
+from unittest import mock
 
 import pytest
 from PySide6.QtWidgets import QApplication, QToolButton
@@ -8,6 +9,8 @@ from cronloupe_gui.health.spawn_dialog import SpawnDialog
 from cronloupe_gui.health.tray import Tray
 from cronloupe_gui.kit.jobs import every
 from cronloupe_gui.kit.messages import Note
+from cronloupe_gui.kit.pill import Pill
+from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.site_words import site_state
 from tests.lab.webhook import WebhookServer
 
@@ -26,8 +29,11 @@ def open_health(app, wordpress):
 def test_a_healthy_site_shows_nothing(app, wordpress):
     session = open_health(app, wordpress)
     assert cards(app) == {}
-    assert app.view.placeholder.state.title == "No problems found"
-    assert site_state(session).word == "Healthy"
+    assert app.view.placeholder.state.title == "No problems in what was checked"
+    assert site_state(session) == Pill("Partly checked", Tone.INFO)
+    session = app.connect(wordpress, path=str(wordpress.path))
+    app.wait(lambda: site_state(session) == Pill("Healthy", Tone.GOOD))
+    app.wait(lambda: app.view.placeholder.state.title == "No problems found")
 
 
 def test_a_fix_is_previewed_applied_and_undone(app, wordpress):
@@ -152,6 +158,9 @@ def test_alerts_go_out_once_each_way(
     assert app.toast == "Lab is unhealthy."
     wordpress.php("wp_unschedule_hook('probe_ok');")
     look_twice()
+    assert alerts == ["Lab is unhealthy"]
+    with mock.patch("cronloupe_core.operations.health.alerts.SETTLE_SECONDS", (0,)):
+        look_twice()
     assert alerts == ["Lab is unhealthy", "Lab has recovered"]
     assert webhook.statuses == ["unhealthy", "recovered"]
 

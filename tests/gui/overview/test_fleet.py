@@ -8,6 +8,7 @@ from cronloupe_core.base.profile import NO_CACHE
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import save_secrets
 from cronloupe_gui.shell.run_results import RunResults
+from cronloupe_gui.shell.site_words import network_state, site_state
 from tests.gui.site_forms import menu
 from tests.lab.copies import copy_options, grow_network
 from tests.lab.proxy import Proxy, SilentServer
@@ -129,6 +130,7 @@ def test_a_network_opens_into_its_sites_over_one_connection(app, make_wordpress,
     grow_network(network, 60)
     network.sql("UPDATE wp_blogs SET spam = 1 WHERE blog_id = 3")
     proxy = closing(Proxy(network.mariadb.port))
+    app.workspace.member_checks.start_due = lambda *_: None
     root = app.connect(network, port=proxy.port)
     assert app.window.sidebar.tree.topLevelItem(0).child(0).childCount() == 59
     menu(app, "Select the Whole Network")
@@ -144,6 +146,45 @@ def test_a_network_opens_into_its_sites_over_one_connection(app, make_wordpress,
     app.settle()
     assert (len(root.members), len(app.workspace.selected)) == (58, 59)
     assert line(app, "Lab /wp_3_")["State"] == "Spam"
+
+
+def test_every_site_of_a_network_is_checked_unselected(app, make_wordpress):
+    network = make_wordpress(multisite=True)
+    for delay in (100, 200):
+        network.schedule("probe_ok", delay=delay, schedule="hourly", blog=2)
+    root = app.connect(network, path=str(network.path))
+    (member,) = app.wait(lambda: root.members)
+    assert member.report or site_state(member).word == "Not checked yet"
+    app.wait(lambda: member.report and root.report)
+    assert [finding.id for finding in member.report.findings] == ["duplicate-events"]
+    assert (site_state(root).word, network_state(root).word) == ("Healthy", "1 site in trouble")
+
+    app.window.refresh()
+    app.workspace.networks.refresh(root, set())
+    app.settle()
+    assert site_state(member).word == "1 problem"
+    network.schedule("probe_ok", [1], delay=-900, blog=2)
+    network.schedule("probe_ok", [2], delay=-4000, blog=2)
+    app.workspace.networks.refresh(root, set())
+    app.wait(lambda: site_state(member).word == "2 problems")
+
+
+def test_a_filter_names_the_sites_that_it_could_not_judge(app, make_wordpress):
+    seen, unseen = make_wordpress(), make_wordpress()
+    for wordpress in (seen, unseen):
+        wordpress.schedule("nobody_listens")
+    app.connect(seen, name="Seen", path=str(seen.path))
+    app.connect(unseen, name="Unseen")
+    app.select("Seen", "Unseen")
+    table = app.view.table
+    table.chips.choose("No action")
+    app.wait(lambda: "nobody_listens" in app.column("Hook") and {*app.column("Site")} == {"Seen"})
+    assert table.gap_notices.notes[0].text.startswith("Not judged: Unseen.")
+    app.wait(lambda: table.chips.buttons[table.chips.chosen].text().endswith("+"))
+    table.chips.choose("All")
+    table.search_box.setText("wordpress")
+    app.wait(lambda: {*app.column("Plugin")} == {"WordPress"})
+    assert not table.gap_notices.notes
 
 
 def test_ruling_out_a_cache_from_a_member_is_saved_with_its_network(app, make_wordpress):

@@ -1,6 +1,7 @@
 """`check` and `fix`."""
 
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import InvalidInput, Refused
@@ -36,7 +37,12 @@ def _examine(context: Context, site: "Site") -> Report:
     snapshot = context.snapshot(site)
     if snapshot.code_problem:
         context.console.warning(snapshot.code_problem)
-    return site.check(snapshot, context.line.names("ignore"))
+    line = context.line
+    report = site.check(snapshot, line.names("ignore"))
+    if site.is_network and not (line.flag("network") or line.value("url")):
+        others = "The network's other sites. Add --network."
+        return replace(report, unchecked=(*report.unchecked, others))
+    return report
 
 
 def _check(context: Context) -> int:
@@ -48,10 +54,12 @@ def _check(context: Context) -> int:
     if own := {"interval", "webhook"} & set(line.options):
         raise InvalidInput(f"--{min(own)} goes with --watch.")
     severities = [Severity.NOTICE]
+    unchecked: dict[str, None] = {}
 
     def read(site: "Site", _: Listing) -> tuple[tuple[Finding, ...], Fields[Finding]]:
         report = _examine(context, site)
         severities.append(report.severity)
+        unchecked.update(dict.fromkeys(report.unchecked))
         return report.findings, _FIELDS
 
     def explain(site: "Site") -> None:
@@ -64,14 +72,24 @@ def _check(context: Context) -> int:
             context.each_site(explain)
         else:
             context.list_rows(read, _DEFAULT_FIELDS, "id")
-            if not any(severities) and is_terminal(sys.stdout) and not line.value("format"):
-                context.console.success("No problems found.")
+            if not (line.value("format") or line.value("field")):
+                _conclude(context, any(severities), list(unchecked))
     except SitesFailed as error:
         # A site that is known to be in trouble matters more than one that did not answer.
         if max(severities) is not Severity.CRITICAL:
             raise
         context.console.error(str(error))
     return int(max(severities))
+
+
+def _conclude(context: Context, has_problems: bool, unchecked: list[str]) -> None:
+    for text in unchecked:
+        context.console.warning(f"Not checked: {text}")
+    if not has_problems and is_terminal(sys.stdout):
+        if unchecked:
+            context.console.log("No problems in what was checked.")
+        else:
+            context.console.success("No problems found.")
 
 
 def _explanation(report: Report) -> str:
@@ -119,8 +137,8 @@ COMMANDS = (
             Option("interval", "With --watch: how often to check, such as 30s or 5m (1m).", "TIME"),
             Option(
                 "webhook",
-                "With --watch: post to a webhook when a site becomes unhealthy or recovers. The "
-                "URL comes from CRONLOUPE_WEBHOOK_URL, or is the one saved in the app.",
+                "With --watch: post to a webhook when a site falls ill, worsens or recovers. "
+                "The URL comes from CRONLOUPE_WEBHOOK_URL, or is the one saved in the app.",
             ),
             *LIST,
             *SITE,

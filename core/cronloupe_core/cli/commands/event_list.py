@@ -25,16 +25,26 @@ if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
 _DEFAULTS = ("hook", "next_run_gmt", "next_run_relative", "recurrence")
+_FIELDS_FROM_CODE = ("flags", "actions", "plugin")
 
 NARROWING = (
     Option("show", "Only events of one kind.", choices=tuple(EventFilter)),
-    Option("search", "Only events whose hook, schedule or arguments hold this text.", "TEXT"),
+    Option("search", "Only events whose hook, plugin, schedule or arguments hold this.", "TEXT"),
+    Option("plugin", "Only the events of the plugin with this name or folder.", "NAME"),
 )
 
 
+def narrows_by_code(context: Context) -> bool:
+    value = context.line.value
+    return bool(value("search") or value("plugin")) or value("show") == EventFilter.NO_ACTION
+
+
 def narrowed(context: Context, events: Sequence[Event], facts: EventFacts) -> Sequence[Event]:
+    owners = facts.owners
     if text := context.line.value("search"):
-        events = [events[index] for index in EventIndex(events).search(text)]
+        events = [events[index] for index in EventIndex(events).search(text, owners.label)]
+    if name := context.line.value("plugin"):
+        events = [e for e in events if (owner := owners.of(e.hook)) and owner.is_called(name)]
     kind = EventFilter(context.line.value("show") or EventFilter.ALL)
     if not facts.can_filter(kind):
         raise InvalidInput(
@@ -78,6 +88,7 @@ def _fields(snapshot: Snapshot, facts: EventFacts) -> Fields[Event]:
         "interval": attrgetter("interval"),
         "next_run": lambda event: local(event.time, zone) if event.time else str(event.when),
         "actions": actions,
+        "plugin": lambda event: snapshot.owners.label(event.hook),
         "status": lambda event: (
             "paused" if facts.pause(event) else status(event, now, snapshot.cron_disabled).lower()
         ),
@@ -93,7 +104,7 @@ def _fields(snapshot: Snapshot, facts: EventFacts) -> Fields[Event]:
 def _list(context: Context) -> None:
     def read(site: "Site", listing: Listing) -> tuple[Sequence[Event], Fields[Event]]:
         shown, wants_flags = context.line.value("show"), listing.wants("flags")
-        needs_php = wants_flags or listing.wants("actions") or shown == EventFilter.NO_ACTION
+        needs_php = narrows_by_code(context) or any(map(listing.wants, _FIELDS_FROM_CODE))
         snapshot = context.snapshot(site, database_only=not needs_php)
         events = snapshot.readable_events()
         if snapshot.scheduler is Scheduler.UNKNOWN:
@@ -130,13 +141,15 @@ COMMANDS = (
         options=(*LIST, *NARROWING, *SITE),
         other_options=FILTERS,
         details=f"Default fields: {', '.join(_DEFAULTS)}. Others: time, sig, args, schedule, "
-        "interval, next_run (in the site's zone), actions (needs the site's PHP), status, "
+        "interval, next_run (in the site's zone), actions (needs the site's PHP), plugin (a "
+        "guess without it), status, "
         "paused_by, problem, flags, note, scheduler, and job (what a PHP or URL event of WP "
         "Crontrol does).",
         examples=(
             "event list",
             "event list --fields=hook,next_run,args --format=json",
             "event list --schedule=hourly --field=hook",
+            "event list --plugin=woocommerce --fields=hook,plugin",
             "event list --show=late --all-sites",
         ),
     ),

@@ -69,6 +69,7 @@ class EventFacts:
     def __init__(self, snapshot: Snapshot, forged: Collection[Event] = ()) -> None:
         self._snapshot = snapshot
         self._code = snapshot.code
+        self.owners = snapshot.owners
         self._forged = {event.family for event in forged}
         self._schedules = {schedule.name: schedule for schedule in snapshot.schedules}
         self._paused_hooks = paused_hooks(snapshot.settings)

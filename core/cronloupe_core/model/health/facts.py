@@ -76,6 +76,7 @@ class Facts:
     posts: Sequence[FuturePost] = ()
     # How many runs were seen to take the lock while the same event stood first and overdue.
     fruitless_starts: int = 0
+    held_until: float | None = None  # The end of a hold on cron, current or just over.
     last_runs: Sequence[Run] = ()  # Of each hook that was run from here in the past day.
 
     def not_checking(self, what_and_why: str) -> "Facts":

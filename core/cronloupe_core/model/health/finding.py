@@ -11,6 +11,7 @@ from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.history.journal_entry import JournalEntry
 from cronloupe_core.model.locks.lock import Lock
 
+HELD = "cron-held"
 _UNDO = "You can undo this."
 
 
@@ -75,6 +76,7 @@ class Finding:
     # Ids of findings that it hides: its effects, and weaker accounts of the same hooks.
     explains: tuple[str, ...] = ()
     supersedes: tuple[str, ...] = ()
+    excuses: tuple[str, ...] = ()  # Hidden as intended, so they do not make it graver.
 
     def hides(self, other: "Finding") -> bool:
         is_same = other.id in self.supersedes and set(other.hooks) <= set(self.hooks)
@@ -96,12 +98,25 @@ class Report:
         return max((finding.severity for finding in self.findings), default=Severity.NOTICE)
 
     @property
+    def is_held(self) -> bool:
+        return any(finding.id == HELD for finding in self.findings)
+
+    @property
+    def is_healthy(self) -> bool:
+        """No finding among checks that could not run shows nothing."""
+        return not (self.problems or self.unchecked or self.is_held)
+
+    @property
     def headline(self) -> str:
-        return count(len(self.problems), "problem") if self.problems else "Healthy"
+        if self.problems:
+            return count(len(self.problems), "problem")
+        return "Healthy" if self.is_healthy else "On hold" if self.is_held else "Partly checked"
 
 
 def without_effects(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     """One fault gives one finding: its cause, as grave as the worst effect. The gravest first."""
+    excused = {name for finding in findings for name in finding.excuses}
+    findings = [finding for finding in findings if finding.id not in excused]
     causes = [finding for finding in findings if finding.explains or finding.supersedes]
     kept = [
         replace(one, severity=max(f.severity for f in findings if f is one or one.hides(f)))

@@ -40,15 +40,14 @@ class Webhook:
     def tell(self, profile: Profile, report: Report) -> Alert | None:
         """Send the alert that this report calls for, if any. One that fails is due again."""
         channel = hashlib.sha256(self._url.encode()).hexdigest()[:8]
-        alarm = self._alarms.setdefault(profile, Alarm(profile, channel))
-        if alert := alarm.due(report):
-            self._post(_document(alert))
-            alarm.sent(alert)
-        return alert
+        return self._alarms.setdefault(profile, Alarm(profile, channel, self._send)).tell(report)
 
     def send_test(self) -> None:
         text = "This is a test from Cronloupe."
         self._post({"status": "test", "site": "", "findings": [], **_chat_fields(text)})
+
+    def _send(self, alert: Alert) -> None:
+        self._post(_document(alert))
 
     def _post(self, document: dict[str, object]) -> None:
         import httpx
@@ -87,6 +86,7 @@ def _document(alert: Alert) -> dict[str, object]:
     return {
         "status": "unhealthy" if alert.problems else "recovered",
         "site": alert.site,
+        "worse": alert.is_worse,
         "findings": [
             {"id": finding.id, "severity": finding.severity.word, "message": finding.message}
             for finding in alert.problems

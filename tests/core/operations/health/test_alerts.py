@@ -1,20 +1,26 @@
 import logging
 import sqlite3
 import time
+from dataclasses import replace
 
 import pytest
 
 from cronloupe_core.base.errors import AccessDenied, InvalidInput, Unreachable
 from cronloupe_core.base.profile import Profile
-from cronloupe_core.model.health.finding import Finding, Report, Severity
+from cronloupe_core.model.health.finding import HELD, Finding, Report, Severity
+from cronloupe_core.operations.health import alerts
 from cronloupe_core.operations.health.alerts import failure_report
 from cronloupe_core.operations.health.webhook import Webhook, forget_webhook, saved_webhook
 from cronloupe_core.store import history_file
+from cronloupe_core.store.notes import SiteNotes
+from cronloupe_core.store.site_key import database_location
 from tests.lab.webhook import WebhookServer
 
 SHOP = Profile("Shop", database="shop")
 HEALTHY = Report((Finding("no-callback", Severity.NOTICE, "Only a notice", ()),))
 SICK = Report((Finding("missed-posts", Severity.WARNING, "Missed <!channel>", ()),))
+STOPPED = Report((Finding("cron-not-running", Severity.CRITICAL, "Stopped", ()), *SICK.findings))
+ON_HOLD = Report((Finding(HELD, Severity.NOTICE, "On hold", ()),))
 DOWN = failure_report(Unreachable("No route."))
 
 
@@ -23,10 +29,64 @@ def server(closing):
     return closing(WebhookServer())
 
 
+class Clock:
+    now, step = 1_800_000_000, 60
+    monotonic = staticmethod(time.monotonic)
+
+    def time(self):
+        self.now += self.step
+        return self.now
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    """Each check comes `step` seconds after the one before."""
+    monkeypatch.setattr(alerts, "time", clock := Clock())
+    return clock
+
+
 def tell(server, *reports):
     for report in reports:  # A new one each time, as after a restart.
         Webhook(server.url).tell(SHOP, report)
     return server.statuses
+
+
+def test_a_problem_that_comes_and_goes_is_one_alert(server, clock):
+    clock.step = 10
+    assert tell(server, *[SICK, *[HEALTHY] * 6] * 3) == ["unhealthy"]
+    assert tell(server, HEALTHY) == ["unhealthy", "recovered"]
+
+
+def test_a_site_that_relapses_must_stay_well_for_longer(server):
+    assert tell(server, *[SICK, *[HEALTHY] * 9] * 4) == ["unhealthy", "recovered", "unhealthy"]
+    assert tell(server, *[HEALTHY] * 7)[3:] == ["recovered"]
+
+
+def test_a_worse_problem_is_told_once_and_a_milder_one_never(server):
+    other = Report((*SICK.findings, Finding("stale-locks", Severity.WARNING, "Stale", ())))
+    tell(server, SICK, other, STOPPED, SICK, STOPPED, DOWN, DOWN, DOWN, STOPPED)
+    told = [(post["worse"], post["findings"][0]["id"]) for post in server.posts]
+    assert told == [(False, "missed-posts"), (True, "cron-not-running"), (True, "unreachable")]
+    assert server.posts[1]["text"].startswith("Shop has got worse.")
+
+
+def test_a_hold_is_neither_an_alert_nor_a_recovery(server):
+    assert tell(server, ON_HOLD, ON_HOLD, HEALTHY) == []
+    assert tell(server, SICK, *[ON_HOLD] * 5, SICK) == ["unhealthy"]
+
+
+def test_a_check_that_stopped_running_is_no_recovery(server):
+    blind = replace(HEALTHY, unchecked=("Callbacks.",))
+    assert tell(server, SICK, *[blind] * 10, SICK) == ["unhealthy"]
+
+
+def test_an_alarm_of_the_first_release_stays_on():
+    notes = SiteNotes(f"{database_location(SHOP)}/{SHOP.prefix} {SHOP.url!a}")
+    notes.set("alarm desktop", [True, 0])
+    sent = []
+    for report in (SICK, HEALTHY, HEALTHY):
+        alerts.Alarm(SHOP, "desktop", sent.append).tell(report)
+    assert [alert.title for alert in sent] == ["Shop has recovered"]
 
 
 def test_one_alert_for_falling_ill_and_one_for_recovering(server):
@@ -115,7 +175,7 @@ def test_a_failed_post_is_tried_again_and_never_shows_the_url(server, caplog, cr
     assert tell(server, SICK, SICK) == ["unhealthy"]
     server.close()
     with pytest.raises(Unreachable) as failure:
-        tell(server, HEALTHY)
+        tell(server, HEALTHY, HEALTHY)
     Webhook(server.url).save()
     stored = b"".join(file.read_bytes() for file in cronloupe_home.rglob("*") if file.is_file())
     assert "private-part" not in f"{refusal.value}{failure.value}{caplog.text}{stored}"

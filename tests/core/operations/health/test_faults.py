@@ -43,7 +43,7 @@ def lock_cron(wordpress, age):
 
 def test_a_fresh_site_shows_nothing(patient, bridged):
     assert patient.ids() == bridged.ids() == []
-    assert patient.report().headline == "Healthy"
+    assert patient.report().headline == "Partly checked"
     assert "Callbacks" in patient.report().unchecked[0]
     assert bridged.report().unchecked == ()
 

@@ -1,11 +1,13 @@
 """Each source adds one kind of fact for the checks. A new one is listed here."""
 
 from cronloupe_core.operations.health.sources.history import HistorySource
+from cronloupe_core.operations.health.sources.holds import HoldSource
 from cronloupe_core.operations.health.sources.posts import PostSource
 from cronloupe_core.operations.health.sources.source import FactSource
 
 # Each is given what those before it have found.
 SOURCES: tuple[type[FactSource], ...] = (
     HistorySource,
+    HoldSource,
     PostSource,
 )

@@ -5,7 +5,7 @@ from tests.core.operations.health.cases import fault, healthy
 
 @healthy()
 def a_fresh_site(patient):
-    assert patient.report().headline == "Healthy"
+    assert patient.report().headline == ("Healthy" if patient.bridge else "Partly checked")
 
 
 @fault("duplicate-events", says=["2 duplicate events"], hooks=("probe_ok",))
