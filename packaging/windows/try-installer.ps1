@@ -15,6 +15,7 @@ function Assert($holds, $what) { if (-not $holds) { throw "Not so: $what" } }
 
 Assert ((Invoke-Silently $setup) -eq 0) 'it installs'
 Assert (Test-Path $shortcut) 'it is in the Start menu'
+Assert ([Environment]::GetEnvironmentVariable('Path', 'User').Split(';') -contains $app) 'it is on the Path'
 $version = (Get-ItemProperty $entry).DisplayVersion
 Assert ((Get-Item "$app\cronloupe.exe").VersionInfo.ProductVersion -eq $version) 'it has a version'
 & "$app\cronloupe-cli.exe" doctor --strict
