@@ -6,6 +6,7 @@ the site's connection charset in SQL, and travels as binary.
 
 import re
 from collections import Counter
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from sqlalchemy import LargeBinary, Text, cast, column, func, literal, literal_column, select, table
@@ -63,21 +64,33 @@ class Charset:
     @property
     def column(self) -> str:
         if self._column is None:
-            query = select(func.charset(func.max(self._options.c.option_value))).where(literal(0))
-            self._column = str(self._database.rows(query)[0][0])
+            self._column = str(self._database.rows(self._column_query())[0][0])
         return self._column
+
+    def _column_query(self) -> Any:
+        return select(func.charset(func.max(self._options.c.option_value))).where(literal(0))
+
+    def foreseen(self) -> AbstractContextManager[None]:
+        """Around a read after which `work_out` is likely: on most sites, that then asks nothing."""
+        if self.is_certain or self._column or not self._database.is_distant:
+            return nullcontext()
+        votes = self._votes_query(self._samples()[0], self._candidates(UTF8))
+        return self._database.then(self._column_query(), votes)
+
+    def _samples(self) -> tuple[Any, ...]:
+        """The cron row may be the damaged one, so it decides last."""
+        others = self._options.c.option_name != "cron"
+        return others & self._options.c.autoload.in_(AUTOLOADED), others, ~others
 
     def work_out(self) -> bool:
         """Find the charset under which the site's serialized options parse. True if it changed."""
         if self.is_certain:
             return False
-        before, options = self.name, self._options.c
-        others = options.option_name != "cron"
+        before = self.name
         if self.column == "binary":
             self.name, self.is_certain = "binary", True
             return True
-        # The cron row may be the damaged one, so it decides last.
-        for where in (others & options.autoload.in_(AUTOLOADED), others, ~others):
+        for where in self._samples():
             if votes := self._votes(where):
                 self.name, self.is_certain = votes.most_common(1)[0][0], True
                 break
@@ -100,19 +113,24 @@ class Charset:
                 "the row. Copy DB_CHARSET from wp-config.php, or leave the charset empty."
             )
 
-    def _votes(self, where: Any) -> Counter[str]:
+    def _candidates(self, column: str) -> list[str]:
+        return list(dict.fromkeys([UTF8, _normal(column), "latin1", self.name]))
+
+    def _votes_query(self, where: Any, names: list[str]) -> Any:
         value = self._options.c.option_value
-        names = list(dict.fromkeys([UTF8, _normal(self.column), "latin1", self.name]))
-        query = (
+        return (
             select(*(self.read(value, name) for name in names))
             .where(where, func.left(value, 2).in_(("a:", "O:")))
             .where(_is_not_ascii(value))
             .where((func.length(value) < 100_000) | (self._options.c.option_name == "cron"))
             .limit(15)
         )
+
+    def _votes(self, where: Any) -> Counter[str]:
+        names = self._candidates(self.column)
         return Counter(
             name
-            for row in self._database.rows(query)
+            for row in self._database.rows(self._votes_query(where, names))
             for name, data in zip(names, row, strict=True)
             if _parses(data)
         )

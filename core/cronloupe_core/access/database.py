@@ -69,7 +69,16 @@ def _engine(url: str) -> Engine:
     def spare_other_sites(context: ExceptionContext) -> None:
         context.invalidate_pool_on_disconnect = False
 
+    @event.listens_for(engine, "do_execute")
+    def stop_at_the_text(cursor: Any, statement: str, parameters: Any, context: Any) -> None:
+        if context.execution_options.get("only_text"):
+            raise _Text(cursor.mogrify(statement, parameters))
+
     return engine
+
+
+class _Text(Exception):
+    """Carries a statement as it would have been sent."""
 
 
 class Database:
@@ -86,6 +95,9 @@ class Database:
         self._link = link
         self._connection: Connection | None = None
         self._in_transaction = False
+        self._must_begin = False
+        self._followers: Sequence[Executable] = ()
+        self._driver: Any = None  # The `BatchingConnection`, where there is one.
         self._turn = threading.RLock()
         self._tables: frozenset[str] | None = None
         self._variables: dict[str, str] | None = None
@@ -108,8 +120,9 @@ class Database:
         with self._turn:
             self._connect()
             connection, asked = self._connection, time.time()
+            may_be_old = self._driver and self._driver.answers
             rows = self.rows(statement)
-            if rows and connection is self._connection:
+            if rows and connection is self._connection and not may_be_old:
                 self._clock_offset = float(rows[0][0]) - asked
             return rows
 
@@ -124,8 +137,9 @@ class Database:
         """MyISAM ignores it, so each statement must be safe alone."""
         with self._turn:
             try:
-                self.change(text("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN"))
-                self._in_transaction = True
+                self.profile.check_writable()
+                self._connect()
+                self._in_transaction = self._must_begin = True
                 yield
                 self.change(text("COMMIT"))
             except BaseException:
@@ -134,11 +148,30 @@ class Database:
                         self.change(text("ROLLBACK"))
                 raise
             finally:
-                self._in_transaction = False
+                self._in_transaction = self._must_begin = False
+
+    @contextmanager
+    def then(self, *statements: Executable) -> Iterator[None]:
+        """Sends these along with the next statement, and keeps their answers for inside the block.
+
+        The block still runs each as usual. They may reach the server even if it does not, so give
+        only reads, and writes that cannot match a row.
+        """
+        with self._turn:
+            self._followers = statements
+            try:
+                yield
+            finally:
+                self._followers = ()
+                if self._driver:
+                    self._driver.answers.clear()
 
     @property
     def tables(self) -> frozenset[str]:
         """The names of the tables that this user can see, as of this connection."""
+        if self._tables is None:
+            with self._turn:
+                self._connect()  # A new connection brings them along.
         if self._tables is None:
             query = "SELECT name FROM sqlite_master" if self.is_sqlite else "SHOW TABLES"
             self._tables = frozenset(str(row[0]) for row in self.rows(text(query)))
@@ -170,7 +203,7 @@ class Database:
 
     def close(self) -> None:
         with self._turn:
-            connection, self._connection = self._connection, None
+            connection, self._connection, self._driver = self._connection, None, None
             if connection is not None and not connection.closed:
                 # A plain close would send a rollback first, and hang on a dead link.
                 connection.invalidate()
@@ -178,7 +211,14 @@ class Database:
 
     def _execute(self, statement: Executable, read: Callable[[CursorResult[Any]], T]) -> T:
         connection = self._connect()
+        followers, self._followers = self._followers, ()
+        if self._must_begin:
+            self._must_begin, self._followers = False, (statement, *followers)
+            self._execute(text("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN"), bool)
+            followers = ()
         try:
+            if self._driver:
+                self._driver.followers = [_text(connection, each) for each in followers]
             with timed("SQL %s on %s", _kind(statement), self.profile.name):
                 return read(connection.execute(statement))
         except DBAPIError as error:
@@ -206,15 +246,21 @@ class Database:
     def _open_mysql(self) -> Any:
         import pymysql
 
-        connection = self._link.open_mysql()
+        connection: Any = self._link.open_mysql()
+        show_tables = "SHOW TABLES FROM `{}`".format(self.profile.database.replace("`", "``"))
         try:
             try:
+                connection.followers = [show_tables] if self._tables is None else []
                 connection.query(_SESSION + _MARK)
             except pymysql.Error as error:
                 if error.args[0] not in _NO_NAMED_LOCKS:
                     raise
                 self.has_named_locks = False
                 connection.query(_SESSION)
+            if connection.answers:
+                with suppress(pymysql.Error), connection.cursor() as cursor:
+                    cursor.execute(show_tables)
+                    self._tables = frozenset(str(row[0]) for row in cursor.fetchall())
             # Only now: unmarked and in the site's database, we would look like a PHP process.
             asked = time.monotonic()
             connection.select_db(self.profile.database)
@@ -225,7 +271,8 @@ class Database:
             self.is_distant = time.monotonic() - asked > _DISTANT_SECONDS
         self._variables, self.table_shapes = None, {}
         self.is_mysql = "MariaDB" not in connection.get_server_info()
-        self.connection_id = connection.thread_id()  # type: ignore[no-untyped-call]
+        self.connection_id = connection.thread_id()
+        self._driver = connection
         return connection
 
     def _open_sqlite(self) -> Any:
@@ -252,6 +299,14 @@ class Database:
         connection.create_function("crc32", 1, lambda data: zlib.crc32(data or b""))
         connection.create_function("sha2", 2, lambda data, _bits: digest(data or b""))
         return connection
+
+
+def _text(connection: Connection, statement: Executable) -> str:
+    try:
+        connection.execute(statement, execution_options={"only_text": True})
+    except _Text as rendered:
+        return str(rendered)
+    raise AssertionError("It was run.")
 
 
 def _kind(statement: Executable) -> str:

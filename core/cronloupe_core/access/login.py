@@ -11,6 +11,7 @@ import pymysql
 from pymysql.constants import CLIENT, CR, ER
 
 from cronloupe_core.access import tls
+from cronloupe_core.access.batching import BatchingConnection
 from cronloupe_core.access.mariadb_proof import Disproven, ProvingLogin
 from cronloupe_core.base.errors import AccessDenied, CronloupeError, ServerFull, Unreachable
 from cronloupe_core.base.profile import Profile, Secret, Secrets, TlsMode, address
@@ -35,7 +36,7 @@ class _Unverified(Exception):
     """No authority that we trust stands behind the certificate. Says why."""
 
 
-class _Connection(pymysql.Connection):
+class _Connection(BatchingConnection):
     def set_character_set(self, charset: str, collation: str | None = None) -> None:
         """Saves a round trip: `Database` names the charset along with its other settings."""
 

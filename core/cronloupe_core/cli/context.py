@@ -73,7 +73,9 @@ class Context:
 
     @cached_property
     def targets(self) -> list[Target]:
-        return trusting_host(self.console, lambda: choose_targets(self.line, self.ssh_secrets))
+        return trusting_host(
+            self.console, lambda: choose_targets(self.line, self.ssh_secrets, self.fleet)
+        )
 
     @property
     def has_many_sites(self) -> bool:

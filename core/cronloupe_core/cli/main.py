@@ -25,6 +25,8 @@ def main() -> None:
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="surrogateescape")
     # A large row is hundreds of thousands of objects with no cycles to collect.
     gc.set_threshold(1_000_000)
+    # A login gets its turn soon while another thread imports.
+    sys.setswitchinterval(0.001)
     code = run(sys.argv[1:])
     gc.freeze()
     sys.exit(code)

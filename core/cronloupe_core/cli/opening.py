@@ -32,9 +32,11 @@ def secrets_of(target: Target, console: Console) -> Secrets:
 
 
 def connect(fleet: Fleet, target: Target, console: Console) -> "Site":
-    site = fleet.open(target.profile, secrets_of(target, console))
+    secrets = secrets_of(target, console)
+    console.status("Connecting")
+    trusting_host(console, lambda: fleet.log_in(target.profile, secrets))
+    site = fleet.open(target.profile, secrets)
     try:
-        console.status("Connecting")
         trusting_host(console, site.connect)
     except InsecureConnection as error:
         fleet.release(site)

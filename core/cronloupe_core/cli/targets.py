@@ -9,6 +9,7 @@ from pathlib import Path
 from cronloupe_core.base.errors import InvalidInput, NotWordPress
 from cronloupe_core.base.profile import Profile, Scheduler, Secret, Secrets, parse_ssh
 from cronloupe_core.cli.line import Line
+from cronloupe_core.fleet.fleet import Fleet
 from cronloupe_core.fleet.importing.draft import SiteDraft
 from cronloupe_core.store.validation import missing_fields, validated
 
@@ -23,7 +24,7 @@ class Target:
     known: Mapping[Secret, str] = field(default_factory=dict, repr=False)
 
 
-def choose_targets(line: Line, ssh_secrets: Secrets) -> list[Target]:
+def choose_targets(line: Line, ssh_secrets: Secrets, fleet: Fleet) -> list[Target]:
     given = [name for name in ("site", "all-sites", "db") if name in line.options]
     if len(given) > 1:
         raise InvalidInput(f"Please use either --{given[0]} or --{given[1]}.")
@@ -38,7 +39,7 @@ def choose_targets(line: Line, ssh_secrets: Secrets) -> list[Target]:
     elif line.flag("all-sites") or line.value("site") is not None:
         targets = _saved_targets(line.value("site"))
     else:
-        draft = described_site(line, ssh_secrets)
+        draft = described_site(line, ssh_secrets, fleet)
         profile = draft.profile
         if not (profile.ssh or line.value("php") or shutil.which("php")):
             profile = replace(profile, path="")
@@ -70,7 +71,7 @@ def _saved_targets(name: str | None) -> list[Target]:
     return [Target(profile, saved=True) for profile in profiles]
 
 
-def described_site(line: Line, ssh_secrets: Secrets) -> SiteDraft:
+def described_site(line: Line, ssh_secrets: Secrets, fleet: Fleet) -> SiteDraft:
     """The site that --db, --path or --ssh describes; by default, the current folder's."""
     if line.value("http") or _CONTAINER.match(line.value("ssh") or ""):  # As in wp-cli.yml.
         raise InvalidInput(
@@ -95,6 +96,9 @@ def described_site(line: Line, ssh_secrets: Secrets) -> SiteDraft:
     from cronloupe_core.fleet.importing.folder import profile_from_folder
 
     php = line.value("php") or "php"
+    way = validated(Profile("", ssh=ssh, path=path or "."), complete=False) if ssh else None
+    if way:  # One login serves for reading the folder and for the site.
+        fleet.log_in(way, ssh_secrets)
     try:
         draft = profile_from_folder(
             path or ".", ssh, ssh_secrets, php_command=php, upwards=not path

@@ -19,6 +19,7 @@ from cronloupe_core.fleet.backoff import next_delay
 from cronloupe_core.fleet.connections import JOBS_PER_CONNECTION, ConnectionBudget
 
 if TYPE_CHECKING:
+    from cronloupe_core.access.link import Link
     from cronloupe_core.fleet.network import Member, Network
     from cronloupe_core.model.blogs import Blog
     from cronloupe_core.model.snapshot import Snapshot
@@ -48,6 +49,26 @@ class Fleet:
     def __init__(self) -> None:
         self.budget = ConnectionBudget()
         self._networks: dict[Site, Network | None] = {}  # For each open site.
+        self._links: list[Link] = []
+
+    def log_in(self, profile: Profile, secrets: Secrets) -> None:
+        """To the SSH server, if there is one, while the rest of the program loads.
+
+        The sites of that account share the login, which lasts until `release_all`.
+        """
+        if not profile.ssh:
+            return
+        from cronloupe_core.access.link import Link
+
+        link = Link(profile, secrets)
+        self._links.append(link)
+        _ = link.shell  # Its imports come first, since the login waits for them.
+        loading = threading.Thread(target=_load_ahead, daemon=True)
+        loading.start()
+        try:
+            link.log_in()
+        finally:
+            loading.join()
 
     def open(self, profile: Profile, secrets: Secrets) -> Site:
         """It connects when it is first used."""
@@ -201,6 +222,8 @@ class Fleet:
                     self.release(site)
                 finally:
                     site.busy.release()
+        while self._links:
+            self._links.pop().close()
 
     def __enter__(self) -> Self:
         return self
@@ -213,6 +236,11 @@ class Fleet:
 
         network = self._networks[site] = self._networks.get(site) or Network(site)
         return network
+
+
+def _load_ahead() -> None:
+    import cronloupe_core.access.login
+    import cronloupe_core.site  # noqa: F401
 
 
 def _next(waiting: deque[Site]) -> Site | None:

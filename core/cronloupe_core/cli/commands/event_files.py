@@ -109,7 +109,7 @@ def _copy(context: Context) -> None:
         raise Refused("Name the saved site that receives the events, with --to=NAME.")
     options = {k: v for k, v in line.options.items() if k in ("demo", "object-cache")}
     receiver = Line(options={"site": line.options["to"], **options})
-    (target,) = choose_targets(receiver, context.ssh_secrets)
+    (target,) = choose_targets(receiver, context.ssh_secrets, context.fleet)
     events = _sound(context, selector(context)(context.snapshot(context.site(), True)))
     context.fleet.release_all()
     _add_all(context, context.open(target, line.value("to-url")), events)

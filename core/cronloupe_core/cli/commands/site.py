@@ -63,7 +63,9 @@ def _warn_of_keyring(context: Context, saved: Saved) -> None:
 
 def _add(context: Context) -> None:
     line = context.line
-    draft = trusting_host(context.console, lambda: described_site(line, context.ssh_secrets))
+    draft = trusting_host(
+        context.console, lambda: described_site(line, context.ssh_secrets, context.fleet)
+    )
     profile = replace(
         _labelled(with_options(draft.profile, line), context),
         name=line.words[0],

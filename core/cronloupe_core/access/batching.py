@@ -1,0 +1,51 @@
+"""Several statements in one round trip, each of which its caller still runs as usual.
+
+They go as one multi-statement query, which ends at the first that fails. Separate packets would be
+lost on Amazon Aurora.
+"""
+
+from collections import deque
+from typing import Any
+
+import pymysql
+from pymysql.constants import CLIENT
+
+# Far below any max_allowed_packet.
+_MAX_CHARACTERS = 16_000
+
+
+class BatchingConnection(pymysql.Connection):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(client_flag=CLIENT.MULTI_STATEMENTS, **options)
+        self.followers: list[str] = []  # To go out behind the next query.
+        # Good only while they are asked for in their order.
+        self.answers: deque[tuple[str, Any]] = deque()
+
+    def query(self: Any, sql: Any, unbuffered: bool = False) -> Any:
+        if self.answers and self.answers[0][0] == sql:
+            if isinstance(answer := self.answers.popleft()[1], pymysql.Error):
+                raise answer
+            self._result = answer
+            return answer.affected_rows
+        self.answers.clear()
+        followers, self.followers = self.followers, []
+        followers = followers[followers[:1] == [sql] :]
+        can_batch = self.server_capabilities & CLIENT.MULTI_STATEMENTS
+        if not (followers and can_batch) or sum(map(len, [sql, *followers])) > _MAX_CHARACTERS:
+            return pymysql.Connection.query(self, sql, unbuffered)
+        pymysql.Connection.query(self, ";".join([sql, *followers]))
+        results = [self._result]
+        for follower in followers:
+            if not results[-1].has_next:
+                break
+            try:
+                self.next_result()
+            except pymysql.Error as error:
+                self.answers.append((follower, error))
+                break
+            results.append(self._result)
+            self.answers.append((follower, self._result))
+        for result in results:
+            result.has_next = False
+        self._result = results[0]
+        return self._result.affected_rows
