@@ -4,6 +4,7 @@ They go as one multi-statement query, which ends at the first that fails. Separa
 lost on Amazon Aurora.
 """
 
+import time
 from collections import deque
 from typing import Any
 
@@ -17,6 +18,7 @@ _MAX_CHARACTERS = 16_000
 class BatchingConnection(pymysql.Connection):
     def __init__(self, **options: Any) -> None:
         super().__init__(client_flag=CLIENT.MULTI_STATEMENTS, **options)
+        self.sent_at = 0.0  # Of the query that brought the latest answer.
         self.followers: list[str] = []  # To go out behind the next query.
         # Good only while they are asked for in their order.
         self.answers: deque[tuple[str, Any]] = deque()
@@ -28,6 +30,7 @@ class BatchingConnection(pymysql.Connection):
             self._result = answer
             return answer.affected_rows
         self.answers.clear()
+        self.sent_at = time.time()
         followers, self.followers = self.followers, []
         followers = followers[followers[:1] == [sql] :]
         can_batch = self.server_capabilities & CLIENT.MULTI_STATEMENTS

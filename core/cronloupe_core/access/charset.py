@@ -87,13 +87,14 @@ class Charset:
         if self.is_certain:
             return False
         before = self.name
-        if self.column == "binary":
-            self.name, self.is_certain = "binary", True
-            return True
-        for where in self._samples():
-            if votes := self._votes(where):
-                self.name, self.is_certain = votes.most_common(1)[0][0], True
-                break
+        with self.foreseen():
+            if self.column == "binary":
+                self.name, self.is_certain = "binary", True
+                return True
+            for where in self._samples():
+                if votes := self._votes(where):
+                    self.name, self.is_certain = votes.most_common(1)[0][0], True
+                    break
         return self.name != before
 
     def learn(self, name: str) -> None:

@@ -118,11 +118,10 @@ class Database:
     def timed_rows(self, statement: Executable) -> Sequence[Any]:
         """Read rows whose first column is `clock()`, and note the time from it."""
         with self._turn:
-            self._connect()
-            connection, asked = self._connection, time.time()
-            may_be_old = self._driver and self._driver.answers
+            asked = time.time()
             rows = self.rows(statement)
-            if rows and connection is self._connection and not may_be_old:
+            if rows:
+                asked = self._driver.sent_at if self._driver else asked
                 self._clock_offset = float(rows[0][0]) - asked
             return rows
 

@@ -131,6 +131,12 @@ class Shell(ABC):
         except ValueError as error:
             raise InvalidInput(f"The command {command} has a quote that is not closed.") from error
 
+    def look_ahead(self, folder: str, places: Sequence[str], files: Sequence[str]) -> None:  # noqa: B027
+        """A hint that `places` will be looked for and `files` read, both relative to `folder`.
+
+        Where that saves round trips, this shell then keeps to what it found.
+        """
+
     @abstractmethod
     def absolute(self, path: str) -> str:
         """The real path, with `~` and links resolved and forward slashes."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from cronloupe_core.access.shell import Shell
 from cronloupe_core.base.text import to_text
 
-_USUAL_SOCKETS = (
+USUAL_SOCKETS = (
     "/run/mysqld/mysqld.sock",
     "/var/run/mysqld/mysqld.sock",
     "/var/lib/mysql/mysql.sock",
@@ -49,5 +49,5 @@ class SiteMachine:
         """Where PHP connects when DB_HOST is `localhost`."""
         done = self.shell.run([*self.shell.split(self.php_command), "-r", _ASK_SOCKET], timeout=10)
         stated = to_text(done.stdout).rpartition("\n")[2] if done.status == 0 else ""
-        candidates = [stated] if stated.startswith("/") else _USUAL_SOCKETS
+        candidates = [stated] if stated.startswith("/") else USUAL_SOCKETS
         return next(iter(self.shell.existing(candidates)), "")

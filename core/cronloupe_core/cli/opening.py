@@ -9,7 +9,7 @@ from cronloupe_core.base.trust import InsecureConnection, UnknownHostKey
 from cronloupe_core.cli.console import Console
 from cronloupe_core.cli.targets import Target
 from cronloupe_core.fleet.fleet import Fleet
-from cronloupe_core.store.secrets import SiteSecrets
+from cronloupe_core.store.secrets import SiteSecrets, prepare_keyring
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -34,7 +34,8 @@ def secrets_of(target: Target, console: Console) -> Secrets:
 def connect(fleet: Fleet, target: Target, console: Console) -> "Site":
     secrets = secrets_of(target, console)
     console.status("Connecting")
-    trusting_host(console, lambda: fleet.log_in(target.profile, secrets))
+    ahead = prepare_keyring if target.saved else None
+    trusting_host(console, lambda: fleet.log_in(target.profile, secrets, ahead))
     site = fleet.open(target.profile, secrets)
     try:
         trusting_host(console, site.connect)

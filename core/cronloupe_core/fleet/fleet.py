@@ -51,7 +51,9 @@ class Fleet:
         self._networks: dict[Site, Network | None] = {}  # For each open site.
         self._links: list[Link] = []
 
-    def log_in(self, profile: Profile, secrets: Secrets) -> None:
+    def log_in(
+        self, profile: Profile, secrets: Secrets, meanwhile: Callable[[], None] | None = None
+    ) -> None:
         """To the SSH server, if there is one, while the rest of the program loads.
 
         The sites of that account share the login, which lasts until `release_all`.
@@ -65,6 +67,8 @@ class Fleet:
         _ = link.shell  # Its imports come first, since the login waits for them.
         loading = threading.Thread(target=_load_ahead, daemon=True)
         loading.start()
+        if meanwhile:
+            meanwhile()
         try:
             link.log_in()
         finally:

@@ -133,6 +133,16 @@ class SiteSecrets:
         return value
 
 
+def prepare_keyring() -> None:
+    """Find it in the background, which takes as long as a few round trips. No secret is read."""
+
+    def find() -> None:
+        with contextlib.suppress(KeyringUnavailable), _keyring(insist=False):
+            pass
+
+    threading.Thread(target=find).start()
+
+
 def load_secret(profile: Profile, secret: Secret) -> str | None:
     with _keyring(insist=False) as backend:
         return (_keychain(backend) or backend).get_password(*_entry(profile, secret))

@@ -1,11 +1,12 @@
 """Commands on an SSH server, and a tunnel through one where forwarding is forbidden."""
 
 import contextlib
+import os
 import re
 import socket
 from collections.abc import Sequence
 
-from cronloupe_core.access.shell import NOT_FOUND, Shell
+from cronloupe_core.access.shell import MAX_FILE, NOT_FOUND, Shell
 from cronloupe_core.access.sockets import CONNECT_SECONDS
 from cronloupe_core.access.ssh.account import Account, NotForwarded
 from cronloupe_core.access.ssh.session import START_SECONDS, RemoteProcess, await_line
@@ -19,9 +20,20 @@ _KILL = (
     "for i in 1 2 3 4 5 6 7 8 9 10; do s 0 || exit 0; sleep 0.2; done; s KILL"
 )
 _LOCATE = 'case $1 in "~"|"~/"*) p=$HOME${1#?};; /*) p=$1;; *) p=$HOME/$1;; esac; '
-_ABSOLUTE = _LOCATE + 'readlink -f "$p" || printf %s "$p"'
+_RESOLVE = 'readlink -f "$p" || printf %s "$p"'
+_ABSOLUTE = _LOCATE + _RESOLVE
 _EXISTING = 'for p do test -e "$p"; echo $?; done'
-_READ = _LOCATE + 'test -f "$p" || exit 44; test -r "$p" || exit 45; head -c "$2" "$p"'
+_CONTENT = 'test -f "$p" || exit 44; test -r "$p" || exit 45; head -c "$size" "$p"'
+_READ = _LOCATE + "size=$2; " + _CONTENT
+# The folder's real path; then for each name its path, whether it exists, and for the first $4 of
+# them its real path, its content and the status of reading that. The mark ends each field.
+_SURVEY = (
+    _LOCATE + f'size=$2 mark=$3 files=$4; shift 4; d=$({_RESOLVE}); printf %s "$d$mark"; '
+    "for name do case $name in /*) p=$name;; .) p=$d;; ../*) p=${d%/*}${name#..};; "
+    '*) p=$d/$name;; esac; test -e "$p"; printf %s "$p$mark$?$mark"; '
+    f'if [ $((files -= 1)) -ge 0 ]; then {_RESOLVE}; printf %s "$mark"; ({_CONTENT}); '
+    'printf %s "$mark$?$mark"; fi; done'
+)
 _PHP_RELAY = (
     "$s = @stream_socket_client($argv[1], $n, $why, 7);"
     'if (!$s) { echo "cronloupe-relay-failed: ", $why, chr(10); exit(1); }'
@@ -46,15 +58,40 @@ class SshShell(Shell):
     def __init__(self, account: Account, secrets: Secrets) -> None:
         self._account = account
         self._secrets = secrets
+        # What `look_ahead` found.
+        self._real_paths: dict[str, str] = {}
+        self._exists: dict[str, bool] = {}
+        self._contents: dict[str, bytes | None] = {}
 
     def log_in(self, with_shell: bool) -> None:
         if self._account.log_in(self._secrets) and with_shell:
             self._account.prepare_session()
 
+    def look_ahead(self, folder: str, places: Sequence[str], files: Sequence[str]) -> None:
+        mark = f":{os.urandom(12).hex()}:"
+        limits = str(MAX_FILE + 1), mark, str(len(files))
+        done = self.run(["sh", "-c", _SURVEY, "sh", folder, *limits, *files, *places])
+        if done.status != 0:
+            return
+        fields = iter(done.stdout.split(mark.encode()))
+        self._real_paths[folder] = to_text(next(fields))
+        for number in range(len(files) + len(places)):
+            path = to_text(next(fields))
+            self._exists[path] = next(fields) == b"0"
+            if number < len(files):
+                self._real_paths[path] = to_text(next(fields)).removesuffix("\n")
+                content, status = next(fields), next(fields)
+                if status in (b"0", b"44"):
+                    self._contents[path] = content if status == b"0" else None
+
     def absolute(self, path: str) -> str:
+        if known := self._real_paths.get(path):
+            return known
         return to_text(self.run(["sh", "-c", _ABSOLUTE, "sh", path]).stdout).removesuffix("\n")
 
     def existing(self, paths: Sequence[str]) -> list[str]:
+        if all(path in self._exists for path in paths):
+            return [path for path in paths if self._exists[path]]
         answers = self.run(["sh", "-c", _EXISTING, "sh", *paths]).stdout.split()
         return [path for path, answer in zip(paths, answers, strict=False) if answer == b"0"]
 
@@ -95,6 +132,8 @@ class SshShell(Shell):
         return RemoteProcess(channel, args, str(self._account.hop), self._kill)
 
     def _read(self, path: str, size: int) -> bytes | None:
+        if path in self._contents and size <= MAX_FILE + 1:
+            return (content := self._contents[path]) and content[:size]
         done = self.run(["sh", "-c", _READ, "sh", path, str(size)])
         if done.status == 45:
             raise PermissionError(path)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cronloupe_core.access.link import Link
 from cronloupe_core.access.shell import LocalShell, Shell
-from cronloupe_core.access.site_machine import SiteMachine
+from cronloupe_core.access.site_machine import USUAL_SOCKETS, SiteMachine
 from cronloupe_core.base.errors import AccessDenied, CronloupeError, InvalidInput, NotWordPress
 from cronloupe_core.base.profile import Profile, Secret, Secrets, Ssh
 from cronloupe_core.base.progress import Progress
@@ -25,6 +25,11 @@ CONFIG = "wp-config.php"
 
 _DATABASE_LOGIN = attrgetter("host", "port", "socket", "user")
 _SUBFOLDERS = ("wp", "wordpress", "web/wp", "public_html", "public", "htdocs", "httpdocs", "html")
+_LANDMARKS = (
+    *(".", f"../{CONFIG}", "../wp-settings.php", f"web/{CONFIG}", "wp-load.php"),
+    *(f"{name}/wp-load.php" for name in _SUBFOLDERS),
+)
+_USUALLY_READ = (CONFIG, "wp-content/db.php", "wp-content/object-cache.php")
 _PLAIN_NAMES = {"", "app", "current", "var", "web", "www", *_SUBFOLDERS}
 
 
@@ -66,6 +71,7 @@ def configured_secret(
 
 
 def draft_from_folder(machine: SiteMachine, path: str, ssh: Ssh | None, upwards: bool) -> SiteDraft:
+    machine.shell.look_ahead(path, (*_LANDMARKS, *USUAL_SOCKETS), _USUALLY_READ)
     start = machine.real_path(path)
     start = posixpath.dirname(start) if start.endswith(f"/{CONFIG}") else start
     folder, site = start, None if ssh else site_holding(start)

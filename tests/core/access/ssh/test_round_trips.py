@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+from cronloupe_core.access.ssh.remote import SshShell
+
+
+def test_a_site_that_is_not_saved_takes_one_login_and_one_command(
+    wordpress, sshd, cli, monkeypatch
+):
+    commands, start = [], SshShell._start
+    monkeypatch.setattr(SshShell, "_start", lambda *args: commands.append(args) or start(*args))
+    (sshd.home / "www").symlink_to(wordpress.path)
+    (Path.home() / ".ssh/config").write_text(f"IdentityFile {sshd.key}")
+    done = cli("event list", f"--ssh={sshd.host}:{sshd.port}~/www")
+    assert "wp_version_check" in done.out
+    assert (sshd.logins, len(commands)) == (1, 1)
+
+
+def test_looking_ahead_changes_no_answer(sshd, link):
+    folder = sshd.home / "it's $here"
+    (folder / "sub").mkdir(parents=True)
+    (folder / "data").write_bytes(bytes(range(256)) + b"\n\n")
+    (folder / "empty").touch()
+    (folder / "link").symlink_to("data")
+    files = ["data", "empty", "link", "sub", "absent", "../absent"]
+    paths = [os.path.normpath(folder / name) for name in files]
+
+    def answers(shell):
+        return [(shell.absolute(p), shell.existing([p]), shell.read_file(p)) for p in paths]
+
+    ahead = link(sshd.ssh()).shell
+    ahead.look_ahead("~/it's $here", [".", "/"], files)
+    expected = answers(link(sshd.ssh()).shell)
+    ahead.run = None
+    assert answers(ahead) == expected
+    assert ahead.absolute("~/it's $here") == str(folder)
+    assert ahead.existing([str(folder), "/"]) == [str(folder), "/"]

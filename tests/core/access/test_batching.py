@@ -1,0 +1,67 @@
+from dataclasses import replace
+
+import pytest
+from sqlalchemy import text
+
+from cronloupe_core.access.database import Database
+from cronloupe_core.access.failures import DuplicateRow
+from cronloupe_core.access.link import Link
+from tests.lab.proxy import Proxy
+
+BUMP, READ = text("UPDATE tally SET n = n + 1"), text("SELECT n FROM tally")
+
+
+@pytest.fixture
+def proxy(wordpress, closing):
+    return closing(Proxy(wordpress.mariadb.port))
+
+
+@pytest.fixture
+def database(wordpress, proxy, closing):
+    wordpress.sql("CREATE TABLE tally (n INT PRIMARY KEY) SELECT 0 AS n")
+    profile = replace(wordpress.profile(), port=proxy.port)
+    database = closing(Database(profile, Link(profile, wordpress.secrets)))
+    assert "tally" in database.tables
+    assert proxy.take().round_trips == 3  # The login, the session with the tables, the database.
+    return database
+
+
+def test_a_transaction_and_its_check_take_two_round_trips(database, proxy, wordpress):
+    with database.transaction(), database.then(READ):
+        assert database.change(BUMP) == 1
+        assert database.rows(READ) == [(1,)]
+        assert wordpress.sql("SELECT n FROM tally") == [(0,)]
+    assert (proxy.take().round_trips, wordpress.sql("SELECT n FROM tally")) == (2, [(1,)])
+
+
+def test_an_answer_is_used_once_and_only_in_its_turn(database, wordpress):
+    def read_after_a_change(before):
+        with database.then(READ):
+            database.rows(text("SELECT 1"))
+            before()
+            wordpress.sql("UPDATE tally SET n = n + 1")
+            return database.rows(READ)
+
+    assert read_after_a_change(lambda: None) == [(0,)]
+    assert read_after_a_change(lambda: database.rows(READ)) == [(2,)]
+    assert read_after_a_change(lambda: database.rows(text("SELECT 2"))) == [(3,)]
+    with database.then(READ):
+        database.rows(text("SELECT 1"))
+    wordpress.sql("UPDATE tally SET n = 9")
+    assert database.rows(READ) == [(9,)]
+
+
+def test_an_error_goes_to_the_statement_that_caused_it(database):
+    with pytest.raises(DuplicateRow), database.transaction():
+        database.change(text("INSERT INTO tally VALUES (0)"))
+    with database.then(text("SELECT * FROM absent"), READ):
+        assert database.change(BUMP) == 1
+    assert database.rows(READ) == [(1,)]
+
+
+@pytest.mark.parametrize("value", ["'; UPDATE tally SET n = 5; -- ", "%s %(a)s \\", "é" * 20_000])
+def test_values_stay_values(database, value):
+    echo = text("SELECT :value").bindparams(value=value)
+    with database.then(echo, READ):
+        database.rows(text("SELECT 1"))
+        assert (database.rows(echo), database.rows(READ)) == ([(value,)], [(0,)])
