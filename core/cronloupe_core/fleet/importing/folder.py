@@ -117,9 +117,9 @@ def _served_layout(site: LocalSite | None, folder: str) -> tuple[str, str] | Non
     docroot = Path(shell.absolute(str(site.root / site.docroot)))
     if not (docroot.is_relative_to(folder) and Path(folder).is_relative_to(site.root)):
         return None
-    # Bedrock serves `web`, and is recognised by the folder above.
-    above = docroot.parent if docroot.name == "web" else site.root
-    return _layout(shell, docroot.as_posix()) or _layout(shell, above.as_posix())
+    layout = _layout(shell, docroot.as_posix())
+    # Any folder beside WordPress's own has the same wp-config.php above it.
+    return layout if layout and shell.existing([f"{layout[1]}/wp-load.php"]) else None
 
 
 def _served_draft(site: LocalSite, file: str, folder: str, php_command: str = "php") -> SiteDraft:

@@ -203,3 +203,17 @@ def test_the_command_line_imports_them_once(desktop, cli):
     assert "Imported 4 sites" in cli("site import --local").ok
     assert "Imported 0 sites" in cli("site import --local").ok
     assert "Leave out the file" in cli("site import --local sites.csv").error
+
+
+def test_folders_beside_a_wordpress_are_no_sites(desktop):
+    club = desktop().xampp()
+    (club / "wp-config.php").rename(club.with_name("wp-config.php"))
+    club.with_name("images").mkdir()
+    assert [Path(profile.path) for profile in found()] == [club]
+
+
+def test_bedrock_in_ddev(desktop):
+    folder = desktop().ddev(settings="docroot: web\n")
+    write(folder / "web/wp-config.php", STUB_CONFIG % "db")
+    write(folder / "web/wp/wp-load.php")
+    assert [each.path for each in (*found(), dropped(folder))] == ["/var/www/html/web/wp"] * 2
