@@ -99,11 +99,14 @@ class Journal:
         with history_file() as file:
             file.execute("DELETE FROM changes WHERE id = ?", (entry.id,))
 
-    def fold(self, later_id: int, into_id: int, content: Content) -> None:
-        """Keep two entries as one, whose `content` leads from before both to after both."""
+    def fold(self, ids: Sequence[int], content: Content, summary: str | None = None) -> None:
+        """Keep entries as one, the first, whose `content` leads from before all to after all."""
         with history_file() as file:
-            file.execute("UPDATE changes SET content = ? WHERE id = ?", (pack(content), into_id))
-            file.execute("DELETE FROM changes WHERE id = ?", (later_id,))
+            file.execute(
+                "UPDATE changes SET content = ?, summary = COALESCE(?, summary) WHERE id = ?",
+                (pack(content), summary, ids[0]),
+            )
+            file.executemany("DELETE FROM changes WHERE id = ?", [(each,) for each in ids[1:]])
 
     def content(self, entry: JournalEntry) -> Content:
         return self._unpacked("content", entry.id, entry.summary)

@@ -40,12 +40,15 @@ class HoldKeeper(QObject):
 
     def keep(self, session: Session, hold: Hold) -> None:
         self.drop(session, hold.name)
+        session.holds[hold.name] = hold
         if hold.needs_heartbeat:
             self.holds[session, hold.name], self._openers[hold] = hold, session.opener
 
     def drop(self, session: Session, name: str) -> None:
         if hold := self.holds.pop((session, name), None):
             del self._openers[hold]
+            if hold.needs_heartbeat:
+                del session.holds[name]
 
     def beat(self) -> None:
         for (session, name), hold in list(self.holds.items()):
@@ -103,7 +106,8 @@ class HoldDialog(Dialog):
         form.addRow("&For", self.length)
         about = Label(
             "A job does not start while its token lock is held. Holding doing_cron stops "
-            "wp-cron.php, though not WP-CLI, and runs out within ten minutes of quitting this app.",
+            "wp-cron.php and Action Scheduler's queue, though not WP-CLI. It runs out within ten "
+            "minutes of quitting this app.",
             Tone.MUTED,
             wrap=True,
         )

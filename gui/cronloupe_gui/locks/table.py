@@ -35,8 +35,14 @@ def _age(row: LockRow) -> str:
     return brief(duration(max(row.session.now() - row.lock.taken, 0))) if row.lock.taken else "—"
 
 
+def _end(row: LockRow) -> float | None:
+    hold = row.session.hold_behind(row.lock)
+    is_renewed = hold and hold.needs_heartbeat and hold.until < math.inf
+    return hold.until if hold and is_renewed else row.lock.expires
+
+
 def _expires(row: LockRow) -> str:
-    return brief(relative(row.lock.expires - row.session.now())) if row.lock.expires else "—"
+    return brief(relative(end - row.session.now())) if (end := _end(row)) else "—"
 
 
 SPEC = TableSpec[LockRow](
@@ -47,7 +53,7 @@ SPEC = TableSpec[LockRow](
         Column("Name", lambda row: row.lock.name, 230, grow=4),
         Column("Owner", lambda row: row.lock.owner, 140, grow=1, tone=Tone.MUTED),
         Column("Age", _age, 105, lambda row: -(row.lock.taken or math.inf), grow=1, live=True),
-        Column("Expires", _expires, 135, lambda row: row.lock.expires or math.inf, live=True),
+        Column("Expires", _expires, 135, lambda row: _end(row) or math.inf, live=True),
     ],
     key=lambda row: (row.session, row.lock.place),
     filters=[
@@ -65,9 +71,9 @@ def lock_parts(row: LockRow) -> list[Part]:
     if lock.taken:
         age = calm(duration(max(row.session.now() - lock.taken, 0)))
         facts += [("Taken", clock.exact(lock.taken, zone)), ("Age", age)]
-    if lock.expires:
-        left = lock.expires - row.session.now()
-        facts.append(("Expires" if left >= 0 else "Expired", clock.exact(lock.expires, zone)))
+    if end := _end(row):
+        left = end - row.session.now()
+        facts.append(("Expires" if left >= 0 else "Expired", clock.exact(end, zone)))
         facts.append(("Time left" if left >= 0 else "Overdue", calm(duration(abs(left)))))
     if row.last_beat:
         facts.append(("Heartbeat", f"Expiry moved {relative(row.last_beat - row.session.now())}"))

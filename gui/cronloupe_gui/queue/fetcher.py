@@ -1,16 +1,16 @@
-"""Asks a site one kind of question again and again, without keeping a large table busy."""
+"""Asks sites one kind of question again and again, without keeping a large table busy."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QObject
 
 from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.base.progress import Progress
-from cronloupe_core.model.queue.action import QueueQueries
 from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.shell.session import Session
 
@@ -28,7 +28,7 @@ class Fetcher:
 
     def __init__(self, owner: QObject) -> None:
         self._owner = owner
-        self._asking: Progress | None = None
+        self._asking: list[Progress] | None = None
         self._rested_at = 0.0
 
     @property
@@ -40,32 +40,44 @@ class Fetcher:
         return not self.pending and time.monotonic() >= self._rested_at
 
     def cancel(self) -> None:
-        if self._asking:
-            self._asking.cancel()
+        for each in self._asking or ():
+            each.cancel()
         self._asking = None
 
     def ask(
         self,
-        session: Session,
-        question: Callable[[QueueQueries], T],
-        done: Callable[[T], object],
-        failed: Callable[[CronloupeError], object],
+        sessions: Sequence[Session],
+        question: Callable[[Session, Site], T],
+        done: Callable[[dict[Session, T], dict[Session, CronloupeError]], object],
     ) -> None:
-        def work(site: Site, _: Progress) -> tuple[T, float]:
+        """`done` is called once, when every site has answered or failed."""
+        answers: dict[Session, T] = {}
+        errors: dict[Session, CronloupeError] = {}
+        seconds = [0.0]
 
+        def work(session: Session, site: Site, _: Progress) -> T:
             started = time.monotonic()
-            return question(site.queue()), time.monotonic() - started
+            try:
+                return question(session, site)
+            finally:
+                seconds.append(time.monotonic() - started)
 
-        def answered(result: tuple[T, float]) -> None:
-            if self._asking is asking:
+        def answered(session: Session, answer: T | Exception) -> None:
+            if self._asking is not asking:
+                return
+            if isinstance(answer, Exception):
+                errors[session] = expected(answer)
+            else:
+                answers[session] = answer
+            if len(answers) + len(errors) == len(sessions):
                 self._asking = None
-                self._rested_at = time.monotonic() + min(_REST * result[1], _MAX_REST)
-                done(result[0])
-
-        def refused(error: Exception) -> None:
-            if self._asking is asking:
-                self._asking = None
-                failed(expected(error))
+                self._rested_at = time.monotonic() + min(_REST * max(seconds), _MAX_REST)
+                done({each: answers[each] for each in sessions if each in answers}, errors)
 
         self.cancel()
-        self._asking = asking = session.run(self._owner, work, answered, refused)
+        asking = [
+            each.run(self._owner, partial(work, each), settle, settle)
+            for each in sessions
+            for settle in [partial(answered, each)]
+        ]
+        self._asking = asking or None

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QFrame
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QComboBox, QFrame, QMenu, QPushButton
 
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.queue.action import PAST_DUE, ActionFilter, Overview
@@ -40,10 +41,20 @@ class FilterBar(QFrame):
         self.position = Label("", Tone.MUTED)
         self.previous = icon_button("chevron-left", "Previous Page", lambda: self.turned.emit(-1))
         self.next = icon_button("chevron-right", "Next Page", lambda: self.turned.emit(1))
+        self.for_all = QPushButton("All Matching")
+        self.for_all.setMenu(QMenu(self.for_all))
+        self.for_all.setEnabled(False)
         pager = row(self.position, self.previous, self.next, spacing=2)
-        menus = row(self.hook, self.group, self.period, STRETCH, pager, spacing=6)
+        menus = row(self.hook, self.group, self.period, self.for_all, STRETCH, pager, spacing=6)
         self.setLayout(column(self.chips, menus, spacing=7, margins=(10, 7, 10, 7)))
         self.chips.changed.connect(self.changed)
+
+    def offer_for_all(self, actions: Sequence[QAction]) -> None:
+        self.for_all.menu().addActions(actions)
+        for action in actions:
+            action.enabledChanged.connect(
+                lambda: self.for_all.setEnabled(any(each.isEnabled() for each in actions))
+            )
 
     def wanted(self, search: str, now: float) -> ActionFilter:
         bounds = _PERIODS[self.period.currentText()]

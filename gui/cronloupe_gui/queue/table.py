@@ -1,16 +1,17 @@
 """How an action, and the queue as a whole, is shown."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from cronloupe_core.base.text import relative
-from cronloupe_core.model.queue.action import Action, ActionStatus, LogLine, Overview
+from cronloupe_core.model.queue.action import Action, ActionOrder, ActionStatus, LogLine, Overview
 from cronloupe_gui.kit.clock import brief, clock
 from cronloupe_gui.kit.columns import Column, TableSpec
 from cronloupe_gui.kit.inspector import Details, Part, Prose, Title, Tree
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import SITE_COLUMN
 
 PILLS: dict[str, Pill] = {
     ActionStatus.PENDING: Pill("Pending", Tone.INFO, "clock"),
@@ -44,6 +45,19 @@ def _exact(row: QueueRow, moment: float | None) -> str:
     return clock.exact(moment, row.session.zone) if moment else "Never"
 
 
+def _then_by_date(text: Callable[[Action], str]) -> Callable[[QueueRow], tuple[str, float, int]]:
+    """As the database sorts, which compares letters in upper case."""
+    return lambda row: (text(row.action).upper(), row.action.scheduled or 0, row.action.id)
+
+
+# The columns by which the database can sort. Any other order would be true of one page only.
+ORDERS = {
+    "Scheduled": ActionOrder.DATE,
+    "Status": ActionOrder.STATUS,
+    "Hook": ActionOrder.HOOK,
+    "Group": ActionOrder.GROUP,
+    "ID": ActionOrder.ID,
+}
 SCHEDULED = Column[QueueRow](
     "Scheduled",
     _when,
@@ -55,12 +69,27 @@ SCHEDULED = Column[QueueRow](
 SPEC = TableSpec[QueueRow](
     "action",
     [
-        Column("Status", _status, 108, live=True),
-        Column("Hook", lambda row: row.action.hook, 250, grow=4),
+        Column("Status", _status, 108, _then_by_date(lambda action: action.status), live=True),
+        SITE_COLUMN,
+        Column("Hook", lambda row: row.action.hook, 250, _then_by_date(lambda a: a.hook), grow=4),
         SCHEDULED,
-        Column("Group", lambda row: row.action.group, 100, grow=1, tone=Tone.MUTED),
+        Column(
+            "Group",
+            lambda row: row.action.group,
+            100,
+            _then_by_date(lambda a: a.group),
+            grow=1,
+            tone=Tone.MUTED,
+        ),
         Column("Arguments", lambda row: row.summary, 120, grow=2, tone=Tone.MUTED),
-        Column("ID", lambda row: str(row.action.id), 72, tone=Tone.MUTED, right=True),
+        Column(
+            "ID",
+            lambda row: str(row.action.id),
+            72,
+            lambda row: row.action.id,
+            tone=Tone.MUTED,
+            right=True,
+        ),
     ],
     key=lambda row: (row.session, row.action.id),
     sort_by=SCHEDULED.title,

@@ -1,38 +1,49 @@
-"""One site's Action Scheduler queue, a page at a time."""
+"""The Action Scheduler queues of the selected sites, a page at a time."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import add
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QBoxLayout
 
 from cronloupe_core.base.errors import CronloupeError
+from cronloupe_core.base.text import count
 from cronloupe_core.model.queue.action import (
     PAGE_SIZE,
+    PAST_DUE,
     ActionFilter,
     ActionStatus,
     LogLine,
     NoQueue,
     Overview,
-    QueueQueries,
 )
-from cronloupe_core.operations import Operation
 from cronloupe_core.operations.queue.changes import CancelActions, DeleteActions, RetryActions
-from cronloupe_core.operations.queue.running import RunActions
+from cronloupe_core.operations.queue.running import WHOLE_BACKLOG, RunActions
 from cronloupe_gui.kit.inspector import Part
 from cronloupe_gui.kit.messages import Empty, Note, Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.queue.fetcher import Fetcher
 from cronloupe_gui.queue.filter_bar import FilterBar
-from cronloupe_gui.queue.table import SCHEDULED, SPEC, QueueRow, action_parts, overview_parts
-from cronloupe_gui.queue.writes import PurgeDialog, action_write
+from cronloupe_gui.queue.pages import PageQuery
+from cronloupe_gui.queue.table import (
+    ORDERS,
+    SCHEDULED,
+    SPEC,
+    QueueRow,
+    action_parts,
+    overview_parts,
+)
+from cronloupe_gui.queue.writes import Kind, PurgeDialog, action_write, matching_write
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.table_view import TableView, ViewAction
 from cronloupe_gui.shell.view import ViewContext
 from cronloupe_gui.shell.write import Write
 
 _SEARCH_DELAY = 350
+_MOST_NOTES = 3
 
 
 def _all_are(*statuses: ActionStatus) -> Callable[[list[QueueRow]], bool]:
@@ -46,7 +57,9 @@ class QueueView(TableView[QueueRow]):
         super().__init__(context, SPEC)
         self.filters = FilterBar()
         self.overview: Overview | None = None
-        self._session: Session | None = None
+        self._asked: list[Session] = []
+        self._with_queue: list[Session] = []
+        self._errors: dict[Session, CronloupeError] = {}
         self._offset = 0
         self._position = (0, 0, False)
         self._log: tuple[QueueRow, Sequence[LogLine] | str] | None = None
@@ -73,10 +86,20 @@ class QueueView(TableView[QueueRow]):
         return self.table.settled and not any(asking)
 
     def _add_actions(self) -> None:
-        def change(
-            verb: str, kind: Callable[[list[int]], Operation], dangerous: bool = False
-        ) -> Callable[..., None]:
+        def change(verb: str, kind: Kind, dangerous: bool = False) -> Callable[..., None]:
             return lambda rows: self._start(action_write(verb, kind, rows, dangerous))
+
+        def on_matching(text: str, verb: str, kind: Kind, *taken: str) -> ViewAction[QueueRow]:
+            def is_enabled(_: object) -> bool:
+                wanted = self._wanted()
+                is_narrowed = wanted != ActionFilter() and wanted.status in ("", *taken)
+                return is_narrowed and bool(self.table.rows)
+
+            def start(_: object) -> None:
+                what = "all matching actions"
+                self._start(matching_write(verb, what, kind, self._wanted(), self._with_queue))
+
+            return ViewAction(f"{text} All Matching…", start, enabled=is_enabled)
 
         pending = _all_are(ActionStatus.PENDING)
         ended = _all_are(ActionStatus.FAILED, ActionStatus.CANCELED)
@@ -101,6 +124,12 @@ class QueueView(TableView[QueueRow]):
                 ["Del", "Backspace"],
             ),
             ViewAction[QueueRow](
+                "Run the Queue…",
+                self._run_queue,
+                "bolt",
+                enabled=lambda _: bool(self.overview and self.overview.past_due),
+            ),
+            ViewAction[QueueRow](
                 "Purge…", self._purge, "history", enabled=lambda _: bool(self.overview)
             ),
             ViewAction[QueueRow](
@@ -111,35 +140,53 @@ class QueueView(TableView[QueueRow]):
             ),
         ):
             self.add_action(action)
+        self.add_separator()
+        waiting = (ActionStatus.PENDING, PAST_DUE)
+        in_bulk = (
+            on_matching("Run", "Run", RunActions, *waiting),
+            on_matching("Retry", "Retry", RetryActions, *RetryActions.allowed),
+            on_matching("Cancel", "Call Off", CancelActions, *waiting),
+            on_matching("Delete", "Delete", DeleteActions, PAST_DUE, *DeleteActions.allowed),
+        )
+        for action in in_bulk:
+            self.add_action(action)
+        self.filters.offer_for_all([self.actions_by_text[action.text] for action in in_bulk])
 
     def show_sessions(self) -> None:
-        sessions = self.sessions
-        session = sessions[0] if len(sessions) == 1 and sessions[0].snapshot else None
-        if session is not self._session:
-            self._session, self._offset = session, 0
+        sessions = [session for session in self.sessions if session.snapshot]
+        if sessions != self._asked:
+            self._asked, self._with_queue, self._errors, self._offset = sessions, [], {}, 0
             self._pages.cancel()
             self._show_nothing(Empty("Reading the queue…", busy=True))
             self.filters.forget_site()
             self._reload()
-        if session is None:
+        if not sessions:
             self.filters.hide()
         super().show_sessions()
 
     def show_rows(self) -> None:
-        from cronloupe_core.model.queue.blockage import queue_blockage
-
-        if not (self._session and self._session.snapshot):
-            self._show_nothing(Empty("Select one site", "A queue is shown for one site.", "queue"))
-            return
-        blockage = queue_blockage(self._session.snapshot.locks)
-        offer = Offer("Show Locks", lambda: self.context.open_view("Locks"))
-        self.table.notices.show_notes(
-            [Note(blockage.message, Tone.BAD, (offer,))] if blockage else []
-        )
+        self._show_notes()
         if self._pages.is_rested:
             self._read_page()
         if self._overviews.is_rested:
             self._read_overview()
+
+    def _show_notes(self) -> None:
+        from cronloupe_core.model.queue.blockage import queue_blockage
+
+        notes, offer = [], Offer("Show Locks", lambda: self.context.open_view("Locks"))
+        for session in self.sessions:
+            site = f"{session.name}: " * (len(self.sessions) > 1)
+            error = self._errors.get(session)
+            if not session.snapshot:
+                notes.append(Note(f"{site}Left out, because it has not answered.", Tone.WARNING))
+            elif error and self._with_queue and not isinstance(error, NoQueue):
+                notes.append(Note(f"{site}Left out. {error}", Tone.WARNING))
+            elif blockage := queue_blockage(session.snapshot.locks):
+                notes.append(Note(site + blockage.message, Tone.BAD, (offer,)))
+        if (more := len(notes) - _MOST_NOTES) > 0:
+            notes[_MOST_NOTES:] = [Note(f"The same for {count(more, 'more site')}.", Tone.MUTED)]
+        self.table.notices.show_notes(notes)
 
     def describe(self, row: QueueRow) -> Sequence[Part]:
         log, revealed = self._log, self._revealed == row
@@ -162,28 +209,35 @@ class QueueView(TableView[QueueRow]):
         self._inspect()
 
     def _wanted(self) -> ActionFilter:
-        snapshot = self._session and self._session.snapshot
-        return self.filters.wanted(
-            self.table.search_box.text().strip(), snapshot.now() if snapshot else 0
-        )
+        now = self._asked[0].now() if self._asked else 0
+        return self.filters.wanted(self.table.search_box.text().strip(), now)
 
     def _reload(self) -> None:
         self._read_page()
         self._read_overview()
 
     def _read_page(self) -> None:
-        if (session := self._session) is None:
-            return
-        wanted, offset = self._wanted(), self._offset
-        order = self.table.grid.horizontalHeader().sortIndicatorOrder()
+        header = self.table.grid.horizontalHeader()
+        column = SPEC.columns[header.sortIndicatorSection()]
+        query = PageQuery(
+            self._wanted(),
+            self._offset,
+            column if column.title in ORDERS else SCHEDULED,
+            header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder,
+            is_merged=len(self._asked) > 1,
+        )
 
-        def read(reader: QueueQueries) -> list[QueueRow]:
-            actions = reader.page(
-                wanted, offset, PAGE_SIZE + 1, order == Qt.SortOrder.DescendingOrder
-            )
-            return [QueueRow(session, action, action.args_summary()) for action in actions]
+        def show(
+            parts: dict[Session, list[QueueRow]], errors: dict[Session, CronloupeError]
+        ) -> None:
+            self._with_queue, self._errors = list(parts), errors
+            if parts:
+                self._show_page(query.page(parts.values()))
+                self._show_notes()
+            else:
+                self._show_error(min(errors.values(), key=lambda e: isinstance(e, NoQueue)))
 
-        self._pages.ask(session, read, self._show_page, self._show_error)
+        self._pages.ask(self._asked, query.read, show)
 
     def _show_page(self, rows: list[QueueRow]) -> None:
         if not rows and self._offset:
@@ -201,14 +255,15 @@ class QueueView(TableView[QueueRow]):
         self.filters.show()
 
     def _read_overview(self) -> None:
-        def show(overview: Overview) -> None:
-            self.overview = overview
+        def show(parts: dict[Session, Overview], _: object) -> None:
+            if not parts:
+                return
+            self.overview = overview = reduce(add, parts.values())
             self.filters.show_overview(overview)
             self._show_position()
             self._selection_changed()
 
-        if self._session:
-            self._overviews.ask(self._session, lambda r: r.overview(), show, self._show_error)
+        self._overviews.ask(self._asked, lambda _, site: site.queue().overview(), show)
 
     def _show_position(self) -> None:
         total = self.overview.count(self._wanted()) if self.overview else None
@@ -220,15 +275,16 @@ class QueueView(TableView[QueueRow]):
             return
         row = rows[0]
 
-        def show(log: Sequence[LogLine] | CronloupeError) -> None:
-            self._log = (row, str(log) if isinstance(log, CronloupeError) else log)
+        def show(logs: dict[Session, list[LogLine]], errors: dict[Session, CronloupeError]) -> None:
+            self._log = (row, str(errors[row.session]) if errors else logs[row.session])
             self._inspect()
 
-        self._logs.ask(row.session, lambda reader: reader.log(row.action.id), show, show)
+        self._logs.ask([row.session], lambda _, site: site.queue().log(row.action.id), show)
 
     def _show_error(self, error: CronloupeError) -> None:
         if isinstance(error, NoQueue):
-            self._show_nothing(Empty(error.title, str(error), "queue"))
+            title = error.title if len(self._asked) == 1 else "No Action Scheduler on these sites"
+            self._show_nothing(Empty(title, str(error), "queue"))
             self.filters.hide()
         else:
             offers = (Offer("Try Again", self._reload),)
@@ -255,13 +311,13 @@ class QueueView(TableView[QueueRow]):
         self._read_page()
 
     def _sort_changed(self, section: int, _: Qt.SortOrder) -> None:
-        """Only the date has an index to page by; any other order would be true of one page only."""
-        by_date = list(SPEC.columns).index(SCHEDULED)
-        if section == by_date:
+        if SPEC.columns[section].title in ORDERS:
             self._query_changed()
         else:
             header = self.table.grid.horizontalHeader()
-            header.setSortIndicator(by_date, Qt.SortOrder.DescendingOrder)
+            header.setSortIndicator(
+                list(SPEC.columns).index(SCHEDULED), Qt.SortOrder.DescendingOrder
+            )
 
     def _after_write(self) -> None:
         if self.isVisible() and not self.context.writes.busy:
@@ -272,6 +328,10 @@ class QueueView(TableView[QueueRow]):
     def _start(self, write: Write) -> None:
         self.context.writes.start(write)
 
-    def _purge(self, _: list[QueueRow]) -> None:
-        if self._session:
-            PurgeDialog(self, self._session, self._start).open()
+    def _run_queue(self, _: list[QueueRow]) -> None:
+        what = "all due actions"
+        self._start(matching_write("Run", what, RunActions, WHOLE_BACKLOG, self._with_queue))
+
+    def _purge(self, rows: list[QueueRow]) -> None:
+        hook = self._wanted().hook or (rows[0].action.hook if rows else "")
+        PurgeDialog(self, self._with_queue, hook, self._start).open()

@@ -6,6 +6,9 @@ from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QFrame, QTabBar
 
 from cronloupe_core.base.text import printable
+from cronloupe_core.model.locks.cron_lock import HOLD_TOKEN
+from cronloupe_core.model.locks.lock import LockState
+from cronloupe_gui.kit.clock import clock, format_time
 from cronloupe_gui.kit.theme import Tone, scaled_font
 from cronloupe_gui.kit.widgets import STRETCH, ElidedLabel, Label, column, restyle, row
 from cronloupe_gui.shell.session import Session
@@ -24,9 +27,11 @@ class Header(QFrame):
         self.name = ElidedLabel()
         self.name.setFont(scaled_font(1.12, QFont.Weight.DemiBold))
         self.environment, self.read_only = _badge(""), _badge("READ-ONLY")
+        self.hold = _badge("")
+        restyle(self.hold, held=True)
         self._detail = ElidedLabel(tone=Tone.MUTED)
         self._detail.setFont(scaled_font(0.9))
-        names = row(self.name, self.environment, self.read_only, STRETCH)
+        names = row(self.name, self.environment, self.read_only, self.hold, STRETCH)
         about = column(STRETCH, names, self._detail, STRETCH, spacing=1)
         box = row(about, self.tabs, spacing=16, margins=(14, 0, 10, 0))
         box.setStretchFactor(about, 1)
@@ -50,8 +55,24 @@ class Header(QFrame):
             self._detail.setText(", ".join(session.name for session in sessions[:20]))
         self.environment.setVisible(bool(self.environment.text()))
         self.read_only.setVisible(bool(sessions) and all(s.profile.read_only for s in sessions))
+        holds = [text for session in sessions if (text := _hold_on_cron(session))]
+        self.hold.setText(f"{len(holds)} HELD" if len(sessions) > 1 else "".join(holds))
+        self.hold.setVisible(bool(holds))
         for widget in (self, self.environment):
             restyle(widget, production=production > 0)
+
+
+def _hold_on_cron(session: Session) -> str:
+    locks = session.snapshot.locks if session.snapshot else ()
+    lock = next((k for k in locks if k.token == HOLD_TOKEN and k.state is LockState.HELD), None)
+    if not (lock and lock.expires):
+        return ""
+    # Whoever holds it from elsewhere may go on renewing it.
+    hold = session.hold_behind(lock)
+    end = hold.until if hold else lock.expires
+    form = "%H:%M" if end - session.now() < 12 * 3600 else "%b %d, %H:%M"
+    when = format_time(end, clock.zone(session.zone), form).upper()
+    return f"CRON HELD UNTIL {when}" if hold else f"CRON HELD UNTIL {when} OR LATER"
 
 
 def _badge(text: str) -> Label:

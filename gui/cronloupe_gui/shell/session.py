@@ -23,7 +23,9 @@ from cronloupe_gui.shell.opener import Opener
 if TYPE_CHECKING:
     from cronloupe_core.model.blogs import Blog
     from cronloupe_core.model.health.finding import Report
+    from cronloupe_core.model.locks.lock import Lock
     from cronloupe_core.model.snapshot import Snapshot
+    from cronloupe_core.operations.locks.hold import Hold
     from cronloupe_core.site import Site
 
 T = TypeVar("T")
@@ -56,6 +58,7 @@ class Session(QObject):
         self.network: Session | None = None  # The saved site through which this one is reached.
         self.blog: Blog | None = None
         self.members: list[Session] = []  # The other sites of its network.
+        self.holds: dict[str, Hold] = {}  # The last one taken from here, by its lock's name.
         self._refreshes = 0
 
     @property
@@ -96,6 +99,15 @@ class Session(QObject):
         """By the site's clock, once it has answered."""
         snapshot = self.snapshot
         return snapshot.now() if snapshot else time.time()
+
+    @property
+    def renews_a_hold(self) -> bool:
+        locks = self.snapshot.locks if self.snapshot else ()
+        return any(hold and hold.needs_heartbeat for hold in map(self.hold_behind, locks))
+
+    def hold_behind(self, lock: Lock) -> Hold | None:
+        """Its `until` is the true end: the site only stores how far it has been renewed."""
+        return next((hold for hold in self.holds.values() if hold.has_written(lock)), None)
 
     def matches(self, search: str) -> bool:
         p, title = self.profile, self.snapshot.name if self.snapshot else ""

@@ -111,12 +111,19 @@ class MainWindow(QMainWindow):
         if self.close():
             QApplication.quit()
 
-    def closeEvent(self, event: QCloseEvent) -> None:
-        if self.context.writes.busy and not self._closing:
-            event.ignore()
+    def loss_on_quitting(self) -> tuple[str, str] | None:
+        """As a question's title and text."""
+        if self.context.writes.busy:
             text = "Quitting cancels what can still be cancelled. History shows how the rest ended."
-            offer = Offer("Quit Anyway", self._quit_anyway)
-            Question(self, "A change is still under way", text, offer=offer).open()
+            return "A change is still under way", text
+        held = [session for session in self.workspace.sessions if session.renews_a_hold]
+        text = "The app renews it. If you quit, it ends within ten minutes, and jobs run again."
+        return (f"Quitting ends the hold on {sites_named(held)}", text) if held else None
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._closing and (loss := self.loss_on_quitting()):
+            event.ignore()
+            Question(self, *loss, offer=Offer("Quit Anyway", self._quit_anyway)).open()
             return
         remember("geometry", self.saveGeometry().toBase64().toStdString())
         remember("sidebar/width", self._splitter.sizes()[0] or 220)

@@ -1,15 +1,27 @@
 <?php
-// Has Action Scheduler run one pending action, under a claim so that no queue runner takes it too.
+// Has Action Scheduler run pending actions in turn, each under a claim so that no queue runner takes it too.
 
+/** Starts none after $data['seconds'], so that the caller can stop between two actions. */
 function cronloupe_command(array $data): string
 {
-    Cronloupe_Job::run(function (Cronloupe_Job $job) use ($data) {
+    wp_raise_memory_limit('cron');
+    $deadline = microtime(true) + $data['seconds'];
+    foreach ($data['ids'] as $id) {
+        if (!cronloupe_run_action((int) $id) || microtime(true) > $deadline) {
+            break;
+        }
+    }
+    return 'done';
+}
+
+function cronloupe_run_action(int $id): bool
+{
+    return Cronloupe_Job::run(function (Cronloupe_Job $job) use ($id) {
         global $wpdb;
         if (!class_exists('ActionScheduler') || empty($wpdb->actionscheduler_claims)) {
             $job->warn('Not run', 'Action Scheduler is not active on this site; only its tables are left.');
             return;
         }
-        $id = (int) $data['id'];
         $now = gmdate('Y-m-d H:i:s');
         $wpdb->insert($wpdb->actionscheduler_claims, ['date_created_gmt' => $now]);
         $claim = new ActionScheduler_ActionClaim((int) $wpdb->insert_id, [$id]);
@@ -26,7 +38,7 @@ function cronloupe_command(array $data): string
             if ($claim->get_id()) {
                 $release();
             }
-            $job->warn('Not run', 'A queue runner came first.');
+            $job->warn('Taken', 'A queue runner came first.');
             return;
         }
         // The monitor marks the action as failed after a fatal error, but not after an exit.
@@ -38,5 +50,4 @@ function cronloupe_command(array $data): string
         remove_action('shutdown', $release, 20);
         $release();
     });
-    return 'done';
 }

@@ -1,6 +1,10 @@
+import time
+from datetime import UTC, datetime
+
 import pytest
 from PySide6.QtCore import Qt
 
+from cronloupe_gui.locks.holds import HoldDialog
 from cronloupe_gui.queue.writes import PurgeDialog
 from tests.core.operations.queue.tables import Queue
 
@@ -50,13 +54,16 @@ def test_filters_counts_and_the_inspector(app, queue):
 
 def test_pages_and_their_order_come_from_the_database(app, queue):
     queue.add_many(300, due=99_999)
+    titles = [column.title for column in app.view.table.spec.columns]
     filters, header = app.view.filters, app.view.table.grid.horizontalHeader()
-    header.setSortIndicator(2, Qt.SortOrder.AscendingOrder)
+    header.setSortIndicator(titles.index("Scheduled"), Qt.SortOrder.AscendingOrder)
     assert shown_ids(app)[:3] == [5, 1, 6]
     filters.next.click()
     assert shown_ids(app) == list(range(201, 309))
     assert not filters.next.isEnabled()
-    header.setSortIndicator(1, Qt.SortOrder.AscendingOrder)
+    header.setSortIndicator(titles.index("Hook"), Qt.SortOrder.DescendingOrder)
+    assert shown_ids(app)[:4] == [2, 1, 3, 4]
+    header.setSortIndicator(titles.index("Arguments"), Qt.SortOrder.AscendingOrder)
     assert shown_ids(app) == list(range(308, 108, -1))
 
 
@@ -105,3 +112,49 @@ def test_the_demo_shop_has_a_queue_and_the_others_say_that_they_have_none(app):
     app.select(next(each.name for each in app.workspace.sessions if each is not shop))
     assert shown_ids(app) == []
     assert app.view.table.placeholder.state.title == "No Action Scheduler on this site"
+
+
+def test_all_that_match_are_changed_beyond_the_page(app, queue):
+    queue.add_many(300, "failed")
+    assert not app.view.filters.for_all.isEnabled()
+    app.view.filters.choose_hook("bulk")
+    settle(app)
+    assert app.view.filters.for_all.isEnabled()
+    app.act("Delete All Matching…")
+    app.answer("Delete")
+    assert shown_ids(app) == []
+    app.press(app.window.context.toast, "Undo")
+    settle(app)
+    assert len(queue.dump()[0]) == 308
+
+
+def test_several_sites_are_one_list(app, queue, make_wordpress):
+    other = make_wordpress()
+    Queue(other).add_many(250, due=-5000)
+    app.connect(other, name="Other")
+    app.connect(make_wordpress(), name="No queue")
+    app.window.select_all_sites()
+    assert shown_ids(app)[:8] == [4, 3, 2, 8, 7, 6, 250, 249]
+    assert app.view.overview.total == 258
+    app.view.filters.next.click()
+    assert shown_ids(app) == [*range(56, 0, -1), 1, 5]
+    assert app.column("Site").count("Other") == 56
+
+
+def test_a_hold_shows_its_true_end_and_quitting_asks(app, queue):
+    app.window.open_view("Locks")
+    app.settle()
+    app.act("Hold Lock…")
+    dialog = app.dialog(HoldDialog)
+    dialog.length.setCurrentText("2 hours")
+    app.press(dialog, "Hold")
+    (session,) = app.workspace.selected
+    app.settle()
+    end = datetime.fromtimestamp(session.holds["doing_cron"].until, UTC)
+    assert end.timestamp() > time.time() + 7000
+    app.wait(lambda: app.window.header.hold.text() == f"CRON HELD UNTIL {end:%H:%M}")
+    assert not app.window.close()
+    app.answer("Cancel")
+    app.press(app.window.context.toast, "Undo")
+    app.wait(lambda: not app.window.header.hold.isVisible())
+    assert app.window.loss_on_quitting() is None

@@ -67,14 +67,18 @@ def run_events(
 
 
 def run_command(
-    bridge: Bridge, command: str, data: object, progress: Progress, args: bytes = b""
-) -> JobResult:
-    """For a PHP file whose `cronloupe_command` calls `Cronloupe_Job::run` once."""
-    batch = _Batch(bridge, progress, lambda _: None, [args])
-    results = batch.run(command, data)
-    if not results:
+    bridge: Bridge,
+    command: str,
+    data: object,
+    progress: Progress,
+    args: Sequence[bytes],
+    on_start: Callable[[int], None],
+) -> list[JobResult]:
+    """For a PHP file that calls `Cronloupe_Job::run` for each of `args`, or for the first few."""
+    batch = _Batch(bridge, progress, on_start, args)
+    if not (results := batch.run(command, data)):
         raise bridge.failure(batch.talk)
-    return results[0]
+    return results
 
 
 class _Batch:

@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import Select, column, func, null, or_, select, table
+from sqlalchemy import Select, case, column, func, null, or_, select, table
 from sqlalchemy.sql import TableClause
 
-from cronloupe_core.access.queue.purge import OldActions
+from cronloupe_core.access.queue.purge import OldActions, find_orphans
 from cronloupe_core.access.queue.queue import (
     FAILING_HOOKS,
     MAX_GROUPS,
@@ -27,11 +27,15 @@ from cronloupe_core.model.queue.action import (
     PAST_DUE,
     Action,
     ActionFilter,
+    ActionOrder,
     ActionStatus,
     LogLine,
     Overview,
     date_time,
 )
+
+# Earlier dates, such as one of all zeros, stand for "not set".
+FIRST_DATE = "1971-01-01 00:00:00"
 
 
 class ActionReader(ActionQueue):
@@ -52,17 +56,24 @@ class ActionReader(ActionQueue):
         wanted: ActionFilter,
         offset: int = 0,
         size: int = PAGE_SIZE,
-        newest_first: bool = True,
+        descending: bool = True,
+        order: ActionOrder = ActionOrder.DATE,
     ) -> list[Action]:
-        """By scheduled date."""
+        """Among equals, by scheduled date."""
         fields = self.actions.c
-        order = [fields.scheduled_date_gmt, fields.action_id]
+        leading: list[Any] = {
+            ActionOrder.HOOK: [fields.hook],
+            ActionOrder.STATUS: [fields.status],
+            ActionOrder.GROUP: [self._group()] if self.schema.groups else [],
+        }.get(order, [])
+        dated = [] if order is ActionOrder.ID else [fields.scheduled_date_gmt]
+        keys = [*leading, *dated, fields.action_id]
         # Ids first: an index holds them, so the rows that are skipped or sorted are never read.
         has_key = "action_id" in table_shape(self._database, self.schema.actions).unique
         query = (
             (select(fields.action_id) if has_key else self._select())
             .where(*self._where(wanted))
-            .order_by(*(field.desc() if newest_first else field for field in order))
+            .order_by(*(key.desc() if descending else key for key in keys))
         )
         rows = self._database.rows(query.offset(offset).limit(size))
         if not has_key:
@@ -70,6 +81,15 @@ class ActionReader(ActionQueue):
         ids = [row[0] for row in rows]
         found = self.by_id(ids)
         return [found[number] for number in ids if number in found]
+
+    def ids(self, wanted: ActionFilter, statuses: Sequence[str]) -> list[int]:
+        fields = self.actions.c
+        query = (
+            select(fields.action_id)
+            .where(*self._where(wanted), fields.status.in_([str(each) for each in statuses]))
+            .order_by(fields.scheduled_date_gmt, fields.action_id)
+        )
+        return list(dict.fromkeys(row[0] for row in self._database.rows(query)))
 
     def by_id(self, ids: Sequence[int]) -> dict[int, Action]:
         number = self.actions.c.action_id
@@ -118,16 +138,22 @@ class ActionReader(ActionQueue):
             LogLine(date_time(date), masked_text(to_text(text or b""), args)) for date, text in rows
         ]
 
-    def old_actions(self, statuses: Collection[str], before: float) -> Purge:
-        return OldActions(self._database, self.schema, self.actions, statuses, before)
+    def old_actions(self, statuses: Collection[str], before: float, hook: str = "") -> Purge:
+        return OldActions(self._database, self.schema, self.actions, statuses, before, hook)
+
+    def orphans(self) -> list[Purge]:
+        return list(find_orphans(self._access, self.schema).values())
 
     def _bytes(self, value: Any) -> Any:
         return self._access.options.charset.read(value)
 
+    def _group(self) -> Any:
+        groups = self._groups.c
+        slugs = select(groups.slug).where(groups.group_id == self.actions.c.group_id)
+        return slugs.limit(1).scalar_subquery()
+
     def _select(self) -> Select[Any]:
-        fields, groups = self.actions.c, self._groups.c
-        slugs = select(groups.slug).where(groups.group_id == fields.group_id)
-        group = slugs.limit(1).scalar_subquery()
+        fields, group = self.actions.c, self._group()
         # Past 191 bytes, `args` holds only an md5.
         args = func.coalesce(func.nullif(fields.get("extended_args", null()), ""), fields.args)
         return select(
@@ -154,6 +180,10 @@ class ActionReader(ActionQueue):
             where.append(fields.action_id.in_(wanted.ids))
         if wanted.hook:
             where.append(fields.hook == wanted.hook)
+        if wanted.hooks:
+            where.append(fields.hook.in_(wanted.hooks))
+        if wanted.tried_since is not None:
+            where.append(last_tried(fields) >= date_text(wanted.tried_since))
         if wanted.group:
             # Looked up first, so that the server can judge how many actions the group has.
             named = select(groups.group_id).where(groups.slug == wanted.group)
@@ -170,3 +200,9 @@ class ActionReader(ActionQueue):
                 matches.append(fields.action_id == int(words))
             where.append(or_(*matches))
         return where
+
+
+def last_tried(fields: Any) -> Any:
+    """An action that failed before it could start has only its scheduled date."""
+    attempt = fields.last_attempt_gmt
+    return case((attempt > FIRST_DATE, attempt), else_=fields.scheduled_date_gmt)

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from cronloupe_core.access.queue.schema import Schema
 from cronloupe_core.base.text import to_text
-from cronloupe_core.model.queue.action import Action, QueueQueries, date_time
+from cronloupe_core.model.queue.action import Action, ActionFilter, QueueQueries, date_time
 from cronloupe_core.model.queue.schedule import recurrence
 
 FAILING_HOOKS = 5
@@ -23,7 +23,13 @@ class Purge(Protocol):
 class ActionQueue(QueueQueries, Protocol):
     schema: Schema
 
-    def old_actions(self, statuses: Collection[str], before: float) -> Purge: ...
+    def old_actions(self, statuses: Collection[str], before: float, hook: str = "") -> Purge: ...
+
+    def orphans(self) -> list[Purge]:
+        """The logs, and the claims, that belong to no action."""
+
+    def ids(self, wanted: ActionFilter, statuses: Sequence[str]) -> list[int]:
+        """Of all that match and have one of the statuses, the oldest first."""
 
     def args_of(self, action_id: int) -> bytes:
         action = self.by_id([action_id]).get(action_id)

@@ -12,6 +12,9 @@ from cronloupe_core.base.text import date_text, printable
 from cronloupe_core.model.queue.action import FINISHED, ActionStatus, NoQueue
 from cronloupe_core.model.tables import Cell, Cells, TableChange
 
+# Versions before 3.0 kept actions as posts.
+POST_TYPE = "scheduled-action"
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -67,11 +70,12 @@ class Schema:
         return [TableChange(self.logs, "log_id", None, line)] if self.logs else []
 
 
+def queue_table(access: SiteAccess, name: str) -> str | None:
+    return access.tables.find(f"{access.install.prefix}actionscheduler_{name}")
+
+
 def find_schema(access: SiteAccess) -> Schema | None:
-    actions, groups, logs = (
-        access.tables.find(f"{access.install.prefix}actionscheduler_{name}")
-        for name in ("actions", "groups", "logs")
-    )
+    actions, groups, logs = (queue_table(access, name) for name in ("actions", "groups", "logs"))
     return Schema(access.tables, actions, groups, logs) if actions else None
 
 

@@ -1,34 +1,39 @@
 """action …: Action Scheduler's queue."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.durations import parse_duration
 from cronloupe_core.base.errors import InvalidInput
-from cronloupe_core.base.text import count
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_text import gmt_or_none
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
 from cronloupe_core.model.queue.action import (
+    FINISHED,
     PAST_DUE,
     RETENTION_DAYS,
     Action,
     ActionFilter,
+    ActionOrder,
     LogLine,
+    NoQueue,
+    Selection,
     parse_status,
 )
-from cronloupe_core.model.result import ItemState
+from cronloupe_core.model.result import ItemState, Outcome
 from cronloupe_core.operations.queue.changes import (
     CancelActions,
     ChangeActions,
     DeleteActions,
     RetryActions,
 )
-from cronloupe_core.operations.queue.purge import PurgeActions
+from cronloupe_core.operations.queue.purge import PurgeActions, PurgeOrphans
 from cronloupe_core.operations.queue.running import RunActions
 
 if TYPE_CHECKING:
+    from cronloupe_core.operations import Operation
     from cronloupe_core.site import Site
 
 _DEFAULT_LIMIT = 1000
@@ -46,6 +51,16 @@ _FIELDS: Fields[Action] = {
     "claim_id": lambda action: action.claim_id,
     "priority": lambda action: action.priority,
 }
+
+
+_MATCHING = (
+    Option("status", "pending, past-due, in-progress, complete, failed or canceled.", "S"),
+    Option("hook", "Only this hook.", "HOOK"),
+    Option("group", "Only this group.", "GROUP"),
+    Option("since", "Scheduled at or after this time, such as '-1 day'.", "WHEN"),
+    Option("until", "Scheduled at or before this time.", "WHEN"),
+    Option("search", "Text in the hook or the arguments.", "TEXT"),
+)
 
 
 def _ids(words: list[str]) -> list[int]:
@@ -87,7 +102,8 @@ def _list(context: Context) -> None:
         if is_count and not line.others:
             listing.size += reader.count(wanted)
             return [], _FIELDS
-        actions = reader.page(wanted, offset, limit + 1, line.value("order") != "asc")
+        order = ActionOrder(line.value("orderby") or ActionOrder.DATE)
+        actions = reader.page(wanted, offset, limit + 1, line.value("order") != "asc", order)
         if len(actions) > limit and line.value("limit") is None:
             context.console.alert(
                 f"Only the first {limit:,} actions were read. Use --offset, or --limit=0 for all."
@@ -130,43 +146,118 @@ def _log(context: Context) -> None:
     context.show_rows(reader.log(number), fields, tuple(fields), "date")
 
 
-def _change(kind: type[ChangeActions]) -> Callable[[Context], None]:
-    def run(context: Context) -> None:
-        operation = kind(_ids(context.line.words))
-        context.apply(context.site(), operation)
+def _each_selection(context: Context, act: "Callable[[Site, Selection], int]") -> int:
+    """Ids belong to one site. A filter can go to many."""
+    line = context.line
+    given = {o.name: text for o in _MATCHING if (text := line.value(o.name)) is not None}
+    if empty := [name for name, text in given.items() if not text.strip()]:
+        raise InvalidInput(f"--{empty[0]} is empty, and would match every action.")
+    is_due_now = line.flag("due-now")
+    if bool(line.words) == bool(given or is_due_now):
+        raise InvalidInput(
+            "Name the actions either by id or with a filter, such as --status or --hook."
+        )
+    if is_due_now and "status" in given:
+        raise InvalidInput("Use either --due-now or --status.")
+    if line.words:
+        ids = _ids(line.words)
+        return act(context.site(), ids)
+
+    def on_matching(site: "Site") -> int:
+        try:
+            site.queue()
+        except NoQueue:
+            if context.has_many_sites:
+                return 0
+            raise
+        wanted = _filter(context, site)
+        return act(site, replace(wanted, status=PAST_DUE) if is_due_now else wanted)
+
+    return max(context.each_site(on_matching), default=0)
+
+
+def _ask_first(context: Context, site: "Site", operation: "Operation") -> None:
+    """A production site is asked about anyway."""
+    is_asked = context.console.can_ask and not context.line.flag("yes")
+    if is_asked and not (context.dry_run or context.must_confirm(site)):
+        preview = site.preview(operation, context.progress)
+        if preview.items:
+            context.confirm(f"{preview.summary} on {site.profile.name}?")
+
+
+def _change(kind: type[ChangeActions]) -> Callable[[Context], int]:
+    def run(context: Context) -> int:
+        def change(site: "Site", selection: Selection) -> int:
+            if isinstance(selection, ActionFilter):
+                _ask_first(context, site, kind(selection))
+            result = context.apply(site, kind(selection))
+            return int(result.outcome is Outcome.UNCONFIRMED)
+
+        return _each_selection(context, change)
 
     return run
 
 
 def _run(context: Context) -> int:
-    operation, site, console = RunActions(_ids(context.line.words)), context.site(), context.console
-    if len(operation.ids) > 1 and not (context.dry_run or context.must_confirm(site)):
-        context.confirm(f"Run {count(len(operation.ids), 'action')} on {site.profile.name}?")
-    result = context.carry_out(site, operation)
-    if context.dry_run:
-        context.show_preview(result)
-        return 0
-    for run in result.items:
-        if run.output:
-            console.log(run.output)
-        for warning in run.php_errors:
-            console.warning(warning)
-        if len(result.items) > 1:
-            console.log(run.message)
-    all_ran = result.having(ItemState.RAN) == list(result.items)
-    (console.success if all_ran else console.error)(result.message)
-    return int(not all_ran)
+    def run(site: "Site", selection: Selection) -> int:
+        operation, console = RunActions(selection), context.console
+        is_bulk = isinstance(selection, ActionFilter)
+        if isinstance(selection, ActionFilter) or len(selection) > 1:
+            _ask_first(context, site, operation)
+        result = context.carry_out(site, operation)
+        if context.dry_run:
+            context.show_preview(result)
+            return 0
+        missed = [
+            item
+            for item in result.items
+            if item.state is not ItemState.RAN and not (is_bulk and item.was_gone)
+        ]
+        for item in result.items:
+            if item.output:
+                console.log(item.output)
+            for warning in item.php_errors:
+                console.warning(warning)
+            if len(result.items) > 1 and not (is_bulk and item.state is ItemState.RAN):
+                console.log(item.message)
+        (console.error if missed else console.success)(result.message)
+        return int(bool(missed))
+
+    return _each_selection(context, run)
 
 
 def _purge(context: Context) -> None:
-    statuses = [*map(parse_status, context.line.names("status") or ["complete", "canceled"])]
-    age = parse_duration(context.line.value("older-than") or str(RETENTION_DAYS), bare_unit=86400)
-    context.each_site(lambda site: context.apply(site, PurgeActions(statuses, age)))
+    line, operation = context.line, _purge_operation(context)
+    if line.flag("orphans") and any(line.value(n) for n in ("status", "older-than", "hook")):
+        raise InvalidInput("--orphans takes no filter: those rows belong to no action.")
+    context.each_site(lambda site: context.apply(site, operation))
 
 
-def _by_id(verb: str, summary: str, run: Callable[[Context], int | None], details: str) -> Command:
-    examples = (f"action {verb} 41 42",)
-    return Command(f"action {verb}", summary, run, "ID...", (*WRITE, *SITE), examples, details)
+def _purge_operation(context: Context) -> "Operation":
+    line, hook = context.line, context.line.value("hook")
+    if line.flag("orphans"):
+        return PurgeOrphans()
+    if hook is not None and not hook.strip():
+        raise InvalidInput("--hook is empty, and would match every action.")
+    usual = FINISHED if hook else ("complete", "canceled")
+    statuses = [*map(parse_status, line.names("status") or usual)]
+    days = line.value("older-than")
+    age = parse_duration(days, bare_unit=86400) if days else 0 if hook else RETENTION_DAYS * 86400
+    return PurgeActions(statuses, age, hook or "")
+
+
+def _on_actions(
+    verb: str,
+    summary: str,
+    run: Callable[[Context], int],
+    details: str,
+    example: str,
+    *more: Option,
+) -> Command:
+    options = (*_MATCHING, *more, *WRITE, *SITE)
+    examples = (f"action {verb} 41 42", f"action {verb} {example}")
+    details = f"Give ids, or filters for all that match. {details}"
+    return Command(f"action {verb}", summary, run, "[ID...]", options, examples, details)
 
 
 COMMANDS = (
@@ -175,14 +266,10 @@ COMMANDS = (
         "List Action Scheduler's actions, latest first.",
         _list,
         options=(
-            Option("status", "pending, past-due, in-progress, complete, failed or canceled.", "S"),
-            Option("hook", "Only this hook.", "HOOK"),
-            Option("group", "Only this group.", "GROUP"),
+            *_MATCHING,
             Option("id", "Only these ids, separated by commas.", "IDS"),
-            Option("since", "Scheduled at or after this time, such as '-1 day'.", "WHEN"),
-            Option("until", "Scheduled at or before this time.", "WHEN"),
-            Option("search", "Text in the hook or the arguments.", "TEXT"),
-            Option("order", "By scheduled date.", choices=("desc", "asc")),
+            Option("orderby", "What to sort by (date).", choices=tuple(map(str, ActionOrder))),
+            Option("order", "The direction (desc).", choices=("desc", "asc")),
             Option("limit", f"How many to read ({_DEFAULT_LIMIT}); 0 for all.", "NUMBER"),
             Option("offset", "How many to skip.", "NUMBER"),
             *LIST,
@@ -200,30 +287,37 @@ COMMANDS = (
         examples=("action status",),
     ),
     Command("action log", "Show an action's log.", _log, "ID", (*LIST, *SITE), ("action log 41",)),
-    _by_id(
+    _on_actions(
         "run",
         "Run pending actions.",
         _run,
         "They run at once where the site's PHP can be reached (--path or --ssh). Otherwise they "
-        "are made due, for the queue's next run.",
+        "are made due, for the queue's next run. A filter takes only those that are due, unless "
+        "it has --status=pending.",
+        "--due-now",
+        Option("due-now", "Run the queue: all that are due, the oldest first."),
     ),
-    _by_id(
+    _on_actions(
         "cancel",
         "Cancel pending actions.",
         _change(CancelActions),
         "Canceling a recurring action ends its series.",
+        "--hook=sync_stock --dry-run",
     ),
-    _by_id(
+    _on_actions(
         "retry",
         "Put failed or canceled actions back in the queue.",
         _change(RetryActions),
-        "A recurring action whose series has gone on is retried once, and starts no second series.",
+        "A recurring action whose series has gone on is retried once, and starts no second series. "
+        "A filter takes only failed ones, unless it has --status=canceled.",
+        "--status=failed --group=mail",
     ),
-    _by_id(
+    _on_actions(
         "delete",
         "Delete actions and their logs.",
         _change(DeleteActions),
         "'undo' brings them back.",
+        "--status=failed --hook=sync_stock",
     ),
     Command(
         "action purge",
@@ -232,6 +326,8 @@ COMMANDS = (
         options=(
             Option("status", "Any of complete, canceled and failed (complete,canceled).", "LIST"),
             Option("older-than", f"Days, or a time such as 12h ({RETENTION_DAYS}).", "AGE"),
+            Option("hook", "Only this hook: all its finished actions, of any age.", "HOOK"),
+            Option("orphans", "Instead, logs and claims that belong to no action."),
             *WRITE,
             *SITE,
         ),

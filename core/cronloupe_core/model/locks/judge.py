@@ -21,6 +21,7 @@ from cronloupe_core.model.locks.times import (
     read_utc_date,
 )
 from cronloupe_core.model.options import OptionRow, RowChange
+from cronloupe_core.model.queue.hold import with_queue_hold
 from cronloupe_core.php.serialized import dump, parse
 from cronloupe_core.php.values import decode_key, scalar
 
@@ -69,7 +70,7 @@ def find_locks(
             lock = judge_cron_lock(lock, now, cron_holder_gone, cron_timeout)
         if kind.release != "never" or lock.state is LockState.HELD or _is_stuck(held[0].value):
             locks.append(lock)
-    return tuple(sorted(locks, key=lambda lock: (lock.name, lock.place)))
+    return tuple(sorted(with_queue_hold(locks, rows), key=lambda lock: (lock.name, lock.place)))
 
 
 def _kind(name: str, value: bytes, listed: LockKind | None) -> LockKind | None:

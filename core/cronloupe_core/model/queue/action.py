@@ -1,6 +1,7 @@
 """What the queue holds, and how to ask for a part of it."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -17,6 +18,8 @@ from cronloupe_core.php.values import encode
 PAGE_SIZE = 200
 # As long as Action Scheduler's own cleaner keeps finished actions.
 RETENTION_DAYS = 31
+# The cron event that works the queue off.
+RUNNER_HOOK = "action_scheduler_run_queue"
 
 
 class NoQueue(NotWordPress):
@@ -34,6 +37,14 @@ class ActionStatus(StrEnum):
 FINISHED = (ActionStatus.COMPLETE, ActionStatus.CANCELED, ActionStatus.FAILED)
 # A filter, not a stored status: pending, with a date that has passed.
 PAST_DUE = "past-due"
+
+
+class ActionOrder(StrEnum):
+    DATE = "date"
+    HOOK = "hook"
+    STATUS = "status"
+    GROUP = "group"
+    ID = "id"
 
 
 @dataclass(frozen=True)
@@ -95,6 +106,12 @@ class ActionFilter:
     until: float | None = None
     search: str = ""  # Part of the hook or the arguments, or an id.
     ids: tuple[int, ...] = ()
+    hooks: tuple[str, ...] = ()  # Any of these.
+    tried_since: float | None = None
+
+
+# The actions that a change is for: these very ones, or all that match.
+Selection = Sequence[int] | ActionFilter
 
 
 @dataclass(frozen=True)
@@ -107,6 +124,15 @@ class Overview:
     @property
     def total(self) -> int:
         return sum(self.counts.values())
+
+    def __add__(self, other: "Overview") -> "Overview":
+        counts, failing = Counter(self.counts), Counter(dict(self.failing_hooks))
+        counts.update(other.counts)
+        failing.update(dict(other.failing_hooks))
+        groups = tuple(sorted({*self.groups, *other.groups}))
+        return Overview(
+            counts, self.past_due + other.past_due, tuple(failing.most_common(8)), groups
+        )
 
     def count(self, wanted: ActionFilter) -> int | None:
         """None where only another query could tell."""
@@ -123,7 +149,8 @@ class QueueQueries(Protocol):
         wanted: ActionFilter,
         offset: int = 0,
         size: int = PAGE_SIZE,
-        newest_first: bool = True,
+        descending: bool = True,
+        order: ActionOrder = ActionOrder.DATE,
     ) -> list[Action]: ...
 
     def by_id(self, ids: Sequence[int]) -> dict[int, Action]: ...

@@ -32,6 +32,9 @@ from cronloupe_core.model.locks.kind import split_name
 from cronloupe_core.model.locks.lock import Lock, LockState
 from cronloupe_core.model.locks.names import is_named_as_lock
 from cronloupe_core.model.options import OptionRow, RowChange, RowChanges
+from cronloupe_core.model.queue.action import NoQueue
+from cronloupe_core.model.queue.blockage import NAME_PREFIX
+from cronloupe_core.model.queue.hold import ASYNC_LOCK, held_async_lock
 from cronloupe_core.model.result import Result
 from cronloupe_core.operations.locks.release import ReleaseLocks
 from cronloupe_core.store.lock_patterns import load_catalogue
@@ -56,10 +59,12 @@ class Hold(Operation):
         self._seconds = seconds
         self._force = force
         self._written = b""
+        self._written_before: bytes | None = None
         self._written_until = 0.0
         self._entry_id: int | None = None
         self._events: Sequence[Event] = ()  # At the last look.
-        self._first: list[RowChange] = []
+        self._is_queue_busy = False
+        self._whole: dict[str, RowChange] = {}  # By row, from before the first write until now.
 
     @property
     def needs_heartbeat(self) -> bool:
@@ -69,6 +74,10 @@ class Hold(Operation):
     def message(self) -> str:
         length = "until stopped" if self.until == math.inf else f"for {duration(self._seconds)}"
         return f"Holding {printable(self.name)} {length}. {self.note}".rstrip()
+
+    def has_written(self, lock: Lock) -> bool:
+        """Lately: a snapshot may be from just before a renewal."""
+        return bool(lock.rows) and lock.rows[0].value in (self._written, self._written_before)
 
     def perform(self, writer: Writer) -> Result:
         """Take or extend the lock."""
@@ -125,6 +134,10 @@ class Hold(Operation):
     def _find(self, writer: Writer) -> Lock | None:
         snapshot = writer.snapshot()
         self._events = snapshot.events
+        self._is_queue_busy = any(
+            lock.name.startswith((NAME_PREFIX, ASYNC_LOCK)) and lock.state is not LockState.STALE
+            for lock in snapshot.locks
+        )
         named = [lock for lock in snapshot.locks if self.name in _names(lock)]
         return max(named, key=lambda lock: lock.place[1] == self.name, default=None)
 
@@ -136,18 +149,23 @@ class Hold(Operation):
         self.note = ""
         if is_cron:
             changes = self._cron_changes(writer, lock, expires, force)
+            changes += self._queue_changes(writer, expires)
         else:
             changes = self._token_changes(writer, lock, now, expires)
         verb = "Extend" if lock and lock.state is LockState.HELD else "Hold"
         summary = f"{verb} lock {self.name} for {duration(round(expires - now))}"
         result = writer.change_rows(RowChanges(tuple(changes)), summary)
-        if result.entry_ids and self._entry_id:  # A renewal: one undo ends the whole hold.
-            whole = replace(self._first[0], after=changes[0].after), *self._first[1:]
-            writer.reader.journal.fold(result.entry_ids[0], self._entry_id, RowChanges(whole))
-        elif result.entry_ids:
-            self._entry_id, self._first = result.entry_ids[0], changes
+        if result.entry_ids:
+            for change in changes:
+                first = self._whole.get(change.row.name, change)
+                self._whole[change.row.name] = replace(first, after=change.after)
+            if self._entry_id:  # A renewal: one undo ends the whole hold.
+                whole = RowChanges(tuple(self._whole.values()))
+                writer.reader.journal.fold([self._entry_id, *result.entry_ids], whole)
+            self._entry_id = self._entry_id or result.entry_ids[0]
         assert changes[0].after
         if not writer.is_preview:
+            self._written_before = self._written or None
             self._written, self._written_until = changes[0].after.value, expires
         return result
 
@@ -176,6 +194,17 @@ class Hold(Operation):
         if timeout := stored.get(CRON_LOCK_EXPIRY):
             changes.append(RowChange(timeout, None))
         return changes
+
+    def _queue_changes(self, writer: Writer, expires: float) -> list[RowChange]:
+        try:
+            writer.access.queue()
+        except NoQueue:
+            return []
+        self.note += " Action Scheduler's queue is held too."
+        if self._is_queue_busy:
+            self.note += " A run of it that has begun may go on while actions are due."
+        stored = writer.access.options.read(ASYNC_LOCK).get(ASYNC_LOCK)
+        return [RowChange(stored, held_async_lock(expires), ASYNC_LOCK)]
 
     def _token_changes(
         self, writer: Writer, lock: Lock | None, now: float, expires: float

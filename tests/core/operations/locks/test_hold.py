@@ -8,9 +8,12 @@ from cronloupe_core.base.durations import parse_duration
 from cronloupe_core.base.errors import InvalidInput, NeedsForce, Refused
 from cronloupe_core.model.cron.edits import AddEvent
 from cronloupe_core.model.cron.event import NO_ARGS
+from cronloupe_core.model.queue.hold import ASYNC_LOCK
 from cronloupe_core.operations.locks.hold import EndHold, Hold, RenewHold
+from cronloupe_core.operations.locks.release import ReleaseLocks
 from tests.core.doing import undo
 from tests.core.model.locks.samples import TOKEN, lock_named, plant, stored, token_lock
+from tests.core.operations.queue.tables import Queue
 from tests.lab import wait_until
 from tests.lab.runners import in_background, request_cron
 
@@ -159,3 +162,23 @@ def test_lengths_of_time(text, seconds):
 def test_what_is_not_a_length_of_time(text):
     with pytest.raises(InvalidInput):
         parse_duration(text)
+
+
+@pytest.mark.parametrize("earlier", [None, "65f1a2.123|1700000000"])
+@pytest.mark.parametrize("ending", ["undo", "end", "release"])
+def test_a_hold_on_cron_covers_the_queue(wordpress, site, monkeypatch, ending, earlier):
+    Queue(wordpress)
+    wordpress.set_option(ASYNC_LOCK, earlier, "no")
+    hold = Hold("doing_cron", 3600)
+    site.apply(hold)
+    skip_ahead(monkeypatch, site, 400)
+    assert beat(site, hold)
+    (lock,) = site.snapshot().locks
+    assert float(wordpress.option(ASYNC_LOCK)) == pytest.approx(lock.expires)
+    assert lock.expires > time.time() + 900
+    if ending == "undo":
+        undo(site)
+    else:
+        site.apply(EndHold(hold) if ending == "end" else ReleaseLocks([lock], force=True))
+    restored = earlier.encode() if earlier and ending == "undo" else None
+    assert (wordpress.option(ASYNC_LOCK), site.snapshot().locks) == (restored, ())

@@ -55,7 +55,7 @@ def test_filters(queue, site):
 def test_pages_leave_no_gap_where_dates_are_equal(queue, site):
     queue.add_many(450)
     reader, bulk = ActionReader(site.access), ActionFilter(hook="bulk")
-    pages = [reader.page(bulk, offset, 200, newest_first=False) for offset in (0, 200, 400)]
+    pages = [reader.page(bulk, offset, 200, descending=False) for offset in (0, 200, 400)]
     assert [action.id for page in pages for action in page] == list(range(9, 459))
 
 

@@ -1,16 +1,21 @@
 """Side by side with the real Action Scheduler, where CRONLOUPE_LAB_PLUGINS has it."""
 
 import os
+import time
 from pathlib import Path
 
 import pytest
 
 from cronloupe_core.access.queue.actions import ActionReader
 from cronloupe_core.base.errors import Refused
+from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.queue.action import ActionFilter
+from cronloupe_core.operations.locks.hold import Hold
+from cronloupe_core.operations.queue import running
 from cronloupe_core.operations.queue.changes import CancelActions, DeleteActions, RetryActions
-from cronloupe_core.operations.queue.running import RunActions
+from cronloupe_core.operations.queue.running import WHOLE_BACKLOG, RunActions
 from tests.core.doing import release, released, undo
+from tests.lab import wait_until
 
 RUN_QUEUE = "return ActionScheduler::runner()->run('Test');"
 
@@ -124,3 +129,59 @@ def test_leftover_tables_are_not_taken_for_a_run(wordpress, queue, open_site):
     report = open_site(wordpress, path=str(wordpress.path)).apply(RunActions([2]))
     assert (report.items[0].state, queue.get(2)) == ("not run", "pending")
     assert "not active" in report.message
+
+
+def test_the_queue_is_run_oldest_first_in_few_processes(shop, cli):
+    shop.php(
+        """foreach (range(1, 40) as $n) {
+            $hook = $n == 20 ? 'probe_fatal' : 'probe_ok';
+            as_schedule_single_action(time() - 100 * $n, $hook, [$n]);
+        }"""
+    )
+    future = later(shop, "probe_ok")
+    shop.add_mu_plugin(
+        "add_action('action_scheduler_begin_execute',"
+        " fn () => file_put_contents(ABSPATH . 'pids', getmypid() . ' ', FILE_APPEND));"
+    )
+    assert "Ran 39 of 40" in cli("action run --due-now", f"--path={shop.path}").error
+    assert [firing.args[0] for firing in shop.fired()] == list(range(40, 0, -1))
+    assert len(set((shop.path / "pids").read_text().split())) < 5
+    assert status(shop, future) == "pending"
+    assert not shop.sql("SELECT * FROM wp_actionscheduler_claims")
+
+
+def test_a_cancel_cuts_no_action_in_half(shop, open_site, monkeypatch):
+    monkeypatch.setattr(running, "_PROCESS_SECONDS", 0.3)
+    shop.add_mu_plugin("add_action('nap', fn () => usleep(200000));")
+    shop.php("foreach (range(1, 9) as $n) { as_enqueue_async_action('nap', [$n]); }")
+    site = open_site(shop, path=str(shop.path))
+    progress = Progress(lambda step: "action 1 of" in step and progress.cancel())
+    assert "not started" in site.apply(RunActions(WHOLE_BACKLOG), progress=progress).report
+    assert {action.status for action in site.queue().page(ActionFilter())} == {
+        "complete",
+        "pending",
+    }
+
+
+def test_without_php_the_queue_is_run_through_its_event(shop, open_site):
+    shop.serve()
+    shop.php("foreach (range(1, 30) as $n) { as_enqueue_async_action('probe_ok', [$n]); }")
+    assert "Now: 0" in open_site(shop).apply(RunActions(WHOLE_BACKLOG)).report
+    assert len(shop.fired("probe_ok")) == 30
+
+
+def test_wp_admin_starts_no_run_during_a_hold(shop, open_site):
+    def view_wp_admin():
+        shop.php("return null;", before="define('WP_ADMIN', true);")
+
+    shop.serve()
+    site = open_site(shop)
+    site.apply(Hold("doing_cron", 300))
+    shop.php("return as_enqueue_async_action('probe_ok');")
+    view_wp_admin()
+    time.sleep(2)
+    assert not shop.fired()
+    undo(site)
+    shop.configure(DISABLE_WP_CRON=True)
+    view_wp_admin()
+    assert wait_until(lambda: shop.fired("probe_ok"))

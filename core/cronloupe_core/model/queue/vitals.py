@@ -1,0 +1,65 @@
+"""How a queue is doing, in figures that cost about the same however large it is."""
+
+from dataclasses import dataclass
+
+from cronloupe_core.model.queue.failures import FailingHook
+
+# A runner starts every minute, so this is far more than a system cron or a long batch explains.
+LATE_SECONDS = 3600
+# Counting stops here.
+MOST_COUNTED = 100_000
+# Action Scheduler's cleaner has had a fortnight more than it needs.
+OVERDUE_FOR_CLEANING = 45 * 86400
+MIGRATION_OPTION = "action_scheduler_migration_status"
+# While these say that the tables are up to date, Action Scheduler does not look at them.
+SCHEMA_OPTIONS = ("schema-ActionScheduler_StoreSchema", "schema-ActionScheduler_LoggerSchema")
+
+
+@dataclass(frozen=True)
+class TableFault:
+    text: str
+    cure: str = ""  # Empty where Action Scheduler's own upgrade of its tables mends it.
+    stops_queue: bool = True
+
+
+@dataclass(frozen=True)
+class Backlog:
+    due: int = 0
+    late: int = 0
+    oldest: float = 0  # The scheduled date of the first that is due.
+    hooks: tuple[tuple[str, int], ...] = ()  # Among the oldest, the most frequent first.
+    last_started: float | None = None  # When any action last began.
+    late_per_hour: float = 0  # The recent pace at which late ones were worked off.
+
+
+@dataclass(frozen=True)
+class PostActions:
+    """Those that are kept as posts, as before Action Scheduler 3.0."""
+
+    total: int = 0
+    pending: int = 0
+    late: int = 0
+    hooks: tuple[str, ...] = ()  # Of late ones.
+
+
+@dataclass(frozen=True)
+class QueueVitals:
+    read_at: float
+    options: dict[str, bytes]  # Those of the above that exist.
+    faults: tuple[TableFault, ...] = ()
+    is_readable: bool = False  # If not, the figures of its tables are unknown.
+    backlog: Backlog = Backlog()
+    failed_today: int = 0
+    failing: tuple[FailingHook, ...] = ()
+    uncleaned: int = 0
+    orphans: tuple[tuple[str, int], ...] = ()  # At least so many, by what the rows are called.
+    posts: PostActions = PostActions()
+
+    @property
+    def hooks(self) -> set[str]:
+        late = (hook for hook, _ in self.backlog.hooks)
+        return {*late, *(each.hook for each in self.failing), *self.posts.hooks}
+
+
+def figure(number: int) -> str:
+    return f"{number:,}" + "+" * (number >= MOST_COUNTED)
