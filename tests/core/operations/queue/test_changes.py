@@ -26,7 +26,7 @@ WRITES = {
 def test_each_change_can_be_rehearsed_refused_and_undone(wordpress, open_site, write, engine):
     queue = Queue(wordpress, engine).fill()
     site, before = open_site(wordpress), queue.dump()
-    assert len(site.preview(write).items) == len(write.ids)
+    assert len(site.preview(write).items) == len(write.selection)
     with pytest.raises(Refused, match="read-only"):
         open_site(wordpress, read_only=True).apply(write)
     assert queue.dump() == before
@@ -106,7 +106,7 @@ def test_an_action_that_starts_meanwhile_is_left_alone(wordpress, site, monkeypa
         queue.sql("UPDATE wp_actionscheduler_actions SET status='in-progress' WHERE action_id = 4")
         return write(*arguments)
 
-    monkeypatch.setattr("cronloupe_core.writing.writer.apply_table_changes", runner_comes_first)
+    monkeypatch.setattr("cronloupe_core.access.table_rows.apply_table_changes", runner_comes_first)
     with pytest.raises(ChangedSince):
         site.apply(VERBS[verb]([2, 4]))
     assert (queue.get(2), queue.get(4)) == ("pending", "in-progress")

@@ -50,7 +50,7 @@ def test_what_is_not_asked_for_is_left_alone(wp, queue):
     }.items():
         assert why in wp(f"action {bad}").error
     assert "matches" in wp("action delete --group=nowhere").ok
-    assert "1 future action" in wp("action run --hook=report").err
+    assert "1 future action" in wp("action run --hook=report").ok
     assert queue.dump() == before
     assert "1 canceled action" in wp("action retry --hook=sync").err
     assert (queue.get(1), queue.get(9)) == ("pending", "canceled")
