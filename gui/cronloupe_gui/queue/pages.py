@@ -8,6 +8,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from cronloupe_core.model.queue.action import PAGE_SIZE, ActionFilter
+from cronloupe_core.model.queue.plugins import with_plugin_hooks
 from cronloupe_gui.kit.columns import Column, ordered
 from cronloupe_gui.queue.table import ORDERS, QueueRow
 from cronloupe_gui.shell.session import Session
@@ -28,8 +29,11 @@ class PageQuery:
         start = 0 if self.is_merged else self.offset
         size = self.offset - start + PAGE_SIZE + 1
         order = ORDERS[self.column.title]
-        actions = site.queue().page(self.wanted, start, size, self.descending, order)
-        return [QueueRow(session, action, action.args_summary()) for action in actions]
+        queue = site.queue()
+        wanted = with_plugin_hooks(self.wanted, queue, site.owners)
+        actions = queue.page(wanted, start, size, self.descending, order)
+        plugin = site.owners({action.hook for action in actions}).label
+        return [QueueRow(session, each, each.args_summary(), plugin(each.hook)) for each in actions]
 
     def page(self, parts: Iterable[list[QueueRow]]) -> list[QueueRow]:
         """With one row too many where another page follows."""

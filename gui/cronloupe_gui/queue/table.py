@@ -27,6 +27,7 @@ class QueueRow(NamedTuple):
     session: Session
     action: Action
     summary: str  # Of its arguments.
+    plugin: str
 
 
 def _status(row: QueueRow) -> Pill:
@@ -71,7 +72,8 @@ SPEC = TableSpec[QueueRow](
     [
         Column("Status", _status, 108, _then_by_date(lambda action: action.status), live=True),
         SITE_COLUMN,
-        Column("Hook", lambda row: row.action.hook, 250, _then_by_date(lambda a: a.hook), grow=4),
+        Column("Hook", lambda row: row.action.hook, 220, _then_by_date(lambda a: a.hook), grow=4),
+        Column("Plugin", lambda row: row.plugin, 120, grow=2, tone=Tone.MUTED),
         SCHEDULED,
         Column(
             "Group",
@@ -102,6 +104,7 @@ def action_parts(row: QueueRow, log: Sequence[LogLine] | str, revealed: bool) ->
     action = row.action
     facts = [
         ("ID", str(action.id)),
+        ("Plugin", row.plugin or "Unknown"),
         ("Group", action.group or "None"),
         ("Scheduled", _exact(row, action.scheduled)),
         ("Repeats", action.recurrence or "No"),

@@ -37,6 +37,8 @@ from cronloupe_core.model.queue.action import (
 # Earlier dates, such as one of all zeros, stand for "not set".
 FIRST_DATE = "1971-01-01 00:00:00"
 
+_MAX_HOOKS = 5000
+
 
 class ActionReader(ActionQueue):
     def __init__(self, access: SqlAccess) -> None:
@@ -102,6 +104,13 @@ class ActionReader(ActionQueue):
     def count(self, wanted: ActionFilter) -> int:
         query = select(func.count()).select_from(self.actions).where(*self._where(wanted))
         return int(self._database.rows(query)[0][0])
+
+    def hooks(self) -> list[str]:
+        """Found in the index first, since converting each row's would read them all."""
+        found = select(self.actions.c.hook).distinct().limit(_MAX_HOOKS).subquery()
+        return [
+            to_text(row[0] or b"") for row in self._database.rows(select(self._bytes(found.c.hook)))
+        ]
 
     def overview(self) -> Overview:
         fields, rows = self.actions.c, self._database.rows
@@ -182,6 +191,8 @@ class ActionReader(ActionQueue):
             where.append(fields.hook == wanted.hook)
         if wanted.hooks:
             where.append(fields.hook.in_(wanted.hooks))
+        if wanted.plugin:
+            where.append(fields.hook.in_(wanted.plugin_hooks))
         if wanted.tried_since is not None:
             where.append(last_tried(fields) >= date_text(wanted.tried_since))
         if wanted.group:
@@ -196,6 +207,8 @@ class ActionReader(ActionQueue):
         if words := wanted.search.strip():
             texts = [fields[name] for name in ("hook", "args", "extended_args") if name in fields]
             matches = [text.contains(words, autoescape=True) for text in texts]
+            if wanted.search_hooks:
+                matches.append(fields.hook.in_(wanted.search_hooks))
             if words.isdecimal() and len(words) < 19:
                 matches.append(fields.action_id == int(words))
             where.append(or_(*matches))

@@ -22,6 +22,7 @@ from cronloupe_core.model.queue.action import (
     Selection,
     parse_status,
 )
+from cronloupe_core.model.queue.plugins import with_plugin_hooks
 from cronloupe_core.model.result import ItemState, Outcome
 from cronloupe_core.operations.queue.changes import (
     CancelActions,
@@ -41,6 +42,7 @@ _EVERYTHING = 2**62
 _FIELDS: Fields[Action] = {
     "id": lambda action: action.id,
     "hook": lambda action: action.hook,
+    "plugin": lambda _: "",  # Looked up only when it is shown, since that loads the site.
     "status": lambda action: action.status,
     "group": lambda action: action.group,
     "args": lambda action: action.plain_args(),
@@ -57,9 +59,10 @@ _MATCHING = (
     Option("status", "pending, past-due, in-progress, complete, failed or canceled.", "S"),
     Option("hook", "Only this hook.", "HOOK"),
     Option("group", "Only this group.", "GROUP"),
+    Option("plugin", "Only the hooks of the plugin with this name or folder.", "NAME"),
     Option("since", "Scheduled at or after this time, such as '-1 day'.", "WHEN"),
     Option("until", "Scheduled at or before this time.", "WHEN"),
-    Option("search", "Text in the hook or the arguments.", "TEXT"),
+    Option("search", "Text in the hook, its plugin or the arguments.", "TEXT"),
 )
 
 
@@ -83,7 +86,8 @@ def _filter(context: Context, site: "Site") -> ActionFilter:
     )
     status = parse_status(text) if (text := value("status")) else ""
     hook, group, search = (value(name) or "" for name in ("hook", "group", "search"))
-    return ActionFilter(status, hook, group, since, until, search, tuple(_only_ids(context)))
+    ids, plugin = tuple(_only_ids(context)), value("plugin") or ""
+    return ActionFilter(status, hook, group, since, until, search, ids, plugin=plugin)
 
 
 def _only_ids(context: Context) -> list[int]:
@@ -98,7 +102,8 @@ def _list(context: Context) -> None:
     offset = int(min(line.number("offset", 0), _EVERYTHING))
 
     def read(site: "Site", listing: Listing) -> tuple[list[Action], Fields[Action]]:
-        reader, wanted = site.queue(), _filter(context, site)
+        reader = site.queue()
+        wanted = with_plugin_hooks(_filter(context, site), reader, site.owners)
         if is_count and not line.others:
             listing.size += reader.count(wanted)
             return [], _FIELDS
@@ -108,7 +113,10 @@ def _list(context: Context) -> None:
             context.console.alert(
                 f"Only the first {limit:,} actions were read. Use --offset, or --limit=0 for all."
             )
-        return actions[:limit], _FIELDS
+        if not listing.wants("plugin"):
+            return actions[:limit], _FIELDS
+        label = site.owners({action.hook for action in actions}).label
+        return actions[:limit], {**_FIELDS, "plugin": lambda action: label(action.hook)}
 
     defaults = ("id", "hook", "status", "group", "args", "scheduled_date", "recurrence")
     context.list_rows(read, defaults, "id")

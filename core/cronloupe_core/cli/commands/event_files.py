@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import Refused, StoreFailure
-from cronloupe_core.cli.commands.event_list import NARROWING, narrowed
+from cronloupe_core.cli.commands.event_list import NARROWING, narrowed, narrows_by_code
 from cronloupe_core.cli.console import is_terminal, printable_lines
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_selection import SELECTION, selector
@@ -16,7 +16,7 @@ from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
 from cronloupe_core.cli.targets import choose_targets
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.selection import select_events
-from cronloupe_core.model.crontrol.facts import EventFacts, EventFilter
+from cronloupe_core.model.crontrol.facts import EventFacts
 from cronloupe_core.model.crontrol.signed import job_of
 from cronloupe_core.model.result import ItemResult, ItemState
 from cronloupe_core.model.transfer.export import export_csv, export_json, exportable
@@ -45,7 +45,7 @@ def _sound(context: Context, events: Sequence[Event]) -> list[Event]:
 
 def _export(context: Context) -> None:
     line, file = context.line, context.line.value("file")
-    snapshot = context.snapshot(context.site(), line.value("show") != EventFilter.NO_ACTION)
+    snapshot = context.snapshot(context.site(), database_only=not narrows_by_code(context))
     events: Sequence[Event] = snapshot.readable_events()
     if line.words:
         events = select_events(events, snapshot.now(), line.words)

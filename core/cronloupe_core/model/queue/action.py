@@ -104,10 +104,14 @@ class ActionFilter:
     group: str = ""
     since: float | None = None  # Both bound the scheduled date.
     until: float | None = None
-    search: str = ""  # Part of the hook or the arguments, or an id.
+    search: str = ""  # Part of the hook, its plugin or the arguments, or an id.
     ids: tuple[int, ...] = ()
     hooks: tuple[str, ...] = ()  # Any of these.
     tried_since: float | None = None
+    plugin: str = ""
+    # Filled in by `with_plugin_hooks`: those of `plugin`, and of the plugins that `search` names.
+    plugin_hooks: tuple[str, ...] = ()
+    search_hooks: tuple[str, ...] = ()
 
 
 # The actions that a change is for: these very ones, or all that match.
@@ -156,6 +160,8 @@ class QueueQueries(Protocol):
     def by_id(self, ids: Sequence[int]) -> dict[int, Action]: ...
 
     def count(self, wanted: ActionFilter) -> int: ...
+
+    def hooks(self) -> list[str]: ...
 
     def overview(self) -> Overview: ...
 

@@ -14,6 +14,7 @@ from cronloupe_core.model.queue.action import (
     ActionFilter,
     ActionStatus,
 )
+from cronloupe_core.model.queue.plugins import with_plugin_hooks
 from cronloupe_core.model.result import ItemResult, ItemState
 from cronloupe_core.model.tables import Cells, TableChange
 
@@ -78,6 +79,7 @@ def matching(
             f"{_WAYS_OUT.get(wanted.status, '')}Nothing was changed."
         )
     writer.progress.step("Finding the actions")
+    wanted = with_plugin_hooks(wanted, queue, writer.reader.owners)
     ids = queue.ids(replace(wanted, status=wanted.status or usual), allowed)
     if wanted.status or not usual:
         return ids, ()
