@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from cronloupe_core.model.queue.action import QueueQueries
     from cronloupe_core.operations.health.checker import Checker
     from cronloupe_core.operations.history import History
+    from cronloupe_core.operations.recorded_history import RecordedHistory
     from cronloupe_core.writing.operation import Operation
 
 _DEFAULTS = WriteOptions()
@@ -115,6 +116,11 @@ class Site:
         """Whose these hooks are. A snapshot's own `owners` cover the hooks of its events."""
         return self.reader.owners(hooks)
 
+    def recorded_history(self) -> RecordedHistory:
+        from cronloupe_core.operations.recorded_history import RecordedHistory
+
+        return RecordedHistory(self.reader)
+
     def queue(self) -> QueueQueries:
         """Raises `NoQueue` on a site without Action Scheduler."""
         return self.access.queue()
@@ -153,5 +159,6 @@ class Site:
     ) -> Result:
         from cronloupe_core.writing.writer import Writer
 
+        self.reader.companion.expire()
         writer = Writer(self.reader, options, progress or Progress(), is_preview)
         return writer.edit(operation) if isinstance(operation, Edit) else operation.perform(writer)

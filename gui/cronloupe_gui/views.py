@@ -2,6 +2,7 @@
 
 import sys
 
+from cronloupe_gui.costs.view import CostsView
 from cronloupe_gui.events.view import EventsView
 from cronloupe_gui.health.tray import Tray
 from cronloupe_gui.health.view import HealthView
@@ -25,6 +26,7 @@ VIEWS: list[type[View]] = [
     HistoryView,
     TimelineView,
     OverviewView,
+    CostsView,
 ]
 
 

@@ -3,9 +3,12 @@
 import json
 import statistics
 import urllib.request
+from functools import partial
 
-from tests.benchmarks.measure import Figure
-from tests.lab.companion import install_companion, recorded
+from cronloupe_core.model.companion.runs import RunFilter
+from cronloupe_core.site import Site
+from tests.benchmarks.measure import Figure, median
+from tests.lab.companion import add_runs, flood_runs, install_companion, recorded
 from tests.lab.process import wait_until
 from tests.lab.runners import request_cron
 
@@ -52,6 +55,32 @@ def figures(lab, _seed):
         yield Figure("The companion adds to a job", f"{1000 * light:.2f} ms")
         each = 1000 * (heavy - light) / QUERIES
         yield Figure("The companion adds to each query of a job", f"{each:.3f} ms")
+    with lab.wordpress() as site:
+        flood_runs(install_companion(site))
+        yield from _reading(site)
+
+
+def _reading(wordpress):
+    def afresh(read):
+        with Site(wordpress.profile(), wordpress.secrets) as site:
+            read(site)
+
+    def history(site, **chosen):
+        assert site.recorded_history().records(RunFilter(**chosen), 1000)
+
+    jobs = {
+        "connect and read the history": history,
+        "connect and read events with their last runs": Site.snapshot,
+        "connect and find the failures": partial(history, result="failed"),
+        "connect and search": partial(history, search="fatal job7"),
+        "connect and rank by cost": lambda site: site.recorded_history().costs(30 * 86400),
+    }
+    for name, read in jobs.items():
+        yield Figure(f"100,000 runs: {name}", median(partial(afresh, read)))
+    with Site(wordpress.profile(), wordpress.secrets) as site:
+        history(site)
+        add = partial(add_runs, wordpress, {"hook": "job1", "ago": 0})
+        yield Figure("100,000 runs: refresh after one more", median(partial(history, site), add))
 
 
 def _costs(site):

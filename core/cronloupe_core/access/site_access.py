@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from cronloupe_core.access.caches.cache import ObjectCache
     from cronloupe_core.access.caches.finder import CacheFinder
     from cronloupe_core.access.cavalcade_jobs import JobTable
+    from cronloupe_core.access.companion.run_record import RunRecord
     from cronloupe_core.access.install import Install
     from cronloupe_core.access.process_list import ProcessList
     from cronloupe_core.access.queue.queue import ActionQueue
@@ -90,6 +91,14 @@ class SiteAccess(ABC):
     @abstractmethod
     def future_posts(self, zone: tzinfo) -> "list[FuturePost]":
         """The earliest first."""
+
+    def run_record(self) -> "RunRecord":
+        """Of a site that has the companion. A way in that is not SQL has its own."""
+        from cronloupe_core.access.companion.run_table import RunTable
+        from cronloupe_core.access.database import Database
+
+        assert isinstance(self.database, Database)
+        return RunTable(self.database, self.install)
 
     @abstractmethod
     def network(self) -> NetworkAccess: ...

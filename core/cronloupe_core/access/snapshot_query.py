@@ -12,7 +12,12 @@ from cronloupe_core.access.interfaces import Fetched as Fetched
 from cronloupe_core.access.option_store import OptionStore, Rows, as_wordpress_reads
 from cronloupe_core.base.text import to_text
 from cronloupe_core.model.options import OptionRow, TableKind
-from cronloupe_core.model.settings import NETWORK_NAMES, OPTION_NAMES, UPDATE_CHECKS
+from cronloupe_core.model.settings import (
+    COMPANION_OPTION,
+    NETWORK_NAMES,
+    OPTION_NAMES,
+    UPDATE_CHECKS,
+)
 
 _MAX_LOCK_BYTES = 4096
 _NAMES: dict[TableKind, tuple[str, ...]] = {
@@ -105,6 +110,8 @@ def _wanted(
     names = _NAMES[kind]
     if kind == "sitemeta" or "sitemeta" not in store.tables:  # Where site transients are kept.
         names += UPDATE_CHECKS
+    if kind == "options" and "sitemeta" in store.tables:
+        names = tuple(name for name in names if name != COMPANION_OPTION)  # It is the network's.
     named = [rows.name.in_([*names, *(p for p in patterns if "*" not in p)])]
     named += _likes(rows, [pattern for pattern in patterns if "*" in pattern])
     # Every name is searched, and a Unicode collation takes twice as long over it as Latin-1.

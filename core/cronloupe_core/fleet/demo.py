@@ -12,6 +12,7 @@ import cronloupe_resources
 from cronloupe_core.base.errors import StoreFailure
 from cronloupe_core.base.profile import NO_CACHE, Environment, Profile
 from cronloupe_core.fleet.demo_queue import add_demo_queue
+from cronloupe_core.fleet.demo_runs import add_demo_runs
 from cronloupe_core.model.cron.arguments import args_from_json
 from cronloupe_core.model.cron.event import Event, new_event
 from cronloupe_core.model.cron.row import read_row
@@ -45,9 +46,7 @@ CREATE TABLE wp_posts (
 
 
 def demo_profiles() -> list[Profile]:
-    fleet = tomllib.loads(
-        Path(cronloupe_resources.__file__).with_name("demo.toml").read_text("utf-8")
-    )
+    fleet = _resource("demo.toml")
     profiles = []
     for site in fleet["site"]:
         path = folder("data") / f"{site['id']}.sqlite"
@@ -72,13 +71,18 @@ def demo_profiles() -> list[Profile]:
     return profiles
 
 
+def _resource(name: str) -> dict[str, Any]:
+    return tomllib.loads(Path(cronloupe_resources.__file__).with_name(name).read_text("utf-8"))
+
+
 def _build(path: Path, site: dict[str, Any], fleet: dict[str, Any]) -> None:
     now, empty = int(time.time()), read_row(None)
+    events = _events(site, fleet, now)
     options = {
         "siteurl": site["url"],
         "blogname": site["name"],
         "timezone_string": site["zone"],
-        "cron": join(empty.data, splice(empty, [], _events(site, fleet, now))).decode(),
+        "cron": join(empty.data, splice(empty, [], events)).decode(),
         **{
             name: re.sub(r"\{now([-+]\d+)\}", lambda shift: str(now + int(shift[1])), value)
             for name, value in site.get("options", {}).items()
@@ -88,6 +92,8 @@ def _build(path: Path, site: dict[str, Any], fleet: dict[str, Any]) -> None:
         database.executescript(_SCHEMA)
         if site.get("queue"):
             add_demo_queue(database, now)
+        if site.get("companion"):
+            add_demo_runs(database, events, _resource("demo_runs.toml"), now)
         database.executemany(
             "INSERT INTO wp_options (option_name, option_value) VALUES (?, ?)", options.items()
         )

@@ -20,6 +20,9 @@ UPDATE_CHECKS = tuple(f"_site_transient_update_{what}" for what in ("core", "plu
 PAUSED_OPTION = "wp_crontrol_paused"
 SCHEDULES_OPTION = "crontrol_schedules"
 MANAGER_PAUSED_OPTION = "acm_paused_events"
+COMPANION_OPTION = "cronloupe_companion"
+NOTED_OPTION = "cronloupe_noted"
+OWN_SCHEDULES_OPTION = "cronloupe_schedules"
 OPTION_NAMES = (
     "siteurl",
     "blogname",
@@ -31,8 +34,11 @@ OPTION_NAMES = (
     PAUSED_OPTION,
     "acm_schedules",
     MANAGER_PAUSED_OPTION,
+    COMPANION_OPTION,
+    NOTED_OPTION,
+    OWN_SCHEDULES_OPTION,
 )
-NETWORK_NAMES = ("active_sitewide_plugins", "litespeed.conf.object")
+NETWORK_NAMES = ("active_sitewide_plugins", "litespeed.conf.object", COMPANION_OPTION)
 
 CRONTROL = "wp-crontrol"
 CRON_MANAGER = "advanced-cron-manager"
@@ -93,11 +99,12 @@ class Settings:
 
     def schedules(self) -> Iterator[Schedule]:
         """Those that a plugin keeps in an option. They exist only while it is active."""
-        for plugin, option, source in (
-            (CRONTROL, SCHEDULES_OPTION, Source.CRONTROL),
-            (CRON_MANAGER, "acm_schedules", Source.CRON_MANAGER),
+        for is_active, option, source in (
+            (COMPANION_OPTION in self.rows, OWN_SCHEDULES_OPTION, Source.COMPANION),
+            (CRONTROL in self.plugins, SCHEDULES_OPTION, Source.CRONTROL),
+            (CRON_MANAGER in self.plugins, "acm_schedules", Source.CRON_MANAGER),
         ):
-            for name, fields in self.array(option).items() if plugin in self.plugins else ():
+            for name, fields in self.array(option).items() if is_active else ():
                 if isinstance(fields, dict) and str(fields.get("interval")).isdecimal():
                     display = str(fields.get("display", name))
                     yield Schedule(str(name), display, int(str(fields["interval"])[:18]), source)

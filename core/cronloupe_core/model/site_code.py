@@ -1,10 +1,11 @@
 """What only a site's PHP knows: callbacks, registered schedules and cron constants."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 from cronloupe_core.base.profile import Scheduler
-from cronloupe_core.model.cron.schedules import Schedule
+from cronloupe_core.model.cron.schedules import CORE_SCHEDULES, Schedule, Source
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,42 @@ class SiteCode:
     queue_batches: int = 1  # How many it runs at once.
     # The name of each installed plugin, active or not, by its folder. None: not known.
     plugins: Mapping[str, str] | None = None
+    is_noted: bool = False  # By the companion at a start of cron, not asked through the bridge.
 
     def callbacks_of(self, hook: str) -> tuple[Callback, ...] | None:
         """Empty when the hook has none; None when it has some that were not asked about."""
         return self.callbacks.get(hook) if hook in self.hooked else ()
+
+
+def site_code_of(answer: Mapping[str, Any]) -> SiteCode:
+    """From what site_code.php returns. A companion's may have more members, or fewer."""
+    callbacks: dict[str, list[Callback]] = {}
+    for each in answer["callbacks"]:
+        callbacks.setdefault(str(each["hook"]), []).append(Callback(**_scalars(Callback, each)))
+    schedules = tuple(
+        Schedule(
+            str(name),
+            str(display),
+            int(every),
+            Source.CORE if name in CORE_SCHEDULES else Source.REGISTERED,
+        )
+        for name, display, every in answer["schedules"]
+    )
+    plugins = answer.get("plugins")
+    return SiteCode(
+        callbacks={hook: tuple(found) for hook, found in callbacks.items()},
+        hooked=frozenset(map(str, answer["hooked"])),
+        schedules=schedules,
+        plugins=None if plugins is None else {str(folder): str(name) for folder, name in plugins},
+        scheduler=Scheduler(answer["scheduler"]),
+        **_scalars(SiteCode, answer),
+    )
+
+
+def _scalars(kind: type[Callback | SiteCode], answer: Mapping[str, Any]) -> dict[str, Any]:
+    types: dict[str, Any] = {field.name: field.type for field in fields(kind)}
+    return {
+        name: types[name](value)
+        for name, value in answer.items()
+        if types.get(name) in (str, int, float, bool)
+    }

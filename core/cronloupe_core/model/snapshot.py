@@ -3,10 +3,12 @@
 import time
 from dataclasses import dataclass
 from datetime import tzinfo
+from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import Refused, UnreadableData
 from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.model.cache_evidence import CacheEvidence
+from cronloupe_core.model.companion.status import Companion
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.scheduler import NOTES
 from cronloupe_core.model.cron.schedules import Schedule
@@ -15,6 +17,10 @@ from cronloupe_core.model.locks.lock import Lock
 from cronloupe_core.model.owners import Owners
 from cronloupe_core.model.settings import Settings
 from cronloupe_core.model.site_code import SiteCode
+
+if TYPE_CHECKING:
+    from cronloupe_core.model.companion.record import RecentRuns
+    from cronloupe_core.model.companion.runs import RecordedRun
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +40,11 @@ class Snapshot:
     clock_offset: float  # How far that is ahead of this computer's.
     scheduler: Scheduler = Scheduler.WP_CRON
     cron_disabled: bool = False
-    code: SiteCode | None = None  # Only with the PHP bridge.
+    code: SiteCode | None = None  # Only with the PHP bridge or the companion.
     code_problem: str = ""  # Why a site that has a folder has no `code`.
+    companion: Companion | None = None
+    recent_runs: "RecentRuns | None" = None  # Not in a snapshot of the database only.
+    record_problem: str = ""  # Why a site with the companion has no `recent_runs`.
     unconfirmed: tuple[JournalEntry, ...] = ()
     overwritten: tuple[JournalEntry, ...] = ()
 
@@ -55,6 +64,14 @@ class Snapshot:
     @property
     def knows_events(self) -> bool:
         return not self.row_error and self.scheduler.is_supported
+
+    @property
+    def has_bridge(self) -> bool:
+        """The site's PHP has just answered."""
+        return self.code is not None and not self.code.is_noted
+
+    def last_run(self, event: Event) -> "RecordedRun | None":
+        return self.recent_runs.last_of(event) if self.recent_runs else None
 
     def now(self) -> float:
         return time.time() + self.clock_offset

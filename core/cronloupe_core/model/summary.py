@@ -9,6 +9,7 @@ from cronloupe_core.model.cron.status import Status, status
 from cronloupe_core.model.locks.lock import LockState
 
 if TYPE_CHECKING:
+    from cronloupe_core.model.companion.runs import RecordedRun
     from cronloupe_core.model.snapshot import Snapshot
 
 # Sites are read again more often than this, so older figures mean that one has stopped answering.
@@ -27,6 +28,7 @@ class Summary:
     sees_all_locks: bool
     row_size: int
     read_at: float  # By this computer's clock.
+    last_run: "RecordedRun | None" = None
 
     def is_old(self, now: float) -> bool:
         return now - self.read_at > FRESH_SECONDS
@@ -45,4 +47,5 @@ def summarize(snapshot: "Snapshot") -> Summary:
         sees_all_locks=not snapshot.cache.unseen_locks,
         row_size=snapshot.row_size,
         read_at=now - snapshot.clock_offset,
+        last_run=snapshot.recent_runs.last if snapshot.recent_runs else None,
     )

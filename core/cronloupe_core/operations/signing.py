@@ -70,7 +70,7 @@ def forged_events(access: SiteAccess, snapshot: Snapshot) -> list[Event]:
     from cronloupe_core.access.bridge.queries import sign
 
     jobs = {event: job for event in snapshot.events if (job := job_of(event))}
-    if not (jobs and snapshot.code and access.bridge):
+    if not (jobs and snapshot.has_bridge and access.bridge):
         return []
     texts = list({text for job in jobs.values() for text in job.signed_texts})
     hashes = dict(zip(texts, sign(access.bridge, texts), strict=True))

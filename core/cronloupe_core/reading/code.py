@@ -10,14 +10,16 @@ from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.schedules import Schedule
 from cronloupe_core.model.settings import Settings
 from cronloupe_core.model.site_code import SiteCode
+from cronloupe_core.reading.companion import CompanionReader
 
 _RECHECK_SECONDS = 120
 
 
 class CodeReader:
-    def __init__(self, access: SiteAccess) -> None:
-        self._access = access
+    def __init__(self, access: SiteAccess, companion: CompanionReader) -> None:
+        self._access, self._companion = access, companion
         self.code: SiteCode | None = None
+        self._asked: SiteCode | None = None
         self.problem = ""  # Why a site with a folder has no `code`.
         self._asked_at: float | None = None
         self._basis: object = None
@@ -37,12 +39,16 @@ class CodeReader:
     def include(self, hooks: Collection[str]) -> None:
         """From now on, ask about these hooks as well as those of the events."""
         self._other_hooks.update(hooks)
-        if self.code and any(self.code.callbacks_of(hook) is None for hook in hooks):
+        if self._asked and any(self._asked.callbacks_of(hook) is None for hook in hooks):
             self._asked_at = None
 
     def refresh(
         self, events: Sequence[Event], settings: Settings, max_age: float = _RECHECK_SECONDS
     ) -> None:
+        self._ask_bridge(events, settings, max_age)
+        self.code = self._asked or self._companion.noted_code(settings, events)
+
+    def _ask_bridge(self, events: Sequence[Event], settings: Settings, max_age: float) -> None:
         bridge = self._access.bridge
         if not bridge:
             return
@@ -54,17 +60,17 @@ class CodeReader:
 
         try:
             hooks = {event.hook for event in events} | self._other_hooks
-            self.code, self.problem = inspect(bridge, hooks), ""
+            self._asked, self.problem = inspect(bridge, hooks), ""
         except Cancelled:
             raise
         except CronloupeError as error:
-            self.code, self.problem = None, str(error)
+            self._asked, self.problem = None, str(error)
         self._asked_at, self._basis, self._events = time.monotonic(), basis, events
 
     def _covers(self, events: Sequence[Event]) -> bool:
-        if self.code and events is not self._events:
+        if self._asked and events is not self._events:
             hooks = {event.hook for event in events}
-            if any(self.code.callbacks_of(hook) is None for hook in hooks):
+            if any(self._asked.callbacks_of(hook) is None for hook in hooks):
                 return False
             self._events = events
         return True

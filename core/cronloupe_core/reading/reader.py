@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.access.snapshot_query import Fetched
+from cronloupe_core.model.companion.status import companion_of
 from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.edits import Edit
 from cronloupe_core.model.cron.schedules import Schedule, schedules_of
@@ -14,6 +15,7 @@ from cronloupe_core.model.settings import Settings
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.reading.cached_locks import CachedLocks
 from cronloupe_core.reading.code import CodeReader
+from cronloupe_core.reading.companion import CompanionReader
 from cronloupe_core.reading.locks import LockReader
 from cronloupe_core.reading.options import OptionReader
 from cronloupe_core.reading.plugins import OwnerReader
@@ -32,7 +34,8 @@ class SiteReader:
         self.access = access
         self.row = StoredRow(access)
         self.options = OptionReader(access, self.row)
-        self.php = CodeReader(access)
+        self.companion = CompanionReader(access)
+        self.php = CodeReader(access, self.companion)
         self._owners = OwnerReader(access)
         self._locks = LockReader(access)
         self._cached_locks = CachedLocks(access)
@@ -68,7 +71,8 @@ class SiteReader:
         return self.options.accept(fetched) if fetched else self.options.refresh()
 
     def snapshot(self, database_only: bool = False, fetched: Fetched | None = None) -> Snapshot:
-        rows: Sequence[OptionRow] = self.refresh(fetched).rows
+        fetched = self.refresh(fetched)
+        rows: Sequence[OptionRow] = fetched.rows
         database, cached, known_code = self.access.database, None, self.php.code
         if not database_only:
             self.php.refresh(self.store.listed(), self.settings)
@@ -76,10 +80,13 @@ class SiteReader:
                 self._store = None
             if cached := self._cached_locks.read(load_catalogue()):
                 rows = cached.in_place_of(rows)
-        store, code = self.store, self.php.code
+        store, code, runs = self.store, self.php.code, None
         if not database_only:
+            runs = self.companion.recent_runs(self.settings, store.listed(), fetched)
             self._owners.refresh_for(store.listed(), self.settings, code)
         locks = (*self._locks.read(rows, code, self.settings.zone), *store.locks(database.now()))
+        if runs:
+            locks = tuple(runs.with_holder(lock, database.now()) for lock in locks)
         return Snapshot(
             prefix=self.access.install.prefix,
             url=self.url,
@@ -101,6 +108,9 @@ class SiteReader:
             cron_disabled=bool(code and code.cron_disabled),
             code=code,
             code_problem=self.php.problem,
+            companion=companion_of(self.settings),
+            recent_runs=runs,
+            record_problem=self.companion.problem,
         )
 
     def owners(self, hooks: Collection[str]) -> Owners:

@@ -1,10 +1,11 @@
 """What the inspector says of the selected events."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from cronloupe_core.base.text import byte_size, count, printable
+from cronloupe_core.model.companion.runs import RecordedRun
 from cronloupe_core.model.cron.arguments import args_tree
 from cronloupe_core.model.cron.event import NO_ARGS, Event
 from cronloupe_core.model.cron.schedules import next_runs
@@ -25,6 +26,7 @@ from cronloupe_gui.kit.inspector import Code, Details, Part, Prose, Title, Tree
 from cronloupe_gui.kit.messages import Note
 from cronloupe_gui.kit.secrecy import secrecy
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.run_words import durations_chart, run_parts
 
 _TOP_HOOKS = 8
 # The inspector asks again every second.
@@ -58,6 +60,8 @@ def describe_event(row: Row) -> Iterator[Part]:
             later = next_runs(event.time, event.interval, snapshot.now(), 2)[1:]
             timing += [("Then", clock.exact(time, snapshot.zone)) for time in later]
     yield Details("", timing)
+    if snapshot.recent_runs:
+        yield from _runs(snapshot.recent_runs.runs_of(event), event, snapshot)
 
     yield from secrecy.notes(event.args)
     if job := job_of(shown):
@@ -72,9 +76,18 @@ def describe_event(row: Row) -> Iterator[Part]:
     yield Details("Stored as", [place, ("Key", event.sig)])
 
 
+def _runs(runs: Sequence[RecordedRun], event: Event, snapshot: Snapshot) -> Iterator[Part]:
+    heading = "Last run" if event.schedule else "Last run of this hook"
+    if runs:
+        yield from run_parts(runs[-1], snapshot.zone, heading)
+        yield from durations_chart(runs)
+    elif event.schedule:
+        yield Prose(heading, "None on record", Tone.MUTED)
+
+
 def _callbacks(snapshot: Snapshot, event: Event) -> Prose:
     if snapshot.code is None:
-        unknown = "Add the site's WordPress folder to its profile to see the code that runs."
+        unknown = "Add the site's WordPress folder, or the companion, to see the code that runs."
         return Prose("Callbacks", f"Unknown. {snapshot.code_problem or unknown}", Tone.MUTED)
     callbacks = snapshot.code.callbacks_of(event.hook)
     if not callbacks:

@@ -6,6 +6,7 @@ from itertools import repeat
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.text import relative
+from cronloupe_core.model.companion.runs import RecordedRun
 from cronloupe_core.model.cron.arguments import args_summary, plain_args
 from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
 from cronloupe_core.model.cron.event import PAUSE_SHIFT, Event, Family
@@ -20,6 +21,7 @@ from cronloupe_gui.kit.columns import Column, Filter, Search, TableSpec
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.secrecy import secrecy
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.run_words import last_run_cell, last_run_text
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import SITE_COLUMN
 
@@ -149,6 +151,24 @@ def _time(row: Row) -> int:
     return row[1].time
 
 
+def _last_run(row: Row) -> RecordedRun | None:
+    """A one-off has none of its own."""
+    return row[0].snapshot.last_run(row[1]) if row[1].schedule else None
+
+
+def _has_failed(row: Row) -> bool:
+    return bool((run := _last_run(row)) and run.result.is_failure)
+
+
+LAST_RUN_COLUMN = Column[Row](
+    "Last run",
+    lambda row: last_run_cell(_last_run(row), row[0].snapshot.now()),
+    128,
+    lambda row: run.started if (run := _last_run(row)) else 0,
+    lambda row: last_run_text(_last_run(row), row[0].snapshot.zone),
+    tone=Tone.MUTED,
+    live=True,
+)
 SPEC = TableSpec[Row](
     "event",
     [
@@ -157,6 +177,7 @@ SPEC = TableSpec[Row](
         Column("Hook", lambda row: row[1].hook, 216, lambda row: row[1].hook.casefold(), grow=3),
         Column("Plugin", plugin, 130, grow=2, tone=Tone.MUTED),
         Column("Next run", lambda row: brief(next_run(row)), 116, _time, next_run, live=True),
+        LAST_RUN_COLUMN,
         Column("Time", _short_time, 122, _time, exact_time, tone=Tone.MUTED),
         Column("Repeats", lambda row: repeats(row[1]), 88, lambda row: row[1].interval or 0),
         Column(
@@ -173,6 +194,7 @@ SPEC = TableSpec[Row](
     loose_key=lambda row: (row[0], row[1].family),
     filters=[
         Filter("Overdue", _is_overdue),
+        Filter("Last run failed", _has_failed),
         Filter("Damaged", lambda row: row[1].problem and not row[1].has_failed),
         Filter("Cavalcade", lambda row: row[1].job),
         _chip("No action", facts.EventFilter.NO_ACTION),

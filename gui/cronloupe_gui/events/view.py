@@ -18,7 +18,7 @@ from cronloupe_gui.events.details import describe_event, describe_selection, des
 from cronloupe_gui.events.form import EventForm, Saved
 from cronloupe_gui.events.form_values import FormStart, Purpose, start_form
 from cronloupe_gui.events.job_form import JobForm
-from cronloupe_gui.events.listing import SPEC, EventListing, Row, search_in
+from cronloupe_gui.events.listing import LAST_RUN_COLUMN, SPEC, EventListing, Row, search_in
 from cronloupe_gui.events.transfer import (
     FILE_KINDS,
     SiteChooser,
@@ -114,6 +114,8 @@ class EventsView(TableView[Row]):
         for listing in shown:
             self._check_hashes(listing)
         rows = list(chain.from_iterable(listing.rows for listing in shown))
+        is_recorded = any(listing.snapshot.companion for listing in shown)
+        self.table.grid.show_column(LAST_RUN_COLUMN.title, is_recorded)
         self.table.set_rows(rows, self._empty_state(shown), search_in(shown))
         self.table.notices.show_notes(_notes(shown, bool(rows)))
         self.table.set_gaps(
@@ -186,7 +188,7 @@ class EventsView(TableView[Row]):
                 listing.update(listing.snapshot)
 
         snapshot = listing.snapshot
-        if snapshot.code and has_crontrol(snapshot.settings):
+        if snapshot.has_bridge and has_crontrol(snapshot.settings):
             # A bridge that fails shows in the next snapshot, as its `code_problem`.
             listing.session.run(
                 self, lambda site, _: listing.find_forged(site), done, lambda _: None
@@ -219,7 +221,7 @@ class EventsView(TableView[Row]):
     def _can_sign(self, _: object) -> bool:
         snapshots = [listing.snapshot for listing in self._writable()]
         return (
-            len(snapshots) == 1 and bool(snapshots[0].code) and has_crontrol(snapshots[0].settings)
+            len(snapshots) == 1 and snapshots[0].has_bridge and has_crontrol(snapshots[0].settings)
         )
 
     def _add_job(self, hook: str, _: object) -> None:

@@ -4,17 +4,18 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from cronloupe_core.model.companion.runs import RecordedRun, RunResult, seconds_text
 from cronloupe_core.model.history.journal_entry import JournalEntry
 from cronloupe_core.model.history.observation import Gap, Vanished
-from cronloupe_core.model.history.records import Record, RecordKind, lateness_text, seconds_text
+from cronloupe_core.model.history.records import Record, RecordKind, lateness_text
 from cronloupe_core.model.history.run import Run
-from cronloupe_core.model.result import ItemState
 from cronloupe_core.operations.history import History
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.inspector import Details, Part, Prose, Title
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.run_words import durations_chart, run_parts
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import SITE_COLUMN
 
@@ -22,6 +23,7 @@ _MOST_STEPS = 20
 _PILLS = {
     RecordKind.CHANGE: Pill("Change", Tone.INFO, "edit"),
     RecordKind.RUN: Pill("Run", Tone.GOOD, "run"),
+    RecordKind.START: Pill("Start", Tone.MUTED, "bolt"),
     RecordKind.OBSERVED: Pill("Observed", Tone.MUTED, "clock"),
     RecordKind.VANISHED: Pill("Vanished", Tone.WARNING),
     RecordKind.GAP: Pill("Gap", Tone.MUTED, "unknown"),
@@ -47,9 +49,36 @@ class HistoryRow(NamedTuple):
 
 
 def _pill(row: HistoryRow) -> Pill:
+    source, pill = row.record.source, _PILLS[row.record.kind]
+    if row.record.has_failed:
+        return Pill("Failed", Tone.BAD)
+    is_open = isinstance(source, RecordedRun) and source.result.is_open
+    return Pill(pill.word, Tone.INFO, "clock") if is_open else pill
+
+
+def _result(row: HistoryRow) -> str:
+    run = row.record.source
+    if not isinstance(run, RecordedRun):
+        return row.record.result
+    if run.result is RunResult.RAN and run.seconds is not None:
+        return f"ran in {seconds_text(run.seconds)}"
+    return f"{run.result}: {error}" if (error := run.error) else run.result.value
+
+
+def _seconds(row: HistoryRow) -> tuple[str, float]:
     source = row.record.source
-    has_failed = isinstance(source, Run) and source.state == ItemState.FAILED
-    return Pill("Run", Tone.BAD) if has_failed else _PILLS[row.record.kind]
+    if isinstance(source, RecordedRun):
+        return source.result.value, source.seconds or 0
+    return row.record.result, 0
+
+
+def _who(row: HistoryRow) -> str:
+    source = row.record.source
+    return source.trigger_label if isinstance(source, RecordedRun) else row.record.who
+
+
+def _plugin(row: HistoryRow) -> str:
+    return row.record.source.plugin if isinstance(row.record.source, RecordedRun) else ""
 
 
 def _time(row: HistoryRow) -> str:
@@ -69,15 +98,16 @@ SPEC: TableSpec[HistoryRow] = TableSpec(
             "Time", _time, 135, lambda row: row.record.time, lambda row: row.exact(row.record.time)
         ),
         SITE_COLUMN,
-        Column("Kind", _pill, 105),
+        Column("Kind", _pill, 100),
         Column("What", lambda row: row.record.summary, 200, grow=3),
-        Column("Result", lambda row: row.record.result, 180, grow=2, tone=Tone.MUTED),
-        Column("Who", lambda row: row.record.who, 90, grow=1, tone=Tone.MUTED),
+        Column("Result", _result, 150, _seconds, grow=3, tone=Tone.MUTED),
+        Column("Plugin", _plugin, 100, grow=1, tone=Tone.MUTED),
+        Column("Who", _who, 90, grow=1, tone=Tone.MUTED),
     ],
     _key,
     [
         Filter("Changes", lambda row: row.record.kind is RecordKind.CHANGE),
-        Filter("Run from here", lambda row: row.record.kind is RecordKind.RUN),
+        Filter("Runs", lambda row: row.record.kind is RecordKind.RUN),
         Filter("Observed", lambda row: row.record.kind is RecordKind.OBSERVED),
         Filter("Vanished", lambda row: row.record.kind is RecordKind.VANISHED),
         Filter("Gaps", lambda row: row.record.kind is RecordKind.GAP),
@@ -94,6 +124,10 @@ def describe_record(row: HistoryRow) -> Iterator[Part]:
         case JournalEntry():
             facts = [("When", row.exact(source.time)), ("Who", source.who)]
             yield Details("", [*facts, ("Result", record.result), ("Number", record.id)])
+        case RecordedRun():
+            yield from run_parts(source, row.session.zone)
+            recent = snapshot.recent_runs if (snapshot := row.session.snapshot) else None
+            yield from durations_chart(recent.by_hook.get(source.hook, ()) if recent else ())
         case Run():
             yield Details("", _run_facts(row, source))
             if note := source.detail if source.is_exact else _OBSERVED:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QInputDialog
+from PySide6.QtCore import QSignalBlocker, QTimer
+from PySide6.QtWidgets import QBoxLayout, QInputDialog
 
 from cronloupe_core.base.errors import CronloupeError
+from cronloupe_core.model.companion.runs import RecordedRun, RunFilter
 from cronloupe_core.model.cron.edits import described
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.history.journal_entry import JournalEntry
@@ -19,13 +22,15 @@ from cronloupe_core.model.history.restore import Restore
 from cronloupe_core.model.history.run import Run
 from cronloupe_core.store.retention import MAX_DAYS, keep_days, kept_days
 from cronloupe_gui.history.chart import MOST_RUNS, Lateness, LatenessChart
+from cronloupe_gui.history.filters import RunMenus
 from cronloupe_gui.history.rows import SPEC, HistoryRow, describe_record
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.inspector import Part
 from cronloupe_gui.kit.jobs import JobQueue, Latest, expected
-from cronloupe_gui.kit.messages import Empty, Note
+from cronloupe_gui.kit.messages import Empty, Note, Offer
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.companion_dialog import companion_offer
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.table_view import TableView, ViewAction
 from cronloupe_gui.shell.view import ViewContext
@@ -34,11 +39,13 @@ from cronloupe_gui.shell.write import Write, undo_write
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
-_MOST_RUNS_LISTED = 5_000
+# The menus and the search reach older ones.
+_MOST_RUNS_LISTED = 1_000
+_TYPING_MS = 250
 _EMPTY = Empty(
     "Nothing has happened yet",
     "Changes made from this computer appear here, and so do the runs that Cronloupe sees while "
-    "it watches the site.",
+    "it watches the site. The companion plugin records every run.",
     "history",
 )
 
@@ -48,11 +55,20 @@ class HistoryView(TableView[HistoryRow]):
 
     def __init__(self, context: ViewContext) -> None:
         super().__init__(context, SPEC)
-        self.chart = LatenessChart()
-        if layout := self.table.layout():
+        self.chart, self.menus = LatenessChart(), RunMenus()
+        self.menus.hide()
+        self.menus.changed.connect(self.show_sessions)
+        self._typing = QTimer(self)
+        self._typing.setSingleShot(True)
+        self._typing.setInterval(_TYPING_MS)
+        self._typing.timeout.connect(self.show_sessions)
+        self.table.search_box.textChanged.connect(lambda: self._typing.start())
+        if isinstance(layout := self.table.layout(), QBoxLayout):
+            layout.insertWidget(1, self.menus)
             layout.addWidget(self.chart)
         self._rows: dict[Session, list[HistoryRow]] = {}
         self._read_for: dict[Session, object] = {}
+        self._is_cut = False
         self._described: tuple[object, Sequence[Part]] = (None, ())
         self._charting, self._lane = Latest(self), JobQueue()
         self.table.selection_changed.connect(self._chart_selection)
@@ -67,13 +83,19 @@ class HistoryView(TableView[HistoryRow]):
     def show_rows(self) -> None:
         sessions = [session for session in self.sessions if session.snapshot]
         self._rows = {s: self._rows[s] for s in sessions if s in self._rows}
-        before, self._read_for = self._read_for, {s: (s.tried_at, s.report) for s in sessions}
+        self._offer_filters(sessions)
+        search = self.table.search_box.text() if self.menus.isVisibleTo(self) else ""
+        chosen, before = self.menus.chosen(search), self._read_for
+        self._read_for = {s: (s.tried_at, s.report, chosen) for s in sessions}
         for session in sessions:
             if before.get(session) != self._read_for[session] or session not in self._rows:
                 arrived = partial(self._arrived, session)
-                session.run(self, partial(_read, session), arrived, self._failed)
+                session.run(self, partial(_read, session, chosen), arrived, self._failed)
         if set(before) != set(sessions):
             self._list()
+
+    def summary(self) -> str:
+        return self.table.summary + ", older runs not listed" * self._is_cut
 
     def describe(self, row: HistoryRow) -> Sequence[Part]:
         """An entry can hold 50,000 events, and does not change from one second to the next."""
@@ -86,9 +108,26 @@ class HistoryView(TableView[HistoryRow]):
             self._described = ((row.record, clock.display), parts)
         return parts
 
+    def _offer_filters(self, sessions: list[Session]) -> None:
+        snapshots = [each.snapshot for each in sessions if each.snapshot]
+        is_recorded = any(snapshot.companion for snapshot in snapshots)
+        self.menus.setVisible(is_recorded)
+        self.table.grid.show_column("Plugin", is_recorded)
+        if not is_recorded:
+            with QSignalBlocker(self.menus):
+                self.menus.clear()
+        recent = [snapshot.recent_runs.by_hook for snapshot in snapshots if snapshot.recent_runs]
+        runs = [runs[-1] for by_hook in recent for runs in by_hook.values()]
+        self.menus.offer((run.hook for run in runs), (run.plugin for run in runs))
+
     def _arrived(self, session: Session, rows: list[HistoryRow]) -> None:
         if session in self.sessions:
             self._rows[session] = rows
+            is_cut = (
+                sum(isinstance(r.record.source, Run | RecordedRun) for r in rows)
+                >= _MOST_RUNS_LISTED
+            )
+            self._is_cut = is_cut or (self._is_cut and len(self._rows) > 1)
             self.table.notices.show_notes([])
             self._list()
 
@@ -97,8 +136,19 @@ class HistoryView(TableView[HistoryRow]):
         self.table.notices.show_notes([Note(text, Tone.BAD)])
 
     def _list(self) -> None:
-        empty = _EMPTY if self._rows else Empty("Reading the history…", busy=True)
+        if not self._rows:
+            empty = Empty("Reading the history…", busy=True)
+        elif self.menus.chosen(self.table.search_box.text()) != RunFilter():
+            offers = (Offer("Show All", self._clear_filters),)
+            empty = Empty("No matching records", "Try another filter.", "search", offers=offers)
+        else:
+            offer = companion_offer(self, self.context.writes, self.sessions)
+            empty = replace(_EMPTY, offers=(offer,))
         self.table.set_rows(list(chain.from_iterable(self._rows.values())), empty)
+
+    def _clear_filters(self) -> None:
+        self.table.clear_query()
+        self.menus.clear()
 
     def _chart_selection(self) -> None:
         selected = self.table.selected
@@ -141,9 +191,11 @@ class HistoryView(TableView[HistoryRow]):
         self._lane.submit(self, lambda _: kept_days(), ask, failed)
 
 
-def _read(session: Session, site: Site, _: object) -> list[HistoryRow]:
-    history = site.history()
-    return [HistoryRow(session, record, history) for record in history.records(_MOST_RUNS_LISTED)]
+def _read(session: Session, chosen: RunFilter, site: Site, _: object) -> list[HistoryRow]:
+    history, records = site.history(), site.recorded_history().records(chosen, _MOST_RUNS_LISTED)
+    if chosen.hook:
+        records = [each for each in records if getattr(each.source, "hook", "") == chosen.hook]
+    return [HistoryRow(session, record, history) for record in records]
 
 
 def _lateness(row: HistoryRow, rows: list[HistoryRow]) -> Lateness | None:

@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 )
 
 from cronloupe_core.base.text import printable
+from cronloupe_gui.kit.bars import BarChart, Bars
 from cronloupe_gui.kit.messages import Note, Notice
 from cronloupe_gui.kit.pill import Pill, PillLabel
 from cronloupe_gui.kit.theme import Tone, code_font, scaled_font
@@ -69,7 +70,7 @@ class Tree:
     nodes: Sequence[Node]
 
 
-Part = Title | Note | Details | Prose | Code | Tree
+Part = Title | Note | Details | Prose | Code | Tree | Bars
 
 
 class Inspector(QScrollArea):
@@ -140,6 +141,8 @@ def _build(part: Part) -> QWidget:
             body = code_box(part.text)
         case Tree():
             body = _NodeTree(part.nodes)
+        case Bars():
+            body = BarChart(part)
     body.setAccessibleName(part.heading)
     if not part.heading:
         return body

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from cronloupe_core.base.text import byte_size, duration, printable
+from cronloupe_core.model.companion.runs import RecordedRun
 from cronloupe_core.model.cron.status import Status
 from cronloupe_core.model.summary import Summary
 from cronloupe_gui.kit.clock import brief
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.run_words import last_run_cell, last_run_text
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import name_order, short_name, site_state
 
@@ -95,6 +97,23 @@ def _urgency(line: SiteLine) -> tuple[int, str]:
     return _URGENCY.get(line.state.tone, 4), name_order(line.name)
 
 
+def _last_run(line: SiteLine) -> RecordedRun | None:
+    return line.summary.last_run if line.summary else None
+
+
+def _full_last_run(line: SiteLine) -> str:
+    run = _last_run(line)
+    return f"{printable(run.hook)}, {last_run_text(run, line.session.zone)}" if run else ""
+
+
+LAST_RUN_COLUMN = Column[SiteLine](
+    "Last run",
+    lambda line: last_run_cell(_last_run(line), line.session.now()),
+    128,
+    _by(lambda summary: summary.last_run and summary.last_run.started),
+    _full_last_run,
+    live=True,
+)
 SPEC: TableSpec[SiteLine] = TableSpec(
     "site",
     [
@@ -102,6 +121,7 @@ SPEC: TableSpec[SiteLine] = TableSpec(
         Column("State", lambda line: line.state, 164, _urgency),
         Column("Events", _figure(_events), 72, _by(lambda s: s.events), right=True),
         Column("Most overdue", _figure(_overdue), 210, _by(lambda s: s.overdue_seconds), grow=3),
+        LAST_RUN_COLUMN,
         Column("Stale locks", _figure(_stale_locks), 90, _by(lambda s: s.stale_locks), right=True),
         Column(
             "Row size",

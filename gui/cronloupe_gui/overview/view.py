@@ -5,16 +5,17 @@ from functools import partial
 
 from cronloupe_core.base.profile import address
 from cronloupe_core.base.text import count, printable
+from cronloupe_core.operations.companion import companion_state
 from cronloupe_gui.kit.inspector import Details, Part, Prose, Title
 from cronloupe_gui.kit.messages import Empty, Note
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.overview.table import JUDGED, SPEC, SiteLine
+from cronloupe_gui.overview.table import JUDGED, LAST_RUN_COLUMN, SPEC, SiteLine
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import not_judged
 from cronloupe_gui.shell.table_view import TableView, ViewAction
 from cronloupe_gui.shell.view import ViewContext
 
-_FIGURES = ("Events", "Most overdue", "Stale locks", "Row size", "Read")
+_FIGURES = ("Events", "Most overdue", "Last run", "Stale locks", "Row size", "Read")
 
 
 class OverviewView(TableView[SiteLine]):
@@ -48,6 +49,8 @@ class OverviewView(TableView[SiteLine]):
         def search(text: str) -> list[int]:
             return [at for at, row in enumerate(rows) if row.session.matches(text)]
 
+        has_runs = any(row.summary and row.summary.last_run for row in rows)
+        self.table.grid.show_column(LAST_RUN_COLUMN.title, has_runs)
         self.table.set_rows(rows, Empty("No sites"), search)
         self.table.set_gaps(
             {
@@ -76,6 +79,7 @@ class OverviewView(TableView[SiteLine]):
             ("Environment", profile.environment.capitalize()),
             ("Network", session.network.name if session.network else ""),
             ("Marked as", ", ".join(session.blog.flags) if session.blog else ""),
+            ("Companion", companion_state(snapshot).capitalize() if snapshot else ""),
             ("Server", address(profile)),
             ("Database", profile.database),
             ("Prefix", snapshot.prefix if snapshot else profile.prefix),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from cronloupe_core.base.text import duration, printable
 from cronloupe_core.model.cron.schedules import Schedule, Source
+from cronloupe_core.model.crontrol.custom_schedules import NEEDS_PLUGIN, schedule_option
 from cronloupe_core.operations.plugin_options import DeleteSchedule
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.inspector import Details, Part, Prose, Title
@@ -11,6 +12,7 @@ from cronloupe_gui.kit.messages import Empty, Note
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.schedules.form import ScheduleForm
+from cronloupe_gui.shell.companion_dialog import CompanionDialog
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import SITE_COLUMN
 from cronloupe_gui.shell.table_view import TableView, ViewAction
@@ -28,7 +30,7 @@ _NOTES = {
     ),
     Source.IN_USE: Note(
         "Events use this schedule, but only the site's PHP knows whether it is still registered. "
-        "Give the site's profile its WordPress folder to find out.",
+        "Give the site's profile its WordPress folder, or install the companion, to find out.",
         Tone.MUTED,
     ),
 }
@@ -44,7 +46,7 @@ def _interval(row: Row) -> str:
 
 
 def _deletable(rows: list[Row]) -> bool:
-    return len(rows) == 1 and rows[0][1].source is Source.CRONTROL
+    return len(rows) == 1 and rows[0][1].source in (Source.COMPANION, Source.CRONTROL)
 
 
 SPEC = TableSpec[Row](
@@ -115,7 +117,11 @@ class SchedulesView(TableView[Row]):
 
     def _add(self, _: object) -> None:
         writable = [session for session in self.sessions if session.writable]
-        ScheduleForm(self, self.context.writes, writable).open()
+        writes = self.context.writes
+        if lacking := [s for s in writable if s.snapshot and not schedule_option(s.snapshot)]:
+            CompanionDialog(self, writes, lacking, NEEDS_PLUGIN).open()
+        else:
+            ScheduleForm(self, writes, writable).open()
 
     def _delete(self, rows: list[Row]) -> None:
         session, schedule = rows[0]

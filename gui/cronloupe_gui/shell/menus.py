@@ -27,6 +27,7 @@ from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.settings import recall_number, remember
 from cronloupe_gui.kit.theme import Appearance, Tone, theme
 from cronloupe_gui.kit.widgets import caption
+from cronloupe_gui.shell.companion_dialog import CompanionDialog
 
 if TYPE_CHECKING:
     from cronloupe_gui.shell.window import MainWindow
@@ -92,6 +93,7 @@ class Menus:
 
         add_item(self.site, "Refresh", window.refresh, "Ctrl+R", "F5")
         add_item(self.site, "Select All Sites", window.select_all_sites, "Ctrl+Shift+A")
+        add_item(self.site, "Companion…", self._open_companion)
 
         self.debug = add_item(self.help, "Write a Debug Log", self._toggle_debug_log)
         self.debug.setCheckable(True)
@@ -108,6 +110,10 @@ class Menus:
             action.setMenuRole(MenuRole.NoRole)
         self.actions.addActions(actions)
         self.actions.menuAction().setEnabled(bool(actions))
+
+    def _open_companion(self) -> None:
+        window = self._window
+        CompanionDialog(window, window.context.writes, window.workspace.selected).open()
 
     def _toggle_inspector(self) -> None:
         remember("inspector/shown", int(self.inspector.isChecked()))

@@ -71,6 +71,7 @@ function cronloupe_remove_companion(): array
 {
     wp_plugin_directory_constants();
     $ordinary = WP_PLUGIN_DIR . '/' . CRONLOUPE_PARTS;
+    $had_files = cronloupe_companion_paths(WPMU_PLUGIN_DIR) || cronloupe_companion_paths($ordinary);
     $failed = cronloupe_write_companion(WPMU_PLUGIN_DIR, [])['failed'];
     $failed = $failed ?: cronloupe_write_companion($ordinary, [])['failed'];
     if ($failed) {
@@ -86,7 +87,7 @@ function cronloupe_remove_companion(): array
     if (isset($active[$plugin])) {
         update_site_option('active_sitewide_plugins', array_diff_key($active, [$plugin => 0]));
     }
-    return ['failed' => ''] + cronloupe_forget_companion();
+    return ['failed' => '', 'had_files' => $had_files] + cronloupe_forget_companion();
 }
 
 function cronloupe_forget_companion(): array

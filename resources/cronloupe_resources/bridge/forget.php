@@ -8,6 +8,10 @@ function cronloupe_forget(): string
     $was_suppressing = $wpdb->suppress_errors();
     $failure = $wpdb->query("DROP TABLE IF EXISTS `{$wpdb->base_prefix}cronloupe_runs`") === false;
     $complaint = $failure ? $wpdb->last_error : '';
+    if ($wpdb instanceof WP_SQLite_DB) {
+        // The SQLite plugin's notes on a table outlive the table.
+        $wpdb->query("DELETE FROM _mysql_data_types_cache WHERE `table` = '{$wpdb->base_prefix}cronloupe_runs'");
+    }
     foreach (is_multisite() ? $wpdb->get_col("SELECT blog_id FROM $wpdb->blogs") : [0] as $blog) {
         $blog && switch_to_blog((int) $blog);
         array_map('delete_option', ['cronloupe_noted', 'cronloupe_code', 'cronloupe_schedules']);

@@ -2,8 +2,7 @@
 
 import pytest
 
-from cronloupe_gui.schedules.form import PluginOffer
-from tests.gui.forms import fill, form_error, pick_file, save
+from tests.gui.forms import fill, form_error, save
 
 STAND_IN = """<?php
 /* Plugin Name: Stand-in */
@@ -44,18 +43,6 @@ def test_a_schedule_is_added_and_deleted(app, site):
     app.answer("Delete")
     app.settle()
     assert interval(site, "often") is None
-
-
-def test_without_the_plugin_a_schedule_comes_as_a_file(app, wordpress):
-    app.connect(wordpress)
-    app.window.open_view("Schedules")
-    app.settle()
-    fill(app, "Add Schedule…", name="often", interval="90").save_button.click()
-    app.press(app.dialog(PluginOffer), "Save File…")
-    target = wordpress.path / "wp-content/mu-plugins/often.php"
-    pick_file(app, target)
-    app.wait(target.exists)
-    assert interval(wordpress, "often") == 90
 
 
 def test_a_hook_is_paused_and_resumed(app, site):

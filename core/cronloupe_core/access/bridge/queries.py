@@ -14,10 +14,8 @@ from cronloupe_core.access.bridge.script import (
 )
 from cronloupe_core.access.caches.cache import CacheOutOfReach
 from cronloupe_core.access.caches.through_bridge import BridgeCache
-from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.base.progress import Progress
-from cronloupe_core.model.cron.schedules import CORE_SCHEDULES, Schedule, Source
-from cronloupe_core.model.site_code import Callback, SiteCode
+from cronloupe_core.model.site_code import SiteCode, site_code_of
 
 SPAWN_SECONDS = 10
 
@@ -35,22 +33,7 @@ class SpawnReply:
 
 
 def inspect(bridge: Bridge, hooks: Iterable[str], progress: Progress | None = None) -> SiteCode:
-    answer = _look(bridge, "inspect", sorted(set(hooks)), progress)
-    callbacks: dict[str, list[Callback]] = {}
-    for fields in answer.pop("callbacks"):
-        callbacks.setdefault(fields.pop("hook"), []).append(Callback(**fields))
-    schedules = tuple(
-        Schedule(name, display, every, Source.CORE if name in CORE_SCHEDULES else Source.REGISTERED)
-        for name, display, every in answer.pop("schedules")
-    )
-    return SiteCode(
-        callbacks={hook: tuple(found) for hook, found in callbacks.items()},
-        hooked=frozenset(answer.pop("hooked")),
-        schedules=schedules,
-        plugins=dict(answer.pop("plugins")),
-        scheduler=Scheduler(answer.pop("scheduler")),
-        **answer,
-    )
+    return site_code_of(_look(bridge, "inspect", sorted(set(hooks)), progress))
 
 
 def _look(bridge: Bridge, command: str, data: object, progress: Progress | None) -> Any:

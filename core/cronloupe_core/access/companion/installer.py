@@ -33,7 +33,8 @@ def find_installation(bridge: Bridge, progress: Progress | None = None) -> Insta
 
 def install(bridge: Bridge, found: Installation, progress: Progress | None = None) -> None:
     """Returns once WordPress has loaded it and it has a table. Otherwise the old files return."""
-    _write(bridge, found.folder, plugin_files())
+    if not found.is_as_shipped:
+        _write(bridge, found.folder, plugin_files())
     try:
         started = _call(bridge, Load.WRITABLE, progress, "start")
         if not started["has_table"]:
@@ -47,14 +48,16 @@ def install(bridge: Bridge, found: Installation, progress: Progress | None = Non
                 " the host allows must-use plugins, or upload the zip in wp-admin."
             )
     except BaseException:
-        _write(bridge, found.folder, found.files)
+        if not found.is_as_shipped:
+            _write(bridge, found.folder, found.files)
         if not found.version:
             with suppress(CronloupeError):
                 _call(bridge, Load.CACHE, None, "forget")
         raise
 
 
-def remove(bridge: Bridge, progress: Progress | None = None) -> None:
+def remove(bridge: Bridge, progress: Progress | None = None) -> bool:
+    """Whether it had any files."""
     answer = _checked(_call(bridge, Load.CACHE, progress, "remove"))
     if answer["complaint"]:
         raise CronloupeError(
@@ -62,6 +65,7 @@ def remove(bridge: Bridge, progress: Progress | None = None) -> None:
             f" {printable(answer['complaint'])}. Give WordPress's database user the DROP privilege"
             " and remove it again."
         )
+    return bool(answer["had_files"])
 
 
 def _write(bridge: Bridge, folder: str, files: Mapping[str, bytes]) -> None:

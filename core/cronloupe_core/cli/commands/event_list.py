@@ -22,10 +22,11 @@ from cronloupe_core.model.crontrol.signed import job_of
 from cronloupe_core.model.snapshot import Snapshot
 
 if TYPE_CHECKING:
+    from cronloupe_core.model.companion.runs import RecordedRun
     from cronloupe_core.site import Site
 
 _DEFAULTS = ("hook", "next_run_gmt", "next_run_relative", "recurrence")
-_FIELDS_FROM_CODE = ("flags", "actions", "plugin")
+_FIELDS_FROM_CODE = ("last_run_gmt", "last_result", "flags", "actions", "plugin")
 
 NARROWING = (
     Option("show", "Only events of one kind.", choices=tuple(EventFilter)),
@@ -69,6 +70,9 @@ def _fields(snapshot: Snapshot, facts: EventFacts) -> Fields[Event]:
         key = event[3:5]
         return recurrences.get(key) or recurrences.setdefault(key, recurrence(event))
 
+    def last_run(event: Event) -> "RecordedRun | None":
+        return snapshot.last_run(event) if event.schedule else None
+
     def actions(event: Event) -> str:
         callbacks = snapshot.code.callbacks_of(event.hook) if snapshot.code else None
         if callbacks is None:
@@ -97,6 +101,8 @@ def _fields(snapshot: Snapshot, facts: EventFacts) -> Fields[Event]:
         "flags": lambda event: ", ".join(flag.label for flag in facts.flags(event)),
         "note": note,
         "scheduler": lambda event: Scheduler.CAVALCADE if event.job else Scheduler.WP_CRON,
+        "last_run_gmt": lambda event: (run := last_run(event)) and gmt(int(run.started)),
+        "last_result": lambda event: (run := last_run(event)) and run.result.value,
         "job": lambda event: (job := job_of(event)) and job.action,
     }
 
@@ -142,7 +148,7 @@ COMMANDS = (
         other_options=FILTERS,
         details=f"Default fields: {', '.join(_DEFAULTS)}. Others: time, sig, args, schedule, "
         "interval, next_run (in the site's zone), actions (needs the site's PHP), plugin (a "
-        "guess without it), status, "
+        "guess without it), last_run_gmt and last_result (need the companion), status, "
         "paused_by, problem, flags, note, scheduler, and job (what a PHP or URL event of WP "
         "Crontrol does).",
         examples=(

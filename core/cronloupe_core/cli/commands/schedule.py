@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from cronloupe_core.base.errors import Refused
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
 from cronloupe_core.model.cron.schedules import Schedule
 from cronloupe_core.model.crontrol import custom_schedules
-from cronloupe_core.model.crontrol.plugin_options import require_crontrol
 from cronloupe_core.operations.plugin_options import AddSchedule, DeleteSchedule
 
 if TYPE_CHECKING:
@@ -36,11 +36,11 @@ def _add(context: Context) -> None:
         return
 
     def add(site: "Site") -> None:
-        require_crontrol(
-            context.snapshot(site, database_only=True).settings,
-            "Without it, add --mu-plugin and save what is printed as "
-            f"{custom_schedules.plugin_file(schedule.name)} on the site.",
-        )
+        if not custom_schedules.schedule_option(context.snapshot(site, database_only=True)):
+            raise Refused(
+                f"{custom_schedules.NEEDS_PLUGIN} Run 'companion install', or add --mu-plugin and "
+                f"save what is printed as {custom_schedules.plugin_file(schedule.name)}."
+            )
         added = f"Added the schedule '{schedule.name}', every {schedule.interval} seconds."
         context.apply(site, AddSchedule(schedule), lambda _: added)
 
@@ -64,12 +64,12 @@ COMMANDS = (
         options=(*LIST, *SITE),
         other_options=FILTERS,
         details="Default fields: name, display, interval. Others: source, events. Without the "
-        "site's PHP, a plugin's schedule is known only while an event uses it.",
+        "site's PHP or the companion, a plugin's schedule is known only while an event uses it.",
         examples=("schedule list", "schedule list --field=name"),
     ),
     Command(
         "schedule add",
-        "Add a schedule, through WP Crontrol or a generated plugin.",
+        "Add a schedule, through the companion or WP Crontrol.",
         _add,
         "NAME INTERVAL [DISPLAY]",
         options=(
@@ -85,7 +85,7 @@ COMMANDS = (
     ),
     Command(
         "schedule delete",
-        "Delete a schedule that WP Crontrol keeps.",
+        "Delete a schedule that the companion or WP Crontrol keeps.",
         _delete,
         "NAME",
         options=(Option("force", "Even if events use it; they then run once."), *WRITE, *SITE),

@@ -15,6 +15,7 @@ class Source(StrEnum):
 
     CORE = "WordPress"
     REGISTERED = "Registered by a plugin"
+    COMPANION = "Cronloupe Companion"
     CRONTROL = "WP Crontrol"
     CRON_MANAGER = "Advanced Cron Manager"
     IN_USE = "Seen in events"

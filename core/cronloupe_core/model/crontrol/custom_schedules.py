@@ -1,17 +1,20 @@
-"""Adding and deleting schedules. Only PHP can register one: WP Crontrol, or a file we write."""
+"""Adding and deleting schedules. Only PHP can register one, so a plugin keeps them for us."""
 
 import re
 
 from cronloupe_core.base.durations import parse_duration
 from cronloupe_core.base.errors import InvalidInput, Refused
 from cronloupe_core.base.text import count, duration, printable
+from cronloupe_core.model.companion.status import HOW_TO_INSTALL
 from cronloupe_core.model.cron.schedules import Schedule, Source
-from cronloupe_core.model.crontrol.plugin_options import changed_members, require_crontrol
+from cronloupe_core.model.crontrol.plugin_options import changed_members, has_crontrol
 from cronloupe_core.model.options import RowChange
-from cronloupe_core.model.settings import SCHEDULES_OPTION
+from cronloupe_core.model.settings import OWN_SCHEDULES_OPTION, SCHEDULES_OPTION
 from cronloupe_core.model.snapshot import Snapshot
 
 MAX_INTERVAL = 10 * 365 * 86400
+NEEDS_PLUGIN = "Only a plugin can register a schedule: the companion, or WP Crontrol."
+_OPTIONS = (OWN_SCHEDULES_OPTION, SCHEDULES_OPTION)
 _PLUGIN = """<?php
 /**
  * Plugin Name: Cron schedule {name}
@@ -40,18 +43,27 @@ def new_schedule(name: str, interval: str, display: str = "") -> Schedule:
     return Schedule(name, label, seconds, Source.CRONTROL)
 
 
+def schedule_option(snapshot: Snapshot) -> str | None:
+    """Where a new schedule is kept. None: no plugin on the site would register it."""
+    if snapshot.companion:
+        return OWN_SCHEDULES_OPTION
+    return SCHEDULES_OPTION if has_crontrol(snapshot.settings) else None
+
+
 def schedule_addition(snapshot: Snapshot, schedule: Schedule) -> RowChange:
-    require_crontrol(snapshot.settings, "Without it, install a generated must-use plugin.")
+    if not (option := schedule_option(snapshot)):
+        raise Refused(f"{NEEDS_PLUGIN} {HOW_TO_INSTALL}")
     for known in snapshot.schedules:
         if known.name == schedule.name and known.source not in (Source.IN_USE, Source.UNREGISTERED):
             raise Refused(f"The schedule '{known.name}' exists already ({known.source}).")
     fields = {"interval": schedule.interval, "display": schedule.display}
-    return changed_members(snapshot.settings, SCHEDULES_OPTION, {schedule.name: fields})
+    return changed_members(snapshot.settings, option, {schedule.name: fields})
 
 
 def schedule_deletion(snapshot: Snapshot, name: str, force: bool = False) -> RowChange:
     shown = printable(name)
-    if name not in snapshot.settings.array(SCHEDULES_OPTION):
+    kept_in = (each for each in _OPTIONS if name in snapshot.settings.array(each))
+    if not (option := next(kept_in, None)):
         if all(schedule.name != name for schedule in snapshot.schedules):
             raise InvalidInput(f"There is no schedule named '{shown}'.")
         raise Refused(
@@ -64,7 +76,7 @@ def schedule_deletion(snapshot: Snapshot, name: str, force: bool = False) -> Row
             f"'{shown}' is the schedule of {count(users, 'event')}, which would run once more and "
             "vanish. Change or delete them first, or force the deletion."
         )
-    return changed_members(snapshot.settings, SCHEDULES_OPTION, {name: None})
+    return changed_members(snapshot.settings, option, {name: None})
 
 
 def plugin_file(name: str) -> str:

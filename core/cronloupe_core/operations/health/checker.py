@@ -62,6 +62,9 @@ def _unseen(snapshot: Snapshot) -> list[str]:
     if not snapshot.scheduler.is_supported:
         unseen.append(f"Events. {snapshot.scheduler_note}")
     if not snapshot.code:
-        why = printable(snapshot.code_problem) or "They need the site's WordPress folder."
+        why = (
+            printable(snapshot.code_problem)
+            or "They need the site's WordPress folder, or the companion."
+        )
         unseen.append(f"Callbacks, registered schedules and DISABLE_WP_CRON. {why}")
     return unseen

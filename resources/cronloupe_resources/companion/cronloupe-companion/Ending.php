@@ -40,7 +40,8 @@ final class Ending
         foreach (self::RESULTS as $start => $meaning) {
             $result = strpos($error['message'], $start) === 0 ? $meaning : $result;
         }
-        return new self($result, ['Fatal error', $error['message'], $error['file'], $error['line']]);
+        $message = str_replace(" in {$error['file']}:{$error['line']}", '', $error['message']);
+        return new self($result, ['Fatal error', $message, $error['file'], $error['line']]);
     }
 
     public function details(array $args = []): array

@@ -47,7 +47,8 @@ final class Notes
             if (($is_current && !$force) || !self::announce($table)) {
                 return;
             }
-            $code = ['asked' => $hooks] + cronloupe_companion_site_code($hooks);
+            $code = ['asked' => $hooks, 'stored_schedules' => self::stored_schedules()]
+                + cronloupe_companion_site_code($hooks);
             $code = (string) json_encode($code, JSON_INVALID_UTF8_SUBSTITUTE | JSON_PRESERVE_ZERO_FRACTION);
             update_option('cronloupe_code', $code, false);
             $noted = ['time' => time(), 'basis' => $basis, 'digest' => md5($code), 'plugins' => $plugins];
@@ -68,6 +69,16 @@ final class Notes
         $hooks = array_map('strval', array_keys($hooks));
         sort($hooks, SORT_STRING);
         return $hooks;
+    }
+
+    /** The app reads these from their options, which may change before the next notes. */
+    private static function stored_schedules(): array
+    {
+        $names = [];
+        foreach (['cronloupe_schedules', 'crontrol_schedules', 'acm_schedules'] as $option) {
+            $names += (array) get_option($option, []);
+        }
+        return array_map('strval', array_keys($names));
     }
 
     /** The folder of each. */

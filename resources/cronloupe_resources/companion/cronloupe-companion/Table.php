@@ -39,7 +39,8 @@ final class Table
         details text,
         PRIMARY KEY (id),
         KEY hook (blog_id, hook),
-        KEY event (blog_id, sig, hook)
+        KEY event (blog_id, sig, hook),
+        KEY kind (blog_id, kind, started_by)
     ";
 
     private string $name;
@@ -60,8 +61,8 @@ final class Table
     {
         // A run that outlasts the plugin's removal must not bring the table back.
         clearstatcache();
-        return is_file(CRONLOUPE_COMPANION)
-            && $this->query("CREATE TABLE IF NOT EXISTS `$this->name` (" . self::COLUMNS . ') DEFAULT CHARSET=ascii');
+        $definition = '(' . self::COLUMNS . ') DEFAULT CHARSET=ascii COLLATE=ascii_bin';
+        return is_file(CRONLOUPE_COMPANION) && $this->query("CREATE TABLE IF NOT EXISTS `$this->name` $definition");
     }
 
     /** The new row's id, or 0. */

@@ -2,7 +2,15 @@
 
 from collections.abc import Callable, Iterable
 
-from cronloupe_core.model.health.checks import changes, code, content, row, running, scheduler
+from cronloupe_core.model.health.checks import (
+    changes,
+    code,
+    content,
+    record,
+    row,
+    running,
+    scheduler,
+)
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import Finding
 
@@ -12,6 +20,7 @@ CHECKS: tuple[Callable[[Facts], Iterable[Finding]], ...] = (
     scheduler.unclear_scheduler,
     scheduler.failed_in_cavalcade,
     changes.overwritten_changes,
+    record.recorded_faults,
     running.overdue_events,
     running.late_events,
     content.missed_posts,
@@ -34,4 +43,4 @@ CHECKS: tuple[Callable[[Facts], Iterable[Finding]], ...] = (
 
 
 def run_checks(facts: Facts) -> list[Finding]:
-    return [finding for check in CHECKS for finding in check(facts)]
+    return [record.with_suggestion(finding, facts) for check in CHECKS for finding in check(facts)]

@@ -1,0 +1,74 @@
+"""A week in the record of a sample site that has the companion."""
+
+import json
+import random
+import sqlite3
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from cronloupe_core.access.companion.package import shipped_version
+from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.settings import COMPANION_OPTION
+
+_WEEK = 7 * 86400
+# Visitors start cron, and there are not enough of them for a job that is due every minute.
+_BETWEEN_VISITS = 600
+_SCHEMA = (
+    "DROP TABLE IF EXISTS wp_cronloupe_runs",
+    """CREATE TABLE wp_cronloupe_runs (
+        id INTEGER PRIMARY KEY, blog_id DEFAULT 1, kind DEFAULT 'job', started, due, hook, sig,
+        plugin, started_by DEFAULT 'visit', result, seconds, peak_memory, queries, query_seconds,
+        requests, request_seconds, warnings DEFAULT 0, cron_lock DEFAULT '',
+        process_lock DEFAULT '', details
+    )""",
+    "CREATE INDEX wp_cronloupe_runs__hook ON wp_cronloupe_runs (blog_id, hook)",
+    "CREATE INDEX wp_cronloupe_runs__event ON wp_cronloupe_runs (blog_id, sig, hook)",
+    "CREATE INDEX wp_cronloupe_runs__kind ON wp_cronloupe_runs (blog_id, kind, started_by)",
+)
+_INSERT = """INSERT INTO wp_cronloupe_runs (started, due, hook, sig, plugin, details, result,
+    seconds, peak_memory, queries, query_seconds, requests, request_seconds)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+
+
+def add_demo_runs(
+    database: sqlite3.Connection, events: Sequence[Event], jobs: dict[str, Any], now: int
+) -> None:
+    for statement in _SCHEMA:
+        database.execute(statement)
+    rows = (row for e in events if e.interval for row in _runs(e, jobs.get(e.hook, {}), now))
+    database.executemany(_INSERT, sorted(rows, key=lambda row: row[0]))
+    database.execute(
+        "INSERT INTO wp_options (option_name, option_value, autoload) VALUES (?, ?, 'no')",
+        (COMPANION_OPTION, json.dumps({"version": shipped_version(), "must_use": True})),
+    )
+
+
+def _runs(event: Event, job: dict[str, Any], now: int) -> Iterator[tuple[Any, ...]]:
+    assert event.interval
+    chance, step = random.Random(event.hook + event.sig), max(event.interval, _BETWEEN_VISITS)
+    plugin = job.get("plugin", "WordPress" if event.hook in CORE_HOOKS else "")
+    times = [t for t in range(event.time - event.interval, now - _WEEK, -step) if t < now - 60]
+    for back, due in enumerate(times):
+        size = chance.uniform(0.8, 1.25) * job.get("growth", 1) ** (1 - (now - due) / _WEEK)
+        seconds, queries = job.get("seconds", 0.04) * size, int(job.get("queries", 6) * size)
+        memory = int((38 + job.get("megabytes", 2) * size) * 2**20)
+        host = job.get("host")
+        details: dict[str, Any] = {"hosts": {host: [1, seconds / 2]}} if host else {}
+        result = job["result"] if back < job.get("failures", 0) else "ok"
+        if result != "ok" and "error" in job:
+            details["error"] = job["error"]
+        usage: tuple[Any, ...] = (
+            result,
+            seconds,
+            memory,
+            queries,
+            seconds / 3,
+            int(bool(host)),
+            seconds / 2,
+        )
+        if result == "killed":
+            details, usage = {}, (None,) * len(usage)
+        stored = quote(json.dumps(details), safe=' "{}[]:,/') if details else None
+        yield due + chance.uniform(1, 50), due, event.hook, event.sig, plugin, stored, *usage

@@ -1,0 +1,68 @@
+"""Whether a site has the companion, going by the options that it keeps."""
+
+import json
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.settings import COMPANION_OPTION, NOTED_OPTION, Settings
+
+# It renews its notes at the first start of cron after an hour.
+_RENEWED_WITHIN = 3600 + 600
+HOW_TO_INSTALL = "Install it from Site > Companion, or with 'companion install'."
+
+
+@dataclass(frozen=True)
+class Companion:
+    version: str
+    is_must_use: bool
+    noted_at: float | None = None  # When it last described the site's code.
+    notes_digest: str = ""
+    noted_plugins: frozenset[str] = frozenset()  # Those that were active then.
+
+    @property
+    def kind(self) -> str:
+        return "must-use plugin" if self.is_must_use else "plugin"
+
+    def is_silent(self, events: Iterable[Event], now: float) -> bool:
+        """Cron has run without it, as when its files were deleted by hand."""
+        return self.noted_at is not None and has_cron_run(
+            events, self.noted_at + _RENEWED_WITHIN, now
+        )
+
+
+def companion_of(settings: Settings) -> Companion | None:
+    found = json_object(settings.text(COMPANION_OPTION))
+    if not isinstance(found.get("version"), str):
+        return None
+    version, is_must_use = found["version"][:40], bool(found.get("must_use"))
+    noted = json_object(settings.text(NOTED_OPTION))
+    with suppress(KeyError, TypeError, ValueError, OverflowError):
+        plugins = frozenset(noted["plugins"])
+        return Companion(version, is_must_use, int(noted["time"]), str(noted["digest"]), plugins)
+    return Companion(version, is_must_use)
+
+
+def has_cron_run(events: Iterable[Event], since: float, now: float) -> bool:
+    """WordPress's own events show it: each was last due one interval before its next time."""
+    return any(
+        event.hook in CORE_HOOKS and event.interval and since < event.time - event.interval <= now
+        for event in events
+    )
+
+
+def is_older(version: str, than: str) -> bool:
+    one, other = ([int(n) for n in re.findall(r"\d{1,9}", text)] for text in (version, than))
+    return one < other
+
+
+def json_object(text: str) -> dict[str, Any]:
+    """Empty where the text is none."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(text), dict):
+            return value
+    return {}

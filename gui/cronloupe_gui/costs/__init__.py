@@ -1,0 +1,1 @@
+"""Which plugins and hooks cost the most, by the companion's record."""

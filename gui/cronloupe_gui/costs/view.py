@@ -1,0 +1,154 @@
+"""The selected sites' jobs, ranked by what they have cost."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from PySide6.QtWidgets import QComboBox
+
+from cronloupe_core.base.text import byte_size, printable, some
+from cronloupe_core.model.companion.costs import Cost, Grouping, ranked
+from cronloupe_core.model.companion.runs import seconds_text
+from cronloupe_gui.kit.clock import brief
+from cronloupe_gui.kit.columns import Column, TableSpec
+from cronloupe_gui.kit.inspector import Details, Part, Prose, Title
+from cronloupe_gui.kit.jobs import expected
+from cronloupe_gui.kit.messages import Empty, Note
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.companion_dialog import companion_offer
+from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import sites_named
+from cronloupe_gui.shell.table_view import TableView
+from cronloupe_gui.shell.view import ViewContext
+
+_PERIODS = {"Last 24 hours": 86400, "Last 7 days": 7 * 86400, "Last 30 days": 30 * 86400}
+# Summing takes the server a pass over the whole record.
+_FRESH_SECONDS = 60
+_MOST_HOOKS = 8
+
+
+def _number(title: str, field: str, width: int) -> Column[Cost]:
+    return Column(
+        title,
+        lambda cost: f"{getattr(cost, field):,}",
+        width,
+        lambda cost: getattr(cost, field),
+        right=True,
+    )
+
+
+def _time(seconds: float) -> str:
+    return brief(seconds_text(seconds))
+
+
+SPEC: TableSpec[Cost] = TableSpec(
+    "source",
+    [
+        Column("Name", lambda cost: cost.name, 200, grow=3),
+        Column("Total time", lambda cost: _time(cost.seconds), 96, lambda c: c.seconds, right=True),
+        Column("Share", lambda cost: f"{cost.share:.1%}", 68, lambda c: c.share, right=True),
+        _number("Runs", "runs", 68),
+        _number("Failed", "failures", 64),
+        _number("Queries", "queries", 92),
+        Column(
+            "Peak memory",
+            lambda cost: byte_size(cost.peak_memory) if cost.peak_memory else "",
+            108,
+            lambda cost: cost.peak_memory,
+            right=True,
+        ),
+    ],
+    key=lambda cost: (cost.plugin, cost.hook),
+    sort_by="Total time",
+    descending=True,
+)
+
+
+class CostsView(TableView[Cost]):
+    title = "Costs"
+
+    def __init__(self, context: ViewContext) -> None:
+        super().__init__(context, SPEC)
+        self.table.search_box.setPlaceholderText("Search plugins and hooks")
+        self.grouping, self.period = QComboBox(), QComboBox()
+        self.grouping.addItems([f"By {each}" for each in Grouping])
+        self.period.addItems(list(_PERIODS))
+        self.period.setCurrentIndex(1)
+        for name, menu in (("Sum by", self.grouping), ("Period", self.period)):
+            menu.setAccessibleName(name)
+            menu.currentIndexChanged.connect(self.show_sessions)
+            self.table.tools.addWidget(menu)
+        self.table.tools.setSpacing(6)
+        self._asked: dict[tuple[Session, int], float] = {}
+        self._answers: dict[tuple[Session, int], Sequence[Cost] | Exception] = {}
+        self._by_site: dict[str, Sequence[Cost]] = {}
+
+    def show_rows(self) -> None:
+        period = _PERIODS[self.period.currentText()]
+        for session in self._recording():
+            key = session, period
+            if time.monotonic() - self._asked.get(key, float("-inf")) > _FRESH_SECONDS:
+                self._asked[key] = time.monotonic()
+                arrived = partial(self._arrived, key)
+                session.run(
+                    self,
+                    lambda site, _: site.recorded_history().costs(period) or [],
+                    arrived,
+                    arrived,
+                )
+        self._list()
+
+    def describe(self, row: Cost) -> Sequence[Part]:
+        facts = [
+            ("Plugin", row.plugin if row.hook else ""),
+            ("Total time", seconds_text(row.seconds)),
+            ("Average", seconds_text(row.seconds / row.runs)),
+            ("Longest", seconds_text(row.longest)),
+            ("Runs", f"{row.runs:,}"),
+            ("Failed", f"{row.failures:,}"),
+            ("Queries", f"{row.queries:,}"),
+            ("Requests", f"{row.requests:,}"),
+            ("Sites", some(row.sites) if len(self._by_site) > 1 else ""),
+        ]
+        parts: list[Part] = [Title(row.name), Details("", [pair for pair in facts if pair[1]])]
+        if not row.hook:
+            hooks = [c for c in ranked(self._by_site, Grouping.HOOK) if c.plugin == row.plugin]
+            lines = (f"{printable(c.hook)}\n{seconds_text(c.seconds)}" for c in hooks[:_MOST_HOOKS])
+            parts.append(Prose("Costliest hooks", "\n\n".join(lines)))
+        return parts
+
+    def _recording(self) -> list[Session]:
+        return [each for each in self.sessions if each.snapshot and each.snapshot.companion]
+
+    def _arrived(self, key: tuple[Session, int], answer: Sequence[Cost] | Exception) -> None:
+        self._answers[key] = expected(answer) if isinstance(answer, Exception) else answer
+        self._list()
+
+    def _list(self) -> None:
+        period, recording = _PERIODS[self.period.currentText()], self._recording()
+        answers = {each: self._answers.get((each, period)) for each in recording}
+        by_site: dict[str, list[Cost]] = {}
+        notes = []
+        for session, answer in answers.items():
+            if isinstance(answer, Exception):
+                notes.append(Note(f"{session.name} is left out. {answer}", Tone.BAD))
+            elif answer:
+                by_site.setdefault(session.name, []).extend(answer)
+        self._by_site = dict(by_site)
+        others = [each for each in self.sessions if each not in recording]
+        offers = (companion_offer(self, self.context.writes, others),)
+        if not recording:
+            text = "The companion plugin records the time, queries and memory of each job."
+            empty = Empty("Nothing is recorded", text, "history", offers=offers)
+        elif None in answers.values():
+            empty = Empty("Summing the record…", busy=True)
+        else:
+            empty = Empty("No runs in this period", "Choose a longer one.", "history")
+        if recording and others:
+            text = f"Left out, with no record to read: {sites_named(others)}."
+            notes.append(Note(text, Tone.MUTED, offers, tuple(others)))
+        self.table.notices.show_notes(notes[:3])
+        grouping = list(Grouping)[self.grouping.currentIndex()]
+        self.table.set_rows(ranked(by_site, grouping), empty)

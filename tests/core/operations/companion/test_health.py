@@ -1,0 +1,113 @@
+"""Each fault in the record gives its finding and no other, and what is well gives none."""
+
+import pytest
+
+from cronloupe_core.model.health.finding import Severity
+from cronloupe_core.operations.health.fixes import operation_for
+from tests.lab.companion import add_runs, run_cron
+
+
+def runs(*changes, every=600):
+    """Oldest first; the last began a minute ago."""
+    return [
+        {"hook": "probe_ok", "ago": 60 + every * (len(changes) - 1 - at), **change}
+        for at, change in enumerate(changes)
+    ]
+
+
+def starts(trigger, last, number=6):
+    ages = range(last + 300 * (number - 1), last - 1, -300)
+    return [{"kind": "start", "started_by": trigger, "ago": age} for age in ages]
+
+
+FINE, FATAL, SLOW = {}, {"result": "fatal"}, {"seconds": 40}
+CASES = {
+    "failed once": (runs(FINE, FATAL), [("failing-job", Severity.WARNING)]),
+    "fails each time": (runs(FINE, FATAL, FATAL, FATAL), [("failing-job", Severity.CRITICAL)]),
+    "fails often": (runs(*[FATAL, FINE] * 3), [("failing-job", Severity.NOTICE)]),
+    "has recovered": (runs(FATAL, FINE), []),
+    "was never seen to end": (
+        [{"hook": "probe_ok", "ago": 4000, "result": None}],
+        [("unfinished-job", Severity.WARNING)],
+    ),
+    "may still be running": (runs({"result": None}), []),
+    "overlaps": (runs({"seconds": 700}, FINE), [("overlapping-job", Severity.WARNING)]),
+    "was run by hand meanwhile": (runs({"seconds": 700}, {"started_by": "cronloupe"}), []),
+    "overlaps with other arguments": (runs({"seconds": 700}, {"sig": "0" * 32}), []),
+    "has grown slower": (runs(*[FINE] * 8, *[SLOW] * 30), [("slower-job", Severity.WARNING)]),
+    "was slow once": (runs(*[FINE] * 8, SLOW), []),
+    "was always slow": (runs(*[SLOW] * 9), []),
+    "is slower but still quick": (runs(*[FINE] * 8, *[{"seconds": 2}] * 3), []),
+    "a one-off failed last week": ([{"hook": "gone", "ago": 5 * 86400, **FATAL}, *runs(FINE)], []),
+    "system cron stopped": (starts("wp-cli", 3000), [("system-cron-stopped", Severity.WARNING)]),
+    "system cron skipped a beat": (starts("system-cron", 500), []),
+    "system cron was replaced": (starts("system-cron", 3000) + starts("cronloupe", 10), []),
+    "no visitors": (starts("visit", 3000), []),
+}
+
+
+def found(site):
+    return [(each.id, each.severity) for each in site.check(site.snapshot()).findings]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_record(site, wordpress, case):
+    rows, expected = CASES[case]
+    wordpress.schedule("probe_ok", schedule="hourly")
+    add_runs(wordpress, *rows)
+    assert found(site) == expected
+
+
+def test_a_stopped_system_cron_explains_what_is_overdue(site, wordpress):
+    wordpress.schedule("probe_ok", delay=-7000, schedule="hourly")
+    add_runs(wordpress, *starts("system-cron", 7200))
+    assert found(site) == [("system-cron-stopped", Severity.CRITICAL)]
+
+
+def test_a_job_that_starves_the_rest_is_one_finding_and_pausing_cures_it(open_site, wordpress):
+    wordpress.configure(WP_DEBUG=True, WP_DEBUG_LOG=True)
+    site = open_site(wordpress, path=str(wordpress.path))
+    wordpress.schedule("probe_fatal", delay=-9000, schedule="hourly")
+    wordpress.schedule("probe_ok", delay=-8000)
+    run_cron(wordpress)
+    [finding] = site.check(site.snapshot()).findings
+    assert finding.message == "probe_fatal (Lab probe) failed its last run: out of memory"
+    assert "Allowed memory size" in finding.evidence[0]
+    wordpress.set_option("_transient_doing_cron", None)
+    site.apply(operation_for(finding.fix))
+    run_cron(wordpress)
+    assert wordpress.fired("probe_ok")
+    assert site.check(site.snapshot()).problems == []
+
+
+def test_cron_that_crashes_while_loading(site, wordpress):
+    wordpress.schedule("probe_ok", delay=-8000)
+    wordpress.add_mu_plugin("add_action('init', function () { missing(); });")
+    run_cron(wordpress)
+    [finding] = site.check(site.snapshot()).findings
+    assert finding.id == "cron-crashes"
+    assert "missing()" in finding.evidence[0]
+
+
+def test_an_event_that_was_lost_in_rescheduling(site, wordpress):
+    wordpress.schedule("probe_ok", delay=-5, schedule="hourly")
+    wordpress.add_mu_plugin("add_filter('pre_reschedule_event', '__return_false');")
+    run_cron(wordpress)
+    assert found(site) == [("scheduling-error", Severity.WARNING)]
+
+
+def test_a_companion_that_was_deleted_by_hand_raises_no_alarm(site, wordpress):
+    add_runs(wordpress, *starts("system-cron", 9000))
+    (wordpress.path / "wp-content/mu-plugins/cronloupe-companion.php").unlink()
+    wordpress.schedule("wp_version_check", ["again"], delay=-5, schedule="twicedaily")
+    run_cron(wordpress)
+    assert found(site) == [("companion-silent", Severity.NOTICE)]
+
+
+def test_it_is_suggested_only_where_it_would_answer(open_site, make_wordpress):
+    bare = make_wordpress()
+    site = open_site(bare)
+    assert found(site) == []
+    bare.set_option("auto_updater.lock", "1000000000")
+    [finding] = site.check(site.snapshot()).findings
+    assert "companion" in finding.advice
