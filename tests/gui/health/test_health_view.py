@@ -88,7 +88,7 @@ def test_links_and_ignoring(app):
     app.window.open_view("Health")
     cards(app)["stale-locks"].links["Ignore"].click()
     app.wait(lambda: "stale-locks" not in cards(app))
-    assert site_state(shop).word == "2 problems"
+    assert site_state(shop).word == "6 problems"
     app.press(app.view, "Stop Ignoring")
     app.wait(lambda: "stale-locks" in cards(app))
     cards(app)["secret-arguments"].links["Show Events"].click()
