@@ -15,7 +15,7 @@ from cronloupe_core.base.profile import Profile, Secrets
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.cron.edits import Edit
 from cronloupe_core.model.history.journal_entry import OVERWRITTEN_STATES, EntryState
-from cronloupe_core.model.result import Result, WriteOptions
+from cronloupe_core.model.result import Outcome, Result, WriteOptions
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.writing.follow_up import settle_open_entries
@@ -94,7 +94,9 @@ class Site:
         options: WriteOptions = _DEFAULTS,
         progress: Progress | None = None,
     ) -> Result:
-        return self._perform(operation, options, progress, is_preview=False)
+        result = self._perform(operation, options, progress, is_preview=False)
+        self.access.changes_made += result.outcome is not Outcome.UNCHANGED
+        return result
 
     def check(self, snapshot: Snapshot, ignore: Collection[str] = ()) -> Report:
         """The health of the latest snapshot. Also notes in the history what the site has done."""

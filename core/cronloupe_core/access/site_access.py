@@ -17,6 +17,7 @@ from cronloupe_core.access.interfaces import (
     Options,
     PluginTables,
 )
+from cronloupe_core.base.errors import NotThisWay
 from cronloupe_core.base.profile import Profile, Secrets
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from cronloupe_core.access.process_list import ProcessList
     from cronloupe_core.access.queue.queue import ActionQueue
     from cronloupe_core.model.health.edits import FuturePost
+    from cronloupe_core.model.queue.vitals import QueueVitals
 
 T = TypeVar("T")
 
@@ -55,6 +57,7 @@ class SiteAccess(ABC):
     address: "AddressFinder"
     # For how long a write can still arrive after its caller has given up on it.
     late_write_seconds = 0.0
+    changes_made = 0  # Through this object. What was read before the last one may be outdated.
 
     @Once
     def install(self) -> "Install":
@@ -80,6 +83,12 @@ class SiteAccess(ABC):
     @abstractmethod
     def queue(self) -> "ActionQueue":
         """Raises `NoQueue` on a site without Action Scheduler."""
+
+    def queue_vitals(self, is_expected: bool) -> "QueueVitals | None":
+        """None where nothing shows Action Scheduler. `is_expected`: its code or event was seen."""
+        if is_expected:
+            raise NotThisWay("That needs the site's database.")
+        return None
 
     @abstractmethod
     def cavalcade_jobs(self) -> "JobTable | None": ...

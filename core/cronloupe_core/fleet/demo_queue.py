@@ -12,6 +12,7 @@ _TABLES = {
         scheduled_date_gmt TEXT, scheduled_date_local TEXT, args TEXT, schedule TEXT,
         group_id INTEGER, attempts INTEGER, last_attempt_gmt TEXT,
         claim_id INTEGER DEFAULT 0, priority INTEGER DEFAULT 10""",
+    "claims": "claim_id INTEGER PRIMARY KEY, date_created_gmt TEXT",
     "groups": "group_id INTEGER PRIMARY KEY, slug TEXT",
     "logs": """log_id INTEGER PRIMARY KEY AUTOINCREMENT, action_id INTEGER, message TEXT,
         log_date_gmt TEXT, log_date_local TEXT""",

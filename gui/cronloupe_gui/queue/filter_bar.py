@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QComboBox, QFrame, QMenu, QPushButton
+from PySide6.QtWidgets import QComboBox, QFrame, QMenu, QToolButton
 
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.queue.action import PAST_DUE, ActionFilter, Overview
@@ -41,12 +41,16 @@ class FilterBar(QFrame):
         self.position = Label("", Tone.MUTED)
         self.previous = icon_button("chevron-left", "Previous Page", lambda: self.turned.emit(-1))
         self.next = icon_button("chevron-right", "Next Page", lambda: self.turned.emit(1))
-        self.for_all = QPushButton("All Matching")
+        self.for_all = QToolButton()
+        self.for_all.setText("All Matching…")
+        self.for_all.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.for_all.setMenu(QMenu(self.for_all))
         self.for_all.setEnabled(False)
         pager = row(self.position, self.previous, self.next, spacing=2)
-        menus = row(self.hook, self.group, self.period, self.for_all, STRETCH, pager, spacing=6)
-        self.setLayout(column(self.chips, menus, spacing=7, margins=(10, 7, 10, 7)))
+        menus = row(self.hook, self.group, self.period, STRETCH, pager, spacing=6)
+        chips = row(self.chips, self.for_all, spacing=6)
+        chips.setStretchFactor(self.chips, 1)
+        self.setLayout(column(chips, menus, spacing=7, margins=(10, 7, 10, 7)))
         self.chips.changed.connect(self.changed)
 
     def offer_for_all(self, actions: Sequence[QAction]) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 DAY, WEEK = 86400, 7 * 86400
 # A hook is looked into from so many failures in a day, or in a week.
 LEAST_IN_A_DAY, LEAST_IN_A_WEEK = 3, 50
-NO_REASON = "Its log gives no reason"
+NO_REASON = "no reason was logged"
 
 _WAVE, _LARGE_WAVE = 10, 100
 _SHARE, _LARGE_SHARE = 0.2, 0.02

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
-from cronloupe_core.model.queue.failures import FailingHook
+from cronloupe_core.model.queue.failures import FailingHook, waves
 
 # A runner starts every minute, so this is far more than a system cron or a long batch explains.
 LATE_SECONDS = 3600
+WAITING_SECONDS = 600
 # Counting stops here.
-MOST_COUNTED = 100_000
+MOST_COUNTED = 50_000
+MOST_FAILURES = 10_000
 # Action Scheduler's cleaner has had a fortnight more than it needs.
 OVERDUE_FOR_CLEANING = 45 * 86400
 MIGRATION_OPTION = "action_scheduler_migration_status"
@@ -50,16 +52,18 @@ class QueueVitals:
     is_readable: bool = False  # If not, the figures of its tables are unknown.
     backlog: Backlog = Backlog()
     failed_today: int = 0
+    has_more_failures: bool = False  # In the past week, than were looked at.
     failing: tuple[FailingHook, ...] = ()
     uncleaned: int = 0
     orphans: tuple[tuple[str, int], ...] = ()  # At least so many, by what the rows are called.
     posts: PostActions = PostActions()
 
     @property
-    def hooks(self) -> set[str]:
-        late = (hook for hook, _ in self.backlog.hooks)
-        return {*late, *(each.hook for each in self.failing), *self.posts.hooks}
+    def troubled_hooks(self) -> set[str]:
+        is_waiting = self.backlog.due and self.read_at - self.backlog.oldest > WAITING_SECONDS
+        waiting = (hook for hook, _ in self.backlog.hooks if is_waiting)
+        return {*waiting, *(each.hook for each in waves(self.failing)), *self.posts.hooks}
 
 
-def figure(number: int) -> str:
-    return f"{number:,}" + "+" * (number >= MOST_COUNTED)
+def figure(number: int, most: int = MOST_COUNTED) -> str:
+    return f"{number:,}" + "+" * (number >= most)

@@ -81,8 +81,10 @@ class ChangeActions(Operation):
         if not ids:
             return replace(result, report=f"No action that can be {done} matches.")
         if writer.is_preview:
-            warnings = (_ENDS_SERIES,) if self.ends_series else ()
-            return replace(result, items=planned(writer, ids), warnings=warnings)
+            warning = (
+                f"This takes {count(len(ids), 'action')}." + f" {_ENDS_SERIES}" * self.ends_series
+            )
+            return replace(result, items=planned(writer, ids), warnings=(warning,))
         writer.progress.check()
         tally, remarks = _Tally(writer, summary), []
         try:
