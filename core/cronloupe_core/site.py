@@ -130,12 +130,12 @@ class Site:
     def test_spawning(self, progress: Progress) -> SpawnTest:
         from cronloupe_core.operations.health.spawn import check_spawning
 
-        return check_spawning(self.access, self.snapshot(), progress)
+        return check_spawning(self.reader, self.snapshot(), progress)
 
     def cron_lines(self, progress: Progress) -> list[CronLine]:
-        from cronloupe_core.model.health.system_cron import system_cron_lines
+        from cronloupe_core.operations.health.crontab import cron_lines
 
-        return system_cron_lines(self.profile, self.access.address.find(progress), self.is_network)
+        return cron_lines(self.access, progress)
 
     def forged_events(self, snapshot: Snapshot) -> Sequence[Event]:
         from cronloupe_core.operations.signing import forged_events

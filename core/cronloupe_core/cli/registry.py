@@ -23,6 +23,7 @@ GROUPS: dict[str, tuple[str, ...]] = {
     "fix": ("check",),
     "repair": ("repair",),
     "test": ("spawn",),
+    "crontab": ("crontab",),
     "history": ("costs", "history"),
     "companion": ("companion",),
     "undo": ("undo",),

@@ -72,6 +72,11 @@ class Owners:
         owner = self.of(hook)
         return owner.label if owner else ""
 
+    def short_label(self, hook: str) -> str:
+        """For a narrow column, where a mark at the end would be cut off."""
+        owner = self.of(hook)
+        return "≈ " * owner.is_guess + owner.name if owner else ""
+
     def _find(self, hook: str) -> Owner | None:
         if hook in CORE_HOOKS:
             return WORDPRESS

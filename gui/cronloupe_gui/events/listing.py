@@ -174,8 +174,16 @@ SPEC = TableSpec[Row](
     [
         Column("Status", status_pill, 100, lambda row: _URGENCY[status_pill(row)], live=True),
         SITE_COLUMN,
-        Column("Hook", lambda row: row[1].hook, 216, lambda row: row[1].hook.casefold(), grow=3),
-        Column("Plugin", plugin, 130, grow=2, tone=Tone.MUTED),
+        Column("Hook", lambda row: row[1].hook, 236, lambda row: row[1].hook.casefold(), grow=3),
+        Column(
+            "Plugin",
+            lambda row: row[0].snapshot.owners.short_label(row[1].hook),
+            116,
+            lambda row: plugin(row).casefold(),
+            plugin,
+            grow=1,
+            tone=Tone.MUTED,
+        ),
         Column("Next run", lambda row: brief(next_run(row)), 116, _time, next_run, live=True),
         LAST_RUN_COLUMN,
         Column("Time", _short_time, 122, _time, exact_time, tone=Tone.MUTED),

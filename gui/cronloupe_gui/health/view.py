@@ -215,7 +215,7 @@ class HealthView(View):
             events.reveal(lambda of, event: of is session and event.hook in hooks)
 
     def _test(self, session: Session, now: bool = True) -> None:
-        SpawnDialog(self, session, test_now=now).open()
+        SpawnDialog(self, session, self.context.writes, test_now=now).open()
 
     def _ignore(self, session: Session, finding_id: str, ignored: bool) -> None:
         def save(site: Site, _: object) -> None:

@@ -32,8 +32,17 @@ class PageQuery:
         queue = site.queue()
         wanted = with_plugin_hooks(self.wanted, queue, site.owners)
         actions = queue.page(wanted, start, size, self.descending, order)
-        plugin = site.owners({action.hook for action in actions}).label
-        return [QueueRow(session, each, each.args_summary(), plugin(each.hook)) for each in actions]
+        owners = site.owners({action.hook for action in actions})
+        return [
+            QueueRow(
+                session,
+                each,
+                each.args_summary(),
+                owners.label(each.hook),
+                owners.short_label(each.hook),
+            )
+            for each in actions
+        ]
 
     def page(self, parts: Iterable[list[QueueRow]]) -> list[QueueRow]:
         """With one row too many where another page follows."""

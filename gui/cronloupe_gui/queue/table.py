@@ -28,6 +28,7 @@ class QueueRow(NamedTuple):
     action: Action
     summary: str  # Of its arguments.
     plugin: str
+    short_plugin: str
 
 
 def _status(row: QueueRow) -> Pill:
@@ -73,7 +74,14 @@ SPEC = TableSpec[QueueRow](
         Column("Status", _status, 108, _then_by_date(lambda action: action.status), live=True),
         SITE_COLUMN,
         Column("Hook", lambda row: row.action.hook, 220, _then_by_date(lambda a: a.hook), grow=4),
-        Column("Plugin", lambda row: row.plugin, 120, grow=2, tone=Tone.MUTED),
+        Column(
+            "Plugin",
+            lambda row: row.short_plugin,
+            116,
+            full=lambda row: row.plugin,
+            grow=1,
+            tone=Tone.MUTED,
+        ),
         SCHEDULED,
         Column(
             "Group",

@@ -1,5 +1,6 @@
 """`test`."""
 
+import textwrap
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import Unreachable
@@ -17,7 +18,7 @@ def _test(context: Context) -> None:
         for warning in result.warnings:
             context.console.warning(warning)
         if not result.ok:
-            hint = "'test --cron-line' prints a line for a system cron."
+            hint = "'test --cron-line' prints a line for a system cron; 'crontab add' installs it."
             raise Unreachable(f"{result.message}\n{result.cause} {hint}")
         context.console.success(result.message)
 
@@ -26,7 +27,10 @@ def _test(context: Context) -> None:
         if not lines:
             raise Unreachable("The site has no usable address. Enter its URL in the profile.")
         # All but one are comments, so that the whole can be pasted.
-        text = [f"# {line.title}:\n{'# ' * bool(at)}{line.text}\n" for at, line in enumerate(lines)]
+        text = [
+            f"# {line.title}:\n{textwrap.indent(line.text, '# ' * bool(at))}\n"
+            for at, line in enumerate(lines)
+        ]
         context.console.write(f"{''.join(text)}# {AFTERWARDS}\n")
 
     context.each_site(print_lines if context.line.flag("cron-line") else test)
@@ -39,7 +43,8 @@ COMMANDS = (
         _test,
         options=(Option("cron-line", "Print this site's line for a crontab instead."), *SITE),
         details="It requests wp-cron.php with a key that is not the lock, so no event runs. With "
-        "the PHP bridge the request comes from the server itself; otherwise from this computer.",
+        "the PHP bridge the request comes from the server itself; otherwise from this computer. "
+        "With DISABLE_WP_CRON, it passes only if events are seen to run on time.",
         examples=("test", "test --cron-line"),
     ),
 )

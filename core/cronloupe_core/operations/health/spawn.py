@@ -1,6 +1,7 @@
 """The spawn test: whether a request for wp-cron.php gets through, and if not, why."""
 
 import time
+from dataclasses import replace
 from http.client import responses
 
 from cronloupe_core.access.bridge.queries import SPAWN_SECONDS, SpawnReply, spawn_test
@@ -8,10 +9,13 @@ from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.base.debug_log import log
 from cronloupe_core.base.errors import Refused
 from cronloupe_core.base.progress import Progress
-from cronloupe_core.base.text import printable
+from cronloupe_core.base.text import duration, printable
 from cronloupe_core.model.cron.masking import masked_text
+from cronloupe_core.model.health.cron_proof import VERIFIED_NOTE, has_late_events, seconds_since_run
 from cronloupe_core.model.health.system_cron import SpawnTest
 from cronloupe_core.model.snapshot import Snapshot
+from cronloupe_core.reading.reader import SiteReader
+from cronloupe_core.store.notes import SiteNotes
 
 # These are the words of `wp cron test`, which scripts look for.
 WORKING = "WP-Cron spawning is working as expected."
@@ -36,11 +40,13 @@ _UNREACHABLE = (
     "split DNS. Add a hosts entry for it on the server, or use a system cron. ALTERNATE_WP_CRON "
     "is a last resort: it redirects visitors."
 )
-_NO_SYSTEM_CRON = "Events run only if a system cron starts them."
+_NO_SYSTEM_CRON = "Events run only if a system cron starts them, and none was seen to lately."
+_IF_JUST_SET = "If the constant was set since that run, verify the system cron with a test event."
 
 
-def check_spawning(access: SiteAccess, snapshot: Snapshot, progress: Progress) -> SpawnTest:
+def check_spawning(reader: SiteReader, snapshot: Snapshot, progress: Progress) -> SpawnTest:
     """The request carries a key that is not the lock, so it runs no job."""
+    access = reader.access
     if access.profile.demo:
         raise Refused("The demo has no web server behind it, so there is nothing to test.")
     if not snapshot.scheduler.uses_row:
@@ -50,9 +56,26 @@ def check_spawning(access: SiteAccess, snapshot: Snapshot, progress: Progress) -
             "The cron row is unreadable, and a request to the site would make WordPress erase "
             "it. Repair the row first."
         )
-    code, bridge = snapshot.code, access.bridge
+    verified_at = SiteNotes(reader.journal.site).get(VERIFIED_NOTE, 0)
+    age = seconds_since_run(snapshot, verified_at)
+    minutes = duration(60 * ((age or 0) // 60 + 1))
+    on_time = f"No event is late, and cron has run within the past {minutes}."
     if snapshot.cron_disabled:
-        return SpawnTest(False, DISABLED, _NO_SYSTEM_CRON)
+        if age is None:
+            return SpawnTest(
+                False, DISABLED, _NO_SYSTEM_CRON, is_unsettled=not has_late_events(snapshot)
+            )
+        aside = DISABLED if verified_at else f"{DISABLED} {_IF_JUST_SET}"
+        return SpawnTest(True, on_time, "", (aside,), runs_anyway=True)
+    result = _request(access, snapshot, progress)
+    if result.ok or age is None:
+        return result
+    cause = f"{result.cause} {on_time} If a system cron runs it, this request is not needed."
+    return replace(result, cause=cause, runs_anyway=True)
+
+
+def _request(access: SiteAccess, snapshot: Snapshot, progress: Progress) -> SpawnTest:
+    code, bridge = snapshot.code, access.bridge
     progress.step("Requesting wp-cron.php")
     address = access.address.find(progress)
     if address.strays_to:

@@ -8,8 +8,10 @@ from cronloupe_core.base.errors import Refused
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.address import SiteAddress
+from cronloupe_core.model.blogs import Blog
 from cronloupe_core.model.health.system_cron import system_cron_lines
 from cronloupe_core.operations.health.spawn import ALTERNATE, DISABLED, WORKING
+from tests.lab.runners import run_lockless
 
 
 @pytest.fixture(params=["from the server", "from here"])
@@ -68,6 +70,19 @@ def test_the_constants(wordpress, open_site):
     assert test().warnings == (ALTERNATE,)
 
 
+def test_a_site_that_a_system_cron_runs_passes_until_events_are_late(wordpress, cli):
+    wordpress.php("""$hook = 'wp_privacy_delete_old_export_files';
+        wp_unschedule_hook($hook);
+        wp_schedule_event(time() - 130, 'hourly', $hook);""")
+    assert DISABLED in cli("test", f"--path={wordpress.path}").error
+    run_lockless(wordpress)
+    done = cli("test", f"--path={wordpress.path}")
+    assert "cron has run within the past 3 minutes" in done.ok
+    assert DISABLED in done.err
+    wordpress.schedule("probe_ok", delay=-1000)
+    assert DISABLED in cli("test", f"--path={wordpress.path}").error
+
+
 def test_an_unreadable_row_is_not_exposed_to_a_request(wordpress, site):
     wordpress.serve()
     wordpress.set_option("cron", damaged := wordpress.option("cron")[:-9])
@@ -94,8 +109,11 @@ def test_the_curl_line_runs_due_events(wordpress):
 def test_an_address_and_a_path_stay_text():
     profile = Profile("Odd", path="/srv/it's 100% $HOME")
     url = SiteAddress("https://ann:pw@example.test/a'b;c%20d/", True)
-    curl, wp, own = (shlex.split(command_of(one)) for one in system_cron_lines(profile, url, True))
+    curl, wp, own = (shlex.split(command_of(one)) for one in system_cron_lines(profile, url))
     assert curl[-1] == "https://example.test/a'b;c%20d/wp-cron.php?doing_wp_cron"
-    assert wp[-2:] == own[-2:] == [f"--path={profile.path}", "--url=https://example.test/a'b;c%20d"]
+    assert wp[-1] == own[-1] == f"--path={profile.path}"
+    blogs = [Blog(1, 1, "example.test", "/"), Blog(2, 1, "example.test", "/\n* * * * * echo")]
+    wp, own = (shlex.split(command_of(one)) for one in system_cron_lines(profile, url, blogs))
+    assert wp[-2:] == [f"--path={profile.path}", "--url=https://example.test/a'b;c%20d"]
     for unusable in ("https://example.test/\n* * * * * echo", "file:///etc", "", "http://["):
         assert system_cron_lines(replace(profile, path=""), SiteAddress(unusable, True)) == []

@@ -1,0 +1,20 @@
+"""Work that is late because of a hold."""
+
+from cronloupe_core.operations.locks.hold import EndHold, Hold
+from cronloupe_core.store.notes import SiteNotes
+from tests.core.operations.health.cases import fault
+
+
+@fault("cron-held", says=["on hold"], severity=0)
+def a_hold(patient):
+    site, hold = patient.site, Hold("doing_cron", 300)
+    site.apply(hold)
+    patient.wordpress.schedule("probe_ok", delay=-900)
+    yield
+    assert patient.report().headline == "On hold"
+    site.apply(EndHold(hold))
+    assert "catching up" in patient.finding("cron-held").message
+    assert patient.report().problems == []
+    SiteNotes(site.reader.journal.site).set("held until", site.now() - 301)
+    assert patient.ids() == ["missed-events"]
+    patient.run_cron()
