@@ -8,13 +8,15 @@ from typing import Any
 from urllib.parse import quote
 
 from cronloupe_core.access.companion.package import shipped_version
-from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
+from cronloupe_core.base.text import duration
+from cronloupe_core.model.companion.status import CODE_OPTION
 from cronloupe_core.model.cron.event import Event
-from cronloupe_core.model.settings import COMPANION_OPTION
+from cronloupe_core.model.settings import COMPANION_OPTION, NOTED_OPTION
 
 _WEEK = 7 * 86400
 # Visitors start cron, and there are not enough of them for a job that is due every minute.
 _BETWEEN_VISITS = 600
+_MEGABYTES = 256
 _SCHEMA = (
     "DROP TABLE IF EXISTS wp_cronloupe_runs",
     """CREATE TABLE wp_cronloupe_runs (
@@ -39,26 +41,61 @@ def add_demo_runs(
         database.execute(statement)
     rows = (row for e in events if e.interval for row in _runs(e, jobs.get(e.hook, {}), now))
     database.executemany(_INSERT, sorted(rows, key=lambda row: row[0]))
-    database.execute(
+    options = {
+        COMPANION_OPTION: {"version": shipped_version(), "must_use": True},
+        NOTED_OPTION: {"time": now, "digest": str(now), "plugins": []},
+        CODE_OPTION: _notes(events, jobs),
+    }
+    database.executemany(
         "INSERT INTO wp_options (option_name, option_value, autoload) VALUES (?, ?, 'no')",
-        (COMPANION_OPTION, json.dumps({"version": shipped_version(), "must_use": True})),
+        [(name, json.dumps(value)) for name, value in options.items()],
     )
+
+
+def _notes(events: Sequence[Event], jobs: dict[str, Any]) -> dict[str, Any]:
+    hooks = sorted({event.hook for event in events})
+    callback = {"priority": 10, "file": "", "line": 0, "exists": True}
+    schedules = {e.schedule: e.interval for e in events if e.schedule and e.interval}
+    return {
+        "asked": hooks,
+        "hooked": hooks,
+        "callbacks": [
+            {"hook": hook, "name": f"{hook}()", "owner": _plugin(jobs.get(hook, {})), **callback}
+            for hook in hooks
+        ],
+        "schedules": [
+            (name, f"Every {duration(every)}", every) for name, every in schedules.items()
+        ],
+        "stored_schedules": [],
+        "cron_disabled": False,
+        "alternate_cron": False,
+        "lock_timeout": 60,
+        "wordpress_version": "6.8",
+        "php_version": "8.3",
+        "scheduler": "wp-cron",
+    }
+
+
+def _plugin(job: dict[str, Any]) -> str:
+    return str(job.get("plugin", "WordPress"))
 
 
 def _runs(event: Event, job: dict[str, Any], now: int) -> Iterator[tuple[Any, ...]]:
     assert event.interval
     chance, step = random.Random(event.hook + event.sig), max(event.interval, _BETWEEN_VISITS)
-    plugin = job.get("plugin", "WordPress" if event.hook in CORE_HOOKS else "")
+    plugin = _plugin(job)
     times = [t for t in range(event.time - event.interval, now - _WEEK, -step) if t < now - 60]
     for back, due in enumerate(times):
         size = chance.uniform(0.8, 1.25) * job.get("growth", 1) ** (1 - (now - due) / _WEEK)
         seconds, queries = job.get("seconds", 0.04) * size, int(job.get("queries", 6) * size)
-        memory = int((38 + job.get("megabytes", 2) * size) * 2**20)
+        memory = int(min(38 + job.get("megabytes", 2) * size, _MEGABYTES - 9) * 2**20)
         host = job.get("host")
         details: dict[str, Any] = {"hosts": {host: [1, seconds / 2]}} if host else {}
         result = job["result"] if back < job.get("failures", 0) else "ok"
         if result != "ok" and "error" in job:
             details["error"] = job["error"]
+        if result == "memory":
+            memory = _MEGABYTES * 2**20
         usage: tuple[Any, ...] = (
             result,
             seconds,

@@ -90,7 +90,11 @@ def companion_state(snapshot: Snapshot) -> str:
         return "not installed"
     if companion.is_silent(snapshot.events, snapshot.taken):
         return "not recording"
-    return "update available" if is_older(companion.version, latest_version()) else "up to date"
+    return "update available" if has_update(snapshot) else "up to date"
+
+
+def has_update(snapshot: Snapshot) -> bool:
+    return bool(snapshot.companion and is_older(snapshot.companion.version, latest_version()))
 
 
 def save_zip(path: Path) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.base.errors import Cancelled, CronloupeError, Unreachable
 from cronloupe_core.base.text import to_text
-from cronloupe_core.model.companion.status import Companion, companion_of, json_object
+from cronloupe_core.model.companion.status import CODE_OPTION, Companion, companion_of, json_object
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.schedules import Schedule, Source
 from cronloupe_core.model.settings import Settings
@@ -17,8 +17,6 @@ from cronloupe_core.model.site_code import SiteCode, site_code_of
 if TYPE_CHECKING:
     from cronloupe_core.model.companion.record import RecentRuns
     from cronloupe_core.reading.record import RecordReader
-
-_CODE_OPTION = "cronloupe_code"
 
 
 class CompanionReader:
@@ -72,7 +70,7 @@ class CompanionReader:
         if is_silent or companion.noted_plugins != settings.plugins:
             return None
         if self._notes[0] != companion.notes_digest:
-            row = self._access.options.read(_CODE_OPTION).get(_CODE_OPTION)
+            row = self._access.options.read(CODE_OPTION).get(CODE_OPTION)
             self._notes = companion.notes_digest, json_object(to_text(row.value) if row else "")
         with suppress(KeyError, TypeError, ValueError, OverflowError, AttributeError):
             return _brought_up_to_date(self._notes[1], settings, events)

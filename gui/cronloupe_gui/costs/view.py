@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QComboBox
 from cronloupe_core.base.text import byte_size, printable, some
 from cronloupe_core.model.companion.costs import Cost, Grouping, ranked
 from cronloupe_core.model.companion.runs import seconds_text
-from cronloupe_gui.kit.clock import brief
 from cronloupe_gui.kit.columns import Column, TableSpec
 from cronloupe_gui.kit.inspector import Details, Part, Prose, Title
 from cronloupe_gui.kit.jobs import expected
@@ -39,23 +38,25 @@ def _number(title: str, field: str, width: int) -> Column[Cost]:
     )
 
 
-def _time(seconds: float) -> str:
-    return brief(seconds_text(seconds))
-
-
 SPEC: TableSpec[Cost] = TableSpec(
     "source",
     [
         Column("Name", lambda cost: cost.name, 200, grow=3),
-        Column("Total time", lambda cost: _time(cost.seconds), 96, lambda c: c.seconds, right=True),
-        Column("Share", lambda cost: f"{cost.share:.1%}", 68, lambda c: c.share, right=True),
-        _number("Runs", "runs", 68),
-        _number("Failed", "failures", 64),
-        _number("Queries", "queries", 92),
+        Column(
+            "Total time",
+            lambda cost: seconds_text(cost.seconds),
+            120,
+            lambda c: c.seconds,
+            right=True,
+        ),
+        Column("Share", lambda cost: f"{cost.share:.1%}", 80, lambda c: c.share, right=True),
+        _number("Runs", "runs", 76),
+        _number("Failed", "failures", 82),
+        _number("Queries", "queries", 96),
         Column(
             "Peak memory",
             lambda cost: byte_size(cost.peak_memory) if cost.peak_memory else "",
-            108,
+            130,
             lambda cost: cost.peak_memory,
             right=True,
         ),

@@ -20,6 +20,7 @@ from cronloupe_core.model.history.observation import Gap, Vanished
 from cronloupe_core.model.history.records import timed_runs
 from cronloupe_core.model.history.restore import Restore
 from cronloupe_core.model.history.run import Run
+from cronloupe_core.operations.companion import has_update
 from cronloupe_core.store.retention import MAX_DAYS, keep_days, kept_days
 from cronloupe_gui.history.chart import MOST_RUNS, Lateness, LatenessChart
 from cronloupe_gui.history.filters import RunMenus
@@ -32,6 +33,7 @@ from cronloupe_gui.kit.messages import Empty, Note, Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.companion_dialog import companion_offer
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.table_view import TableView, ViewAction
 from cronloupe_gui.shell.view import ViewContext
 from cronloupe_gui.shell.write import Write, undo_write
@@ -128,8 +130,14 @@ class HistoryView(TableView[HistoryRow]):
                 >= _MOST_RUNS_LISTED
             )
             self._is_cut = is_cut or (self._is_cut and len(self._rows) > 1)
-            self.table.notices.show_notes([])
+            self.table.notices.show_notes(self._update_notes())
             self._list()
+
+    def _update_notes(self) -> list[Note]:
+        old = [s for s in self.sessions if s.snapshot and has_update(s.snapshot)]
+        offers = (companion_offer(self, self.context.writes, old),)
+        text = f"There is a newer companion for {sites_named(old)}." if old else ""
+        return [Note(text, Tone.INFO, offers, tuple(old))] if old else []
 
     def _failed(self, error: Exception) -> None:
         text = f"History cannot be read. {expected(error)}"

@@ -61,6 +61,6 @@ def durations_chart(runs: Sequence[RecordedRun]) -> Iterator[Part]:
     if len(known := [run.seconds for run in runs if run.seconds is not None]) > 1:
         bars = [(run.seconds, Tone.BAD if run.result.is_failure else Tone.INFO) for run in runs]
         failed = sum(run.result.is_failure for run in runs)
-        usual, most = (brief(seconds_text(each)) for each in (median(known), max(known)))
+        usual, most = seconds_text(median(known)), seconds_text(max(known))
         heading = f"Last {count(len(runs), 'run')}" + (f", {failed} failed" if failed else "")
         yield Bars(heading, bars, f"Usually {usual}, at most {most}")

@@ -17,6 +17,7 @@ from tests.lab.webhook import WebhookServer
 
 def cards(app):
     app.settle()
+    app.wait(lambda: not app.view._more_cards.isActive())
     return {card.finding.id: card for card in app.view.cards.values()}
 
 

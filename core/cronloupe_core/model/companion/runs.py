@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from cronloupe_core.base.errors import InvalidInput
-from cronloupe_core.base.text import byte_size, count, duration, printable
+from cronloupe_core.base.text import byte_size, count, printable
 from cronloupe_core.model.companion.status import json_object
 from cronloupe_core.model.cron.event import Family
 from cronloupe_core.model.cron.masking import masked_text
@@ -189,12 +189,15 @@ class RunFilter:
 def seconds_text(seconds: float) -> str:
     if seconds < 0.1:
         return f"{1000 * seconds:.0f} ms" if seconds >= 0.001 else "<1 ms"
-    return f"{seconds:.2f} s" if seconds < 60 else duration(seconds)
+    if seconds < 60:
+        return f"{seconds:.2f} s"
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60:,} h {minutes % 60} min"
 
 
 def _counted(number: int | None, seconds: float | None) -> str:
     if not number:
-        return "" if number is None else "None"
+        return "" if number is None else "0"
     return f"{number:,}" + ("" if seconds is None else f" in {seconds_text(seconds)}")
 
 

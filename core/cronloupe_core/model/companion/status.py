@@ -13,6 +13,7 @@ from cronloupe_core.model.settings import COMPANION_OPTION, NOTED_OPTION, Settin
 
 # It renews its notes at the first start of cron after an hour.
 _RENEWED_WITHIN = 3600 + 600
+CODE_OPTION = "cronloupe_code"  # Too large to be fetched with the settings.
 HOW_TO_INSTALL = "Install it from Site > Companion, or with 'companion install'."
 
 

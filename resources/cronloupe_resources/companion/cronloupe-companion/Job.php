@@ -97,8 +97,12 @@ final class Job
         static $owners = [];
         if (!isset($owners[$hook])) {
             $entries = array_merge([], ...array_values($GLOBALS['wp_filter'][$hook]->callbacks ?? []));
-            $names = array_map(fn (array $each) => cronloupe_companion_describe($each['function'])['owner'], $entries);
-            $names = array_filter($names);
+            try {
+                $callbacks = array_map('cronloupe_companion_describe', array_column($entries, 'function'));
+            } catch (Throwable $unknown) {
+                $callbacks = [];
+            }
+            $names = array_filter(array_column($callbacks, 'owner'));
             $owners[$hook] = (string) (current(array_diff($names, ['WordPress', 'PHP'])) ?: current($names));
         }
         return $owners[$hook];

@@ -26,8 +26,8 @@ final class Recorder
     private string $cron_lock = '';
     private bool $has_notes = false;
     private bool $has_ended = false;
-    /** The hook, arguments and time of the event that is about to fire. */
-    private ?array $expected = null;
+    /** By hook, the arguments and time of each event that may be about to fire. */
+    private array $expected = [];
     private bool $awaits_cavalcade = false;
     private ?Job $job = null;
     /** How often the job's hook is among those that WordPress is firing, when the job is the innermost. */
@@ -87,10 +87,10 @@ final class Recorder
     /** Stays attached only from the unscheduling to the firing. */
     public function on_any_hook($hook): void
     {
-        if ($this->expected && (string) $hook === $this->expected[0]) {
-            [$hook, $args, $due] = $this->expected;
-            $this->expected = null;
-            $this->start($hook, $args, $due);
+        if (is_scalar($hook) && isset($this->expected[$hook])) {
+            [$args, $due] = $this->expected[$hook];
+            $this->expected = [];
+            $this->start((string) $hook, $args, $due);
         }
     }
 
@@ -107,18 +107,20 @@ final class Recorder
     }
 
     /** Not sooner: WordPress loses count of its running hooks if `all` empties while it fires. */
-    public function on_first_callback(): void
+    public function on_first_callback(...$args)
     {
         remove_action('all', [$this, 'on_any_hook'], PHP_INT_MAX);
         remove_action('all', [$this, 'on_cavalcade_hook'], PHP_INT_MAX);
+        return $args[0] ?? null;
     }
 
-    /** A job may fire its own hook again; only the outermost firing is its end. */
-    public function on_last_callback(): void
+    /** A job may fire its own hook again, also as a filter; only the outermost firing is its end. */
+    public function on_last_callback(...$args)
     {
         if ($this->job && count(array_keys($GLOBALS['wp_current_filter'], $this->job->hook)) === $this->depth) {
             $this->finish(new Ending('ok'));
         }
+        return $args[0] ?? null;
     }
 
     public function on_scheduling_error($error, $hook = ''): void
@@ -160,7 +162,7 @@ final class Recorder
 
     private function expect(string $hook, array $args, ?int $due): void
     {
-        $this->expected = [$hook, $args, $due];
+        $this->expected[$hook] = [$args, $due];
         add_action('all', [$this, 'on_any_hook'], PHP_INT_MAX);
     }
 
@@ -194,7 +196,8 @@ final class Recorder
 
     private function take_notes(): void
     {
-        if (!$this->has_notes) {
+        // A runner that switches from site to site has loaded the plugins of only the first.
+        if (!$this->has_notes && !(is_multisite() && ms_is_switched())) {
             $this->has_notes = true;
             Notes::renew($this->table);
         }
@@ -208,8 +211,8 @@ final class Recorder
         $this->depth = count(array_keys($GLOBALS['wp_current_filter'], $hook));
         $row = ['sig' => md5(serialize($args)), 'due' => $due, 'cron_lock' => $this->held_lock()];
         $this->job = new Job($this->table, $hook, $args, $row + $this->common_fields());
-        add_action($hook, [$this, 'on_first_callback'], PHP_INT_MIN, 0);
-        add_action($hook, [$this, 'on_last_callback'], PHP_INT_MAX, 0);
+        add_action($hook, [$this, 'on_first_callback'], PHP_INT_MIN);
+        add_action($hook, [$this, 'on_last_callback'], PHP_INT_MAX);
     }
 
     private function finish(Ending $ending): void

@@ -10,6 +10,7 @@ import pytest
 
 from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.site import Site
+from tests.core.doing import run_now
 from tests.lab.companion import cron_command, install_companion, recorded, run_cron
 from tests.lab.process import wait_until
 from tests.lab.runners import LOCKLESS, request_cron
@@ -54,13 +55,13 @@ def by_wp_cli(site):
 
 def by_bridge(site):
     with Site(site.profile(path=str(site.path)), site.secrets) as app:
-        app.run([event for event in app.snapshot().events if event.hook == "shop_job"])
+        run_now(app, [event for event in app.snapshot().events if event.hook == "shop_job"])
 
 
 def by_our_request(site):
     site.serve()
     with Site(site.profile(), site.secrets) as app:
-        app.run([event for event in app.snapshot().events if event.hook == "shop_job"])
+        run_now(app, [event for event in app.snapshot().events if event.hook == "shop_job"])
 
 
 @pytest.mark.parametrize(
@@ -237,6 +238,16 @@ def test_jobs_that_roll_back_nest_and_unhook(site):
     assert runs[2]["seconds"] >= 0.06
     assert site.option("undone") is None
     assert site.option("running") == b"last"
+
+
+def test_named_arguments_and_a_plugin_that_unschedules_in_between(site):
+    site.add_mu_plugin("""
+        add_action('named', function ($order) { add_option('named', $order); });
+        add_action('update_option_cron', fn () => wp_unschedule_event(5, 'elsewhere'));""")
+    site.schedule("named", {"order": "7"}, delay=-5)
+    run_cron(site)
+    assert site.option("named") == b"7"
+    assert [(run["hook"], run["result"]) for run in recorded(site)] == [("named", "ok")]
 
 
 def test_a_network_shares_one_table(make_wordpress):
