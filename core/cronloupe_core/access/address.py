@@ -41,6 +41,7 @@ class AddressFinder:
 
 class ConfigAddressFinder(AddressFinder):
     _access: "SqlAccess"
+    last_siteurl = ""  # As a snapshot found it.
 
     def find(self, progress: Progress | None = None) -> SiteAddress:
         """Asked anew each time: wp-config.php can change."""
@@ -58,13 +59,16 @@ class ConfigAddressFinder(AddressFinder):
                     constants = self._from_source()
         return self._choose(stored, constants)
 
-    def for_bridge(self, target: "BridgeTarget", progress: Progress | None) -> str:
-        """The address of the request that the bridge makes up."""
-        stored = self._stored()
+    def guess_for_bridge(self) -> tuple[str, bool]:
+        """The address of the request that the bridge makes up, and whether it is a guess."""
+        siteurl = self.last_siteurl or self._stored().siteurl
         if self._access.install.network_prefix is not None:
-            return stored.siteurl  # A network knows its sites only by these.
-        url = self._access.profile.url or stored.siteurl
-        return self._choose(stored, self._from_php(target, url, progress)).url
+            return siteurl, False  # A network knows its sites only by these.
+        return self._access.profile.url or siteurl, True
+
+    def for_bridge(self, siteurl: str, home: str) -> str:
+        """The same, given the constants."""
+        return self._choose(self._stored(), AddressPair(siteurl, home)).url
 
     def _choose(self, stored: AddressPair, constants: AddressPair | None) -> SiteAddress:
         entered = self._access.profile.url
@@ -87,7 +91,7 @@ class ConfigAddressFinder(AddressFinder):
         from cronloupe_core.access.bridge.script import Load, PipedBridge
 
         bridge = PipedBridge(self._access.link.shell, replace(target, url=url))
-        return AddressPair(*bridge.call("address", _CONSTANTS, Load.CACHE, progress))
+        return AddressPair(*bridge.call("address", None, Load.CACHE, progress))
 
     def _from_source(self) -> AddressPair | None:
         """For a machine whose PHP cannot be used."""

@@ -46,6 +46,7 @@ class Charset:
         self._database = database
         self._options = options
         self._column: str | None = None
+        self._is_foreseen = False
         stated = database.profile.charset
         # Until a non-ASCII byte turns up, every charset gives the same bytes.
         self.name = _normal(stated) if stated else UTF8
@@ -72,8 +73,9 @@ class Charset:
 
     def foreseen(self) -> AbstractContextManager[None]:
         """Around a read after which `work_out` is likely: on most sites, that then asks nothing."""
-        if self.is_certain or self._column or not self._database.is_distant:
+        if self.is_certain or self._is_foreseen or not self._database.is_distant:
             return nullcontext()
+        self._is_foreseen = True  # Once: where all is ASCII, the answer is never wanted.
         votes = self._votes_query(self._samples()[0], self._candidates(UTF8))
         return self._database.then(self._column_query(), votes)
 

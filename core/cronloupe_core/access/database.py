@@ -48,7 +48,7 @@ _SESSION = (
 )
 # How MariaDB with Galera, and Percona XtraDB Cluster, refuse GET_LOCK.
 _NO_NAMED_LOCKS = (1235, 1105)
-_VARIABLES = text(
+VARIABLES = text(
     "SHOW VARIABLES WHERE Variable_name IN ('max_allowed_packet', 'wsrep_on', 'wsrep_provider',"
     " 'group_replication_group_name', 'ndb_connectstring', 'innodb_read_only')"
 )
@@ -184,7 +184,7 @@ class Database:
         """Settings that only some servers have, or that last as long as the connection."""
         with self._turn:
             if self._variables is None:
-                self._variables = {name: value or "" for name, value in self.rows(_VARIABLES)}
+                self._variables = {name: value or "" for name, value in self.rows(VARIABLES)}
             return self._variables
 
     def clock(self) -> Any:

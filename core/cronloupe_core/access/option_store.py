@@ -12,7 +12,7 @@ from sqlalchemy.dialects import mysql
 from sqlalchemy.sql import ColumnElement, TableClause
 
 from cronloupe_core.access.charset import AUTOLOADED, Charset
-from cronloupe_core.access.database import Database, digest
+from cronloupe_core.access.database import VARIABLES, Database, digest
 from cronloupe_core.access.failures import Contention, DuplicateRow
 from cronloupe_core.access.install import Install
 from cronloupe_core.access.table_shape import complete_rows, insert_rows, table_shape
@@ -146,13 +146,22 @@ class OptionStore:
         """Try each kind of write on no row. With only some of the rights, a lock could be left."""
         if self._has_rights:
             return
-        rows = self.tables["options"]
-        if not self.database.is_sqlite:
-            names = {"option_value", *table_shape(self.database, rows.table.name).required}
-            target = table(rows.table.name, *map(column, sorted(names)))
-            insert = mysql.insert(target).from_select(list(target.c), select(target).where(false()))
-            self.database.change(insert.on_duplicate_key_update(option_value=""))
-        self.database.change(rows.table.delete().where(false()))
+        database, options = self.database, self.tables["options"].table
+        database.profile.check_writable()
+        delete = options.delete().where(false())
+
+        def insert(required: Iterable[str]) -> Any:
+            target = table(options.name, *map(column, sorted({"option_value", *required})))
+            no_row = mysql.insert(target).from_select(list(target.c), select(target).where(false()))
+            return no_row.on_duplicate_key_update(option_value="")
+
+        if database.is_sqlite:
+            database.change(delete)
+        else:
+            with database.then(insert(()), delete, VARIABLES):
+                database.change(insert(table_shape(database, options.name).required))
+                database.change(delete)
+                _ = database.variables  # Every write of the cron row needs them.
         self._has_rights = True
 
     def check_fits(self, old: bytes | None, new: bytes, pieces: Sequence[Piece]) -> None:
@@ -185,11 +194,12 @@ class OptionStore:
             # A result too large for the server is NULL, which must not become an empty row.
             .values({rows.value: func.coalesce(self.charset.write(value), rows.value)})
         )
+        read_back = select(rows.autoload, stored).where(rows.name == "cron")
         try:
-            with self.database.transaction():
+            with self.database.transaction(), self.database.then(read_back):
                 if not self.database.change(update):
                     return False
-                found = self.database.rows(select(rows.autoload, stored).where(rows.name == "cron"))
+                found = self.database.rows(read_back)
                 if as_wordpress_reads(("cron", row[0], row[1]) for row in found) != {
                     "cron": digest(new)
                 }:

@@ -19,6 +19,7 @@ from cronloupe_core.access.sql_process_list import SqlProcessList
 from cronloupe_core.access.sql_tables import SqlTables
 from cronloupe_core.base.errors import NotWordPress
 from cronloupe_core.base.profile import Profile, Secrets
+from cronloupe_core.base.text import to_text
 from cronloupe_core.store.notes import SiteNotes
 from cronloupe_core.store.site_key import database_location
 
@@ -52,9 +53,13 @@ class SqlAccess(SiteAccess):
                 self._probe = Probe(store, patterns)
             if self._probe.checksum() == known.fetched.checksum:
                 return known.fetched
-        fetched = fetch(store, patterns, known.cron)
-        if not fetched.is_ascii and store.charset.work_out():
-            fetched = fetch(store, patterns, None)
+        with store.charset.foreseen():
+            fetched = fetch(store, patterns, known.cron)
+            if not fetched.is_ascii and store.charset.work_out():
+                fetched = fetch(store, patterns, None)
+        for row in fetched.rows:
+            if (row.table, row.name) == ("options", "siteurl"):
+                self.address.last_siteurl = to_text(row.value).strip()
         return fetched
 
     def queue(self) -> "ActionReader":
@@ -106,4 +111,4 @@ class SqlAccess(SiteAccess):
         target = BridgeTarget(
             profile.path, profile.php_command, "", database, table, self.install.blog_id
         )
-        return PipedBridge(self.link.shell, target, find_url=self.address.for_bridge)
+        return PipedBridge(self.link.shell, target, address=self.address)

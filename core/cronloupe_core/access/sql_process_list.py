@@ -52,12 +52,15 @@ class SqlProcessList(ProcessList):
     def _read(self) -> Connections:
         if self._database.is_sqlite:
             return Connections(is_all_shown=self._database.profile.demo)
-        rows = latest = self._database.rows(_PROCESSES)
+        rows: Sequence[Any] = ()
         if self._database.is_mysql:
+            rows = self._database.rows(_PROCESSES)
             time.sleep(_SECOND_LOOK_SECONDS)
+        counting = [] if self._sees_wordpress else [_show_status("Threads_connected")]
+        with self._database.then(*counting):
             latest = self._database.rows(_PROCESSES)
             rows = [*rows, *latest]
-        is_all_shown = self._shows_wordpress(rows) or self._shows_everything(latest)
+            is_all_shown = self._shows_wordpress(rows) or self._shows_everything(latest)
         return self._judge(rows, latest, is_all_shown)
 
     def _server(self) -> tuple[int, bool, Mapping[str, str]]:
@@ -70,7 +73,7 @@ class SqlProcessList(ProcessList):
     def _status(self, name: str) -> int | None:
         if self._database.is_sqlite:
             return None
-        found = self._database.rows(text(f"SHOW GLOBAL STATUS LIKE '{name}'"))
+        found = self._database.rows(_show_status(name))
         return int(found[0][1]) if found else None
 
     def _shows_wordpress(self, rows: Sequence[Any]) -> bool:
@@ -117,6 +120,10 @@ class SqlProcessList(ProcessList):
         if not self._database.has_named_locks:
             return None
         return self._database.rows(select(call))[0][0]
+
+
+def _show_status(name: str) -> Any:
+    return text(f"SHOW GLOBAL STATUS LIKE '{name}'")
 
 
 def _at_work(rows: Sequence[Any]) -> set[int]:

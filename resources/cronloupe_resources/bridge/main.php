@@ -127,6 +127,9 @@ final class Cronloupe_Bridge
         });
         self::filter('pre_update_option_cron', [__CLASS__, 'keep_unreadable_row'], 2);
         self::filter('muplugins_loaded', [__CLASS__, 'check_site']);
+        if ($request['url_is_a_guess']) {
+            self::filter('enable_wp_debug_mode_checks', [__CLASS__, 'check_address']);
+        }
         if ($request['load'] === 'cache') {
             define('SHORTINIT', true);
             self::filter('enable_maintenance_mode', function (): bool {
@@ -154,6 +157,22 @@ final class Cronloupe_Bridge
         }
         $stored = $wpdb->get_var("SELECT option_value FROM $wpdb->options WHERE option_name = 'cron'");
         return in_array($stored, [null, '', 'a:0:{}'], true) ? $new : $old;
+    }
+
+    /** WP_SITEURL and WP_HOME, once wp-config.php has been read. */
+    public static function configured_addresses(): array
+    {
+        return array_map(function (string $name): string {
+            return defined($name) && is_string(constant($name)) ? trim(constant($name)) : '';
+        }, ['WP_SITEURL', 'WP_HOME']);
+    }
+
+    public static function check_address($passed_on)
+    {
+        if (array_diff(self::configured_addresses(), ['', self::$request['url']])) {
+            self::refuse('other_address', self::configured_addresses());
+        }
+        return $passed_on;
     }
 
     /** A folder of staging beside the database of production must not pass for one site. */

@@ -8,8 +8,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import partial
 from importlib import resources
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from cronloupe_core.access.bridge.frames import Frame, FrameReader, Output
 from cronloupe_core.access.shell import NOT_FOUND, Finished, Shell
@@ -19,6 +20,9 @@ from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.php.values import encode
+
+if TYPE_CHECKING:
+    from cronloupe_core.access.address import ConfigAddressFinder
 
 LOAD_SECONDS = 60.0
 STOP_SECONDS = 15.0
@@ -145,11 +149,12 @@ class PipedBridge(Bridge):
         shell: Shell,
         target: BridgeTarget,
         load_seconds: float = LOAD_SECONDS,
-        find_url: Callable[[BridgeTarget, Progress | None], str] | None = None,
+        address: "ConfigAddressFinder | None" = None,
     ) -> None:
-        """`find_url` is asked before WordPress is first loaded, and replaces the target's URL."""
+        """`address` gives the URL in place of the target's."""
         self.target, self.blog_id = target, target.blog_id
-        self._find_url = find_url
+        self._address = address
+        self._is_guessing = False
         self._shell = shell
         self._load_seconds = load_seconds
         self._folder = ""
@@ -187,9 +192,33 @@ class PipedBridge(Bridge):
         timeout: float | None = None,
     ) -> None:
         """Without `timeout`, only loading WordPress has a limit."""
-        if self._find_url and load is not Load.NOTHING:
-            self.target = replace(self.target, url=self._find_url(self.target, progress))
-            self._find_url = None
+        run = partial(self._run, talk, files, data, load, progress, on_frame, timeout)
+        if not (address := self._address) or load is Load.NOTHING:
+            return run()
+        # The guess is nearly always right. If not, PHP says so before it reaches the database.
+        url, self._is_guessing = address.guess_for_bridge()
+        self.target = replace(self.target, url=url)
+        run()
+        refusal = talk.frames.get("refusal", {})
+        if is_wrong := refusal.get("reason") == "other_address":
+            self.target = replace(self.target, url=address.for_bridge(*refusal["detail"]))
+        if is_wrong or "loaded" in talk.frames:
+            self._address, self._is_guessing = None, False
+        if is_wrong:
+            vars(talk).update(vars(Conversation(talk.mark, transients=talk.transients)))
+            run()
+        return None
+
+    def _run(
+        self,
+        talk: Conversation,
+        files: Sequence[str],
+        data: object,
+        load: Load,
+        progress: Progress | None,
+        on_frame: Callable[[Frame], None] | None,
+        timeout: float | None,
+    ) -> None:
         patience = _Patience(progress or Progress())
 
         def give_up() -> None:
@@ -296,6 +325,7 @@ class PipedBridge(Bridge):
             "load": load.value,
             "path": self._folder,
             "url": target.url,
+            "url_is_a_guess": self._is_guessing,
             "database": target.database,
             "options_table": target.options_table,
             "data": data,
