@@ -97,6 +97,7 @@ class Database:
         self._in_transaction = False
         self._must_begin = False
         self._followers: Sequence[Executable] = ()
+        self._is_batching = False
         self._driver: Any = None  # The `BatchingConnection`, where there is one.
         self._turn = threading.RLock()
         self._tables: frozenset[str] | None = None
@@ -154,17 +155,17 @@ class Database:
         """Sends these along with the next statement, and keeps their answers for inside the block.
 
         The block still runs each as usual. They may reach the server even if it does not, so give
-        only reads, and writes that cannot match a row.
+        only what does no harm when it is sent in vain, or twice.
         """
         with self._turn:
-            self._followers = statements
+            is_inner, self._is_batching = self._is_batching, True
+            self._followers = (*statements, *self._followers)
             try:
                 yield
             finally:
-                self._followers = ()
-                if self._driver:
+                self._followers, self._is_batching = (), is_inner
+                if self._driver and not is_inner:
                     self._driver.answers.clear()
-
     @property
     def tables(self) -> frozenset[str]:
         """The names of the tables that this user can see, as of this connection."""

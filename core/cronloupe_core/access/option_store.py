@@ -107,9 +107,7 @@ class OptionStore:
 
     def read_cron(self, known: bytes | None = None) -> bytes | None:
         """The cron row. If it still equals `known`, it is not sent and `known` comes back."""
-        rows = self.tables["options"]
-        query = select(self.database.clock(), rows.autoload, *self.unless_known(known))
-        found = self.database.timed_rows(query.where(rows.name == "cron"))
+        found = self.database.timed_rows(self.cron_query(known))
         if not found:
             return None
         _, _, size, sent = as_wordpress_reads(("cron", row[1], row) for row in found)["cron"]
@@ -117,6 +115,11 @@ class OptionStore:
         if data is not known and not data.isascii() and self.charset.work_out():
             return self.read_cron()
         return data
+
+    def cron_query(self, known: bytes | None) -> Any:
+        rows = self.tables["options"]
+        query = select(self.database.clock(), rows.autoload, *self.unless_known(known))
+        return query.where(rows.name == "cron")
 
     def unless_known(self, known: bytes | None) -> tuple[Any, Any]:
         """Columns for the cron row's size and bytes; `received` reads them."""

@@ -11,7 +11,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -196,6 +196,10 @@ class ProcessList(ABC):
     def _remember(self, name: str, value: object) -> None:
         with suppress(StoreFailure):  # Forgetting costs only time.
             self._notes.set(name, value)
+
+    def marking_next(self, lock_value: bytes, is_alive: bool) -> AbstractContextManager[None]:
+        """Around a write and the marking or unmarking after it, so that both may go out at once."""
+        return nullcontext()
 
     @abstractmethod
     def mark_holder_alive(self, lock_value: bytes) -> None:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from sqlalchemy import func, select, text
@@ -107,11 +108,15 @@ class SqlProcessList(ProcessList):
     def _user_note(self) -> str:
         return f"wordpress logs in as {self._database.profile.user}"
 
+    def marking_next(self, lock_value: bytes, is_alive: bool) -> AbstractContextManager[None]:
+        calls = [_marking(lock_value, is_alive)] if self._database.has_named_locks else []
+        return self._database.then(*map(select, calls))
+
     def mark_holder_alive(self, lock_value: bytes) -> None:
-        self._named_lock(func.get_lock(_name(lock_value), 0))
+        self._named_lock(_marking(lock_value, True))
 
     def unmark_holder(self, lock_value: bytes) -> None:
-        self._named_lock(func.release_lock(_name(lock_value)))
+        self._named_lock(_marking(lock_value, False))
 
     def is_holder_marked(self, lock_value: bytes) -> bool:
         return self._named_lock(func.is_used_lock(_name(lock_value))) is not None
@@ -129,6 +134,14 @@ def _show_status(name: str) -> Any:
 def _at_work(rows: Sequence[Any]) -> set[int]:
     """This user's busy connections to the database, other than the app's."""
     return {r.id for r in rows if r.is_here and r.is_own_user and not r.is_app and r.idle < 2}
+
+
+def _marking(lock_value: bytes, is_alive: bool) -> Any:
+    """Either may be sent twice. The server would count a lock that is taken again."""
+    name = _name(lock_value)
+    if not is_alive:
+        return func.release_lock(name)
+    return func.coalesce(func.is_used_lock(name), func.get_lock(name, 0))
 
 
 def _name(lock_value: bytes) -> str:

@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
@@ -20,6 +21,7 @@ from cronloupe_core.fleet.fleet import Fleet
 from cronloupe_core.model.history.journal_entry import EntryState
 from cronloupe_core.model.result import Outcome, Result, WriteOptions
 from cronloupe_core.store.secrets import SiteSecrets
+from dataclasses import replace
 
 if TYPE_CHECKING:
     from cronloupe_core.model.cron.change import Change
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from cronloupe_core.site import Site
 T = TypeVar("T")
 
+_FRESH_SECONDS = 0.5
 _SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
@@ -46,7 +49,7 @@ class Context:
         self.fleet = Fleet()
         self._is_writing = False
         self._read_ahead: Snapshot | None = None
-
+        self._last_read: tuple[Site, float] | None = None
     def __enter__(self) -> Self:
         for number in filter(None, (getattr(signal, name, None) for name in _SIGNALS)):
             if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
@@ -140,6 +143,7 @@ class Context:
     def snapshot(self, site: "Site", database_only: bool = False) -> "Snapshot":
         """Also tells, once, of earlier changes that WordPress has overwritten."""
         snapshot = (database_only and self._read_ahead) or site.snapshot(database_only)
+        self._last_read = None if self.has_many_sites else (site, time.monotonic())
         for entry in snapshot.overwritten:
             if entry.state is EntryState.OVERWRITTEN:
                 self.console.alert(
@@ -174,9 +178,12 @@ class Context:
         if self.must_confirm(site):
             summary = site.preview(operation, self.progress).summary
             self.confirm(f"{site.profile.name} is a production site. {summary}?")
+        last, self._last_read = self._last_read, None
+        is_fresh = bool(last and last[0] is site and time.monotonic() - last[1] < _FRESH_SECONDS)
+        options = replace(self.write_options, has_just_read=is_fresh)
         try:
             with self.stopping_safely():
-                return site.apply(operation, self.write_options, self.progress)
+                return site.apply(operation, options, self.progress)
         except CronBusy as error:
             raise CronBusy(f"{error} The options are --wait=SECONDS and --anyway.") from error
 

@@ -16,8 +16,8 @@ class WriteOptions:
     wait: float = 15
     # Write without the cron lock if it cannot be had at once.
     anyway: bool = False
-
-
+    # The caller took a snapshot this very moment, so the site need not be read again to plan.
+    has_just_read: bool = False
 class Outcome(StrEnum):
     PREVIEW = "previewed"
     CONFIRMED = "confirmed"

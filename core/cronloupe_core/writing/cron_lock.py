@@ -1,7 +1,7 @@
 """Taking and releasing `doing_cron`, so that no cron run starts during a write."""
 
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 from cronloupe_core.access.caches.cache import CRON_LOCK_ITEM, ObjectCache
 from cronloupe_core.access.process_list import HolderWatch
@@ -31,7 +31,7 @@ class CronLock:
         self.value: bytes | None = None
         # Every value that we may have stored: after a lost connection, we cannot know which.
         self._tried: list[bytes] = []
-
+        self._is_first_try = True
     def take(self, options: WriteOptions, progress: Progress, *, under_hold: bool = True) -> None:
         """Leaves `value` None when the write may go ahead without it."""
         database, process_list = self._access.database, self._access.process_list
@@ -97,10 +97,15 @@ class CronLock:
         return row.value if row else None
 
     def _remove_ours(self) -> None:
-        for value in self._tried:
-            self._swap(value, None)
-        self._unmark()
+        with self._marking_next(self._tried[0] if len(self._tried) == 1 else None, False):
+            for value in self._tried:
+                self._swap(value, None)
+            self._unmark()
 
+    def _marking_next(self, value: bytes | None, is_alive: bool) -> AbstractContextManager[None]:
+        if value is None or self._cache:
+            return nullcontext()
+        return self._access.process_list.marking_next(value, is_alive)
     def _unmark(self) -> None:
         while self._tried:
             self._access.process_list.unmark_holder(self._tried.pop())
@@ -108,13 +113,17 @@ class CronLock:
     def _store_new_value(self, expected: bytes | None) -> bool:
         value = new_lock_value(self._access.database.now(), self._access.process_list.lock_mark)
         self._tried.append(value)
-        if not self._swap(expected, value):
-            self._tried.pop()
-            return False
-        self.value = value
-        self._access.process_list.mark_holder_alive(value)
-        return True
-
+        # The first try nearly always succeeds, so its mark is sent along.
+        early, self._is_first_try = value if self._is_first_try else None, False
+        with self._marking_next(early, True):
+            if self._swap(expected, value):
+                self.value = value
+                self._access.process_list.mark_holder_alive(value)
+                return True
+        if early:
+            self._access.process_list.unmark_holder(early)
+        self._tried.pop()
+        return False
     def _take_over(self, seen: bytes) -> bool:
         if not self._store_new_value(seen):
             return False

@@ -104,8 +104,7 @@ class LockedRow:
                     if redos > _MAX_REDOS or not self._redo(change):
                         conclude(self.reader.journal, entry, EntryState.LOST)
                         raise Overwritten(_lost_message(change, again=redos > _MAX_REDOS))
-                requests = self._wait()
-                changed = self.row.reload()
+                requests, changed = self._wait_and_reload()
                 if changed or overwritten:
                     lookup = Lookup(self.row.parsed().events)
                     found = fates(change, lookup, self._access.database.now())
@@ -125,14 +124,19 @@ class LockedRow:
                 return True
         return False
 
-    def _wait(self) -> OpenRequests:
+    def _wait_and_reload(self) -> tuple[OpenRequests, bool]:
+        """Also whether the row has changed."""
+        process_list = self._access.process_list
         self._forget_cached()
+        with self._access.reading_cron_next(self.row.data):
+            first = process_list.read()
+            if first.is_complete and not first.others:
+                return OpenRequests(frozenset()), self.row.reload()
         requests = wait_for_requests(
-            self._access.process_list, self.options.wait, self.progress, self.lock.keep_fresh
+            process_list, self.options.wait, self.progress, self.lock.keep_fresh, first
         )
-        if not requests.none_at_start:  # A request that read the old row may have cached it again.
-            self._forget_cached()
-        return requests
+        self._forget_cached()  # A request that read the old row may have cached it again.
+        return requests, self.row.reload()
 
     def _forget_cached(self) -> None:
         if self.cache:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cronloupe_core.access.process_list import ProcessList
+from cronloupe_core.access.process_list import Connections, ProcessList
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import count
 
@@ -20,8 +20,6 @@ class OpenRequests:
 
     # Connections that were open at the start and still are. None: the list cannot tell.
     remaining: frozenset[int] | None
-    # Nobody was connected, so nothing can have happened since.
-    none_at_start: bool = False
     # They are hidden from this user, but the watch ran its course and nothing gave cause for doubt.
     saw_no_risk: bool = False
 
@@ -42,13 +40,13 @@ def wait_for_requests(
     seconds: float,
     progress: Progress,
     while_waiting: Callable[[], None] = lambda: None,
+    first: Connections | None = None,
 ) -> OpenRequests:
+    """`first` is the list as it was just read."""
     started = time.monotonic()
-    connections = process_list.read()
+    connections = first or process_list.read()
     remaining = connections.others if connections.is_complete else None
     visible = connections.others
-    if remaining == frozenset():
-        return OpenRequests(remaining, none_at_start=True)
     while remaining != frozenset():
         waited = time.monotonic() - started
         if waited >= seconds:

@@ -35,7 +35,7 @@ class Writer:
             reader.access.profile.check_writable()
         self.access, self.options, self.progress = reader.access, options, progress
         self.is_preview = is_preview
-        self._reader, self._has_read = reader, False
+        self._reader, self._has_read = reader, options.has_just_read
 
     @property
     def reader(self) -> SiteReader:
