@@ -166,6 +166,7 @@ class Database:
                 self._followers, self._is_batching = (), is_inner
                 if self._driver and not is_inner:
                     self._driver.answers.clear()
+
     @property
     def tables(self) -> frozenset[str]:
         """The names of the tables that this user can see, as of this connection."""

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypeVar
 
@@ -21,7 +22,6 @@ from cronloupe_core.fleet.fleet import Fleet
 from cronloupe_core.model.history.journal_entry import EntryState
 from cronloupe_core.model.result import Outcome, Result, WriteOptions
 from cronloupe_core.store.secrets import SiteSecrets
-from dataclasses import replace
 
 if TYPE_CHECKING:
     from cronloupe_core.model.cron.change import Change
@@ -50,6 +50,7 @@ class Context:
         self._is_writing = False
         self._read_ahead: Snapshot | None = None
         self._last_read: tuple[Site, float] | None = None
+
     def __enter__(self) -> Self:
         for number in filter(None, (getattr(signal, name, None) for name in _SIGNALS)):
             if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.

@@ -18,6 +18,8 @@ class WriteOptions:
     anyway: bool = False
     # The caller took a snapshot this very moment, so the site need not be read again to plan.
     has_just_read: bool = False
+
+
 class Outcome(StrEnum):
     PREVIEW = "previewed"
     CONFIRMED = "confirmed"

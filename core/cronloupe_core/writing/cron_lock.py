@@ -32,6 +32,7 @@ class CronLock:
         # Every value that we may have stored: after a lost connection, we cannot know which.
         self._tried: list[bytes] = []
         self._is_first_try = True
+
     def take(self, options: WriteOptions, progress: Progress, *, under_hold: bool = True) -> None:
         """Leaves `value` None when the write may go ahead without it."""
         database, process_list = self._access.database, self._access.process_list
@@ -106,6 +107,7 @@ class CronLock:
         if value is None or self._cache:
             return nullcontext()
         return self._access.process_list.marking_next(value, is_alive)
+
     def _unmark(self) -> None:
         while self._tried:
             self._access.process_list.unmark_holder(self._tried.pop())
@@ -124,6 +126,7 @@ class CronLock:
             self._access.process_list.unmark_holder(early)
         self._tried.pop()
         return False
+
     def _take_over(self, seen: bytes) -> bool:
         if not self._store_new_value(seen):
             return False

@@ -6,6 +6,9 @@ from sqlalchemy import text
 from cronloupe_core.access.database import Database
 from cronloupe_core.access.failures import DuplicateRow
 from cronloupe_core.access.link import Link
+from cronloupe_core.model.cron.edits import AddEvent
+from cronloupe_core.model.result import Outcome
+from cronloupe_core.site import Site
 from tests.lab.proxy import Proxy
 
 BUMP, READ = text("UPDATE tally SET n = n + 1"), text("SELECT n FROM tally")
@@ -65,3 +68,22 @@ def test_values_stay_values(database, value):
     with database.then(echo, READ):
         database.rows(text("SELECT 1"))
         assert (database.rows(echo), database.rows(READ)) == ([(value,)], [(0,)])
+
+
+@pytest.mark.parametrize("is_wordpress_user", [True, False])
+def test_the_round_trips_of_a_distant_site(
+    make_wordpress, make_mariadb, closing, is_wordpress_user
+):
+    wordpress = make_wordpress(mariadb=make_mariadb())
+    wordpress.php("update_option('greeting', ['Grüße']); wp_schedule_single_event(2e9, 'é');")
+    proxy = closing(Proxy(wordpress.mariadb.port, 0.02))
+    profile = wordpress.profile(port=proxy.port, is_wordpress_user=is_wordpress_user, charset="")
+    site = closing(Site(profile, wordpress.secrets))
+    site.snapshot()
+    assert proxy.take().round_trips == 4
+    for hook, round_trips in (("first", 8), ("second", 7)):
+        assert site.apply(AddEvent(hook, 2_100_000_000)).outcome is Outcome.CONFIRMED
+        assert proxy.take().round_trips == round_trips
+        assert wordpress.events(hook)
+        site.snapshot()
+        proxy.take()

@@ -4,10 +4,11 @@ import contextlib
 import socket
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import paramiko
 from paramiko.common import cMSG_CHANNEL_CLOSE, cMSG_CHANNEL_OPEN, cMSG_CHANNEL_REQUEST
+from paramiko.kex_curve25519 import KexCurve25519
 
 from cronloupe_core.access.sockets import CONNECT_SECONDS
 from cronloupe_core.access.ssh.host_keys import KnownKeys
@@ -20,12 +21,16 @@ KEEPALIVE_SECONDS = 30
 # A ProxyCommand may first start a virtual machine, or have the user sign in with a browser.
 PROXY_SECONDS = 90
 FAILURES = (paramiko.SSHException, OSError, EOFError)
+_BASE: Any = paramiko.Transport
 
 
 class Transport(paramiko.Transport):
     # paramiko wakes ten times a second by default, which a fleet of idle sites would feel.
     _active_check_timeout = 5
     server_extensions: dict[str, bytes]
+    # paramiko knows it by its older name only, which some servers no longer list.
+    _kex_info: ClassVar[dict[str, Any]] = {**_BASE._kex_info, "curve25519-sha256": KexCurve25519}
+    _preferred_kex = (*_BASE._preferred_kex, "curve25519-sha256")
 
     def __init__(self, sock: socket.socket, known: KnownKeys, seconds: float) -> None:
         super().__init__(sock)

@@ -222,3 +222,21 @@ def test_a_limit_on_connections_is_no_failed_login(limited, tunnel, monkeypatch)
     assert [ask(each, "SELECT 1") for each in connections] == [1] * 5
     for each in connections:
         each.close()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"KexAlgorithms": "curve25519-sha256"},
+        {"Ciphers": "aes256-gcm@openssh.com"},
+        {"RekeyLimit": "1K"},
+    ],
+)
+def test_a_hardened_server(make_sshd, link, options):
+    data = os.urandom(50_000)
+    assert link(make_sshd(**options).ssh()).shell.run(["cat"], stdin=data).stdout == data
+
+
+def test_a_server_without_an_algorithm_in_common(make_sshd, link):
+    with pytest.raises(Unreachable, match="no SSH algorithm in common"):
+        works(link(make_sshd(Ciphers="chacha20-poly1305@openssh.com").ssh()))
