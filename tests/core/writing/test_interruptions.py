@@ -83,7 +83,9 @@ def cutting(wordpress, monkeypatch, cut, error=CronloupeError, only_writes=False
 
         def cut_after(database, statement, read):
             result = execute(database, statement, read)
-            if not (only_writes and statement.is_select) and next(statements) == step:
+            # A read of the row is the last thing before a write.
+            is_other_read = statement.is_select and "sha2" not in str(statement)
+            if not (only_writes and is_other_read) and next(statements) == step:
                 cut(database)
             return result
 
