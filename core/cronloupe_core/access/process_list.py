@@ -15,7 +15,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import dataclass, field
 from typing import Any
 
-from cronloupe_core.access.interfaces import DatabaseSession
+from cronloupe_core.access.interfaces import DatabaseSession, Options
 from cronloupe_core.base.errors import StoreFailure
 from cronloupe_core.base.text import duration
 from cronloupe_core.model.cron.lock_value import (
@@ -196,6 +196,12 @@ class ProcessList(ABC):
     def _remember(self, name: str, value: object) -> None:
         with suppress(StoreFailure):  # Forgetting costs only time.
             self._notes.set(name, value)
+
+    def reading_cron_next(
+        self, options: Options, known: bytes | None
+    ) -> AbstractContextManager[None]:
+        """Around `read` and a `read_cron` after it, so that both may go out at once."""
+        return nullcontext()
 
     def marking_next(self, lock_value: bytes, is_alive: bool) -> AbstractContextManager[None]:
         """Around a write and the marking or unmarking after it, so that both may go out at once."""

@@ -1,6 +1,5 @@
 """The way in through the site's database, with the bridge where the profile names a folder."""
 
-from contextlib import AbstractContextManager, nullcontext
 from datetime import tzinfo
 from typing import TYPE_CHECKING
 
@@ -62,11 +61,6 @@ class SqlAccess(SiteAccess):
             if (row.table, row.name) == ("options", "siteurl"):
                 self.address.last_siteurl = to_text(row.value).strip()
         return fetched
-
-    def reading_cron_next(self, known: bytes | None) -> AbstractContextManager[None]:
-        if not self.database.is_distant:  # A large row takes longer to compare than a round trip.
-            return nullcontext()
-        return self.database.then(self.options.cron_query(known))
 
     def queue(self) -> "ActionReader":
         from cronloupe_core.access.queue.actions import ActionReader

@@ -8,6 +8,8 @@ from typing import Any
 from sqlalchemy import func, select, text
 
 from cronloupe_core.access.database import MARK_PREFIX, Database
+from cronloupe_core.access.interfaces import Options
+from cronloupe_core.access.option_store import OptionStore
 from cronloupe_core.access.process_list import Connections, ProcessList
 from cronloupe_core.base.errors import NAME_THE_USER
 from cronloupe_core.store.notes import SiteNotes
@@ -107,6 +109,14 @@ class SqlProcessList(ProcessList):
     @property
     def _user_note(self) -> str:
         return f"wordpress logs in as {self._database.profile.user}"
+
+    def reading_cron_next(
+        self, options: Options, known: bytes | None
+    ) -> AbstractContextManager[None]:
+        assert isinstance(options, OptionStore)
+        # Nearby, comparing a large row in vain would cost more than the round trip.
+        reads = [options.cron_query(known)] if self._database.is_distant else []
+        return self._database.then(*reads)
 
     def marking_next(self, lock_value: bytes, is_alive: bool) -> AbstractContextManager[None]:
         calls = [_marking(lock_value, is_alive)] if self._database.has_named_locks else []

@@ -128,7 +128,7 @@ class LockedRow:
         """Also whether the row has changed."""
         process_list = self._access.process_list
         self._forget_cached()
-        with self._access.reading_cron_next(self.row.data):
+        with process_list.reading_cron_next(self._access.options, self.row.data):
             first = process_list.read()
             if first.is_complete and not first.others:
                 return OpenRequests(frozenset()), self.row.reload()

@@ -79,7 +79,7 @@ def test_the_round_trips_of_a_distant_site(
     proxy = closing(Proxy(wordpress.mariadb.port, 0.02))
     profile = wordpress.profile(port=proxy.port, is_wordpress_user=is_wordpress_user, charset="")
     site = closing(Site(profile, wordpress.secrets))
-    site.snapshot()
+    site.snapshot(database_only=True)
     assert proxy.take().round_trips == 4
     for hook, round_trips in (("first", 8), ("second", 7)):
         assert site.apply(AddEvent(hook, 2_100_000_000)).outcome is Outcome.CONFIRMED

@@ -57,7 +57,8 @@ class KeyFile:
         if _OPENSSH_KEY.search(self._data):
             load = serialization.load_ssh_private_key
         try:
-            self._key = load(self._data, password)
+            # Checking the primes of a large RSA key takes longer than the whole login.
+            self._key = load(self._data, password, unsafe_skip_rsa_key_validation=True)
             self.public = public_blob(self._key.public_key())
         except UnsupportedAlgorithm:  # A hardware key, or a rare cipher.
             self._key = self._open_with_openssh(passphrase)
