@@ -13,6 +13,7 @@ from tests.lab.process import wait_until
 from tests.lab.runners import request_cron
 
 JOBS = 50
+STARTS = 60
 QUERIES = 1000
 # Must-use plugins load in the order of their names, so these two enclose the companion.
 _BEFORE = "$GLOBALS['before'] = hrtime(true);"
@@ -26,6 +27,11 @@ add_action('light', function () {{}});
 add_action('heavy', function () {{
     for ($n = 0; $n < {QUERIES}; $n++) {{ $GLOBALS['wpdb']->query('SELECT 1'); }}
 }});
+// Registered late, so that it is the last to run.
+add_action('wp_loaded', fn () => wp_doing_cron() && register_shutdown_function(function () {{
+    $seconds = (hrtime(true) - $GLOBALS['before']) / 1e9;
+    file_put_contents(WP_CONTENT_DIR . '/starts', "$seconds\\n", FILE_APPEND);
+}}));
 // From the moment that WordPress has saved the row to the moment that it has checked its lock.
 add_action('update_option_cron', function () {{ $GLOBALS['saved'] = hrtime(true); }});
 add_filter('query', function ($query) {{
@@ -47,12 +53,15 @@ def figures(lab, _seed):
         site.serve(fpm=True, workers=1)
         without = _costs(site)
         install_companion(site)
-        page, queries, light, heavy = (b - a for a, b in zip(without, _costs(site), strict=True))
+        page, queries, start, light, heavy = (
+            b - a for a, b in zip(without, _costs(site), strict=True)
+        )
         assert len(recorded(site)) == JOBS + 9
         yield Figure(
             "The companion adds to a page view", f"{1000 * page:.3f} ms, {queries} queries"
         )
         yield Figure("The companion adds to a job", f"{1000 * light:.2f} ms")
+        yield Figure("The companion adds to a start of cron", f"{1000 * start:.2f} ms")
         each = 1000 * (heavy - light) / QUERIES
         yield Figure("The companion adds to each query of a job", f"{each:.3f} ms")
     with lab.wordpress() as site:
@@ -89,7 +98,20 @@ def _costs(site):
     site.php("sleep(3);")
     views = [json.load(opener.open(f"{site.url}/page.php")) for _ in range(41)]
     page = statistics.median(seconds for seconds, _ in views)
-    return page, views[-1][1], _job_seconds(site, "light", JOBS), _job_seconds(site, "heavy", 9)
+    start = _start_seconds(site)
+    jobs = _job_seconds(site, "light", JOBS), _job_seconds(site, "heavy", 9)
+    return page, views[-1][1], start, *jobs
+
+
+def _start_seconds(site):
+    """With nothing due. The quickest of many, since loading WordPress varies by more than this."""
+    times = site.path / "wp-content/starts"
+    for _ in range(STARTS):
+        request_cron(site)
+    wait_until(lambda: len(times.read_text().split()) >= STARTS)
+    seconds = min(map(float, times.read_text().split()))
+    times.unlink()
+    return seconds
 
 
 def _job_seconds(site, hook, number):
