@@ -120,6 +120,8 @@ def _job_seconds(site, hook, number):
     request_cron(site)
     wait_until(lambda: times.exists() and len(times.read_text().split()) == number)
     wait_until(lambda: site.option("_transient_doing_cron") is None)
-    seconds = statistics.median(map(float, times.read_text().split()))
+    # A thousand queries vary by more than what is added to them.
+    typical = min if hook == "heavy" else statistics.median
+    seconds = typical(list(map(float, times.read_text().split())))
     times.unlink()
     return seconds

@@ -20,6 +20,7 @@ final class Job
     private Usage $usage;
     private int $warning_count = 0;
     private array $warnings = [];
+    private array $watched = [];
     private Closure $on_error;
     private Closure $on_exception;
 
@@ -46,9 +47,34 @@ final class Job
         return !isset($GLOBALS['wp_filter'][$this->hook]) && doing_action($this->hook);
     }
 
+    /** For a runner that catches what a job throws, as WP-CLI does, so that no handler sees it. */
+    public function watch_callbacks(): void
+    {
+        $hook = $GLOBALS['wp_filter'][$this->hook] ?? null;
+        foreach ($hook->callbacks ?? [] as $priority => $entries) {
+            foreach ($entries as $key => ['function' => $callback]) {
+                $watched = function (...$args) use ($callback) {
+                    try {
+                        return call_user_func_array($callback, $args);
+                    } catch (Throwable $thrown) {
+                        $this->ending = Ending::of_exception($thrown);
+                        throw $thrown;
+                    }
+                };
+                $hook->callbacks[$priority][$key]['function'] = $watched;
+                $this->watched[] = [$hook, $priority, $key, $callback];
+            }
+        }
+    }
+
     public function finish(Ending $ending): void
     {
         $row = $this->usage->stop();
+        foreach ($this->watched as [$hook, $priority, $key, $callback]) {
+            if (isset($hook->callbacks[$priority][$key])) {
+                $hook->callbacks[$priority][$key]['function'] = $callback;
+            }
+        }
         $this->restore_handlers();
         $warnings = array_map(fn (array $each): array => Ending::described($each, $this->args, 300), $this->warnings);
         $row['details'] += $ending->details($this->args) + array_filter(['warnings' => array_values($warnings)]);

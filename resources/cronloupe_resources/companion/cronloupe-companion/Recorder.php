@@ -211,6 +211,9 @@ final class Recorder
         $this->depth = count(array_keys($GLOBALS['wp_current_filter'], $hook));
         $row = ['sig' => md5(serialize($args)), 'due' => $due, 'cron_lock' => $this->held_lock()];
         $this->job = new Job($this->table, $hook, $args, $row + $this->common_fields());
+        if (in_array($this->trigger, ['wp-cli', 'cavalcade', 'script', 'other'], true)) {
+            $this->job->watch_callbacks();
+        }
         add_action($hook, [$this, 'on_first_callback'], PHP_INT_MIN);
         add_action($hook, [$this, 'on_last_callback'], PHP_INT_MAX);
     }

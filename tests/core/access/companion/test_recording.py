@@ -12,6 +12,7 @@ from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.site import Site
 from tests.core.doing import run_now
 from tests.lab.companion import cron_command, install_companion, recorded, run_cron
+from tests.lab.php import PhpError
 from tests.lab.process import wait_until
 from tests.lab.runners import LOCKLESS, request_cron
 
@@ -164,6 +165,17 @@ def test_an_exception_that_the_runner_catches(site):
     fire = "do_action_ref_array($hook, $entry['args']);"
     site.php(LOCKLESS.replace(fire, f"try {{ {fire} }} catch (Exception $e) {{}}"))
     assert [run["result"] for run in recorded(site)] == ["exception", "ok"]
+
+
+def test_an_exception_on_which_the_runner_exits_as_wp_cli_does(site):
+    site.schedule("probe_ok", delay=-9)
+    site.schedule("probe_throw", delay=-5)
+    callback = "current($GLOBALS['wp_filter']['probe_ok']->callbacks[10])['function']"
+    with pytest.raises(PhpError, match="probe_nothing"):
+        site.php(f"try {{ {LOCKLESS} }} catch (Exception $e) {{ exit({callback}); }}")
+    fine, failed = recorded(site)
+    assert (fine["result"], failed["result"]) == ("ok", "exception")
+    assert failed["details"]["error"]["message"] == "Uncaught RuntimeException: The probe throws"
 
 
 def test_an_exception_under_the_bridge(site):
