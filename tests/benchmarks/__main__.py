@@ -13,6 +13,7 @@ from tests.lab import Lab
 SECTIONS = (
     "window",
     "command_line",
+    "slow_jobs",
     "slow_link",
     "ssh",
     "locks_and_queue",

@@ -52,22 +52,22 @@ def ours(wordpress, words, folder=False):
     return done.stdout
 
 
-def peer(wordpress, words, before=lambda: None):
+def peer(wordpress, words, before, budget):
     command = [WP_CLI, "cron", *words.split(), f"--path={wordpress.path}", "--allow-root"]
     return WP_CLI and median(
-        lambda: subprocess.run(command, check=True, capture_output=True), before
+        lambda: subprocess.run(command, check=True, capture_output=True), before, budget=budget
     )
 
 
-def compare(job, wordpress, words, prepare="", has_peer=True, folder=False):
+def compare(job, wordpress, words, prepare="", has_peer=True, folder=False, budget=20):
     def before():
         wordpress.restore()
         wordpress.set_option("_transient_doing_cron", None)
         if prepare:
             ours(wordpress, prepare)
 
-    seconds = median(lambda: ours(wordpress, words, folder), before)
-    theirs = peer(wordpress, words, wordpress.restore) if has_peer else None
+    seconds = median(lambda: ours(wordpress, words, folder), before, budget=budget)
+    theirs = peer(wordpress, words, wordpress.restore, budget) if has_peer else None
     return Figure(f"{job}, {wordpress.size:,} events", seconds, theirs)
 
 
@@ -78,26 +78,36 @@ def figures(lab, seed):
                 yield compare(job, wordpress, words)
             for job, (prepare, words, has_peer) in OTHERS.items():
                 yield compare(job, wordpress, words, prepare, has_peer)
-            export = wordpress.folder / "events.json"
-            wordpress.restore()
-            export.write_bytes(ours(wordpress, "event export --format=json"))
-            emptied, words = "event unschedule probe_bulk", f"event import {export}"
-            yield compare("`event import`, a fifth new", wordpress, words, emptied, False)
+            yield importing(wordpress)
             yield compare("`event list --path`", wordpress, "event list", folder=True)
-            run = "event run wp_privacy_delete_old_export_files"
-            yield compare("`event run --path`", wordpress, run, folder=True)
+            yield running(wordpress)
             if size == 5_000:
                 yield compare("Delete 1,000 chosen", wordpress, "event delete probe_bulk")
-            yield _repair(wordpress)
+            yield repairing(wordpress)
             yield from _cavalcade(wordpress)
     yield _growth(lab, seed)
 
 
-def _repair(wordpress):
+def running(wordpress):
+    words = "event run wp_privacy_delete_old_export_files"
+    return compare("`event run --path`", wordpress, words, folder=True)
+
+
+def importing(wordpress, budget=20):
+    export = wordpress.folder / "events.json"
+    wordpress.restore()
+    export.write_bytes(ours(wordpress, "event export --format=json"))
+    emptied, words = "event unschedule probe_bulk", f"event import {export}"
+    return compare("`event import`, a fifth new", wordpress, words, emptied, False, budget=budget)
+
+
+def repairing(wordpress, budget=20):
     wordpress.restore()
     replaced = wordpress.option("cron").replace(b"shop.example", b"www.shop.example")
     seconds = median(
-        lambda: ours(wordpress, "repair"), lambda: wordpress.set_option("cron", replaced)
+        lambda: ours(wordpress, "repair"),
+        lambda: wordpress.set_option("cron", replaced),
+        budget=budget,
     )
     return Figure(f"`repair` after a search and replace, {wordpress.size:,} events", seconds)
 
