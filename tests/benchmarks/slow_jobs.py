@@ -28,7 +28,7 @@ _DUE_ROW = (
 
 
 class BusyNetwork:
-    """A few of its sites have a due job, whose callback is in a plugin that only that site loads."""
+    """A few sites have a due job, whose callback is in a plugin that only that site loads."""
 
     def __init__(self, wordpress):
         self.wordpress, self._log = wordpress, wordpress.folder / "ran"

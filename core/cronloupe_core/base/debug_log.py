@@ -16,6 +16,9 @@ from cronloupe_core.base.text import printable
 log = logging.getLogger("cronloupe")
 # Whatever the root logger's level, debugging is off until it is switched on here.
 log.setLevel(logging.WARNING)
+# As WP-CLI's --debug=cron. It shows jobs' arguments, masked, so it is no part of the log above.
+cron_log = logging.getLogger("cronloupe-cron")
+cron_log.setLevel(logging.WARNING)
 
 
 class LogFormatter(logging.Formatter):
@@ -44,6 +47,19 @@ def debugging_to_stderr() -> Iterator[None]:
     finally:
         set_debugging(False)
         log.removeHandler(handler)
+
+
+@contextmanager
+def cron_log_to_stderr() -> Iterator[None]:
+    handler = logging.StreamHandler()
+    handler.setFormatter(LogFormatter("Debug: %(message)s"))
+    cron_log.addHandler(handler)
+    cron_log.setLevel(logging.DEBUG)
+    try:
+        yield
+    finally:
+        cron_log.setLevel(logging.WARNING)
+        cron_log.removeHandler(handler)
 
 
 @contextmanager

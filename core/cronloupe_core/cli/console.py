@@ -30,6 +30,7 @@ _OPTIONS = {
     FORCE_THE_HOLD: "--force does that.",
 }
 _PASSWORD_IN_URL = re.compile(r"(://[^/:\s]{0,200}:)\S{1,500}@")
+_printing = threading.RLock()
 
 
 def printable_lines(text: str) -> str:
@@ -47,16 +48,26 @@ def is_terminal(stream: TextIO | None) -> bool:
 class Console:
     def __init__(self, quiet: bool = False) -> None:
         self.quiet = quiet
-        self.label = ""  # Names the site, where a command works on several.
         self.can_ask = is_terminal(sys.stdin) and is_terminal(sys.stderr)
         self._status_width = 0
+        self._thread = threading.local()
+
+    @property
+    def label(self) -> str:
+        """Names this thread's site, where a command works on several."""
+        return getattr(self._thread, "label", "")
+
+    @label.setter
+    def label(self, text: str) -> None:
+        self._thread.label = text
 
     def write(self, text: str) -> None:
         """A result, which the caller has made safe. It is printed under --quiet too."""
         self.status("")
         try:
-            sys.stdout.write(text)
-            sys.stdout.flush()
+            with _printing:
+                sys.stdout.write(text)
+                sys.stdout.flush()
         except OSError as error:
             # Python would complain again when it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -74,6 +85,11 @@ class Console:
     def warning(self, text: str) -> None:
         if not self.quiet:
             self.alert(text)
+
+    def hint(self, text: str) -> None:
+        """A warning for a person at a terminal. From a crontab it would be mailed at every run."""
+        if is_terminal(sys.stderr):
+            self.warning(text)
 
     def alert(self, text: str) -> None:
         """A warning that --quiet does not hide, because a change may be lost."""
@@ -122,7 +138,8 @@ class Console:
         text = _PASSWORD_IN_URL.sub(r"\1***@", text)  # Messages repeat what was mistyped.
         for advice, options in _OPTIONS.items():
             text = text.replace(advice, f"{advice} {options}")
-        sys.stderr.write(f"{prefix}{printable_lines(self._labelled(text))}\n")
+        with _printing:
+            sys.stderr.write(f"{prefix}{printable_lines(self._labelled(text))}\n")
 
     def _labelled(self, text: str) -> str:
         return f"{printable(self.label)}: {text}" if self.label else text

@@ -108,8 +108,10 @@ def _checked_value(option: Option, value: str | bool) -> str | bool:
         word = str(value).lower()
         if word in ("false", "no", "0", ""):
             return False
-        if word in ("true", "yes", "1") or option.name == "debug":
+        if word in ("true", "yes", "1"):
             return True
+        if option.name == "debug":  # One of WP-CLI's groups.
+            return word
         raise InvalidInput(f"--{option.name} takes no value.")
     if not isinstance(value, str):
         example = option.value or option.choices[0]

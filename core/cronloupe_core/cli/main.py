@@ -71,9 +71,9 @@ def _dispatch(line: Line, command: Command | None, console: Console) -> int | No
 def _debug_log(line: Line) -> AbstractContextManager[None]:
     if not line.flag("debug"):
         return nullcontext()
-    from cronloupe_core.base.debug_log import debugging_to_stderr
+    from cronloupe_core.base.debug_log import cron_log_to_stderr, debugging_to_stderr
 
-    return debugging_to_stderr()
+    return cron_log_to_stderr() if line.value("debug") == "cron" else debugging_to_stderr()
 
 
 def _help(words: list[str], command: Command | None) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import AccessDenied, CronloupeError
 from cronloupe_core.cli.console import Console
@@ -12,6 +13,9 @@ from cronloupe_core.cli.targets import Target
 from cronloupe_core.fleet.fleet import Answer, Fleet
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.site import Site
+
+if TYPE_CHECKING:
+    from cronloupe_core.fleet.network import Member
 
 _READ_AT_ONCE = 100
 
@@ -79,13 +83,19 @@ def _visits(
         yield Visit(name, error)
 
 
+def is_passed_over(member: "Member", console: Console) -> bool:
+    """Archived, spam and deleted sites are only listed."""
+    if member.blog.flags:
+        console.log(f"Passed over {member.blog.address}: it is {member.blog.flags[0]}.")
+    return bool(member.blog.flags)
+
+
 def _members(fleet: Fleet, site: Site, console: Console, read_ahead: bool) -> Iterator[Visit]:
     members = fleet.members(site)
     answers = {a.site: a for a in fleet.member_snapshots(site, members)} if read_ahead else {}
     for member in members:
         answer = answers.get(member, Answer(member))
-        if member.blog.flags and not read_ahead:
-            console.log(f"Passed over {member.blog.address}: it is {member.blog.flags[0]}.")
+        if not read_ahead and is_passed_over(member, console):
             continue
         with member:
             yield Visit(member.blog.address, answer.error or member, answer.value)

@@ -18,7 +18,7 @@ function cronloupe_command(array $data): string
                 cronloupe_advance($job, $wanted['time'], $wanted['hook'], $event);
             }
             if (!has_action($wanted['hook'])) {
-                $job->warn('Notice', 'The hook has no callback, so nothing was done.');
+                Cronloupe_Bridge::send('no_callback');
             }
             $due = $wanted['advance'] && $wanted['time'] <= time() ? (int) $wanted['time'] : null;
             do_action('cronloupe_job_is_next', (string) $wanted['hook'], $event['args'], $due, $data['lock']);

@@ -82,7 +82,7 @@ def test_the_crontab_line_prunes_history(wp, wordpress, cronloupe_home):
     assert in_history(cronloupe_home, "SELECT hook FROM runs") == [(b"probe_odd",)]
 
 
-@pytest.mark.parametrize("flag", ["--debug", "--debug=cron"])
+@pytest.mark.parametrize("flag", ["--debug", "--debug=bootstrap"])
 def test_the_debug_log_tells_the_steps_and_no_values(wp, wordpress, leaky, flag):
     added = wp("event schedule probe_ok +1hour", "--0=PlainArgument", flag)
     log = added.err + wp("event run probe_leak", leaky, flag).err

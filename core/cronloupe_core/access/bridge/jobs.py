@@ -7,6 +7,7 @@ from enum import Enum
 
 from cronloupe_core.access.bridge.frames import Frame
 from cronloupe_core.access.bridge.script import Bridge, Conversation, Load, PhpError
+from cronloupe_core.base.debug_log import cron_log
 from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
@@ -31,6 +32,7 @@ class JobResult:
     output: str = ""
     warnings: tuple[PhpError, ...] = ()
     cause: PhpError | None = None
+    has_callback: bool = True
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,9 @@ def run_events(
 
     def announce(index: int) -> None:
         position = f" ({done + index + 1} of {len(jobs)})" if len(jobs) > 1 else ""
-        progress.step(f"Running {printable(jobs[done + index].event.hook)}{position}")
+        event = jobs[done + index].event
+        progress.step(f"Running {printable(event.hook)}{position}")
+        cron_log.debug("Beginning execution of cron event '%s'.", event.hook)
 
     while done < len(jobs) and not progress.cancelled:
         events = [
@@ -151,5 +155,6 @@ class _Batch:
         self, ending: Ending, seconds: float, peak: int | None, cause: PhpError | None
     ) -> None:
         output = self.talk.output.take()
-        self._results.append(JobResult(ending, seconds, peak, output, tuple(self._warnings), cause))
+        warnings, is_idle = tuple(self._warnings), self.talk.frames.pop("no_callback", None)
+        self._results.append(JobResult(ending, seconds, peak, output, warnings, cause, not is_idle))
         self._warnings, self._began = [], None

@@ -1,18 +1,23 @@
 """`event run`."""
 
+import json
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import CronBusy, CronloupeError, Refused
 from cronloupe_core.base.text import printable
+from cronloupe_core.cli.console import is_terminal
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_selection import SELECTION, selector
 from cronloupe_core.cli.event_text import counted, event_line
 from cronloupe_core.cli.spec import SITE, WRITE, Command
+from cronloupe_core.model.cron.arguments import plain_args
 from cronloupe_core.model.cron.edits import described
-from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.event import NO_ARGS, Event
 from cronloupe_core.model.cron.make_due import is_runnable
+from cronloupe_core.model.cron.masking import masked
 from cronloupe_core.model.crontrol.plugin_options import paused_hooks
 from cronloupe_core.model.result import ItemResult, ItemState
 from cronloupe_core.operations.run.run import RunEvents
@@ -28,12 +33,16 @@ def _run(context: Context) -> None:
         snapshot = context.snapshot(site, database_only=True)
         events = select(snapshot)
         for hook in sorted(paused_hooks(snapshot.settings) & {event.hook for event in events}):
-            context.console.warning(
-                f"WP Crontrol has paused '{hook}', so its callbacks are skipped."
-            )
+            context.console.hint(f"WP Crontrol has paused '{hook}', so its callbacks are skipped.")
         return _run_on_site(context, site, events)
 
-    reports = context.each_site(run_chosen)
+    flag = context.line.flag
+    if flag("network") and flag("due-now") and not (flag("all-sites") or context.dry_run):
+        from cronloupe_core.cli.network_run import each_member_with_work
+
+        reports = each_member_with_work(context, select, run_chosen)
+    else:
+        reports = context.each_site(run_chosen)
     if context.dry_run or all(report is None for report in reports):
         return
     states = Counter(run.state for report in reports for run in report or ())
@@ -93,14 +102,27 @@ def _tell(context: Context, run: ItemResult) -> None:
     console, hook = context.console, printable(run.name)
     if run.output:
         console.log(run.output)
+    # A crontab mails standard error, where `wp cron` keeps a job's warnings to itself.
+    is_unattended = context.line.flag("due-now") and not is_terminal(sys.stderr)
     for error in run.php_errors:
-        console.warning(f"{hook}: {error}")
+        (console.log if is_unattended else console.warning)(f"{hook}: {error}")
     if run.state is ItemState.RAN:
         console.log(f"Executed the cron event '{hook}' in {round(run.seconds or 0, 3):g}s.")
+        if run.detail:
+            console.hint(f"{hook}: {run.detail}")
+        if run.event and run.event.args != NO_ARGS and context.line.value("debug") == "cron":
+            _log_arguments(run.event)
     else:
         failed = run.state in (ItemState.FAILED, ItemState.NOT_RUN)
         say = console.alert if failed else console.warning
         say(f"The cron event '{hook}': {run.state}. {run.detail}")
+
+
+def _log_arguments(event: Event) -> None:
+    from cronloupe_core.base.debug_log import cron_log
+
+    shown = plain_args(masked(event.args))
+    cron_log.debug("Arguments: %s", json.dumps(shown, separators=(",", ":")))
 
 
 COMMANDS = (

@@ -103,6 +103,8 @@ def _event_run(event: Event, result: JobResult) -> ItemResult:
     if result.ending is Ending.MISSING:
         return gone(event)
     state, detail = _OUTCOMES[result.ending]
+    if not result.has_callback:
+        detail = "The hook has no callback, so nothing was done."
     causes = [str(result.cause)] if result.cause else []
     return replace(
         run_item(event, state, " ".join(filter(None, [detail, *causes])), result.seconds),

@@ -95,7 +95,7 @@ def test_each_job_is_reported_whatever_the_one_before_did(make_wordpress, bridge
         assert str(of[name].cause).startswith(cause)
     assert "4.0 MB left out" in of["flood"].output
     assert len(of["flood"].warnings) == 100
-    assert "no callback" in of["none"].warnings[-1].message
+    assert [name for name, result in of.items() if not result.has_callback] == ["none"]
 
 
 def test_an_event_that_has_gone_is_not_fired(wordpress, bridge_to):
