@@ -23,7 +23,7 @@ _TOKEN = re.compile(
 )
 _OBJECT_BODY = re.compile(rb'":\+?(\d{1,18}):\{')
 _CLASS_NAME = re.compile(rb"[\w\x80-\xff][\w\\\x80-\xff]*+")
-_REFERENCE = re.compile(rb"[;{}][rR]:\d+;")
+REFERENCE = re.compile(rb"[;{}][rR]:\+?\d+;")
 
 
 class Malformed(UnreadableData):
@@ -175,7 +175,7 @@ class Reader:
             del self.numbered[numbered:]
             value.head = self.data[start : end + 1]
             self.has_opaque_object = True
-            if _REFERENCE.search(self.data, content, end):
+            if REFERENCE.search(self.data, content, end):
                 self._note_reference()
         self.position = end + 1
 

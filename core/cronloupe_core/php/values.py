@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Iterable
 from decimal import Decimal
 
 from cronloupe_core.base.errors import UnreadableData
@@ -19,23 +18,21 @@ _INTEGER_KEY = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
 def encode(value: object) -> bytes:
     """What PHP's serialize gives for None, bool, int, float, str, list and dict."""
-    if isinstance(value, str | bytes):
-        data = to_bytes(value) if isinstance(value, str) else value
-        return b's:%d:"%b";' % (len(data), data)
-    if isinstance(value, int) and not isinstance(value, bool):
-        return b"i:%d;" % value
+    if isinstance(value, str):
+        value = to_bytes(value)
+    if isinstance(value, bytes):
+        return b's:%d:"%b";' % (len(value), value)
+    if isinstance(value, int):
+        return (b"b:%d;" if isinstance(value, bool) else b"i:%d;") % value
+    if isinstance(value, list | tuple):
+        members = [b"i:%d;%b" % (index, encode(member)) for index, member in enumerate(value)]
+        return b"a:%d:{%b}" % (len(members), b"".join(members))
+    if isinstance(value, dict):
+        keyed = {encode_key(key): encode(member) for key, member in value.items()}
+        return b"a:%d:{%b}" % (len(keyed), b"".join(map(b"".join, keyed.items())))
     if isinstance(value, float):
         return b"d:%b;" % float_text(value).encode()
-    if isinstance(value, list | tuple):
-        return _array(dict(enumerate(value)).items())
-    if isinstance(value, dict):
-        return _array(value.items())
     return b"N;" if value is None else b"b:%d;" % bool(value)
-
-
-def _array(items: Iterable[tuple[int | str, object]]) -> bytes:
-    members = {encode_key(key): encode(member) for key, member in items}
-    return b"a:%d:{%b}" % (len(members), b"".join(key + member for key, member in members.items()))
 
 
 def array_key(key: int | str) -> int | str:
@@ -57,7 +54,9 @@ def float_text(number: float) -> str:
     """The shortest spelling that reads back the same, laid out as PHP does."""
     if not math.isfinite(number):
         return repr(number).upper()
-    exact = Decimal(repr(number)).normalize()
+    if "e" not in (text := repr(number)):
+        return text.removesuffix(".0")
+    exact = Decimal(text).normalize()
     if -5 < exact.adjusted() < 17:
         return f"{exact:f}"
     mantissa, exponent = f"{exact:E}".split("E")

@@ -20,6 +20,7 @@ from cronloupe_core.model.crontrol.facts import EventFacts
 from cronloupe_core.model.crontrol.signed import job_of
 from cronloupe_core.model.result import ItemResult, ItemState
 from cronloupe_core.model.transfer.export import export_csv, export_json, exportable
+from cronloupe_core.model.transfer.plan import ALREADY_SCHEDULED
 from cronloupe_core.model.transfer.reading import file_text, stream_text
 from cronloupe_core.operations.events import AddMissingEvents
 from cronloupe_core.store.files import replace_file
@@ -27,6 +28,7 @@ from cronloupe_core.store.files import replace_file
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
+_MOST_PRESENT_LISTED = 1000
 _KEEP = Option(
     "keep-unknown-schedules", "Also add events whose schedule is not known on the receiving site."
 )
@@ -75,8 +77,8 @@ def _add_all(context: Context, site: "Site", source: str | Sequence[Event]) -> N
     context.snapshot(site, database_only=True)
     preview = site.preview(operation)
     added, refused = counted(len(preview.having(ItemState.PLANNED))), preview.errors
-    if preview.items:
-        context.console.log("\n".join(map(_preview, preview.items)))
+    if preview.items and not context.console.quiet:
+        context.console.log("\n".join(_preview_lines(preview.items, context.dry_run)))
     if context.dry_run:
         context.show_dry_run(f"Import {added}")
         return
@@ -88,6 +90,16 @@ def _add_all(context: Context, site: "Site", source: str | Sequence[Event]) -> N
         context.console.success("Imported 0 cron events.")
     if refused:
         raise Refused(f"{counted(len(refused))} could not be imported. {refused[0]}")
+
+
+def _preview_lines(items: Sequence[ItemResult], lists_all: bool) -> list[str]:
+    """Thousands of rows that the site already has would bury those that matter."""
+    others = [item for item in items if item.detail != ALREADY_SCHEDULED]
+    present = len(items) - len(others)
+    if lists_all or present <= _MOST_PRESENT_LISTED:
+        return list(map(_preview, items))
+    rest = f"skip {counted(present)} already scheduled. --dry-run lists them."
+    return [*map(_preview, others), rest]
 
 
 def _preview(item: ItemResult) -> str:

@@ -103,9 +103,8 @@ def _tell(context: Context, run: ItemResult) -> None:
     if run.output:
         console.log(run.output)
     # A crontab mails standard error, where `wp cron` keeps a job's warnings to itself.
-    is_unattended = context.line.flag("due-now") and not is_terminal(sys.stderr)
     for error in run.php_errors:
-        (console.log if is_unattended else console.warning)(f"{hook}: {error}")
+        (console.warning if is_terminal(sys.stderr) else console.log)(f"{hook}: {error}")
     if run.state is ItemState.RAN:
         console.log(f"Executed the cron event '{hook}' in {round(run.seconds or 0, 3):g}s.")
         if run.detail:

@@ -3,8 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from cronloupe_core.base.errors import InvalidInput, UnreadableData
 from cronloupe_core.base.text import byte_size, count, printable, to_text
@@ -52,6 +51,11 @@ def args_from_json(text: str) -> bytes:
         _too_deep()
     except ValueError:
         _too_large_a_number()
+    return args_from_decoded(value)
+
+
+def args_from_decoded(value: object) -> bytes:
+    """From what `json.loads` gave."""
     if not isinstance(value, list | dict):
         raise InvalidInput(
             'The arguments must be a JSON list. Put brackets around them: [42, "text"].'
@@ -128,8 +132,7 @@ def args_to_match(text: str) -> bytes:
     return args_from_json(f"[{text}]") if start == '"' else encode([text])
 
 
-@dataclass(frozen=True)
-class ArgNode:
+class ArgNode(NamedTuple):
     key: str
     type: str
     text: str
@@ -178,7 +181,7 @@ def _scalar_text(value: Value) -> str:
     if isinstance(content, float):
         text = float_text(content)
         return f"{text}.0" if text.lstrip("-").isdigit() else text
-    return json.dumps(content)
+    return str(content) if value.kind == b"i" else json.dumps(content)
 
 
 def args_summary(args: bytes, reveal_secrets: bool = False) -> str:
@@ -201,10 +204,11 @@ def _members_text(nodes: tuple[ArgNode, ...], depth: int) -> str:
     is_list = _is_list(nodes)
     parts = []
     for node in nodes:
-        text, inside = node.text, _members_text(node.children, depth + 1)
+        text = node.text
         if node.type == "object":
-            text = f"{node.text} {{{inside}}}"
+            text = f"{text} {{{_members_text(node.children, depth + 1)}}}"
         elif node.type == "array":
+            inside = _members_text(node.children, depth + 1)
             text = f"[{inside}]" if _is_list(node.children) else f"{{{inside}}}"
         parts.append(text if is_list else f"{node.key}: {text}")
     return ", ".join(parts)

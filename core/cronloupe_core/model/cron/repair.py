@@ -50,7 +50,7 @@ def repair(data: bytes, row: CronRow | None, now: float) -> Repair:
         if any(event.problem is Problem.OUT_OF_ORDER for event in events):
             notes.append("The events are put in order of time.")
 
-    mendings = [(event, list(_mended(event, now))) for event in events]
+    mendings = [(e, [e] if _is_sound(e) else list(_mended(e, now))) for e in events]
     # In the row's own order, but a mended event never displaces a sound one.
     kept = {new.place: new for _, mended in mendings for new in mended}
     kept |= {new.place: new for old, mended in mendings if not _is_damaged(old) for new in mended}
@@ -61,7 +61,7 @@ def repair(data: bytes, row: CronRow | None, now: float) -> Repair:
             lost.append(_removal(event))
         if row is None:
             steps += [(None, new) for new in fresh]
-        elif fresh != [event._replace(problem=None)]:
+        elif fresh != [event._replace(problem=None) if event.problem else event]:
             steps += [(event, fresh[0] if fresh else None), *((None, new) for new in fresh[1:])]
     if not (steps or notes):
         return Repair(Change((), SUMMARY))
@@ -72,6 +72,11 @@ def repair(data: bytes, row: CronRow | None, now: float) -> Repair:
     return Repair(
         Change(steps, SUMMARY, tuple(notes), family_counts(steps, result), rewrite), tuple(lost)
     )
+
+
+def _is_sound(event: Event) -> bool:
+    """At a glance, which is enough for most of a large row."""
+    return not (event.problem or event.schedule or _LONG_FLOAT.search(event.args))
 
 
 def _is_damaged(event: Event) -> bool:

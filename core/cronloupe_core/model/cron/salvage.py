@@ -8,7 +8,8 @@ from functools import cached_property
 from cronloupe_core.base.text import printable, to_text
 from cronloupe_core.model.cron.entries import read_event
 from cronloupe_core.model.cron.event import Event
-from cronloupe_core.php.serialized import Malformed, Reader, Value
+from cronloupe_core.model.cron.scan import Scanner
+from cronloupe_core.php.serialized import REFERENCE, Malformed, Reader, Value
 from cronloupe_core.php.values import array_key
 
 _GROUP = rb'(?:i:(-?\d{1,18});|s:\d{1,9}:"((?:[^"]|(?<!\d:)"(?!;)){0,999}+)";)a:\d{1,9}:\{'
@@ -94,6 +95,8 @@ def salvage(data: bytes) -> Salvage:
     when: int | str | None = None
     hook: str | None = None
     position, numbering_holds, after_loss = 0, True, False
+    # A reference counts every value ahead of it, so then none may be passed over.
+    scanner = None if REFERENCE.search(data) else Scanner(data)
     while start := reader.next_entry(position):
         if not _HARMLESS_GAP.fullmatch(data, position, start.start()):
             numbering_holds = False
@@ -103,6 +106,11 @@ def salvage(data: bytes) -> Salvage:
             gap = data[position : start.start()]
             if not (after_loss and gap.endswith(b"}") and gap.count(b'"schedule"') == 1):
                 when = hook = None
+        end = scanner.scan(start.start(), len(data), found.events, [], []) if scanner else 0
+        if end > start.start():  # Sound timestamps, as most are.
+            when, hook = found.events[-1][:2]
+            position, after_loss = end, False
+            continue
         new_when, new_hook = _key(start[1], start[2]), _key(start[3], start[4])
         when = when if new_when is None else new_when
         hook = hook if new_hook is None else str(new_hook)

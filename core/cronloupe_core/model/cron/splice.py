@@ -27,13 +27,16 @@ def join(old: bytes, pieces: Iterable[Piece]) -> bytes:
 
 def splice(row: CronRow, removed: Sequence[Event], added: Sequence[Event]) -> list[Piece]:
     layout = _layout(row, {event.place for event in removed}, added)
-    if row.values or any(_MAY_REFER.search(entry_bytes(event)) for event in added):
+    if row.values or any(_MAY_REFER.search(e.stored.value if e.stored else e.args) for e in added):
         return [_renumbered(row, layout, {event.place for event in added})]
     count = sum(len(part) if isinstance(part, range) else 1 for part in layout)
     pieces: list[Piece] = [b"a:%d:{" % count]
     for part in layout:
         if isinstance(part, range):
             pieces.append(slice(row.starts[part.start], row.starts[part.stop]))
+        elif len(part) == 1 and not (event := part[0]).stored:  # Most timestamps have one event.
+            keys = (encode_key(event.time), encode_key(event.hook), encode_key(event.sig))
+            pieces.append(b"%ba:1:{%ba:1:{%b%b}}" % (*keys, entry_bytes(event)))
         else:
             key, value = _bucket(part, lambda event: Value(entry_bytes(event)))
             pieces.append(key + dump(value))
@@ -49,13 +52,13 @@ def _layout(row: CronRow, gone: set[Place], added: Sequence[Event]) -> list[rang
     touched = {when for when, _, _ in gone} | arriving.keys()
 
     heads = list(row.timestamps())
-    index_of = {head.when: index for index, head in enumerate(heads) if head.when in touched}
+    whens = (head.stored.when if head.stored else head.time for head in heads)
+    index_of = {when: index for index, when in enumerate(whens) if when in touched}
     rewritten = {
         index: [entry for entry in row.bucket(index) if entry.place not in gone]
-        for index, head in enumerate(heads)
-        if head.when in touched
+        for index in index_of.values()
     }
-    position_of = _positions(heads)
+    position_of = _positions(heads if arriving else [])
     inserted: dict[int, list[list[Event]]] = defaultdict(list)
     for when, events in sorted(arriving.items(), key=lambda item: _order(item[1][0])):
         if when in index_of:
@@ -80,7 +83,7 @@ def _order(event: Event) -> float:
 
 def _positions(heads: list[Event]) -> Callable[[Event], int]:
     """Ahead of the first later timestamp or word, so that nothing misplaced holds it back."""
-    highest = list(accumulate(map(_order, heads), max))
+    highest = list(accumulate([_order(head) if head.stored else head.time for head in heads], max))
     end = len(heads) - bool(heads and heads[-1].when == VERSION)
     return lambda event: min(bisect_right(highest, _order(event)), end)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.text import count, duration, printable
@@ -11,13 +12,12 @@ from cronloupe_core.model.cron.event import Event, signature
 from cronloupe_core.model.cron.schedules import Schedule, Source, find_schedule
 from cronloupe_core.model.crontrol.signed import job_of
 
-_PRESENT = "It is already scheduled."
+ALREADY_SCHEDULED = "It is already scheduled."
 _REPEATED = "It repeats an earlier row."
 _OBJECT = re.compile(rb'[;{}][OC]:\d+:"')
 
 
-@dataclass(frozen=True)
-class Incoming:
+class Incoming(NamedTuple):
     """An event from a file or another site. Its schedule may be a label rather than a name."""
 
     event: Event
@@ -50,7 +50,7 @@ class ImportPlan:
     @property
     def left_out(self) -> list[Incoming]:
         """Rows that the site will still lack afterwards."""
-        return [row for row in self.rows if row.skipped not in ("", _PRESENT, _REPEATED)]
+        return [row for row in self.rows if row.skipped not in ("", ALREADY_SCHEDULED, _REPEATED)]
 
 
 def plan_import(
@@ -75,7 +75,10 @@ def plan_import(
 
 
 def _planned(row: Incoming, draft: Draft, keep_unknown_schedules: bool) -> Incoming:
-    event = row.event._replace(sig=signature(row.event.args), problem=None, stored=None)
+    old = row.event
+    event = Event(
+        old.time, old.hook, signature(old.args), old.schedule, old.interval, old.args, job=old.job
+    )
     notes = list(row.notes)
     if (label := event.schedule) is not None:
         if schedule := _schedule_for(event, draft):
@@ -86,7 +89,7 @@ def _planned(row: Incoming, draft: Draft, keep_unknown_schedules: bool) -> Incom
             name = printable(label) or f"every {duration(event.interval or 0)}"
             return Incoming(event, f"The schedule '{name}' is not known on this site.")
     if _is_present(event, draft):
-        return Incoming(event, _PRESENT)
+        return Incoming(event, ALREADY_SCHEDULED)
     if not event.hook.isprintable():
         notes.append("Its hook holds invisible characters, so it may match no callback.")
     if event.is_due(draft.now):

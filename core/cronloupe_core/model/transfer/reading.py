@@ -6,14 +6,20 @@ import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, tzinfo
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from cronloupe_core.base.errors import InvalidInput, UnreadableData
 from cronloupe_core.base.text import byte_size, file_content, printable, squeezed
-from cronloupe_core.model.cron.arguments import args_from_json, plain_args
+from cronloupe_core.model.cron.arguments import (
+    MAX_JSON_CHARS,
+    args_from_decoded,
+    args_from_json,
+    plain_args,
+)
 from cronloupe_core.model.cron.dates import parse_time
 from cronloupe_core.model.cron.edits import checked_hook
 from cronloupe_core.model.cron.event import NO_ARGS, new_event, signature
+from cronloupe_core.model.cron.schedules import CORE_SCHEDULES
 from cronloupe_core.model.crontrol.signed import PHP_HOOK
 from cronloupe_core.model.transfer.cells import unguarded
 from cronloupe_core.model.transfer.csv_rows import HeaderRow, possible_headers, rows_below
@@ -37,10 +43,11 @@ _SPELLINGS = {
     "interval": ("interval",),
 }
 _FIELDS = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings}
+_EXPORTED = {"hook", "time", "schedule", "interval", "args"}
 _ONE_OFF = ("", "false", "null", "none", "nonrepeating", "once", "oneoff", "na", "0")
 
-# Where it stands in the file, and its cells by field.
-_Record = tuple[str, Mapping[str, str]]
+# Where it stands in the file, and a CSV row's cells by field or a JSON object's members.
+_Record = tuple[str, Mapping[str, Any]]
 
 
 def file_text(path: Path, limit: int = MAX_BYTES) -> str:
@@ -68,10 +75,39 @@ def read_events(text: str, now: float, zone: tzinfo) -> list[Incoming]:
         if len(incoming) == MAX_EVENTS:
             raise InvalidInput(f"The file has more than {MAX_EVENTS:,} events. Split it.")
         try:
-            incoming.append(_incoming(cells, now, zone))
+            quick = _as_exported(cells) if is_json else None
+            incoming.append(quick or _incoming(_as_cells(cells) if is_json else cells, now, zone))
         except InvalidInput as error:
             raise InvalidInput(f"{place}: {error} Nothing was imported.") from None
     return incoming
+
+
+def _as_exported(item: Mapping[str, Any]) -> Incoming | None:
+    """The quick way, for an event just as our JSON export writes it."""
+    if item.keys() != _EXPORTED:
+        return None
+    hook, time, schedule, interval = item["hook"], item["time"], item["schedule"], item["interval"]
+    is_one_off = schedule is None and interval is None
+    is_core = type(schedule) is str and schedule in CORE_SCHEDULES and type(interval) is int
+    if (
+        (is_one_off or (is_core and 0 < interval < 10**9))
+        and type(hook) is str
+        and type(time) is int
+        and 10**9 <= time < 10**10
+        and type(item["args"]) is list
+    ):
+        hook, args = checked_hook(hook), args_from_decoded(item["args"])
+        if len(args) < MAX_JSON_CHARS // 10:
+            return Incoming(new_event(time, hook, args, schedule, interval))
+    return None
+
+
+def _as_cells(item: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        field: value if isinstance(value, str) else "" if value is None else json.dumps(value)
+        for name, value in item.items()
+        if (field := _FIELDS.get(name) or _FIELDS.get(squeezed(name)))
+    }
 
 
 def _json_records(text: str) -> Iterator[_Record]:
@@ -88,12 +124,7 @@ def _json_records(text: str) -> Iterator[_Record]:
     if not isinstance(document, list) or not all(isinstance(item, dict) for item in document):
         raise InvalidInput('The JSON is not a list of events such as {"hook": …, "time": …}.')
     for number, item in enumerate(document, 1):
-        cells = {
-            field: value if isinstance(value, str) else "" if value is None else json.dumps(value)
-            for name, value in item.items()
-            if (field := _FIELDS.get(name) or _FIELDS.get(squeezed(name)))
-        }
-        yield f"Event {number}", cells
+        yield f"Event {number}", item
 
 
 def _csv_records(text: str) -> Iterator[_Record]:
