@@ -103,8 +103,9 @@ def _tell(context: Context, run: ItemResult) -> None:
     if run.output:
         console.log(run.output)
     # A crontab mails standard error, where `wp cron` keeps a job's warnings to itself.
+    is_mailed = run.state is ItemState.RAN and not is_terminal(sys.stderr)
     for error in run.php_errors:
-        (console.warning if is_terminal(sys.stderr) else console.log)(f"{hook}: {error}")
+        (console.log if is_mailed else console.warning)(f"{hook}: {error}")
     if run.state is ItemState.RAN:
         console.log(f"Executed the cron event '{hook}' in {round(run.seconds or 0, 3):g}s.")
         if run.detail:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import accumulate
 
 from cronloupe_core.base.errors import Refused
@@ -31,12 +32,13 @@ def splice(row: CronRow, removed: Sequence[Event], added: Sequence[Event]) -> li
         return [_renumbered(row, layout, {event.place for event in added})]
     count = sum(len(part) if isinstance(part, range) else 1 for part in layout)
     pieces: list[Piece] = [b"a:%d:{" % count]
+    hook_key = cache(encode_key)
     for part in layout:
         if isinstance(part, range):
             pieces.append(slice(row.starts[part.start], row.starts[part.stop]))
         elif len(part) == 1 and not (event := part[0]).stored:  # Most timestamps have one event.
-            keys = (encode_key(event.time), encode_key(event.hook), encode_key(event.sig))
-            pieces.append(b"%ba:1:{%ba:1:{%b%b}}" % (*keys, entry_bytes(event)))
+            fields = (event.time, hook_key(event.hook), encode_key(event.sig), entry_bytes(event))
+            pieces.append(b"i:%d;a:1:{%ba:1:{%b%b}}" % fields)
         else:
             key, value = _bucket(part, lambda event: Value(entry_bytes(event)))
             pieces.append(key + dump(value))

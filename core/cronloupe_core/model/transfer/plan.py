@@ -125,6 +125,8 @@ def _schedule_for(event: Event, draft: Draft) -> Schedule | None:
 
 def _is_present(event: Event, draft: Draft) -> bool:
     twins = draft.lookup.family(event)
+    if not twins:
+        return False
     if event.place in twins:
         return True
     if event.schedule:

@@ -191,9 +191,10 @@ def _incoming(cells: Mapping[str, str], now: float, zone: tzinfo) -> Incoming:
             raise InvalidInput(
                 "Its arguments were edited, but its serialized arguments were not. Empty one cell."
             )
-        return Incoming(event._replace(args=args))
+        return Incoming(event._replace(args=args, sig=signature(args)))
     notes = () if "args" in cells else ("The file gives no arguments for it.",)
-    return Incoming(event._replace(args=args_from_json(typed)), notes=notes)
+    args = args_from_json(typed)
+    return Incoming(event._replace(args=args, sig=signature(args)), notes=notes)
 
 
 def _time(cells: Mapping[str, str], now: float, zone: tzinfo) -> int:

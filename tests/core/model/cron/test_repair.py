@@ -6,6 +6,8 @@ import pytest
 from cronloupe_core.base.errors import UnreadableData
 from cronloupe_core.model.cron.repair import repair
 from cronloupe_core.model.cron.row import read_row
+from cronloupe_core.model.cron.salvage import salvage
+from cronloupe_core.model.cron.scan import Scanner
 from cronloupe_core.php.values import encode
 from tests.core.model.cron.rows import (
     FUTURE,
@@ -108,3 +110,26 @@ def test_seventeen_digits_are_shortened_only_in_an_event_that_is_stuck():
     assert long in stuck
     assert short in repaired(stuck).change.rewrite.after
     assert not repaired(with_long_float(FUTURE)[0]).is_needed
+
+
+def test_passing_over_sound_timestamps_changes_no_outcome(php, monkeypatch):
+    rng = random.Random(23)
+    damaged = []
+    for data in random_rows(php, seed=23, number=200, size=8):
+        at = rng.randrange(len(data))
+        junk = rng.choice([b"", b"}", b"?", b'"'])
+        damaged += [data[:at] + junk + data[at + rng.randrange(1, 60) :], data[:at]]
+        damaged.append(data.replace(b'"word', b'"longer', 1))
+    scanned = []
+    scan = Scanner.scan
+
+    def counting(self, position, *rest):
+        end = scan(self, position, *rest)
+        scanned.append(end > position)
+        return end
+
+    monkeypatch.setattr(Scanner, "scan", counting)
+    quick = list(map(salvage, damaged))
+    assert sum(scanned) > 100
+    monkeypatch.setattr(Scanner, "scan", lambda _, position, *rest: position)
+    assert quick == list(map(salvage, damaged))

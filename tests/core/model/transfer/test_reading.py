@@ -1,4 +1,6 @@
 import io
+import itertools
+import json
 from datetime import UTC
 from zoneinfo import ZoneInfo
 
@@ -84,3 +86,22 @@ def test_a_file_that_is_unclear_is_refused(text, cause):
     with pytest.raises(InvalidInput) as caught:
         planned(text)
     assert cause in str(caught.value)
+
+
+def test_the_quick_way_for_our_own_json_reads_as_the_general_one():
+    def outcome(item):
+        try:
+            return read_events(json.dumps([item]), 1_800_000_000, UTC)
+        except InvalidInput as error:
+            return str(error)
+
+    choices = {
+        "hook": ["a", " a ", "", 5, "crontrol_cron_job"],
+        "time": [1_900_000_000, 45_000, 1_900_000_000_000, True, "1900000000"],
+        "schedule": [None, "daily", "none", ["daily"]],
+        "interval": [None, 0, 86400, -1, True],
+        "args": [[], [1, 2.0, 0.1, "é", {"5": None}], [2**63], ["\ud800"], "[1]", {"a": 1}],
+    }
+    for values in itertools.product(*choices.values()):
+        item = dict(zip(choices, values, strict=True))
+        assert outcome(item) == outcome(item | {"note": ""})
