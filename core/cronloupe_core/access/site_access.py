@@ -101,13 +101,9 @@ class SiteAccess(ABC):
     def future_posts(self, zone: tzinfo) -> "list[FuturePost]":
         """The earliest first."""
 
+    @abstractmethod
     def run_record(self) -> "RunRecord":
-        """Of a site that has the companion. A way in that is not SQL has its own."""
-        from cronloupe_core.access.companion.run_table import RunTable
-        from cronloupe_core.access.database import Database
-
-        assert isinstance(self.database, Database)
-        return RunTable(self.database, self.install)
+        """Of a site that has the companion."""
 
     @abstractmethod
     def network(self) -> NetworkAccess: ...

@@ -25,6 +25,7 @@ from cronloupe_core.store.site_key import database_location
 
 if TYPE_CHECKING:
     from cronloupe_core.access.bridge.script import PipedBridge
+    from cronloupe_core.access.companion.run_table import RunTable
     from cronloupe_core.access.queue.actions import ActionReader
     from cronloupe_core.model.health.edits import FuturePost
 
@@ -77,6 +78,11 @@ class SqlAccess(SiteAccess):
         from cronloupe_core.access.posts import future_posts
 
         return future_posts(self, zone)
+
+    def run_record(self) -> "RunTable":
+        from cronloupe_core.access.companion.run_table import RunTable
+
+        return RunTable(self.database, self.install)
 
     def network(self) -> NetworkAccess:
         from cronloupe_core.access.sql_network import SqlNetwork

@@ -8,6 +8,7 @@ from functools import partial
 from cronloupe_core.base.errors import ChangedSince, InvalidInput
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
+from cronloupe_core.model.companion.status import companion_of
 from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.edits import Edit
 from cronloupe_core.model.history.journal_entry import Content, EntryState, JournalEntry
@@ -129,7 +130,7 @@ class Writer:
     def _learn_schedules(self, edit: Edit) -> None:
         """From the site's PHP, and only for an edit that needs them: it costs a page load."""
         reader = self.reader
-        if not self.access.bridge:
+        if not (self.access.bridge or companion_of(reader.settings)):
             return
         events = reader.store.editable()
         try:
