@@ -41,8 +41,9 @@ from cronloupe_gui.shell.write import Write, undo_write
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
-# The menus and the search reach older ones.
-_MOST_RUNS_LISTED = 1_000
+_MOST_RUNS_LISTED = 5_000
+# Of the companion's, whose older ones the menus and the search reach.
+_MOST_RECORDED_LISTED = 1_000
 _TYPING_MS = 250
 _EMPTY = Empty(
     "Nothing has happened yet",
@@ -125,10 +126,9 @@ class HistoryView(TableView[HistoryRow]):
     def _arrived(self, session: Session, rows: list[HistoryRow]) -> None:
         if session in self.sessions:
             self._rows[session] = rows
-            is_cut = (
-                sum(isinstance(r.record.source, Run | RecordedRun) for r in rows)
-                >= _MOST_RUNS_LISTED
-            )
+            is_cut = sum(
+                isinstance(r.record.source, Run | RecordedRun) for r in rows
+            ) >= _most_runs(session)
             self._is_cut = is_cut or (self._is_cut and len(self._rows) > 1)
             self.table.notices.show_notes(self._update_notes())
             self._list()
@@ -199,8 +199,13 @@ class HistoryView(TableView[HistoryRow]):
         self._lane.submit(self, lambda _: kept_days(), ask, failed)
 
 
+def _most_runs(session: Session) -> int:
+    is_recorded = session.snapshot and session.snapshot.companion
+    return _MOST_RECORDED_LISTED if is_recorded else _MOST_RUNS_LISTED
+
+
 def _read(session: Session, chosen: RunFilter, site: Site, _: object) -> list[HistoryRow]:
-    history, records = site.history(), site.recorded_history().records(chosen, _MOST_RUNS_LISTED)
+    history, records = site.history(), site.recorded_history().records(chosen, _most_runs(session))
     if chosen.hook:
         records = [each for each in records if getattr(each.source, "hook", "") == chosen.hook]
     return [HistoryRow(session, record, history) for record in records]
