@@ -21,6 +21,7 @@ error_log = {folder}/fpm-errors.log
 listen = {folder}/fpm.sock
 pm = static
 pm.max_children = {workers}
+{pool}
 """
 _NGINX = """
 daemon off;
@@ -66,10 +67,13 @@ class FpmServer(Resource):
     """With `redirect` or `tls` the site moves to another port, `url`.
 
     `redirect` is the status with which the old port then points there. `basic_auth` is a user and
-    a password, `tls` is True or Certificates, and `rules` are more lines for nginx's server block.
+    a password, `tls` is True or Certificates, `rules` are more lines for nginx's server block,
+    and `pool` more for PHP-FPM's pool.
     """
 
-    def __init__(self, root, port, workers=4, basic_auth=None, redirect=None, tls=None, rules=""):
+    def __init__(
+        self, root, port, workers=4, basic_auth=None, redirect=None, tls=None, rules="", pool=""
+    ):
         super().__init__()
         site_port = self.reserve_port() if redirect or tls else port
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{site_port}"
@@ -86,7 +90,7 @@ class FpmServer(Resource):
         moved = f"server {{ listen 127.0.0.1:{port}; return {status} {self.url}$request_uri; }}"
 
         fpm, nginx = self.folder / "fpm.conf", self.folder / "nginx.conf"
-        fpm.write_text(_FPM.format(folder=self.folder, workers=workers))
+        fpm.write_text(_FPM.format(folder=self.folder, workers=workers, pool=pool))
         nginx.write_text(
             _NGINX.format(
                 folder=self.folder,

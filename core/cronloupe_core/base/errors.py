@@ -9,6 +9,7 @@ NAME_THE_SCHEDULER = "Choose the scheduler in the site's profile."
 NAME_THE_USER = "If WordPress logs in as the same database user, say so in the site's profile."
 FORCE_THE_RELEASE = "Wait, or force the release."
 FORCE_THE_HOLD = "Wait for it to end, or force the hold, which stops it after its current event."
+REPAIR_TABLE = "Have the database server mend it: REPAIR TABLE, or mysqlcheck --auto-repair."
 
 
 class CronloupeError(Exception):
@@ -37,6 +38,14 @@ class NotWordPress(CronloupeError):
 
 class UnreadableData(CronloupeError):
     title = "The stored data is damaged"
+
+
+class DamagedTable(CronloupeError):
+    title = "A table of the site is damaged"
+
+    def __init__(self, said: str) -> None:
+        super().__init__(f"A table is damaged, so WordPress cannot use it ({said}). {REPAIR_TABLE}")
+        self.said = said
 
 
 class Refused(CronloupeError):

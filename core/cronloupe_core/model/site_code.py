@@ -1,6 +1,6 @@
 """What only a site's PHP knows: callbacks, registered schedules and cron constants."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -43,6 +43,9 @@ class SiteCode:
     # The name of each installed plugin, active or not, by its folder. None: not known.
     plugins: Mapping[str, str] | None = None
     is_noted: bool = False  # By the companion at a start of cron, not asked through the bridge.
+    invalid_intervals: Sequence[Sequence[str]] = ()  # Schedules, each with the value in PHP.
+    error_log: str = ""  # Once plugins have had their say.
+    row_refusal: str = ""  # Why WordPress could not save its cron row.
 
     def callbacks_of(self, hook: str) -> tuple[Callback, ...] | None:
         """Empty when the hook has none; None when it has some that were not asked about."""

@@ -1,5 +1,6 @@
 """One site's history on this computer. Once `Site.history` has named it, it needs no connection."""
 
+from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.history.details import Steps, TimeText, content_steps, event_text
 from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry
@@ -36,6 +37,13 @@ class History:
             if isinstance(source, Vanished)
             else []
         )
+
+    def hooks_of(self, record: Record) -> set[str]:
+        """Of the events that vanished, or that a change touched."""
+        source = record.source
+        content = self._journal.content(source) if isinstance(source, JournalEntry) else None
+        changed = (*content.removed, *content.added) if isinstance(content, Change) else ()
+        return {event.hook for event in (*changed, *self.vanished_events(record))}
 
     def mark_reported(self, entry: JournalEntry) -> None:
         """An overwritten change is announced once, and is a finding from then on."""

@@ -7,6 +7,8 @@ from typing import Any
 from cronloupe_core.base.errors import StoreFailure
 from cronloupe_core.store.history_file import history_file
 
+SPAWN_NOTE = "spawn test"  # When it was last made from the server, and whether it passed.
+
 
 class SiteNotes:
     def __init__(self, site: str) -> None:

@@ -1,4 +1,4 @@
-"""One finding: what is wrong, the evidence, and what can be done."""
+"""One finding: its cause, what to do about it, and then the evidence."""
 
 from collections.abc import Sequence
 
@@ -22,8 +22,8 @@ class Card(QFrame):
         super().__init__()
         self.setObjectName("card")
         self.finding = finding
-        self._message, self._evidence = Paragraph(), Paragraph()
-        self._advice = Paragraph(tone=Tone.MUTED)
+        self._message, self._advice = Paragraph(), Paragraph()
+        self._evidence = Paragraph(tone=Tone.MUTED)
         self._message.setFont(scaled_font(1.05, QFont.Weight.DemiBold))
         self.fix_button = button(fix.text, fix.take, "primary") if fix else None
         self.links = {offer.text: link_button(offer.text, offer.take) for offer in links}
@@ -36,7 +36,7 @@ class Card(QFrame):
         buttons = [self.fix_button] if self.fix_button else []
         actions = row(*buttons, *self.links.values(), STRETCH, spacing=6, margins=(0, 2, 0, 0))
         self.setLayout(
-            column(top, self._evidence, self._advice, actions, spacing=7, margins=(14, 12, 14, 10))
+            column(top, self._advice, actions, self._evidence, spacing=7, margins=(14, 12, 14, 12))
         )
         self.show_finding(finding)
 
@@ -45,5 +45,6 @@ class Card(QFrame):
         self.finding = finding
         self._message.setText(finding.message)
         self._evidence.setText("\n".join(f"•  {line}" for line in finding.evidence))
+        self._evidence.setVisible(bool(finding.evidence))
         self._advice.setText(finding.advice)
         self.setAccessibleName(finding.message)

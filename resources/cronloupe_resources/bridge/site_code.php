@@ -13,8 +13,13 @@ function cronloupe_site_code(array $hooks): array
             }
         }
     }
-    $schedules = [];
+    $schedules = $invalid = [];
     foreach (wp_get_schedules() as $name => $schedule) {
+        $interval = is_array($schedule) ? $schedule['interval'] ?? null : null;
+        if ($interval !== true && !(is_numeric($interval) && $interval >= 1)) {
+            $text = is_array($interval) || is_object($interval) ? gettype($interval) : var_export($interval, true);
+            $invalid[] = [(string) $name, $interval === null ? 'null' : $text];
+        }
         if (is_array($schedule) && is_numeric($schedule['interval'] ?? null)) {
             $display = is_scalar($schedule['display'] ?? null) ? $schedule['display'] : $name;
             $schedules[] = [(string) $name, (string) $display, (int) $schedule['interval']];
@@ -24,6 +29,7 @@ function cronloupe_site_code(array $hooks): array
         'callbacks' => $callbacks,
         'hooked' => array_map('strval', array_values(array_filter(array_keys($wp_filter), 'has_action'))),
         'schedules' => $schedules,
+        'invalid_intervals' => $invalid,
         'cron_disabled' => defined('DISABLE_WP_CRON') && DISABLE_WP_CRON,
         'alternate_cron' => defined('ALTERNATE_WP_CRON') && ALTERNATE_WP_CRON,
         'lock_timeout' => (float) WP_CRON_LOCK_TIMEOUT,

@@ -1,6 +1,7 @@
 """Any object cache, through the site's own drop-in."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from enum import StrEnum
 from typing import Any
 
@@ -13,7 +14,11 @@ from cronloupe_core.access.caches.cache import (
     Item,
     Search,
 )
+from cronloupe_core.base.errors import UnreadableData
 from cronloupe_core.base.text import to_bytes
+from cronloupe_core.model.health.storage import CachedRow
+from cronloupe_core.php.serialized import parse
+from cronloupe_core.php.values import decode_key, scalar
 
 _WILL_NOT_DROP = (
     "The object cache would not drop its copy of the options. Check that the PHP command runs as"
@@ -44,6 +49,18 @@ class BridgeCache:
 
     def has_witness(self) -> bool:
         return self.reach() is Reach.SHARED
+
+    def cached_row(self) -> CachedRow | None:
+        """Whoever put it there."""
+        items = [("options", "alloptions"), ("options", "cron")]
+        options, alone = self._call("get", items, needs_witness=False)
+        with suppress(UnreadableData):
+            members = {decode_key(k): v for k, v in parse(to_bytes(options or "")).items or ()}
+            url, row = (scalar(members[n]) if n in members else None for n in ("siteurl", "cron"))
+            # W3 Total Cache may hand the row back unserialized, which is no evidence.
+            if isinstance(url, str) and isinstance(row := row or alone or "", str):
+                return CachedRow(url.strip(), to_bytes(row))
+        return None
 
     def clear_witness(self) -> None:
         if not self._call("clear_witness", needs_witness=False):

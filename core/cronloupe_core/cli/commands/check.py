@@ -96,12 +96,12 @@ def _explanation(report: Report) -> str:
     lines = [f"{report.headline}."]
     for finding in report.findings:
         lines += ["", f"{finding.severity.word.capitalize()}: {finding.message}"]
-        lines += [f"  - {evidence}" for evidence in finding.evidence]
         lines.append(f"  {finding.advice}")
         if finding.fix:
             lines.append(f"  {finding.fix.label}: cronloupe-cli fix {finding.id}")
         if finding.needs_spawn_test:
             lines.append("  Test the spawn and get a system-cron line: cronloupe-cli test")
+        lines += [f"  - {evidence}" for evidence in finding.evidence]
     rest = [f"Ignored: {finding.message}" for finding in report.ignored]
     rest += [f"Not checked: {text}" for text in report.unchecked]
     return "\n".join([*lines, *([""] if rest else []), *rest])

@@ -98,10 +98,16 @@ def _list(context: Context) -> None:
 
     def read(site: "Site", _: Listing) -> tuple[list[Record], Fields[Record]]:
         history = _history(context, site)
+
+        def hook_of(record: Record) -> object:
+            """An entry of several events counts for each of their hooks."""
+            return hook if hook in history.hooks_of(record) else _FIELDS["hook"](record)
+
+        fields = {**_FIELDS, "hook": hook_of} if hook else _FIELDS
         if kind not in ("", RecordKind.RUN, RecordKind.START, RecordKind.OBSERVED, RecordKind.GAP):
             found = [each for each in history.records() if result in ("", each.result)]
-            return found[:limit], _FIELDS
-        return site.recorded_history().records(chosen, limit)[:limit], _FIELDS
+            return found[:limit], fields
+        return site.recorded_history().records(chosen, limit)[:limit], fields
 
     context.list_rows(read, ("id", "time_gmt", "kind", "summary", "result", "who"), "id")
 

@@ -1,15 +1,22 @@
 """All that the checks look at."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
 
+from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.lock_value import DEFAULT_TIMEOUT
 from cronloupe_core.model.cron.masking import hooks_with_secrets
+from cronloupe_core.model.crontrol.plugin_options import paused_hooks
+from cronloupe_core.model.health.crashes import CronCrash
 from cronloupe_core.model.health.edits import FuturePost, duplicates
+from cronloupe_core.model.health.error_log import EventError
+from cronloupe_core.model.health.finding import named, short
+from cronloupe_core.model.health.last_job import CronRun
+from cronloupe_core.model.health.storage import Storage
 from cronloupe_core.model.history.run import Run
 from cronloupe_core.model.snapshot import Snapshot
 
@@ -78,6 +85,39 @@ class Facts:
     fruitless_starts: int = 0
     held_until: float | None = None  # The end of a hold on cron, current or just over.
     last_runs: Sequence[Run] = ()  # Of each hook that was run from here in the past day.
+    seen_runs: Sequence[Run] = ()  # The latest in the history, the newest first.
+    vanished: Sequence[tuple[float, Event]] = ()  # Recurring events, and when each was missed.
+    deactivated_at: float = 0  # When a plugin was last found to be switched off.
+    removed: Mapping[str, float] = field(default_factory=dict)  # From here: when, by hook.
+    spawn_works: bool | None = None  # By a recent test from the server.
+    run: CronRun | None = None
+    crashes: Sequence[CronCrash] = ()  # The oldest first.
+    event_errors: Sequence[EventError] = ()
+    roots: tuple[str, ...] = ()  # The site's folders.
+    storage: Storage = field(default_factory=Storage)
+
+    def job(self, hook: str, owner: str = "") -> str:
+        """As in "send_mail (Acme Mailer)"."""
+        found = self.snapshot.owners.of(hook)
+        if found and not (owner and found.is_guess):
+            owner = f"probably {found.name}" if found.is_guess else found.name
+        return f"{short(hook)} ({short(owner)})" if owner else short(hook)
+
+    def jobs(self, hooks: Iterable[str]) -> str:
+        return named(map(self.job, hooks))
+
+    def shortened(self, file: str) -> str:
+        return file.removeprefix(self.roots[0]) if self.roots else file
+
+    def is_core(self, hook: str) -> bool:
+        return hook in CORE_HOOKS
+
+    def is_switched_off(self, hook: str, since: float) -> bool:
+        """Whether the hook is paused, or its events were deleted from here after that time."""
+        if events := self.row.by_hook.get(hook):
+            is_paused = hook in paused_hooks(self.snapshot.settings)
+            return is_paused or all(event.paused for event in events)
+        return self.removed.get(hook, 0) >= int(since)
 
     def not_checking(self, what_and_why: str) -> "Facts":
         return replace(self, unchecked=(*self.unchecked, what_and_why))

@@ -58,7 +58,14 @@ class AcknowledgeFix:
     explanation = "Nothing changes on the site. History keeps the entries."
 
 
-Fix = EditFix | ReleaseFix | RepairFix | AcknowledgeFix
+@dataclass(frozen=True)
+class DropCacheFix:
+    label: str = "Drop cached options"
+    deletes = False
+    explanation = "Events that only the cache holds are lost. This cannot be undone."
+
+
+Fix = DropCacheFix | EditFix | ReleaseFix | RepairFix | AcknowledgeFix
 
 
 @dataclass(frozen=True)
@@ -73,13 +80,14 @@ class Finding:
     posts: tuple[int, ...] = ()
     fix: Fix | None = None
     needs_spawn_test: bool = False
-    # Ids of findings that it hides: its effects, and weaker accounts of the same hooks.
+    # Ids of findings that it hides: its effects, and weaker accounts of the same hooks or locks.
     explains: tuple[str, ...] = ()
     supersedes: tuple[str, ...] = ()
     excuses: tuple[str, ...] = ()  # Hidden as intended, so they do not make it graver.
 
     def hides(self, other: "Finding") -> bool:
-        is_same = other.id in self.supersedes and set(other.hooks) <= set(self.hooks)
+        subjects = set(other.hooks or other.locks)
+        is_same = other.id in self.supersedes and subjects <= {*self.hooks, *self.locks}
         return other is not self and (is_same or other.id in self.explains)
 
 

@@ -3,7 +3,13 @@
 from collections.abc import Collection
 from contextlib import suppress
 
-from cronloupe_core.base.errors import AccessDenied, NotWordPress, StoreFailure, UnreadableData
+from cronloupe_core.base.errors import (
+    AccessDenied,
+    NotThisWay,
+    NotWordPress,
+    StoreFailure,
+    UnreadableData,
+)
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.health.checks import run_checks
 from cronloupe_core.model.health.facts import Facts, RowFacts
@@ -46,7 +52,7 @@ class Checker:
         for source in self._sources:
             try:
                 facts = source.gather(facts)
-            except (AccessDenied, NotWordPress, StoreFailure) as error:
+            except (AccessDenied, NotThisWay, NotWordPress, StoreFailure) as error:
                 facts = facts.not_checking(f"{source.subject}. {error}")
         return facts
 

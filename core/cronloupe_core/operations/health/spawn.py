@@ -1,13 +1,14 @@
 """The spawn test: whether a request for wp-cron.php gets through, and if not, why."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 from http.client import responses
 
 from cronloupe_core.access.bridge.queries import SPAWN_SECONDS, SpawnReply, spawn_test
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.base.debug_log import log
-from cronloupe_core.base.errors import Refused
+from cronloupe_core.base.errors import Refused, StoreFailure
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import duration, printable
 from cronloupe_core.model.cron.masking import masked_text
@@ -15,7 +16,7 @@ from cronloupe_core.model.health.cron_proof import VERIFIED_NOTE, has_late_event
 from cronloupe_core.model.health.system_cron import SpawnTest
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.reading.reader import SiteReader
-from cronloupe_core.store.notes import SiteNotes
+from cronloupe_core.store.notes import SPAWN_NOTE, SiteNotes
 
 # These are the words of `wp cron test`, which scripts look for.
 WORKING = "WP-Cron spawning is working as expected."
@@ -56,7 +57,8 @@ def check_spawning(reader: SiteReader, snapshot: Snapshot, progress: Progress) -
             "The cron row is unreadable, and a request to the site would make WordPress erase "
             "it. Repair the row first."
         )
-    verified_at = SiteNotes(reader.journal.site).get(VERIFIED_NOTE, 0)
+    notes = SiteNotes(reader.journal.site)
+    verified_at = notes.get(VERIFIED_NOTE, 0)
     age = seconds_since_run(snapshot, verified_at)
     minutes = duration(60 * ((age or 0) // 60 + 1))
     on_time = f"No event is late, and cron has run within the past {minutes}."
@@ -67,14 +69,16 @@ def check_spawning(reader: SiteReader, snapshot: Snapshot, progress: Progress) -
             )
         aside = DISABLED if verified_at else f"{DISABLED} {_IF_JUST_SET}"
         return SpawnTest(True, on_time, "", (aside,), runs_anyway=True)
-    result = _request(access, snapshot, progress)
+    result = _request(access, snapshot, notes, progress)
     if result.ok or age is None:
         return result
     cause = f"{result.cause} {on_time} If a system cron runs it, this request is not needed."
     return replace(result, cause=cause, runs_anyway=True)
 
 
-def _request(access: SiteAccess, snapshot: Snapshot, progress: Progress) -> SpawnTest:
+def _request(
+    access: SiteAccess, snapshot: Snapshot, notes: SiteNotes, progress: Progress
+) -> SpawnTest:
     code, bridge = snapshot.code, access.bridge
     progress.step("Requesting wp-cron.php")
     address = access.address.find(progress)
@@ -84,10 +88,13 @@ def _request(access: SiteAccess, snapshot: Snapshot, progress: Progress) -> Spaw
     doubt = "" if address.is_confirmed else f"{_shown(address.url)} {_FROM_DATABASE}"
     if code and bridge:
         warnings = (ALTERNATE if code.alternate_cron else "", doubt)
-        return judge(spawn_test(bridge, progress), _UNREACHABLE, tuple(filter(None, warnings)))
+        result = judge(spawn_test(bridge, progress), _UNREACHABLE, tuple(filter(None, warnings)))
+        with suppress(StoreFailure):  # Health's advice must agree with it.
+            notes.set(SPAWN_NOTE, [snapshot.taken, result.ok])
+        return result
     reply, why = _request_from_here(address.url)
-    notes = (printable(snapshot.code_problem), doubt, _FROM_HERE)
-    return judge(reply, why, tuple(filter(None, notes)))
+    doubts = (printable(snapshot.code_problem), doubt, _FROM_HERE)
+    return judge(reply, why, tuple(filter(None, doubts)))
 
 
 def _shown(url: str) -> str:

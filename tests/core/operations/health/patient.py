@@ -6,12 +6,17 @@ class Patient:
     """A lab site, checked and mended as a front would."""
 
     def __init__(self, wordpress, open_site, bridge=False, request=None):
-        self.wordpress, self.bridge = wordpress, bridge
+        self.bridge, self._open_site = bridge, open_site
         self.request = request  # For a case that needs another fixture.
-        self.profile = {"path": str(wordpress.path)} if bridge else {}
-        self._open = lambda: open_site(wordpress, **self.profile)
+        self.move_to(wordpress)
+
+    def move_to(self, wordpress):
+        self.wordpress, self.server = wordpress, None
+        self.profile = {"path": str(wordpress.path)} if self.bridge else {}
         self.site = self._open()
-        self.server = None
+
+    def _open(self):
+        return self._open_site(self.wordpress, **self.profile)
 
     def report(self):
         if self.bridge:  # Opened afresh, so that its code is read again.

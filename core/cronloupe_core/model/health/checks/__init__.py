@@ -7,11 +7,14 @@ from cronloupe_core.model.health.checks import (
     code,
     content,
     held,
+    jobs,
     leftovers,
+    lost,
     record,
     row,
     running,
     scheduler,
+    storage,
 )
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import Finding
@@ -19,6 +22,16 @@ from cronloupe_core.model.health.finding import Finding
 CHECKS: tuple[Callable[[Facts], Iterable[Finding]], ...] = (
     row.unreadable_row,
     row.damaged_row,
+    storage.unsaved_row,
+    storage.cache_mismatch,
+    storage.damaged_tables,
+    code.invalid_intervals,
+    jobs.crashing_jobs,
+    jobs.unfinished_run,
+    jobs.long_job,
+    jobs.failed_jobs,
+    lost.vanished_events,
+    lost.reschedule_errors,
     scheduler.unclear_scheduler,
     scheduler.failed_in_cavalcade,
     changes.overwritten_changes,
@@ -28,6 +41,7 @@ CHECKS: tuple[Callable[[Facts], Iterable[Finding]], ...] = (
     running.late_events,
     content.missed_posts,
     content.unscheduled_posts,
+    content.mistimed_posts,
     running.stale_locks,
     running.blocked_queue,
     running.clock_skew,
@@ -40,8 +54,7 @@ CHECKS: tuple[Callable[[Facts], Iterable[Finding]], ...] = (
     code.broken_callbacks,
     leftovers.removed_plugins,
     code.missing_callbacks,
-    running.slow_jobs,
-    running.failed_jobs,
+    jobs.slow_jobs,
     row.secret_arguments,
 )
 

@@ -1,11 +1,16 @@
 """Checks of events against the site's code. Most need the PHP bridge."""
 
+import re
 from collections.abc import Iterator
 
 from cronloupe_core.base.text import count, duration, printable
 from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
+from cronloupe_core.model.cron.entries import entry_bytes
+from cronloupe_core.model.cron.pause import PauseEvents
 from cronloupe_core.model.cron.schedules import Source
 from cronloupe_core.model.crontrol.plugin_options import paused_hooks
+from cronloupe_core.model.health.checks.jobs import pause_fix
+from cronloupe_core.model.health.checks.running import LATENESS
 from cronloupe_core.model.health.edits import DeleteHooks, MoveToSchedule
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import (
@@ -17,13 +22,64 @@ from cronloupe_core.model.health.finding import (
     named,
     short,
 )
+from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
 
 _MOST_SCHEDULES = 20
+_STORED_INTERVAL = re.compile(rb's:8:"interval";(?:[di]:(-?0(?:\.\d+)?|-\d+)|(b:0)|(N));\}$')
+
+
+def invalid_intervals(facts: Facts) -> Iterator[Finding]:
+    for name, interval in list(_invalid_intervals(facts).items())[:_MOST_SCHEDULES]:
+        events = facts.row.by_schedule[name]
+        if re.fullmatch(r"'?-?0\.\d*[1-9].*", interval):
+            effect = "Each run that gets to one of its events dies with “Modulo by zero”."
+        elif re.fullmatch(r"'?-\d.*", interval):
+            effect = "Its events are moved into the past, so they fire on every run."
+        else:
+            effect = (
+                "WordPress cannot reschedule its events: it drops them or, in newer versions, "
+                "each run dies with “Modulo by zero”."
+            )
+        stored = () if facts.snapshot.code else ("The interval is the one stored in the row.",)
+        is_due = events[0].time <= facts.now
+        yield Finding(
+            "invalid-interval",
+            Severity.CRITICAL,
+            f"The schedule {short(name)} has an interval of {short(interval)}: "
+            f"{facts.jobs(hooks_of(events))}",
+            (effect, *stored),
+            "Pause its events until its plugin gives the schedule a whole number of seconds, or "
+            "move them to another schedule.",
+            hooks_of(events),
+            (CRON_LOCK_NAME,) if is_due and facts.run else (),
+            fix=EditFix("Pause events", PauseEvents(events)),
+            explains=(*LATENESS, "unfinished-run", "crashing-runs") if is_due else (),
+            supersedes=("reschedule-errors", "stale-locks"),
+        )
+
+
+def _invalid_intervals(facts: Facts) -> dict[str, str]:
+    """By schedule, as PHP writes it. WordPress uses the stored one if none is registered."""
+    snapshot, uses = facts.snapshot, facts.row.by_schedule
+    if not snapshot.scheduler.uses_row:
+        return {}
+    registered = snapshot.code.invalid_intervals if snapshot.code else ()
+    found = {name: interval for name, interval in registered if name in uses}
+    for schedule in snapshot.schedules:
+        if not schedule.interval and schedule.name in uses.keys() - found.keys():
+            stored = _STORED_INTERVAL.search(entry_bytes(uses[schedule.name][0]))
+            # Unregistered, it is dropped like any other, unless it is a fraction.
+            if stored and (not snapshot.code or b"." in stored[0]):
+                found[schedule.name] = (stored[1] or (b"false" if stored[2] else b"null")).decode()
+    return found
 
 
 def unregistered_schedules(facts: Facts) -> Iterator[Finding]:
     schedules, uses = facts.snapshot.schedules, facts.row.by_schedule
-    unknown = [s for s in schedules if s.source is Source.UNREGISTERED and s.name in uses]
+    if not facts.snapshot.scheduler.uses_row:  # Cavalcade goes by the interval that it stored.
+        return
+    names = uses.keys() - _invalid_intervals(facts).keys()
+    unknown = [s for s in schedules if s.source is Source.UNREGISTERED and s.name in names]
     known = [s for s in reversed(schedules) if s.source is not Source.UNREGISTERED and s.interval]
     by_interval = {schedule.interval: schedule.name for schedule in known}
     for schedule in unknown[:_MOST_SCHEDULES]:
@@ -32,7 +88,7 @@ def unregistered_schedules(facts: Facts) -> Iterator[Finding]:
         yield Finding(
             "unregistered-schedule",
             Severity.WARNING,
-            f"The schedule {short(schedule.name)} is not registered: {named(hooks)}",
+            f"The schedule {short(schedule.name)} is not registered: {facts.jobs(hooks)}",
             (f"{count(len(events), 'event')} on it will run once more, and then vanish.",),
             "Activate the plugin that registers it, or give the events another schedule.",
             hooks=hooks,
@@ -45,7 +101,7 @@ def short_intervals(facts: Facts) -> Iterator[Finding]:
     short_ones = [
         s for s in facts.snapshot.schedules if 0 < s.interval < timeout and s.name in uses
     ]
-    if short_ones:
+    if short_ones and facts.snapshot.scheduler.uses_row:
         hooks = hooks_of(event for s in short_ones for event in uses[s.name])
         limit = "WP_CRON_LOCK_TIMEOUT" if facts.snapshot.code else "WP_CRON_LOCK_TIMEOUT's default"
         yield Finding(
@@ -73,13 +129,15 @@ def broken_callbacks(facts: Facts) -> Iterator[Finding]:
     ]
     if broken:
         lines = (printable(f"{hook} calls {callback.name}.") for hook, callback in broken)
+        hooks = tuple(dict.fromkeys(hook for hook, _ in broken))
         yield Finding(
             "broken-callback",
             Severity.WARNING,
             f"Hooks whose callback does not exist: {named(hook for hook, _ in broken)}",
             listed(lines, len(broken)),
-            "Firing one is a fatal error that ends the cron run. Mend its plugin, or pause it.",
-            hooks=tuple(dict.fromkeys(hook for hook, _ in broken)),
+            "Pause them until their plugin is mended: firing one ends the whole cron run.",
+            hooks=hooks,
+            fix=pause_fix(facts, hooks),
         )
 
 

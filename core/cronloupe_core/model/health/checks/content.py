@@ -24,6 +24,7 @@ from cronloupe_core.model.health.finding import (
 )
 
 _FIX = "Schedule publishing"
+_SAME_TIME_SECONDS = 60
 # Any request after the installation adds this one, together with the update checks.
 _SIGN_OF_A_REQUEST = "wp_privacy_delete_old_export_files"
 _MAIN_SITE_HOOKS = ("update_network_counts", *UPDATE_HOOKS)
@@ -77,6 +78,32 @@ def unscheduled_posts(facts: Facts) -> Iterator[Finding]:
             f"Each needs a {PUBLISH_HOOK} event, and these have none.",
             posts=tuple(post.id for post in posts),
             fix=EditFix(_FIX, SchedulePosts(posts)),
+        )
+
+
+def mistimed_posts(facts: Facts) -> Iterator[Finding]:
+    """As after an import, or a date that was changed in the database."""
+    offsets = {
+        post: post.event.time - post.time
+        for post in facts.posts
+        if post.time > facts.now and post.event and post.event.is_dated and not post.event.paused
+        if abs(post.event.time - post.time) > _SAME_TIME_SECONDS
+    }
+    late = [post for post, offset in offsets.items() if offset > 0]
+    if posts := late or list(offsets):
+        side = "after" if late else "before"
+        lines = (f"{_name(p)}: its event is {age(abs(offsets[p]))} {side} its date." for p in posts)
+        what = "will be published late" if late else "with an event that is too early"
+        yield Finding(
+            "mistimed-posts",
+            Severity.WARNING if late else Severity.NOTICE,
+            f"{count(len(posts), 'scheduled post')} {what}: {_names(posts)}",
+            listed(lines, len(posts)),
+            "WordPress publishes a post when its event fires. Move each event to its post's date."
+            if late
+            else "WordPress publishes nothing early: it sets such an event again when it fires.",
+            posts=tuple(post.id for post in posts),
+            fix=EditFix(_FIX, SchedulePosts(late)) if late else None,
         )
 
 

@@ -24,7 +24,7 @@ from cronloupe_core.model.health.finding import Finding, Severity, age, short
 _MOST_FINDINGS = 10  # Of one kind.
 _SYSTEM = (Trigger.SYSTEM_CRON, Trigger.WP_CLI)
 # What other checks only infer of the same hooks.
-_INFERRED = ("failed-jobs", "slow-jobs", "broken-callback")
+_INFERRED = ("failed-jobs", "slow-jobs", "broken-callback", "crashing-job", "long-job")
 _OF_ONE_JOB = ("failing-job", "unfinished-job", "overlapping-job", "slower-job")
 _NEEDS_RECORD = ("stale-locks", "lock-churn")
 

@@ -8,6 +8,7 @@ from cronloupe_core.base.text import byte_size, count
 from cronloupe_core.model.cron.arguments import args_summary
 from cronloupe_core.model.cron.event import NO_ARGS, Problem
 from cronloupe_core.model.cron.masking import masked
+from cronloupe_core.model.health.checks.running import LATENESS
 from cronloupe_core.model.health.edits import PUBLISH_HOOK, Dedupe, DeleteHooks
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import (
@@ -23,6 +24,7 @@ from cronloupe_core.model.health.finding import (
 FLOOD_EVENTS = 500
 # What Site Health allows for all autoloaded options together.
 OVERSIZED_BYTES = 800_000
+_BLOCKING = {Problem.OUT_OF_ORDER, Problem.WORD_TIME, Problem.NOT_AN_EVENT}
 _REPAIR = "A repair shows what it will change first, and saves the old row."
 
 
@@ -55,6 +57,8 @@ def damaged_row(facts: Facts) -> Iterator[Finding]:
             _REPAIR,
             hooks=names,
             fix=RepairFix(),
+            explains=(*LATENESS, "unfinished-run", "crashing-runs") if _BLOCKING & {*hooks} else (),
+            supersedes=("reschedule-errors",),
         )
 
 
@@ -85,7 +89,7 @@ def flooding_hooks(facts: Facts) -> Iterator[Finding]:
             yield Finding(
                 "hook-flood",
                 Severity.WARNING,
-                f"{short(hook)} floods the cron row with {count(len(events), 'event')}",
+                f"{facts.job(hook)} floods the cron row with {count(len(events), 'event')}",
                 (
                     f"They take about {byte_size(facts.row.size_by_hook[hook])} of the row's "
                     f"{byte_size(facts.snapshot.row_size)}.",
@@ -95,6 +99,7 @@ def flooding_hooks(facts: Facts) -> Iterator[Finding]:
                 "Deleting them drops the work that they stand for.",
                 hooks=(hook,),
                 fix=EditFix("Delete events", DeleteHooks([hook]), deletes=True),
+                supersedes=("oversized-row",),
             )
 
 

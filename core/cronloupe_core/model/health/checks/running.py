@@ -8,8 +8,7 @@ from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.base.text import count, duration, printable
 from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
 from cronloupe_core.model.cron.event import Event
-from cronloupe_core.model.cron.lock_value import is_abandoned, is_ours
-from cronloupe_core.model.cron.masking import masked_text
+from cronloupe_core.model.cron.lock_value import is_abandoned
 from cronloupe_core.model.cron.status import thresholds
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import (
@@ -22,16 +21,17 @@ from cronloupe_core.model.health.finding import (
     named,
     short,
 )
-from cronloupe_core.model.history.run import Run
+from cronloupe_core.model.health.last_job import CronRun
 from cronloupe_core.model.locks.cron_lock import HOLD_TOKEN
 from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
 from cronloupe_core.model.locks.lock import Lock, LockState
 from cronloupe_core.model.locks.token import HOLD_PREFIX
 from cronloupe_core.model.queue.blockage import blocking_claims, queue_blockage
-from cronloupe_core.model.result import ItemState
 from cronloupe_core.model.snapshot import Snapshot
 
 STOPPED_SECONDS = 3600
+# The findings that say only that events wait. One that knows why hides them.
+LATENESS = ("cron-not-running", "lock-churn", "missed-events", "late-events")
 SKEW_SECONDS = 60
 _RECENT_SECONDS = 7 * 86400
 
@@ -116,25 +116,38 @@ def _cause(facts: Facts) -> str:
         return "The damaged row may be the cause. Repair it first."
     if lock and lock.token == HOLD_TOKEN and lock.state is LockState.HELD:
         return "Someone is holding cron for maintenance. Events run again when the hold ends."
+    if facts.run and (advice := _cause_of_unfinished(facts, facts.run)):
+        return advice
     if snapshot.cron_disabled:
         return (
             "DISABLE_WP_CRON is set, so only a system cron runs events. Check that one is "
             "installed and that it works."
         )
-    if facts.fruitless_starts > 1:
-        return (
-            "Visits take the lock, but the site's request for its own wp-cron.php fails. The "
-            "spawn test says why; a system cron does not need that request."
-        )
-    if lock and lock.rows and not is_ours(lock.rows[0].value):
-        return (
-            "A run took the lock and has not got to these. It is in a long job, it died on a time "
-            "limit or a fatal error (see the PHP log), or the site cannot reach itself."
-        )
     unknown = "" if snapshot.code else ", or DISABLE_WP_CRON is set"
     return (
         "Nothing is starting cron: the site has few visitors, a page cache answers for it"
         f"{unknown}. A system cron solves that."
+    )
+
+
+def _cause_of_unfinished(facts: Facts, run: CronRun) -> str:
+    """No job could be named, as a one-off leaves no trace. Empty where the lock is too old."""
+    if facts.now - run.taken > STOPPED_SECONDS and facts.fruitless_starts < 2:
+        return ""
+    if facts.spawn_works is False and not facts.snapshot.cron_disabled:
+        return (
+            "Visits take the lock, but the spawn test showed that the site's request for its own "
+            "wp-cron.php fails. Mend that, or use a system cron."
+        )
+    dies = (
+        "dies before it gets to these, on a fatal error or a time limit. Run the due events from "
+        "here, which names the job, or look in the PHP error log."
+    )
+    if facts.snapshot.cron_disabled or facts.spawn_works:
+        return f"Cron starts, but {dies}"
+    return (
+        "A run was started, and has not got to these. Test spawning: if the site can request its "
+        f"own wp-cron.php, the run {dies}"
     )
 
 
@@ -214,37 +227,4 @@ def clock_skew(facts: Facts) -> Iterator[Finding]:
             ("Times and ages shown here follow the server's clock.",),
             "If the server's is wrong, events fire early or late. Turn on time synchronization "
             "(NTP) on whichever is off.",
-        )
-
-
-def slow_jobs(facts: Facts) -> Iterator[Finding]:
-    runs = [run for run in facts.last_runs if (run.seconds or 0) > facts.lock_timeout]
-    if runs:
-        yield Finding(
-            "slow-jobs",
-            Severity.NOTICE,
-            f"Jobs that outlast the cron lock: {named(run.hook for run in runs)}",
-            listed((f"{short(r.hook)} took {duration(r.seconds or 0)}." for r in runs), len(runs)),
-            f"After {duration(facts.lock_timeout)} another run may start, so a job can run twice "
-            "at once. Raise WP_CRON_LOCK_TIMEOUT, or shorten the job.",
-            hooks=tuple(run.hook for run in runs),
-        )
-
-
-def _error_of(run: Run, facts: Facts) -> str:
-    """An older history file may still quote the job's secret arguments."""
-    events = facts.row.by_hook.get(run.hook, ())
-    args = next((event.args for event in events if event.sig == run.sig), b"")
-    return printable(masked_text(run.detail, args))
-
-
-def failed_jobs(facts: Facts) -> Iterator[Finding]:
-    if runs := [run for run in facts.last_runs if run.state == ItemState.FAILED]:
-        yield Finding(
-            "failed-jobs",
-            Severity.NOTICE,
-            f"Jobs that failed when last run from here: {named(run.hook for run in runs)}",
-            listed((f"{short(run.hook)}: {_error_of(run, facts)}" for run in runs), len(runs)),
-            "A fatal error ends the whole cron run, so the events behind it wait for the next.",
-            hooks=tuple(run.hook for run in runs),
         )

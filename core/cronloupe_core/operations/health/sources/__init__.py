@@ -1,13 +1,19 @@
 """Each source adds one kind of fact for the checks. A new one is listed here."""
 
+from cronloupe_core.operations.health.sources.cron_run import CronRunSource
+from cronloupe_core.operations.health.sources.error_log import ErrorLogSource
 from cronloupe_core.operations.health.sources.history import HistorySource
 from cronloupe_core.operations.health.sources.holds import HoldSource
 from cronloupe_core.operations.health.sources.posts import PostSource
 from cronloupe_core.operations.health.sources.source import FactSource
+from cronloupe_core.operations.health.sources.storage import StorageSource
 
 # Each is given what those before it have found.
 SOURCES: tuple[type[FactSource], ...] = (
     HistorySource,
     HoldSource,
     PostSource,
+    StorageSource,
+    CronRunSource,
+    ErrorLogSource,
 )

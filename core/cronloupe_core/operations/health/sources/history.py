@@ -3,16 +3,27 @@
 import hashlib
 from dataclasses import replace
 
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.cron.change import Change
+from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.lock_value import is_ours
 from cronloupe_core.model.health.checks.running import cron_lock
 from cronloupe_core.model.health.facts import Facts
+from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry
+from cronloupe_core.model.history.observation import Vanished
+from cronloupe_core.model.result import ItemState
 from cronloupe_core.operations.health.sources.source import FactSource
 from cronloupe_core.operations.observer import Observer
 from cronloupe_core.reading.reader import SiteReader
-from cronloupe_core.store.notes import SiteNotes
+from cronloupe_core.store.notes import SPAWN_NOTE, SiteNotes
+from cronloupe_core.store.observations import ObservationLog
 from cronloupe_core.store.runs import RunLog
 
 _MOST_STARTS = 99
+_MOST_RUNS = 200
+_MOST_LOSSES = 20
+_MOST_ENTRIES = 30
+_SPAWN_TEST_SECONDS = 86400
 
 
 class HistorySource(FactSource):
@@ -21,13 +32,60 @@ class HistorySource(FactSource):
     def __init__(self, reader: SiteReader) -> None:
         super().__init__(reader)
         self._observer = Observer(reader)
+        self._losses: dict[Vanished, list[Event]] = {}
 
     def gather(self, facts: Facts) -> Facts:
         key = self._reader.journal.site
         self._observer.observe(facts.snapshot)
-        last_runs = {run.hook: run for run in RunLog(key).exact(facts.now - 86400)}
-        starts = _fruitless_starts(facts, SiteNotes(key))
-        return replace(facts, fruitless_starts=starts, last_runs=[*last_runs.values()])
+        notes, runs = SiteNotes(key), RunLog(key)
+        last_runs = {run.hook: run for run in runs.exact(facts.now - 86400)}
+        vanished = self._vanished(ObservationLog(key), facts)
+        times = [time for time, _ in vanished]
+        times += [run.time for run in last_runs.values() if run.state == ItemState.FAILED]
+        tested_at, spawn_works = notes.get(SPAWN_NOTE, [0, None])
+        return replace(
+            facts,
+            fruitless_starts=_fruitless_starts(facts, notes),
+            last_runs=[*last_runs.values()],
+            seen_runs=runs.runs(_MOST_RUNS),
+            vanished=vanished,
+            deactivated_at=_last_deactivation(facts, notes),
+            removed=removed_from_here(self._reader, facts, min(times)) if times else {},
+            spawn_works=spawn_works if facts.now - tested_at < _SPAWN_TEST_SECONDS else None,
+        )
+
+    def _vanished(self, log: ObservationLog, facts: Facts) -> list[tuple[float, Event]]:
+        """The recurring events only, the oldest loss first."""
+        known, self._losses = self._losses, {}
+        for loss in reversed(log.vanished()[:_MOST_LOSSES]):
+            events = known[loss] if loss in known else log.events_of(loss)
+            self._losses[loss] = [event for event in events if event.schedule and not event.paused]
+        losses = self._losses.items() if facts.snapshot.knows_events else ()
+        return [(loss.time, event) for loss, events in losses for event in events]
+
+
+def removed_from_here(reader: SiteReader, facts: Facts, since: float) -> dict[str, float]:
+    """When each hook last had an event deleted, moved or paused from this computer."""
+    removed = dict(facts.removed)
+    for entry in reader.journal.entries(_MOST_ENTRIES):
+        if entry.time >= since and not (entry.undone_by or entry.automatic):
+            hooks = _removed_hooks(reader, entry)
+            removed |= {hook: max(entry.time, removed.get(hook, 0)) for hook in hooks}
+    return removed
+
+
+def _removed_hooks(reader: SiteReader, entry: JournalEntry) -> set[str]:
+    content = None if entry.state is EntryState.NOT_APPLIED else reader.journal.content(entry)
+    return {event.hook for event in content.removed} if isinstance(content, Change) else set()
+
+
+def _last_deactivation(facts: Facts, notes: SiteNotes) -> float:
+    plugins = sorted(map(printable, facts.snapshot.settings.plugins))
+    noted, time = notes.get("active plugins", [[], 0])
+    if noted != plugins:
+        time = facts.snapshot.taken if set(noted) - set(plugins) else time
+        notes.set("active plugins", [plugins, time])
+    return float(time)
 
 
 def _fruitless_starts(facts: Facts, notes: SiteNotes) -> int:

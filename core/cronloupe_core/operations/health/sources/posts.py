@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cronloupe_core.base.errors import REPAIR_TABLE, DamagedTable
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.health.edits import FuturePost, with_events
 from cronloupe_core.model.health.facts import Facts
+from cronloupe_core.model.health.storage import Storage, StorageFault
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.operations.health.sources.source import FactSource
 
@@ -26,7 +28,11 @@ class PostSource(FactSource):
         is_calm = all(post.event and post.time > snapshot.taken for post in self._posts)
         is_recent = snapshot.taken - self._read_at < _RECHECK_SECONDS
         if not (is_calm and is_recent and snapshot.events is self._events):
-            self._posts = self._read(snapshot)
+            try:
+                self._posts = self._read(snapshot)
+            except DamagedTable as error:
+                fault = StorageFault(f"The posts table is damaged ({error.said})", REPAIR_TABLE)
+                return replace(facts, storage=Storage([fault]))
             self._events, self._read_at = snapshot.events, snapshot.taken
         return replace(facts, posts=self._posts)
 

@@ -1,0 +1,141 @@
+"""The crashes of cron runs, and WordPress's complaints about events, from the PHP error log."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from cronloupe_core.access.bridge.error_log import callbacks_in, read_logs
+from cronloupe_core.access.bridge.queries import inspect
+from cronloupe_core.access.bridge.script import Bridge, BridgeFailure
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.health.crashes import CronCrash, blame, may_be_of_cron, place_in_job
+from cronloupe_core.model.health.error_log import (
+    CallbackLines,
+    Crash,
+    EventError,
+    LogEnd,
+    LogReading,
+    log_entry,
+)
+from cronloupe_core.model.health.facts import Facts
+from cronloupe_core.model.health.finding import named
+from cronloupe_core.operations.health.sources.history import removed_from_here
+from cronloupe_core.operations.health.sources.source import FactSource
+from cronloupe_core.reading.reader import SiteReader
+
+_RECHECK_SECONDS = 30
+# A weekly job's crash stands until its next run.
+_KEPT_SECONDS = 8 * 86400
+_MOST_ENTRIES = 300  # Of each log.
+_NO_LOG = "None was found. Set WP_DEBUG and WP_DEBUG_LOG, or error_log in .user.ini."
+
+
+class ErrorLogSource(FactSource):
+    subject = "Crashes in the PHP error log"
+
+    def __init__(self, reader: SiteReader) -> None:
+        super().__init__(reader)
+        self._reading = LogReading((), (), "", {})
+        self._entries: dict[str, list[Crash | EventError]] = {}
+        self._callbacks: dict[str, list[CallbackLines]] = {}  # By file.
+        self._blamed: dict[Crash, CronCrash] = {}  # The lock that showed it does not last.
+        self._owners: dict[str, str] = {}
+        self._basis: object = None
+        self._problem = ""
+
+    def gather(self, facts: Facts) -> Facts:
+        if not (bridge := self._reader.access.bridge):
+            return facts
+        basis = (facts.row, facts.run and facts.run.taken, facts.now // _RECHECK_SECONDS)
+        if basis != self._basis:
+            self._basis = basis
+            try:
+                self._problem = self._read(bridge, facts)
+            except BridgeFailure as error:
+                # Without `code`, the report already says why the site's PHP cannot be used.
+                self._problem = str(error) if facts.snapshot.code else ""
+        if self._problem:
+            facts = facts.not_checking(f"{self.subject}. {self._problem}")
+        entries = sorted((e for log in self._entries.values() for e in log), key=lambda e: e.time)
+        crashes = [self._blame(entry, facts) for entry in entries if isinstance(entry, Crash)]
+        self._blamed = {found.crash: found for found in crashes if found}
+        current = [found for found in crashes if found and not self._is_outdated(found)]
+        current = self._with_owners(bridge, current, facts)
+        errors = [entry for entry in entries if isinstance(entry, EventError)]
+        if times := [found.crash.time for found in current] + [error.time for error in errors]:
+            facts = replace(facts, removed=removed_from_here(self._reader, facts, min(times)))
+        return replace(facts, crashes=current, event_errors=errors, roots=self._reading.roots)
+
+    def _read(self, bridge: Bridge, facts: Facts) -> str:
+        """Returns what could not be read."""
+        code = facts.snapshot.code
+        had, files = self._entries, self._files()
+        self._read_new(bridge, facts, files)
+        if code and self._entries != had:
+            self._callbacks = {file: [] for file in self._files()}
+            for callback in callbacks_in(bridge, [*self._callbacks]) if self._callbacks else ():
+                self._callbacks.setdefault(callback.file, []).append(callback)
+        if self._files() != files:
+            self._read_new(bridge, facts, self._files())
+        logs = self._reading.logs
+        if closed := [log.path for log in logs if log.is_named and not log.is_readable]:
+            return printable(f"The PHP command's user may not read {named(closed)}.")
+        is_covered = any(log.is_named or self._is_inside(log.path) for log in logs)
+        return "" if is_covered or any(self._entries.values()) else _NO_LOG
+
+    def _read_new(self, bridge: Bridge, facts: Facts, files: list[str]) -> None:
+        code = facts.snapshot.code
+        cursors = {log.path: log.cursor for log in self._reading.logs if log.cursor}
+        self._reading = read_logs(bridge, code.error_log if code else "", cursors, files)
+        self._entries = {log.path: self._entries_of(log, facts) for log in self._reading.logs}
+
+    def _entries_of(self, log: LogEnd, facts: Facts) -> list[Crash | EventError]:
+        is_own = self._is_inside(log.path)
+
+        def concerns_cron_here(entry: Crash | EventError) -> bool:
+            if isinstance(entry, EventError):
+                # It names no site. In the server's log, it counts only for a hook known here.
+                code = facts.snapshot.code
+                is_known = code and entry.hook in code.hooked and not facts.is_core(entry.hook)
+                return bool(is_own or log.is_named or is_known)
+            is_here = is_own or any(self._is_inside(frame.file) for frame in entry.frames)
+            return is_here and may_be_of_cron(entry)
+
+        new = (log_entry(excerpt, log.path, self._reading.zone) for excerpt in log.excerpts)
+        entries = self._entries.get(log.path, []) if log.is_continued else []
+        entries = [*entries, *filter(concerns_cron_here, filter(None, new))]
+        return [e for e in entries[-_MOST_ENTRIES:] if facts.now - e.time < _KEPT_SECONDS]
+
+    def _is_inside(self, path: str) -> bool:
+        return path.replace("\\", "/").startswith(self._reading.roots)
+
+    def _files(self) -> list[str]:
+        crashes = [e for log in self._entries.values() for e in log if isinstance(e, Crash)]
+        places = [place for crash in crashes for place in (place_in_job(crash), crash.frames[0])]
+        return sorted({place.file for place in places if place})
+
+    def _blame(self, crash: Crash, facts: Facts) -> CronCrash | None:
+        known, place = self._blamed.get(crash), place_in_job(crash)
+        if known and known.hook:
+            return known
+        callbacks = self._callbacks.get(place.file, []) if place else []
+        return blame(crash, callbacks, facts.row.by_hook, facts.run, facts.snapshot.code) or known
+
+    def _with_owners(self, bridge: Bridge, found: list[CronCrash], facts: Facts) -> list[CronCrash]:
+        """The snapshot knows the callbacks only of the hooks that have events."""
+        hooks = {one.hook for one in found if one.hook and one.hook not in facts.row.by_hook}
+        if new := hooks - self._owners.keys():
+            self._owners |= dict.fromkeys(new, "")
+            with suppress(BridgeFailure):
+                callbacks = inspect(bridge, new).callbacks
+                self._owners |= {hook: listed[0].owner for hook, listed in callbacks.items()}
+        return [replace(one, owner=self._owners.get(one.hook, "")) for one in found]
+
+    def _is_outdated(self, found: CronCrash) -> bool:
+        """The code that crashed has been changed or removed since, or is no longer hooked."""
+        crash, place = found.crash, place_in_job(found.crash)
+        times = [self._reading.changed.get(p.file) for p in (crash.frames[0], place) if p]
+        # Where the web server has other paths than the command line, no file is found at all.
+        is_gone = 0 in times and place is not None and self._is_inside(place.file)
+        is_unhooked = len(crash.frames) > 1 and place and self._callbacks.get(place.file) == []
+        is_changed = any(time and time > crash.time for time in times)
+        return is_changed or is_gone or bool(is_unhooked and place and self._is_inside(place.file))

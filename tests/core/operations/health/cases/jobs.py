@@ -1,0 +1,266 @@
+"""Jobs that crash, end the cron run or keep it waiting, with and without an error log."""
+
+import time
+import urllib.error
+import urllib.request
+from contextlib import contextmanager, suppress
+
+from cronloupe_core.base.progress import Progress
+from cronloupe_core.model.health.finding import Severity
+from tests.core.doing import run_now
+from tests.core.operations.health.cases import BOTH, BRIDGE, fault, healthy
+from tests.lab.process import wait_until
+from tests.lab.runners import in_background, request_cron
+
+PLUGIN = """<?php
+/* Plugin Name: Acme Sync */
+add_filter('cron_schedules', fn ($s) => $s + ['minutely' => ['interval' => 60]]);
+function acme_hoard() {
+    ini_set('memory_limit', (string) (memory_get_usage(true) + (4 << 20)));
+    for ($hoard = [];; $hoard[] = str_repeat('x', 1000));
+}
+class Acme_Sync {
+    public function pull($options = []) {
+        %s
+    }
+}
+add_action('acme_pull', [new Acme_Sync(), 'pull']);
+add_action('init', function () {
+    if (isset($_GET['throw'])) { (new Acme_Sync())->pull(); }
+    if (isset($_GET['hoard'])) { acme_hoard(); }
+});
+"""
+THROWS = "array_map(function () { throw new RuntimeException('No feed'); }, [1]);"
+HOARDS = "ini_set('memory_limit', (string) (memory_get_usage(true) + (4 << 20)));" + (
+    "for ($hoard = [];; $hoard[] = str_repeat('x', 1000));"
+)
+CRASHED = {"ways": BRIDGE, "hooks": ("acme_pull",)}
+
+
+def plant(patient, body=THROWS, schedule="hourly", args=(), victim=True, log=True):
+    """A job of Acme Sync is overdue, and a sound one is due after it."""
+    wordpress = patient.wordpress
+    wordpress.add_mu_plugin(PLUGIN % body, "acme")
+    if log:
+        wordpress.configure(WP_DEBUG=True, WP_DEBUG_LOG=True, WP_DEBUG_DISPLAY=False)
+    wordpress.schedule("acme_pull", args, -4300, schedule)
+    wordpress.schedule("probe_odd", delay=1500, schedule="daily")
+    if victim:
+        wordpress.schedule("probe_ok", delay=-4000)
+
+
+def crash(patient):
+    """One cron run, to its end: PHP-FPM answers before that."""
+    with suppress(urllib.error.HTTPError):
+        patient.run_cron()
+    wordpress = patient.wordpress
+    wait_until(lambda: wordpress.option("_transient_doing_cron"))
+    connected = "SELECT ID FROM information_schema.PROCESSLIST WHERE USER = %s AND ID != %s"
+    own = patient.site.access.database.connection_id
+    wait_until(lambda: not wordpress.sql(connected, [wordpress.user, own]))
+
+
+def visit(patient, query):
+    patient.server = patient.server or patient.wordpress.serve()
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with suppress(urllib.error.HTTPError):
+        opener.open(f"{patient.wordpress.url}/?{query}").close()
+
+
+def the_rest_run(patient):
+    patient.wordpress.set_option("_transient_doing_cron", None)
+    patient.run_cron()
+    wait_until(lambda: not patient.wordpress.option("_transient_doing_cron"))
+    assert len(wait_until(lambda: patient.wordpress.fired("probe_ok"))) == 1
+
+
+@fault("crashing-job", says=["acme_pull (Acme Sync) crashed", "No feed"], **CRASHED)
+def an_exception(patient):
+    plant(patient)
+    crash(patient)
+    finding = yield
+    assert finding.fix.label == "Pause job"
+    assert "wp-content/mu-plugins/acme.php:10" in finding.evidence[0]
+    assert "probe_ok" in finding.evidence[-1]
+    the_rest_run(patient)
+
+
+@fault("crashing-job", says=["acme_pull", "memory"], severity=Severity.WARNING, **CRASHED)
+def out_of_memory_though_later_runs_went_well(patient):
+    plant(patient, HOARDS)
+    crash(patient)
+    the_rest_run(patient)
+    yield
+
+
+@fault("crashing-job", says=["acme_pull", "memory"], **CRASHED)
+def out_of_memory_further_down(patient):
+    plant(patient, "acme_hoard();")
+    crash(patient)
+    yield
+    the_rest_run(patient)
+
+
+@fault("crashing-job", says=["acme_pull (Acme Sync)"], fix=None, **CRASHED)
+def a_one_off_that_has_left_the_row(patient):
+    plant(patient, schedule=None)
+    crash(patient)
+    yield
+    time.sleep(1)
+    patient.wordpress.add_mu_plugin(PLUGIN % "", "acme")
+    the_rest_run(patient)
+
+
+@fault("crashing-job", **CRASHED)
+def a_crash_that_quotes_a_secret(patient):
+    secret = [{"api_key": "open-sesame-77"}]
+    plant(patient, "throw new Exception('Refused ' . $options['api_key']);", args=secret)
+    patient.site.history(patient.site.snapshot()).ignore_finding("secret-arguments", True)
+    crash(patient)
+    finding = yield
+    assert "Refused" in finding.message
+    assert "sesame" not in repr([finding.message, finding.evidence])
+    the_rest_run(patient)
+
+
+def log_named_by(name, set_up):
+    def case(patient):
+        plant(patient, log=False)
+        set_up(patient, patient.wordpress.folder / "elsewhere.log")
+        crash(patient)
+        finding = yield
+        assert "No feed" in finding.message
+        the_rest_run(patient)
+
+    case.__name__ = f"a_log_named_by_{name}"
+    fault("crashing-job", **CRASHED)(case)
+
+
+def user_ini(patient, log):
+    (patient.wordpress.path / ".user.ini").write_text(f'; Logs\r\nerror_log = "{log}"\r\n')
+    patient.server = patient.wordpress.serve(fpm=True)
+
+
+def fpm_pool(patient, log):
+    patient.server = patient.wordpress.serve(fpm=True, pool=f"php_admin_value[error_log] = {log}")
+
+
+log_named_by("user_ini", user_ini)
+log_named_by("an_fpm_pool", fpm_pool)
+log_named_by("wp_config", lambda p, log: p.wordpress.configure(WP_DEBUG=1, WP_DEBUG_LOG=str(log)))
+log_named_by(
+    "a_plugin", lambda p, log: p.wordpress.add_mu_plugin(f"ini_set('error_log', '{log}');")
+)
+
+
+@fault("crashing-runs", BRIDGE, says=["A cron run crashed", "Too early"])
+def a_plugin_that_crashes_while_cron_loads(patient):
+    plant(patient, "", victim=False)
+    wordpress = patient.wordpress
+    plugin = wordpress.add_mu_plugin("if (wp_doing_cron()) { throw new Exception('Too early'); }")
+    with suppress(urllib.error.HTTPError):
+        patient.run_cron()
+    yield
+    plugin.unlink()
+    patient.run_cron()
+
+
+@fault("unfinished-run", BOTH, says=["acme_pull", "kills"], hooks=("acme_pull",))
+def a_frequent_job_that_exits(patient):
+    plant(patient, "exit;", "minutely", log=False)
+    crash(patient)
+    finding = yield
+    assert not finding.needs_spawn_test
+    the_rest_run(patient)
+
+
+@fault("unfinished-run", BOTH, says=["acme_pull"], hooks=("acme_pull",))
+def a_daily_job_that_crashes_without_a_log(patient):
+    plant(patient, schedule="daily", log=False)
+    crash(patient)
+    yield
+    the_rest_run(patient)
+
+
+@fault("unfinished-run", says=["acme_pull", "kills"], hooks=("acme_pull",))
+def a_one_off_that_was_seen_to_leave(patient):
+    plant(patient, "exit;", None, log=False)
+    patient.report()
+    crash(patient)
+    yield
+    the_rest_run(patient)
+
+
+@fault("missed-events", BRIDGE, hooks=("probe_ok",))
+def a_spawn_that_fails_blames_no_job(patient):
+    wordpress = patient.wordpress
+    wordpress.schedule("probe_odd", delay=3000, schedule="hourly")
+    wordpress.schedule("probe_ok", delay=-500)
+    wordpress.configure(DISABLE_WP_CRON=None, WP_HTTP_BLOCK_EXTERNAL=None)
+    wordpress.php("spawn_cron();")  # No web server answers.
+    assert "or never began" in patient.finding("unfinished-run").message
+    patient.site.test_spawning(Progress())
+    finding = yield
+    assert "the spawn test showed" in finding.advice
+    the_rest_run(patient)
+
+
+@contextmanager
+def waiting_run(patient):
+    wordpress = patient.wordpress
+    wordpress.serve()
+    with in_background(lambda: request_cron(wordpress)):
+        try:
+            wait_until(lambda: wordpress.fired("probe_wait"))
+            yield
+        finally:
+            wordpress.open_gate()
+
+
+@fault("long-job", BOTH, says=["running for", "probe_wait"], hooks=("probe_wait",))
+def a_job_that_runs_long_now(patient):
+    patient.wordpress.schedule("probe_odd", delay=-4400, schedule="daily")
+    patient.wordpress.schedule("probe_wait", delay=-4300, schedule="daily")
+    patient.wordpress.schedule("probe_ok", delay=-4000)
+    with waiting_run(patient):
+        yield
+    assert len(patient.wordpress.fired("probe_ok")) == 1
+
+
+@fault("failed-jobs", BRIDGE, says=["acme_pull (Acme Sync)"], severity=Severity.WARNING)
+def a_fatal_error_in_a_run_from_here(patient):
+    plant(patient, victim=False)
+    site = patient.site
+    run_now(site, [e for e in site.snapshot().events if e.hook == "acme_pull"], advance=True)
+    finding = yield
+    assert "No feed" in finding.evidence[0]
+    assert patient.wordpress.events("acme_pull")[0].timestamp > time.time() + 10**9
+
+
+@healthy()
+def a_run_in_progress(patient):
+    patient.wordpress.schedule("probe_wait", delay=-3, schedule="hourly")
+    patient.wordpress.schedule("probe_ok", delay=-2)
+    with waiting_run(patient):
+        yield
+
+
+@healthy(BRIDGE)
+def pages_that_crash_in_the_code_of_a_job(patient):
+    plant(patient, "if (!wp_doing_cron()) { throw new Exception('On a page'); }")
+    patient.run_cron()
+    visit(patient, "throw")
+    visit(patient, "hoard")
+    assert (patient.wordpress.path / "wp-content/debug.log").read_text().count("PHP Fatal") == 2
+
+
+@healthy(BRIDGE)
+def a_job_that_has_run_well_since_its_crash(patient):
+    plant(patient, "if (!get_option('feed')) { throw new Exception('No feed'); }", "minutely")
+    crash(patient)
+    assert patient.ids() == ["crashing-job"]
+    patient.wordpress.set_option("feed", "1")
+    the_rest_run(patient)
+    time.sleep(2)
+    site = patient.site
+    run_now(site, [event for event in site.snapshot().events if event.hook == "acme_pull"])
