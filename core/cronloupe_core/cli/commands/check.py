@@ -104,6 +104,7 @@ def _explanation(report: Report) -> str:
         lines += [f"  - {evidence}" for evidence in finding.evidence]
     rest = [f"Ignored: {finding.message}" for finding in report.ignored]
     rest += [f"Not checked: {text}" for text in report.unchecked]
+    rest += report.remarks
     return "\n".join([*lines, *([""] if rest else []), *rest])
 
 

@@ -78,6 +78,7 @@ class Facts:
     snapshot: Snapshot
     row: RowFacts
     unchecked: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
     lacks_version: bool = False
     is_network: bool = False
     posts: Sequence[FuturePost] = ()

@@ -96,6 +96,7 @@ class Report:
     findings: tuple[Finding, ...]  # The gravest first.
     unchecked: tuple[str, ...] = ()  # What this way of reaching the site cannot show.
     ignored: tuple[Finding, ...] = ()
+    remarks: tuple[str, ...] = ()  # What would let the checks see more, though all have run.
 
     @property
     def problems(self) -> list[Finding]:

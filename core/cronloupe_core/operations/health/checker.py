@@ -37,6 +37,7 @@ class Checker:
             without_effects([finding for finding in found if finding.id not in ignored]),
             facts.unchecked,
             tuple(finding for finding in found if finding.id in ignored),
+            facts.remarks,
         )
 
     def _gather(self, snapshot: Snapshot) -> Facts:

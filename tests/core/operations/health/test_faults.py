@@ -19,6 +19,7 @@ def test_a_fresh_site_shows_nothing(patient, bridged):
     assert patient.report().headline == "Partly checked"
     assert "Callbacks" in patient.report().unchecked[0]
     assert bridged.report().unchecked == ()
+    assert "No PHP error log" in bridged.report().remarks[0]
 
 
 def test_a_site_just_installed_shows_nothing(patient):

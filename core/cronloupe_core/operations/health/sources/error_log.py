@@ -26,7 +26,10 @@ _RECHECK_SECONDS = 30
 # A weekly job's crash stands until its next run.
 _KEPT_SECONDS = 8 * 86400
 _MOST_ENTRIES = 300  # Of each log.
-_NO_LOG = "None was found. Set WP_DEBUG and WP_DEBUG_LOG, or error_log in .user.ini."
+_NO_LOG = (
+    "No PHP error log was found, so a crashing job is known only by the lock that it leaves. Set "
+    "WP_DEBUG with WP_DEBUG_LOG, or error_log in .user.ini."
+)
 
 
 class ErrorLogSource(FactSource):
@@ -55,6 +58,8 @@ class ErrorLogSource(FactSource):
                 self._problem = str(error) if facts.snapshot.code else ""
         if self._problem:
             facts = facts.not_checking(f"{self.subject}. {self._problem}")
+        elif facts.snapshot.code and not self._has_log():
+            facts = replace(facts, remarks=(*facts.remarks, _NO_LOG))
         entries = sorted((e for log in self._entries.values() for e in log), key=lambda e: e.time)
         crashes = [self._blame(entry, facts) for entry in entries if isinstance(entry, Crash)]
         self._blamed = {found.crash: found for found in crashes if found}
@@ -79,8 +84,12 @@ class ErrorLogSource(FactSource):
         logs = self._reading.logs
         if closed := [log.path for log in logs if log.is_named and not log.is_readable]:
             return printable(f"The PHP command's user may not read {named(closed)}.")
-        is_covered = any(log.is_named or self._is_inside(log.path) for log in logs)
-        return "" if is_covered or any(self._entries.values()) else _NO_LOG
+        return ""
+
+    def _has_log(self) -> bool:
+        logs = self._reading.logs
+        is_named = any(log.is_named or self._is_inside(log.path) for log in logs)
+        return is_named or any(self._entries.values())
 
     def _read_new(self, bridge: Bridge, facts: Facts, files: list[str]) -> None:
         code = facts.snapshot.code
