@@ -7,7 +7,10 @@ from dataclasses import dataclass
 
 DAY, WEEK = 86400, 7 * 86400
 # A hook is looked into from so many failures in a day, or in a week.
-LEAST_IN_A_DAY, LEAST_IN_A_WEEK = 3, 50
+LEAST_IN_A_DAY = 3
+# So many failures in a row make Action Scheduler end a recurring action's series.
+LEAST_IN_A_WEEK = 5
+WAVE_OF_A_WEEK = 50
 NO_REASON = "no reason was logged"
 
 _WAVE, _LARGE_WAVE = 10, 100
@@ -20,6 +23,8 @@ _VARYING = re.compile(r"\S+@\S+|\w*\d\w*")
 
 @dataclass(frozen=True)
 class FailingHook:
+    """One whose failures are more than a small share of its runs."""
+
     hook: str
     failed: int
     first: float
@@ -27,6 +32,11 @@ class FailingHook:
     completed: int  # Since the first failure. Counting stops once it is clear that most succeed.
     last_completed: float | None
     reasons: tuple[tuple[str, int], ...]  # Of the latest few, the most frequent first.
+    recurs: bool
+
+    def always_fails(self, now: float) -> bool:
+        is_unbroken = self.failed >= LEAST_IN_A_WEEK and not self.completed
+        return self.recurs and is_unbroken and now - self.last < 2 * DAY
 
     def is_over(self, now: float) -> bool:
         return now - self.last > _QUIET_SECONDS and (self.last_completed or 0) > self.last
@@ -37,19 +47,17 @@ def enough_completed(failed: int) -> int:
     return round(failed / (_LARGE_SHARE if failed >= _LARGE_WAVE else _SHARE))
 
 
-def waves(failing: Sequence[FailingHook]) -> list[FailingHook]:
+def waves(failing: Sequence[FailingHook], now: float) -> list[FailingHook]:
     """A few failures on each of several hooks are a wave too, where one reason is behind them."""
-    mostly = [
-        each for each in failing if each.completed + each.failed <= enough_completed(each.failed)
-    ]
+    dense = [each for each in failing if each.first >= now - DAY or each.failed >= WAVE_OF_A_WEEK]
     by_reason: Counter[str] = Counter()
-    for each in mostly:
-        by_reason[_kind(each)] += each.failed
+    for each in dense:
+        by_reason[_kind(each)] += each.failed * (_kind(each) != NO_REASON)
     return [
         each
-        for each in mostly
-        if each.failed >= _WAVE
-        or (_kind(each) != NO_REASON and by_reason[_kind(each)] >= 2 * _WAVE)
+        for each in failing
+        if each.always_fails(now)
+        or (each in dense and (each.failed >= _WAVE or by_reason[_kind(each)] >= 2 * _WAVE))
     ]
 
 

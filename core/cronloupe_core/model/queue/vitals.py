@@ -62,7 +62,11 @@ class QueueVitals:
     def troubled_hooks(self) -> set[str]:
         is_waiting = self.backlog.due and self.read_at - self.backlog.oldest > WAITING_SECONDS
         waiting = (hook for hook, _ in self.backlog.hooks if is_waiting)
-        return {*waiting, *(each.hook for each in waves(self.failing)), *self.posts.hooks}
+        return {
+            *waiting,
+            *(each.hook for each in waves(self.failing, self.read_at)),
+            *self.posts.hooks,
+        }
 
 
 def figure(number: int, most: int = MOST_COUNTED) -> str:
