@@ -52,7 +52,8 @@ class OwnerReader:
         self._records = PluginRecords(plugins_named_in(self._read(*RECORD_OPTIONS)))
         guesses = map(self.current(settings, code).of, self._hooks)
         former = {g.folder for g in guesses if g and g.state is not PluginState.ACTIVE}
-        if not code and former & self._records.remembered:  # This row can be very large.
+        has_list = code is not None and code.plugins is not None
+        if not has_list and former & self._records.remembered:  # This row can be very large.
             check = next(reversed(self._read(UPDATE_CHECK)), None)
             self._records = PluginRecords(
                 self._records.remembered, installed_at_update_check(check)

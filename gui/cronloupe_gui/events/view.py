@@ -118,9 +118,7 @@ class EventsView(TableView[Row]):
         self.table.grid.show_column(LAST_RUN_COLUMN.title, is_recorded)
         self.table.set_rows(rows, self._empty_state(shown), search_in(shown))
         self.table.notices.show_notes(_notes(shown, bool(rows)))
-        self.table.set_gaps(
-            {"No action": _unjudged([e.session for e in shown if not e.snapshot.code])}
-        )
+        self.table.set_gaps({"No action": _unjudged(shown)})
         if self._just_saved and not any(session.refreshing for session in self._just_saved):
             saved, self._just_saved = self._just_saved, {}
             self.reveal(lambda session, event: event in saved.get(session, ()))
@@ -300,7 +298,10 @@ def _notes(listings: list[EventListing], has_rows: bool) -> list[Note]:
     return notes
 
 
-def _unjudged(sessions: list[Session]) -> str:
+def _unjudged(listings: list[EventListing]) -> str:
+    """A site's first reading never has callbacks, and its second is under way."""
+    sessions = [each.session for each in listings if not each.snapshot.code]
+    sessions = [session for session in sessions if session.report or not session.refreshing]
     why = "Callbacks are known only where Cronloupe can ask the site's PHP."
     return not_judged(sessions, why)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from cronloupe_core.model.companion.runs import Trigger
 from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
 from cronloupe_core.model.cron.edits import AddEvent, Draft, Edit
 from cronloupe_core.model.cron.status import thresholds
@@ -12,6 +13,7 @@ TEST_HOOK = "cronloupe_cron_test"
 # A line for every five minutes, and a minute for the events that stand before ours.
 TEST_SECONDS = 6 * 60
 VERIFIED_NOTE = "system cron verified"
+_SYSTEM = (Trigger.SYSTEM_CRON, Trigger.WP_CLI)
 _HOUR = 3600
 
 
@@ -22,7 +24,7 @@ def has_late_events(snapshot: Snapshot) -> bool:
 
 
 def seconds_since_run(snapshot: Snapshot, verified_at: float = 0) -> int | None:
-    """At most. None unless no event is late, and the test event or a core one has lately run."""
+    """At most. None unless no event is late, and a run has left a sign in the past hour."""
     if has_late_events(snapshot):
         return None
     now = int(snapshot.taken)
@@ -31,7 +33,12 @@ def seconds_since_run(snapshot: Snapshot, verified_at: float = 0) -> int | None:
         for event in snapshot.events
         if event.hook in CORE_HOOKS and event.interval and event.time > now
     )
-    return min((age for age in (*ages, now - int(verified_at)) if 0 <= age <= _HOUR), default=None)
+    starts = snapshot.recent_runs.starts if snapshot.recent_runs else {}
+    seen = [verified_at, *(run.started for way in _SYSTEM for run in starts.get(way, ()))]
+    return min(
+        (age for age in (*ages, *(now - int(time) for time in seen)) if 0 <= age <= _HOUR),
+        default=None,
+    )
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import HELD, Finding, Severity
 
-_DELAYS = ("cron-not-running", "lock-churn", "missed-events", "late-events", "missed-posts")
+_DELAYS = (
+    "cron-not-running",
+    "lock-churn",
+    "missed-events",
+    "late-events",
+    "missed-posts",
+    "system-cron-stopped",
+)
 
 
 def held_cron(facts: Facts) -> Iterator[Finding]:

@@ -7,12 +7,7 @@ from cronloupe_core.model.health.edits import DeleteHooks
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import EditFix, Finding, Severity, listed, named, short
 from cronloupe_core.model.owners import PluginState
-
-_BY_FILES = "Its files are gone, and no code listens to these hooks during a cron run."
-_BY_DATABASE = (
-    "The site once had it, and WordPress no longer found it at its last look for updates. "
-    "Callbacks were not checked: they need the site's WordPress folder."
-)
+from cronloupe_core.model.site_code import SiteCode
 
 
 def removed_plugins(facts: Facts) -> Iterator[Finding]:
@@ -35,9 +30,17 @@ def removed_plugins(facts: Facts) -> Iterator[Finding]:
         "removed-plugin",
         Severity.NOTICE,
         f"Left by {who} ({named(sorted(names))}): {named(hooks)}",
-        (*listed(lines, len(hooks)), _BY_FILES if snapshot.code else _BY_DATABASE),
+        (*listed(lines, len(hooks)), _why_removed(snapshot.code)),
         "Delete them, unless the plugin is about to come back. They start cron runs for nothing.",
         hooks=hooks,
         fix=EditFix("Delete leftover events", DeleteHooks(hooks), deletes=True),
         supersedes=("no-callback", "unregistered-schedule"),
     )
+
+
+def _why_removed(code: SiteCode | None) -> str:
+    gone = "The site once had it, and WordPress did not find it at its last look for updates."
+    if code is None:
+        return f"{gone} Whether other code listens to these hooks was not checked."
+    gone = gone if code.plugins is None else "Its files are gone."
+    return f"{gone} No code listens to these hooks during a cron run."
