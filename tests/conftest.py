@@ -14,6 +14,7 @@ import pytest
 from cronloupe_core.fleet.importing import local_tools
 from tests.lab import Lab, MariaDB, Memcached, Redis
 from tests.lab import php as run_php
+from tests.lab.https import over_https
 from tests.markers import pytest_collection_modifyitems  # noqa: F401
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -104,6 +105,14 @@ def make_wordpress(lab, closing):
 @pytest.fixture
 def wordpress(make_wordpress):
     return make_wordpress()
+
+
+@pytest.fixture(params=["database", "https"])
+def each_way(request, wordpress):
+    """`wordpress.profile()`, and so `site` and `wp`, lead in by each way in turn."""
+    if request.param == "https":
+        over_https(wordpress)
+    return request.param
 
 
 @pytest.fixture

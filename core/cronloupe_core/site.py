@@ -36,6 +36,10 @@ _DEFAULTS = WriteOptions()
 
 
 def _way_in(profile: Profile, secrets: Secrets) -> SiteAccess:
+    if profile.wordpress_user:
+        from cronloupe_core.access.https.access import HttpsAccess
+
+        return HttpsAccess(profile, secrets)
     from cronloupe_core.access.sql_access import SqlAccess
 
     return SqlAccess(profile, secrets)

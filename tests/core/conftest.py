@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import pymysql
 import pytest
 
+from cronloupe_core.base.profile import Secret
 from cronloupe_core.cli.main import run
 from cronloupe_core.fleet.fleet import Fleet
 from cronloupe_core.site import Site
+from tests.lab.https import wp_option
 
 
 @dataclass
@@ -51,9 +53,12 @@ def cli(capsys, monkeypatch, tmp_path):
 
 @pytest.fixture
 def on(cli, monkeypatch):
-    """`on(site)` is a `cli` that reaches only that site's database."""
+    """`on(site)` is a `cli` that reaches only that site's database, or its routes."""
 
     def bind(site):
+        if site.login:
+            monkeypatch.setenv("CRONLOUPE_WP_PASSWORD", site.secrets(Secret.WORDPRESS))
+            return lambda *words: cli(*words, wp_option(site))
         monkeypatch.setenv("CRONLOUPE_DB_PASSWORD", site.password)
         return lambda *words: cli(*words, f"--db={site.db_url}")
 

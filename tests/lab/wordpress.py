@@ -6,7 +6,7 @@ import json
 import os
 import secrets
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pymysql
@@ -70,6 +70,7 @@ class WordPress(Resource):
         self.db_url = f"mysql://{self.user}@{mariadb.host}:{mariadb.port}/{self.database}"
         self.path = self.folder / "site"
         self.cache = None
+        self.login = None  # See `over_https`.
         self.secret_values = {Secret.DATABASE: self.password}
         self.secrets = FixedSecrets(self.secret_values)
         self.constants = {
@@ -99,6 +100,8 @@ class WordPress(Resource):
 
     def profile(self, **overrides):
         """Database access only; `path=str(site.path)` adds the bridge."""
+        if self.login:
+            return replace(self.login, **{k: v for k, v in overrides.items() if k != "path"})
         return Profile(
             **{
                 "name": "Lab",

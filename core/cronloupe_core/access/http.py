@@ -18,7 +18,7 @@ from cronloupe_core.base.text import printable
 
 _CONNECT_SECONDS = 8
 _MAX_REDIRECTS = 5
-_NEVER_SENT = (
+NEVER_SENT = (
     httpx.ConnectError,
     httpx.ConnectTimeout,
     httpx.ProxyError,
@@ -41,23 +41,30 @@ class _WebClient(httpx.Client):
 
 
 @contextmanager
-def web_client(seconds: float) -> Iterator[httpx.Client]:
+def web_client(seconds: float, ca_file: str = "") -> Iterator[httpx.Client]:
     """With the system's certificates and proxy. A proxy's every fault is a `ProxyError`."""
     try:
         client = _WebClient(
             headers={"User-Agent": f"Cronloupe/{__version__}", "Cache-Control": "no-cache"},
             timeout=httpx.Timeout(seconds, connect=_CONNECT_SECONDS),
-            verify=verifying_context(),
+            verify=verifying_context(ca_file),
         )
+    except OSError:
+        raise InvalidInput(f"Cannot use the CA file {ca_file}. Choose a PEM certificate.") from None
     except (ValueError, ImportError, httpx.InvalidURL):
         raise httpx.ProxyError("the proxy must be an http:// or socks5:// address") from None
-    with client:
-        try:
-            yield client
-        except Exception as error:
-            if type(error).__module__.startswith("socksio"):  # Which httpx lets through.
-                raise httpx.ProxyError("the proxy does not speak SOCKS5") from None
-            raise
+    with client, naming_proxy_faults():
+        yield client
+
+
+@contextmanager
+def naming_proxy_faults() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if type(error).__module__.startswith("socksio"):  # Which httpx lets through.
+            raise httpx.ProxyError("the proxy does not speak SOCKS5") from None
+        raise
 
 
 def cron_url(site_url: str) -> str:
@@ -99,7 +106,7 @@ class CronRequest:
                 self.reply = self._follow(client)
         # httpx raises the last two for a redirect's address that it cannot use.
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-            was_sent = isinstance(error, httpx.HTTPError) and not isinstance(error, _NEVER_SENT)
+            was_sent = isinstance(error, httpx.HTTPError) and not isinstance(error, NEVER_SENT)
             self.reply = Reply(None, explain_error(self._url, error), was_sent)
 
     def _follow(self, client: httpx.Client) -> Reply:

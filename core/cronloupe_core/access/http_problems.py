@@ -40,7 +40,7 @@ def explain_status(url: httpx.URL, response: httpx.Response, if_unauthorized: st
     return f"{shown(url)} answered with HTTP {status}. {why}"
 
 
-def explain_error(url: httpx.URL, error: Exception) -> str:
+def explain_error(url: httpx.URL, error: Exception, or_else: str = f" {_BRIDGE}") -> str:
     host = printable(url.host)
     for cause in _causes(error):
         if advice := local_network_advice(cause):
@@ -48,18 +48,18 @@ def explain_error(url: httpx.URL, error: Exception) -> str:
         if isinstance(cause, socket.gaierror):
             return (
                 f"The host name {host} was not found in the DNS. Check the site's URL, and your"
-                f" network or VPN. {_BRIDGE}"
+                f" network or VPN.{or_else}"
             )
         if isinstance(cause, ssl.SSLCertVerificationError):
             reason = printable(getattr(cause, "verify_message", "") or str(cause)).rstrip(".")
             return (
                 f"The certificate of {host} is not trusted: {reason}. Renew it, correct the URL, or"
-                f" add its authority to this computer's trusted certificates. {_BRIDGE}"
+                f" add its authority to this computer's trusted certificates.{or_else}"
             )
         if isinstance(cause, ssl.SSLError) and isinstance(error, httpx.ConnectError):
             return f"{shown(url)} offers no usable TLS. Check the URL's scheme and port."
     if isinstance(error, httpx.ConnectTimeout):
-        return f"{host} did not answer. A firewall may be in the way. {_BRIDGE}"
+        return f"{host} did not answer. A firewall may be in the way.{or_else}"
     reason = printable(str(error) or type(error).__name__).rstrip(".")
     if isinstance(error, httpx.ConnectError):
         return f"Cannot reach {shown(url)}: {reason}. Check the URL, and that the site is up."

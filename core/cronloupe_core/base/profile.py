@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
+from urllib.parse import urlsplit
 
 from cronloupe_core.base.errors import InvalidInput, Refused
 from cronloupe_core.base.text import printable
@@ -19,6 +20,7 @@ class Secret(StrEnum):
     SSH_ANSWER = "ssh-answer"  # To one question of a server, such as a one-time code. Never kept.
     REDIS = "redis"
     HTTP = "http"
+    WORDPRESS = "wordpress"  # An application password.
 
 
 class Secrets(Protocol):
@@ -143,6 +145,8 @@ class Profile:
     ssh: Ssh | None = None
 
     url: str = ""  # Empty: the site's own `siteurl`.
+    # With one, the way in is the companion at `url`, and no database, SSH or folder is used.
+    wordpress_user: str = ""
     http_user: str = ""
     path: str = ""  # The WordPress folder, for the PHP bridge.
     php_command: str = "php"
@@ -171,8 +175,21 @@ def host_and_port(host: str, port: int | None) -> str:
 
 
 def address(profile: Profile) -> str:
-    """Where the database is, for messages and lists."""
+    """Where the way in leads, for messages and lists."""
+    if profile.wordpress_user:
+        return profile.url
     if profile.sqlite_file:
         return profile.sqlite_file
     place = profile.socket or host_and_port(profile.host, profile.port)
     return f"{place} via {profile.ssh.host}" if profile.ssh else place
+
+
+def check_private_address(url: str) -> None:
+    """Refuses one at which an application password could be read on its way."""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    if parts.scheme != "https" and not re.fullmatch(r"localhost|127(\.\d{1,3}){3}|::1", host):
+        raise InvalidInput(
+            f"Over plain HTTP anyone on the way to {printable(host)} could read the password. Use"
+            " the site's https:// address."
+        )

@@ -50,6 +50,12 @@ SITE = (
         "CRONLOUPE_DB_PASSWORD.",
         "URL",
     ),
+    Option(
+        "wp",
+        "https://USER@SITE, through the companion. The application password comes from "
+        "CRONLOUPE_WP_PASSWORD.",
+        "URL",
+    ),
     Option("prefix", "The table prefix, where a database holds several sites.", "PREFIX"),
     Option("path", "A WordPress folder; by default the current one.", "DIR"),
     Option("ssh", "A WordPress folder on a server: user@host:port/path.", "TARGET"),

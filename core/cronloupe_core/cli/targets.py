@@ -25,7 +25,7 @@ class Target:
 
 
 def choose_targets(line: Line, ssh_secrets: Secrets, fleet: Fleet) -> list[Target]:
-    given = [name for name in ("site", "all-sites", "db") if name in line.options]
+    given = [name for name in ("site", "all-sites", "db", "wp") if name in line.options]
     if len(given) > 1:
         raise InvalidInput(f"Please use either --{given[0]} or --{given[1]}.")
     if line.flag("all-sites") and (own := {"prefix", "url"} & set(line.options)):
@@ -33,7 +33,7 @@ def choose_targets(line: Line, ssh_secrets: Secrets, fleet: Fleet) -> list[Targe
     if given in (["site"], ["all-sites"]) and (own := {"path", "ssh"} & set(line.options)):
         raise InvalidInput(f"Please use either --{given[0]} or --{min(own)}.")
     if line.flag("demo"):
-        if own := {"db", "path", "ssh"} & set(line.options):
+        if own := {"db", "wp", "path", "ssh"} & set(line.options):
             raise InvalidInput(f"Please use either --demo or --{min(own)}.")
         targets = _demo_targets(line)
     elif line.flag("all-sites") or line.value("site") is not None:
@@ -72,7 +72,13 @@ def _saved_targets(name: str | None) -> list[Target]:
 
 
 def described_site(line: Line, ssh_secrets: Secrets, fleet: Fleet) -> SiteDraft:
-    """The site that --db, --path or --ssh describes; by default, the current folder's."""
+    """The site that --db, --wp, --path or --ssh describes; by default, the current folder's."""
+    if (login := line.value("wp")) is not None:
+        from cronloupe_core.fleet.importing.url import profile_from_login
+
+        if other := {"db", "path", "ssh", "prefix", "php", "object-cache"} & set(line.options):
+            raise InvalidInput(f"Please use either --wp or --{min(other)}.")
+        return SiteDraft(profile_from_login(login))
     if line.value("http") or _CONTAINER.match(line.value("ssh") or ""):  # As in wp-cli.yml.
         raise InvalidInput(
             f"{line.value('http') or line.value('ssh')} is no SSH server, and WP-CLI's other ways "

@@ -21,7 +21,7 @@ def with_configured_site(line: Line) -> Line:
     """@NAME is an alias from those files if there is one, and otherwise a saved site."""
     options = dict(line.options)
     name = line.value("site") or ""
-    if not name.startswith("@") and options.keys() & {"site", "all-sites", "db", "demo"}:
+    if not name.startswith("@") and options.keys() & {"site", "all-sites", "db", "wp", "demo"}:
         return line
     site: dict[str, str] = {}
     alias: tuple[Section, Path] | None = None

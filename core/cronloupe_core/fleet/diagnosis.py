@@ -23,7 +23,7 @@ class Step:
 
 def test_connection(profile: Profile, secrets: Secrets) -> Iterator[Step]:
     with Site(profile, secrets) as site:
-        for name, check, required in _STEPS:
+        for name, check, required in _HTTPS_STEPS if profile.wordpress_user else _STEPS:
             try:
                 if detail := check(site):
                     yield Step(name, True, detail, None, required)
@@ -36,6 +36,11 @@ def test_connection(profile: Profile, secrets: Secrets) -> Iterator[Step]:
 def _database(site: Site) -> str:
     tables = count(len(site.access.database.tables), "table")
     return f"Opened {printable(address(site.profile))}, with {tables}."
+
+
+def _login(site: Site) -> str:
+    site.connect()
+    return printable(f"The companion at {site.profile.url} lets {site.profile.wordpress_user} in.")
 
 
 def _wordpress(site: Site) -> str:
@@ -82,3 +87,4 @@ _STEPS: tuple[tuple[str, Callable[[Site], str], bool], ...] = (
     ("PHP bridge", _bridge, False),
     ("Object cache", _cache, False),
 )
+_HTTPS_STEPS = (("Login", _login, True), *_STEPS[1:3], ("PHP", _bridge, False), _STEPS[-1])

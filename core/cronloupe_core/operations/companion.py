@@ -27,12 +27,17 @@ _WHOLE_NETWORK = "This applies to every site of the network."
 class InstallCompanion(Operation):
     """Also updates, and mends a copy whose files or table are not as they should be."""
 
+    routes: bool = False  # Add the way in over HTTPS. One that has it keeps it.
+
     def perform(self, writer: Writer) -> Result:
         from cronloupe_core.access.companion import installer
 
         bridge = _bridge(writer, "Save the companion's zip, and upload that in wp-admin.")
         writer.progress.step("Looking for the companion")
-        found, version = installer.find_installation(bridge, writer.progress), latest_version()
+        found, version = (
+            installer.find_installation(bridge, writer.progress, self.routes),
+            latest_version(),
+        )
         if is_older(version, found.version):
             raise Refused(
                 f"The site has companion {printable(found.version)}, which is newer than this"
@@ -97,12 +102,12 @@ def has_update(snapshot: Snapshot) -> bool:
     return bool(snapshot.companion and is_older(snapshot.companion.version, latest_version()))
 
 
-def save_zip(path: Path) -> None:
+def save_zip(path: Path, routes: bool = False) -> None:
     from cronloupe_core.access.companion.package import plugin_zip
     from cronloupe_core.store.files import replace_file
 
     try:
-        replace_file(path, plugin_zip())
+        replace_file(path, plugin_zip(routes))
     except OSError as error:
         raise InvalidInput(f"Cannot write {printable(str(path))}: {error.strerror}.") from error
 

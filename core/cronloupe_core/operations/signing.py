@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import InvalidInput, Refused
@@ -67,13 +68,15 @@ def _signed_arguments(writer: Writer, job: CrontrolJob) -> bytes:
 
 def forged_events(access: SiteAccess, snapshot: Snapshot) -> list[Event]:
     """Those whose hash is not the site's. Empty where its PHP cannot be asked."""
-    from cronloupe_core.access.bridge.queries import sign
+    from cronloupe_core.access.bridge.queries import verify
 
     jobs = {event: job for event in snapshot.events if (job := job_of(event))}
     if not (jobs and snapshot.has_bridge and access.bridge):
         return []
-    texts = list({text for job in jobs.values() for text in job.signed_texts})
-    hashes = dict(zip(texts, sign(access.bridge, texts), strict=True))
+    pairs = list({(text, job.hash) for job in jobs.values() for text in job.signed_texts})
+    signed = set(compress(pairs, verify(access.bridge, pairs)))
     return [
-        event for event, job in jobs.items() if job.hash not in map(hashes.get, job.signed_texts)
+        event
+        for event, job in jobs.items()
+        if signed.isdisjoint((text, job.hash) for text in job.signed_texts)
     ]

@@ -20,6 +20,11 @@ def load_catalogue() -> Catalogue:
         return Catalogue(_built_in(), problem=str(error))
 
 
+@functools.cache
+def built_in_catalogue() -> Catalogue:
+    return Catalogue(_built_in())
+
+
 def save_patterns(kinds: Sequence[LockKind]) -> None:
     """Replace the user's own patterns."""
     import tomli_w

@@ -21,6 +21,7 @@ VARIABLES = {
     Secret.SSH_JUMP_PASSWORD: "CRONLOUPE_SSH_JUMP_PASSWORD",
     Secret.REDIS: "CRONLOUPE_REDIS_PASSWORD",
     Secret.HTTP: "CRONLOUPE_HTTP_PASSWORD",
+    Secret.WORDPRESS: "CRONLOUPE_WP_PASSWORD",
 }
 LABELS = {
     Secret.DATABASE: "database password",
@@ -30,6 +31,7 @@ LABELS = {
     Secret.SSH_ANSWER: "answer",
     Secret.REDIS: "Redis password",
     Secret.HTTP: "HTTP password",
+    Secret.WORDPRESS: "application password",
 }
 # Windows holds 2,560 bytes of UTF-16 in one credential, so there each secret gets its own.
 MAX_BYTES = 2560

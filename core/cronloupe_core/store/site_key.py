@@ -11,6 +11,8 @@ _SSH_ROUTE = re.compile(r"^ssh://[^@]*@([^>]*):\d+/[^/>]*>")
 
 def database_location(profile: Profile) -> str:
     """The same for every profile, URL and folder that leads to a database the same way."""
+    if profile.wordpress_user:
+        return profile.url.lower()
     if profile.sqlite_file:
         return Path(profile.sqlite_file).expanduser().resolve().as_uri()
     host = "localhost" if profile.host in ("127.0.0.1", "::1") else profile.host.lower()

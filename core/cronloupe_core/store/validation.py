@@ -7,7 +7,15 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from cronloupe_core.base.errors import InvalidInput
-from cronloupe_core.base.profile import NO_CACHE, Profile, Ssh, Tls, TlsMode, parse_ssh
+from cronloupe_core.base.profile import (
+    NO_CACHE,
+    Profile,
+    Ssh,
+    Tls,
+    TlsMode,
+    check_private_address,
+    parse_ssh,
+)
 from cronloupe_core.store.ssh_command import parse_ssh_command
 
 MAX_LENGTH = 1000
@@ -35,6 +43,8 @@ def validated(profile: Profile, *, complete: bool = True) -> Profile:
         object_cache=_object_cache(profile.object_cache),
         php_command=profile.php_command or "php",
     )
+    if profile.wordpress_user:
+        _check_login(profile)
     if complete and (absent := missing_fields(profile)):
         raise InvalidField(absent[0], f"Enter the {_REQUIRED[absent[0]]}.")
     if not re.fullmatch("[A-Za-z0-9_]*", profile.prefix):
@@ -51,16 +61,34 @@ def validated(profile: Profile, *, complete: bool = True) -> Profile:
     return profile
 
 
+def _check_login(profile: Profile) -> None:
+    if ":" in profile.wordpress_user:
+        raise InvalidField("wordpress_user", "A WordPress user's name has no colon.")
+    if profile.database or profile.sqlite_file or profile.ssh or profile.path:
+        raise InvalidField(
+            "wordpress_user",
+            "A site is reached either by its address and a WordPress user, or by its database and"
+            " folder. Leave one of the two out.",
+        )
+    try:
+        check_private_address(profile.url or "https://")
+    except InvalidInput as error:
+        raise InvalidField("url", str(error)) from None
+
+
 _REQUIRED = {
     "name": "site's name",
     "host": "database host",
     "database": "database name",
     "user": "database user",
+    "url": "site's address",
 }
 
 
 def missing_fields(profile: Profile) -> list[str]:
-    needed = ["name"] if profile.sqlite_file else list(_REQUIRED)
+    needed = ["name"] if profile.sqlite_file else ["name", "host", "database", "user"]
+    if profile.wordpress_user:
+        needed = ["name", "url"]
     if profile.socket and "host" in needed:
         needed.remove("host")
     return [name for name in needed if not getattr(profile, name)]

@@ -34,7 +34,7 @@ final class Cronloupe_Job
         } elseif (self::$has_run) {
             $job->earlier_peak = memory_get_peak_usage();
         }
-        self::$has_run || $job->check_user();
+        self::$has_run || PHP_SAPI !== 'cli' || $job->check_user();
         self::$has_run = true;
         $job->began = microtime(true);
         $cause = null;

@@ -29,6 +29,13 @@ define('CRONLOUPE_COMPANION', __FILE__);
         return $passed_on;
     };
 
+    // A copy that only records has no such file.
+    $routes = static function () {
+        is_readable($file = __DIR__ . '/cronloupe-companion/routes.php') && require_once $file;
+    };
+    $is_for_us = strpos(rawurldecode($_SERVER['REQUEST_URI'] ?? ''), '/cronloupe/v1/') !== false;
+    $is_for_us ? $routes() : add_action('rest_api_init', $routes);
+
     if (wp_doing_cron() || defined('WP_CLI')) {
         $listen();
     } else {

@@ -56,3 +56,8 @@ def spawn_test(bridge: Bridge, progress: Progress | None = None) -> SpawnReply:
 def sign(bridge: Bridge, texts: Sequence[str]) -> list[str]:
     """`wp_hash` of each text."""
     return list(bridge.call("sign", list(texts), Load.READ_ONLY))
+
+
+def verify(bridge: Bridge, pairs: Sequence[tuple[str, str]]) -> list[bool]:
+    """Whether each pair is a text and its `wp_hash`."""
+    return list(bridge.call("verify", list(pairs), Load.READ_ONLY))

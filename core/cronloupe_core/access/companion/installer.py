@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cronloupe_core.access.bridge.script import Bridge, Load
-from cronloupe_core.access.companion.package import plugin_files
+from cronloupe_core.access.companion.package import ROUTES_FILE, plugin_files
 from cronloupe_core.base.errors import CronloupeError, Refused
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable, to_bytes
@@ -17,24 +17,32 @@ class Installation:
     folder: str  # Of the active copy, or where a new one would go.
     version: str  # Empty: there is none.
     files: Mapping[str, bytes]
+    wants_routes: bool = False
+
+    @property
+    def wanted_files(self) -> dict[str, bytes]:
+        """An update keeps the routes, through which someone may be connected."""
+        return plugin_files(self.wants_routes or ROUTES_FILE in self.files)
 
     @property
     def is_as_shipped(self) -> bool:
-        return all(self.files.get(name) == content for name, content in plugin_files().items())
+        return all(self.files.get(name) == content for name, content in self.wanted_files.items())
 
 
-def find_installation(bridge: Bridge, progress: Progress | None = None) -> Installation:
+def find_installation(
+    bridge: Bridge, progress: Progress | None = None, routes: bool = False
+) -> Installation:
     found = _call(bridge, Load.READ_ONLY, progress, "find")
     if found["php_is_too_old"]:
         raise Refused("The companion needs PHP 7.4 or later. Update the site's PHP first.")
     files = {name: to_bytes(content) for name, content in dict(found["files"]).items()}
-    return Installation(found["folder"], found["version"], files)
+    return Installation(found["folder"], found["version"], files, routes)
 
 
 def install(bridge: Bridge, found: Installation, progress: Progress | None = None) -> None:
     """Returns once WordPress has loaded it and it has a table. Otherwise the old files return."""
     if not found.is_as_shipped:
-        _write(bridge, found.folder, plugin_files())
+        _write(bridge, found.folder, found.wanted_files)
     try:
         started = _call(bridge, Load.WRITABLE, progress, "start")
         if not started["has_table"]:

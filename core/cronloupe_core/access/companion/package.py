@@ -4,6 +4,7 @@ import io
 import json
 import re
 import zipfile
+from collections.abc import Sequence
 from functools import cache
 from importlib import resources
 
@@ -11,7 +12,11 @@ from cronloupe_core.model.cron.masking import text_rules
 
 NAME = "cronloupe-companion"
 _SHARED = ("site_code", "problem", "forget")
+# Of the bridge's files, those that the routes use as well.
+_ROUTED = ("jobs", "run", "queued_action", "spawn", "inspect", "verify", "cache")
+ROUTES_FILE = f"{NAME}/routes.php"
 _RESOURCES = resources.files("cronloupe_resources")
+_CHANNEL = rb"Cronloupe\Companion\Routes\Channel"
 _SOURCE = _RESOURCES / "companion"
 
 
@@ -22,21 +27,23 @@ def shipped_version() -> str:
     return header[1]
 
 
-def plugin_files() -> dict[str, bytes]:
+def plugin_files(routes: bool = False) -> dict[str, bytes]:
     """By path in the must-use folder. The loader is last: it must not arrive before its parts."""
     parts = {each.name: each.read_bytes() for each in (_SOURCE / NAME).iterdir()}
-    for name in _SHARED:
-        # The bridge, of whatever version, defines the same functions in the same process.
-        code = (_RESOURCES / "bridge" / f"{name}.php").read_bytes()
-        parts[f"{name}.php"] = _renamed(code)
+    parts |= _bridge_files((*_SHARED, *(_ROUTED if routes else ())))
+    if routes:
+        from cronloupe_core.access.companion.route_rules import route_rules
+
+        parts |= {each.name: each.read_bytes() for each in (_SOURCE / "routes").iterdir()}
+        parts["rules.json"] = json.dumps(route_rules(), indent=1).encode()
     parts["masking.json"] = json.dumps(text_rules(), indent=1).encode()
     files = {f"{NAME}/{name}": parts[name] for name in sorted(parts)}
     return files | {f"{NAME}.php": (_SOURCE / f"{NAME}.php").read_bytes()}
 
 
-def plugin_zip() -> bytes:
+def plugin_zip(routes: bool = False) -> bytes:
     """An ordinary plugin, to upload in wp-admin."""
-    files = plugin_files() | {"uninstall.php": (_SOURCE / "uninstall.php").read_bytes()}
+    files = plugin_files(routes) | {"uninstall.php": (_SOURCE / "uninstall.php").read_bytes()}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
@@ -46,6 +53,17 @@ def plugin_zip() -> bytes:
     return buffer.getvalue()
 
 
-def _renamed(code: bytes) -> bytes:
-    names = b"|".join(re.findall(rb"^function cronloupe_(\w+)", code, re.MULTILINE))
-    return re.sub(rb"\bcronloupe_(%b)\b" % names, rb"cronloupe_companion_\1", code)
+def _bridge_files(names: Sequence[str]) -> dict[str, bytes]:
+    """Under other names: the bridge, of whatever version, defines its own in the same process."""
+    sources = {name: (_RESOURCES / "bridge" / f"{name}.php").read_bytes() for name in names}
+    functions = re.findall(rb"^function cronloupe_(\w+)", b"".join(sources.values()), re.MULTILINE)
+    function = re.compile(rb"\bcronloupe_(%b)\b" % b"|".join(functions))
+    files = {}
+    for name, code in sources.items():
+        # What a file sets up before WordPress loads is for the bridge alone.
+        code = re.sub(rb"(?ms)^Cronloupe_Bridge::filter\(.*?^\}\);\n", b"", code)
+        code = function.sub(rb"cronloupe_companion_\1", code)
+        code = code.replace(b"companion_command", b"companion_%b_command" % name.encode())
+        code = code.replace(b"Cronloupe_Job", b"Cronloupe_Companion_Job")
+        files[f"{name}.php"] = code.replace(b"Cronloupe_Bridge", _CHANNEL)
+    return files

@@ -52,8 +52,8 @@ STORED_RESULTS = {
     "unschedule": RunResult.NOT_UNSCHEDULED,
 }
 # SQLite takes 500 parts in a union.
-_MOST_HOOKS = 200
-_MOST_EVENTS = 120
+MOST_HOOKS = 200
+MOST_EVENTS = 120
 _UNESCAPED = "".join(chr(code) for code in range(32, 127) if chr(code) not in "%'\\")
 _LATEST_TIME = 2**35
 
@@ -93,10 +93,10 @@ class RunTable:
             )
             for each in Trigger
         ]
-        for (hook,) in self._database.rows(hooks.limit(_MOST_HOOKS)):
+        for (hook,) in self._database.rows(hooks.limit(MOST_HOOKS)):
             parts.append(("hook", {"hook": hook}, f"DESC LIMIT {LATEST}"))
-        for hook, sig in recurring[:_MOST_EVENTS]:
-            event = {"sig": _escaped(sig), "hook": _escaped(hook)}
+        for hook, sig in recurring[:MOST_EVENTS]:
+            event = {"sig": escaped(sig), "hook": escaped(hook)}
             parts += [
                 ("event", event, f"DESC LIMIT {LATEST}"),
                 ("event", event, f"LIMIT {EARLIEST}"),
@@ -133,7 +133,7 @@ class RunTable:
                 int(requests),
                 int(memory),
             )
-            costs.append(Cost(_text(plugin), _text(hook), *usage))
+            costs.append(Cost(unescaped(plugin), unescaped(hook), *usage))
         return costs
 
     def _union(self, parts: Sequence[tuple[str, dict[str, str], str]]) -> Any:
@@ -164,10 +164,10 @@ class RunTable:
         if chosen.result:
             found.append(self._has_result(chosen.results))
         equal = ((c.hook, chosen.hook), (c.plugin, chosen.plugin), (c.started_by, chosen.trigger))
-        found += [field == _escaped(value) for field, value in equal if value]
+        found += [field == escaped(value) for field, value in equal if value]
         # Letters beyond ASCII are stored as bytes, whose case SQL cannot fold.
         for word in filter(str.isascii, chosen.words):
-            needle = _escaped(word).lower()
+            needle = escaped(word).lower()
             triggers = [str(key) for key, label in TRIGGER_LABELS.items() if word in label.lower()]
             texts = (c.hook, c.plugin, c.details)
             found.append(
@@ -191,10 +191,10 @@ class RunTable:
             again = self._database.rows(self._select().where(self._c.id.in_(gone)))
             settled = {row[0]: row for row in again}
             rows = [settled.get(row[0], row) for row in rows]
-        return [_run(row, now) for row in rows]
+        return [run_of(row, now) for row in rows]
 
 
-def _run(row: Sequence[Any], now: float) -> RecordedRun:
+def run_of(row: Sequence[Any], now: float) -> RecordedRun:
     number, kind, hook, sig, plugin, trigger, due, started, stored, *figures = row[:-3]
     cron_lock, details, is_alive = row[-3:]
     started = min(_number(started) or 0.0, _LATEST_TIME)
@@ -209,7 +209,7 @@ def _run(row: Sequence[Any], now: float) -> RecordedRun:
     seconds, memory, queries, query_seconds, requests, request_seconds, warnings = figures
     return RecordedRun(
         number,
-        *(_text(kind), _text(hook), _text(sig), _text(plugin), _text(trigger)),
+        *(unescaped(kind), unescaped(hook), unescaped(sig), unescaped(plugin), unescaped(trigger)),
         min(_whole(due) or 0, _LATEST_TIME) or None,
         started,
         result,
@@ -232,10 +232,10 @@ def _whole(value: Any) -> int | None:
 
 
 @lru_cache(maxsize=2048)
-def _text(stored: object) -> str:
+def unescaped(stored: object) -> str:
     return unquote(str(stored or ""), errors="surrogateescape")
 
 
-def _escaped(value: str) -> str:
+def escaped(value: str) -> str:
     """As the companion stores it."""
     return quote(to_bytes(value), safe=_UNESCAPED)[:255]

@@ -37,7 +37,9 @@ _FIELDS: Fields[Snapshot] = {
 
 
 def _install(context: Context) -> None:
-    context.each_site(lambda site: context.apply(site, InstallCompanion()))
+    context.each_site(
+        lambda site: context.apply(site, InstallCompanion(context.line.flag("routes")))
+    )
 
 
 def _remove(context: Context) -> None:
@@ -67,16 +69,18 @@ def _zip(context: Context) -> None:
     if context.dry_run:
         context.show_dry_run(f"Save {path}")
         return
-    save_zip(path)
+    save_zip(path, context.line.flag("routes"))
     context.console.success(f"Saved {path}. {HOW_TO_UPLOAD}")
 
+
+_ROUTES = Option("routes", "A companion that also lets administrators connect with --wp.")
 
 COMMANDS = (
     Command(
         "companion install",
         "Install or update the plugin that records every run.",
         _install,
-        options=(DRY_RUN, YES, *SITE),
+        options=(_ROUTES, DRY_RUN, YES, *SITE),
         details="It needs the site's WordPress folder, and becomes a must-use plugin. For a site "
         "without one, see 'companion zip'.",
         examples=("companion install", "companion install --all-sites"),
@@ -102,7 +106,7 @@ COMMANDS = (
         "Save the plugin, to upload in wp-admin.",
         _zip,
         "FILE",
-        options=(DRY_RUN, YES),
+        options=(_ROUTES, DRY_RUN, YES),
         examples=(f"companion zip {ZIP_NAME}",),
     ),
 )

@@ -26,12 +26,12 @@ from cronloupe_core.store.secrets import environment_secrets
 from cronloupe_core.store.validation import validated
 
 _DEFAULTS = ("name", "address", "database", "url", "group", "environment")
-_OTHERS = ("id", "user", "prefix", "path", "object_cache", "colour", "read_only")
+_OTHERS = ("id", "user", "prefix", "path", "object_cache", "colour", "read_only", "wordpress_user")
 _FIELDS: Fields[Profile] = {
     name: address if name == "address" else attrgetter(name) for name in (*_DEFAULTS, *_OTHERS)
 }
 _DESCRIBING = tuple(
-    o for o in SITE if o.name in ("db", "prefix", "path", "ssh", "php", "object-cache")
+    o for o in SITE if o.name in ("db", "wp", "prefix", "path", "ssh", "php", "object-cache")
 )
 _LABELS = (
     Option("group", "The group in the app's sidebar.", "NAME"),
@@ -79,11 +79,13 @@ def _add(context: Context) -> None:
         return
     secrets = {s: value for s in Secret if (value := environment_secrets(s)) is not None}
     secrets |= draft.secrets
+    main = Secret.WORDPRESS if profile.wordpress_user else Secret.DATABASE
+    secrets.pop(Secret.DATABASE if profile.wordpress_user else Secret.WORDPRESS, None)
     if line.flag("password-stdin"):
-        secrets[Secret.DATABASE] = sys.stdin.readline().rstrip("\r\n")
-    elif Secret.DATABASE not in secrets and not profile.sqlite_file:
-        typed = context.console.ask_secret(profile, Secret.DATABASE, "")
-        secrets |= {} if typed is None else {Secret.DATABASE: typed}
+        secrets[main] = sys.stdin.readline().rstrip("\r\n")
+    elif main not in secrets and not profile.sqlite_file:
+        typed = context.console.ask_secret(profile, main, "")
+        secrets |= {} if typed is None else {main: typed}
     _warn_of_keyring(context, save_one(SiteDraft(profile, secrets)))
     context.console.success(f"Saved the site '{profile.name}'.")
 
@@ -114,11 +116,27 @@ def _remove(context: Context) -> None:
         return
     context.confirm(f"Forget {names}, with the saved passwords? The site itself is not touched.")
     for profile in profiles:
+        if profile.wordpress_user:
+            _offer_to_revoke(context, profile)
         if not store.remove(profile) and not profile.sqlite_file:
             context.console.warning(
                 "The keyring is out of reach; any password in it is still there."
             )
         context.console.success(f"Removed the site '{profile.name}'.")
+
+
+def _offer_to_revoke(context: Context, profile: Profile) -> None:
+    from cronloupe_core.fleet.authorising import STILL_VALID, revoke_password
+
+    console, line = context.console, context.line
+    question = f"Also revoke the application password of '{profile.name}' in WordPress?"
+    if line.flag("revoke") or (
+        console.can_ask and not line.flag("yes") and console.confirm(question)
+    ):
+        revoke_password(profile, context.secrets(Target(profile, saved=True)))
+        console.log("Revoked its application password.")
+    else:
+        console.log(STILL_VALID)
 
 
 def _test(context: Context) -> None:
@@ -234,16 +252,19 @@ COMMANDS = (
         options=(
             *_DESCRIBING,
             Option("url", "The site's address, if its siteurl does not lead to it.", "URL"),
-            Option("password-stdin", "Read the database password from standard input."),
+            Option(
+                "password-stdin", "Read the database or application password from standard input."
+            ),
             *_LABELS,
             DRY_RUN,
         ),
         details="The password goes to the system keyring. It is taken from wp-config.php, from "
-        "CRONLOUPE_DB_PASSWORD or from a prompt. With no keyring, a site that was added by its "
-        "folder reads it from wp-config.php each time.",
+        "CRONLOUPE_DB_PASSWORD or CRONLOUPE_WP_PASSWORD, or from a prompt. With no keyring, a "
+        "site that was added by its folder reads it from wp-config.php each time.",
         examples=(
             "site add blog --path=/var/www/blog",
             "site add shop --ssh=deploy@example.org/srv/shop --environment=production",
+            "site add client --wp=https://admin@example.org",
             "site add staging --db=mysql://wp@127.0.0.1/staging --read-only",
         ),
     ),
@@ -269,7 +290,7 @@ COMMANDS = (
         "Forget saved sites and their passwords.",
         _remove,
         "NAME...",
-        options=(DRY_RUN, YES),
+        options=(Option("revoke", "Revoke application passwords in WordPress too."), DRY_RUN, YES),
         examples=("site remove staging",),
     ),
     Command(

@@ -26,6 +26,8 @@ class SavedSites:
 
 
 def _way_in(profile: Profile) -> object:
+    if profile.wordpress_user:
+        return profile.url.lower(), profile.wordpress_user
     if profile.sqlite_file:
         return profile.sqlite_file
     ssh = profile.ssh and replace(profile.ssh, host=profile.ssh.host.lower(), key_file="")

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.profile import Profile, Secret, Tls, TlsMode, parse_ssh
 from cronloupe_core.base.text import printable, squeezed
-from cronloupe_core.fleet.importing.draft import SiteDraft, is_yes, tls_mode
+from cronloupe_core.fleet.importing.draft import SiteDraft, is_yes, site_name, tls_mode
 from cronloupe_core.store.validation import missing_fields, validated
 
 SCHEME = re.compile(r"(?:jdbc:)?(mysql[i2]?|mariadb|sqlite3?)(?:\+\w+)?://", re.IGNORECASE)
@@ -48,6 +48,40 @@ def profile_from_url(url: str) -> Profile:
     if absent := [name for name in draft.missing if name != "password"]:
         raise InvalidInput(f"The database URL names no {' and no '.join(absent)}. {_FORM}")
     return draft.profile
+
+
+def profile_from_login(url: str) -> Profile:
+    """From https://USER@SITE, for a command line."""
+    scheme, _, rest = url.strip().rpartition("://")
+    location, _, query = rest.partition("?")
+    authority, slash, path = location.partition("/")
+    user, _, host = authority.rpartition("@")
+    options = dict(pair.partition("=")[::2] for pair in query.split("&") if pair)
+    if ":" in user:
+        raise InvalidInput(
+            "The address holds a password, which other users of this computer can see on a command "
+            "line. Take it out, and set CRONLOUPE_WP_PASSWORD instead."
+        )
+    if not (user and host) or options.keys() - {"http-user", "tls-ca"}:
+        raise InvalidInput(
+            "Write it as https://USER@example.com, with an administrator's name. It can take "
+            "?http-user=NAME and ?tls-ca=FILE."
+        )
+    address = site_address(f"{scheme or 'https'}://{host}{slash}{path}")
+    profile = Profile(
+        site_name(address),
+        url=address,
+        wordpress_user=_decoded(user),
+        http_user=_decoded(options.get("http-user", "")),
+        tls=Tls(ca_file=_decoded(options.get("tls-ca", ""))),
+    )
+    return validated(profile)
+
+
+def site_address(pasted: str) -> str:
+    """Of the site to which an address of its front page, login page or wp-admin belongs."""
+    ending = r"[?#].*|/(?:wp-admin|wp-json)(?:[/?#].*)?$|/(?:wp-login|wp-cron|index)\.php.*"
+    return validated(Profile("", url=re.sub(ending, "", pasted.strip())), complete=False).url
 
 
 def draft_from_url(url: str) -> SiteDraft:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from cronloupe_core.base.errors import NotWordPress
 from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.settings import COMPANION_OPTION, NOTED_OPTION, Settings
@@ -15,6 +16,12 @@ from cronloupe_core.model.settings import COMPANION_OPTION, NOTED_OPTION, Settin
 _RENEWED_WITHIN = 3600 + 600
 CODE_OPTION = "cronloupe_code"  # Too large to be fetched with the settings.
 HOW_TO_INSTALL = "Install it from Site > Companion, or with 'companion install'."
+
+
+class CompanionMissing(NotWordPress):
+    """Uploading one with routes is the way out."""
+
+    title = "The site needs the companion"
 
 
 @dataclass(frozen=True)

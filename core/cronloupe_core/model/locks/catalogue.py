@@ -52,12 +52,17 @@ class Catalogue:
     @functools.cached_property
     def name_patterns(self) -> tuple[str, ...]:
         """The rows that are needed besides those with "lock" in their names."""
+        return tuple(name for name in self.row_patterns if not mentions_lock(name))
+
+    @functools.cached_property
+    def row_patterns(self) -> tuple[str, ...]:
+        """Every row that belongs to a lock of these kinds."""
         names = []
         for kind in self.kinds:
             for storage in PREFIXES.keys() & kind.stored:
                 name = PREFIXES[storage] + kind.pattern
-                names += [name, timeout_name(name), kind.time_row, kind.counter]
-        return tuple(sorted({n for n in names if n and not mentions_lock(n)}))
+                names += [name, timeout_name(name), kind.time_row, kind.counter, kind.rename_to]
+        return tuple(sorted(set(filter(None, names))))
 
 
 def _longest_first(kinds: list[LockKind]) -> list[LockKind]:

@@ -4,7 +4,7 @@ import re
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # Beside "lock", these make it a setting or a record of one.
-_SETTING_WORDS = frozenset(
+SETTING_WORDS = frozenset(
     re.findall(
         r"\w+",
         """count dir directory disable disabled duration enable enabled expiration expiry folder
@@ -12,7 +12,7 @@ _SETTING_WORDS = frozenset(
         path screen seconds setting settings text time timeout title ttl type url version""",
     )
 )
-_CREDENTIAL_WORDS = frozenset(
+CREDENTIAL_WORDS = frozenset(
     re.findall(
         r"\w+",
         """access api auth bearer credential credentials jwt key licence license login oauth secret
@@ -32,7 +32,7 @@ def mentions_lock(name: str) -> bool:
 
 def is_named_as_credential(name: str) -> bool:
     """True for "smart_lock_oauth"; false for "oauth_refresh_lock"."""
-    return not _CREDENTIAL_WORDS.isdisjoint(_words(name)[-1:])
+    return not CREDENTIAL_WORDS.isdisjoint(_words(name)[-1:])
 
 
 def is_named_as_lock(name: str) -> bool:
@@ -41,4 +41,4 @@ def is_named_as_lock(name: str) -> bool:
     if "lock" not in words:
         return False
     at = words.index("lock")
-    return words[at - 1] != "last" and _SETTING_WORDS.isdisjoint([*words[at : at + 2], words[-1]])
+    return words[at - 1] != "last" and SETTING_WORDS.isdisjoint([*words[at : at + 2], words[-1]])

@@ -1,0 +1,37 @@
+"""What the companion's routes may touch. It travels with them, since they do not trust the app."""
+
+from cronloupe_core.access import sql_process_list
+from cronloupe_core.access.https.endpoint import PROTOCOL
+from cronloupe_core.model import settings
+from cronloupe_core.model.locks.names import CREDENTIAL_WORDS, SETTING_WORDS
+from cronloupe_core.model.plugin_records import RECORD_OPTIONS
+from cronloupe_core.store.lock_patterns import built_in_catalogue
+
+_WRITABLE = (settings.PAUSED_OPTION, settings.SCHEDULES_OPTION, settings.OWN_SCHEDULES_OPTION)
+_VARIABLES = (
+    "SHOW VARIABLES WHERE Variable_name IN ('wsrep_on', 'wsrep_provider',"
+    " 'group_replication_group_name', 'ndb_connectstring', 'innodb_read_only')"
+)
+
+
+def route_rules() -> dict[str, object]:
+    readable = (
+        *(*settings.OPTION_NAMES, *settings.NETWORK_NAMES, *settings.UPDATE_CHECKS),
+        *(*RECORD_OPTIONS, "home", "cron", "cronloupe_code"),
+    )
+    return {
+        "protocol": PROTOCOL,
+        "readable": sorted(set(readable)),
+        "writable": _WRITABLE,
+        "network_names": settings.NETWORK_NAMES,
+        "update_checks": settings.UPDATE_CHECKS,
+        "lock_patterns": built_in_catalogue().row_patterns,
+        "setting_words": sorted(SETTING_WORDS),
+        "credential_words": sorted(CREDENTIAL_WORDS),
+        "connection_queries": {
+            # WordPress's connection has the timeout that ours notes before it raises its own.
+            "processes": sql_process_list._PROCESSES.text.replace("@usual_", "@@"),
+            "creation": sql_process_list._A_TABLES_CREATION.text,
+            "variables": _VARIABLES,
+        },
+    }

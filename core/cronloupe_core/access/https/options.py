@@ -1,0 +1,121 @@
+"""A site's options and its cron row, through the companion."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+from cronloupe_core.access.caches.cache import cached_copies
+from cronloupe_core.access.database import digest
+from cronloupe_core.access.https.calls import CONNECTIONS, Call, SiteCalls
+from cronloupe_core.access.install import Install
+from cronloupe_core.access.option_store import as_wordpress_reads
+from cronloupe_core.base.errors import NotThisWay
+from cronloupe_core.base.text import byte_size, to_bytes
+from cronloupe_core.model.cron.lock_value import CRON_LOCK
+from cronloupe_core.model.cron.row import MAX_ROW_BYTES
+from cronloupe_core.model.cron.splice import Piece
+from cronloupe_core.model.options import OptionRow, RowChange, TableKind
+
+
+class _WordPressCharset:
+    """PHP uses WordPress's own connection, and itself refuses what the column cannot store."""
+
+    is_certain = True
+
+    def work_out(self) -> bool:
+        return False
+
+    def learn(self, name: str) -> None:
+        pass
+
+    def check_stated(self) -> None:
+        pass
+
+    def check_storable(self, data: bytes) -> None:
+        pass
+
+
+class RouteOptions:
+    charset = _WordPressCharset()
+
+    def __init__(self, calls: SiteCalls, install: Install, network_id: int) -> None:
+        self.install, self.database = install, calls.session
+        self.last_cron: bytes | None = None
+        self._calls, self._network_id = calls, network_id
+
+    def read(self, *names: str, kind: TableKind = "options") -> dict[str, OptionRow]:
+        return rows_of(kind, self._calls.read(_reading(kind, names)))
+
+    def names_containing(self, text: str, most: int) -> list[str]:
+        """The companion lists no names but those of background processes' batches."""
+        return [name for name in self._calls.read(Call("batch_names"), True) if text in name][:most]
+
+    def network_id(self) -> int:
+        return self._network_id
+
+    def read_cron(self, known: bytes | None = None) -> bytes | None:
+        self.last_cron = cron_of(self._calls.read(reading_cron(known)), known)
+        return self.last_cron
+
+    def check_rights(self) -> None:
+        """WordPress's own database user has them, and every request is checked for the user's."""
+
+    def check_fits(self, old: bytes | None, new: bytes, pieces: Sequence[Piece]) -> None:
+        """It is sent as WordPress would send it, so the server takes it whole or not at all."""
+
+    def swap_cron(self, old: bytes | None, new: bytes, pieces: Sequence[Piece]) -> bool:
+        """The same request drops its own copy of the row, and then looks for those of others."""
+        sent = [(p.start, p.stop - p.start) if isinstance(p, slice) else p for p in pieces]
+        swap = Call("swap_cron", (None if old is None else digest(old), sent, digest(new)))
+        cached = cached_copies([OptionRow("options", "cron", b"")])
+        forgetting = [Call("cache_forget", (cached,))] if self.database.has_cache else []
+        checks = [*forgetting, CONNECTIONS, reading_cron(new)]
+        return bool(self._calls.write(swap, checks, [reading_cron(old)]))
+
+    def holds(self, row: OptionRow) -> bool:
+        found = self.read(row.name, kind=row.table).values()
+        return [each.value for each in found] == [row.value]
+
+    def apply(self, change: RowChange) -> bool:
+        row, (before, after) = change.row, map(_as_sent, (change.before, change.after))
+        call, reading = (
+            Call("change_option", (row.table, before, after)),
+            _reading(row.table, [(change.after or row).name]),
+        )
+        if row.name == CRON_LOCK and not before:
+            return bool(
+                self._calls.write(call, [reading_cron(self.last_cron)], [reading, CONNECTIONS])
+            )
+        return bool(self._calls.write(call, [reading] if after and row.name != CRON_LOCK else []))
+
+
+def _as_sent(row: OptionRow | None) -> tuple[str, bytes, str] | None:
+    return (row.name, row.value, row.autoload) if row else None
+
+
+def _reading(kind: TableKind, names: Sequence[str]) -> Call:
+    return Call("read_options", (kind, list(names)))
+
+
+def reading_cron(known: bytes | None) -> Call:
+    return Call("read_cron", (None if known is None else digest(known),))
+
+
+def rows_of(kind: TableKind, sent: Sequence[Any]) -> dict[str, OptionRow]:
+    return as_wordpress_reads(
+        (name, autoload, OptionRow(kind, name, to_bytes(value), autoload))
+        for name, value, autoload in sent
+    )
+
+
+def cron_of(sent: Any, known: bytes | None) -> bytes | None:
+    if sent is None or sent is True:
+        return known if sent else None
+    if isinstance(sent, str):
+        return to_bytes(sent)
+    if "packed" in sent:
+        return zlib.decompressobj().decompress(to_bytes(sent["packed"]), MAX_ROW_BYTES)
+    raise NotThisWay(
+        f"The cron row takes {byte_size(sent['size'])}, more than the companion sends. Connect to"
+        " the site's database to clear it out."
+    )
