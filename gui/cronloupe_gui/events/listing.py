@@ -186,7 +186,7 @@ SPEC = TableSpec[Row](
         ),
         Column("Next run", lambda row: brief(next_run(row)), 116, _time, next_run, live=True),
         LAST_RUN_COLUMN,
-        Column("Time", _short_time, 122, _time, exact_time, tone=Tone.MUTED),
+        Column("Time", _short_time, 122, _time, exact_time, tone=Tone.MUTED, gives_way=True),
         Column("Repeats", lambda row: repeats(row[1]), 88, lambda row: row[1].interval or 0),
         Column(
             "Arguments",

@@ -26,6 +26,7 @@ class Column(Generic[R]):
     grow: int = 0  # Its share of spare width.
     tone: Tone = Tone.TEXT
     right: bool = False
+    gives_way: bool = False  # Out of sight in a crowded table, unless the user has sized it.
     live: bool = False  # Repainted every second, and left out of the default search.
 
     def text(self, row: R) -> str:

@@ -77,6 +77,7 @@ class Grid(QTableView, Generic[R]):
         self._spec = spec
         self._model = _Model(self, spec.columns)
         self._fitting = False
+        self.left_out: set[int] = set()  # By the view, and not for lack of room.
         self._chosen_widths = [recall_number(self._width_key(c), 0) for c in spec.columns]
         self.setAccessibleName(f"{spec.noun.capitalize()}s")
         self.setModel(self._model)
@@ -222,20 +223,26 @@ class Grid(QTableView, Generic[R]):
             for at, (column, chosen) in enumerate(
                 zip(self._spec.columns, self._chosen_widths, strict=True)
             )
-            if not self.isColumnHidden(at)
+            if at not in self.left_out
         ]
+        self._fitting = True
+        lacking = sum(width for _, width, _ in shown) - self.viewport().width()
+        for at, width, _ in shown:
+            if self._spec.columns[at].gives_way and not self._chosen_widths[at]:
+                self.setColumnHidden(at, lacking > width * 3 // 4)
+        shown = [each for each in shown if not self.isColumnHidden(each[0])]
         spare = self.viewport().width() - sum(width for _, width, _ in shown)
         if spare < 0:  # The wide ones give most, so that none is squeezed out.
             shown = [(at, width, width if grow else 0) for at, width, grow in shown]
         shares = sum(grow for _, _, grow in shown) or 1
-        self._fitting = True
         for at, width, grow in shown:
             self.setColumnWidth(at, max(width + spare * grow // shares, width // 2))
         self._fitting = False
 
     def show_column(self, title: str, shown: bool) -> None:
         at = [column.title for column in self._spec.columns].index(title)
-        if self.isColumnHidden(at) == shown:
+        if (at in self.left_out) == shown:
+            self.left_out ^= {at}
             self._fitting = True
             self.setColumnHidden(at, not shown)
             self.fit_columns()

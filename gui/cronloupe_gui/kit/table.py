@@ -128,7 +128,7 @@ class Table(QWidget, Generic[R]):
 
     def copy(self) -> None:
         rows = self.selected
-        shown = [c for at, c in enumerate(self.spec.columns) if not self.grid.isColumnHidden(at)]
+        shown = [c for at, c in enumerate(self.spec.columns) if at not in self.grid.left_out]
         if rows:
             self._copying.submit(
                 lambda: spreadsheet_text(shown, rows), QApplication.clipboard().setText
