@@ -62,11 +62,17 @@ def _queue(wordpress):
         f" {date}, {date}, CONCAT('[', seq, ']'), %s, IF(seq MOD 10, 1, 2) FROM seq_1_to_1000000",
         [ONCE],
     )
-    wordpress.sql("ANALYZE TABLE wp_actionscheduler_actions")
+    wordpress.sql(
+        "INSERT INTO wp_actionscheduler_logs (action_id, message) SELECT action_id,"
+        " CONCAT('action ', status, ' via WP Cron') FROM wp_actionscheduler_actions"
+    )
+    wordpress.sql("ANALYZE TABLE wp_actionscheduler_actions, wp_actionscheduler_logs")
+    yield Figure("`check` on 1,000,000 actions", median(partial(ours, wordpress, "check")))
     with Site(wordpress.profile(), wordpress.secrets) as site:
         for name, wanted in FILTERS.items():
             seconds = median(lambda wanted=wanted: ActionReader(site.access).page(wanted))
             yield Figure(f"1,000,000 actions: {name}", seconds)
+        yield Figure("The queue's part of a check", median(partial(site.access.queue_vitals, True)))
         reader = ActionReader(site.access)
         yield Figure("The last page", median(lambda: reader.page(ActionFilter(), 999_800)))
         yield Figure("The counts, which load after the page", median(reader.overview))

@@ -54,6 +54,8 @@ def explain(error: BaseException | None, profile: Profile) -> CronloupeError:
         )
     if code == 1146:
         return NotWordPress(f"A table is missing ({said}). Check the table prefix.")
+    if code == 1054:
+        return NotWordPress(f"A table lacks a column ({said}). Restore or upgrade that table.")
     if code == 1062:
         return DuplicateRow(f"The row exists already ({said}). Refresh and try again.")
     if code in (1213, 1020):

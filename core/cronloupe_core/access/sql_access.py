@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from cronloupe_core.access.companion.run_table import RunTable
     from cronloupe_core.access.queue.actions import ActionReader
     from cronloupe_core.model.health.edits import FuturePost
+    from cronloupe_core.model.queue.vitals import QueueVitals
 
 
 class SqlAccess(SiteAccess):
@@ -73,6 +74,11 @@ class SqlAccess(SiteAccess):
 
     def first_cron_control_time(self) -> int | None:
         return first_pending_time(self.options)
+
+    def queue_vitals(self, is_expected: bool) -> "QueueVitals | None":
+        from cronloupe_core.access.queue.vitals import read_vitals
+
+        return read_vitals(self, is_expected)
 
     def future_posts(self, zone: tzinfo) -> "list[FuturePost]":
         from cronloupe_core.access.posts import future_posts

@@ -169,6 +169,6 @@ class Tray(QObject):
         AlertsDialog(self._window).open()
 
     def _quit(self) -> None:
-        if self._window.context.writes.busy:  # The window will ask.
+        if self._window.loss_on_quitting():  # The window will ask.
             self._raise_window()
         self._window.quit()

@@ -35,6 +35,8 @@ _MOST_NOTES = 6
 _CARDS_AT_ONCE = 3  # The rest follow in later turns of the event loop.
 # A card stays for as long as all that its buttons depend on does.
 _Key = tuple[Session, str, int, Severity, tuple[str, ...], bool]
+_OF_LISTED_ACTIONS = ("queue-backlog", "queue-failures")
+_WITHOUT_EVENTS = ("missing-update-checks", "actions-in-posts", *_OF_LISTED_ACTIONS)
 
 
 class HealthView(View):
@@ -174,7 +176,8 @@ class HealthView(View):
         applies = {
             "Test Spawning": finding.needs_spawn_test,
             "System Cron": finding.needs_spawn_test,
-            "Show Events": finding.hooks and finding.id != "missing-update-checks",
+            "Show Events": finding.hooks and finding.id not in _WITHOUT_EVENTS,
+            "Show Actions": finding.hooks and finding.id in _OF_LISTED_ACTIONS,
             "Show Locks": finding.locks and "Locks" in self.context.view_titles,
             "Ignore": True,
         }
@@ -207,6 +210,9 @@ class HealthView(View):
             self._test(session, now=False)
         elif link == "Ignore":
             self._ignore(session, finding.id, True)
+        elif link == "Show Actions":
+            queue = self.context.open_view("Queue")
+            queue.reveal(lambda of, hook: of is session and hook == finding.hooks[0])
         elif link == "Show Locks":
             locks = self.context.open_view("Locks")
             locks.reveal(lambda of, lock: of is session and lock.name in finding.locks)

@@ -10,6 +10,7 @@ from typing import Any
 from cronloupe_core.base.text import byte_size, duration, printable
 from cronloupe_core.model.companion.runs import RecordedRun
 from cronloupe_core.model.cron.status import Status
+from cronloupe_core.model.queue.vitals import MOST_FAILURES, QueueVitals, figure
 from cronloupe_core.model.summary import Summary
 from cronloupe_gui.kit.clock import brief
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
@@ -32,11 +33,13 @@ class SiteLine:
     state: Pill
     summary: Summary | None
     error: Exception | None
+    queue: QueueVitals | None
 
     @classmethod
     def of(cls, session: Session) -> SiteLine:
         summary = session.reading.summary if session.reading else None
-        return cls(session, _name(session), site_state(session), summary, session.error)
+        queue = session.report.queue if session.report else None
+        return cls(session, _name(session), site_state(session), summary, session.error, queue)
 
     @property
     def is_stale(self) -> bool:
@@ -78,6 +81,27 @@ def _stale_locks(summary: Summary) -> str:
     if summary.sees_all_locks:
         return f"{summary.stale_locks:,}"
     return f"{summary.stale_locks:,}+" if summary.stale_locks else _UNKNOWN
+
+
+def _backlog(line: SiteLine) -> tuple[int, int]:
+    return (line.queue.backlog.late, line.queue.failed_today) if line.queue else (-1, -1)
+
+
+def _queue(line: SiteLine) -> str:
+    if not line.queue:
+        return ""
+    late, failed = _backlog(line)
+    parts = [f"{figure(late)} late"] * (late > 0) + [f"{figure(failed, MOST_FAILURES)} failed"] * (
+        failed > 0
+    )
+    shown = (", ".join(parts) or "On time") if line.queue.is_readable else _UNKNOWN
+    return f"({shown})" if line.is_stale else shown
+
+
+def _full_queue(line: SiteLine) -> str:
+    if not (line.queue and line.queue.is_readable):
+        return _queue(line)
+    return f"{_queue(line)}. Late is by over an hour, and failures are of the past day."
 
 
 def _age(line: SiteLine) -> str | Pill:
@@ -122,6 +146,7 @@ SPEC: TableSpec[SiteLine] = TableSpec(
         Column("Events", _figure(_events), 72, _by(lambda s: s.events), right=True),
         Column("Most overdue", _figure(_overdue), 210, _by(lambda s: s.overdue_seconds), grow=3),
         LAST_RUN_COLUMN,
+        Column("Queue", _queue, 132, _backlog, _full_queue),
         Column("Stale locks", _figure(_stale_locks), 90, _by(lambda s: s.stale_locks), right=True),
         Column(
             "Row size",
@@ -141,6 +166,7 @@ SPEC: TableSpec[SiteLine] = TableSpec(
             lambda line: line.summary and line.summary.overdue_status is Status.MISSED,
         ),
         Filter("Stale locks", lambda line: line.summary and line.summary.stale_locks),
+        Filter("Late or failed actions", lambda line: max(_backlog(line)) > 0),
         Filter("Production", lambda line: line.session.production),
     ],
     sort_by="State",
@@ -157,6 +183,10 @@ JUDGED: dict[str, tuple[Callable[[SiteLine], object], str]] = {
     "Missed events": (
         lambda line: line.summary and line.summary.events is not None and not line.error,
         "Their events could not be read.",
+    ),
+    "Late or failed actions": (
+        lambda line: line.session.report and not line.error and _queue(line) != _UNKNOWN,
+        "Their queues have not been read.",
     ),
     "Stale locks": (
         lambda line: line.summary and line.summary.sees_all_locks and not line.error,

@@ -51,6 +51,7 @@ class OverviewView(TableView[SiteLine]):
 
         has_runs = any(row.summary and row.summary.last_run for row in rows)
         self.table.grid.show_column(LAST_RUN_COLUMN.title, has_runs)
+        self.table.grid.show_column("Queue", any(row.queue for row in rows))
         self.table.set_rows(rows, Empty("No sites"), search)
         self.table.set_gaps(
             {

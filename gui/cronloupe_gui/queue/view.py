@@ -164,6 +164,15 @@ class QueueView(TableView[QueueRow]):
             self.filters.hide()
         super().show_sessions()
 
+    def reveal(self, wanted: Callable[[Session, str], object]) -> None:
+        """Filters by a wanted hook among those that are in trouble."""
+        for session in self.sessions:
+            queue = session.report.queue if session.report else None
+            for hook in queue.troubled_hooks if queue else ():
+                if wanted(session, hook):
+                    self._clear_query()
+                    self.filters.choose_hook(hook)
+
     def show_rows(self) -> None:
         self._show_notes()
         if self._pages.is_rested:

@@ -18,6 +18,8 @@ from cronloupe_core.model.health.finding import named, short
 from cronloupe_core.model.health.last_job import CronRun
 from cronloupe_core.model.health.storage import Storage
 from cronloupe_core.model.history.run import Run
+from cronloupe_core.model.owners import Owners
+from cronloupe_core.model.queue.vitals import QueueVitals
 from cronloupe_core.model.snapshot import Snapshot
 
 _ENTRY_BYTES = 105  # Around an event's hook and arguments.
@@ -119,6 +121,9 @@ class Facts:
             is_paused = hook in paused_hooks(self.snapshot.settings)
             return is_paused or all(event.paused for event in events)
         return self.removed.get(hook, 0) >= int(since)
+
+    queue: QueueVitals | None = None
+    queue_owners: Owners | None = None  # Of the hooks that are in trouble there.
 
     def not_checking(self, what_and_why: str) -> "Facts":
         return replace(self, unchecked=(*self.unchecked, what_and_why))

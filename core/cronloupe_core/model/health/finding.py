@@ -1,8 +1,8 @@
 """What a check reports. All its text is printable."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from enum import IntEnum
+from dataclasses import dataclass, field, replace
+from enum import Enum, IntEnum
 from itertools import islice
 
 from cronloupe_core.base.text import count, duration, printable
@@ -10,6 +10,8 @@ from cronloupe_core.model.cron.edits import Edit
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.history.journal_entry import JournalEntry
 from cronloupe_core.model.locks.lock import Lock
+from cronloupe_core.model.queue.action import RETENTION_DAYS, ActionFilter
+from cronloupe_core.model.queue.vitals import QueueVitals
 
 HELD = "cron-held"
 _UNDO = "You can undo this."
@@ -65,7 +67,33 @@ class DropCacheFix:
     explanation = "Events that only the cache holds are lost. This cannot be undone."
 
 
-Fix = DropCacheFix | EditFix | ReleaseFix | RepairFix | AcknowledgeFix
+class QueueRemedy(Enum):
+    """The values explain them."""
+
+    RUN = "This does once what the queue should have done. A run cannot be undone."
+    RETRY = "They run again with the queue's next run. You can undo this until then."
+    PURGE = f"This deletes those that are over {RETENTION_DAYS} days old. It cannot be undone."
+    PURGE_ORPHANS = "No action is touched. A purge cannot be undone."
+    REBUILD = "Action Scheduler then adds the missing tables and columns by itself."
+    MIGRATE = "Action Scheduler then moves them to its tables, where those that are due run."
+
+
+@dataclass(frozen=True)
+class QueueFix:
+    label: str
+    remedy: QueueRemedy
+    actions: ActionFilter = field(default_factory=ActionFilter)
+
+    @property
+    def deletes(self) -> bool:
+        return self.remedy in (QueueRemedy.PURGE, QueueRemedy.PURGE_ORPHANS)
+
+    @property
+    def explanation(self) -> str:
+        return self.remedy.value
+
+
+Fix = QueueFix | DropCacheFix | EditFix | ReleaseFix | RepairFix | AcknowledgeFix
 
 
 @dataclass(frozen=True)
@@ -97,6 +125,7 @@ class Report:
     unchecked: tuple[str, ...] = ()  # What this way of reaching the site cannot show.
     ignored: tuple[Finding, ...] = ()
     remarks: tuple[str, ...] = ()  # What would let the checks see more, though all have run.
+    queue: QueueVitals | None = field(default=None, compare=False)
 
     @property
     def problems(self) -> list[Finding]:

@@ -38,6 +38,7 @@ class Checker:
             facts.unchecked,
             tuple(finding for finding in found if finding.id in ignored),
             facts.remarks,
+            facts.queue,
         )
 
     def _gather(self, snapshot: Snapshot) -> Facts:

@@ -5,6 +5,7 @@ from cronloupe_core.operations.health.sources.error_log import ErrorLogSource
 from cronloupe_core.operations.health.sources.history import HistorySource
 from cronloupe_core.operations.health.sources.holds import HoldSource
 from cronloupe_core.operations.health.sources.posts import PostSource
+from cronloupe_core.operations.health.sources.queue import QueueSource
 from cronloupe_core.operations.health.sources.source import FactSource
 from cronloupe_core.operations.health.sources.storage import StorageSource
 
@@ -13,6 +14,7 @@ SOURCES: tuple[type[FactSource], ...] = (
     HistorySource,
     HoldSource,
     PostSource,
+    QueueSource,
     StorageSource,
     CronRunSource,
     ErrorLogSource,
