@@ -95,6 +95,7 @@ def figures(lab, seed):
 
         redis = stack.enter_context(Redis())
         cached = Far(stack.enter_context(filled(lab, 50, seed, object_cache=redis)), sshd, proxy)
+        cached.wordpress.serve()  # A write has the web server show that the cache is its own.
         yield from (cached.compare(words, ", with Redis") for words in (READS[0], *WRITES))
 
 
