@@ -10,6 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 from cronloupe_core.model.cron.edits import AddEvent
+from cronloupe_core.operations.run.run import RunEvents
 from cronloupe_core.site import Site
 from cronloupe_core.store.profiles import ProfileStore
 from tests.benchmarks.command_line import OURS, WP_CLI
@@ -110,7 +111,7 @@ def _open_window(far, peers):
         events = []
         jobs = {
             WRITES[0]: lambda: site.apply(AddEvent("probe_ok", int(time.time()) + 3600)),
-            WRITES[1]: lambda: site.run(events),
+            WRITES[1]: lambda: site.apply(RunEvents(events)),
             READS[0]: site.snapshot,
         }
         for words, job in jobs.items():
