@@ -6,6 +6,7 @@ import os
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -43,9 +44,9 @@ class Far:
     def restore(self):
         self.wordpress.php("_set_cron_array(unserialize($input));", self._row.decode())
 
-    def ours(self, words, where=None):
+    def ours(self, words, where=None, *options):
         environment = os.environ | {"CRONLOUPE_DB_PASSWORD": self.wordpress.password}
-        command = [OURS, *words.split(), where or f"--site={self.profile.name}"]
+        command = [OURS, *words.split(), where or f"--site={self.profile.name}", *options]
         done = subprocess.run(command, env=environment, capture_output=True)
         assert done.returncode == 0, done.stderr
         assert b"not yet" not in done.stderr, done.stderr
@@ -56,7 +57,7 @@ class Far:
             lambda: subprocess.run(command, check=True, capture_output=True, input=b""), words, 2
         )
 
-    def time(self, job, words, repeats=3):
+    def time(self, job, words, repeats=2):
         return median(job, self.restore if words in WRITES else self.proxy.take, repeats)
 
     def compare(self, words, site=""):
@@ -97,7 +98,12 @@ def figures(lab, seed):
         redis = stack.enter_context(Redis())
         cached = Far(stack.enter_context(filled(lab, 50, seed, object_cache=redis)), sshd, proxy)
         cached.wordpress.serve()  # A write has the web server show that the cache is its own.
-        yield from (cached.compare(words, ", with Redis") for words in (READS[0], *WRITES))
+        for words in (READS[0], *WRITES):
+            yield (figure := cached.compare(words, ", with Redis through PHP"))
+            if words in WRITES:
+                direct = partial(cached.ours, words, None, f"--object-cache={redis.url}")
+                seconds = cached.time(direct, words, 2)
+                yield Figure(f"`{words}`, with Redis by its address", seconds, figure.peer)
 
 
 def _open_window(far, peers):

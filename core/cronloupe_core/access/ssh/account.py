@@ -65,6 +65,7 @@ class Account:
         self._transports: list[Transport] = []
         self._most_connections = MAX_CONNECTIONS
         self._failure: Exception | None = None
+        self._has_shell = False  # Once one has been granted, a refusal means a limit.
         self._spare_lock = threading.Lock()
         self._spare: Future[paramiko.Channel | None] | None = None
         self._idle_timer: threading.Timer | None = None
@@ -119,6 +120,7 @@ class Account:
                 full.clear()
                 continue
             if channel:
+                self._has_shell = True
                 self.prepare_session()
                 return channel
 
@@ -165,7 +167,7 @@ class Account:
                 return None
         if is_new and transport.unused:
             transport.close()
-            if not any(each.is_active() and not each.unused for each in full):
+            if not self._has_shell:
                 raise AccessDenied(
                     f"The SSH account {self.hop} may not run commands. Ask your hosting provider "
                     "for shell access."

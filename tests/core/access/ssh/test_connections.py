@@ -240,3 +240,11 @@ def test_a_hardened_server(make_sshd, link, options):
 def test_a_server_without_an_algorithm_in_common(make_sshd, link):
     with pytest.raises(Unreachable, match="no SSH algorithm in common"):
         works(link(make_sshd(Ciphers="chacha20-poly1305@openssh.com").ssh()))
+
+
+def test_an_account_that_only_forwards_says_so_while_it_does(make_sshd, tunnel):
+    link = tunnel(make_sshd(MaxSessions=0).ssh())
+    with link.open_mysql() as connection:
+        with pytest.raises(AccessDenied, match="shell access"):
+            works(link)
+        assert ask(connection, "SELECT 1") == 1
