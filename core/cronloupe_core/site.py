@@ -23,6 +23,7 @@ from cronloupe_core.writing.follow_up import settle_open_entries
 if TYPE_CHECKING:
     from cronloupe_core.access.interfaces import Fetched
     from cronloupe_core.model.cron.event import Event
+    from cronloupe_core.model.cron.schedules import Schedule
     from cronloupe_core.model.health.finding import Report
     from cronloupe_core.model.health.system_cron import CronLine, SpawnTest
     from cronloupe_core.model.owners import Owners
@@ -88,6 +89,14 @@ class Site:
             unconfirmed=tuple(entry for entry in entries if entry.state is EntryState.UNCONFIRMED),
             overwritten=tuple(entry for entry in entries if entry.state in OVERWRITTEN_STATES),
         )
+
+    def schedules(self) -> tuple[Sequence[Schedule], str]:
+        """As of the last snapshot, with those that the site's PHP knows; and why it cannot tell.
+
+        Quicker than a full snapshot, which also searches the object cache for locks.
+        """
+        self.reader.refresh_code()
+        return self.reader.schedules(), self.reader.php.problem
 
     def preview(self, operation: Operation | Edit, progress: Progress | None = None) -> Result:
         return self._perform(operation, _DEFAULTS, progress, is_preview=True)

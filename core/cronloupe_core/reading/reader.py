@@ -70,14 +70,18 @@ class SiteReader:
         self._store = None
         return self.options.accept(fetched) if fetched else self.options.refresh()
 
+    def refresh_code(self) -> None:
+        known = self.php.code
+        self.php.refresh(self.store.listed(), self.settings)
+        if self.php.code is not known:
+            self._store = None
+
     def snapshot(self, database_only: bool = False, fetched: Fetched | None = None) -> Snapshot:
         fetched = self.refresh(fetched)
         rows: Sequence[OptionRow] = fetched.rows
-        database, cached, known_code = self.access.database, None, self.php.code
+        database, cached = self.access.database, None
         if not database_only:
-            self.php.refresh(self.store.listed(), self.settings)
-            if self.php.code is not known_code:
-                self._store = None
+            self.refresh_code()
             if cached := self._cached_locks.read(load_catalogue()):
                 rows = cached.in_place_of(rows)
         store, code, runs = self.store, self.php.code, None

@@ -21,10 +21,11 @@ _FIELDS: Fields[Schedule] = {name: attrgetter(name) for name in (*_DEFAULTS, "so
 
 def _list(context: Context) -> None:
     def read(site: "Site", _: Listing) -> tuple[Sequence[Schedule], Fields[Schedule]]:
-        snapshot = context.snapshot(site)
-        if snapshot.code_problem:
-            context.console.warning(f"Plugins' schedules may be missing. {snapshot.code_problem}")
-        return snapshot.schedules, _FIELDS
+        context.snapshot(site, database_only=True)
+        schedules, problem = site.schedules()
+        if problem:
+            context.console.warning(f"Plugins' schedules may be missing. {problem}")
+        return schedules, _FIELDS
 
     context.list_rows(read, _DEFAULTS, "name")
 

@@ -1,7 +1,10 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from cronloupe_core.access.ssh.remote import SshShell
+from cronloupe_core.store.profiles import ProfileStore
 
 
 def test_a_site_that_is_not_saved_takes_one_login_and_one_command(
@@ -35,3 +38,16 @@ def test_looking_ahead_changes_no_answer(sshd, link):
     assert answers(ahead) == expected
     assert ahead.absolute("~/it's $here") == str(folder)
     assert ahead.existing([str(folder), "/"]) == [str(folder), "/"]
+
+
+@pytest.mark.parametrize(
+    ("words", "processes"),
+    [("event list", 0), ("schedule list", 1), ("event schedule probe_ok +1hour", 1)],
+)
+def test_the_php_processes_of_a_command(wordpress, sshd, cli, monkeypatch, words, processes):
+    commands, start = [], SshShell._start
+    monkeypatch.setattr(SshShell, "_start", lambda *args: commands.append(args) or start(*args))
+    monkeypatch.setenv("CRONLOUPE_DB_PASSWORD", wordpress.password)
+    ProfileStore().save(wordpress.profile(name="far", ssh=sshd.ssh(), path=str(wordpress.path)))
+    assert cli(words, "--site=far").code == 0
+    assert (sshd.logins, len(commands)) == (1, processes)
