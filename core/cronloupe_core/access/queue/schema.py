@@ -8,6 +8,7 @@ from functools import cached_property
 from cronloupe_core.access.interfaces import Among, AtLeast, PluginTables
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.access.table_rows import batches
+from cronloupe_core.base.errors import DamagedTable
 from cronloupe_core.base.text import date_text, printable
 from cronloupe_core.model.queue.action import FINISHED, ActionStatus, NoQueue
 from cronloupe_core.model.tables import Cell, Cells, TableChange
@@ -25,7 +26,10 @@ class Schema:
 
     def open_claimed(self, columns: Sequence[str]) -> list[dict[str, Cell]]:
         is_open = (ActionStatus.PENDING.value, ActionStatus.RUNNING.value)
-        return self.matching(columns, claim_id=AtLeast(1), status=is_open)
+        try:
+            return self.matching(columns, claim_id=AtLeast(1), status=is_open)
+        except DamagedTable:
+            return []  # Health reports it, and the site's events can still be shown.
 
     def in_full(self, ids: Sequence[int]) -> dict[Cell, Cells]:
         self.tables.refuse_shared_ids(self.actions, "action_id", ids)

@@ -232,9 +232,12 @@ class _Figures:
             is_long = week.failed >= failures.WAVE_OF_A_WEEK or day.failed < failures.LEAST_IN_A_DAY
             failed, first, first_due = week if is_long else day
             enough = failures.enough_completed(failed)
-            # By the date, which has an index: a burst is scheduled long before it is worked off.
+            # The date has an index, but a burst is scheduled long before it is worked off.
+            earliest = date_time(min(first, first_due or first)) or 0
             done = self._having(ActionStatus.COMPLETE, fields.last_attempt_gmt).where(
-                fields.hook == hook, date >= min(first, first_due or first)
+                fields.hook == hook,
+                date >= date_text(max(earliest - LATE_SECONDS, 0)),
+                last_tried(fields) >= first,
             )
             sample = done.limit(min(enough, max(budget, _SAMPLE))).subquery().c
             completed, last_done = self._rows(select(func.count(), as_text(func.max(sample[0]))))[0]

@@ -300,7 +300,7 @@ def a_fresh_burst(patient):
 @healthy(site=SHOP)
 def a_burst_that_is_draining(patient):
     shop = Shop(patient).mails(5000, "pending", -9000).mails(300, "complete", -9000, -120)
-    shop.mails(15, "failed", -9000, -200, "Mailbox full")
+    shop.mails(15, "failed", -8990, -200, "Mailbox full")
 
 
 @healthy(site=SHOP)
