@@ -1,5 +1,5 @@
 <?php
-// The callbacks, of any hook, that are written in the given files.
+// The callbacks, of any hook, that are written in the given files, and when each file was changed.
 
 function cronloupe_command(array $files): array
 {
@@ -21,7 +21,7 @@ function cronloupe_command(array $files): array
             $found[] = array_merge($match, [$is_of_wordpress]);
         }
     }
-    return $found;
+    return ['callbacks' => $found, 'changed' => array_map('intval', @array_map('filemtime', $files))];
 }
 
 function cronloupe_reflect($callback)

@@ -23,5 +23,10 @@ def read_logs(
     )
 
 
-def callbacks_in(bridge: Bridge, files: Sequence[str]) -> list[CallbackLines]:
-    return [CallbackLines(*fields) for fields in bridge.call("callbacks", files, Load.READ_ONLY)]
+def callbacks_in(
+    bridge: Bridge, files: Sequence[str]
+) -> tuple[list[CallbackLines], dict[str, int]]:
+    """Also when each of the files was last changed."""
+    answer = bridge.call("callbacks", files, Load.READ_ONLY)
+    callbacks = [CallbackLines(*fields) for fields in answer["callbacks"]]
+    return callbacks, dict(zip(files, answer["changed"], strict=True))

@@ -21,6 +21,7 @@ class CronCrash:
     crash: Crash
     hook: str = ""  # Empty: outside any job, or in one that cannot be told.
     owner: str = ""  # Only of a hook that has left the row.
+    has_changed: bool = False  # The code that crashed, since then.
 
     @property
     def is_between_jobs(self) -> bool:

@@ -71,6 +71,9 @@ def crashing_jobs(facts: Facts) -> Iterator[Finding]:
             fix=fix,
             supersedes=("failed-jobs", "broken-callback") if hook else (),
         )
+        if last.has_changed:
+            advice = "Its code has changed since. Run it from here, or wait for its next run."
+            finding = replace(finding, severity=Severity.NOTICE, advice=advice)
         if last.is_between_jobs:
             finding = replace(finding, explains=LATENESS)
         if run and has_ended(run, crash):
@@ -82,6 +85,8 @@ def crashing_jobs(facts: Facts) -> Iterator[Finding]:
 def _still_stands(facts: Facts, found: CronCrash) -> bool:
     time, events = found.crash.time, facts.row.by_hook.get(found.hook, ())
     is_at_lock = has_ended(facts.run, found.crash)
+    if found.has_changed and not any(event.schedule for event in events):
+        return False  # No later run will show whether that has mended it.
     if found.is_between_jobs:  # No run has got any further since.
         return facts.now - time < _DAY and any(e.time <= time for e in facts.row.active[:1])
     if not found.hook:

@@ -52,6 +52,10 @@ def overdue_events(facts: Facts) -> Iterator[Finding]:
         message = f"Cron keeps starting but runs nothing: {what}"
         starts = f"The cron lock was taken {facts.fruitless_starts} times, and no event ran."
         evidence = (starts, *evidence)
+    elif _dies_at_once(facts):
+        kind = "missed-events"
+        severity = Severity.CRITICAL if behind > STOPPED_SECONDS else Severity.WARNING
+        message = f"The last cron run died before it got to {what}"
     elif behind > STOPPED_SECONDS and not _has_run_since(facts, dated[0].time):
         kind, severity = "cron-not-running", Severity.CRITICAL
         message = f"Cron has not run for {age(behind)}: {what}"
@@ -60,6 +64,12 @@ def overdue_events(facts: Facts) -> Iterator[Finding]:
         message = f"{what}, up to {age(behind)} overdue" if dated else what
     hooks, spawns = hooks_of(missed), facts.snapshot.scheduler.uses_row
     yield Finding(kind, severity, message, evidence, _cause(facts), hooks, needs_spawn_test=spawns)
+
+
+def _dies_at_once(facts: Facts) -> bool:
+    run, has_begun = facts.run, facts.snapshot.cron_disabled or facts.spawn_works
+    is_dead = run and run.is_alive is False and facts.now - run.taken < STOPPED_SECONDS
+    return bool(has_begun and is_dead and run and run.waiting)
 
 
 def late_events(facts: Facts) -> Iterator[Finding]:
@@ -139,15 +149,20 @@ def _cause_of_unfinished(facts: Facts, run: CronRun) -> str:
             "Visits take the lock, but the spawn test showed that the site's request for its own "
             "wp-cron.php fails. Mend that, or use a system cron."
         )
+    first = "".join(
+        f" It may be {facts.job(event.hook)}, if that is put back at the front each time."
+        for event in run.waiting[:1]
+        if not event.schedule
+    )
     dies = (
-        "dies before it gets to these, on a fatal error or a time limit. Run the due events from "
-        "here, which names the job, or look in the PHP error log."
+        f"a job ends the run with a fatal error or a time limit.{first} Run the due events from "
+        "here, or have PHP log its errors, to name the job."
     )
     if facts.snapshot.cron_disabled or facts.spawn_works:
         return f"Cron starts, but {dies}"
     return (
         "A run was started, and has not got to these. Test spawning: if the site can request its "
-        f"own wp-cron.php, the run {dies}"
+        f"own wp-cron.php, {dies}"
     )
 
 

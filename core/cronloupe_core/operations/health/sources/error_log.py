@@ -7,7 +7,13 @@ from cronloupe_core.access.bridge.error_log import callbacks_in, read_logs
 from cronloupe_core.access.bridge.queries import inspect
 from cronloupe_core.access.bridge.script import Bridge, BridgeFailure
 from cronloupe_core.base.text import printable
-from cronloupe_core.model.health.crashes import CronCrash, blame, may_be_of_cron, place_in_job
+from cronloupe_core.model.health.crashes import (
+    CronCrash,
+    blame,
+    has_ended,
+    may_be_of_cron,
+    place_in_job,
+)
 from cronloupe_core.model.health.error_log import (
     CallbackLines,
     Crash,
@@ -18,7 +24,7 @@ from cronloupe_core.model.health.error_log import (
 )
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import named
-from cronloupe_core.operations.health.sources.history import removed_from_here
+from cronloupe_core.operations.health.sources.history import RemovedHooks
 from cronloupe_core.operations.health.sources.source import FactSource
 from cronloupe_core.reading.reader import SiteReader
 
@@ -41,6 +47,7 @@ class ErrorLogSource(FactSource):
         self._entries: dict[str, list[Crash | EventError]] = {}
         self._callbacks: dict[str, list[CallbackLines]] = {}  # By file.
         self._blamed: dict[Crash, CronCrash] = {}  # The lock that showed it does not last.
+        self._removed = RemovedHooks(reader)
         self._owners: dict[str, str] = {}
         self._basis: object = None
         self._problem = ""
@@ -63,24 +70,28 @@ class ErrorLogSource(FactSource):
         entries = sorted((e for log in self._entries.values() for e in log), key=lambda e: e.time)
         crashes = [self._blame(entry, facts) for entry in entries if isinstance(entry, Crash)]
         self._blamed = {found.crash: found for found in crashes if found}
-        current = [found for found in crashes if found and not self._is_outdated(found)]
+        current = [
+            replace(found, has_changed=self._has_changed(found.crash))
+            for found in crashes
+            if found and not self._is_unhooked(found, facts)
+        ]
         current = self._with_owners(bridge, current, facts)
         errors = [entry for entry in entries if isinstance(entry, EventError)]
         if times := [found.crash.time for found in current] + [error.time for error in errors]:
-            facts = replace(facts, removed=removed_from_here(self._reader, facts, min(times)))
+            facts = replace(facts, removed=self._removed.since(min(times), facts))
         return replace(facts, crashes=current, event_errors=errors, roots=self._reading.roots)
 
     def _read(self, bridge: Bridge, facts: Facts) -> str:
         """Returns what could not be read."""
         code = facts.snapshot.code
         had, files = self._entries, self._files()
-        self._read_new(bridge, facts, files)
-        if code and self._entries != had:
-            self._callbacks = {file: [] for file in self._files()}
-            for callback in callbacks_in(bridge, [*self._callbacks]) if self._callbacks else ():
-                self._callbacks.setdefault(callback.file, []).append(callback)
-        if self._files() != files:
-            self._read_new(bridge, facts, self._files())
+        cursors = {log.path: log.cursor for log in self._reading.logs if log.cursor}
+        self._reading = read_logs(bridge, code.error_log if code else "", cursors, files)
+        self._entries = {log.path: self._entries_of(log, facts) for log in self._reading.logs}
+        if code and self._entries != had and (files := self._files()):
+            callbacks, changed = callbacks_in(bridge, files)
+            self._callbacks = {file: [c for c in callbacks if c.file == file] for file in files}
+            self._reading = replace(self._reading, changed=changed)
         logs = self._reading.logs
         if closed := [log.path for log in logs if log.is_named and not log.is_readable]:
             return printable(f"The PHP command's user may not read {named(closed)}.")
@@ -90,12 +101,6 @@ class ErrorLogSource(FactSource):
         logs = self._reading.logs
         is_named = any(log.is_named or self._is_inside(log.path) for log in logs)
         return is_named or any(self._entries.values())
-
-    def _read_new(self, bridge: Bridge, facts: Facts, files: list[str]) -> None:
-        code = facts.snapshot.code
-        cursors = {log.path: log.cursor for log in self._reading.logs if log.cursor}
-        self._reading = read_logs(bridge, code.error_log if code else "", cursors, files)
-        self._entries = {log.path: self._entries_of(log, facts) for log in self._reading.logs}
 
     def _entries_of(self, log: LogEnd, facts: Facts) -> list[Crash | EventError]:
         is_own = self._is_inside(log.path)
@@ -139,12 +144,15 @@ class ErrorLogSource(FactSource):
                 self._owners |= {hook: listed[0].owner for hook, listed in callbacks.items()}
         return [replace(one, owner=self._owners.get(one.hook, "")) for one in found]
 
-    def _is_outdated(self, found: CronCrash) -> bool:
-        """The code that crashed has been changed or removed since, or is no longer hooked."""
-        crash, place = found.crash, place_in_job(found.crash)
-        times = [self._reading.changed.get(p.file) for p in (crash.frames[0], place) if p]
-        # Where the web server has other paths than the command line, no file is found at all.
-        is_gone = 0 in times and place is not None and self._is_inside(place.file)
-        is_unhooked = len(crash.frames) > 1 and place and self._callbacks.get(place.file) == []
-        is_changed = any(time and time > crash.time for time in times)
-        return is_changed or is_gone or bool(is_unhooked and place and self._is_inside(place.file))
+    def _has_changed(self, crash: Crash) -> bool:
+        places = filter(None, (crash.frames[0], place_in_job(crash)))
+        return any(self._reading.changed.get(place.file, 0) > crash.time for place in places)
+
+    def _is_unhooked(self, found: CronCrash, facts: Facts) -> bool:
+        """The job's plugin has been deactivated or removed."""
+        code, place = facts.snapshot.code, place_in_job(found.crash)
+        if found.hook or not place or has_ended(facts.run, found.crash):
+            return bool(found.hook and code and found.hook not in code.hooked)
+        # Where the web server has other paths than the command line, no callback is ever found.
+        is_traced = len(found.crash.frames) > 1 and self._is_inside(place.file)
+        return is_traced and self._callbacks.get(place.file) == []

@@ -9,7 +9,7 @@ from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.lock_value import is_ours
 from cronloupe_core.model.health.checks.running import cron_lock
 from cronloupe_core.model.health.facts import Facts
-from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry
+from cronloupe_core.model.history.journal_entry import EntryState
 from cronloupe_core.model.history.observation import Vanished
 from cronloupe_core.model.result import ItemState
 from cronloupe_core.operations.health.sources.source import FactSource
@@ -32,6 +32,7 @@ class HistorySource(FactSource):
     def __init__(self, reader: SiteReader) -> None:
         super().__init__(reader)
         self._observer = Observer(reader)
+        self._removed = RemovedHooks(reader)
         self._losses: dict[Vanished, list[Event]] = {}
 
     def gather(self, facts: Facts) -> Facts:
@@ -50,7 +51,7 @@ class HistorySource(FactSource):
             seen_runs=runs.runs(_MOST_RUNS),
             vanished=vanished,
             deactivated_at=_last_deactivation(facts, notes),
-            removed=removed_from_here(self._reader, facts, min(times)) if times else {},
+            removed=self._removed.since(min(times), facts) if times else {},
             spawn_works=spawn_works if facts.now - tested_at < _SPAWN_TEST_SECONDS else None,
         )
 
@@ -64,19 +65,25 @@ class HistorySource(FactSource):
         return [(loss.time, event) for loss, events in losses for event in events]
 
 
-def removed_from_here(reader: SiteReader, facts: Facts, since: float) -> dict[str, float]:
+class RemovedHooks:
     """When each hook last had an event deleted, moved or paused from this computer."""
-    removed = dict(facts.removed)
-    for entry in reader.journal.entries(_MOST_ENTRIES):
-        if entry.time >= since and not (entry.undone_by or entry.automatic):
-            hooks = _removed_hooks(reader, entry)
-            removed |= {hook: max(entry.time, removed.get(hook, 0)) for hook in hooks}
-    return removed
 
+    def __init__(self, reader: SiteReader) -> None:
+        self._reader = reader
+        self._by_entry: dict[int, set[str]] = {}
 
-def _removed_hooks(reader: SiteReader, entry: JournalEntry) -> set[str]:
-    content = None if entry.state is EntryState.NOT_APPLIED else reader.journal.content(entry)
-    return {event.hook for event in content.removed} if isinstance(content, Change) else set()
+    def since(self, time: float, facts: Facts) -> dict[str, float]:
+        journal, removed = self._reader.journal, dict(facts.removed)
+        for entry in journal.entries(_MOST_ENTRIES):
+            is_void = entry.undone_by or entry.state is EntryState.NOT_APPLIED
+            if entry.time < time or entry.automatic or is_void:
+                continue
+            if entry.id not in self._by_entry:
+                content = journal.content(entry)
+                events = content.removed if isinstance(content, Change) else ()
+                self._by_entry[entry.id] = {event.hook for event in events}
+            removed |= {h: max(entry.time, removed.get(h, 0)) for h in self._by_entry[entry.id]}
+        return removed
 
 
 def _last_deactivation(facts: Facts, notes: SiteNotes) -> float:

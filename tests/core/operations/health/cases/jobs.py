@@ -191,6 +191,26 @@ def a_one_off_that_was_seen_to_leave(patient):
     the_rest_run(patient)
 
 
+@fault("missed-events", BRIDGE, says=["died before", "acme_pull"])
+def a_one_off_that_is_put_back_at_the_front(patient):
+    plant(patient, "exit;", None, log=False)
+    crash(patient)
+    patient.wordpress.schedule("acme_pull", delay=-4300)
+    assert "It may be acme_pull (Acme Sync)" in (yield).advice
+    patient.wordpress.add_mu_plugin(PLUGIN % "", "acme")
+    the_rest_run(patient)
+
+
+@fault("crashing-job", severity=Severity.NOTICE, **CRASHED)
+def a_crash_in_code_that_has_changed_since(patient):
+    plant(patient)
+    crash(patient)
+    time.sleep(1)
+    patient.wordpress.add_mu_plugin(PLUGIN % "", "acme")
+    the_rest_run(patient)
+    yield
+
+
 @fault("missed-events", BRIDGE, hooks=("probe_ok",))
 def a_spawn_that_fails_blames_no_job(patient):
     wordpress = patient.wordpress
