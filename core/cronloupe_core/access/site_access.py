@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from cronloupe_core.access.process_list import ProcessList
     from cronloupe_core.access.queue.queue import ActionQueue
     from cronloupe_core.model.health.edits import FuturePost
+    from cronloupe_core.model.health.storage import Storage
     from cronloupe_core.model.queue.vitals import QueueVitals
 
 T = TypeVar("T")
@@ -104,6 +105,10 @@ class SiteAccess(ABC):
     @abstractmethod
     def run_record(self) -> "RunRecord":
         """Of a site that has the companion."""
+
+    def storage(self, row: bytes, is_late: bool) -> "Storage":
+        """What keeps WordPress from saving `row`. Rights are tried only if an event `is_late`."""
+        raise NotThisWay("That needs a connection to the database.")
 
     @abstractmethod
     def network(self) -> NetworkAccess: ...

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from cronloupe_core.access.companion.run_table import RunTable
     from cronloupe_core.access.queue.actions import ActionReader
     from cronloupe_core.model.health.edits import FuturePost
+    from cronloupe_core.model.health.storage import Storage
     from cronloupe_core.model.queue.vitals import QueueVitals
 
 
@@ -89,6 +90,11 @@ class SqlAccess(SiteAccess):
         from cronloupe_core.access.companion.run_table import RunTable
 
         return RunTable(self.database, self.install)
+
+    def storage(self, row: bytes, is_late: bool) -> "Storage":
+        from cronloupe_core.access.storage_faults import storage_faults
+
+        return storage_faults(self.database, f"{self.install.prefix}options", row, is_late)
 
     def network(self) -> NetworkAccess:
         from cronloupe_core.access.sql_network import SqlNetwork

@@ -3,9 +3,8 @@
 from sqlalchemy import column, func, select, table, text
 
 from cronloupe_core.access.database import Database
-from cronloupe_core.access.interfaces import DatabaseSession
 from cronloupe_core.access.table_shape import table_shape
-from cronloupe_core.base.errors import AccessDenied, NotThisWay, Refused
+from cronloupe_core.base.errors import AccessDenied, Refused
 from cronloupe_core.base.text import byte_size, printable
 from cronloupe_core.model.health.storage import Storage, StorageFault
 
@@ -17,10 +16,8 @@ _CAPACITY = text(
 )
 
 
-def storage_faults(database: DatabaseSession, name: str, row: bytes, is_late: bool) -> Storage:
+def storage_faults(database: Database, name: str, row: bytes, is_late: bool) -> Storage:
     """`name` is the options table's."""
-    if not isinstance(database, Database):
-        raise NotThisWay("That needs a connection to the database.")
     if database.is_sqlite:
         return Storage()
     refusal = _size_refusal(database, name, row) or (is_late and _write_refusal(database, name))

@@ -137,6 +137,8 @@ class HealthView(View):
         reports = [(session, session.report) for session in self.sessions if session.report]
         unchecked = dict.fromkeys(text for _, report in reports for text in report.unchecked)
         yield from (Note(f"Not checked: {text}", Tone.TEXT) for text in list(unchecked)[:3])
+        remarks = dict.fromkeys(text for _, report in reports for text in report.remarks)
+        yield from (Note(text, Tone.MUTED) for text in remarks)
         for session, report in reports:
             for finding in report.ignored:
                 back = Offer("Stop Ignoring", partial(self._ignore, session, finding.id, False))

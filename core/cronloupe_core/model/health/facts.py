@@ -94,6 +94,7 @@ class Facts:
     removed: Mapping[str, float] = field(default_factory=dict)  # From here: when, by hook.
     spawn_works: bool | None = None  # By a recent test from the server.
     run: CronRun | None = None
+    last_deaths: Mapping[str, float] = field(default_factory=dict)  # Of a run, by its last job.
     crashes: Sequence[CronCrash] = ()  # The oldest first.
     event_errors: Sequence[EventError] = ()
     roots: tuple[str, ...] = ()  # The site's folders.

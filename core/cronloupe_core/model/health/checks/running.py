@@ -52,6 +52,9 @@ def overdue_events(facts: Facts) -> Iterator[Finding]:
         message = f"Cron keeps starting but runs nothing: {what}"
         starts = f"The cron lock was taken {facts.fruitless_starts} times, and no event ran."
         evidence = (starts, *evidence)
+    elif _stopped_culprits(facts):
+        kind, severity = "missed-events", Severity.WARNING
+        message = f"{what}, waiting for the next cron run"
     elif _dies_at_once(facts):
         kind = "missed-events"
         severity = Severity.CRITICAL if behind > STOPPED_SECONDS else Severity.WARNING
@@ -64,6 +67,17 @@ def overdue_events(facts: Facts) -> Iterator[Finding]:
         message = f"{what}, up to {age(behind)} overdue" if dated else what
     hooks, spawns = hooks_of(missed), facts.snapshot.scheduler.uses_row
     yield Finding(kind, severity, message, evidence, _cause(facts), hooks, needs_spawn_test=spawns)
+
+
+def _stopped_culprits(facts: Facts) -> list[str]:
+    """Jobs that ended a run within the hour, and have been paused or deleted since."""
+    deaths = {found.hook: found.crash.time for found in facts.crashes} | dict(facts.last_deaths)
+    return [
+        hook
+        for hook, time in deaths.items()
+        if facts.now - time < STOPPED_SECONDS and facts.is_switched_off(hook, time)
+        if not facts.run or facts.run.taken < time + 1
+    ]
 
 
 def _dies_at_once(facts: Facts) -> bool:
@@ -126,6 +140,8 @@ def _cause(facts: Facts) -> str:
         return "The damaged row may be the cause. Repair it first."
     if lock and lock.token == HOLD_TOKEN and lock.state is LockState.HELD:
         return "Someone is holding cron for maintenance. Events run again when the hold ends."
+    if culprits := _stopped_culprits(facts):
+        return f"They stood behind {named(culprits)}, which no longer runs. Run them now, or wait."
     if facts.run and (advice := _cause_of_unfinished(facts, facts.run)):
         return advice
     if snapshot.cron_disabled:

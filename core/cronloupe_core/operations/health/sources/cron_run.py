@@ -30,6 +30,9 @@ class CronRunSource(FactSource):
 
     def gather(self, facts: Facts) -> Facts:
         lock = cron_lock(facts.snapshot)
+        if not lock and any(event.time < facts.now for event in facts.row.active[:1]):
+            died, hooks, _ = SiteNotes(self._reader.journal.site).get("deaths", [0, [], 0])
+            return replace(facts, last_deaths=dict.fromkeys(hooks, died))
         if not lock or not lock.taken or is_ours(value := lock.rows[0].value):
             return facts
         taken, active = lock.taken, facts.row.active
@@ -72,8 +75,8 @@ class CronRunSource(FactSource):
 
     def _counted(self, run: CronRun) -> CronRun:
         notes = SiteNotes(self._reader.journal.site)
-        hooks = ascii(run.last_job.hooks) if run.last_job else ""
-        taken, noted, repeats = notes.get("deaths", [0, "", 0])
+        hooks = list(run.last_job.hooks) if run.last_job else []
+        taken, noted, repeats = notes.get("deaths", [0, [], 0])
         if taken != run.taken:
             repeats = repeats + 1 if hooks and hooks == noted else 1
             notes.set("deaths", [run.taken, hooks, repeats])

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from cronloupe_core.access.caches.cache import CacheOutOfReach
 from cronloupe_core.access.caches.through_bridge import BridgeCache
-from cronloupe_core.access.storage_faults import storage_faults
 from cronloupe_core.base.errors import Unreachable
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.storage import CachedRow, Storage
@@ -29,8 +28,7 @@ class StorageSource(FactSource):
         is_unproven = bool(self._reader.access.caches.last.unproven)
         basis = (is_late, facts.now // seconds, facts.snapshot.row_size // 4096, is_unproven)
         if basis != self._basis or self._storage != Storage():
-            database, name = self._reader.access.database, f"{facts.snapshot.prefix}options"
-            found = storage_faults(database, name, self._reader.row.data or b"", is_late)
+            found = self._reader.access.storage(self._reader.row.data or b"", is_late)
             self._storage, self._basis = replace(found, cached=self._cached()), basis
         damage = (*facts.storage.damage, *self._storage.damage)
         return replace(facts, storage=replace(self._storage, damage=damage))

@@ -171,6 +171,7 @@ def a_frequent_job_that_exits(patient):
     crash(patient)
     finding = yield
     assert not finding.needs_spawn_test
+    assert "stood behind acme_pull" in patient.finding("missed-events").advice
     the_rest_run(patient)
 
 
