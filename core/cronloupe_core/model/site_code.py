@@ -72,6 +72,7 @@ def site_code_of(answer: Mapping[str, Any]) -> SiteCode:
         hooked=frozenset(map(str, answer["hooked"])),
         schedules=schedules,
         plugins=None if plugins is None else {str(folder): str(name) for folder, name in plugins},
+        invalid_intervals=[(str(a), str(b)) for a, b in answer.get("invalid_intervals", ())],
         scheduler=Scheduler(answer["scheduler"]),
         **_scalars(SiteCode, answer),
     )

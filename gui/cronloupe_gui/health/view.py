@@ -36,7 +36,12 @@ _CARDS_AT_ONCE = 3  # The rest follow in later turns of the event loop.
 # A card stays for as long as all that its buttons depend on does.
 _Key = tuple[Session, str, int, Severity, tuple[str, ...], bool]
 _OF_LISTED_ACTIONS = ("queue-backlog", "queue-failures")
-_WITHOUT_EVENTS = ("missing-update-checks", "actions-in-posts", *_OF_LISTED_ACTIONS)
+_WITHOUT_EVENTS = (
+    "missing-update-checks",
+    "vanished-events",
+    "actions-in-posts",
+    *_OF_LISTED_ACTIONS,
+)
 
 
 class HealthView(View):
