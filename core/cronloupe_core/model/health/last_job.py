@@ -48,8 +48,11 @@ def last_job(
         if taken - run.earliest <= _MOST_LEAD
     ]
     if left:
-        hook = max(left, key=lambda run: run.due or 0).hook
-        return LastJob((hook,), True, "It is the last event that was seen to leave the row.")
+        latest = max(left, key=lambda run: run.due or 0)
+        has_passed = not waiting or latest.earliest >= stop
+        return LastJob(
+            (latest.hook,), has_passed, "It is the last event that was seen to leave the row."
+        )
     longest = min(max(_LEAST_LEAD, taken - stop), _MOST_LEAD)
     leads: dict[int, list[Event]] = {}
     for event in events:
