@@ -1,7 +1,6 @@
-import io
 import json
+import shutil
 import subprocess
-import zipfile
 
 import pytest
 
@@ -31,8 +30,12 @@ def traces(site):
 
 
 def upload(site):
-    with zipfile.ZipFile(io.BytesIO(plugin_zip())) as archive:
-        archive.extractall(site.path / "wp-content/plugins")
+    (site.folder / "upload.zip").write_bytes(plugin_zip())
+    unpack = """require_once ABSPATH . 'wp-admin/includes/class-wp-upgrader.php';
+        remove_all_actions('upgrader_process_complete');
+        return (new Plugin_Upgrader(new Automatic_Upgrader_Skin()))->install($input);"""
+    assert site.php(ADMIN + unpack, str(site.folder / "upload.zip")) is True
+    shutil.rmtree(site.path / "wp-content/upgrade")  # WordPress's own, for any upload.
     assert site.php(f"{ADMIN} return activate_plugin('{PLUGIN}');") is None
 
 
