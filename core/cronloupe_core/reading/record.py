@@ -18,7 +18,8 @@ _MOST_NEW = 2000
 class RecordReader:
     def __init__(self, access: SiteAccess) -> None:
         self.table = access.run_record()
-        self._database = access.database
+        self._database, self._process_list = access.database, access.process_list
+        self._is_distributed: bool | None = None
         self._recent: RecentRuns | None = None
         self._events: Sequence[Event] = ()
         self._recurring: dict[Family, None] = {}
@@ -63,10 +64,20 @@ class RecordReader:
     def _newest(self, chosen: RunFilter, limit: int | None) -> dict[int, RecordedRun]:
         asked = limit
         while True:
-            runs = self.table.newest(chosen, asked)
+            runs = self._believed(self.table.newest(chosen, asked))
             if not asked or len(runs) < asked or sum(map(chosen.matches, runs)) >= (limit or 0):
                 return {run.id: run for run in runs}
             asked *= 4
+
+    def _believed(self, runs: list[RecordedRun]) -> list[RecordedRun]:
+        """On a replica, a cluster or behind a proxy, a live job's lock may be on another server."""
+        since = self._database.now() - GIVE_UP_SECONDS
+        if not (doubtful := {run.id for run in runs if _is_doubtful(run, since)}):
+            return runs
+        if self._is_distributed is None:
+            self._is_distributed = self._process_list.read().is_distributed
+        unknown = doubtful if self._is_distributed else set()
+        return [r._replace(result=RunResult.NO_END_YET) if r.id in unknown else r for r in runs]
 
     def _catch_up(self) -> RecentRuns:
         recent, rows = self._recent, None
@@ -74,8 +85,12 @@ class RecordReader:
             known = {run.id: run for run in recent.rows}
             last, since = recent.rows[-1], self._database.now() - GIVE_UP_SECONDS
             watched = (*known.values(), *self._listed.values())
-            again = {last.id, *(run.id for run in watched if _may_change(run, since))}
-            fetched = {run.id: run for run in self.table.after(last.id, again, _MOST_NEW)}
+            again = {
+                last.id,
+                *(run.id for run in watched if run.result.is_open or _is_doubtful(run, since)),
+            }
+            new = self._believed(self.table.after(last.id, again, _MOST_NEW))
+            fetched = {run.id: run for run in new}
             # Otherwise the table was emptied or made anew, and its ids are not the ones we know.
             is_same_table = last.id in fetched and fetched[last.id].started == last.started
             if is_same_table and len(fetched) < _MOST_NEW:
@@ -87,12 +102,12 @@ class RecordReader:
                     recent = RecentRuns(rows.values(), self._recurring)
         if rows is None or recent is None:
             self._listed, self._listed_for, self._since = {}, None, None
-            recent = RecentRuns(self.table.recent(list(self._recurring)), self._recurring)
+            first = self._believed(self.table.recent(list(self._recurring)))
+            recent = RecentRuns(first, self._recurring)
         self._recent, self._read_at = recent, time.monotonic()
         return recent
 
 
-def _may_change(run: RecordedRun, since: float) -> bool:
+def _is_doubtful(run: RecordedRun, since: float) -> bool:
     """A job that closes its connection looks killed until it ends."""
-    is_doubtful = run.result is RunResult.NEVER_FINISHED and run.started > since
-    return run.result.is_open or is_doubtful
+    return run.result is RunResult.NEVER_FINISHED and run.started > since

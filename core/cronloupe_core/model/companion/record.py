@@ -68,8 +68,9 @@ class RecentRuns:
             return replace(
                 lock, state=LockState.HELD, owner=name, reason=reason, may_be_running=False
             )
-        if run.result is RunResult.NO_END_YET:
-            reason = f"{job} began {age} ago and has not ended. {lock.reason}"
+        # A lost connection alone frees no lock: the job may have closed it, and be going on.
+        if run.result in (RunResult.NO_END_YET, RunResult.NEVER_FINISHED):
+            reason = f"{job} began {age} ago: {run.result}. {lock.reason}"
             return replace(lock, owner=name, reason=reason)
         # The bridge carries on under the same lock after a job has died.
         if run.result.is_failure and run.trigger != Trigger.CRONLOUPE:

@@ -111,3 +111,25 @@ def test_it_is_suggested_only_where_it_would_answer(open_site, make_wordpress):
     bare.set_option("auto_updater.lock", "1000000000")
     [finding] = site.check(site.snapshot()).findings
     assert "companion" in finding.advice
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("add_action('probe_ok', function () { missing(); });", "failing-job"),
+        ("add_action('probe_ok', function () { exit; });", "failing-job"),
+        ("add_action('probe_ok', 'missing');", "failing-job"),
+        ("add_action('probe_ok', fn () => posix_kill(getmypid(), 9));", "unfinished-job"),
+        ("add_filter('pre_reschedule_event', '__return_false');", "scheduling-error"),
+        ("add_action('init', fn () => class_exists('Cronloupe_Bridge') || no());", "cron-crashes"),
+    ],
+)
+def test_the_log_and_the_lock_add_no_second_finding(open_site, wordpress, code, expected):
+    wordpress.configure(WP_DEBUG=True, WP_DEBUG_LOG=True, WP_CRON_LOCK_TIMEOUT=0.1)
+    wordpress.schedule("probe_ok", delay=-30, schedule="hourly")
+    wordpress.schedule("probe_odd", delay=-20)
+    site = open_site(wordpress, path=str(wordpress.path))
+    site.check(site.snapshot())
+    wordpress.add_mu_plugin(code)
+    run_cron(wordpress)
+    assert [kind for kind, _ in found(open_site(wordpress, path=str(wordpress.path)))] == [expected]

@@ -96,11 +96,23 @@ def test_the_job_that_holds_the_lock_until_it_is_killed(site, wordpress):
             assert site.check(site.snapshot()).findings == ()
         finally:
             process.kill()
-    wait_until(lambda: cron_lock(site).state is LockState.STALE)
-    assert "never finished" in cron_lock(site).reason
+    wait_until(lambda: "never finished" in cron_lock(site).reason)
     [record] = site.recorded_history().records(RunFilter(result="failed"))
     assert record.result == "never finished"
     assert [each.id for each in site.check(site.snapshot()).findings] == ["unfinished-job"]
+
+
+def test_the_lock_of_a_job_that_died_is_stale_at_once(site, wordpress):
+    wordpress.schedule("probe_exit", delay=-5)
+    run_cron(wordpress)
+    lock = cron_lock(site)
+    assert (lock.state, lock.owner) == (LockState.STALE, "probe_exit")
+
+
+def test_on_a_cluster_a_missing_lock_is_no_sign_of_death(site, wordpress, monkeypatch):
+    add_runs(wordpress, {"hook": "long", "ago": 50, "result": None, "process_lock": "elsewhere"})
+    monkeypatch.setattr(site.access.process_list, "_distributed_setup", lambda _: "a cluster")
+    assert site.snapshot().recent_runs.last.result is RunResult.NO_END_YET
 
 
 def test_an_open_run_is_followed_to_its_end(site, wordpress):
