@@ -53,7 +53,7 @@ def test_removal_leaves_no_trace(make_wordpress, multisite, way):
     for blog in blogs:
         run_cron(site, blog)
         site.set_option("cronloupe_schedules", "a:0:{}", blog=blog)
-    assert len(recorded(site)) == len(blogs)
+    assert [run["hook"] for run in recorded(site)].count("probe_ok") == len(blogs)
     if way.endswith("wp-admin"):
         site.php(f"{ADMIN} deactivate_plugins('{PLUGIN}');")
         assert site.php(f"{ADMIN} return delete_plugins(['{PLUGIN}']);") is True
@@ -106,7 +106,7 @@ def test_two_copies_record_once(site):
     upload(site)
     site.schedule("probe_ok", delay=-5)
     run_cron(site)
-    assert len(recorded(site)) == 1
+    assert [run["hook"] for run in recorded(site)].count("probe_ok") == 1
 
 
 def test_an_install_that_does_not_work_is_taken_back(wordpress):

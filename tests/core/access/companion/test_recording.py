@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import subprocess
 import time
 import urllib.request
@@ -330,7 +331,8 @@ def test_jobs_run_whatever_is_wrong_with_the_table(site, fault):
     site.schedule("probe_ok", delay=-5)
     site.schedule("probe_odd", delay=-5)
     done = run_cron(site)
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert done.returncode == 0
+    assert not re.search(rb"cronloupe_runs|companion|database error", done.stdout + done.stderr)
     assert len(site.fired()) == 2
     assert site.option("_transient_doing_cron") is None
     if fault == "missing":

@@ -133,3 +133,12 @@ def test_the_log_and_the_lock_add_no_second_finding(open_site, wordpress, code, 
     wordpress.add_mu_plugin(code)
     run_cron(wordpress)
     assert [kind for kind, _ in found(open_site(wordpress, path=str(wordpress.path)))] == [expected]
+
+
+def test_an_interval_that_crashes_cron_is_named_rather_than_the_crash(site, wordpress):
+    wordpress.schedule("probe_ok", delay=-30, schedule="every_second")
+    half = "['every_second' => ['interval' => 0.5, 'display' => 'Half']]"
+    wordpress.add_mu_plugin(f"add_filter('cron_schedules', fn ($all) => {half} + $all, 99);")
+    run_cron(wordpress)
+    assert site.snapshot().recent_runs.starts["system-cron"][-1].error
+    assert [kind for kind, _ in found(site)] == ["invalid-interval"]

@@ -53,8 +53,10 @@ def invalid_intervals(facts: Facts) -> Iterator[Finding]:
             hooks_of(events),
             (CRON_LOCK_NAME,) if is_due and facts.run else (),
             fix=EditFix("Pause events", PauseEvents(events)),
-            explains=(*LATENESS, "unfinished-run", "crashing-runs") if is_due else (),
-            supersedes=("reschedule-errors", "stale-locks"),
+            explains=(*LATENESS, "unfinished-run", "crashing-runs", "cron-crashes")
+            if is_due
+            else (),
+            supersedes=("reschedule-errors", "scheduling-error", "stale-locks"),
         )
 
 

@@ -19,7 +19,8 @@ from cronloupe_core.model.health.checks.recorded_jobs import (
     run_lines,
 )
 from cronloupe_core.model.health.facts import Facts
-from cronloupe_core.model.health.finding import Finding, Severity, age, short
+from cronloupe_core.model.health.finding import EditFix, Finding, Severity, age, short
+from cronloupe_core.model.history.restore import Restore
 
 _MOST_FINDINGS = 10  # Of one kind.
 _SYSTEM = (Trigger.SYSTEM_CRON, Trigger.WP_CLI)
@@ -98,7 +99,7 @@ def _crashing_start(facts: Facts) -> list[Finding]:
             run_lines(streak, facts),
             "WordPress dies while it loads or between jobs. Mend or deactivate the code that the "
             "error names.",
-            explains=effects_of_death(facts, stops_cron=True),
+            explains=("crashing-runs", *effects_of_death(facts, stops_cron=True)),
         )
     ]
 
@@ -139,6 +140,7 @@ def _scheduling_errors(facts: Facts) -> Iterator[Finding]:
         is_lost = hook not in facts.row.by_hook and runs[-1].result is RunResult.NOT_RESCHEDULED
         # Two runners that move the same event at once make core report an error, and all is well.
         if recent and (is_lost or len(recent) >= PERSISTENT):
+            gone = list({e.family: e for _, e in facts.vanished if e.hook == hook}.values())
             what = "was not rescheduled, and is gone" if is_lost else f"was {runs[-1].result}"
             yield Finding(
                 "scheduling-error",
@@ -148,4 +150,6 @@ def _scheduling_errors(facts: Facts) -> Iterator[Finding]:
                 "Its schedule is no longer registered, a plugin refused, or the cron row could "
                 "not be saved.",
                 (hook,),
+                fix=EditFix("Restore events", Restore(gone)) if is_lost and gone else None,
+                supersedes=("reschedule-errors", *["vanished-events"] * is_lost),
             )

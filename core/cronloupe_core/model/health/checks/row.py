@@ -57,8 +57,10 @@ def damaged_row(facts: Facts) -> Iterator[Finding]:
             _REPAIR,
             hooks=names,
             fix=RepairFix(),
-            explains=(*LATENESS, "unfinished-run", "crashing-runs") if _BLOCKING & {*hooks} else (),
-            supersedes=("reschedule-errors",),
+            explains=(*LATENESS, "unfinished-run", "crashing-runs", "cron-crashes")
+            if _BLOCKING & {*hooks}
+            else (),
+            supersedes=("reschedule-errors", "scheduling-error"),
         )
 
 

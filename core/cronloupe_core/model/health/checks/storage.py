@@ -12,7 +12,7 @@ from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import DropCacheFix, Finding, Severity, named, short
 from cronloupe_core.model.health.storage import StorageFault
 
-_EFFECTS = (*LATENESS, "unfinished-run", "reschedule-errors")
+_EFFECTS = (*LATENESS, "unfinished-run", "reschedule-errors", "scheduling-error")
 _STANDS_STILL = "WordPress moves an event before it fires it, so due jobs run again or not at all."
 
 
