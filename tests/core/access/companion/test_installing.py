@@ -11,6 +11,7 @@ from tests.lab.companion import bridge_of, cron_command, install_companion, reco
 from tests.lab.process import wait_until
 
 PLUGIN = "cronloupe-companion/cronloupe-companion.php"
+CHANGED_ANYWAY = {"cron", "recently_activated", "nonce_key", "nonce_salt"}
 ADMIN = """require_once ABSPATH . 'wp-admin/includes/admin.php';
     add_filter('filesystem_method', fn () => 'direct');"""
 
@@ -24,7 +25,7 @@ def traces(site):
         for table in tables
         if table.endswith(("options", "sitemeta"))
         for row in site.sql(f"SELECT * FROM {table}")
-        if not {"cron", "recently_activated"} & set(row) and "_transient_" not in str(row[:3])
+        if not CHANGED_ANYWAY & set(row) and "_transient_" not in str(row[:3])
     }
     return files, tables, rows
 
