@@ -149,4 +149,5 @@ def test_a_blocked_queue_is_found_and_freed(patient):
     queue = Queue(patient.wordpress).fill()
     assert patient.ids() == ["blocked-queue"]
     patient.fix("blocked-queue")
-    assert (patient.ids(), queue.get(7, "status, claim_id")) == ([], ("pending", 0))
+    assert queue.get(7, "status, claim_id") == ("pending", 0)
+    assert set(patient.ids()) <= {"queue-backlog"}  # Its last run is just an hour ago.
