@@ -136,9 +136,11 @@ def test_the_log_and_the_lock_add_no_second_finding(open_site, wordpress, code, 
 
 
 def test_an_interval_that_crashes_cron_is_named_rather_than_the_crash(site, wordpress):
-    wordpress.schedule("probe_ok", delay=-30, schedule="every_second")
-    half = "['every_second' => ['interval' => 0.5, 'display' => 'Half']]"
-    wordpress.add_mu_plugin(f"add_filter('cron_schedules', fn ($all) => {half} + $all, 99);")
+    schedule = "['own' => ['interval' => INTERVAL, 'display' => 'Own']]"
+    code = f"add_filter('cron_schedules', fn ($all) => $all + {schedule});"
+    wordpress.add_mu_plugin(code.replace("INTERVAL", "900"))
+    wordpress.schedule("probe_ok", delay=-30, schedule="own")
+    wordpress.add_mu_plugin(code.replace("INTERVAL", "0.5"))
     run_cron(wordpress)
     assert site.snapshot().recent_runs.starts["system-cron"][-1].error
     assert [kind for kind, _ in found(site)] == ["invalid-interval"]
