@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import tzinfo
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from cronloupe_core.access.process_list import HolderWatch
 from cronloupe_core.access.site_access import SiteAccess
@@ -15,15 +17,16 @@ from cronloupe_core.model.locks.lock import Lock
 from cronloupe_core.model.options import OptionRow
 from cronloupe_core.model.site_code import SiteCode
 from cronloupe_core.model.tables import TableChange
-from cronloupe_core.reading.claims import ClaimReader
 from cronloupe_core.reading.options import cron_lock_in
 from cronloupe_core.store.lock_patterns import load_catalogue
+
+if TYPE_CHECKING:
+    from cronloupe_core.reading.claims import ClaimReader
 
 
 class LockReader:
     def __init__(self, access: SiteAccess) -> None:
         self._access = access
-        self._claims = ClaimReader(access)
         self._cron_holder = HolderWatch(access.process_list)
 
     def read(
@@ -44,8 +47,15 @@ class LockReader:
         with suppress(NotWordPress, AccessDenied):
             locks += _wordfence_locks(self._access, catalogue)
         with suppress(NotWordPress, AccessDenied):
-            locks += self._claims.read(code, zone)
+            if self._access.tables.find(f"{self._access.install.prefix}actionscheduler_actions"):
+                locks += self._claims.read(code, zone)
         return tuple(locks)
+
+    @cached_property
+    def _claims(self) -> "ClaimReader":
+        from cronloupe_core.reading.claims import ClaimReader
+
+        return ClaimReader(self._access)
 
 
 def _wordfence_locks(access: SiteAccess, catalogue: Catalogue) -> Iterator[Lock]:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from cronloupe_core.access.process_list import Connections
 from cronloupe_core.access.site_access import SiteAccess
@@ -19,8 +20,9 @@ from cronloupe_core.model.result import Result
 from cronloupe_core.model.tables import TableChanges
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.store.journal import Journal
-from cronloupe_core.writing.row_store import RowStore
-from cronloupe_core.writing.writer import Writer
+
+if TYPE_CHECKING:
+    from cronloupe_core.writing.writer import Writer
 
 # After this long, a difference is as likely someone's deliberate change as an overwrite.
 WATCH_SECONDS = 15 * 60
@@ -87,6 +89,8 @@ def _are_gone(reader: SiteReader, watch: Watch, connections: Connections) -> boo
 def _rows_hold(access: SiteAccess, content: RowChanges | TableChanges) -> bool:
     if isinstance(content, TableChanges):
         return access.tables.hold(content.changes)
+    from cronloupe_core.writing.row_store import RowStore
+
     return RowStore(access.options, access.cache(), content).went_through()
 
 
@@ -132,7 +136,7 @@ def _still_wanted(journal: Journal, entry: JournalEntry, change: Change) -> Chan
     return replace(change, steps=steps)
 
 
-def reapply(writer: Writer, entry: JournalEntry) -> Result:
+def reapply(writer: "Writer", entry: JournalEntry) -> Result:
     reader, journal = writer.reader, writer.reader.journal
     change = journal.content(entry)
     is_old = reader.access.database.now() - entry.watch.since > WATCH_SECONDS

@@ -40,6 +40,18 @@ def test_a_terminal_hears_of_a_hook_without_a_callback(wordpress, run_due, monke
     assert said.count("no callback") == 1
 
 
+def test_a_fresh_lock_is_left_alone_and_a_dead_one_is_taken_over(wordpress, run_due):
+    wordpress.schedule("probe_ok", delay=-5)
+    fresh = f"{time.time() - 3:.22f}".encode()
+    wordpress.set_option("_transient_doing_cron", fresh)
+    skipped = run_due(wordpress)
+    assert (skipped.ok, wordpress.fired()) == ("", [])
+    assert skipped.err == "Warning: A cron event run is already in progress; skipping.\n"
+    assert wordpress.option("_transient_doing_cron") == fresh
+    wordpress.set_option("_transient_doing_cron", f"{time.time() - 3600:.22f}")
+    assert "Executed the cron event 'probe_ok'" in run_due(wordpress).ok
+
+
 def test_debug_cron_names_each_event_and_masks_its_secrets(wordpress, run_due):
     wordpress.schedule("probe_ok", ["123", {"password": "hunter2"}], delay=-6)
     wordpress.schedule("probe_odd", delay=-5)

@@ -138,6 +138,7 @@ def test_listing_loads_nothing_heavy(wordpress, wp):
     listing = loaded("event", "list", f"--db={wordpress.db_url}")
     assert "wp_version_check" in listing
     assert not heavy & listing
+    assert not {"cronloupe_core.writing.writer", "cronloupe_core.reading.claims"} & listing
     assert "sqlalchemy" not in loaded("--help")
 
 

@@ -16,14 +16,20 @@ from cronloupe_core.cli.spec import SITE, WRITE, Command
 from cronloupe_core.model.cron.arguments import plain_args
 from cronloupe_core.model.cron.edits import described
 from cronloupe_core.model.cron.event import NO_ARGS, Event
+from cronloupe_core.model.cron.lock_value import CRON_LOCK, is_ours
 from cronloupe_core.model.cron.make_due import is_runnable
 from cronloupe_core.model.cron.masking import masked
 from cronloupe_core.model.crontrol.plugin_options import paused_hooks
+from cronloupe_core.model.locks.lock import LockState
 from cronloupe_core.model.result import ItemResult, ItemState
+from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.operations.run.run import RunEvents
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
+
+
+_IN_PROGRESS = "A cron event run is already in progress; skipping."
 
 
 def _run(context: Context) -> None:
@@ -32,6 +38,9 @@ def _run(context: Context) -> None:
     def run_chosen(site: "Site") -> Sequence[ItemResult] | None:
         snapshot = context.snapshot(site, database_only=True)
         events = select(snapshot)
+        if events and _gives_way(context, snapshot):
+            context.console.warning(_IN_PROGRESS)
+            return None
         for hook in sorted(paused_hooks(snapshot.settings) & {event.hook for event in events}):
             context.console.hint(f"WP Crontrol has paused '{hook}', so its callbacks are skipped.")
         return _run_on_site(context, site, events)
@@ -55,6 +64,19 @@ def _run(context: Context) -> None:
         context.console.warning(f"{total} Besides: {rest}.")
     else:
         context.console.success(total)
+
+
+def _gives_way(context: Context, snapshot: Snapshot) -> bool:
+    """As `wp cron`: a crontab's line does not wait for a run that WordPress has just started."""
+    line = context.line
+    if not line.flag("due-now") or line.value("wait") or line.flag("anyway") or context.dry_run:
+        return False
+    return any(
+        row.name == CRON_LOCK and not is_ours(row.value)
+        for lock in snapshot.locks
+        if lock.state is LockState.HELD
+        for row in lock.rows
+    )
 
 
 def _run_on_site(
@@ -89,7 +111,7 @@ def _run_on_site(
     except CronBusy:
         if not line.flag("due-now"):
             raise
-        console.warning("A cron event run is already in progress; skipping.")
+        console.warning(_IN_PROGRESS)
         return None
     if line.flag("due-now"):  # Another runner was first, as happens wherever there are two.
         runs = tuple(run for run in runs if not run.was_gone)
