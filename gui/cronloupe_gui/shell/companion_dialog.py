@@ -55,6 +55,8 @@ class CompanionDialog(Question):
         super().__init__(parent, title, _ABOUT, tone=Tone.INFO, notes=notes, lines=lines)
         self.setMinimumWidth(580)
         self._writes = writes
+        # An update without them would lock the app out.
+        self._needs_routes = any(each.profile.wordpress_user for each in sessions)
         reachable = [each for each in states if each.profile.path and each.writable]
         installed = [each for each in reachable if each.snapshot and each.snapshot.companion]
         self.add_button(button("Save Zip…", self._choose_file), Role.ResetRole)
@@ -91,7 +93,9 @@ class CompanionDialog(Question):
             ).open()
             self.accept()
 
-        JobQueue().submit(self, lambda _: save_zip(path), saved, partial(show_error, self))
+        JobQueue().submit(
+            self, lambda _: save_zip(path, self._needs_routes), saved, partial(show_error, self)
+        )
 
 
 def companion_offer(parent: QWidget, writes: Writes, sessions: Sequence[Session]) -> Offer:

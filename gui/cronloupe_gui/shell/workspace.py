@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from cronloupe_core.base.errors import Unreachable
 from cronloupe_core.base.profile import Profile, Secrets
-from cronloupe_core.fleet.backoff import is_refusal, next_delay
+from cronloupe_core.fleet.backoff import gentle, is_refusal, next_delay
 from cronloupe_core.fleet.fleet import Fleet
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import SiteSecrets
@@ -202,7 +202,7 @@ class Workspace(QObject):
                 wait: float = (
                     pace if session in selected or _is_unsure(session) else _BACKGROUND_SECONDS
                 )
-                wait = next_delay(wait, session.error, session.failures)
+                wait = next_delay(gentle(wait, session.profile), session.error, session.failures)
                 is_due = session.tried_at is None or now - session.tried_at >= wait
                 if is_due and not session.refreshing and _may_retry(session):
                     self._asked[session] = None

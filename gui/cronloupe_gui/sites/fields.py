@@ -28,6 +28,14 @@ class Section:
 
 SECRET = "secret."
 PASSWORD = SECRET + Secret.DATABASE
+APPLICATION_PASSWORD = SECRET + Secret.WORDPRESS
+HTTP_PASSWORD = SECRET + Secret.HTTP
+LOGIN_KEYS = ("wordpress_user", APPLICATION_PASSWORD)
+# All that a site which is reached by its address has.
+ADDRESS_KEYS = (
+    *("name", "url", *LOGIN_KEYS, "group", "colour", "environment", "read_only"),
+    *("tls.ca_file", "scheduler", "http_user", HTTP_PASSWORD),
+)
 # Shown unless the site is a SQLite file.
 SERVER_KEYS = ("host", "port", "database", "user", PASSWORD)
 # A change to one of these may lead to another site.
@@ -79,6 +87,10 @@ SECTIONS = (
             Field(PASSWORD, "Password", "Kept in the system keyring", "secret"),
             Field("prefix", "Table prefix", _FOUND, "suggest"),
             Field("url", "Address", _FOUND),
+            Field("wordpress_user", "User", "An administrator of the site"),
+            Field(
+                APPLICATION_PASSWORD, "Application password", "Kept in the system keyring", "secret"
+            ),
             Field("group", "Group", "None", "suggest"),
             Field("colour", "Colour", kind="colour", choices=COLOURS, beside=True),
             Field("environment", "Environment", kind="choice", choices=ENVIRONMENTS),
@@ -134,7 +146,7 @@ SECTIONS = (
             Field("object_cache", "Object cache", "Find out; or none, or redis://host:6379/0"),
             Field(SECRET + Secret.REDIS, "Redis password", "None", "secret"),
             Field("http_user", "HTTP user", "If the site asks visitors for a login"),
-            Field(SECRET + Secret.HTTP, "HTTP password", "None", "secret"),
+            Field(HTTP_PASSWORD, "HTTP password", "None", "secret"),
         ),
     ),
 )

@@ -12,10 +12,27 @@ from PySide6.QtWidgets import QFormLayout, QHBoxLayout, QLineEdit, QTabWidget, Q
 from cronloupe_core.base.profile import Environment, Profile, Scheduler, Secret, Ssh, Tls, TlsMode
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, Label, column, form_layout, restyle, row
-from cronloupe_gui.sites.fields import FIELDS, PLACE_KEYS, SECRET, SECTIONS, SERVER_KEYS, Section
+from cronloupe_gui.sites.fields import (
+    ADDRESS_KEYS,
+    FIELDS,
+    LOGIN_KEYS,
+    PLACE_KEYS,
+    SECRET,
+    SECTIONS,
+    SERVER_KEYS,
+    Section,
+)
 from cronloupe_gui.sites.inputs import Input
 
-_SERVER_SECTIONS = ("SSH", "TLS")
+
+def _keys_of(profile: Profile) -> set[str]:
+    """The fields that its way in has."""
+    if profile.wordpress_user:
+        return set(ADDRESS_KEYS)
+    if not profile.sqlite_file:
+        return FIELDS.keys() - {"sqlite_file", *LOGIN_KEYS}
+    keys = FIELDS.keys() - {*SERVER_KEYS, *LOGIN_KEYS}
+    return {key for key in keys if not key.removeprefix(SECRET).startswith(("ssh", "tls"))}
 
 
 class ProfileForm(QTabWidget):
@@ -50,13 +67,12 @@ class ProfileForm(QTabWidget):
         for each in self.inputs.values():
             if isinstance(each.widget, QLineEdit) and each.field.kind == "secret" and is_saved:
                 each.widget.setPlaceholderText("Unchanged")
-        is_file = bool(profile.sqlite_file)
-        for key in ("sqlite_file", *SERVER_KEYS):
-            _, form, line = self._lines[key]
-            form.setRowVisible(line, is_file == (key == "sqlite_file"))
+        keys = _keys_of(profile)
+        for key, (_, form, line) in self._lines.items():
+            form.setRowVisible(line, key in keys)
         self._show_fingerprint()
         for at, section in enumerate(SECTIONS):
-            self.setTabVisible(at, not (is_file and section.title in _SERVER_SECTIONS))
+            self.setTabVisible(at, any(field.key in keys for field in section.fields))
         self.mark([])
 
     @property

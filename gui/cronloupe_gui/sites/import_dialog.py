@@ -38,8 +38,9 @@ from cronloupe_gui.sites.questions import (
 )
 
 _FILE_HELP = (
-    "Choose, drop or paste a wp-config.php, a .env, database URLs, or a CSV or JSON list of sites. "
-    "A WordPress folder or a SQLite database works too. Nothing in them is run unless you allow it."
+    "Paste a site's address. Or choose, drop or paste a wp-config.php, a .env, database URLs, or a "
+    "CSV or JSON list of sites. A WordPress folder or a SQLite database works too. Nothing in them "
+    "is run unless you allow it."
 )
 _SSH_HELP = (
     "Cronloupe finds the WordPress folders of an account and reads each wp-config.php, without "

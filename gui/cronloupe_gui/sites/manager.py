@@ -8,13 +8,15 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QCheckBox, QMenu, QWidget
 
-from cronloupe_core.base.profile import Profile, Tls
+from cronloupe_core.base.profile import Profile, Tls, address
 from cronloupe_core.base.text import count
 from cronloupe_core.base.trust import InsecureConnection, UnknownHostKey
-from cronloupe_core.fleet.importing.draft import Import, SiteDraft, has_guessed_name
+from cronloupe_core.fleet.importing.draft import Import, SiteDraft, has_guessed_name, site_name
 from cronloupe_core.fleet.importing.saving import Saved, SavedSites
+from cronloupe_core.fleet.importing.url import WORDPRESS_USER
+from cronloupe_core.model.companion.status import CompanionMissing
 from cronloupe_core.store.profiles import DamagedProfiles, ProfileStore, export_profiles
 from cronloupe_gui.kit.dialogs import Question, show_error
 from cronloupe_gui.kit.files import choose_file, save_text
@@ -22,10 +24,12 @@ from cronloupe_gui.kit.jobs import JobQueue
 from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import caption, discard, icon_button
+from cronloupe_gui.shell.companion_dialog import CompanionDialog
 from cronloupe_gui.shell.menus import add_item
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.window import MainWindow
+from cronloupe_gui.sites.address_dialog import AddressDialog
 from cronloupe_gui.sites.completing import Completer
 from cronloupe_gui.sites.drops import accept_drops
 from cronloupe_gui.sites.fields import COLOURS, ENVIRONMENTS
@@ -36,6 +40,7 @@ from cronloupe_gui.sites.passwords import PasswordNeeded, Passwords
 from cronloupe_gui.sites.profile_dialog import ProfileDialog
 from cronloupe_gui.sites.questions import ask_about_encryption, ask_about_host_key
 from cronloupe_gui.sites.quick_open import QuickOpen
+from cronloupe_gui.sites.revoking import revoke_passwords
 
 T = TypeVar("T")
 
@@ -55,6 +60,7 @@ class SiteManager(QObject):
         window.context.remedies.append(self._remedies)
         window.first_steps[:0] = [
             Offer("Add a Site…", self.add),
+            Offer("Connect by Address…", self.by_address),
             Offer("Connect over SSH…", self._over_ssh),
             Offer("Import…", self.import_),
         ]
@@ -83,6 +89,12 @@ class SiteManager(QObject):
         dialog.open()
         return dialog
 
+    def by_address(self, draft: SiteDraft | None = None) -> None:
+        dialog = AddressDialog(self._window, self._workspace, self._saved, draft)
+        dialog.open()
+        if draft:
+            dialog.go()
+
     def _over_ssh(self) -> None:
         self.import_().show_ssh()
 
@@ -107,6 +119,7 @@ class SiteManager(QObject):
         self._export_item = add_item(file, "Export Sites…", self._export)
         opening = [
             add_item(file, "Add Site…", self.add, "Ctrl+Shift+N"),
+            add_item(file, "Connect by Address…", self.by_address),
             add_item(file, "Connect over SSH…", self._over_ssh, "Ctrl+Shift+O"),
             add_item(file, "Import Sites…", self.import_, "Ctrl+O"),
             add_item(file, "Find Sites on This Computer…", self._find_local_sites),
@@ -165,6 +178,12 @@ class SiteManager(QObject):
             return
         [draft] = found.drafts
         profile = draft.profile
+        if profile.wordpress_user or WORDPRESS_USER in draft.missing:
+            is_pasted = profile.name == site_name(profile.url)
+            self.by_address(
+                replace(draft, profile=replace(profile, name="")) if is_pasted else draft
+            )
+            return
         name = "" if has_guessed_name(profile) else self._workspace.free_name(profile.name)
         notes = (*draft.notes, *found.notes)
         if saved := SavedSites(each.profile for each in self._workspace.saved).name_of(profile):
@@ -232,14 +251,29 @@ class SiteManager(QObject):
         def remove() -> None:
             self._change(lambda store: [store.remove(profile) for profile in profiles], done)
 
-        Question(
+        def revoke_and_remove() -> None:
+            if revoke.isChecked():
+                revoke_passwords(self._window, logins, self._passwords.secrets_for, remove)
+            else:
+                remove()
+
+        logins = [profile for profile in profiles if profile.wordpress_user]
+        revoke = QCheckBox(f"Also revoke the application password{'s' * (len(logins) > 1)}")
+        effect = "" if logins else " Nothing changes in WordPress."
+        question = Question(
             self._window,
             f"Remove {named} from Cronloupe?",
-            "The profile and its passwords are forgotten. Nothing changes in WordPress.",
-            offer=Offer("Remove", remove),
+            f"The profile and its passwords are forgotten.{effect}",
+            offer=Offer("Remove", revoke_and_remove),
             tone=Tone.BAD,
             lines=[session.name for session in sessions if len(sessions) > 1],
-        ).open()
+        )
+        question.content.addWidget(revoke)
+        # A duplicate of the profile has the same password.
+        others = {address(s.profile) for s in self._workspace.saved if s not in sessions}
+        revoke.setChecked(bool(logins) and others.isdisjoint(map(address, logins)))
+        revoke.setVisible(bool(logins))
+        question.open()
 
     def _export(self) -> None:
         chosen = self._chosen()
@@ -266,6 +300,9 @@ class SiteManager(QObject):
             retry = partial(self._workspace.reconnect, root)
             ask = partial(self._passwords.ask, profile, error, retry)
             offers.insert(0, Offer("Enter Password…", ask))
+        elif isinstance(error, CompanionMissing):
+            dialog = partial(CompanionDialog, window, window.context.writes, [root])
+            offers.insert(0, Offer("Companion…", lambda: dialog().open()))
         elif isinstance(error, UnknownHostKey):
             check = partial(ask_about_host_key, window, error, self._retry_unknown_hosts)
             offers.insert(0, Offer("Check the Server's Key…", check))

@@ -68,7 +68,7 @@ class ProfileDialog(Dialog):
 
         top = row(heading(title.capitalize()), STRETCH)
         if import_instead:
-            link = link_button("From wp-config.php, SSH or a List…", self.reject)
+            link = link_button("From an Address, wp-config.php, SSH or a List…", self.reject)
             link.clicked.connect(lambda: import_instead())
             top.addWidget(link)
         test = button("Test", partial(self._try, False))
@@ -93,13 +93,14 @@ class ProfileDialog(Dialog):
         self.form.edited.connect(self._stop)
         self.finished.connect(self._stop)
         self.notices.show_notes(draft_notes(draft))
-        self.form.go_to("name" if draft.profile.database or draft.profile.sqlite_file else "host")
+        profile = draft.profile
+        self.form.go_to("name" if profile.database or profile.sqlite_file or is_saved else "host")
         self.form.mark(missing_keys(draft))
 
     def _draft(self) -> SiteDraft | None:
         """None, with the field marked, where the form is not sound."""
         profile, secrets = self.form.profile, self.form.secrets
-        if not self._original and not profile.sqlite_file:
+        if not self._original and not (profile.sqlite_file or profile.wordpress_user):
             secrets.setdefault(Secret.DATABASE, "")
         name = profile.name.strip() or self._workspace.free_name(profile.database.strip() or "Site")
         try:

@@ -41,8 +41,8 @@ class PasswordDialog(Dialog):
 
 
 def _whose(profile: Profile, secret: Secret) -> str:
-    if secret is Secret.DATABASE:
-        return f"User {profile.user} at {address(profile)}. "
+    if secret in (Secret.DATABASE, Secret.WORDPRESS):
+        return f"User {profile.wordpress_user or profile.user} at {address(profile)}. "
     return f"SSH server {profile.ssh.host}. " if profile.ssh and secret in SSH_SECRETS else ""
 
 

@@ -35,6 +35,7 @@ define('CRONLOUPE_COMPANION', __FILE__);
     };
     $is_for_us = strpos(rawurldecode($_SERVER['REQUEST_URI'] ?? ''), '/cronloupe/v1/') !== false;
     $is_for_us ? $routes() : add_action('rest_api_init', $routes);
+    add_action('load-authorize-application.php', $routes);
 
     if (wp_doing_cron() || defined('WP_CLI')) {
         $listen();

@@ -12,7 +12,7 @@ from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import byte_size, file_content, printable, to_bytes, to_text
 from cronloupe_core.fleet.importing import folder, from_config, site_list
 from cronloupe_core.fleet.importing.draft import Import, SiteDraft
-from cronloupe_core.fleet.importing.url import SCHEME, draft_from_url
+from cronloupe_core.fleet.importing.url import SCHEME, draft_from_address, draft_from_url
 from cronloupe_core.php.config import read_config
 
 MAX_SIZE = 10_000_000
@@ -20,6 +20,7 @@ MAX_SIZE = 10_000_000
 _PHP = re.compile(r"\A\s*<\?|<\?php\b|\bdefine\s*\(\s*\W{1,3}DB_|\bconst\s+DB_", re.IGNORECASE)
 _JSON = re.compile(r"\s*(?:\{|\[(?![A-Za-z]))")
 _URL_LINE = re.compile(rf"(?:^|[\r\n])[ \t]*+{SCHEME.pattern}", re.IGNORECASE)
+_ADDRESS = re.compile(r"https?://\S+|[\w-]+(\.[\w-]+)*\.[a-z]{2,}(/\S*)?", re.IGNORECASE)
 _FENCE = re.compile(r"^```.*", re.M)
 _COMMENT_LINE = re.compile(r"^[ \t]*(?://|#).*", re.M)
 _DOTENV = re.compile(
@@ -80,13 +81,16 @@ def import_text(text: str, fallback_name: str = "") -> Import:
         return Import((from_config.draft_from_dotenv(text, fallback_name),))
     if SCHEME.match(text.lstrip()) and "\n" not in text.strip():
         return Import((draft_from_url(text),))
+    if _ADDRESS.fullmatch(text.strip()):
+        return Import((draft_from_address(text),))
     if listed := site_list.from_csv(text):
         return listed
     if _URL_LINE.search(text):
         return site_list.from_urls(text)
     raise InvalidInput(
-        "No site was recognised in this. Give a wp-config.php, a .env file, a database URL, a "
-        "SQLite file, or a CSV or JSON list with headings such as name, host, database and user."
+        "No site was recognised in this. Give its address, a wp-config.php, a .env file, a "
+        "database URL, a SQLite file, or a CSV or JSON list with headings such as name, host, "
+        "database and user."
     )
 
 

@@ -13,6 +13,8 @@ from cronloupe_core.store.validation import missing_fields, validated
 
 SCHEME = re.compile(r"(?:jdbc:)?(mysql[i2]?|mariadb|sqlite3?)(?:\+\w+)?://", re.IGNORECASE)
 
+WORDPRESS_USER = "a WordPress user, as in https://USER@example.com"
+
 _FORM = "Write it as mysql://user@host:port/name or sqlite:///file."
 _ENCODE = "In a user name or password, write / as %2F, ? as %3F and # as %23."
 _SERVER = re.compile(r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<host>[^:\[\]]*))(?::(?P<port>[0-9]{0,5}))?")
@@ -76,6 +78,14 @@ def profile_from_login(url: str) -> Profile:
         tls=Tls(ca_file=_decoded(options.get("tls-ca", ""))),
     )
     return validated(profile)
+
+
+def draft_from_address(pasted: str) -> SiteDraft:
+    """Its user and password may be left to WordPress's authorisation page."""
+    if re.match(r"\s*(\w+://)?[^/]*@", pasted):
+        return SiteDraft(profile_from_login(pasted), missing=("application password",))
+    url = site_address(pasted)
+    return SiteDraft(Profile(site_name(url), url=url), missing=(WORDPRESS_USER,))
 
 
 def site_address(pasted: str) -> str:

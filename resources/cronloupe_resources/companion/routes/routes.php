@@ -7,5 +7,12 @@
  */
 
 require_once __DIR__ . '/Gate.php';
+require_once __DIR__ . '/Authorising.php';
 
 Cronloupe\Companion\Routes\Gate::open();
+add_action(
+    'wp_authorize_application_password_request_errors',
+    ['Cronloupe\Companion\Routes\Authorising', 'allow'],
+    10,
+    2
+);
