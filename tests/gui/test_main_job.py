@@ -2,21 +2,37 @@
 
 import time
 
+from cronloupe_gui.sites.address_dialog import AddressDialog
 from cronloupe_core.base.profile import Secret
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import load_secret
 from cronloupe_gui.shell.run_results import RunResults
 from tests.gui.forms import fill, save
-from tests.gui.site_forms import new_site, opened
+from tests.gui.site_forms import menu, new_site, opened, type_in
 
 
-def test_the_whole_main_job(app, wordpress, cronloupe_home):
+def add_site(app, wordpress, monkeypatch):
+    """Returns the kind of password that was typed."""
+    if not wordpress.login:
+        app.press(new_site(app, wordpress), "Connect")
+        return Secret.DATABASE
+    monkeypatch.setenv("SSL_CERT_FILE", wordpress.login.tls.ca_file)
+    menu(app, "Connect by Address…")
+    dialog = app.dialog(AddressDialog)
+    password = wordpress.secrets(Secret.WORDPRESS)
+    type_in(dialog, {"url": wordpress.url, "wordpress_user": "admin", "secret.wordpress": password})
+    app.press(dialog, "Continue")
+    return Secret.WORDPRESS
+
+
+def test_the_whole_main_job(each_way, app, wordpress, cronloupe_home, monkeypatch):
     wordpress.serve()
-    app.press(new_site(app, wordpress), "Connect")
-    opened(app)
+    secret = add_site(app, wordpress, monkeypatch)
+    assert opened(app).snapshot.prefix == "wp_"
     [profile] = ProfileStore().load()
-    assert (profile.name, profile.prefix, profile.url) == ("Lab", "wp_", wordpress.url)
-    assert load_secret(profile, Secret.DATABASE) == wordpress.password
+    assert (profile.name, profile.url) == ("Lab", wordpress.url)
+    assert profile.prefix == ("" if wordpress.login else "wp_")
+    assert load_secret(profile, secret) == wordpress.secrets(secret)
     assert sorted(app.column("Hook")) == sorted(event.hook for event in wordpress.events())
 
     save(app, fill(app, "Add Event…", hook="probe_ok", time="2033-05-18 03:33:20", args="[7]"))
@@ -60,4 +76,4 @@ def test_the_whole_main_job(app, wordpress, cronloupe_home):
         assert wordpress.php(take, name)
 
     stored = b"".join(file.read_bytes() for file in cronloupe_home.rglob("*") if file.is_file())
-    assert wordpress.password.encode() not in stored
+    assert wordpress.secrets(secret).encode() not in stored

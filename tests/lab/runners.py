@@ -4,6 +4,7 @@ import contextlib
 import threading
 import urllib.request
 
+from cronloupe_core.access.tls import verifying_context
 from tests.lab.process import wait_until
 
 # What `wp cron event run --due-now` does up to WP-CLI 2.12: it never looks at the lock.
@@ -23,7 +24,9 @@ foreach (wp_get_ready_cron_jobs() as $time => $hooks) {
 
 
 def request_cron(wordpress):
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    trusting = wordpress.login and verifying_context(wordpress.login.tls.ca_file)
+    handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trusting)
+    opener = urllib.request.build_opener(*handlers)
     with opener.open(f"{wordpress.url}/wp-cron.php", timeout=120) as reply:
         reply.read()
 

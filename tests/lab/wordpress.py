@@ -225,6 +225,8 @@ class WordPress(Resource):
 
     def serve(self, fpm=False, **options):
         """Answer at `url` until the site or the returned server closes. See `FpmServer`."""
+        if self.login:  # It is served already, and its address must stay.
+            return self._server
         if self._server:
             self._server.close()
         server = (FpmServer if fpm else BuiltInServer)(self.path, self.port, **options)

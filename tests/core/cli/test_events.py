@@ -32,7 +32,7 @@ def test_lists_what_wordpress_sees(wordpress, wp):
     assert wp("event list --search=é --field=hook").ok == "probe_ok\n"
 
 
-def test_schedule_edit_delete_and_undo(wordpress, wp):
+def test_schedule_edit_delete_and_undo(each_way, wordpress, wp):
     before = wordpress.option("cron")
     assert wp("event schedule probe_ok 1900000000 hourly --0=5 --1=b").ok == (
         "Success: Scheduled event with hook 'probe_ok' for 2030-03-17 17:46:40 GMT.\n"
@@ -205,7 +205,7 @@ def test_sites_of_a_network(make_wordpress, on):
 
 
 @pytest.mark.parametrize("name", KINDS)
-def test_sample_rows(wordpress, wp, name):
+def test_sample_rows(each_way, wordpress, wp, name):
     data, kind = (ROWS / f"{name}.bin").read_bytes(), KINDS[name]["kind"]
     wordpress.set_option("cron", data)
     if kind == "unreadable":

@@ -20,7 +20,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_after_a_repair_every_one_off_fires_once(wordpress, site, cronloupe_home, name):
+def test_after_a_repair_every_one_off_fires_once(each_way, wordpress, site, cronloupe_home, name):
     data, firings = CASES[name]
     wordpress.set_option("cron", data)
     assert not site.preview(RepairRow()).change.is_empty
