@@ -2,11 +2,11 @@
 
 import time
 
-from cronloupe_gui.sites.address_dialog import AddressDialog
 from cronloupe_core.base.profile import Secret
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import load_secret
 from cronloupe_gui.shell.run_results import RunResults
+from cronloupe_gui.sites.address_dialog import AddressDialog
 from tests.gui.forms import fill, save
 from tests.gui.site_forms import menu, new_site, opened, type_in
 

@@ -5,6 +5,10 @@ from cronloupe_core.base.profile import Profile, Secret, Tls
 from tests.lab.lab import _rehome
 
 PERMALINKS = "location / { try_files $uri $uri/ /index.php?$args; }"
+# A PHP condition: this request replaces the cron row.
+IS_SWAP = (
+    "strpos(base64_decode(json_decode(file_get_contents('php://input'))->data ?? ''), 'swap_cron')"
+)
 _NEW_USER = """
 [$name, $role] = $input;
 $id = username_exists($name) ?: wp_insert_user(['user_login' => $name, 'user_pass' => 'secret']);

@@ -17,7 +17,6 @@ from cronloupe_core.access.interfaces import (
     Options,
     PluginTables,
 )
-from cronloupe_core.base.errors import NotThisWay
 from cronloupe_core.base.profile import Profile, Secrets
 
 if TYPE_CHECKING:
@@ -85,11 +84,9 @@ class SiteAccess(ABC):
     def queue(self) -> "ActionQueue":
         """Raises `NoQueue` on a site without Action Scheduler."""
 
+    @abstractmethod
     def queue_vitals(self, is_expected: bool) -> "QueueVitals | None":
         """None where nothing shows Action Scheduler. `is_expected`: its code or event was seen."""
-        if is_expected:
-            raise NotThisWay("That needs the site's database.")
-        return None
 
     @abstractmethod
     def cavalcade_jobs(self) -> "JobTable | None": ...
@@ -106,9 +103,9 @@ class SiteAccess(ABC):
     def run_record(self) -> "RunRecord":
         """Of a site that has the companion."""
 
+    @abstractmethod
     def storage(self, row: bytes, is_late: bool) -> "Storage":
         """What keeps WordPress from saving `row`. Rights are tried only if an event `is_late`."""
-        raise NotThisWay("That needs a connection to the database.")
 
     @abstractmethod
     def network(self) -> NetworkAccess: ...

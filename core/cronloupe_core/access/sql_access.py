@@ -77,9 +77,10 @@ class SqlAccess(SiteAccess):
         return first_pending_time(self.options)
 
     def queue_vitals(self, is_expected: bool) -> "QueueVitals | None":
+        from cronloupe_core.access.queue.sql_figures import SqlFigures
         from cronloupe_core.access.queue.vitals import read_vitals
 
-        return read_vitals(self, is_expected)
+        return read_vitals(self, SqlFigures, is_expected)
 
     def future_posts(self, zone: tzinfo) -> "list[FuturePost]":
         from cronloupe_core.access.posts import future_posts

@@ -58,6 +58,11 @@ def _read(database: Database, name: str) -> TableShape:
         described = [_as_mysql_describes(*row[1:]) for row in found]
     else:
         described = list(database.rows(text(f"SHOW COLUMNS FROM {quoted}")))
+    return shape_of(described)
+
+
+def shape_of(described: Sequence[Sequence[Any]]) -> TableShape:
+    """From the rows of SHOW COLUMNS."""
     primary = [field for field, _, _, key, _, _ in described if key == "PRI"]
     unique = [field for field, _, _, key, _, _ in described if key == "UNI"]
     return TableShape(

@@ -20,14 +20,18 @@ from cronloupe_gui.sites.profile_dialog import ProfileDialog
 from tests.gui.site_forms import menu, opened
 from tests.lab.https import over_https
 
-PASSWORDS = "return array_column(WP_Application_Passwords::get_user_application_passwords(1), 'name');"
+PASSWORDS = (
+    "return array_column(WP_Application_Passwords::get_user_application_passwords(1), 'name');"
+)
 
 
 @pytest.fixture
 def pages(monkeypatch):
     """Those that the app has opened in the browser."""
     urls = []
-    monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: urls.append(bytes(url.toEncoded()).decode()))
+    monkeypatch.setattr(
+        QDesktopServices, "openUrl", lambda url: urls.append(bytes(url.toEncoded()).decode())
+    )
     monkeypatch.setattr(authorising, "_LOOK_AGAIN_SECONDS", 0.2)
     return urls
 

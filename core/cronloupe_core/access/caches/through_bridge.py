@@ -24,6 +24,7 @@ _WILL_NOT_DROP = (
     "The object cache would not drop its copy of the options. Check that the PHP command runs as"
     " the web server's user."
 )
+CACHED_ROW_ITEMS = (("options", "alloptions"), ("options", "cron"))
 _CHANGES = ("swap", "forget")
 
 
@@ -52,8 +53,7 @@ class BridgeCache:
 
     def cached_row(self) -> CachedRow | None:
         """Whoever put it there."""
-        items = [("options", "alloptions"), ("options", "cron")]
-        options, alone = self._call("get", items, needs_witness=False)
+        options, alone = self._call("get", CACHED_ROW_ITEMS, needs_witness=False)
         with suppress(UnreadableData):
             members = {decode_key(k): v for k, v in parse(to_bytes(options or "")).items or ()}
             url, row = (scalar(members[n]) if n in members else None for n in ("siteurl", "cron"))

@@ -5,6 +5,7 @@ from cronloupe_core.access.https.endpoint import PROTOCOL
 from cronloupe_core.model import settings
 from cronloupe_core.model.locks.names import CREDENTIAL_WORDS, SETTING_WORDS
 from cronloupe_core.model.plugin_records import RECORD_OPTIONS
+from cronloupe_core.model.queue.vitals import MIGRATION_OPTION, SCHEMA_OPTIONS
 from cronloupe_core.store.lock_patterns import built_in_catalogue
 
 _WRITABLE = (settings.PAUSED_OPTION, settings.SCHEDULES_OPTION, settings.OWN_SCHEDULES_OPTION)
@@ -17,7 +18,7 @@ _VARIABLES = (
 def route_rules() -> dict[str, object]:
     readable = (
         *(*settings.OPTION_NAMES, *settings.NETWORK_NAMES, *settings.UPDATE_CHECKS),
-        *(*RECORD_OPTIONS, "home", "cron", "cronloupe_code"),
+        *(*RECORD_OPTIONS, *SCHEMA_OPTIONS, MIGRATION_OPTION, "home", "cron", "cronloupe_code"),
     )
     return {
         "protocol": PROTOCOL,

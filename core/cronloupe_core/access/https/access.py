@@ -15,12 +15,16 @@ from cronloupe_core.access.https.endpoint import REPLY_SECONDS
 from cronloupe_core.access.https.options import RouteOptions, cron_of, rows_of
 from cronloupe_core.access.https.process_list import RouteProcessList
 from cronloupe_core.access.https.queue import RouteQueue
+from cronloupe_core.access.https.queue_figures import RouteFigures
 from cronloupe_core.access.https.run_record import RouteRunRecord
 from cronloupe_core.access.https.tables import RouteTables, equals, rows
 from cronloupe_core.access.install import Install
 from cronloupe_core.access.interfaces import Fetched, Known
 from cronloupe_core.access.posts import MAX_POSTS, posts_of
+from cronloupe_core.access.queue.vitals import read_vitals
 from cronloupe_core.access.site_access import Once, SiteAccess
+from cronloupe_core.access.storage_faults import judge_storage
+from cronloupe_core.access.table_shape import shape_of
 from cronloupe_core.base.errors import Refused
 from cronloupe_core.base.profile import Profile, Secrets
 from cronloupe_core.base.progress import Progress
@@ -28,6 +32,8 @@ from cronloupe_core.base.text import to_bytes
 from cronloupe_core.model.address import SiteAddress
 from cronloupe_core.model.blogs import Blog
 from cronloupe_core.model.health.edits import FuturePost
+from cronloupe_core.model.health.storage import Storage
+from cronloupe_core.model.queue.vitals import QueueVitals
 from cronloupe_core.model.settings import NETWORK_NAMES, OPTION_NAMES, UPDATE_CHECKS
 from cronloupe_core.store.lock_patterns import built_in_catalogue, load_catalogue
 from cronloupe_core.store.notes import SiteNotes
@@ -90,6 +96,15 @@ class HttpsAccess(SiteAccess):
 
     def queue(self) -> RouteQueue:
         return RouteQueue(self)
+
+    def queue_vitals(self, is_expected: bool) -> QueueVitals | None:
+        return read_vitals(self, RouteFigures, is_expected)
+
+    def storage(self, row: bytes, is_late: bool) -> Storage:
+        """Whether WordPress may write at all comes with the description of its code."""
+        if not (found := self.calls.read(Call("storage"))):
+            return Storage()
+        return judge_storage(f"{self.install.prefix}options", shape_of(found[0]), row, *found[1:])
 
     def cavalcade_jobs(self) -> RouteJobTable | None:
         name = self.tables.find(f"{self.install.base_prefix}cavalcade_jobs")

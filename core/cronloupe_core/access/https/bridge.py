@@ -13,6 +13,7 @@ from cronloupe_core.access.bridge.script import (
     Load,
     PhpError,
 )
+from cronloupe_core.access.caches.through_bridge import CACHED_ROW_ITEMS, Reach
 from cronloupe_core.access.https.calls import Call, SiteCalls, value_of
 from cronloupe_core.access.https.endpoint import Exchange
 from cronloupe_core.access.https.problems import NotDelivered
@@ -55,6 +56,8 @@ class RouteBridge(Bridge):
         progress: Progress | None = None,
         talk: Conversation | None = None,
     ) -> Any:
+        if command == "cache" and data["arguments"] == (CACHED_ROW_ITEMS,):
+            return {"reach": Reach.SHARED, "value": self._others.read(Call("cached_row"))}
         if command not in ("inspect", "spawn", "sign", "verify"):
             raise NotThisWay(_NOT_OFFERED.get(command, _NEEDS_FOLDER))
         if command != "inspect":

@@ -69,13 +69,20 @@ class WebSession:
     def close(self) -> None:
         self.endpoint.close()
 
-    def ask(self, url: str, commands: Sequence[object], is_write: bool = False) -> list[Any]:
+    def ask(
+        self,
+        url: str,
+        commands: Sequence[object],
+        is_write: bool = False,
+        keeps_still: bool = False,
+    ) -> list[Any]:
         """One result for each command. A write is sent once, and is void if it arrives late."""
         data: dict[str, object] = {"commands": commands}
         if is_write:
             data["not_after"] = self.now() + REPLY_SECONDS
         frames: dict[str, Frame] = {}
         exchange = Exchange("commands", data, lambda frame: frames.update({frame["type"]: frame}))
+        exchange.keeps_still = keeps_still
         try:
             self.endpoint.send(url, exchange)
         except problems.NotDelivered as error:
@@ -99,6 +106,7 @@ class SiteCalls:
         self._ahead_until = 0.0
         self._routine: dict[str, tuple[Call, int]] = {}
         self._refreshes = 0
+        self.keeps_still = False
 
     def read(self, call: Call, is_routine: bool = False) -> Any:
         """A routine read is one that each refresh is likely to need again."""
@@ -118,6 +126,7 @@ class SiteCalls:
 
     def refresh(self, call: Call, then: Sequence[Call] = ()) -> Any:
         self._refreshes += 1
+        self.keeps_still = False
         since = self._refreshes - _IDLE_REFRESHES
         kept = [(key, each) for key, each in self._routine.items() if each[1] >= since]
         self._routine = dict(kept[-_MOST_ROUTINE:])
@@ -131,12 +140,15 @@ class SiteCalls:
         """Which reads are kept depends on whether the answer is true."""
         self.session.profile.check_writable()
         first, *rest = self._send([call, *if_done, *if_not], True)
-        if first.get("reason") in ("object", "php_event") and first["detail"]:
+        seals: dict[str, str] = {}
+        while first.get("reason") in ("object", "php_event"):
             # An undo. Nothing was done, and the seals prove that the site held what it brings back.
             kept = self._notes.get("seals", {})
-            seals = {each: kept[each] for each in first["detail"] if each in kept}
-            if len(seals) == len(first["detail"]):
-                first, *rest = self._send([call, *if_done, *if_not], True, {**kept, **seals})
+            wanted = set(first["detail"]) - seals.keys()
+            if not wanted or not wanted <= kept.keys():
+                break
+            seals |= {each: kept[each] for each in wanted}
+            first, *rest = self._send([call, *if_done, *if_not], True, seals)
         if first.get("seals"):
             with suppress(StoreFailure):  # It costs only the undo.
                 seals = self._notes.get("seals", {}) | first["seals"]
@@ -160,7 +172,7 @@ class SiteCalls:
     def _send(self, calls: Sequence[Call], is_write: bool, seals: object = ()) -> list[Any]:
         self.forget()
         commands = [self.command(calls[0], seals), *map(self.command, calls[1:])]
-        return self.session.ask(self.url, commands, is_write)
+        return self.session.ask(self.url, commands, is_write, self.keeps_still)
 
     @property
     def _notes(self) -> SiteNotes:

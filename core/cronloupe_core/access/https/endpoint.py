@@ -40,6 +40,7 @@ class Exchange:
     on_frame: Callable[[Frame], None]
     output: Output = field(default_factory=Output)
     seconds: float = REPLY_SECONDS
+    keeps_still: bool = False  # The site's plugins may not change the cron row in this request.
 
 
 class Endpoint:
@@ -53,7 +54,6 @@ class Endpoint:
         self._uses_permalinks = False
         self._moved: dict[str, httpx.URL] = {}
         self._quiet_until = 0.0
-        self._failed_logins = 0
 
     def send(self, site_url: str, exchange: Exchange) -> None:
         """After `NotDelivered` nothing was done. After another `Unreachable`, something may be."""
@@ -116,7 +116,7 @@ class Endpoint:
     def _post(self, site_url: str, exchange: Exchange, encoded: str) -> Page | None:
         """What came back instead of the companion's reply, if anything."""
         mark, has_hello = f"cronloupe-{os.urandom(12).hex()}:", False
-        url, headers = self._address(site_url, exchange.route, mark), self._logins()
+        url, headers = self._address(site_url, exchange, mark), self._logins()
 
         def receive(frame: Frame) -> None:
             nonlocal has_hello
@@ -145,12 +145,13 @@ class Endpoint:
         log.debug("HTTP status %s", response.status_code)
         return None if has_hello else Page(url, response, exchange.output.take())
 
-    def _address(self, site_url: str, route: str, mark: str) -> httpx.URL:
+    def _address(self, site_url: str, exchange: Exchange, mark: str) -> httpx.URL:
         """The mark makes each address a new one, which no page cache has an answer for."""
         top = self._moved.get(site_url) or httpx.URL(f"{site_url.rstrip('/')}/")
+        route, query = exchange.route, f"mark={mark}" + "&still=1" * exchange.keeps_still
         if self._uses_permalinks:
-            return top.join(f"wp-json/cronloupe/v1/{route}?mark={mark}")
-        return top.copy_with(query=f"rest_route=/cronloupe/v1/{route}&mark={mark}".encode())
+            return top.join(f"wp-json/cronloupe/v1/{route}?{query}")
+        return top.copy_with(query=f"rest_route=/cronloupe/v1/{route}&{query}".encode())
 
     def _logins(self) -> dict[str, str]:
         profile = self._profile

@@ -42,6 +42,7 @@ class RouteOptions:
         self.install, self.database = install, calls.session
         self.last_cron: bytes | None = None
         self._calls, self._network_id = calls, network_id
+        self._conflicts = 0  # In a row.
 
     def read(self, *names: str, kind: TableKind = "options") -> dict[str, OptionRow]:
         return rows_of(kind, self._calls.read(_reading(kind, names)))
@@ -70,7 +71,14 @@ class RouteOptions:
         cached = cached_copies([OptionRow("options", "cron", b"")])
         forgetting = [Call("cache_forget", (cached,))] if self.database.has_cache else []
         checks = [*forgetting, CONNECTIONS, reading_cron(new)]
-        return bool(self._calls.write(swap, checks, [reading_cron(old)]))
+        is_swapped = bool(self._calls.write(swap, checks, [reading_cron(old)]))
+        self._conflicts = 0 if is_swapped else self._conflicts + 1
+        # A plugin that reschedules on every request would otherwise foil each try with our own.
+        # What it does only once, it has done in the requests before.
+        was_still, self._calls.keeps_still = self._calls.keeps_still, self._conflicts >= 2
+        if self._calls.keeps_still and not was_still:
+            self._calls.forget()
+        return is_swapped
 
     def holds(self, row: OptionRow) -> bool:
         found = self.read(row.name, kind=row.table).values()

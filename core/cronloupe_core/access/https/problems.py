@@ -9,6 +9,7 @@ from cronloupe_core.access.http_problems import shown
 from cronloupe_core.base.errors import (
     AccessDenied,
     CronloupeError,
+    DamagedTable,
     NotThisWay,
     NotWordPress,
     Refused,
@@ -175,6 +176,10 @@ def refusal(reason: str, detail: Any) -> CronloupeError:
                 f"The table is in {charset} and cannot store “{text.removesuffix(chr(34))[:20]}”;"
                 " it would damage the row. Leave that text out, or convert the table to utf8mb4."
             )
+        case "no_table":
+            return NotWordPress(f"A table is missing ({said}).")
+        case "damaged":
+            return DamagedTable(said)
         case "too_large":
             return Refused("That is more than the companion takes at once. Choose fewer.")
         case "late":

@@ -15,9 +15,8 @@ from cronloupe_core.access.queue.queue import (
     Purge,
     action_of,
 )
-from cronloupe_core.access.queue.schema import require_schema
+from cronloupe_core.access.queue.schema import queue_table, require_schema
 from cronloupe_core.access.table_rows import batches
-from cronloupe_core.base.errors import NotThisWay
 from cronloupe_core.base.text import date_text, to_bytes
 from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.queue.action import (
@@ -166,9 +165,7 @@ class RouteQueue(ActionQueue):
         )
 
     def orphans(self) -> list[Purge]:
-        raise NotThisWay(
-            "Purging orphan logs and claims needs a connection to the site's database."
-        )
+        return list(RouteOrphans.of(self._access).values())
 
     def _listing_groups(self) -> list[Call]:
         return [rows(self.schema.groups, ("group_id", "slug"))] if self.schema.groups else []
@@ -269,5 +266,27 @@ class _OldActions:
             )
         ):
             ids = [int(row[0]) for row in found]
-            yield self._calls.write(Call("purge", (self._table, self._where, ids)))
+            yield self._calls.write(Call("purge", (self._where, ids)))
             first = ids[-1] + 1
+
+
+class RouteOrphans:
+    def __init__(self, access: "HttpsAccess", kind: str) -> None:
+        self._calls, self._kind = access.calls, kind
+
+    @classmethod
+    def of(cls, access: "HttpsAccess") -> "dict[str, RouteOrphans]":
+        """By what their rows are called."""
+        kinds = {"log line": "logs", "claim": "claims"}
+        return {
+            name: cls(access, kind) for name, kind in kinds.items() if queue_table(access, kind)
+        }
+
+    def count(self, among_first: int | None = None) -> int:
+        return int(self._calls.read(Call("count_orphans", (self._kind, among_first))))
+
+    def purge(self) -> Iterator[int]:
+        last = -1
+        while done := self._calls.write(Call("purge_orphans", (self._kind, last))):
+            deleted, last = done
+            yield deleted

@@ -58,7 +58,7 @@ class RouteTables:
     def columns(self, name: str, fresh: bool = True) -> Sequence[str]:
         """Asked once: a column that has gone since is refused by name."""
         if name not in self._columns:
-            self._columns[name] = self._calls.read(Call("columns", (name,)))
+            self._columns[name] = [row[0] for row in self._calls.read(Call("columns", (name,)))]
         return self._columns[name]
 
     def forget(self) -> None:

@@ -1,28 +1,25 @@
-"""Reads how a queue is doing. Every query follows an index and stops early."""
+"""Reads how a queue is doing. Each way in supplies the figures."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import Select, case, column, func, literal_column, select, table
-
-from cronloupe_core.access.queue.actions import FIRST_DATE, ActionReader, last_tried
-from cronloupe_core.access.queue.purge import find_orphans
-from cronloupe_core.access.queue.schema import POST_TYPE, queue_table
-from cronloupe_core.access.sql_access import SqlAccess
-from cronloupe_core.access.table_rows import as_text, find_table
-from cronloupe_core.access.table_shape import table_shape
+from cronloupe_core.access.queue.actions import FIRST_DATE
+from cronloupe_core.access.queue.queue import ActionQueue
+from cronloupe_core.access.queue.schema import queue_table
+from cronloupe_core.access.site_access import Once, SiteAccess
+from cronloupe_core.access.table_shape import TableShape
 from cronloupe_core.base.errors import REPAIR_TABLE, DamagedTable, NotWordPress
-from cronloupe_core.base.text import date_text, printable, to_text
+from cronloupe_core.base.text import date_text, printable
 from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.queue import failures
 from cronloupe_core.model.queue.action import Action, ActionStatus, date_time
 from cronloupe_core.model.queue.vitals import (
     LATE_SECONDS,
     MIGRATION_OPTION,
-    MOST_COUNTED,
     MOST_FAILURES,
     OVERDUE_FOR_CLEANING,
     SCHEMA_OPTIONS,
@@ -41,61 +38,68 @@ _COLUMNS = {
     "logs": "log_id action_id message log_date_gmt",
 }
 _PRIORITY_SINCE = 7  # The version of the schema from which every claim sorts by that column.
-_SAMPLE = 5000
-_MOST_HOOKS = 20
-_LOGS_OF_EACH = 50
-_STARTED = [str(s) for s in (ActionStatus.COMPLETE, ActionStatus.FAILED, ActionStatus.RUNNING)]
+SAMPLE = 5000
+MOST_HOOKS = 20
+LOGS_OF_EACH = 50
+STARTED = [str(s) for s in (ActionStatus.COMPLETE, ActionStatus.FAILED, ActionStatus.RUNNING)]
 
 
-class _Span(NamedTuple):
+class Span(NamedTuple):
     failed: int
     first_tried: str
     first_due: str | None
 
 
-class _Failures(NamedTuple):
+class Failures(NamedTuple):
     hook: str
     last_tried: str
-    day: _Span
-    week: _Span
+    day: Span
+    week: Span
 
 
-def read_vitals(access: SqlAccess, is_expected: bool) -> QueueVitals | None:
+def read_vitals(
+    access: SiteAccess, kind: "type[QueueFigures]", is_expected: bool
+) -> QueueVitals | None:
     """None, and no query, where there are no tables and no other sign of Action Scheduler."""
     if not (is_expected or any(queue_table(access, name) for name in _COLUMNS)):
         return None
     if all(queue_table(access, name) for name in _COLUMNS):
         with suppress(NotWordPress):  # One has been dropped since they were listed.
-            return _read(access)
+            return _read(access, kind)
     access.database.forget_tables()
-    return _read(access)
+    return _read(access, kind)
 
 
-def _read(access: SqlAccess) -> QueueVitals:
+def _read(access: SiteAccess, kind: "type[QueueFigures]") -> QueueVitals:
     now, stored = access.database.now(), access.options.read(*SCHEMA_OPTIONS, MIGRATION_OPTION)
     vitals = QueueVitals(now, {name: row.value for name, row in stored.items()})
     faults: list[TableFault] = []
+    figures = kind(access, now)
     try:
-        faults += _faults(access, vitals.options)
-        vitals = replace(vitals, posts=_post_actions(access, now))
+        faults += _faults(access, figures, vitals.options)
+        vitals = replace(vitals, posts=figures.post_actions())
         if queue_table(access, "actions") and not any("no column" in f.text for f in faults):
-            vitals = _Figures(access, now).added_to(vitals)
+            vitals = figures.added_to(vitals)
     except DamagedTable as error:
         faults.append(TableFault(f"a table is damaged ({error.said})", REPAIR_TABLE))
     return replace(vitals, faults=tuple(faults))
 
 
-def _faults(access: SqlAccess, options: dict[str, bytes]) -> Iterator[TableFault]:
+def _faults(
+    access: SiteAccess, figures: "QueueFigures", options: dict[str, bytes]
+) -> Iterator[TableFault]:
     if not (options.keys() & SCHEMA_OPTIONS or any(queue_table(access, n) for n in _COLUMNS)):
         return  # A version that has no tables, or one that will create them when it next loads.
     version = options.get(SCHEMA_OPTIONS[0], b"").partition(b".")[0][:6]
     has_priority = version.isdigit() and int(version) >= _PRIORITY_SINCE
+    tables = [name for short in _COLUMNS if (name := queue_table(access, short))]
+    shapes = dict(zip(tables, figures.shapes(tables), strict=True))
     for short, columns in _COLUMNS.items():
         name, stops = printable(f"{access.install.prefix}actionscheduler_{short}"), short != "logs"
         if not (found := queue_table(access, short)):
             yield TableFault(f"{name} is missing", stops_queue=stops)
             continue
-        shape, (key, *others) = table_shape(access.database, found, fresh=True), columns.split()
+        shape, (key, *others) = shapes[found], columns.split()
         others += ["priority"] * (short == "actions" and has_priority)
         if lost := [each for each in (key, *others) if each not in shape.columns]:
             yield TableFault(f"{name} has no column {', '.join(lost)}", stops_queue=stops)
@@ -109,42 +113,19 @@ def _faults(access: SqlAccess, options: dict[str, bytes]) -> Iterator[TableFault
             )
 
 
-def _count(access: SqlAccess, query: Select[Any], most: int = MOST_COUNTED) -> int:
-    counted = select(func.count()).select_from(query.limit(most).subquery())
-    return int(access.database.rows(counted)[0][0])
+class QueueFigures(ABC):
+    """Dates are text, as the tables hold them."""
 
+    def __init__(self, access: SiteAccess, now: float) -> None:
+        self.access, self._now = access, now
 
-def _post_actions(access: SqlAccess, now: float) -> PostActions:
-    if not (name := find_table(access.database, f"{access.install.prefix}posts")):
-        return PostActions()
-    posts = table(name, *map(column, ("post_type", "post_status", "post_date_gmt", "post_title"))).c
-    every: Select[Any] = select(literal_column("1")).where(posts.post_type == POST_TYPE)
-    if not (total := _count(access, every)):
-        return PostActions()
-    pending = every.where(posts.post_status == "pending")
-    late = pending.where(posts.post_date_gmt.between(FIRST_DATE, date_text(now - LATE_SECONDS)))
-    titles = late.with_only_columns(access.options.charset.read(posts.post_title)).limit(200)
-    hooks = Counter(to_text(row[0] or b"") for row in access.database.rows(titles))
-    return PostActions(
-        total,
-        _count(access, pending),
-        _count(access, late),
-        tuple(hook for hook, _ in hooks.most_common(_MOST_HOOKS)),
-    )
-
-
-class _Figures:
-    def __init__(self, access: SqlAccess, now: float) -> None:
-        self._access, self._now, self._rows = access, now, access.database.rows
-        self._reader = ActionReader(access)
-        self._fields = self._reader.actions.c
-        self._bytes = access.options.charset.read
+    @Once
+    def queue(self) -> ActionQueue:
+        return self.access.queue()
 
     def added_to(self, vitals: QueueVitals) -> QueueVitals:
-        by_hook = self._failures_by_hook()
-        old = self._fields.scheduled_date_gmt <= self._ago(OVERDUE_FOR_CLEANING)
+        by_hook, old = self._failures_by_hook(), self._ago(OVERDUE_FOR_CLEANING)
         ended = (ActionStatus.COMPLETE, ActionStatus.CANCELED)
-        strays = find_orphans(self._access, self._reader.schema)
         return replace(
             vitals,
             is_readable=True,
@@ -152,101 +133,49 @@ class _Figures:
             failed_today=sum(each.day.failed for each in by_hook),
             has_more_failures=sum(each.week.failed for each in by_hook) >= MOST_FAILURES,
             failing=tuple(self._failing(by_hook)),
-            uncleaned=sum(_count(self._access, self._having(s).where(old)) for s in ended),
-            orphans=tuple((name, rows.count(among_first=_SAMPLE)) for name, rows in strays.items()),
+            uncleaned=sum(self._count(status, old) for status in ended),
+            orphans=self._orphans(),
         )
 
     def _ago(self, seconds: float) -> str:
         return date_text(self._now - seconds)
 
-    def _having(self, status: ActionStatus, *columns: Any) -> Select[Any]:
-        return select(*columns or [self._fields.action_id]).where(
-            self._fields.status == str(status)
-        )
-
     def _backlog(self) -> Backlog:
-        fields, date = self._fields, self._fields.scheduled_date_gmt
-        pending = self._having(ActionStatus.PENDING)
-        if not (due := _count(self._access, pending.where(date <= self._ago(0)))):
-            return Backlog(last_started=self._pace()[0])
-        # Old versions give an action that is to run at once no date, which says nothing of its age.
-        late = pending.where(date.between(FIRST_DATE, self._ago(LATE_SECONDS)))
-        dated = pending.where(date.between(FIRST_DATE, self._ago(0)))
-        first = (
-            dated.with_only_columns(fields.hook, date).order_by(date).limit(_SAMPLE).subquery().c
-        )
-        hooks = self._rows(
-            select(self._bytes(func.min(first.hook)), func.count(), as_text(func.min(first[1])))
-            .group_by(first.hook)
-            .order_by(func.count().desc(), first.hook)
-        )
+        last, since, number = self._starts()
+        if not (due := self._count(ActionStatus.PENDING, self._ago(0))):
+            return Backlog(last_started=date_time(last))
+        hooks = self._oldest_hooks()
         return Backlog(
             due,
-            _count(self._access, late),
+            # Old versions give an action that is to run at once no date, which says nothing of age.
+            self._count(ActionStatus.PENDING, self._ago(LATE_SECONDS), FIRST_DATE),
             min((date_time(row[2]) or self._now for row in hooks), default=self._now),
-            tuple((to_text(hook or b""), number) for hook, number, _ in hooks[:_MOST_HOOKS]),
-            *self._pace(),
+            tuple((hook, count) for hook, count, _ in hooks[:MOST_HOOKS]),
+            date_time(last),
+            number * 3600 / max(self._now - (date_time(since) or 0), 300),
         )
 
-    def _pace(self) -> tuple[float | None, float]:
-        """When an action last began, and how many late ones begin in an hour."""
-        attempt, date = self._fields.last_attempt_gmt, self._fields.scheduled_date_gmt
-        latest = select(self._fields.status, attempt.label("tried"), date.label("due"))
-        seen = latest.order_by(attempt.desc()).limit(_SAMPLE).subquery().c
-        late = case(
-            ((seen.tried >= self._ago(3600)) & (seen.due <= self._ago(LATE_SECONDS)), seen.tried)
-        )
-        query = select(as_text(func.max(seen.tried)), as_text(func.min(late)), func.count(late))
-        last, since, number = self._rows(query.where(seen.status.in_(_STARTED)))[0]
-        return date_time(last), number * 3600 / max(self._now - (date_time(since) or 0), 300)
-
-    def _failures_by_hook(self) -> list[_Failures]:
-        fields, date = self._fields, self._fields.scheduled_date_gmt
-        columns = (fields.hook, date.label("due"), last_tried(fields).label("tried"))
-        latest = self._having(ActionStatus.FAILED, *columns).order_by(date.desc())
-        seen = latest.limit(MOST_FAILURES).subquery().c
-        is_today = seen.tried >= self._ago(failures.DAY)
-        today = case((is_today, seen.tried)), case((is_today, seen.due))
-        spans = (
-            part
-            for tried, due in (today, (seen.tried, seen.due))
-            for part in (func.count(tried), as_text(func.min(tried)), as_text(func.min(due)))
-        )
-        rows = self._rows(
-            select(self._bytes(func.min(seen.hook)), as_text(func.max(seen.tried)), *spans)
-            .where(seen.tried >= self._ago(failures.WEEK))
-            .group_by(seen.hook)
-            .order_by(func.count(today[0]).desc(), func.count().desc(), seen.hook)
-        )
-        return [_Failures(to_text(r[0] or b""), r[1], _Span(*r[2:5]), _Span(*r[5:])) for r in rows]
-
-    def _failing(self, by_hook: Sequence[_Failures]) -> Iterator[failures.FailingHook]:
-        fields, date, budget = self._fields, self._fields.scheduled_date_gmt, MOST_FAILURES
+    def _failing(self, by_hook: Sequence[Failures]) -> Iterator[failures.FailingHook]:
+        budget = MOST_FAILURES
         suspects = [
             each
             for each in by_hook
             if each.day.failed >= failures.LEAST_IN_A_DAY
             or each.week.failed >= failures.LEAST_IN_A_WEEK
         ]
-        for hook, last, day, week in suspects[:_MOST_HOOKS]:
+        for hook, last, day, week in suspects[:MOST_HOOKS]:
             is_long = week.failed >= failures.WAVE_OF_A_WEEK or day.failed < failures.LEAST_IN_A_DAY
             failed, first, first_due = week if is_long else day
             enough = failures.enough_completed(failed)
             # The date has an index, but a burst is scheduled long before it is worked off.
             earliest = date_time(min(first, first_due or first)) or 0
-            done = self._having(ActionStatus.COMPLETE, fields.last_attempt_gmt).where(
-                fields.hook == hook,
-                date >= date_text(max(earliest - LATE_SECONDS, 0)),
-                last_tried(fields) >= first,
-            )
-            sample = done.limit(min(enough, max(budget, _SAMPLE))).subquery().c
-            completed, last_done = self._rows(select(func.count(), as_text(func.max(sample[0]))))[0]
+            due_since = date_text(max(earliest - LATE_SECONDS, 0))
+            most = min(enough, max(budget, SAMPLE))
+            completed, last_done = self._completed(hook, due_since, first, most)
             budget -= completed
             if completed + failed > enough:
                 continue
-            latest = self._having(ActionStatus.FAILED).where(fields.hook == hook)
-            ids = self._rows(latest.order_by(date.desc()).limit(min(failed, _LOGS_OF_EACH)))
-            actions = self._reader.by_id([row[0] for row in ids])
+            actions = self.queue.by_id(self._latest_failed(hook, min(failed, LOGS_OF_EACH)))
             yield failures.FailingHook(
                 hook,
                 failed,
@@ -259,15 +188,50 @@ class _Figures:
             )
 
     def _reasons(self, actions: dict[int, Action]) -> tuple[tuple[str, int], ...]:
-        if not self._reader.schema.logs:
+        if not self.queue.schema.logs:
             return ()
-        logs = table(self._reader.schema.logs, *map(column, ("log_id", "action_id", "message"))).c
-        query = select(logs.action_id, self._bytes(func.substr(logs.message, 1, 2000)))
-        query = query.where(logs.action_id.in_(actions)).order_by(logs.log_id.desc())
         lines: dict[int, list[str]] = defaultdict(list)
-        for number, message in reversed(self._rows(query.limit(10 * _LOGS_OF_EACH))):
-            lines[number].append(to_text(message or b""))
+        for number, message in reversed(self._log_lines(self.queue.schema.logs, actions)):
+            lines[number].append(message)
         return failures.grouped(
             masked_text(failures.reason_in(lines[number]), action.serialized_args)
             for number, action in actions.items()
         )
+
+    @abstractmethod
+    def shapes(self, names: Sequence[str]) -> list[TableShape]: ...
+
+    @abstractmethod
+    def post_actions(self) -> PostActions: ...
+
+    @abstractmethod
+    def _count(self, status: ActionStatus, until: str, since: str = "") -> int:
+        """By scheduled date, up to `MOST_COUNTED`."""
+
+    @abstractmethod
+    def _oldest_hooks(self) -> Sequence[tuple[str, int, str]]:
+        """Among the oldest that are due: each hook's count and first date, the commonest first."""
+
+    @abstractmethod
+    def _starts(self) -> tuple[str | None, str | None, int]:
+        """When an action last began. Of late ones begun in the last hour: the first, and all."""
+
+    @abstractmethod
+    def _failures_by_hook(self) -> list[Failures]:
+        """Those with the most today first."""
+
+    @abstractmethod
+    def _completed(
+        self, hook: str, due_since: str, since: str, most: int
+    ) -> tuple[int, str | None]:
+        """How many, and the last."""
+
+    @abstractmethod
+    def _latest_failed(self, hook: str, most: int) -> list[int]: ...
+
+    @abstractmethod
+    def _log_lines(self, logs: str, ids: Iterable[int]) -> Sequence[tuple[int, str]]:
+        """Newest first."""
+
+    @abstractmethod
+    def _orphans(self) -> tuple[tuple[str, int], ...]: ...

@@ -16,7 +16,8 @@ final class Authorising
         }
         // Older versions take no http:// address, even one that never leaves the user's computer.
         $addresses = [$request['success_url'] ?? '', $request['reject_url'] ?? ''];
-        if (!preg_grep('~^http://127\.0\.0\.1:\d+/[\w?=-]*\z~', array_filter($addresses, 'is_string'), PREG_GREP_INVERT)) {
+        $loopback = '~^http://127\.0\.0\.1:\d+/[\w?=-]*\z~';
+        if (!preg_grep($loopback, array_filter($addresses, 'is_string'), PREG_GREP_INVERT)) {
             $error->remove('invalid_redirect_scheme');
         }
         // Behind basic authentication the password travels in a header of its own.

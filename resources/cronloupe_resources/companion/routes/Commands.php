@@ -42,7 +42,8 @@ final class Commands
             $may_advance_code = Rules::may_handle_php_events();
             wp_set_current_user(0);
             foreach ($sent['data']['events'] ?? [] as $event) {
-                if ($event['hook'] === Rules::PHP_EVENT && $event['advance'] && $event['time'] > time() && !$may_advance_code) {
+                $is_moved_early = $event['advance'] && $event['time'] > time();
+                if ($event['hook'] === Rules::PHP_EVENT && $is_moved_early && !$may_advance_code) {
                     throw new Refusal('php_event_rights');
                 }
             }
@@ -61,10 +62,14 @@ final class Commands
             'swap_cron' => [CronRow::class, 'swap'],
             'connections' => [Database::class, 'connections'],
             'used_locks' => fn (array $names) => array_values(array_filter($names, [Database::class, 'is_lock_used'])),
-            'columns' => fn (string $table) => (new Rows($table))->columns(),
+            'columns' => fn (string $table) => Database::described((new Rows($table))->name),
             'rows' => fn (string $table, ...$question) => (new Rows($table))->find(...$question),
             'change_rows' => [RowChanges::class, 'apply'],
-            'purge' => [RowChanges::class, 'purge'],
+            'purge' => [Upkeep::class, 'purge'],
+            'count_orphans' => [Upkeep::class, 'count_orphans'],
+            'purge_orphans' => [Upkeep::class, 'purge_orphans'],
+            'storage' => [Upkeep::class, 'storage'],
+            'cached_row' => [Upkeep::class, 'cached_row'],
             'blogs' => [self::class, 'blogs'],
             'inspect' => [self::class, 'inspect'],
             'spawn' => fn (int $seconds) => cronloupe_companion_spawn_command(min($seconds, 10)),
@@ -131,15 +136,15 @@ final class Commands
     }
 
     /** True if all is as it was when the client got `$known`. */
-    private static function fetch(array $names, array $shared_names, array $patterns, ?string $known, ?string $known_cron)
+    private static function fetch(array $names, array $shared, array $patterns, ?string $known, ?string $known_cron)
     {
         global $wpdb;
         $found = [
             'prefix' => $wpdb->prefix,
             'network' => is_multisite() ? [$wpdb->base_prefix, get_current_blog_id(), get_site()->network_id] : null,
             'tables' => array_keys(Rows::tables()),
-            'sitemeta' => is_multisite() ? (new Options('sitemeta'))->fetch($shared_names, $patterns) : [],
-            'options' => (new Options('options'))->fetch([...$names, ...(is_multisite() ? [] : $shared_names)], $patterns),
+            'sitemeta' => is_multisite() ? (new Options('sitemeta'))->fetch($shared, $patterns) : [],
+            'options' => (new Options('options'))->fetch([...$names, ...(is_multisite() ? [] : $shared)], $patterns),
             'cron' => (new Options('options'))->current('cron')['value'] ?? null,
         ];
         $digest = substr(hash('sha256', serialize($found)), 0, 30);
@@ -187,7 +192,8 @@ final class Commands
     /** In the place of an item that is no lock, one that is never there. */
     private static function locks(array $items): array
     {
-        return array_map(fn (array $item): array => self::is_lock(...$item) ? $item : ['transient', 'cronloupe-none'], $items);
+        $none = ['transient', 'cronloupe-none'];
+        return array_map(fn (array $item): array => self::is_lock(...$item) ? $item : $none, $items);
     }
 
     private static function is_lock(string $group, string $key): bool
@@ -199,7 +205,8 @@ final class Commands
     private static function cache_keys(int $steps): array
     {
         [$items, $steps] = cronloupe_companion_cache_keys(array_keys(self::TRANSIENTS), 'lock', min($steps, 500));
-        return [$items ? array_values(array_filter($items, fn (array $item) => self::is_lock(...$item))) : $items, $steps];
+        $is_lock = fn (array $item): bool => self::is_lock(...$item);
+        return [$items ? array_values(array_filter($items, $is_lock)) : $items, $steps];
     }
 
     private static function cache_swap(array $item, ?string $expected, ?string $new, int $lifetime): bool

@@ -25,8 +25,10 @@ final class Database
         $changed = $wpdb->query($query);
         $wpdb->suppress_errors($was_suppressing);
         if ($changed === false) {
-            $is_contention = preg_match('~Duplicate entry|UNIQUE constraint|Deadlock~', $wpdb->last_error);
-            throw new Refusal($is_contention ? 'contention' : 'database', substr($wpdb->last_error, 0, 300));
+            $said = substr($wpdb->last_error, 0, 300);
+            $is_damaged = preg_match('~marked as crashed|Incorrect (key|information in) file~', $said);
+            $reason = $is_damaged ? 'damaged' : 'database';
+            throw new Refusal(preg_match('~Duplicate entry|UNIQUE|Deadlock~', $said) ? 'contention' : $reason, $said);
         }
         return (int) $changed;
     }
@@ -60,12 +62,18 @@ final class Database
     public static function find(string $name): ?string
     {
         self::$tables ??= array_flip(array_column(self::rows('SHOW TABLES'), 0));
-        return isset(self::$tables[$name]) ? $name : (isset(self::$tables[strtolower($name)]) ? strtolower($name) : null);
+        $name = isset(self::$tables[$name]) ? $name : strtolower($name);
+        return isset(self::$tables[$name]) ? $name : null;
     }
 
     public static function columns(string $table): array
     {
-        return self::$columns[$table] ??= array_column(self::rows("SHOW COLUMNS FROM `$table`"), 0);
+        return self::$columns[$table] ??= array_column(self::described($table), 0);
+    }
+
+    public static function described(string $table): array
+    {
+        return self::rows("SHOW COLUMNS FROM `$table`");
     }
 
     /** A character that turns into "?" shifts every length after it, and text can then be read as an object. */

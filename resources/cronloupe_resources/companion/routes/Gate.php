@@ -13,7 +13,7 @@ final class Gate
     private const FILES = [
         'site_code', 'problem', 'jobs', 'run', 'queued_action', 'spawn', 'inspect', 'verify', 'cache',
         'Refusal', 'Channel', 'Database', 'Rules', 'Seals', 'Serialized', 'Options', 'CronRow', 'Rows',
-        'RowChanges', 'Commands',
+        'RowChanges', 'Upkeep', 'Commands',
     ];
     /** WordPress schedules these anew on every request, so a request that only looks can leave them. */
     private const CORE_HOOKS = [
@@ -82,7 +82,7 @@ final class Gate
         add_filter('pre_schedule_event', static function ($answer, $event) {
             return in_array($event->hook, self::CORE_HOOKS, true) && !class_exists(Channel::class, false) ?: $answer;
         }, PHP_INT_MAX, 2);
-        add_filter('pre_update_option_cron', [self::class, 'keep_unreadable_row'], PHP_INT_MAX, 2);
+        add_filter('pre_update_option_cron', [self::class, 'keep_row'], PHP_INT_MAX, 2);
         add_filter('option_cron', static function ($row) {
             // WordPress would take a row that has lost its version for an ancient one, and die converting it.
             return is_array($row) && $row && !isset($row['version']) ? false : $row;
@@ -98,9 +98,12 @@ final class Gate
     }
 
     /** WordPress takes a row that it cannot read for an empty one, and would save that. */
-    public static function keep_unreadable_row($new, $old)
+    public static function keep_row($new, $old)
     {
         global $wpdb;
+        if (isset($_GET['still'])) {
+            return $old; // The app's last resort, on a site that rewrites the row in every request.
+        }
         if (is_array($old) && isset($old['version'])) {
             return $new;
         }

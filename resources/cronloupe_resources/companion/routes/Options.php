@@ -68,8 +68,8 @@ final class Options
     public function batch_names(): array
     {
         $where = "$this->scope AND $this->name LIKE '%_batch_%'";
-        $rows = $this->may_see_locks() ? Database::rows("SELECT $this->name FROM $this->table WHERE $where LIMIT 2000") : [];
-        return array_column($rows, 0);
+        $query = "SELECT $this->name FROM $this->table WHERE $where LIMIT 2000";
+        return $this->may_see_locks() ? array_column(Database::rows($query), 0) : [];
     }
 
     /** Acts only if the row still holds the value of `$before`. Null stands for no row. */
@@ -100,7 +100,8 @@ final class Options
 
     public static function check_objects(?string $old, ?string $new): void
     {
-        $prints = fn (?string $value): array => self::may_hold_object((string) $value) ? [Seals::fingerprint($value)] : [];
+        $prints = fn (?string $value): array => self::may_hold_object((string) $value)
+            ? [Seals::fingerprint($value)] : [];
         Seals::check('object', $prints($old), $prints($new));
     }
 

@@ -48,23 +48,6 @@ final class RowChanges
         return $blocked;
     }
 
-    /** Deletes finished actions among these, with their logs, and returns how many. */
-    public static function purge(string $table, array $tests, array $ids): int
-    {
-        $actions = new Rows($table);
-        if ($actions->kind !== 'actionscheduler_actions') {
-            throw new Refusal('table', $table);
-        }
-        $chosen = [['action_id', 'among', $ids]];
-        $where = $actions->where([...$tests, $chosen, [['status', 'among', ['complete', 'failed', 'canceled']]]]);
-        $deleted = Database::change("DELETE FROM `$table` WHERE $where");
-        if ($logs = Database::find(substr($table, 0, -strlen('actions')) . 'logs')) {
-            $kept = array_column($actions->find(['action_id'], [$chosen], [], [], 0, null), 0);
-            Database::change("DELETE FROM `$logs` WHERE action_id IN " . Database::among(array_diff($ids, $kept)));
-        }
-        return $deleted;
-    }
-
     private static function check(Rows $rows, ?array $before, ?array $after, ?array $unique, bool $only_check): string
     {
         [$key, $settable] = self::WRITABLE[$rows->kind] ?? [null, []];
@@ -119,8 +102,8 @@ final class RowChanges
 
     private static function action_print(array $row): string
     {
-        $cells = array_map(fn (string $name) => (string) ($row[$name] ?? ''), ['hook', 'args', 'extended_args', 'schedule']);
-        return Seals::fingerprint(...$cells);
+        $cell = fn (string $name): string => (string) ($row[$name] ?? '');
+        return Seals::fingerprint(...array_map($cell, ['hook', 'args', 'extended_args', 'schedule']));
     }
 
     private static function php_job(?array $job): array
@@ -141,7 +124,8 @@ final class RowChanges
         // Where there are no row locks, its cells still guard the statement.
         $where = $rows->where(self::tests($before));
         if (!$after) {
-            return Database::change("DELETE FROM `$rows->name` WHERE $where") || !isset($before[self::WRITABLE[$rows->kind][0]]);
+            return Database::change("DELETE FROM `$rows->name` WHERE $where")
+                || !isset($before[self::WRITABLE[$rows->kind][0]]);
         }
         $cells = array_map(fn (string $column, $value) => "$column = " . Database::quote($value), $columns, $values);
         return !$values || Database::change("UPDATE `$rows->name` SET " . implode(', ', $cells) . " WHERE $where");

@@ -17,7 +17,7 @@ final class Rows
     public function __construct(string $name)
     {
         if (!($table = self::tables()[$name] ?? null)) {
-            throw new Refusal('table', $name);
+            throw new Refusal('no_table', $name);
         }
         $this->name = $name;
         [$this->kind, $this->scope] = $table;

@@ -11,7 +11,8 @@ namespace Cronloupe\Companion\Routes;
 final class Serialized
 {
     private const MAX_DEPTH = 200;
-    private const TOKEN = '~\G(?:N;|b:[01];|i:[+-]?\d++;|d:[-+.\w]++;|([rR]):(\d++);|a:(\d++):\{|([sOCE]):\+?(\d++):")~';
+    private const TOKEN = '~\G(?:N;|b:[01];|i:[+-]?\d++;|d:[-+.\w]++;'
+        . '|([rR]):(\d++);|a:(\d++):\{|([sOCE]):\+?(\d++):")~';
 
     /** A fingerprint of each object with all that it holds or refers to. */
     public array $objects = [];

@@ -1,4 +1,4 @@
-"""The routes let nobody else in, and check every rule themselves: these tests skip the app's own."""
+"""The routes let nobody else in, and check every rule themselves, whatever the app sends."""
 
 import base64
 import json
@@ -22,7 +22,7 @@ from cronloupe_core.site import Site
 from tests.core.doing import undo
 from tests.core.model.cron.rows import FUTURE
 from tests.core.operations.queue.tables import HOURLY, Queue
-from tests.lab.https import new_password, over_https, put_companion
+from tests.lab.https import new_password, over_https, put_companion, wp_option
 
 PHP_HOOK = "crontrol_cron_job"
 OBJECT = b'O:8:"stdClass":1:{s:1:"a";i:1;}'
@@ -30,7 +30,9 @@ OBJECT = b'O:8:"stdClass":1:{s:1:"a";i:1;}'
 
 def post(wordpress, route, login, folder="", data="e30="):
     url = f"{wordpress.url}{folder}/?rest_route=/cronloupe/v1/{route}&mark=cronloupe-{'0' * 24}:"
-    with httpx.Client(verify=verifying_context(wordpress.login.tls.ca_file), trust_env=False) as web:
+    with httpx.Client(
+        verify=verifying_context(wordpress.login.tls.ca_file), trust_env=False
+    ) as web:
         return web.post(url, json={"protocol": 1, "data": data}, auth=login)
 
 
@@ -49,7 +51,8 @@ def test_each_route_refuses_a_visitor_an_editor_and_another_sites_administrator(
 ):
     # As some plugins do in a cron run.
     wordpress = make_wordpress(
-        multisite=True, mu_plugin="add_action('init', fn () => wp_doing_cron() && wp_set_current_user(1));"
+        multisite=True,
+        mu_plugin="add_action('init', fn () => wp_doing_cron() && wp_set_current_user(1));",
     )
     over_https(wordpress)
     editor = "ed", new_password(wordpress, "ed", "editor")
@@ -58,13 +61,21 @@ def test_each_route_refuses_a_visitor_an_editor_and_another_sites_administrator(
     assert routes == ["/cronloupe/v1", "/cronloupe/v1/commands", "/cronloupe/v1/run"]
     for route in ("commands", "run"):
         logins = (None, ("admin", "admin"), editor, neighbour)
-        assert [post(wordpress, route, login).status_code for login in logins] == [401, 401, 403, 403]
+        assert [post(wordpress, route, login).status_code for login in logins] == [
+            401,
+            401,
+            403,
+            403,
+        ]
         assert post(wordpress, route, neighbour, "/two").status_code == 200
 
     profile = replace(wordpress.login, url=f"{wordpress.url}/two", wordpress_user="two")
     own = fleet.open(profile, FixedSecrets({Secret.WORDPRESS: neighbour[1]}))
     assert [member.blog.id for member in fleet.members(own)] == [2]
-    assert own.access.database.ask(profile.url, [["read_cron", 1, [None], []]])[0]["reason"] == "forbidden"
+    assert (
+        own.access.database.ask(profile.url, [["read_cron", 1, [None], []]])[0]["reason"]
+        == "forbidden"
+    )
     shared = OptionRow("sitemeta", "_site_transient_x_process_lock", b"1")
     with pytest.raises(NotThisWay):
         own.access.options.apply(RowChange(None, shared))
@@ -100,7 +111,9 @@ def test_no_new_object_gets_into_the_row_however_it_is_spelt(wordpress, site):
     assert swap(site, row_with("probe_ok", encode([OBJECT])))  # As text.
 
 
-def test_an_object_that_the_site_holds_can_be_moved_and_brought_back_but_not_altered(wordpress, site):
+def test_an_object_that_the_site_holds_can_be_moved_and_brought_back_but_not_altered(
+    wordpress, site
+):
     def holding(text):
         return b'a:2:{i:0;%bi:1;O:8:"stdClass":1:{s:1:"a";R:7;}}' % encode(text)
 
@@ -114,7 +127,9 @@ def test_an_object_that_the_site_holds_can_be_moved_and_brought_back_but_not_alt
     [moved] = site.apply(ChangeEvent(event, time=FUTURE)).change.added
     site.apply(DeleteEvents([moved]))
     undo(site)
-    assert [(e.timestamp, e.serialized) for e in wordpress.events("probe_ok")] == [(FUTURE, event.args)]
+    assert [(e.timestamp, e.serialized) for e in wordpress.events("probe_ok")] == [
+        (FUTURE, event.args)
+    ]
 
 
 @pytest.mark.parametrize("columns", ["utf8", "latin1"])
@@ -144,7 +159,9 @@ def test_php_events_are_never_written_and_only_moved_by_those_who_may_edit_files
         with pytest.raises(NotThisWay):
             site.access.calls.read(Call("sign", ([text],)))
     url = "https://example.org/a?b=1"
-    assert site.access.calls.read(Call("sign", ([url],))) == [wordpress.php("return wp_hash($input);", url)]
+    assert site.access.calls.read(Call("sign", ([url],))) == [
+        wordpress.php("return wp_hash($input);", url)
+    ]
 
     [moved] = site.apply(ChangeEvent(event, time=FUTURE)).change.added
     wordpress.configure(DISALLOW_FILE_MODS=True)
@@ -169,14 +186,16 @@ def test_only_crons_options_and_locks_are_read_or_written(wordpress, site):
         ("crontrol_schedules", b"a:1:{i:0;%b}" % OBJECT),
     ):
         before = wordpress.option(name)
+        old = None if before is None else OptionRow("options", name, before)
         with pytest.raises(NotThisWay):
-            old = None if before is None else OptionRow("options", name, before)
             store.apply(RowChange(old, OptionRow("options", name, value)))
         assert wordpress.option(name) == before
     for name in ("shop_secret", "smart_lock_api_key"):
         with pytest.raises(NotThisWay):
             store.read(name)
-    assert b"hidden" not in {row.value for row in site.access.fetch(("*",), site.reader.options.known).rows}
+    assert b"hidden" not in {
+        row.value for row in site.access.fetch(("*",), site.reader.options.known).rows
+    }
     assert store.apply(RowChange(None, OptionRow("options", "import_lock", b"1")))
 
 
@@ -218,12 +237,13 @@ def test_a_body_has_a_size_limit(wordpress):
 
 
 def test_a_revoked_password_opens_nothing(wordpress, server, cli, monkeypatch):
-    from tests.lab.https import wp_option
-
     monkeypatch.setenv("CRONLOUPE_WP_PASSWORD", wordpress.secrets(Secret.WORDPRESS))
     assert cli("site add client", wp_option(wordpress)).ok
     monkeypatch.delenv("CRONLOUPE_WP_PASSWORD")
     assert "Every step passed" in cli("site test client").ok
     assert "Revoked" in cli("site remove client --revoke").ok
-    with Site(wordpress.login, wordpress.secrets) as site, pytest.raises(AccessDenied, match="revoked"):
+    with (
+        Site(wordpress.login, wordpress.secrets) as site,
+        pytest.raises(AccessDenied, match="revoked"),
+    ):
         site.connect()

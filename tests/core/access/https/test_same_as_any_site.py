@@ -1,6 +1,7 @@
 """What differs when each step is a request that loads WordPress."""
 
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -15,7 +16,7 @@ from cronloupe_core.site import Site
 from tests.core.doing import release, run_now, undo
 from tests.core.model.cron.rows import FUTURE
 from tests.core.operations.queue.tables import Queue
-from tests.lab.https import over_https, requests_to
+from tests.lab.https import IS_SWAP, over_https, requests_to
 
 ADD = AddEvent("probe_ok", FUTURE, "daily", encode([]))
 
@@ -28,7 +29,9 @@ def counted(server, work):
 
 
 @pytest.mark.parametrize("cache", [None, "redis"])
-def test_an_unchanged_refresh_is_one_small_request_and_starts_no_run(make_wordpress, open_site, cache):
+def test_an_unchanged_refresh_is_one_small_request_and_starts_no_run(
+    make_wordpress, open_site, cache
+):
     wordpress = make_wordpress(object_cache=cache)
     server = over_https(wordpress)
     Queue(wordpress).fill()
@@ -41,7 +44,8 @@ def test_an_unchanged_refresh_is_one_small_request_and_starts_no_run(make_wordpr
         site.snapshot()
     [line] = counted(server, site.snapshot)
     assert int(line.split()[9]) < 4000
-    assert wordpress.option("_transient_doing_cron") is None and not wordpress.fired()
+    assert wordpress.option("_transient_doing_cron") is None
+    assert not wordpress.fired()
 
 
 @pytest.mark.parametrize("cache", [None, "memcached"])
@@ -50,20 +54,37 @@ def test_a_confirmed_add_takes_four_requests_from_a_cold_start(make_wordpress, o
     server = over_https(wordpress)
     wordpress.events()  # Fills the cache with the old row.
     done = []
-    lines = counted(server, lambda: done.append(on(wordpress)("event schedule probe_ok +1day daily")))
+    lines = counted(
+        server, lambda: done.append(on(wordpress)("event schedule probe_ok +1day daily"))
+    )
     assert (done[0].err, len(lines)) == ("", 4)
     assert len(wordpress.events("probe_ok")) == 1
 
 
-def test_our_own_request_does_not_put_its_old_row_back(wordpress, site):
+@pytest.mark.parametrize("moment", ["init", "shutdown"])
+def test_a_plugin_that_rewrites_the_row_in_our_own_requests_undoes_nothing(wordpress, site, moment):
     wordpress.add_mu_plugin(
-        "PHP_SAPI === 'cli' || add_action('shutdown', fn () => wp_schedule_single_event(time() + 999, 'late', [uniqid()]));"
+        f"PHP_SAPI === 'cli' || add_action('{moment}',"
+        " fn () => wp_schedule_single_event(time() + 999, 'late', [uniqid()]));"
     )
     assert site.apply(ADD).outcome is Outcome.CONFIRMED
-    assert len(wordpress.events("probe_ok")) == 1 and len(wordpress.events("late")) >= 4
+    assert len(wordpress.events("probe_ok")) == 1
+    assert len(wordpress.events("late")) >= 3
 
 
-def test_a_lock_taken_over_https_is_alive_without_a_connection_until_it_is_not_renewed(wordpress, closing):
+def test_the_request_that_swaps_the_row_does_not_put_its_old_copy_back(wordpress, site):
+    wordpress.add_mu_plugin(
+        "add_action('shutdown', fn () => PHP_SAPI !== 'cli'"
+        f" && {IS_SWAP}"
+        " && wp_schedule_single_event(time() + 999, 'late'));"
+    )
+    assert site.apply(ADD).outcome is Outcome.CONFIRMED
+    assert [len(wordpress.events(hook)) for hook in ("probe_ok", "late")] == [1, 1]
+
+
+def test_a_lock_taken_over_https_is_alive_without_a_connection_until_it_is_not_renewed(
+    wordpress, closing
+):
     by_database = closing(Site(wordpress.profile(is_wordpress_user=True), wordpress.secrets))
     wordpress.set_option("_transient_doing_cron", new_lock_value(time.time() - 30, LEASE_MARK))
     with pytest.raises(CronBusy):
@@ -74,15 +95,17 @@ def test_a_lock_taken_over_https_is_alive_without_a_connection_until_it_is_not_r
 
 def test_runs_give_their_output_with_nobody_logged_in_and_are_on_record(wordpress, site):
     wordpress.add_mu_plugin(
-        "add_action('probe_who', function () { ob_start(); trigger_error('Hm'); $mail = ob_get_clean();"
-        " echo get_current_user_id(), strpos($mail, 'cronloupe'), $_SERVER['PHP_AUTH_PW'] ?? ''; });"
+        "add_action('probe_who', function () { ob_start(); trigger_error('Hm', E_USER_WARNING);"
+        " $mail = ob_get_clean(); echo get_current_user_id(), strpos($mail, 'cronloupe'),"
+        " $_SERVER['PHP_AUTH_PW'] ?? ''; });"
     )
     hooks = ("probe_who", "probe_exit", "probe_fatal", "probe_throw", "probe_print")
     wordpress.flood([[hook, []] for hook in hooks])
     items = run_now(site, [event for event in site.snapshot().events if event.hook in hooks]).items
     assert [item.state for item in items] == [ItemState.RAN, *[ItemState.FAILED] * 3, ItemState.RAN]
     assert [item.output for item in items] == ["0", "Leaving", "", "", "Hello from the job"]
-    assert "Hm" in items[0].php_errors[0] and "memory" in items[2].detail
+    assert "Hm" in items[0].php_errors[0]
+    assert "memory" in items[2].detail
     assert wordpress.option("_transient_doing_cron") is None
 
     record = site.access.run_record()
@@ -120,8 +143,26 @@ def test_a_networks_sites_are_read_together_and_each_runs_as_itself(make_wordpre
     assert [(each.blog, each.doing_cron) for each in wordpress.fired()] == [(2, True)]
 
 
-def test_health_finds_a_missed_post_and_says_what_it_could_not_check(wordpress, site):
-    wordpress.sql("UPDATE wp_posts SET post_status = 'future', post_date_gmt = '2020-01-01' WHERE ID = 1")
+def test_health_finds_a_missed_post_and_leaves_nothing_unchecked(wordpress, site):
+    wordpress.sql(
+        "UPDATE wp_posts SET post_status = 'future', post_date_gmt = '2020-01-01' WHERE ID = 1"
+    )
     report = site.check(site.snapshot())
     assert any("post" in finding.id for finding in report.findings)
-    assert not any("Callbacks" in text for text in report.unchecked)
+    assert report.unchecked == ()
+    assert any("error log" in remark for remark in report.remarks)
+
+
+def test_the_queues_figures_are_those_that_the_database_gives(wordpress, open_site):
+    queue = Queue(wordpress).fill()
+    for n in range(8):
+        queue.add("shop_late", due=-90_000 + n)
+        queue.add("shop_failing", "failed", due=-5000 + n, tried=-4000 + n)
+        queue.add("shop_done", "complete", due=-9000, tried=-60)
+    wordpress.sql("INSERT INTO wp_actionscheduler_logs (action_id, message) VALUES (9999, 'stray')")
+    direct = open_site(wordpress).access.queue_vitals(True)
+    over_https(wordpress)
+    routed = open_site(wordpress).access.queue_vitals(True)
+    assert direct.failing
+    assert direct.backlog.late >= 8
+    assert replace(routed, read_at=direct.read_at) == direct

@@ -6,6 +6,7 @@ from dataclasses import replace
 from cronloupe_core.access.bridge.error_log import callbacks_in, read_logs
 from cronloupe_core.access.bridge.queries import inspect
 from cronloupe_core.access.bridge.script import Bridge, BridgeFailure
+from cronloupe_core.base.errors import NotThisWay
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.health.crashes import (
     CronCrash,
@@ -36,6 +37,7 @@ _NO_LOG = (
     "No PHP error log was found, so a crashing job is known only by the lock that it leaves. Set "
     "WP_DEBUG with WP_DEBUG_LOG, or error_log in .user.ini."
 )
+_NOT_OFFERED = "The PHP error log is not read this way. The companion records crashes by itself."
 
 
 class ErrorLogSource(FactSource):
@@ -51,6 +53,7 @@ class ErrorLogSource(FactSource):
         self._owners: dict[str, str] = {}
         self._basis: object = None
         self._problem = ""
+        self._is_offered = True
 
     def gather(self, facts: Facts) -> Facts:
         if not (bridge := self._reader.access.bridge):
@@ -60,9 +63,13 @@ class ErrorLogSource(FactSource):
             self._basis = basis
             try:
                 self._problem = self._read(bridge, facts)
+            except NotThisWay:
+                self._is_offered = False
             except BridgeFailure as error:
                 # Without `code`, the report already says why the site's PHP cannot be used.
                 self._problem = str(error) if facts.snapshot.code else ""
+        if not self._is_offered:
+            return replace(facts, remarks=(*facts.remarks, _NOT_OFFERED))
         if self._problem:
             facts = facts.not_checking(f"{self.subject}. {self._problem}")
         elif facts.snapshot.code and not self._has_log():
