@@ -1,6 +1,7 @@
 import gc
 import time
 
+import pymysql
 import pytest
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication
@@ -33,3 +34,20 @@ def app(qtbot, themed):
         session.lane.wait(time.monotonic() + 60)
     window.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+@pytest.fixture
+def running_cron(wordpress):
+    """A cron run that holds the lock, and whose process may write the row back."""
+    wordpress.schedule("probe_odd", [])
+    wordpress.set_option("_transient_doing_cron", f"{time.time() + 30:.22f}".encode())
+    login = {"user": wordpress.user, "password": wordpress.password}
+    connection = pymysql.connect(
+        unix_socket=wordpress.mariadb.socket,
+        database=wordpress.database,
+        ssl_disabled=True,
+        **login,
+    )
+    yield connection
+    if connection.open:
+        connection.close()

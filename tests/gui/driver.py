@@ -101,7 +101,7 @@ class Driver:
         """By keyboard. The focus starts on Cancel."""
         question = self.dialog()
         assert question.focusWidget().text() == "Cancel"
-        for _ in range(3):
+        for _ in range(5):
             self.strike(question, "Tab")
             if getattr(question.focusWidget(), "text", str)() == verb:
                 self.strike(question, "Return")

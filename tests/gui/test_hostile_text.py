@@ -44,7 +44,8 @@ def rendered(text):
 
 def cells(model, parent):
     for row in range(model.rowCount(parent)):
-        for column in range(model.columnCount(parent) if hasattr(model, "columns") else 1):
+        is_table = hasattr(model, "columns") or model.inherits("QTreeModel")
+        for column in range(model.columnCount(parent) if is_table else 1):
             index = model.index(row, column, parent)
             yield index.data() or ""
             yield rendered(index.data(Qt.ItemDataRole.ToolTipRole) or "")

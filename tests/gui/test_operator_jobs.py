@@ -172,7 +172,7 @@ def test_move_a_nightly_job_on_ten_sites(app, make_wordpress):
     app.strike(form, "Return")
     app.confirm("Change")
     app.settle()
-    assert app.toast.startswith("10 sites: Change probe_nightly")
+    assert app.toast.startswith("Changed 10 events of probe_nightly on 10 sites")
     for hours, site in enumerate(sites):
         [event] = site.events("probe_nightly")
         assert ((event.timestamp + hours * 3600) % 86400, event.schedule) == (1800, "daily")
@@ -191,8 +191,11 @@ def test_a_form_stays_until_every_site_has_it(app, make_wordpress):
     form = fill(app, "Add Event…", hook="probe_ok", time="+2 hours", args='["typed"]')
     form.save_button.click()
     app.confirm("Add")
-    failure, saved = app.wait(lambda: form.notices.notes)
-    assert failure.text.startswith("Done on 1 of 2 sites. Bad: failed.")
+    app.settle()
+    assert app.dialog().title.startswith("Added probe_ok on 1 of 2 sites")
+    assert app.dialog().lines[0].startswith("Bad Failed.")
+    app.answer("Close")
+    (saved,) = app.wait(lambda: form.notices.notes)
     assert saved.text.startswith("It is saved on Good.")
     assert (form.isVisible(), form.args.toPlainText()) == (True, '["typed"]')
 

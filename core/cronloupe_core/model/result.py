@@ -1,6 +1,6 @@
 """How an operation is steered, and what it did or would do."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -57,12 +57,17 @@ class ItemResult:
     detail: str = ""
     event: Event | None = None
     error: CronloupeError | None = None  # Why it was refused.
+    key: Hashable = None  # In a preview, of one that can be left out: its place or id.
     was_gone: bool = False  # Another runner, or the lock's owner, came first.
     # Of a run. Over HTTP the seconds are as seen from the database, and the rest is not known.
     seconds: float | None = None
     output: str | None = None
     peak_memory: int | None = None
     php_errors: tuple[str, ...] = ()
+
+    @property
+    def is_included(self) -> bool:
+        return self.state not in (ItemState.SKIPPED, ItemState.ALSO_DUE, ItemState.NOT_RUN)
 
     @property
     def message(self) -> str:
@@ -81,6 +86,7 @@ class Result:
     report: str = ""  # What happened, where that takes more words than the summary has.
     items: Sequence[ItemResult] = ()
     warnings: tuple[str, ...] = ()  # Of a preview: what to know before going on.
+    amount: tuple[int, str] | None = None  # How many locks or actions it takes, and that noun.
 
     @property
     def summary(self) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -49,6 +49,13 @@ class AddMissingEvents(Operation):
             warnings=(f"{count(len(refusals), 'event')} cannot be added.",) if refusals else (),
         )
 
+    def without(self, places: Collection[Hashable]) -> AddMissingEvents:
+        """After a preview."""
+        assert self._plan
+        rest = replace(self)
+        rest._plan = ImportPlan([row for row in self._plan.rows if row.event.place not in places])
+        return rest
+
     def _planned(self, snapshot: Snapshot) -> ImportPlan:
         source, now = self.source, snapshot.now()
         incoming = (
@@ -67,6 +74,6 @@ class AddMissingEvents(Operation):
 
 def _item(row: Incoming, refusal: Refused | None) -> ItemResult:
     state = ItemState.SKIPPED if row.skipped else ItemState.PLANNED
-    return ItemResult(
-        row.event.hook, state, " ".join(filter(None, (row.skipped, *row.notes))), row.event, refusal
-    )
+    detail = " ".join(filter(None, (row.skipped, *row.notes)))
+    key = None if row.skipped else row.event.place
+    return ItemResult(row.event.hook, state, detail, row.event, refusal, key)

@@ -1,6 +1,7 @@
 """Questions and reports. They open without a nested event loop and answer through callbacks."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 
 from PySide6.QtCore import Qt
@@ -8,6 +9,7 @@ from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QListWidget, QPushButton, QWidget
 
 from cronloupe_core.base.text import printable
+from cronloupe_gui.kit.checklist import Checklist
 from cronloupe_gui.kit.icons import IconLabel
 from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.kit.messages import Note, Notice, Offer
@@ -67,11 +69,15 @@ class Question(Dialog):
         tone: Tone = Tone.WARNING,
         notes: Sequence[Note] = (),
         lines: Sequence[str] = (),
+        table: Checklist | None = None,
+        others: Sequence[Offer] = (),  # Next steps that carry no more weight than closing.
         declined: Callable[[], object] = lambda: None,
     ) -> None:
         super().__init__(parent, "Cronloupe")
-        self.title, self.text, self.notes, self.lines = title, text, notes, lines
-        body = column(heading(title), spacing=10)
+        self.title, self.text, self.notes = title, text, notes
+        self.lines = [*lines, *map(str, table.items if table else ())]
+        self._heading = heading(title)
+        body = column(self._heading, spacing=10)
         if text:
             label = Label(text, wrap=True)
             label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -80,7 +86,9 @@ class Question(Dialog):
             body.addWidget(Notice(note))
         if lines:
             body.addWidget(_Listing(lines))
-            self.setAccessibleDescription("\n".join(map(printable, lines[:_MOST_ROWS])))
+        if table:
+            body.addWidget(table)
+        self.setAccessibleDescription("\n".join(map(printable, self.lines[:_MOST_ROWS])))
         self.content = body
         icon = IconLabel("warning" if offer and tone is Tone.BAD else TONE_ICONS[tone], tone, 28)
         top = row(column(icon, STRETCH), body, spacing=14)
@@ -92,11 +100,21 @@ class Question(Dialog):
         self.add_button(close, Role.RejectRole, default=True)
         self.rejected.connect(declined)
         if offer:
-            go = button(offer.text, self.accept, "danger" if tone is Tone.BAD else "primary")
-            go.setAutoDefault(False)
-            self.add_button(go, Role.AcceptRole)
+            self.go = button(offer.text, self.accept, "danger" if tone is Tone.BAD else "primary")
+            self.add_button(self.go, Role.AcceptRole).setAutoDefault(False)
             self.accepted.connect(offer.take)
+        for other in others:
+            take = button(other.text, partial(self._take, other))
+            self.add_button(take, Role.ActionRole).setAutoDefault(False)
         close.setFocus()
+
+    def set_title(self, title: str) -> None:
+        self.title = title
+        self._heading.setText(heading(title).text())
+
+    def _take(self, offer: Offer) -> None:
+        self.accept()
+        offer.take()
 
     def open(self) -> None:
         # Qt would keep the height that the text needs in a narrower dialog.

@@ -98,10 +98,10 @@ class LocksView(TableView[LockRow]):
         one = printable(chosen[0].lock.name)
 
         def done(results: SiteResults) -> None:
-            released = {session for session, _ in results}
-            for row in chosen:
-                if row.session in released:
-                    self.holds.drop(row.session, row.lock.name)
+            for session, result in results:
+                for item in result.items:
+                    if not item.error:
+                        self.holds.drop(session, item.name)
 
         self.context.writes.start(
             Write(

@@ -18,17 +18,26 @@ def site_notes(context: ViewContext, view_lists_failures: bool) -> list[Note]:
         *context.writes.notes[-_MOST_WRITE_NOTES:],
         *([] if view_lists_failures else _failures(context)),
     ]
+    return [*notes, *([] if context.writes.shows_result else _unconfirmed(context))]
+
+
+def _unconfirmed(context: ViewContext) -> list[Note]:
     waiting: dict[str, dict[Session, None]] = {}
-    for session in context.workspace.sessions:
+    entries = set()
+    for session in context.workspace.selected:
         for entry in session.snapshot.unconfirmed if session.snapshot else ():
-            waiting.setdefault(entry.summary, {})[session] = None
-    if unconfirmed := [f"“{what}” on {sites_named(list(on))}" for what, on in waiting.items()]:
-        text = (
-            f"Saved, not yet confirmed: {_some(unconfirmed)}. A request that is still running "
-            "could overwrite it. Cronloupe keeps checking, and applies it again if so."
-        )
-        notes.append(Note(text, Tone.WARNING))
-    return notes
+            if (session, entry.id) not in context.writes.dismissed:
+                waiting.setdefault(entry.summary, {})[session] = None
+                entries.add((session, entry.id))
+    if not entries:
+        return []
+    changes = _some([f"“{what}” on {sites_named(list(on))}" for what, on in waiting.items()])
+    text = (
+        f"Saved, not yet confirmed: {changes}. A request that is still running could overwrite "
+        "it. Cronloupe keeps checking, and applies it again if so."
+    )
+    dismiss = Offer("Dismiss", lambda: context.writes.dismiss(entries))
+    return [Note(text, Tone.WARNING, (dismiss,), entries)]
 
 
 def _failures(context: ViewContext) -> list[Note]:

@@ -1,4 +1,4 @@
-"""The steps of one write: preview, ask, apply on each site, offer ways out, report."""
+"""The steps of one write: preview, ask, apply on each site, and offer ways out where it failed."""
 
 from __future__ import annotations
 
@@ -15,23 +15,25 @@ from cronloupe_core.base.profile import NO_CACHE
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.result import Result, WriteOptions
 from cronloupe_core.store.profiles import ProfileStore
-from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.jobs import expected
-from cronloupe_gui.kit.messages import Activities, Note, Offer
-from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.kit.messages import Activities, Offer
 from cronloupe_gui.kit.widgets import discard
+from cronloupe_gui.shell.preview import PreviewDialog, SitePreview, site_preview
+from cronloupe_gui.shell.results import show_results
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
-from cronloupe_gui.shell.write import MOST_LINES, Write, preview_lines
+from cronloupe_gui.shell.write import Write
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
 A = TypeVar("A")
+_LONGER_WAIT = 120
 
 
 class WriteFlow(QObject):
     finished = Signal()
+    waiting_changed = Signal()
 
     def __init__(
         self,
@@ -49,7 +51,9 @@ class WriteFlow(QObject):
         self._window = write.form or window
         self._activities = write.activities or activities
         self._anyway: set[Session] = set()
-        self._offered: set[type[Exception]] = set()
+        self._agreed: set[Session] = set()  # No way out is offered past a preview that failed.
+        self.is_at_result = False  # Only the user's answer to a failure is awaited.
+        self.was_reported = self.wants_undo = False
         self._running: list[Progress] = []
         self._cancelled = False
 
@@ -59,16 +63,11 @@ class WriteFlow(QObject):
         return {each: self.results[each] for each in self.write.operations if each in self.results}
 
     def start(self) -> None:
-        def preview(
-            session: Session, site: Site, progress: Progress
-        ) -> tuple[list[str], tuple[str, ...]]:
-            result = site.preview(operations[session], progress)
-            return preview_lines(
-                session, result, max(1, MOST_LINES // len(operations))
-            ), result.warnings
+        def preview(session: Session, site: Site, progress: Progress) -> SitePreview:
+            return site_preview(session, write, site.preview(write.operations[session], progress))
 
-        operations = self.write.operations
-        self._on_each(list(operations), "Checking", preview, self._ask)
+        write = self.write
+        self._on_each(list(write.operations), "Checking", preview, self._ask)
 
     def cancel(self) -> None:
         self._cancelled = True
@@ -118,33 +117,26 @@ class WriteFlow(QObject):
             for each in sessions
         ]
 
-    def _ask(self, previews: dict[Session, tuple[list[str], tuple[str, ...]]]) -> None:
-        write, is_many = self.write, len(self.write.operations) > 1
-        sessions = [session for session in write.operations if session in previews]
-        lines = [f"{session.name}: left out. {error}" for session, error in self.errors.items()]
-        lines += write.details
-        lines += [f"{s.name}: " * is_many + line for s in sessions for line in previews[s][0]]
-        production = [session for session in sessions if session.production]
-        warnings = list(dict.fromkeys(each for _, found in previews.values() for each in found))
-        if self._cancelled or not sessions:
+    def _ask(self, answers: dict[Session, SitePreview]) -> None:
+        write = self.write
+        previews = {session: answers[session] for session in write.operations if session in answers}
+        sessions = list(previews)
+        is_risky = any(s.production or each.result.warnings for s, each in previews.items())
+        if self._cancelled:
             self._decline(sessions)
-        elif write.dangerous or write.ask or production or warnings or is_many:
-            notes = [Note(warning, Tone.WARNING) for warning in warnings[:3]]
-            if production:
-                verb = "is a production site" if len(production) == 1 else "are in production"
-                notes.insert(0, Note(f"{sites_named(production)} {verb}.", Tone.BAD))
-            Question(
-                self._window,
-                f"{write.verb} {write.what} on {sites_named(sessions)}?",
-                write.explanation,
-                offer=Offer(write.verb, lambda: self._apply(sessions)),
-                tone=Tone.BAD if write.dangerous else Tone.WARNING,
-                notes=notes,
-                lines=lines,
-                declined=lambda: self._decline(sessions),
-            ).open()
+        elif not sessions:
+            self._applied({})
+        elif write.dangerous or write.ask or is_risky or len(write.operations) > 1:
+            declined = partial(self._decline, sessions)
+            PreviewDialog(self._window, write, previews, self.errors, self._go, declined).open()
         else:
             self._apply(sessions)
+
+    def _go(self, ticked: Write) -> None:
+        """A site whose preview failed stays in the write as a failure; an unticked one leaves."""
+        failed = {session: self.write.operations[session] for session in self.errors}
+        self.write = replace(ticked, operations={**ticked.operations, **failed})
+        self._apply(list(ticked.operations))
 
     def _decline(self, sessions: Sequence[Session]) -> None:
         if sessions:
@@ -159,6 +151,7 @@ class WriteFlow(QObject):
                 raise refusal
             return result
 
+        self._agreed.update(sessions)
         for session in sessions:
             self.errors.pop(session, None)
         self._on_each(sessions, f"{self.write.verb} {self.write.what}", work, self._applied)
@@ -167,36 +160,48 @@ class WriteFlow(QObject):
 
     def _applied(self, results: dict[Session, Result]) -> None:
         self.results |= results
-        for kind in (CacheInTheWay, CronBusy):
-            stuck = [s for s in self.write.operations if isinstance(self.errors.get(s), kind)]
-            if stuck and kind not in self._offered and not self._cancelled:
-                self._offered.add(kind)
-                self._offer_way_out(stuck, kind)
-                return
+        write, offers = self.write, self._ways_out()
+        if not self.errors or self._cancelled or (len(write.operations) == 1 and not offers):
+            self.finished.emit()
+            return
+        done = self.results.values()
+        if write.offers_undo and not write.form and any(result.entry_ids for result in done):
+            offers.append(Offer("Undo", self._undo))
+        offers = [Offer(each.text, partial(self._answer, each.take)) for each in offers]
+        closed = partial(self._answer, self._close_result)
+        show_results(self._window, write, self.in_order, self.errors, offers, closed)
+        self.is_at_result = True
+        self.waiting_changed.emit()
+
+    def _ways_out(self) -> list[Offer]:
+        def stopped_by(kind: type[CronloupeError]) -> list[Session]:
+            return [s for s, e in self.errors.items() if s in self._agreed and isinstance(e, kind)]
+
+        offers = []
+        if busy := stopped_by(CronBusy):
+            offers.append(Offer("Wait Longer", partial(self._wait_longer, busy)))
+            offers.append(Offer("Apply Anyway", partial(self._apply_anyway, busy)))
+        if cached := stopped_by(CacheInTheWay):
+            words = "These Sites Have" if len(cached) > 1 else "This Site Has"
+            offers.append(Offer(f"{words} No Object Cache", partial(self._rule_out_cache, cached)))
+        return offers
+
+    def _answer(self, then: Callable[[], object]) -> None:
+        self.is_at_result = False
+        then()
+        self.waiting_changed.emit()
+
+    def _close_result(self) -> None:
+        self.was_reported = True
         self.finished.emit()
 
-    def _offer_way_out(self, sessions: list[Session], kind: type[CronloupeError]) -> None:
-        several = len(sessions) > 1
-        if kind is CronBusy:
-            offer = Offer("Apply Anyway", lambda: self._apply_anyway(sessions))
-        else:
-            words = "These Sites Have" if several else "This Site Has"
-            offer = Offer(f"{words} No Object Cache", lambda: self._rule_out_cache(sessions))
+    def _undo(self) -> None:
+        self.wants_undo = True
+        self._close_result()
 
-        def declined() -> None:
-            if len(self.write.operations) == 1:
-                self._decline(sessions)
-            else:
-                self._applied({})
-
-        Question(
-            self._window,
-            f"{kind.title} on {sites_named(sessions)}",
-            "" if several else str(self.errors[sessions[0]]),
-            offer=offer,
-            lines=[f"{s.name}: {self.errors[s]}" for s in sessions if several],
-            declined=declined,
-        ).open()
+    def _wait_longer(self, sessions: list[Session]) -> None:
+        self._options = replace(self._options, wait=max(self._options.wait, _LONGER_WAIT))
+        self._apply(sessions)
 
     def _apply_anyway(self, sessions: list[Session]) -> None:
         self._anyway.update(sessions)

@@ -6,10 +6,9 @@ from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
 from cronloupe_core.base.errors import Cancelled
 from cronloupe_gui.kit.dialogs import Dialog, Role
-from cronloupe_gui.kit.messages import Activities, Note, Notices, Offer
+from cronloupe_gui.kit.messages import Activities, Note, Notices
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, form_layout, heading
-from cronloupe_gui.shell.results import results_of
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.write import SiteResults, Write
@@ -56,7 +55,7 @@ class WriteForm(Dialog):
         def done(results: SiteResults) -> None:
             self._finished.update(session for session, _ in results)
             if self._flow and self._flow.errors:
-                self.fail(next(iter(self._flow.errors.values())))
+                self.fail(Cancelled())  # The result has said what failed.
             else:
                 self._flow = None
                 self.accept()
@@ -69,14 +68,10 @@ class WriteForm(Dialog):
         self._flow = self._writes.start(replace(here, done=done, failed=self.fail))
 
     def fail(self, error: Exception) -> None:
-        flow, self._flow = self._flow, None
+        self._flow = None
         self.set_busy(False)
         self.save_button.setFocus()
         notes = [] if isinstance(error, Cancelled) else [Note(str(error), Tone.BAD)]
-        if flow and notes and len(flow.write.operations) > 1:
-            ending = results_of(flow)
-            details = Offer("Details", lambda: ending.show(self))
-            notes = [Note(f"{ending.text} {ending.lines[0]}", Tone.BAD, (details,), ending)]
         if self._finished:
             saved, verb = sites_named(list(self._finished)), self.save_button.text()
             notes.append(Note(f"It is saved on {saved}. {verb} tries only the rest again."))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -18,12 +18,12 @@ from cronloupe_core.base.errors import (
     Unreachable,
 )
 from cronloupe_core.model.history.journal_entry import EntryState
-from cronloupe_core.model.result import RUN_STATES, ItemState, Outcome, Result, WriteOptions
+from cronloupe_core.model.result import RUN_STATES, ItemState, Result, WriteOptions
 from cronloupe_core.operations.journal import Acknowledge, Reapply
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.messages import Activities, Note, Offer, Toast
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.shell.results import results_of
+from cronloupe_gui.shell.results import headline, show_results, site_news, tone_of
 from cronloupe_gui.shell.run_results import RunResults
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
@@ -46,6 +46,7 @@ class Writes(QObject):
     ) -> None:
         super().__init__(window)
         self.notes: list[Note] = []  # News of overwritten edits, until it is dismissed.
+        self.dismissed: set[tuple[Session, int]] = set()  # Unconfirmed entries, by their id.
         self.options = WriteOptions()
         self._window = window
         self._workspace = workspace
@@ -58,7 +59,11 @@ class Writes(QObject):
 
     @property
     def busy(self) -> bool:
-        return bool(self._flows or self._reapplying)
+        return bool(self._reapplying) or any(not flow.is_at_result for flow in self._flows)
+
+    @property
+    def shows_result(self) -> bool:
+        return any(flow.is_at_result for flow in self._flows)
 
     @property
     def next_undo(self) -> str:
@@ -68,6 +73,7 @@ class Writes(QObject):
         """Sites are refreshed afterwards, whatever the outcome."""
         flow = WriteFlow(self, write, self._window, self._activities, self.options)
         flow.finished.connect(lambda: self._report(flow))
+        flow.waiting_changed.connect(self.changed)
         self._flows.append(flow)
         flow.start()
         self.changed.emit()
@@ -89,46 +95,48 @@ class Writes(QObject):
         unseen = any(session not in self._workspace.selected for session in entries)
         self.start(undo_write(f"“{what}”", entries, dangerous=unseen, failed=failed))
 
+    def dismiss(self, entries: Iterable[tuple[Session, int]]) -> None:
+        """They are still checked, and applied again if they are overwritten."""
+        self.dismissed.update(entries)
+        self.changed.emit()
+
     def _report(self, flow: WriteFlow) -> None:
         self._flows.remove(flow)
         flow.deleteLater()
-        write, results, errors = flow.write, flow.results, flow.errors
-        first_error = next(iter(errors.values()), None)
-        cancelled = not results and all(isinstance(e, Cancelled) for e in errors.values())
-        if results:
+        write, error = flow.write, next(iter(flow.errors.values()), None)
+        if flow.results:
             write.done(list(flow.in_order.items()))
             self._announce(flow)
-        elif first_error and write.failed:
-            write.failed(first_error)
-        elif (
-            isinstance(first_error, CronloupeError) and len(write.operations) == 1 and not cancelled
+        elif error and write.failed:
+            write.failed(Cancelled(str(error)) if flow.was_reported else error)
+        elif isinstance(error, CronloupeError) and not (
+            flow.was_reported or isinstance(error, Cancelled)
         ):
-            show_error(self._window, first_error)
-        if len(write.operations) > 1 and errors and not cancelled and not write.form:
-            results_of(flow).show(self._window)
+            show_error(self._window, error)
         self.changed.emit()
 
     def _announce(self, flow: WriteFlow) -> None:
-        write = flow.write
-        written = flow.in_order
+        write, written = flow.write, flow.in_order
         if any(result.having(*RUN_STATES) for result in written.values()):
             self._report_runs(list(written.items()))
             return
-        what = f"{write.verb} {write.what}"
         entries = {session: each.entry_ids for session, each in written.items() if each.entry_ids}
         offer = None
         if entries and write.offers_undo:
-            self._undoables.append((what, entries))
+            self._undoables.append((f"{write.verb} {write.what}", entries))
             offer = Offer("Undo", partial(self.undo, self._undoables[-1]))
-        unsure = any(each.outcome is Outcome.UNCONFIRMED for each in written.values())
-        first, *others = written.values()
-        text = f"{what}{', saved but not yet confirmed' * unsure}" if others else first.message
-        if others or list(written) != self._workspace.selected:
+        if flow.was_reported:
+            if offer and flow.wants_undo:
+                offer.take()
+            return
+        is_many = len(write.operations) > 1
+        text = f"{headline(write, written)}." if is_many else site_news(*written.values())
+        if not is_many and list(written) != self._workspace.selected:
             text = f"{sites_named(list(written))}: {text}"
-        ending = results_of(flow)
+        details = partial(show_results, self._window, write, written, flow.errors)
+        tone = Tone.WARNING if flow.errors else tone_of(written)
         # A toast has room for one line.
-        details = partial(ending.show, self._window) if others or len(text) > 100 else None
-        self._toast.say(text, offer, ending.tone, details)
+        self._toast.say(text, offer, tone, details if is_many or len(text) > 100 else None)
 
     def _report_runs(self, results: SiteResults) -> None:
         runs = [run for _, result in results for run in result.items]
@@ -165,7 +173,7 @@ class Writes(QObject):
 
         def done(result: Result) -> None:
             settle()
-            self._tell(f"{news} It was applied again: {result.message}", Tone.INFO)
+            self._tell(f"{news} It was applied again. {site_news(result)}", Tone.INFO)
 
         def failed(error: Exception) -> None:
             self._given_up.add((session, entry.id))

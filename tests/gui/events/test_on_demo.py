@@ -58,7 +58,7 @@ def test_add_edit_and_delete_by_keyboard_alone(app):
     form = app.dialog(WriteForm)
     app.qtbot.keyClicks(form.focusWidget(), "zzz")
     app.qtbot.keySequence(form.focusWidget(), "Return")
-    app.wait(lambda: "Add zzz" in app.toast)
+    app.wait(lambda: app.toast == "Added zzz.")
     app.settle()
     app.keys("Return")
     form = app.dialog(WriteForm)
@@ -80,7 +80,7 @@ def test_a_flood_is_deleted_by_hook_and_undone_from_the_toast(app):
     app.act("Delete All of This Hook…")
     question = app.dialog()
     assert question.title == "Delete 20,000 events of cache_warm_url on Daily Ledger?"
-    assert question.lines[-1] == "and 19,800 more"
+    assert question.lines[-1] == "and 19,500 more"
     app.answer("Delete")
     app.settle()
     assert "cache_warm_url" not in app.column("Hook")
@@ -100,7 +100,7 @@ def test_one_job_is_moved_on_several_sites_each_in_its_own_zone(app):
     app.answer("Change")
     app.settle()
     app.press(app.window.context.toast, "Details")
-    assert app.dialog().text == "Done on 2 of 2 sites."
+    assert app.dialog().title == "Changed 2 events of wp_scheduled_delete on 2 sites"
     for session in app.workspace.selected:
         (event,) = events_of(app, session.name, "wp_scheduled_delete")
         assert format_time(event.time, session.snapshot.zone, "%d %H:%M") == "05 03:00"

@@ -1,8 +1,5 @@
 """The window against a real WordPress, which is asked after each step."""
 
-import time
-
-import pymysql
 import pytest
 
 from cronloupe_core.base.profile import NO_CACHE, Environment
@@ -35,7 +32,7 @@ def test_add_edit_run_delete_and_undo(app, wordpress):
     wordpress.schedule("probe_odd", [], delay=-60)
     app.act("Run Now")
     question = app.dialog()
-    assert any(line.startswith("Also due: probe_odd") for line in question.lines)
+    assert any(line.startswith("Also due probe_odd") for line in question.lines)
     assert wordpress.fired() == []
     app.answer("Run")
     results = app.dialog(RunResults)
@@ -163,23 +160,6 @@ def test_ruling_out_an_object_cache_is_saved(app, wordpress):
     assert len(wordpress.events("probe_ok")) == 1
     assert ProfileStore().find(session.profile.name).object_cache == NO_CACHE
     assert "probe_ok" in app.column("Hook")
-
-
-@pytest.fixture
-def running_cron(wordpress):
-    """A cron run that holds the lock, and whose process may write the row back."""
-    wordpress.schedule("probe_odd", [])
-    wordpress.set_option("_transient_doing_cron", f"{time.time() + 30:.22f}".encode())
-    login = {"user": wordpress.user, "password": wordpress.password}
-    connection = pymysql.connect(
-        unix_socket=wordpress.mariadb.socket,
-        database=wordpress.database,
-        ssl_disabled=True,
-        **login,
-    )
-    yield connection
-    if connection.open:
-        connection.close()
 
 
 def test_waiting_for_the_lock_can_be_cancelled(app, wordpress, running_cron):

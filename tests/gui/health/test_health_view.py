@@ -46,7 +46,7 @@ def test_a_fix_is_previewed_applied_and_undone(app, wordpress):
     app.refresh()
     assert cards(app)["duplicate-events"] is card
     card.fix_button.click()
-    assert app.dialog().lines[0].startswith("Remove probe_ok")
+    assert app.dialog().lines[0].startswith("Delete probe_ok")
     assert len(wordpress.events("probe_ok")) == 2
     app.answer("Remove")
     assert cards(app) == {}

@@ -103,11 +103,14 @@ def test_search_run_and_delete_everywhere(app, three):
         assert [run.args for run in wordpress.fired("probe_ok") if run.blog == blog] == [[blog]]
 
     app.act("Delete…")
-    assert len([text for text in app.dialog().lines if "Remove probe_ok" in text]) == 3
+    assert len([text for text in app.dialog().lines if "Delete probe_ok" in text]) == 3
     app.answer("Delete")
     app.settle()
     app.press(app.window.context.toast, "Details")
-    assert (app.dialog().text, len(app.dialog().lines)) == ("Done on 3 of 3 sites.", 3)
+    assert (app.dialog().title, len(app.dialog().lines)) == (
+        "Deleted 3 events of probe_ok on 3 sites",
+        3,
+    )
     assert [wordpress.events("probe_ok", blog=blog) for wordpress, blog in three] == [[]] * 3
 
 
@@ -120,7 +123,7 @@ def test_release_everywhere_with_a_result_for_each(app, three):
     three[0][0].set_option("core_updater.lock", retaken)
     app.press(question, "Release")
     app.settle()
-    assert app.dialog().text == "Done on 2 of 3 sites."
+    assert app.dialog().title == "Released 2 locks on 2 of 3 sites"
     left = [wordpress.option("core_updater.lock", blog) for wordpress, blog in three]
     assert left == [retaken.encode(), None, None]
 

@@ -87,8 +87,9 @@ def test_one_failing_site_does_not_stop_the_others(app):
     app.window.context.writes.start(Write("Poke", "it", operations, done=results.extend))
     app.answer("Poke")
     app.settle()
+    assert app.dialog().lines == ["Daily Ledger Failed. No.", "Field Notes Poked it."]
+    app.answer("Close")
     assert [session for session, _ in results] == [good]
-    assert app.dialog().lines == ["Daily Ledger: failed. No.", "Field Notes: Poke it: confirmed."]
 
 
 def test_undo_asks_when_its_site_is_out_of_sight(app):

@@ -112,6 +112,7 @@ class ActionFilter:
     # Filled in by `with_plugin_hooks`: those of `plugin`, and of the plugins that `search` names.
     plugin_hooks: tuple[str, ...] = ()
     search_hooks: tuple[str, ...] = ()
+    spared: frozenset[object] = frozenset()  # Ids that a change leaves alone. Lists ignore it.
 
 
 # The actions that a change is for: these very ones, or all that match.

@@ -52,6 +52,7 @@ class ReleaseLocks(Operation):
             items=list(items.values()),
             report="" if writer.is_preview else _report(items.values()),
             warnings=_risks(ready),
+            amount=(sum(item.is_included for item in items.values()), "lock"),
         )
 
     def _vet(
@@ -78,7 +79,7 @@ class ReleaseLocks(Operation):
                 pass_cache_gate(writer.reader)
         except CronloupeError as error:
             return _refused(lock, error)
-        return ItemResult(lock.name, ItemState.PLANNED, lock.effect)
+        return ItemResult(lock.name, ItemState.PLANNED, lock.effect, key=lock.place)
 
     def _release(
         self, writer: Writer, locks: Sequence[Lock], entry_ids: list[int]

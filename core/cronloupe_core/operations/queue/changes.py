@@ -66,6 +66,7 @@ class ChangeActions(Operation):
             report=" ".join((report.format(chosen.named), *warnings)),
             items=planned(writer, list(dict.fromkeys(self.selection))),
             warnings=warnings,
+            amount=(len(chosen.rows), "action"),
         )
 
     def _ends_a_series(self, chosen: ChosenActions) -> bool:
@@ -77,7 +78,9 @@ class ChangeActions(Operation):
         done, summary, report = self.words
         ids, notes = matching(writer, wanted, self.allowed, done, self.usual_status)
         result = writer.result(summary.format(count(len(ids), "action")), bool(ids))
-        result = replace(result, change=replace(result.change, notes=notes))
+        result = replace(
+            result, change=replace(result.change, notes=notes), amount=(len(ids), "action")
+        )
         if not ids:
             return replace(result, report=f"No action that can be {done} matches.")
         if writer.is_preview:
@@ -110,6 +113,7 @@ class ChangeActions(Operation):
             result,
             outcome=result.outcome if tally.entry_ids else Outcome.UNCHANGED,
             entry_ids=tuple(tally.entry_ids[::-1]),
+            amount=(tally.actions, "action"),
             report=" ".join((report.format(count(tally.actions, "action")), *remarks)),
         )
 

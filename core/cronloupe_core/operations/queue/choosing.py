@@ -63,6 +63,7 @@ def planned(writer: Writer, ids: Sequence[int]) -> list[ItemResult]:
             f"action {a.id} ({a.hook})",
             ItemState.PLANNED,
             f"{a.recurrence} {a.args_summary()[:80]}".strip(),
+            key=a.id,
         )
         for a in filter(None, map(found.get, first))
     ]
@@ -79,12 +80,14 @@ def matching(
             f"{_WAYS_OUT.get(wanted.status, '')}Nothing was changed."
         )
     writer.progress.step("Finding the actions")
-    wanted = with_plugin_hooks(wanted, queue, writer.reader.owners)
-    ids = queue.ids(replace(wanted, status=wanted.status or usual), allowed)
+    spared = wanted.spared
+    wanted = with_plugin_hooks(replace(wanted, spared=frozenset()), queue, writer.reader.owners)
+    found = queue.ids(replace(wanted, status=wanted.status or usual), allowed)
+    ids = [each for each in found if each not in spared]
     if wanted.status or not usual:
         return ids, ()
     other = allowed[-1]
-    left = queue.count(replace(wanted, status=str(other))) - (len(ids) if other == _PENDING else 0)
+    left = queue.count(replace(wanted, status=str(other))) - len(found) * (other == _PENDING)
     what = count(left, "future action" if other == _PENDING else f"{other} action")
     return ids, (f"Left out: {what}. To include them, filter by the status {other}.",) * (left > 0)
 

@@ -53,7 +53,9 @@ class RunActions(Operation):
             return self._without_php(writer)
         ids, named, notes = self._choose(writer)
         result, total = writer.result(f"Run {named}", bool(ids)), len(ids)
-        result = replace(result, change=replace(result.change, notes=notes))
+        result = replace(
+            result, change=replace(result.change, notes=notes), amount=(total, "action")
+        )
         if not ids:
             return replace(result, report="No action that can be run matches.")
         if writer.is_preview:

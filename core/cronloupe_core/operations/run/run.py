@@ -38,7 +38,8 @@ class RunEvents(Operation):
         has_php = not runner and _can_use_php(writer)
         result = writer.result(f"Run {described(self.events)}", bool(self.events))
         if writer.is_preview:
-            return self._preview(result, [] if runner or has_php else self._others_due(writer))
+            due = [] if runner or has_php else ready(writer.reader.row.events, writer.now())
+            return self._preview(result, due)
         if not self.events:
             return result
         items = self._make_due(writer, runner) if runner else self._fire(writer, has_php)
@@ -46,11 +47,10 @@ class RunEvents(Operation):
             RunLog(writer.reader.journal.site).add(exact_runs(items, writer.now()))
         return replace(result, items=items, report=_report(items))
 
-    def _others_due(self, writer: Writer) -> list[Event]:
+    def _preview(self, result: Result, due: Sequence[Event]) -> Result:
+        """`due` are those that wp-cron.php would fire, where the run goes through it."""
         chosen = {event.place for event in self.events}
-        return [e for e in ready(writer.reader.row.events, writer.now()) if e.place not in chosen]
-
-    def _preview(self, result: Result, others: list[Event]) -> Result:
+        others = [event for event in due if event.place not in chosen]
         warnings: tuple[str, ...] = ()
         if others:
             warnings = (
@@ -59,7 +59,12 @@ class RunEvents(Operation):
             )
         elif len(self.events) > 1:
             warnings = (f"This fires {count(len(self.events), 'event')}, one after another.",)
-        items = [run_item(event, ItemState.PLANNED) for event in self.events]
+        # One that is due fires with the others, whether it is left out or not.
+        bound = {event.place for event in due}
+        items = [
+            replace(run_item(e, ItemState.PLANNED), key=None if e.place in bound else e.place)
+            for e in self.events
+        ]
         items += [run_item(event, ItemState.ALSO_DUE) for event in others]
         return replace(result, items=items, warnings=warnings)
 
