@@ -1,7 +1,9 @@
 """cronloupe-cli: finds the command, runs it, and turns every failure into one message."""
 
+import atexit
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -9,7 +11,6 @@ from contextlib import AbstractContextManager, nullcontext
 from cronloupe_core import __version__
 from cronloupe_core.base.errors import CronloupeError, InvalidInput
 from cronloupe_core.cli.console import Console
-from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.line import Line, checked, split, suggestion
 from cronloupe_core.cli.registry import GROUPS, all_commands, commands_of, find_command
 from cronloupe_core.cli.spec import PROGRAM, Command
@@ -27,9 +28,18 @@ def main() -> None:
     gc.set_threshold(1_000_000)
     # A login gets its turn soon while another thread imports.
     sys.setswitchinterval(0.001)
-    code = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(code)
+    codes: list[int] = []
+    atexit.register(_skip_teardown, codes)  # Registered first, so it runs after all the others.
+    codes.append(run(sys.argv[1:]))
+    sys.exit(codes[0])
+
+
+def _skip_teardown(codes: list[int]) -> None:
+    """Freeing each module and object takes longer than a small site's queries."""
+    if codes:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(codes[0] or 0)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -60,6 +70,8 @@ def _dispatch(line: Line, command: Command | None, console: Console) -> int | No
     elif command is None or line.flag("help"):
         console.write(_help(line.words, command))
     else:
+        from cronloupe_core.cli.context import Context
+
         line = checked(line, command)
         if any(option.name == "site" for option in command.options):
             line = with_configured_site(line)
