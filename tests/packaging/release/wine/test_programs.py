@@ -75,21 +75,27 @@ answer = list(map(may_use_proxy, ["shop.corp.test", "intranet", "shop.test"]))""
     assert len(wordpress.fired("probe_ok")) == 1
 
 
-def test_other_programs_are_not_given_our_libraries(windows, tmp_path):
-    (tmp_path / "look.py").write_text(
-        "import ctypes, os, sys\n"
-        "folder = ctypes.create_unicode_buffer(999)\n"
-        "ctypes.windll.kernel32.GetDllDirectoryW(999, folder)\n"
-        "open(sys.argv[0] + '.txt', 'w').write(ascii([folder.value, os.environ['PATH']]))\n",
-        encoding="utf-8",
-    )
-    python = windows.wine.tools / "python/python.exe"
-    line = f'@"Z:{python}" -B "Z:{tmp_path}/look.py"\r\n'.replace("/", "\\")
-    (tmp_path / "php.bat").write_text(line, encoding="utf-8")
-    windows.cli("doctor", "bridge", status=1, WINEPATH=f"Z:{tmp_path}".replace("/", "\\"))
-    seen = (tmp_path / "look.py.txt").read_text("utf-8")
-    assert seen.startswith("['', ")
+def test_the_sites_php_is_not_given_our_folders_on_its_path(windows, wordpress, tmp_path):
+    (tmp_path / "php.bat").write_text('@set PATH >"%~dp0seen.txt"\r\n', encoding="utf-8")
+    windows.cli("site", "add", "Lab", f"--path=Z:{wordpress.path}")
+    assert not (tmp_path / "seen.txt").exists()
+    tools = f"Z:{tmp_path}".replace("/", "\\")
+    windows.run(windows.app / "cronloupe.exe", f"--screenshot={tmp_path}/a.png", WINEPATH=tools)
+    seen = (tmp_path / "seen.txt").read_text("latin-1")
+    assert tools in seen
     assert "_internal" not in seen
+
+
+def test_the_folder_of_libraries_that_children_inherit_is_unset(windows, root):
+    """Wine does not hand it down as Windows does, so the start-up hook is asked instead."""
+    script = """import ctypes, runpy, sys
+kernel, answer, sys._MEIPASS = ctypes.windll.kernel32, [], "C:/users"
+kernel.SetDllDirectoryW(sys._MEIPASS)
+for _ in range(2):
+    kernel.GetDllDirectoryW(99, folder := ctypes.create_unicode_buffer(99))
+    answer.append(folder.value)
+    runpy.run_path(values[0])"""
+    assert windows.python(script, f"Z:{root}/packaging/freeze/environment.py") == ["C:/users", ""]
 
 
 def test_every_resource_is_inside(windows, root):
