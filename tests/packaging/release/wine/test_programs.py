@@ -76,7 +76,7 @@ answer = list(map(may_use_proxy, ["shop.corp.test", "intranet", "shop.test"]))""
 
 
 def test_the_sites_php_is_not_given_our_folders_on_its_path(windows, wordpress, tmp_path):
-    (tmp_path / "php.bat").write_text('@set PATH >"%~dp0seen.txt"\r\n', encoding="utf-8")
+    (tmp_path / "php.bat").write_text('@>>"%~dp0seen.txt" echo %PATH%\r\n', encoding="utf-8")
     windows.cli("site", "add", "Lab", f"--path=Z:{wordpress.path}")
     assert not (tmp_path / "seen.txt").exists()
     tools = f"Z:{tmp_path}".replace("/", "\\")
