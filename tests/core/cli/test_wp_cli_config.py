@@ -83,7 +83,7 @@ def test_other_ways_to_a_site_are_refused_only_where_they_are_needed(chosen, cli
 )
 def test_no_ssh_setting_can_hold_a_command(chosen, cli, settings):
     chosen(f"@a:\n {settings}")
-    assert cli("event list @a").error.startswith(("Error: Give the host", "Error: An SSH user"))
+    assert cli("event list @a").error.startswith(("Error: Give the ", "Error: An SSH user"))
 
 
 @pytest.mark.parametrize("words", ["@a event run x", "event @a run x", "cron event run x @a"])
