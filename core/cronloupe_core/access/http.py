@@ -85,14 +85,20 @@ class CronRequest:
     """Sent in the background: without PHP-FPM, the answer comes only when every job is done."""
 
     def __init__(
-        self, url: str, lock: bytes, profile: Profile, secrets: Secrets, seconds: float
+        self,
+        url: str,
+        lock: bytes,
+        profile: Profile,
+        secrets: Secrets,
+        seconds: float,
+        may_log_in: bool = True,
     ) -> None:
         self.reply: Reply | None = None
         self._first = self._url = httpx.URL(url)
         self._lock = lock.decode()
         self._secrets = secrets
         self._user = profile.http_user
-        self._password = secrets(Secret.HTTP) if profile.http_user else None
+        self._password = secrets(Secret.HTTP) if profile.http_user and may_log_in else None
         self._thread = threading.Thread(target=self._send, args=(seconds,), daemon=True)
         self._thread.start()
 
@@ -149,4 +155,9 @@ class CronRequest:
             return f"It turned down the password of {printable(self._user)}. Check both."
         if self._password is not None:
             return "The password is not sent on to another address. Enter that one as the URL."
+        if self._user:
+            return (
+                "The password was not sent: only the database names this address, which on a copy "
+                "may be another site's. Enter the site's URL in the profile."
+            )
         return "Enter the HTTP user and password in the profile."

@@ -76,6 +76,10 @@ class SiteAccess(ABC):
         """The site's object cache, where it has one and it can be reached."""
         return self.caches.find().cache
 
+    def has_entered_address(self) -> bool:
+        """Whether the user has given the site's address, and so vouches for it."""
+        return bool(self.profile.url)
+
     @abstractmethod
     def fetch(self, patterns: tuple[str, ...], known: Known) -> Fetched:
         """The settings, the cron row, and the rows that are named like locks or match a pattern."""

@@ -17,6 +17,7 @@ _CHARSET_TRIES = 3
 class _MemberAccess(SqlAccess):
     def __init__(self, profile: Profile, blog: Blog, network: SqlAccess) -> None:
         super().__init__(profile, network.secrets)
+        self._network = network
         self.link, self.database, self.tables = network.link, network.database, network.tables
         self.process_list = network.process_list
         self.install = network.install.blog(blog.id)
@@ -25,6 +26,11 @@ class _MemberAccess(SqlAccess):
         store.install = self.install
         sitemeta = network.options.tables["sitemeta"]
         store.tables["sitemeta"] = replace(sitemeta, network_id=blog.network_id)
+
+    def has_entered_address(self) -> bool:
+        """An address that repeats the database's vouches for the others in that database."""
+        network = self._network
+        return network.has_entered_address() and not network.address.find().is_confirmed
 
     def close(self) -> None:
         """The connection stays: it is the network's."""

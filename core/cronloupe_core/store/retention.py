@@ -2,8 +2,9 @@
 
 import sqlite3
 import time
+from contextlib import suppress
 
-from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.errors import InvalidInput, StoreFailure
 from cronloupe_core.store.history_file import history_file
 from cronloupe_core.store.notes import SiteNotes
 
@@ -48,3 +49,9 @@ def prune_if_due(site: str) -> None:
     if notes.get("pruned", None) != hour:
         prune(site)
         notes.set("pruned", hour)
+
+
+def expire_if_due() -> None:
+    """Drop what is too old, where nothing new is being stored. A failure can wait."""
+    with suppress(StoreFailure):
+        prune_if_due("")

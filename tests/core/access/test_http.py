@@ -37,16 +37,30 @@ def test_a_redirect_to_https_with_basic_authentication(wordpress, run, monkeypat
     assert "certificate of 127.0.0.1 is not trusted" in run().detail
     monkeypatch.setenv("SSL_CERT_FILE", str(server.certificates.ca_file))
     assert "HTTP 401. It is behind basic authentication. Enter the HTTP user" in run().detail
-    wrong = run("hunter2", http_user="ann").detail
+    assert "The password was not sent" in run("sésame", http_user="ann").detail
+    wrong = run("hunter2", http_user="ann", url=wordpress.url).detail
     assert ("turned down the password of ann" in wrong, "hunter2" in wrong) == (True, False)
-    assert run("sésame", http_user="ann").state is ItemState.RAN
+    assert run("sésame", http_user="ann", url=wordpress.url).state is ItemState.RAN
     assert wordpress.fired()[0].sapi == "fpm-fcgi"
 
 
 def test_the_password_does_not_follow_a_redirect_to_another_server(wordpress, run):
     server = wordpress.serve(fpm=True, redirect=302, basic_auth=("ann", "secret"))
-    assert "not sent on to another address" in run("secret", http_user="ann").detail
+    moved = run("secret", http_user="ann", url=wordpress.url)
+    assert "not sent on to another address" in moved.detail
     assert run("secret", http_user="ann", url=server.url).state is ItemState.RAN
+
+
+def test_a_network_gets_the_password_only_at_the_address_that_was_entered(make_wordpress, fleet):
+    wordpress = make_wordpress(multisite=True)
+    wordpress.serve(fpm=True, basic_auth=("ann", "secret"))
+    wordpress.secret_values[Secret.HTTP] = "secret"
+    wordpress.schedule("probe_ok", blog=2)
+    for number, url in enumerate(["", "http://staging.invalid", wordpress.url]):
+        profile = wordpress.profile(id=str(number), http_user="ann", url=url)
+        second = fleet.members(fleet.open(profile, wordpress.secrets))[1]
+        run_now(second, [event for event in second.snapshot().events if event.hook == "probe_ok"])
+        assert len(wordpress.fired()) == (url == wordpress.url)
 
 
 def test_a_redirect_that_drops_the_query_still_starts_the_run(wordpress, run):

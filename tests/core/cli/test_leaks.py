@@ -81,6 +81,10 @@ def test_the_crontab_line_prunes_history(wp, wordpress, cronloupe_home):
     assert wp(*line).code == 0
     assert in_history(cronloupe_home, "SELECT hook FROM runs") == [(b"probe_odd",)]
 
+    in_history(cronloupe_home, f"UPDATE runs SET time = {long_ago}")
+    assert wp(*line).code == 0  # With nothing due.
+    assert in_history(cronloupe_home, "SELECT hook FROM runs") == []
+
 
 @pytest.mark.parametrize("flag", ["--debug", "--debug=bootstrap"])
 def test_the_debug_log_tells_the_steps_and_no_values(wp, wordpress, leaky, flag):

@@ -24,6 +24,7 @@ from cronloupe_core.model.locks.lock import LockState
 from cronloupe_core.model.result import ItemResult, ItemState
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.operations.run.run import RunEvents
+from cronloupe_core.store.retention import expire_if_due
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -54,6 +55,8 @@ def _run(context: Context) -> None:
         reports = context.each_site(run_chosen)
     if context.dry_run or all(report is None for report in reports):
         return
+    if not any(reports):
+        expire_if_due()
     states = Counter(run.state for report in reports for run in report or ())
     across = f" across {counted(len(reports), 'site')}" if context.has_many_sites else ""
     total = f"Executed a total of {counted(states.pop(ItemState.RAN, 0))}{across}."

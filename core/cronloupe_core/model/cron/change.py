@@ -63,10 +63,18 @@ class Lookup:
         for event in events:
             self._by_hook[event.hook].append(event)
         self._families: dict[str, dict[str, dict[Place, Event]]] = {}
+        self._recurring_jobs: dict[str, int] = {}
         self._orders: dict[Family, dict[int, list[Event]]] = {}
 
     def hook(self, hook: str) -> list[Event]:
         return [event for family in self._of(hook).values() for event in family.values()]
+
+    def recurring_jobs(self, hook: str) -> int:
+        """How many different arguments the hook recurs with."""
+        if hook not in self._recurring_jobs:
+            events = self._by_hook.get(hook, ())
+            self._recurring_jobs[hook] = len({event.sig for event in events if event.schedule})
+        return self._recurring_jobs[hook]
 
     def family(self, event: Event) -> dict[Place, Event]:
         return self._of(event.hook).get(event.sig, {})

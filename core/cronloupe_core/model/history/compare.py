@@ -52,6 +52,8 @@ def compare(
 
 
 def _is_replaced(event: Event, lookup: Lookup, was_there: Lookup) -> bool:
-    """Someone moved it, or it was one of several that do the same job."""
+    """Someone moved it or changed its arguments, or it was one of several that do the same job."""
     twins = lookup.family(event)
-    return bool(twins) and bool(event.schedule or twins.keys() - was_there.family(event).keys())
+    if not event.schedule:
+        return bool(twins.keys() - was_there.family(event).keys())
+    return bool(twins) or lookup.recurring_jobs(event.hook) >= was_there.recurring_jobs(event.hook)

@@ -53,7 +53,9 @@ class _End(Enum):
 
 def run_over_http(writer: Writer, events: Sequence[Event], advance: bool) -> list[ItemResult]:
     # At another site's address nothing fires: the request's key is not that site's lock.
-    url = cron_url(writer.reader.access.address.find(writer.progress).url)
+    access = writer.reader.access
+    address = access.address.find(writer.progress)
+    url, may_log_in = cron_url(address.url), address.is_confirmed or access.has_entered_address()
     with writer.cron_lock(under_hold=False) as locked:
         if locked.lock.value is None:
             raise CronBusy("A cron run holds the lock, and wp-cron.php will not start beside it.")
@@ -61,7 +63,7 @@ def run_over_http(writer: Writer, events: Sequence[Event], advance: bool) -> lis
         queued = locked.write_for_run(edit).change
         run = _Run(locked, queued, dict(edit.firing))
         if run.has_work:
-            run.observe(url)
+            run.observe(url, may_log_in)
         return [run.outcome(event) for event in events]
 
 
@@ -90,14 +92,16 @@ class _Run:
         self._url = ""
         self._reply: Reply | None = None
 
-    def observe(self, url: str) -> None:
+    def observe(self, url: str, may_log_in: bool) -> None:
         locked, access, self._url = self._locked, self._reader.access, url
         try:
             locked.progress.check()
             locked.lock.keep_fresh()
             if lock := locked.lock.value:
                 patience = max(locked.options.wait, _START_SECONDS)
-                request = CronRequest(url, lock, access.profile, access.secrets, patience + 5)
+                request = CronRequest(
+                    url, lock, access.profile, access.secrets, patience + 5, may_log_in
+                )
                 self._end = _End.STILL_RUNNING
                 self._end = self._watch(request, lock, patience)
         finally:

@@ -10,6 +10,7 @@ from cronloupe_core.model.cron.pause import PauseEvents
 from cronloupe_core.model.cron.schedules import Source
 from cronloupe_core.model.crontrol.plugin_options import paused_hooks
 from cronloupe_core.model.health.checks.jobs import pause_fix
+from cronloupe_core.model.health.checks.queue import is_loaded
 from cronloupe_core.model.health.checks.running import LATENESS
 from cronloupe_core.model.health.edits import DeleteHooks, MoveToSchedule
 from cronloupe_core.model.health.facts import Facts
@@ -23,6 +24,7 @@ from cronloupe_core.model.health.finding import (
     short,
 )
 from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
+from cronloupe_core.model.queue.action import RUNNER_HOOK
 
 _MOST_SCHEDULES = 20
 _STORED_INTERVAL = re.compile(rb's:8:"interval";(?:[di]:(-?0(?:\.\d+)?|-\d+)|(b:0)|(N));\}$')
@@ -149,6 +151,8 @@ def missing_callbacks(facts: Facts) -> Iterator[Finding]:
     by_hook = facts.row.by_hook
     # Older versions of WordPress leave events of their own behind, and a pause removes callbacks.
     excused = code.hooked | CORE_HOOKS.keys() | paused_hooks(facts.snapshot.settings)
+    if is_loaded(facts.snapshot):  # The queue's own checks judge a runner that was unhooked.
+        excused |= {RUNNER_HOOK}
     if hooks := tuple(
         {event.hook: None for event in facts.row.active if event.hook not in excused}
     ):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cronloupe_core.base.text import count, printable
-from cronloupe_core.model.cron.event import NO_ARGS, Event, new_event
+from cronloupe_core.model.cron.event import NO_ARGS, Event, Family, new_event
 from cronloupe_core.model.cron.schedules import Source
 from cronloupe_core.model.health.error_log import EventError
 from cronloupe_core.model.health.facts import Facts
@@ -25,11 +25,12 @@ _MOST_HOOKS = 10
 
 
 def vanished_events(facts: Facts) -> Iterator[Finding]:
-    lost = {e.family: (time, e) for time, e in facts.vanished if _is_missed(facts, e.hook, time)}
-    if not lost:
+    if not (lost := still_missing(facts)):
         return
     events = [event for _, event in lost.values()]
     hooks = hooks_of(events)
+    # A plugin with an event for each feed or account drops one when that is removed.
+    is_suspect = any(_is_suspect(facts, event) for event in events)
     lines = (
         f"{short(event.hook)} ({short(event.schedule or '')}) was found gone "
         f"{age(max(facts.now - time, 0))} ago.{_if_unregistered(facts, event)}"
@@ -37,20 +38,46 @@ def vanished_events(facts: Facts) -> Iterator[Finding]:
     )
     yield Finding(
         "vanished-events",
-        Severity.WARNING,
+        Severity.WARNING if is_suspect else Severity.NOTICE,
         f"{count(len(events), 'recurring event')} vanished: {facts.jobs(hooks)}",
         listed(lines, len(events)),
         "Restore what should still run: many plugins schedule a job only when they are activated. "
         "If a setting has switched it off, ignore this.",
         hooks,
         fix=EditFix("Restore events", Restore(events)),
-        supersedes=("reschedule-errors",),
+        supersedes=("reschedule-errors",) if is_suspect else (),
+    )
+
+
+def still_missing(facts: Facts) -> dict[Family, tuple[float, Event]]:
+    """The vanished events that the site should have, each with the time that it was found gone."""
+    hooks = {event.hook for _, event in facts.vanished}
+    present = {event.family for hook in hooks for event in facts.row.by_hook.get(hook, ())}
+    return {
+        event.family: (time, event)
+        for time, event in facts.vanished
+        if event.family not in present and _is_wanted(facts, event.hook, time)
+    }
+
+
+def _is_suspect(facts: Facts, event: Event) -> bool:
+    """Whether its hook no longer recurs at all, or WordPress is known to have failed with it."""
+    return (
+        not any(other.schedule for other in facts.row.by_hook.get(event.hook, ()))
+        or bool(_if_unregistered(facts, event))
+        or any(error.hook == event.hook for error in facts.event_errors)
     )
 
 
 def _is_missed(facts: Facts, hook: str, since: float) -> bool:
-    """Whether the hook has no event, though its code is still there and nobody here deleted it."""
-    if hook in facts.row.by_hook or facts.is_core(hook) or facts.is_switched_off(hook, since):
+    return hook not in facts.row.by_hook and _is_wanted(facts, hook, since)
+
+
+def _is_wanted(facts: Facts, hook: str, since: float) -> bool:
+    """Whether the hook's code is still there, and nobody here has deleted or paused its events."""
+    if facts.is_core(hook) or facts.is_switched_off(hook, since):
+        return False
+    if facts.removed.get(hook, 0) >= int(since):
         return False
     if code := facts.snapshot.code:
         return hook in code.hooked

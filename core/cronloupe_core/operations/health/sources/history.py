@@ -7,6 +7,7 @@ from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.lock_value import is_ours
+from cronloupe_core.model.health.checks.lost import still_missing
 from cronloupe_core.model.health.checks.running import cron_lock
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.history.journal_entry import EntryState
@@ -44,7 +45,7 @@ class HistorySource(FactSource):
         times = [time for time, _ in vanished]
         times += [run.time for run in last_runs.values() if run.state == ItemState.FAILED]
         tested_at, spawn_works = notes.get(SPAWN_NOTE, [0, None])
-        return replace(
+        facts = replace(
             facts,
             fruitless_starts=_fruitless_starts(facts, notes),
             last_runs=[*last_runs.values()],
@@ -54,6 +55,11 @@ class HistorySource(FactSource):
             removed=self._removed.since(min(times), facts) if times else {},
             spawn_works=spawn_works if facts.now - tested_at < _SPAWN_TEST_SECONDS else None,
         )
+        if hooks := {event.hook for _, event in still_missing(facts).values()}:
+            # A snapshot knows the owners only of hooks that have events.
+            snapshot = replace(facts.snapshot, owners=self._reader.owners(hooks))
+            return replace(facts, snapshot=snapshot)
+        return facts
 
     def _vanished(self, log: ObservationLog, facts: Facts) -> list[tuple[float, Event]]:
         """The recurring events only, the oldest loss first."""

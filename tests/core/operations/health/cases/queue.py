@@ -293,6 +293,15 @@ def a_dozen_failures_days_ago(patient):
 
 
 @healthy(site=SHOP)
+def a_runner_that_was_unhooked_for_a_system_cron(patient):
+    Shop(patient).mails(20, "complete", -200, -190).mails(3, "pending", -40)
+    patient.wordpress.add_mu_plugin(
+        """add_action('action_scheduler_stored_action', '__return_true');
+        add_action('init', fn () => remove_all_actions('action_scheduler_run_queue'), 99);"""
+    )
+
+
+@healthy(site=SHOP)
 def a_fresh_burst(patient):
     Shop(patient).mails(5000, "pending", -300)
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.model.health.edits import UPDATE_HOOKS, DeleteHooks
+from cronloupe_core.model.health.finding import Severity
 from tests.core.operations.health.cases import BOTH, BRIDGE, DATABASE, fault, healthy
 from tests.core.schedulers import test_cavalcade as cavalcade
 
@@ -83,6 +84,44 @@ def a_recurring_event_that_vanished(patient):
     assert cli("history --hook=another --format=count").ok == "0"
     yield
     assert patient.wordpress.php("return wp_next_scheduled('acme_sync_pull', [7]);") == due
+
+
+@fault("vanished-events", BRIDGE, says=["nightly_pull (Acme Sync)"], severity=Severity.WARNING)
+def a_vanished_event_that_is_not_named_after_its_plugin(patient):
+    activate_acme(patient.wordpress)
+    plugin = patient.wordpress.path / "wp-content/plugins/acme-sync/acme-sync.php"
+    plugin.write_text(f"{ACME}\nadd_action('nightly_pull', function () {{}});")
+    patient.wordpress.schedule("nightly_pull", schedule="daily")
+    assert patient.ids() == []
+    patient.wordpress.php("wp_unschedule_hook('nightly_pull');")
+    yield
+    assert len(patient.wordpress.events("nightly_pull")) == 1
+
+
+@fault("vanished-events", BOTH, severity=Severity.NOTICE)
+def one_of_a_hooks_recurring_events_that_vanished(patient):
+    patient.wordpress.schedule("acme_sync_pull", [8], schedule="daily")
+    due = seen_with_acme(patient)
+    patient.wordpress.php("wp_clear_scheduled_hook('acme_sync_pull', [7]);")
+    yield
+    assert patient.wordpress.php("return wp_next_scheduled('acme_sync_pull', [7]);") == due
+    assert patient.ids() == []
+
+
+@fault("vanished-events", BOTH, severity=Severity.WARNING)
+def a_recurring_event_that_vanished_beside_a_one_off(patient):
+    patient.wordpress.schedule("acme_sync_pull", [8])
+    seen_with_acme(patient)
+    patient.wordpress.php("wp_clear_scheduled_hook('acme_sync_pull', [7]);")
+    yield
+    assert len(patient.wordpress.events("acme_sync_pull")) == 2
+
+
+@healthy()
+def an_event_that_its_plugin_gave_other_arguments(patient):
+    seen_with_acme(patient)
+    patient.wordpress.php("wp_unschedule_hook('acme_sync_pull');")
+    patient.wordpress.schedule("acme_sync_pull", [8], schedule="daily")
 
 
 @healthy()
