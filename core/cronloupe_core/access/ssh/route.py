@@ -115,12 +115,16 @@ def resolve(ssh: Ssh, depth: int) -> Hop:
 def _tokens(name: str, host: str, port: int, user: str, alias: str, jump: str) -> dict[str, str]:
     """Those of ssh_config(5), which `ssh -G` leaves in commands and in keys' paths."""
     here = socket.gethostname()
+    if sys.platform == "win32":
+        user_id = 1
+    else:
+        user_id = os.getuid()
     return {
         "%": "%",
         "C": hashlib.sha1(f"{here}{host}{port}{user}{jump}".encode()).hexdigest(),
         "d": str(Path.home()),
         "h": host,
-        "i": str(os.getuid()) if sys.platform != "win32" else "1",
+        "i": str(user_id),
         "j": jump,
         "k": alias or name,
         "L": here.partition(".")[0],
