@@ -3,6 +3,7 @@
 
 import os
 import sys
+import tomllib
 from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules
@@ -23,9 +24,16 @@ app_icons.write(work)
 # Whole packages: commands, views and database dialects are imported by name.
 whole = ["cronloupe_core", "cronloupe_gui", "cronloupe_resources"]
 modules = [name for package in whole for name in collect_submodules(package, on_error="raise")]
+# A wheel has the manual inside the package, but a checkout that is frozen in place does not.
+root = Path(SPECPATH).parent
+wheel = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["tool"]["hatch"]["build"]
+manual = [
+    (str(root / source), target if (root / source).is_dir() else os.path.dirname(target))
+    for source, target in wheel["targets"]["wheel"]["force-include"].items()
+]
 analysis = Analysis(
     [str(freeze / "start_app.py"), str(freeze / "start_cli.py")],
-    datas=[file for package in whole for file in collect_data_files(package)],
+    datas=[*(file for package in whole for file in collect_data_files(package)), *manual],
     hiddenimports=[*modules, *contents.HIDDEN_MODULES],
     excludes=contents.UNUSED_MODULES,
     hookspath=[str(freeze / "hooks")],
@@ -40,7 +48,7 @@ sources = [Path(entry[1]) for entry in [*analysis.pure, *binaries, *datas] if en
 notices_file = work / "THIRD-PARTY-NOTICES.txt"
 notices_file.write_text(notices.text(sources), encoding="utf-8")
 datas.append((notices_file.name, str(notices_file), "DATA"))
-datas.append(("LICENSE.txt", str(Path(SPECPATH).parent / "LICENSE"), "DATA"))
+datas.append(("LICENSE.txt", str(root / "LICENSE"), "DATA"))
 
 archive = PYZ(analysis.pure)
 

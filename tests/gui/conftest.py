@@ -29,6 +29,7 @@ def app(qtbot, themed):
     window.resize(1280, 720)
     window.show()
     yield Driver(qtbot, window)
+    qtbot.keyRelease(window, Qt.Key.Key_F24)  # Or Qt takes the last shortcut's Ctrl to be held.
     window.workspace.close()
     for session in window.workspace.sessions:
         session.lane.wait(time.monotonic() + 60)

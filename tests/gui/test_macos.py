@@ -34,4 +34,6 @@ def test_only_items_with_a_role_leave_their_menu(app):
         "Copy": Role.TextHeuristicRole,
         "Select All": Role.TextHeuristicRole,
     }
-    assert roles.get("Alerts…", Role.NoRole) is Role.NoRole
+    assert [text for text, role in roles.items() if role is Role.PreferencesRole] == [
+        "Preferences…"
+    ]

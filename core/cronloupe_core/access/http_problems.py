@@ -9,7 +9,7 @@ import httpx
 from cronloupe_core.access.failures import local_network_advice
 from cronloupe_core.base.text import printable
 
-_BRIDGE = "The PHP bridge runs events without HTTP."
+_BRIDGE = "With the site's WordPress folder and PHP, events run without HTTP."
 
 
 def shown(url: httpx.URL) -> str:

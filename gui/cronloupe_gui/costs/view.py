@@ -41,7 +41,7 @@ def _number(title: str, field: str, width: int) -> Column[Cost]:
 SPEC: TableSpec[Cost] = TableSpec(
     "source",
     [
-        Column("Name", lambda cost: cost.name, 200, grow=3),
+        Column("Name", lambda cost: cost.name, 200, grow=3, leads=True),
         Column(
             "Total time",
             lambda cost: seconds_text(cost.seconds),

@@ -26,7 +26,7 @@ from cronloupe_gui.kit.inspector import Code, Details, Part, Prose, Title, Tree
 from cronloupe_gui.kit.messages import Note
 from cronloupe_gui.kit.secrecy import secrecy
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.shell.run_words import durations_chart, run_parts
+from cronloupe_gui.shell.run_words import durations_chart, job_name, run_parts
 
 _TOP_HOOKS = 8
 # The inspector asks again every second.
@@ -38,6 +38,8 @@ def describe_event(row: Row) -> Iterator[Part]:
     snapshot = listing.snapshot
     yield Title(event.hook or "(no hook)", [status_pill(row)])
     shown = event._replace(args=secrecy.shown(event.args))
+    if (name := job_name(listing.session, event)) != event.hook:
+        yield Prose("", name)
     if about := note(shown):
         yield Prose("", about, Tone.MUTED)
     if event.problem:
@@ -108,6 +110,7 @@ def describe_selection(rows: list[Row]) -> list[Part]:
 def describe_site(listing: EventListing) -> list[Part]:
     snapshot = listing.snapshot
     facts = [
+        *[("Site title", snapshot.name)] * (snapshot.name not in ("", listing.name)),
         ("Events", f"{len(snapshot.events):,}" if snapshot.knows_events else "Unknown"),
         ("Cron row", byte_size(snapshot.row_size)),
         ("Time zone", str(snapshot.zone)),
@@ -118,7 +121,7 @@ def describe_site(listing: EventListing) -> list[Part]:
             ("WordPress", snapshot.code.wordpress_version),
             ("PHP", snapshot.code.php_version),
         ]
-    parts: list[Part] = [Title(snapshot.name or listing.name), Details("", facts)]
+    parts: list[Part] = [Title(listing.name), Details("", facts)]
     hooks = Counter([event.hook for _, event in listing.rows])
     if repeated := Counter({hook: number for hook, number in hooks.items() if number > 1}):
         parts.append(_top_hooks("Hooks with most events", repeated))

@@ -174,7 +174,14 @@ SPEC = TableSpec[Row](
     [
         Column("Status", status_pill, 100, lambda row: _URGENCY[status_pill(row)], live=True),
         SITE_COLUMN,
-        Column("Hook", lambda row: row[1].hook, 236, lambda row: row[1].hook.casefold(), grow=3),
+        Column(
+            "Hook",
+            lambda row: row[1].hook,
+            236,
+            lambda row: row[1].hook.casefold(),
+            grow=3,
+            leads=True,
+        ),
         Column(
             "Plugin",
             lambda row: row[0].snapshot.owners.short_label(row[1].hook),
@@ -186,7 +193,7 @@ SPEC = TableSpec[Row](
         ),
         Column("Next run", lambda row: brief(next_run(row)), 116, _time, next_run, live=True),
         LAST_RUN_COLUMN,
-        Column("Time", _short_time, 122, _time, exact_time, tone=Tone.MUTED, gives_way=True),
+        Column("Time", _short_time, 158, _time, exact_time, tone=Tone.MUTED, gives_way=True),
         Column("Repeats", lambda row: repeats(row[1]), 88, lambda row: row[1].interval or 0),
         Column(
             "Arguments",

@@ -14,13 +14,13 @@ from cronloupe_core.model.transfer.export import export_csv, export_json, export
 from cronloupe_core.model.transfer.reading import file_text
 from cronloupe_core.operations.events import AddMissingEvents
 from cronloupe_gui.kit.dialogs import Dialog, Role
-from cronloupe_gui.kit.files import save_text
+from cronloupe_gui.kit.files import CSV_KIND, save_text
 from cronloupe_gui.kit.widgets import button, column, heading, link_button, row, search_box
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import name_order
 from cronloupe_gui.shell.write import Write
 
-FILE_KINDS = ["JSON (*.json)", "CSV for a spreadsheet (*.csv)"]
+FILE_KINDS = ["JSON (*.json)", CSV_KIND]
 
 
 def export_events(events: Sequence[Event], site_url: str, path: Path) -> str:

@@ -77,8 +77,21 @@ class EventsView(TableView[Row]):
                 ViewAction("Duplicate…", self._duplicate, "", ["Ctrl+D"], _only_one),
             ],
             [
-                ViewAction("Pause", write(writes.pause), enabled=partial(_any_paused, False)),
-                ViewAction("Resume", write(writes.resume), enabled=partial(_any_paused, True)),
+                ViewAction(
+                    "Pause",
+                    write(writes.pause),
+                    "pause",
+                    ["Ctrl+Shift+P"],
+                    partial(_any_paused, False),
+                ),
+                ViewAction(
+                    "Resume",
+                    write(writes.resume),
+                    "repeat",
+                    ["Ctrl+Shift+R"],
+                    partial(_any_paused, True),
+                    rare=True,
+                ),
                 *(
                     ViewAction(
                         f"{verb} Hook in WP Crontrol",
@@ -258,9 +271,12 @@ class EventsView(TableView[Row]):
         SiteChooser(self, self._copy_targets(), copy).open()
 
     def _can_export(self, _: object) -> bool:
-        return len(self._listings) == 1 and bool(self.table.rows)
+        return self.can_export
 
     def _export(self, _: object) -> None:
+        if len(self._listings) > 1:  # A file that can be imported again holds one site's events.
+            self.export_list()
+            return
         rows = self.table.rows
 
         def export(path: Path) -> None:

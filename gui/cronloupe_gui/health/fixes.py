@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cronloupe_core.model.health.edits import PUBLISH_HOOK
@@ -40,7 +41,9 @@ def catch_up_write(session: Session, finding: Finding, site: Site, _: object) ->
         explanation = "This publishes the overdue posts now. Otherwise they wait for cron."
     if not due:
         return None
-    return run_write({session: due}, ask=True, explanation=explanation)
+    write = run_write({session: due}, ask=True, explanation=explanation)
+    is_of_posts = finding.id == MISSED_POSTS
+    return replace(write, verb="Publish", what="the overdue posts") if is_of_posts else write
 
 
 def fix_write(session: Session, fix: Fix) -> Write:

@@ -13,13 +13,12 @@ from cronloupe_core.base.text import count
 from cronloupe_core.model.health.finding import Report
 from cronloupe_core.operations.health.alerts import Alarm, Alert, failure_report
 from cronloupe_core.operations.health.webhook import VARIABLE, Webhook, saved_webhook
-from cronloupe_gui.health.alert_settings import alert_settings
-from cronloupe_gui.health.alerts_dialog import AlertsDialog
 from cronloupe_gui.kit.icons import app_icon
 from cronloupe_gui.kit.jobs import JobQueue, expected
 from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import bring_forward
+from cronloupe_gui.shell.alert_settings import alert_settings
 from cronloupe_gui.shell.menus import add_item
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.window import MainWindow
@@ -48,14 +47,12 @@ class Tray(QObject):
         self.icon = QSystemTrayIcon(app_icon(), self)
         menu = QMenu(window)
         add_item(menu, "Open Cronloupe", self._raise_window)
-        add_item(menu, "Alerts…", self._open_settings)
+        add_item(menu, "Preferences…", self._open_settings)
         menu.addSeparator()
         add_item(menu, "Quit", self._quit)
         self.icon.setContextMenu(menu)
         self.icon.activated.connect(self._activated)
         self.icon.messageClicked.connect(lambda: self._show_site(self._last))
-        window.menus.site.addSeparator()
-        add_item(window.menus.site, "Alerts…", self._open_settings)
         window.workspace.updated.connect(self._site_updated)
         alert_settings.changed.connect(self._apply_settings)
         self._apply_settings()
@@ -145,7 +142,7 @@ class Tray(QObject):
         expected(error)
         if str(error) != self._webhook_error:
             self._webhook_error = str(error)
-            offer = Offer("Alerts…", self._open_settings)
+            offer = Offer("Preferences…", self._open_settings)
             self._window.context.toast.mention(
                 f"An alert was not sent yet. {error}", offer, Tone.BAD
             )
@@ -165,8 +162,7 @@ class Tray(QObject):
         bring_forward(self._window)
 
     def _open_settings(self) -> None:
-        self._raise_window()
-        AlertsDialog(self._window).open()
+        self._window.menus.open_preferences()
 
     def _quit(self) -> None:
         if self._window.loss_on_quitting():  # The window will ask.

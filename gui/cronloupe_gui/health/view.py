@@ -14,7 +14,6 @@ from PySide6.QtWidgets import QScrollArea, QStackedWidget
 
 from cronloupe_core.base.text import count
 from cronloupe_core.model.health.finding import Finding, Severity
-from cronloupe_gui.health.alerts_dialog import AlertsDialog
 from cronloupe_gui.health.card import Card
 from cronloupe_gui.health.fixes import MISSED_POSTS, catch_up_write, fix_label, fix_write
 from cronloupe_gui.health.spawn_dialog import SpawnDialog
@@ -23,6 +22,7 @@ from cronloupe_gui.kit.icons import set_icon
 from cronloupe_gui.kit.messages import Empty, Note, Notices, Offer, Placeholder
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, action_button, column, discard, frame, heading, row
+from cronloupe_gui.shell.preferences import PreferencesDialog
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.view import View, ViewContext
@@ -72,7 +72,9 @@ class HealthView(View):
             self._add_action("Test Spawning", "bolt", lambda: self._test(self.sessions[0])),
             self._add_action("System Cron", "clock", lambda: self._test(self.sessions[0], False)),
         ]
-        self._add_action("Alerts", "bell", lambda: AlertsDialog(self).open())
+        self._add_action(
+            "Alerts", "bell", lambda: PreferencesDialog(self, context.workspace).open()
+        )
         parts = column(frame("bar", self._tools), self._pages, self.notices, spacing=0)
         parts.setStretchFactor(self._pages, 1)
         self.setLayout(parts)

@@ -20,17 +20,19 @@ from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import SITE_COLUMN
 
 _MOST_STEPS = 20
+_SAME_DAY_SECONDS = 12 * 3600
 _PILLS = {
     RecordKind.CHANGE: Pill("Change", Tone.INFO, "edit"),
     RecordKind.RUN: Pill("Run", Tone.GOOD, "run"),
     RecordKind.START: Pill("Start", Tone.MUTED, "bolt"),
-    RecordKind.OBSERVED: Pill("Observed", Tone.MUTED, "clock"),
+    RecordKind.OBSERVED: Pill("Seen to run", Tone.MUTED, "clock"),
     RecordKind.VANISHED: Pill("Vanished", Tone.WARNING),
     RecordKind.GAP: Pill("Gap", Tone.MUTED, "unknown"),
 }
 _OBSERVED = (
-    "The event was due, and had left its place at the next look. So the time is a range, and the "
-    "result is not known. A one-off that someone deleted while it was due looks the same."
+    "The event was due, and then it was gone or set for its next run. Only the companion plugin "
+    "records the exact time, and whether the job worked. A one-off that someone deleted while it "
+    "was due looks the same."
 )
 _VANISHED = (
     "These were not seen to run, and were not removed from here. Plugins remove their own events; "
@@ -58,6 +60,14 @@ def _pill(row: HistoryRow) -> Pill:
 
 def _result(row: HistoryRow) -> str:
     run = row.record.source
+    if isinstance(run, Run) and not run.is_exact:
+        first, last = (
+            clock.labelled(t, row.session.zone, "%H:%M") for t in (run.earliest, run.time)
+        )
+        when = f"at {last}" if first == last else f"between {first.split()[0]} and {last}"
+        if run.time - run.earliest > _SAME_DAY_SECONDS:
+            when = f"between {row.exact(run.earliest)} and {row.exact(run.time)}"
+        return ", ".join(filter(None, (f"ran {when}", row.record.result)))
     if not isinstance(run, RecordedRun):
         return row.record.result
     if run.result is RunResult.RAN and run.seconds is not None:
@@ -95,11 +105,11 @@ SPEC: TableSpec[HistoryRow] = TableSpec(
     "record",
     [
         Column(
-            "Time", _time, 135, lambda row: row.record.time, lambda row: row.exact(row.record.time)
+            "Time", _time, 160, lambda row: row.record.time, lambda row: row.exact(row.record.time)
         ),
         SITE_COLUMN,
-        Column("Kind", _pill, 100),
-        Column("What", lambda row: row.record.summary, 200, grow=3),
+        Column("Kind", _pill, 116),
+        Column("What", lambda row: row.record.summary, 170, grow=3, leads=True),
         Column("Result", _result, 150, _seconds, grow=3, tone=Tone.MUTED),
         Column("Plugin", _plugin, 100, grow=1, tone=Tone.MUTED),
         Column("Who", _who, 90, grow=1, tone=Tone.MUTED),
@@ -108,7 +118,7 @@ SPEC: TableSpec[HistoryRow] = TableSpec(
     [
         Filter("Changes", lambda row: row.record.kind is RecordKind.CHANGE),
         Filter("Runs", lambda row: row.record.kind is RecordKind.RUN),
-        Filter("Observed", lambda row: row.record.kind is RecordKind.OBSERVED),
+        Filter("Seen to run", lambda row: row.record.kind is RecordKind.OBSERVED),
         Filter("Vanished", lambda row: row.record.kind is RecordKind.VANISHED),
         Filter("Gaps", lambda row: row.record.kind is RecordKind.GAP),
     ],
@@ -144,7 +154,7 @@ def _run_facts(row: HistoryRow, run: Run) -> list[tuple[str, str]]:
     if run.is_logged:
         return [("Ended", row.exact(run.time)), ("Result", run.state)]
     began = [("Began", row.exact(run.time)), ("Result", run.state)]
-    between = [("After", row.exact(run.earliest)), ("Before", row.exact(run.time))]
+    between = [("Ran after", row.exact(run.earliest)), ("Ran before", row.exact(run.time))]
     pairs = [
         ("Due", row.exact(run.due) if run.due else "It was run ahead of its time"),
         *(began if run.is_exact else between),

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, QTimer
-from PySide6.QtWidgets import QBoxLayout, QInputDialog
+from PySide6.QtWidgets import QBoxLayout
 
 from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.model.companion.runs import RecordedRun, RunFilter
@@ -21,7 +21,6 @@ from cronloupe_core.model.history.records import timed_runs
 from cronloupe_core.model.history.restore import Restore
 from cronloupe_core.model.history.run import Run
 from cronloupe_core.operations.companion import has_update
-from cronloupe_core.store.retention import MAX_DAYS, keep_days, kept_days
 from cronloupe_gui.history.chart import MOST_RUNS, Lateness, LatenessChart
 from cronloupe_gui.history.filters import RunMenus
 from cronloupe_gui.history.rows import SPEC, HistoryRow, describe_record
@@ -78,7 +77,6 @@ class HistoryView(TableView[HistoryRow]):
         actions: list[ViewAction[HistoryRow]] = [
             ViewAction("Undo Change…", self._undo, "undo", enabled=_can_undo),
             ViewAction("Restore…", self._restore, "history", enabled=_can_restore),
-            ViewAction("Keep History For…", self._ask_days, enabled=lambda _: True, writes=False),
         ]
         for action in actions:
             self.add_action(action)
@@ -180,23 +178,6 @@ class HistoryView(TableView[HistoryRow]):
             return Write("Restore", what, edits, ask=True)
 
         self._lane.submit(self, build, self.context.writes.start, partial(show_error, self))
-
-    def _ask_days(self, _: list[HistoryRow]) -> None:
-        failed = partial(show_error, self)
-
-        def ask(days: int) -> None:
-            dialog = QInputDialog(self)
-            dialog.setWindowTitle("History")
-            dialog.setLabelText("Days to keep the history of all sites:")
-            dialog.setIntRange(1, MAX_DAYS)
-            dialog.setIntValue(days)
-            dialog.intValueSelected.connect(
-                lambda new: self._lane.submit(self, lambda _: keep_days(str(new)), failed=failed)
-            )
-            dialog.finished.connect(dialog.deleteLater)
-            dialog.open()
-
-        self._lane.submit(self, lambda _: kept_days(), ask, failed)
 
 
 def _most_runs(session: Session) -> int:

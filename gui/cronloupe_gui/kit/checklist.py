@@ -12,19 +12,18 @@ from cronloupe_gui.kit.theme import Tone, colour, scaled_font
 from cronloupe_gui.kit.widgets import Label, column, tooltip
 
 _State = Qt.CheckState
-_MOST_ROWS = 10
 _WIDEST_CELL, _WIDEST_TABLE = 330, 920
 _GAP = 22
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
+class ListedRow:
     """With `members`, it heads a group, and its box stands for them all."""
 
     cells: Sequence[str]
     key: Hashable = None  # None: it has no box.
     tone: Tone = Tone.TEXT
-    members: Sequence["Line"] = ()
+    members: Sequence["ListedRow"] = ()
 
     def __str__(self) -> str:
         return " ".join(filter(None, self.cells))
@@ -35,9 +34,11 @@ class Checklist(QWidget):
 
     changed = Signal()
 
-    def __init__(self, titles: Sequence[str], lines: Sequence[Line]) -> None:
+    def __init__(
+        self, titles: Sequence[str], lines: Sequence[ListedRow], most_rows: int = 9
+    ) -> None:
         super().__init__()
-        self.items: dict[Line, QTreeWidgetItem] = {}
+        self.items: dict[ListedRow, QTreeWidgetItem] = {}
         self.tree = tree = QTreeWidget()
         tree.setAccessibleName("Details")
         tree.setHeaderLabels(titles)
@@ -52,18 +53,18 @@ class Checklist(QWidget):
         tree.expandAll()
         self._in_full = Label("", Tone.MUTED, wrap=True)
         self.setLayout(column(tree, self._in_full))
-        self._fit()
+        self._fit(most_rows)
         tree.itemChanged.connect(self._ticked)
         tree.currentItemChanged.connect(self._show_in_full)
 
-    def unticked(self) -> set[Line]:
+    def unticked(self) -> set[ListedRow]:
         return {
             line
             for line, item in self.items.items()
             if line.key is not None and item.checkState(0) is _State.Unchecked
         }
 
-    def _add(self, parent: QTreeWidgetItem, line: Line) -> None:
+    def _add(self, parent: QTreeWidgetItem, line: ListedRow) -> None:
         cells = [printable(cell[:500]) for cell in line.cells]
         item = self.items[line] = QTreeWidgetItem(parent, cells)
         for at, cell in enumerate(cells):
@@ -78,25 +79,25 @@ class Checklist(QWidget):
         for member in line.members:
             self._add(item, member)
 
-    def _fit(self) -> None:
+    def _fit(self, most_rows: int) -> None:
         tree, measure = self.tree, self.fontMetrics().horizontalAdvance
         rows = [item for line, item in self.items.items() if len(line.cells) > 1]
         has_groups = any(line.members for line in self.items)
-        total, last = 12, 0
+        total, last = 24, 0
         for at in range(tree.columnCount()):
             texts = [item.text(at) for item in rows]
             longest = sorted({*texts, tree.headerItem().text(at)}, key=len)[-5:]
             width = min(max(map(measure, longest)), _WIDEST_CELL) + _GAP
-            width += 0 if at else 24 + tree.indentation() * has_groups
+            width += 0 if at else 32 + tree.indentation() * has_groups
             tree.setColumnWidth(at, width)
             tree.setColumnHidden(at, bool(at) and not any(texts))
             if any(texts):
                 total, last = total + width, at
         tree.setHeaderHidden(not rows)
-        tree.setColumnWidth(last, 120)  # The last one takes what is left.
+        tree.setColumnWidth(last, 40)  # The last one takes what is left.
         tree.setMinimumWidth(min(total, _WIDEST_TABLE))
         tree.ensurePolished()
-        shown = min(len(self.items), _MOST_ROWS + 0.5)
+        shown = min(len(self.items), most_rows + 0.5)
         heading = tree.header().sizeHint().height() if rows else 0
         tree.setFixedHeight(round(shown * tree.sizeHintForRow(0)) + heading + 8)
         cut_off = next((item for item in rows if any(self._long_cells(item))), None)

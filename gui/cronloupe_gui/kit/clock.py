@@ -43,7 +43,17 @@ class _Clock(QObject):
         """For a table cell, where this year goes without saying."""
         zone = self.zone(site_zone)
         this_year = format_time(time, zone, "%Y") == format_time(now, zone, "%Y")
-        return format_time(time, zone, "%b %d, %H:%M:%S" if this_year else "%Y-%m-%d %H:%M")
+        return self.labelled(time, site_zone, "%b %d, %H:%M:%S" if this_year else "%Y-%m-%d %H:%M")
+
+    def labelled(self, time: float, site_zone: tzinfo, form: str) -> str:
+        """With its zone in a few letters, as in "CET" or "UTC+9". Windows would spell it out."""
+        text = format_time(time, self.zone(site_zone), f"{form}\n%Z\n%z")
+        if "\n" not in text:
+            return text
+        moment, name, offset = text.split("\n")
+        if not (name.isalpha() and len(name) <= 5):
+            name = f"UTC{offset[0]}{int(offset[1:3])}:{offset[3:5]}".removesuffix(":00")
+        return f"{moment} {name}"
 
     def exact(self, time: float, site_zone: tzinfo) -> str:
         return format_time(time, self.zone(site_zone))

@@ -1,12 +1,11 @@
 """A table's columns and filters as data, and the pure work of arranging its rows."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any, Generic, TypeVar
 
 from cronloupe_core.base.text import printable
-from cronloupe_core.model.transfer.cells import guarded
+from cronloupe_core.model.transfer.cells import csv_cell, guarded
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 
@@ -26,7 +25,8 @@ class Column(Generic[R]):
     grow: int = 0  # Its share of spare width.
     tone: Tone = Tone.TEXT
     right: bool = False
-    gives_way: bool = False  # Out of sight in a crowded table, unless the user has sized it.
+    leads: bool = False  # It names the row, so it gets the room that its text needs first.
+    gives_way: bool = False  # The first to go in a crowded table, unless the user has chosen it.
     live: bool = False  # Repainted every second, and left out of the default search.
 
     def text(self, row: R) -> str:
@@ -98,13 +98,21 @@ def _positions(key: Callable[[R], Hashable], wanted: Sequence[R], rows: Sequence
 
 
 def spreadsheet_text(columns: Sequence[Column[R]], rows: Sequence[R]) -> str:
-    """Tab-separated, under a line of titles."""
-    cells = ([column.text(row) for column in columns] for row in rows)
-    lines = chain([[column.title for column in columns]], cells)
-    return "".join("\t".join(map(_inert, line)) + "\n" for line in lines)
+    """Tab-separated, for pasting."""
+    return "".join("\t".join(map(_inert, line)) + "\n" for line in _lines(columns, rows))
+
+
+def csv_text(columns: Sequence[Column[R]], rows: Sequence[R]) -> str:
+    return "".join(",".join(map(csv_cell, line)) + "\n" for line in _lines(columns, rows))
+
+
+def _lines(columns: Sequence[Column[R]], rows: Sequence[R]) -> Iterator[list[str]]:
+    yield [column.title for column in columns]
+    for row in rows:
+        yield [printable(column.text(row)) for column in columns]
 
 
 def _inert(text: str) -> str:
     # A bare opening quote would make a spreadsheet read on into the next cells.
-    text = guarded(printable(text))
+    text = guarded(text)
     return '"{}"'.format(text.replace('"', '""')) if text.startswith('"') else text

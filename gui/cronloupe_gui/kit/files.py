@@ -10,6 +10,8 @@ from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.text import printable
 from cronloupe_core.store.files import replace_file
 
+CSV_KIND = "CSV for a spreadsheet (*.csv)"
+
 
 def choose_file(
     parent: QWidget,

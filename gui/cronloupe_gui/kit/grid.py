@@ -1,6 +1,7 @@
 """The rows themselves. Python runs only for the cells on screen, however many rows there are."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 from typing import Any, Generic
 
@@ -10,6 +11,7 @@ from PySide6.QtCore import (
     QItemSelectionModel,
     QModelIndex,
     QPersistentModelIndex,
+    QPoint,
     QRect,
     Qt,
     Signal,
@@ -17,19 +19,20 @@ from PySide6.QtCore import (
 from PySide6.QtGui import (
     QFocusEvent,
     QFont,
+    QFontMetrics,
     QKeyEvent,
     QKeySequence,
     QPainter,
     QPaintEvent,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
+from PySide6.QtWidgets import QHeaderView, QMenu, QTableView, QWidget
 
 from cronloupe_core.base.text import printable
+from cronloupe_gui.kit.column_layout import ColumnLayout
 from cronloupe_gui.kit.columns import Column, R, TableSpec
 from cronloupe_gui.kit.jobs import every
 from cronloupe_gui.kit.pill import Pill, paint_pill
-from cronloupe_gui.kit.settings import recall_number, remember
 from cronloupe_gui.kit.theme import colour, ink, scaled_font, theme
 from cronloupe_gui.kit.widgets import tooltip
 
@@ -77,8 +80,7 @@ class Grid(QTableView, Generic[R]):
         self._spec = spec
         self._model = _Model(self, spec.columns)
         self._fitting = False
-        self.left_out: set[int] = set()  # By the view, and not for lack of room.
-        self._chosen_widths = [recall_number(self._width_key(c), 0) for c in spec.columns]
+        self._layout = ColumnLayout(spec)
         self.setAccessibleName(f"{spec.noun.capitalize()}s")
         self.setModel(self._model)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
@@ -100,6 +102,8 @@ class Grid(QTableView, Generic[R]):
         header.setMinimumSectionSize(48)
         header.setFont(scaled_font(0.92, QFont.Weight.Medium))
         header.sectionResized.connect(self._remember_width)
+        header.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        header.customContextMenuRequested.connect(self._offer_columns)
 
         every(self, 1000, self._tick)
 
@@ -215,45 +219,61 @@ class Grid(QTableView, Generic[R]):
         super().resizeEvent(event)
         self.fit_columns()
 
+    @property
+    def wanted_columns(self) -> list[Column[R]]:
+        """With those that are out of sight only for lack of room."""
+        return [self._spec.columns[at] for at in self._layout.wanted]
+
+    def make_room_for(self, rows: Sequence[R]) -> None:
+        if self._layout.measure(rows, QFontMetrics(scaled_font()).horizontalAdvance):
+            self.fit_columns()
+
     def fit_columns(self) -> None:
-        """Columns that the user has not sized share what is spare, or what is lacking."""
         scale = max(1, self.fontMetrics().horizontalAdvance("0" * 10) / 84)
-        shown = [
-            (at, chosen or round(column.width * scale), 0 if chosen else column.grow)
-            for at, (column, chosen) in enumerate(
-                zip(self._spec.columns, self._chosen_widths, strict=True)
-            )
-            if at not in self.left_out
-        ]
+        sorted_by = self.horizontalHeader().sortIndicatorSection()
+        widths = self._layout.fit(self.viewport().width(), scale, sorted_by)
         self._fitting = True
-        lacking = sum(width for _, width, _ in shown) - self.viewport().width()
-        for at, width, _ in shown:
-            if self._spec.columns[at].gives_way and not self._chosen_widths[at]:
-                self.setColumnHidden(at, lacking > width * 3 // 4)
-        shown = [each for each in shown if not self.isColumnHidden(each[0])]
-        spare = self.viewport().width() - sum(width for _, width, _ in shown)
-        if spare < 0:  # The wide ones give most, so that none is squeezed out.
-            shown = [(at, width, width if grow else 0) for at, width, grow in shown]
-        shares = sum(grow for _, _, grow in shown) or 1
-        for at, width, grow in shown:
-            self.setColumnWidth(at, max(width + spare * grow // shares, width // 2))
+        for at in range(len(self._spec.columns)):
+            self.setColumnHidden(at, at not in widths)
+            if at in widths:
+                self.setColumnWidth(at, widths[at])
         self._fitting = False
 
     def show_column(self, title: str, shown: bool) -> None:
         at = [column.title for column in self._spec.columns].index(title)
-        if (at in self.left_out) == shown:
-            self.left_out ^= {at}
-            self._fitting = True
-            self.setColumnHidden(at, not shown)
+        if (at in self._layout.left_out) == shown:
+            self._layout.left_out ^= {at}
             self.fit_columns()
 
-    def _width_key(self, column: Column[R]) -> str:
-        return f"{self._spec.noun}/width/{column.title}"
+    def list_columns(self, menu: QMenu) -> None:
+        """The column chooser."""
+        for at, column in enumerate(self._spec.columns):
+            if at not in self._layout.left_out:
+                item = menu.addAction(column.title)
+                item.setCheckable(True)
+                item.setChecked(not self.isColumnHidden(at))
+                item.setEnabled(not column.leads)
+                item.toggled.connect(partial(self._choose_column, at))
+        menu.addSeparator()
+        menu.addAction("Reset Columns", self._reset_columns)
+
+    def _offer_columns(self, point: QPoint) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.list_columns(menu)
+        menu.popup(self.horizontalHeader().mapToGlobal(point))
+
+    def _choose_column(self, at: int, shown: bool) -> None:
+        self._layout.choose(at, shown)
+        self.fit_columns()
+
+    def _reset_columns(self) -> None:
+        self._layout.reset()
+        self.fit_columns()
 
     def _remember_width(self, at: int, _old: int, width: int) -> None:
         if not self._fitting:
-            self._chosen_widths[at] = width
-            remember(self._width_key(self._spec.columns[at]), width)
+            self._layout.choose_width(at, width)
 
     def _tick(self) -> None:
         port = self.viewport()

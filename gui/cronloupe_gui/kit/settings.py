@@ -21,6 +21,11 @@ def recall_number(key: str, default: int) -> int:
     return int(text) if text.isdecimal() else default
 
 
+def forget(key: str) -> None:
+    """With every key below it."""
+    _file().remove(key)
+
+
 def remember(key: str, value: str | int) -> None:
     file = _file()
     file.setValue("version", _VERSION)

@@ -105,6 +105,7 @@ class Table(QWidget, Generic[R]):
         """`empty` shows if there are no rows. Without `search`, the columns' text is searched."""
         self.all_rows, self._empty = rows, empty
         self._search = search or text_search(rows, self.spec.columns)
+        self.grid.make_room_for(rows)
         self._arrange()
 
     def set_gaps(self, gaps: Mapping[str, str]) -> None:
@@ -127,8 +128,7 @@ class Table(QWidget, Generic[R]):
         self.chips.choose(ALL)
 
     def copy(self) -> None:
-        rows = self.selected
-        shown = [c for at, c in enumerate(self.spec.columns) if at not in self.grid.left_out]
+        rows, shown = self.selected, self.grid.wanted_columns
         if rows:
             self._copying.submit(
                 lambda: spreadsheet_text(shown, rows), QApplication.clipboard().setText

@@ -105,7 +105,7 @@ class HoldDialog(Dialog):
         form.addRow("&Lock", self.name)
         form.addRow("&For", self.length)
         about = Label(
-            "A job does not start while its token lock is held. Holding doing_cron stops "
+            "A job does not start while its job lock is held. Holding doing_cron stops "
             "wp-cron.php and Action Scheduler's queue, though not WP-CLI. It runs out within ten "
             "minutes of quitting this app.",
             Tone.MUTED,

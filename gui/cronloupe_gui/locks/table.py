@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cronloupe_core.base.text import duration, printable, relative, to_text
 from cronloupe_core.model.locks.lock import Lock, LockState
+from cronloupe_core.model.locks.times import unix_times
 from cronloupe_gui.kit.clock import brief, calm, clock
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.inspector import Code, Details, Part, Prose, Title
@@ -18,6 +19,7 @@ _PILLS = {
     LockState.UNKNOWN: Pill("Unknown", Tone.WARNING, "unknown"),
     LockState.HELD: Pill("Held", Tone.INFO, "lock"),
 }
+_MOST_DATES = 6
 _BEATING = Pill("Heartbeat", Tone.GOOD, "health")
 
 
@@ -50,7 +52,7 @@ SPEC = TableSpec[LockRow](
     [
         Column("State", _state, 104, lambda row: list(_PILLS).index(row.lock.state)),
         SITE_COLUMN,
-        Column("Name", lambda row: row.lock.name, 230, grow=4),
+        Column("Name", lambda row: row.lock.name, 230, grow=4, leads=True),
         Column("Owner", lambda row: row.lock.owner, 140, grow=1, tone=Tone.MUTED),
         Column("Age", _age, 105, lambda row: -(row.lock.taken or math.inf), grow=1, live=True),
         Column("Expires", _expires, 135, lambda row: _end(row) or math.inf, live=True),
@@ -77,6 +79,8 @@ def lock_parts(row: LockRow) -> list[Part]:
         facts.append(("Time left" if left >= 0 else "Overdue", calm(duration(abs(left)))))
     if row.last_beat:
         facts.append(("Heartbeat", f"Expiry moved {relative(row.last_beat - row.session.now())}"))
+    times = unix_times(b" ".join(stored.value for stored in lock.rows))
+    dates = [(str(time), clock.exact(time, zone)) for time in times[:_MOST_DATES]]
     return [
         Title(lock.name, [_PILLS[lock.state], *([_BEATING] if row.last_beat else [])]),
         Details("", facts),
@@ -89,5 +93,6 @@ def lock_parts(row: LockRow) -> list[Part]:
             )
             for stored in lock.rows
         ),
+        *([Details("Unix times in the value", dates)] if dates else []),
         *([Details("Stored", lock.details)] if lock.details else []),
     ]

@@ -16,6 +16,7 @@ from cronloupe_gui.kit.clock import brief
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.badge import health_badge
 from cronloupe_gui.shell.run_words import last_run_cell, last_run_text
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import name_order, short_name, site_state
@@ -34,16 +35,23 @@ class SiteLine:
     summary: Summary | None
     error: Exception | None
     queue: QueueVitals | None
+    problems: tuple[str, ...]  # The worst first.
+    pace: int  # Seconds between its refreshes, at most.
 
     @classmethod
-    def of(cls, session: Session) -> SiteLine:
+    def of(cls, session: Session, pace: int) -> SiteLine:
         summary = session.reading.summary if session.reading else None
         queue = session.report.queue if session.report else None
-        return cls(session, _name(session), site_state(session), summary, session.error, queue)
+        found = session.report.problems if session.report else []
+        problems = (str(session.error),) if session.error else tuple(f.message for f in found)
+        state = site_state(session)
+        if session.report and found and state == health_badge(session.report):
+            state = Pill(found[0].severity.name.capitalize(), state.tone)
+        return cls(session, _name(session), state, summary, session.error, queue, problems, pace)
 
     @property
     def is_stale(self) -> bool:
-        return bool(self.summary and (self.error or self.summary.is_old(time.time())))
+        return bool(self.summary and (self.error or self.summary.is_old(time.time() - self.pace)))
 
 
 def _name(session: Session) -> str:
@@ -61,6 +69,21 @@ def _figure(text: Callable[[Summary], str]) -> Callable[[SiteLine], str]:
         return f"({shown})" if shown and line.is_stale else shown
 
     return cell
+
+
+def _number_column(
+    title: str, text: Callable[[Summary], str], width: int, number: Callable[[Summary], int | None]
+) -> Column[SiteLine]:
+    def in_full(line: SiteLine) -> str:
+        # A spreadsheet would read a number in brackets as negative.
+        return text(line.summary) + " (stale)" * line.is_stale if line.summary else ""
+
+    return Column(title, _figure(text), width, _by(number), in_full, right=True)
+
+
+def _worst(line: SiteLine) -> str:
+    more = len(line.problems) - 1
+    return "".join(line.problems[:1]) + f"  (+{more} more)" * (more > 0)
 
 
 def _by(number: Callable[[Summary], float | None]) -> Callable[[SiteLine], Any]:
@@ -141,20 +164,29 @@ LAST_RUN_COLUMN = Column[SiteLine](
 SPEC: TableSpec[SiteLine] = TableSpec(
     "site",
     [
-        Column("Site", lambda line: line.name, 150, lambda line: name_order(line.name), grow=2),
-        Column("State", lambda line: line.state, 164, _urgency),
-        Column("Events", _figure(_events), 72, _by(lambda s: s.events), right=True),
-        Column("Most overdue", _figure(_overdue), 210, _by(lambda s: s.overdue_seconds), grow=3),
+        Column(
+            "Site",
+            lambda line: line.name,
+            150,
+            lambda line: name_order(line.name),
+            grow=1,
+            leads=True,
+        ),
+        Column("State", lambda line: line.state, 164, _urgency, leads=True),
+        Column("Worst problem", _worst, 200, _urgency, grow=6, leads=True),
+        _number_column("Events", _events, 72, lambda s: s.events),
+        Column(
+            "Most overdue",
+            _figure(_overdue),
+            210,
+            _by(lambda s: s.overdue_seconds),
+            grow=3,
+            gives_way=True,
+        ),
         LAST_RUN_COLUMN,
         Column("Queue", _queue, 132, _backlog, _full_queue),
-        Column("Stale locks", _figure(_stale_locks), 90, _by(lambda s: s.stale_locks), right=True),
-        Column(
-            "Row size",
-            _figure(lambda summary: byte_size(summary.row_size)),
-            80,
-            _by(lambda summary: summary.row_size),
-            right=True,
-        ),
+        _number_column("Stale locks", _stale_locks, 90, lambda s: s.stale_locks),
+        _number_column("Row size", lambda s: byte_size(s.row_size), 80, lambda s: s.row_size),
         Column("Read", _age, 88, _by(lambda s: s.read_at), _full_age, tone=Tone.MUTED, live=True),
     ],
     key=lambda line: line.session,

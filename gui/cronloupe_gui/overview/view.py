@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from cronloupe_core.base.profile import address
-from cronloupe_core.base.text import count, printable
+from cronloupe_core.base.text import printable
 from cronloupe_core.operations.companion import companion_state
 from cronloupe_gui.kit.inspector import Details, Part, Prose, Title
 from cronloupe_gui.kit.messages import Empty, Note
@@ -44,7 +44,8 @@ class OverviewView(TableView[SiteLine]):
         return None
 
     def show_rows(self) -> None:
-        rows = [SiteLine.of(session) for session in self.sessions]
+        pace = self.context.workspace.background_seconds
+        rows = [SiteLine.of(session, pace) for session in self.sessions]
 
         def search(text: str) -> list[int]:
             return [at for at, row in enumerate(rows) if row.session.matches(text)]
@@ -91,16 +92,6 @@ class OverviewView(TableView[SiteLine]):
         if snapshot and snapshot.cache.unseen_locks and not report:
             parts.append(Prose("Locks", snapshot.cache.unseen_locks, Tone.MUTED))
         return parts
-
-    def describe_many(self, rows: list[SiteLine]) -> Sequence[Part]:
-        hint = "Select any number of sites, then show their events or locks together."
-        lines = rows or self.table.all_rows
-        numbers = [(each.label, len(list(filter(each.keep, lines)))) for each in SPEC.filters]
-        return [
-            Title(count(len(lines), "site") + " selected" * bool(rows)),
-            Details("", [(label, f"{number:,}") for label, number in numbers]),
-            Prose("", hint, Tone.MUTED),
-        ]
 
     def _open(self, title: str, rows: list[SiteLine]) -> None:
         self.context.workspace.select([row.session for row in rows])

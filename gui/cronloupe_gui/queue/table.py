@@ -73,7 +73,14 @@ SPEC = TableSpec[QueueRow](
     [
         Column("Status", _status, 108, _then_by_date(lambda action: action.status), live=True),
         SITE_COLUMN,
-        Column("Hook", lambda row: row.action.hook, 220, _then_by_date(lambda a: a.hook), grow=4),
+        Column(
+            "Hook",
+            lambda row: row.action.hook,
+            220,
+            _then_by_date(lambda a: a.hook),
+            grow=4,
+            leads=True,
+        ),
         Column(
             "Plugin",
             lambda row: row.short_plugin,

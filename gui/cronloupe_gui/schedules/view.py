@@ -53,7 +53,7 @@ SPEC = TableSpec[Row](
     "schedule",
     [
         SITE_COLUMN,
-        Column("Name", lambda row: row[1].name, 180, grow=2),
+        Column("Name", lambda row: row[1].name, 180, grow=2, leads=True),
         Column("Label", lambda row: row[1].display, 180, grow=2),
         Column("Interval", _interval, 130, sort=lambda row: row[1].interval),
         Column("Source", _source, 170, tone=Tone.MUTED),

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QTabBar
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.locks.cron_lock import HOLD_TOKEN
 from cronloupe_core.model.locks.lock import LockState
-from cronloupe_gui.kit.clock import clock, format_time
+from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.theme import Tone, scaled_font
 from cronloupe_gui.kit.widgets import STRETCH, ElidedLabel, Label, column, restyle, row
 from cronloupe_gui.shell.session import Session
@@ -71,7 +71,7 @@ def _hold_on_cron(session: Session) -> str:
     hold = session.hold_behind(lock)
     end = hold.until if hold else lock.expires
     form = "%H:%M" if end - session.now() < 12 * 3600 else "%b %d, %H:%M"
-    when = format_time(end, clock.zone(session.zone), form).upper()
+    when = clock.labelled(end, session.zone, form).upper()
     return f"CRON HELD UNTIL {when}" if hold else f"CRON HELD UNTIL {when} OR LATER"
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QUrl
-from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
+from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QApplication,
@@ -20,21 +20,29 @@ from PySide6.QtWidgets import (
 from cronloupe_core import __version__
 from cronloupe_core.base.debug_log import set_debugging
 from cronloupe_core.store.home import log_file
+from cronloupe_gui.kit.checklist import Checklist, ListedRow
 from cronloupe_gui.kit.clock import TimeDisplay, clock
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.grid import Grid
 from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.settings import recall_number, remember
-from cronloupe_gui.kit.theme import Appearance, Tone, theme
-from cronloupe_gui.kit.widgets import caption
+from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.kit.widgets import bring_forward, caption
 from cronloupe_gui.shell.companion_dialog import CompanionDialog
+from cronloupe_gui.shell.manual import Manual
+from cronloupe_gui.shell.preferences import PreferencesDialog
 
 if TYPE_CHECKING:
     from cronloupe_gui.shell.window import MainWindow
 
 Key = QKeySequence.StandardKey
 MenuRole = QAction.MenuRole
-Choice = TypeVar("Choice", bound=str)
+_TABLE_KEYS = (
+    ("Search the table", "Start typing"),
+    ("Go from the search to the rows", "Down or Return"),
+    ("Clear the search", "Esc"),
+    ("Tick or untick", "Space"),
+)
 
 
 def add_item(
@@ -67,6 +75,8 @@ class Menus:
         self.help = bar.addMenu("&Help")
 
         add_item(self.file, "Open the Demo", window.workspace.load_demo)
+        export = add_item(self.file, "Export List as CSV…", lambda: window.view.export_list())
+        self.file.aboutToShow.connect(lambda: export.setEnabled(window.view.can_export))
         self.file.addSeparator()
         add_item(self.file, "Close Window", window.close, "Ctrl+W")
         add_item(self.file, "Quit", window.quit, "Ctrl+Q", role=MenuRole.QuitRole)
@@ -80,6 +90,14 @@ class Menus:
         self.edit.addSeparator()
         add_item(self.edit, "Find", lambda: window.view.focus_search(), Key.Find)
         add_item(self.edit, "Find a Site", window.focus_sites, "Ctrl+Shift+F")
+        self.edit.addSeparator()
+        add_item(
+            self.edit,
+            "Preferences…",
+            self.open_preferences,
+            "Ctrl+,",
+            role=MenuRole.PreferencesRole,
+        )
 
         for number, view in enumerate(window.view_types, 1):
             add_item(self.view, view.title, partial(window.open_view, view.title), f"Ctrl+{number}")
@@ -87,14 +105,20 @@ class Menus:
         self.inspector = add_item(self.view, "Inspector", self._toggle_inspector, "Ctrl+I")
         self.inspector.setCheckable(True)
         self.inspector.setChecked(bool(recall_number("inspector/shown", 1)))
+        self.columns = self.view.addMenu("Columns")
+        self.columns.aboutToShow.connect(self._list_columns)
         self.times = self.view.addMenu("Times")
-        _add_choices(self.times, TimeDisplay, clock.display, clock.choose)
-        _add_choices(self.view.addMenu("Appearance"), Appearance, theme.appearance, theme.choose)
+        for display in TimeDisplay:
+            add_item(self.times, display, partial(clock.choose, display)).setCheckable(True)
+        self.times.aboutToShow.connect(self._tick_times)
 
         add_item(self.site, "Refresh", window.refresh, "Ctrl+R", "F5")
         add_item(self.site, "Select All Sites", window.select_all_sites, "Ctrl+Shift+A")
         add_item(self.site, "Companion…", self._open_companion)
 
+        add_item(self.help, "Cronloupe Manual", self._open_manual, Key.HelpContents)
+        add_item(self.help, "Keyboard Shortcuts", self._list_shortcuts, "Ctrl+/")
+        self.help.addSeparator()
         self.debug = add_item(self.help, "Write a Debug Log", self._toggle_debug_log)
         self.debug.setCheckable(True)
         add_item(self.help, "Open the Log Folder", _open_logs)
@@ -110,6 +134,39 @@ class Menus:
             action.setMenuRole(MenuRole.NoRole)
         self.actions.addActions(actions)
         self.actions.menuAction().setEnabled(bool(actions))
+
+    def open_preferences(self) -> None:
+        bring_forward(self._window)  # On macOS the menu outlives the window.
+        PreferencesDialog(self._window, self._window.workspace).open()
+
+    def _list_columns(self) -> None:
+        self.columns.clear()
+        self._window.view.list_columns(self.columns)
+        if self.columns.isEmpty():
+            self.columns.addAction("This view has no columns").setEnabled(False)
+
+    def _tick_times(self) -> None:
+        for item in self.times.actions():
+            item.setChecked(item.text() == clock.display)
+
+    def _open_manual(self) -> None:
+        bring_forward(self._window.findChild(Manual) or Manual(self._window))
+
+    def _list_shortcuts(self) -> None:
+        menus = {f"In {self._window.view.title}": self.actions} | {
+            menu.title().removeprefix("&"): menu
+            for menu in (self.file, self.edit, self.view, self.site, self.help)
+        }
+        groups = [
+            ListedRow([title], members=lines)
+            for title, menu in menus.items()
+            if (lines := [_shortcut_line(item) for item in menu.actions() if item.shortcuts()])
+        ]
+        groups.insert(
+            1, ListedRow(["In a table or a preview"], members=[*map(ListedRow, _TABLE_KEYS)])
+        )
+        table = Checklist(("Does", "Keys"), groups, most_rows=18)
+        Question(self._window, "Keyboard shortcuts", tone=Tone.INFO, table=table).open()
 
     def _open_companion(self) -> None:
         window = self._window
@@ -133,14 +190,9 @@ class Menus:
         Question(self._window, f"Cronloupe {__version__}", text, tone=Tone.INFO).open()
 
 
-def _add_choices(
-    menu: QMenu, choices: Iterable[Choice], chosen: Choice, choose: Callable[[Choice], None]
-) -> None:
-    group = QActionGroup(menu)
-    for choice in choices:
-        item = group.addAction(add_item(menu, choice, partial(choose, choice)))
-        item.setCheckable(True)
-        item.setChecked(choice == chosen)
+def _shortcut_line(item: QAction) -> ListedRow:
+    keys = (each.toString(QKeySequence.SequenceFormat.NativeText) for each in item.shortcuts())
+    return ListedRow([item.text().removesuffix("…").replace("&&", "&"), " or ".join(keys)])
 
 
 def _copy() -> None:

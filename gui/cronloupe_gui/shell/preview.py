@@ -14,11 +14,12 @@ from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.result import ItemResult, ItemState, Result
 from cronloupe_core.operations import Operation
 from cronloupe_core.operations.narrowing import extent, key_of, narrowed
-from cronloupe_gui.kit.checklist import Checklist, Line
+from cronloupe_gui.kit.checklist import Checklist, ListedRow
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.messages import Note, Offer
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.run_words import job_name
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.write import Write
@@ -31,7 +32,7 @@ _LEADS = {ItemState.SKIPPED: ("Skip", Tone.MUTED), ItemState.ALSO_DUE: ("Also du
 @dataclass(frozen=True)
 class SitePreview:
     result: Result
-    lines: list[Line]
+    lines: list[ListedRow]
 
 
 def site_preview(session: Session, write: Write, result: Result) -> SitePreview:
@@ -45,8 +46,8 @@ def site_preview(session: Session, write: Write, result: Result) -> SitePreview:
     ][:most]
     more = max(len(items) + len(steps), result.amount[0] if result.amount else 0) - len(lines)
     if more > 0:
-        lines.append(Line([f"and {more:,} more"], tone=Tone.MUTED))
-    return SitePreview(result, lines or [Line([result.summary])])
+        lines.append(ListedRow([f"and {more:,} more"], tone=Tone.MUTED))
+    return SitePreview(result, lines or [ListedRow([result.summary])])
 
 
 class PreviewDialog(Question):
@@ -63,14 +64,14 @@ class PreviewDialog(Question):
     ) -> None:
         self._write, self._previews = write, previews
         self._sites = {
-            session: Line(
+            session: ListedRow(
                 [session.name + "  (production)" * session.production], session, members=each.lines
             )
             for session, each in previews.items()
         }
         if len(write.operations) > 1:
             failed = [
-                Line([f"{s.name} is left out: {e}"], tone=Tone.BAD) for s, e in errors.items()
+                ListedRow([f"{s.name} is left out: {e}"], tone=Tone.BAD) for s, e in errors.items()
             ]
             lines = [*failed, *self._sites.values()]
         else:
@@ -135,16 +136,18 @@ def _notes(previews: Mapping[Session, SitePreview]) -> list[Note]:
     return notes
 
 
-def _item_line(session: Session, operation: Operation | Edit, verb: str, item: ItemResult) -> Line:
+def _item_line(
+    session: Session, operation: Operation | Edit, verb: str, item: ItemResult
+) -> ListedRow:
     lead, tone = _LEADS.get(item.state, (verb, Tone.TEXT))
     name, when, repeats, about = (
         _facts(session, item.event) if item.event else (item.name, "", "", "")
     )
     details = "  ".join(filter(None, (item.detail, about)))
-    return Line([lead, name, when, repeats, details], key_of(operation, item), tone)
+    return ListedRow([lead, name, when, repeats, details], key_of(operation, item), tone)
 
 
-def _step_line(session: Session, operation: Operation | Edit, verb: str, step: Step) -> Line:
+def _step_line(session: Session, operation: Operation | Edit, verb: str, step: Step) -> ListedRow:
     before, after = (_facts(session, event) if event else () for event in step)
     if before and after:
         cells = [
@@ -154,7 +157,7 @@ def _step_line(session: Session, operation: Operation | Edit, verb: str, step: S
         lead = verb if verb in ("Pause", "Resume") else "Change"
     else:
         lead, cells = "Add" if after else "Delete", list(before or after)
-    return Line([lead, *cells], key_of(operation, step))
+    return ListedRow([lead, *cells], key_of(operation, step))
 
 
 def _changed(old: str, new: str) -> str:
@@ -167,4 +170,6 @@ def _facts(session: Session, event: Event) -> tuple[str, str, str, str]:
         when = "Paused"
     elif event.is_dated:
         when = clock.short(event.time, session.zone, session.now())
-    return event.hook, when, event.schedule or "Once", args_summary(event.args)[:200]
+    name = job_name(session, event)
+    arguments = args_summary(event.args)[:200] if name == event.hook else ""
+    return name, when, event.schedule or "Once", arguments

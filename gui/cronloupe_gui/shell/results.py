@@ -8,7 +8,7 @@ from cronloupe_core.base.errors import Cancelled
 from cronloupe_core.base.text import count
 from cronloupe_core.model.result import RUN_STATES, Outcome, Result
 from cronloupe_core.operations.narrowing import extent
-from cronloupe_gui.kit.checklist import Checklist, Line
+from cronloupe_gui.kit.checklist import Checklist, ListedRow
 from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.messages import Offer, error_title
 from cronloupe_gui.kit.theme import Tone
@@ -77,7 +77,9 @@ def show_results(
     title, text, table = headline(write, results), "", None
     if len(write.operations) > 1:
         lines = [_failure(session, error) for session, error in errors.items()]
-        lines += [Line([session.name, site_news(result)]) for session, result in results.items()]
+        lines += [
+            ListedRow([session.name, site_news(result)]) for session, result in results.items()
+        ]
         table = Checklist(("Site", "Result"), lines)
     elif error := next(iter(errors.values()), None):
         title, text = error_title(error), str(error)
@@ -87,9 +89,9 @@ def show_results(
     Question(parent, title, text, tone=tone, table=table, others=offers, declined=closed).open()
 
 
-def _failure(session: Session, error: Exception) -> Line:
+def _failure(session: Session, error: Exception) -> ListedRow:
     # Beside sites that were changed, that sentence would seem to speak of them too.
     why = str(error).replace(" Nothing was changed.", "")
-    return Line(
+    return ListedRow(
         [session.name, why if isinstance(error, Cancelled) else f"Failed. {why}"], tone=Tone.BAD
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from PySide6.QtWidgets import QWidget
 
@@ -17,6 +18,7 @@ from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.table import Table
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import button, column, frame, split
+from cronloupe_gui.shell.run_words import job_name
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import SITE_COLUMN, sites_named
 from cronloupe_gui.shell.write import SiteResults
@@ -53,6 +55,8 @@ def _describe(row: _Row) -> list[Part]:
     parts += [Note(error, tone) for error in run.php_errors[:_MOST_ERRORS]]
     if len(run.php_errors) > _MOST_ERRORS:
         parts.append(Code("More errors", "\n".join(run.php_errors[_MOST_ERRORS:])))
+    if run.state in (ItemState.NOT_RUN, ItemState.QUEUED):
+        return parts
     facts = [
         *([("Arguments", _arguments(run) or "None")] if run.event else []),
         ("Duration", _seconds(run) or "Unknown"),
@@ -61,9 +65,11 @@ def _describe(row: _Row) -> list[Part]:
     parts.append(Details("", facts))
     if run.output:
         parts.append(Code("Output", run.output))
+    elif run.output is not None:
+        parts.append(Prose("Output", "None", Tone.MUTED))
     else:
-        unseen = "Unknown. Output and errors are seen only where the profile has the site's folder."
-        parts.append(Prose("Output", unseen if run.output is None else "None", Tone.MUTED))
+        advice = " To see output and errors, add the site's WordPress folder to its profile."
+        parts.append(Prose("Output", "Not seen." + advice * (not row[0].profile.path), Tone.MUTED))
     return parts
 
 
@@ -72,7 +78,7 @@ _SPEC = TableSpec[_Row](
     [
         Column("State", lambda row: _PILLS[row[1].state], 116),
         SITE_COLUMN,
-        Column("Hook", lambda row: row[1].name, 200, grow=3),
+        Column("Hook", lambda row: row[1].name, 200, grow=3, leads=True),
         Column(
             "Arguments",
             lambda row: _arguments(row[1]),
@@ -100,7 +106,11 @@ _SPEC = TableSpec[_Row](
 class RunResults(Dialog):
     def __init__(self, parent: QWidget, reports: SiteResults) -> None:
         super().__init__(parent, f"Run on {sites_named([session for session, _ in reports])}")
-        self.rows: Sequence[_Row] = [(s, run) for s, report in reports for run in report.items]
+        self.rows: Sequence[_Row] = [
+            (s, replace(run, name=job_name(s, run.event)) if run.event else run)
+            for s, report in reports
+            for run in report.items
+        ]
         self.inspector = Inspector()
         self.add_button(button("Close", self.reject), Role.RejectRole, default=True)
         foot = frame("footer", column(self.buttons, margins=12))

@@ -1,4 +1,4 @@
-"""How a recorded run is shown, in whichever view."""
+"""How a job and its recorded runs are shown, in whichever view."""
 
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
@@ -6,11 +6,14 @@ from statistics import median
 
 from cronloupe_core.base.text import count, duration
 from cronloupe_core.model.companion.runs import RecordedRun, RunResult, seconds_text
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.health.edits import post_id
 from cronloupe_gui.kit.bars import Bars
 from cronloupe_gui.kit.clock import brief, clock
 from cronloupe_gui.kit.inspector import Details, Part, Prose
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.session import Session
 
 _PILLS = {
     RunResult.RAN: Pill("Ran", Tone.GOOD),
@@ -18,6 +21,13 @@ _PILLS = {
     RunResult.NO_END_YET: Pill("No end yet", Tone.MUTED, "unknown"),
     RunResult.UNKNOWN: Pill("Unknown", Tone.MUTED, "unknown"),
 }
+
+
+def job_name(session: Session, event: Event) -> str:
+    """Its hook, or the post that it publishes."""
+    if (number := post_id(event)) is None:
+        return event.hook
+    return f"Publish post #{number}"
 
 
 def result_pill(run: RecordedRun) -> Pill:

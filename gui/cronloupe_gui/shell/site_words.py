@@ -74,5 +74,5 @@ def _at_a_glance(summary: Summary) -> Pill:
 
 # For rows that are tuples starting with their Session. It shows when several sites are selected.
 SITE_COLUMN: Column[Any] = Column(
-    "Site", lambda row: row[0].name, 120, lambda row: name_order(row[0].name), grow=1
+    "Site", lambda row: row[0].name, 120, lambda row: name_order(row[0].name), grow=1, leads=True
 )

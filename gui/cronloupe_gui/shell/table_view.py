@@ -2,21 +2,24 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QWidget
 
-from cronloupe_core.base.text import count
-from cronloupe_gui.kit.columns import R, TableSpec
+from cronloupe_core.base.text import count, printable
+from cronloupe_gui.kit.columns import R, TableSpec, csv_text
+from cronloupe_gui.kit.dialogs import show_error
+from cronloupe_gui.kit.files import CSV_KIND, choose_file, save_text
 from cronloupe_gui.kit.icons import set_icon
-from cronloupe_gui.kit.inspector import Inspector, Part, Prose, Title
-from cronloupe_gui.kit.jobs import Latest, every
+from cronloupe_gui.kit.inspector import Inspector, Part
+from cronloupe_gui.kit.jobs import JobQueue, Latest, every
 from cronloupe_gui.kit.secrecy import secrecy
 from cronloupe_gui.kit.settings import recall_number, remember
 from cronloupe_gui.kit.table import Table
-from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import action_button, column, split, tooltip
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import SITE_COLUMN
@@ -53,9 +56,10 @@ class TableView(View, Generic[R]):
         super().__init__(context)
         self.table = Table(spec)
         self.inspector = Inspector()
+        self._wants_inspector = True
         self.actions_by_text: dict[str, QAction] = {}
         self._actions: list[tuple[ViewAction[R], QAction]] = []
-        self._describing = Latest(self)
+        self._describing, self._exporting = Latest(self), JobQueue()
         self._shown_for: Sequence[Session] = ()
 
         self._splitter = split(
@@ -84,12 +88,8 @@ class TableView(View, Generic[R]):
         raise NotImplementedError
 
     def describe_many(self, rows: list[R]) -> Sequence[Part]:
-        """As `describe`, for a selection of no rows or of several."""
-        noun = self.table.spec.noun
-        if rows:
-            return [Title(f"{count(len(rows), noun)} selected")]
-        hint = Prose("", "Select a row to see it in full.", Tone.MUTED)
-        return [hint] if self.table.rows else []
+        """As `describe`, for a selection of no rows or of several. Empty hides the inspector."""
+        return []
 
     def summary(self) -> str:
         return self.table.summary
@@ -141,7 +141,33 @@ class TableView(View, Generic[R]):
         self.table.grid.selectRow(0)
 
     def show_inspector(self, shown: bool) -> None:
-        self.inspector.setVisible(shown)
+        self._wants_inspector = shown
+        self._show_parts(self.inspector.parts)
+
+    def list_columns(self, menu: QMenu) -> None:
+        self.table.grid.list_columns(menu)
+
+    @property
+    def can_export(self) -> bool:
+        return bool(self.table.rows)
+
+    def export_list(self) -> None:
+        rows, columns = self.table.rows, self.table.grid.wanted_columns
+
+        def save(path: Path) -> None:
+            said = f"Exported {count(len(rows), self.table.spec.noun)} to {printable(path.name)}."
+            self._exporting.submit(
+                self,
+                lambda _: save_text(path, csv_text(columns, rows), "utf-8-sig"),
+                lambda _: self.context.toast.say(said),
+                partial(show_error, self),
+            )
+
+        choose_file(self, "Export List", [CSV_KIND], save, f"cronloupe-{self.title.lower()}")
+
+    def _show_parts(self, parts: Sequence[Part]) -> None:
+        self.inspector.setVisible(self._wants_inspector and bool(parts))
+        self.inspector.show_parts(parts)
 
     def _add_button(self, item: QAction, icon: str) -> None:
         set_icon(item, icon)
@@ -152,6 +178,7 @@ class TableView(View, Generic[R]):
         item.setToolTip(tooltip(f"{name} ({keys})" if keys else name))
         button = action_button(item)
         self.table.tools.addWidget(button)
+        item.visibleChanged.connect(lambda: button.setVisible(item.isVisible()))
         self.setTabOrder(self._last_tool, button)
         self._last_tool = button
 
@@ -177,7 +204,7 @@ class TableView(View, Generic[R]):
         rows = self.table.selected
         self._describing.submit(
             lambda: self.describe(rows[0]) if len(rows) == 1 else self.describe_many(rows),
-            self.inspector.show_parts,
+            self._show_parts,
         )
 
     def _context_menu(self, point: QPoint) -> None:

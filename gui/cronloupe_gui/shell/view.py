@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from cronloupe_gui.kit.messages import Activities, Empty, Offer, Toast, error_title
 from cronloupe_gui.kit.theme import Tone
@@ -69,6 +69,16 @@ class View(QWidget):
 
     def show_inspector(self, shown: bool) -> None:
         """For View > Inspector."""
+
+    def list_columns(self, menu: QMenu) -> None:
+        """For View > Columns."""
+
+    @property
+    def can_export(self) -> bool:
+        return False
+
+    def export_list(self) -> None:
+        """For File > Export List."""
 
     def waiting_state(self) -> Empty | None:
         """What to show while no selected site has answered; None once one has."""

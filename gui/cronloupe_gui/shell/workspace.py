@@ -14,6 +14,7 @@ from cronloupe_core.fleet.fleet import Fleet
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import SiteSecrets
 from cronloupe_gui.kit.jobs import JobQueue, every
+from cronloupe_gui.kit.settings import recall_number, remember
 from cronloupe_gui.shell.member_checks import MemberChecks
 from cronloupe_gui.shell.networks import Networks
 from cronloupe_gui.shell.session import Session
@@ -42,6 +43,8 @@ class Workspace(QObject):
         self.sessions: list[Session] = []  # Each network is followed by its other sites.
         self.selected: list[Session] = []
         self.loaded = False
+        self.selected_seconds = recall_number("refresh/selected", _SELECTED_SECONDS)
+        self.background_seconds = recall_number("refresh/background", _BACKGROUND_SECONDS)
         self.store_lane = JobQueue()  # For the saved sites and the keyring.
         self.secrets_for: Callable[[Profile], Secrets] = lambda profile: SiteSecrets(
             profile, saved=not profile.demo
@@ -63,6 +66,11 @@ class Workspace(QObject):
     def is_starting(self) -> bool:
         """Whether refreshes that were asked for are yet to begin."""
         return bool(self._asked)
+
+    def choose_pace(self, selected_seconds: int, background_seconds: int) -> None:
+        self.selected_seconds, self.background_seconds = selected_seconds, background_seconds
+        remember("refresh/selected", selected_seconds)
+        remember("refresh/background", background_seconds)
 
     def load_saved(self, then: Callable[[], object] = lambda: None) -> None:
         """Read the saved sites again. Call it after changing them through a ProfileStore."""
@@ -197,10 +205,10 @@ class Workspace(QObject):
     def _refresh_due(self) -> None:
         if not self._asked:
             now, selected, singly = time.monotonic(), set(self.selected), self._read_singly()
-            pace = min(max(_SELECTED_SECONDS, len(selected)), _BACKGROUND_SECONDS)
+            pace = min(max(self.selected_seconds, len(selected)), self.background_seconds)
             for session in (*self._roots, *singly):
                 wait: float = (
-                    pace if session in selected or _is_unsure(session) else _BACKGROUND_SECONDS
+                    pace if session in selected or _is_unsure(session) else self.background_seconds
                 )
                 wait = next_delay(gentle(wait, session.profile), session.error, session.failures)
                 is_due = session.tried_at is None or now - session.tried_at >= wait
@@ -208,7 +216,7 @@ class Workspace(QObject):
                     self._asked[session] = None
             for root, tried_at in list(self.networks.tried_at.items()):
                 is_back = not root.error and root.read_at > tried_at and _has_lost_members(root)
-                is_due = is_back or now - tried_at >= _BACKGROUND_SECONDS
+                is_due = is_back or now - tried_at >= self.background_seconds
                 if is_due and root in self._roots and _may_retry(root):
                     self.networks.refresh(root, singly)
             self.member_checks.start_due(filter(_has_members, self._roots), singly)

@@ -4,13 +4,13 @@ from unittest import mock
 import pytest
 from PySide6.QtWidgets import QApplication, QToolButton
 
-from cronloupe_gui.health.alerts_dialog import AlertsDialog
 from cronloupe_gui.health.spawn_dialog import SpawnDialog
 from cronloupe_gui.health.tray import Tray
 from cronloupe_gui.kit.jobs import every
 from cronloupe_gui.kit.messages import Note
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.preferences import PreferencesDialog
 from cronloupe_gui.shell.site_words import site_state
 from tests.lab.webhook import WebhookServer
 
@@ -138,7 +138,7 @@ def test_alerts_go_out_once_each_way(
     tray.alerted.connect(lambda alert: alerts.append(alert.title))
     open_health(app, wordpress)
     app.act("Alerts…")
-    dialog = app.dialog(AlertsDialog)
+    dialog = app.dialog(PreferencesDialog)
     dialog.use_webhook.setChecked(True)
     dialog.url.setText("not a URL")
     app.press(dialog, "Save")

@@ -39,12 +39,12 @@ def test_runs_are_charted_and_what_vanished_is_restored(app, wordpress):
     wordpress.serve()
     request_cron(wordpress)
     app.refresh()
-    listed(app, "Observed", "Vanished")
-    app.select_rows("Kind", "Observed")
+    listed(app, "Seen to run", "Vanished")
+    app.select_rows("Kind", "Seen to run")
     assert app.wait(lambda: app.view.chart.lateness).bounds[0][0] >= 40
     assert not app.view.chart.grab().isNull()
     app.select_rows("Kind", "Vanished")
     app.act("Restore…")
     app.answer("Restore")
-    listed(app, "Observed", "Vanished", "Change")
+    listed(app, "Seen to run", "Vanished", "Change")
     assert [(e.timestamp, e.args) for e in wordpress.events("probe_odd")] == [(time, ["keep me"])]

@@ -152,7 +152,7 @@ def test_a_hold_shows_its_true_end_and_quitting_asks(app, queue):
     app.settle()
     end = datetime.fromtimestamp(session.holds["doing_cron"].until, UTC)
     assert end.timestamp() > time.time() + 7000
-    app.wait(lambda: app.window.header.hold.text() == f"CRON HELD UNTIL {end:%H:%M}")
+    app.wait(lambda: app.window.header.hold.text() == f"CRON HELD UNTIL {end:%H:%M} UTC")
     assert not app.window.close()
     app.answer("Cancel")
     app.press(app.window.context.toast, "Undo")

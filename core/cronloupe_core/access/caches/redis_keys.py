@@ -51,7 +51,7 @@ class KeyLayout:
         if start is None:
             raise CacheOutOfReach(
                 "The site's cache plugin names network-wide items in a way that is not known here."
-                " Use the PHP bridge for them."
+                " Add the site's WordPress folder to see them."
             )
         return start + to_bytes(group) + b":"
 
@@ -165,7 +165,7 @@ def _doubt(client: RedisClient, site: Identity, alike: list[bytes]) -> str:
         return (
             f"Nothing in {where} is known to belong to this site. Check WP_REDIS_HOST and"
             " WP_REDIS_DATABASE, and open the site once so that it fills its cache. A cache that"
-            " compresses or splits its values needs the PHP bridge."
+            " compresses or splits its values needs the site's WordPress folder."
         )
     salts = ", ".join(f"'{to_text(start.removesuffix(site.scope))}'" for start in alike[:10])
     return (

@@ -149,7 +149,7 @@ COMMANDS = (
     ),
     Command(
         "lock hold",
-        "Take or extend a token lock or doing_cron, to keep jobs from running.",
+        "Take or extend a job lock or doing_cron, to keep jobs from running.",
         _hold,
         "NAME",
         (

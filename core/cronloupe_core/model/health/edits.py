@@ -98,9 +98,15 @@ class MoveToSchedule(Edit):
 _POST_ID = re.compile(rb'a:1:\{i:0;(?:i:(\d{1,19})|s:\d+:"(\d{1,19})");\}')
 
 
+def post_id(event: Event) -> int | None:
+    """Of the post that it publishes."""
+    match = _POST_ID.fullmatch(event.args) if event.hook == PUBLISH_HOOK else None
+    return int(match[1] or match[2]) if match else None
+
+
 def with_events(posts: Sequence[FuturePost], events: Iterable[Event]) -> list[FuturePost]:
     earliest: dict[int, Event] = {}
     for event in events if posts else ():
-        if event.hook == PUBLISH_HOOK and (match := _POST_ID.fullmatch(event.args)):
-            earliest.setdefault(int(match[1] or match[2]), event)
+        if event.hook == PUBLISH_HOOK and (number := post_id(event)) is not None:
+            earliest.setdefault(number, event)
     return [replace(post, event=earliest.get(post.id)) for post in posts]

@@ -26,7 +26,7 @@ from cronloupe_core.php.serialized import dump, parse
 from cronloupe_core.php.values import decode_key, scalar
 
 _TOKEN = LockKind(
-    "*", "Token lock", "This job, on every server", value="token", exact=True, taken_over=True
+    "*", "Job lock", "This job, on every server", value="token", exact=True, taken_over=True
 )
 _UNKNOWN = LockKind("*", "Unknown", "Unknown")
 # What a plugin leaves when it empties a row instead of deleting it.

@@ -19,6 +19,12 @@ def read_time(value: bytes) -> float | None:
     return moment.timestamp() if moment and moment.tzinfo else None
 
 
+def unix_times(value: bytes) -> list[int]:
+    """Each number in it that could be a time between 2001 and 2096."""
+    found = re.findall(rb"(?<![\w.])[1-3]\d{9}(?!\w)", value[:100_000])
+    return list(dict.fromkeys(map(int, found)))
+
+
 def read_utc_date(value: bytes) -> float | None:
     """A date that is known to be in UTC. MySQL's date of all zeros gives None."""
     moment = _date(value)

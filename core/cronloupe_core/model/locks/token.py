@@ -52,7 +52,7 @@ def is_credential(value: bytes) -> bool:
 def judge_token(value: bytes, now: float, exact: bool) -> Verdict:
     fields = members(value) or {}
     if not (_has_nothing_foreign(fields) if exact else "token" in fields):
-        reason = "It is named as a token lock, but holds something else. It may be a setting."
+        reason = "It is named as a job lock, but holds something else. It may be a setting."
         return Verdict(LockState.UNKNOWN, reason)
     taken, expires = _time(fields.get("acquired_at")), _time(fields.get("expires_at"))
     if expires is None:

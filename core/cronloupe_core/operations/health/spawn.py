@@ -25,7 +25,7 @@ ALTERNATE = "The ALTERNATE_WP_CRON constant is set to true. WP-Cron spawning is 
 
 _FROM_HERE = (
     "Tested from this computer, which does not prove that the server can reach itself or that "
-    "DISABLE_WP_CRON is off. The PHP bridge tests both."
+    "DISABLE_WP_CRON is off. With the site's WordPress folder, both are tested."
 )
 _FROM_DATABASE = (
     "was tested, the address in the database. On a copy of a site that may still be the "

@@ -270,6 +270,6 @@ def _names(lock: Lock) -> tuple[str, str]:
 
 def _cannot_hold(name: str) -> InvalidInput:
     return InvalidInput(
-        f"“{printable(name)}” cannot be held. Only doing_cron and token locks can: give the option "
+        f"“{printable(name)}” cannot be held. Only doing_cron and job locks can: give the option "
         "name that the job locks, such as my_plugin_cron_lock_import."
     )

@@ -1,20 +1,34 @@
-"""Choosing how to be told when a site becomes unhealthy or recovers."""
+"""The app's settings: its look, times, refreshing, history and alerts."""
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QSystemTrayIcon, QWidget
+from collections.abc import Iterable
+
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSpinBox, QSystemTrayIcon, QWidget
 
 from cronloupe_core.operations.health.webhook import Webhook, forget_webhook, saved_webhook
-from cronloupe_gui.health.alert_settings import alert_settings
+from cronloupe_core.store.retention import DEFAULT_DAYS, MAX_DAYS, keep_days, kept_days
+from cronloupe_gui.kit.clock import TimeDisplay, clock
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.jobs import JobQueue
 from cronloupe_gui.kit.messages import Note, Notices
-from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading, row
+from cronloupe_gui.kit.theme import Appearance, Tone, theme
+from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, form_layout, heading, row
+from cronloupe_gui.shell.alert_settings import alert_settings
+from cronloupe_gui.shell.workspace import Workspace
 
 
-class AlertsDialog(Dialog):
-    def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent, "Alerts")
-        self._lane = JobQueue()
+class PreferencesDialog(Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+        super().__init__(parent, "Preferences")
+        self._workspace, self._lane = workspace, JobQueue()
+        self.theme, self.times = (
+            _choice(Appearance, theme.appearance),
+            _choice(TimeDisplay, clock.display),
+        )
+        self.selected_pace = _number(2, 120, workspace.selected_seconds, " seconds")
+        self.background_pace = _number(1, 60, workspace.background_seconds // 60, " minutes")
+        self.days = _number(1, MAX_DAYS, DEFAULT_DAYS, " days")
+        self.days.setEnabled(False)  # Until it is read.
+        self._kept_days = DEFAULT_DAYS
         self._had_webhook = alert_settings.has_webhook
         self.notify = QCheckBox("Show a desktop notification")
         self.keep_watching = QCheckBox("Keep watching from the tray when the window is closed")
@@ -34,7 +48,21 @@ class AlertsDialog(Dialog):
 
         about = "You are told once when a site becomes unhealthy, and once when it recovers."
         secret = "Slack, Discord or any URL that takes JSON. It is kept in the system keyring."
+        form = form_layout()
+        form.setHorizontalSpacing(12)
+        form.setFieldGrowthPolicy(form.FieldGrowthPolicy.FieldsStayAtSizeHint)
+        for name, field in (
+            ("Theme", self.theme),
+            ("Show times in", self.times),
+            ("Refresh selected sites every", self.selected_pace),
+            ("Refresh other sites every", self.background_pace),
+            ("Keep history for", self.days),
+        ):
+            field.setMinimumWidth(150)
+            form.addRow(name, field)
         parts = column(
+            heading("General"),
+            form,
             heading("Alerts"),
             Label(about, Tone.MUTED, wrap=True),
             self.notify,
@@ -52,7 +80,9 @@ class AlertsDialog(Dialog):
             margins=20,
         )
         self.setLayout(parts)
-        self.resize(540, 330)
+        self.setMinimumWidth(540)
+        self.theme.setFocus()
+        self._lane.submit(self, lambda _: kept_days(), self._show_days, self.notices.show_error)
         self.add_button(button("Cancel", self.reject), Role.RejectRole)
         self.save_button = button("Save", self._save, "primary")
         self.add_button(self.save_button, Role.AcceptRole, default=True)
@@ -60,6 +90,11 @@ class AlertsDialog(Dialog):
             self.keep_watching.setEnabled(False)
             text = "This desktop has no tray, so notifications appear inside the window."
             self.notices.show_notes([Note(text)])
+
+    def _show_days(self, days: int) -> None:
+        self._kept_days = days
+        self.days.setValue(days)
+        self.days.setEnabled(True)
 
     def _send_test(self) -> None:
         typed, had_one = self.url.text(), self._had_webhook
@@ -76,12 +111,15 @@ class AlertsDialog(Dialog):
 
     def _save(self) -> None:
         typed, is_wanted, had_one = self.url.text(), self.use_webhook.isChecked(), self._had_webhook
+        days = str(self.days.value()) if self.days.value() != self._kept_days else ""
 
         def store(_: object) -> None:
             if is_wanted and (typed or not had_one):
                 Webhook(typed).save()
             elif had_one and not is_wanted:
                 forget_webhook()
+            if days:
+                keep_days(days)
 
         def done(_: object) -> None:
             alert_settings.choose(
@@ -89,6 +127,26 @@ class AlertsDialog(Dialog):
                 keep_watching=self.keep_watching.isChecked(),
                 has_webhook=is_wanted,
             )
+            theme.choose(Appearance(self.theme.currentText()))
+            clock.choose(TimeDisplay(self.times.currentText()))
+            self._workspace.choose_pace(
+                self.selected_pace.value(), self.background_pace.value() * 60
+            )
             self.accept()
 
         self._lane.submit(self, store, done, self.notices.show_error)
+
+
+def _choice(choices: Iterable[str], chosen: str) -> QComboBox:
+    box = QComboBox()
+    box.addItems(list(choices))
+    box.setCurrentText(chosen)
+    return box
+
+
+def _number(least: int, most: int, value: int, unit: str) -> QSpinBox:
+    box = QSpinBox()
+    box.setRange(least, most)
+    box.setValue(value)
+    box.setSuffix(unit)
+    return box
