@@ -60,6 +60,7 @@ class Writer:
 
     def edit(self, edit: Edit, origin: Origin = BY_OPERATOR) -> Result:
         self._learn_schedules(edit)
+        origin = replace(origin, automatic=True) if edit.is_automatic else origin
         return self.change_events(partial(self.reader.resolve, edit), origin)
 
     def change_events(self, plan: Callable[[], Change], origin: Origin = BY_OPERATOR) -> Result:

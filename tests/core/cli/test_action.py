@@ -34,6 +34,10 @@ def test_status_and_log(wp, queue):
     assert wp("action log 4 --field=message").ok == "action created\n"
 
 
+def test_status_tells_of_a_claim_whose_runner_may_be_alive(wp, queue, busy_php):
+    assert "waits for 1 silent runner" in wp("action status").err
+
+
 def test_changes(wp, queue):
     before = queue.dump()
     for command in ("cancel 2", "retry 8", "delete 5", "run 3", "purge"):

@@ -80,6 +80,13 @@ class CacheSearch:
         is_recent = time.monotonic() - self._asked_web_at < _RECHECK_SECONDS
         if not cache or access.profile.read_only or (found.cache and is_recent):
             return found
+        if other := self._other_site_in(cache):
+            return CacheProbe(
+                True,
+                f"The object cache holds the options of {other}, and a write would hand this site's"
+                " to that one. Give each its own WP_REDIS_PREFIX or WP_CACHE_KEY_SALT. If this site"
+                " has only moved, flush its cache.",
+            )
         address = access.address.find()
         if not address.is_confirmed:
             return found
@@ -109,6 +116,16 @@ class CacheSearch:
         if self._redis:
             self._redis.close()
         self._found_at = None
+
+    def _other_site_in(self, cache: ObjectCache) -> str:
+        """The address of a site that shares this one's keys. `RedisCache` picks keys by address."""
+        from cronloupe_core.access.caches.through_bridge import BridgeCache
+        from cronloupe_core.model.cron.masking import masked_text
+
+        if not (isinstance(cache, BridgeCache) and (cached := cache.cached_row())):
+            return ""
+        own = self._identifying_rows("siteurl").get(b"siteurl", b"").strip()
+        return "" if to_bytes(cached.url) == own else printable(masked_text(cached.url)[:200])
 
     def _try_each_way(self) -> CacheProbe:
         if not self._access.profile.object_cache:

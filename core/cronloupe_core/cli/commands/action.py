@@ -131,11 +131,14 @@ def _status(context: Context) -> None:
     }
 
     def read(site: "Site", _: Listing) -> tuple[list[Row], Fields[Row]]:
-        from cronloupe_core.model.queue.blockage import queue_blockage
+        from cronloupe_core.model.queue.blockage import queue_blockage, silent_runners
 
         overview = site.queue().overview()
-        if blockage := queue_blockage(context.snapshot(site).locks):
+        locks = context.snapshot(site).locks
+        if blockage := queue_blockage(locks):
             context.console.warning(f"{blockage.message} See 'lock list'.")
+        elif waiting := silent_runners(locks):
+            context.console.warning(f"{waiting}. See 'lock list'.")
         counts = {**overview.counts, PAST_DUE: overview.past_due}
         rows = [(status, "", number) for status, number in counts.items()]
         return rows + [("failed", hook, n) for hook, n in overview.failing_hooks], fields

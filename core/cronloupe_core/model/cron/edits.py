@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from cronloupe_core.base.errors import InvalidInput, Refused
 from cronloupe_core.base.text import count, printable, to_bytes
@@ -85,6 +86,9 @@ class Draft:
 
 
 class Edit(ABC):
+    # A step of Cronloupe's own, which an undo without a number passes over.
+    is_automatic: ClassVar[bool] = False
+
     @abstractmethod
     def apply_to(self, draft: Draft) -> str:
         """Make the edit in the draft, and return its summary."""

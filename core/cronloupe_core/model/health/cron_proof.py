@@ -43,6 +43,8 @@ def seconds_since_run(snapshot: Snapshot, verified_at: float = 0) -> int | None:
 
 @dataclass(frozen=True)
 class RemoveTestEvent(Edit):
+    is_automatic = True
+
     def apply_to(self, draft: Draft) -> str:
         for event in draft.lookup.hook(TEST_HOOK):
             draft.replace(event, None)
@@ -52,6 +54,8 @@ class RemoveTestEvent(Edit):
 @dataclass(frozen=True)
 class AddTestEvent(Edit):
     """It has no callback. It recurs, because a one-off that has gone may only have been lost."""
+
+    is_automatic = True
 
     def apply_to(self, draft: Draft) -> str:
         RemoveTestEvent().apply_to(draft)

@@ -48,7 +48,7 @@ class JournalEntry:
     undoes: int | None
     undone_by: int | None
     watch: Watch
-    automatic: bool = False  # Made by the monitor, or as a step of a run: not by the operator.
+    automatic: bool = False  # Made by the monitor, or for a run or a test: not by the operator.
     has_rest: bool = False  # Its undo left a part, which can be undone later.
     # From a release that did not tell sites on one SSH host apart, so it may be another site's.
     is_shared: bool = False

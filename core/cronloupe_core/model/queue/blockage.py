@@ -30,3 +30,10 @@ def queue_blockage(locks: Sequence[Lock]) -> Blockage | None:
     """Whether the queue is blocked, going by a snapshot's locks."""
     stale = blocking_claims(locks, LockState.STALE)
     return Blockage(stale) if stale else None
+
+
+def silent_runners(locks: Sequence[Lock]) -> str:
+    """Says that the queue waits for claims that are not known to be stale. Empty if it does not."""
+    silent = blocking_claims(locks, LockState.UNKNOWN)
+    runners = count(len(silent), "silent runner")
+    return f"Action Scheduler's queue waits for {runners}" if silent else ""

@@ -138,4 +138,5 @@ def test_verifying_sees_the_event_fire_or_not_and_removes_it(make_wordpress, cli
     assert done.code == 1
     assert done.out.count("the system cron works") == 1
     assert "/two: The test event has not fired" in done.err
+    assert "There is nothing to undo" in cli("undo", f"--path={network.path}").err
     assert network.events(TEST_HOOK) == network.events(TEST_HOOK, blog=2) == []

@@ -26,7 +26,7 @@ from cronloupe_core.model.locks.cron_lock import HOLD_TOKEN
 from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
 from cronloupe_core.model.locks.lock import Lock, LockState
 from cronloupe_core.model.locks.token import HOLD_PREFIX
-from cronloupe_core.model.queue.blockage import blocking_claims, queue_blockage
+from cronloupe_core.model.queue.blockage import blocking_claims, queue_blockage, silent_runners
 from cronloupe_core.model.snapshot import Snapshot
 
 STOPPED_SECONDS = 3600
@@ -239,7 +239,7 @@ def blocked_queue(facts: Facts) -> Iterator[Finding]:
         yield Finding(
             "blocked-queue",
             Severity.WARNING if waited > STOPPED_SECONDS else Severity.NOTICE,
-            f"Action Scheduler's queue waits for {count(len(locks), 'silent runner')}",
+            silent_runners(locks),
             listed((printable(f"{lock.name}: {lock.reason}") for lock in locks), len(locks)),
             "It is in a long action, or it has died. If no PHP process is working on the queue, "
             "force the release of its claim.",

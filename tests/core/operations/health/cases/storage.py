@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+import pytest
+
+from cronloupe_core.access.caches.cache import CacheOutOfReach
+from cronloupe_core.model.cron.edits import AddEvent
 from tests.core.operations.health.cases import BOTH, BRIDGE, fault, healthy
 
 REDIS = {"object_cache": "redis"}
@@ -139,6 +143,10 @@ def two_sites_on_one_redis(patient):
     assert wordpress.events("probe_odd")
     finding = yield
     assert other.url in finding.message
+    wordpress.serve()
+    with pytest.raises(CacheOutOfReach, match=f"holds the options of {other.url}"):
+        patient.site.apply(AddEvent("probe_ok", 2_000_000_000))
+    assert (len(other.events("probe_odd")), other.events("probe_ok")) == (1, [])
     wordpress.configure(WP_REDIS_PREFIX="mine")
     assert wordpress.events("probe_odd") == []
 
