@@ -16,6 +16,7 @@ SECTIONS = (
     "slow_jobs",
     "slow_link",
     "ssh",
+    "https",
     "locks_and_queue",
     "health",
     "fleet",

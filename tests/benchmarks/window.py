@@ -18,7 +18,7 @@ _PLUGINS = os.environ.get("CRONLOUPE_LAB_PLUGINS")
 HAS_CRONTROL = bool(_PLUGINS) and (Path(_PLUGINS) / "wp-crontrol").is_dir()
 
 # Without WP Crontrol, the least that any plugin must do: load, collect, search, sort, show a page.
-_LISTING = """
+LISTING = """
 add_action('admin_menu', fn () => add_management_page('', '', 'read', 'events', function () {
     $events = [];
     foreach (_get_cron_array() as $time => $hooks) {
@@ -67,7 +67,7 @@ def _screen():
 
 
 def figures(lab, seed):
-    options = {"plugins": ["wp-crontrol"]} if HAS_CRONTROL else {"mu_plugin": _LISTING}
+    options = {"plugins": ["wp-crontrol"]} if HAS_CRONTROL else {"mu_plugin": LISTING}
     for size in SIZES:
         with filled(lab, size, seed, **options) as wordpress, _screen() as display:
             peers = _page_times(wordpress)

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import case, column, func, literal_column, null, or_, select, union_all
 
 from cronloupe_core.access.charset import UTF8
-from cronloupe_core.access.interfaces import Fetched as Fetched
+from cronloupe_core.access.interfaces import Fetched
 from cronloupe_core.access.option_store import OptionStore, Rows, as_wordpress_reads
 from cronloupe_core.base.text import to_text
 from cronloupe_core.model.options import OptionRow, TableKind

@@ -129,7 +129,7 @@ class SqlProcessList(ProcessList):
         self._named_lock(_marking(lock_value, False))
 
     def is_holder_marked(self, lock_value: bytes) -> bool:
-        return self._named_lock(func.is_used_lock(_name(lock_value))) is not None
+        return self._named_lock(func.is_used_lock(holder_lock_name(lock_value))) is not None
 
     def _named_lock(self, call: Any) -> object:
         if not self._database.has_named_locks:
@@ -148,11 +148,11 @@ def _at_work(rows: Sequence[Any]) -> set[int]:
 
 def _marking(lock_value: bytes, is_alive: bool) -> Any:
     """Either may be sent twice. The server would count a lock that is taken again."""
-    name = _name(lock_value)
+    name = holder_lock_name(lock_value)
     if not is_alive:
         return func.release_lock(name)
     return func.coalesce(func.is_used_lock(name), func.get_lock(name, 0))
 
 
-def _name(lock_value: bytes) -> str:
+def holder_lock_name(lock_value: bytes) -> str:
     return MARK_PREFIX + lock_value.decode("ascii", "replace")[:50]

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from cronloupe_core.access.interfaces import Fetched
 from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.access.snapshot_query import Fetched
 from cronloupe_core.model.companion.status import companion_of
 from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.edits import Edit

@@ -81,6 +81,7 @@ class AddressDialog(Dialog):
         layout.setSizeConstraint(layout.SizeConstraint.SetFixedSize)
         self.setLayout(layout)
         self.finished.connect(self._stop)
+        self.inputs["url"].widget.setFocus()
 
     def go(self) -> None:
         if self._site and self.inputs[APPLICATION_PASSWORD].text.strip():

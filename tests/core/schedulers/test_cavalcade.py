@@ -57,6 +57,8 @@ def listed(site, hook):
 
 @pytest.fixture
 def tables(wordpress):
+    if wordpress.login:  # Then the site's PHP is asked.
+        wordpress.add_mu_plugin(PLUGIN)
     wordpress.sql(TABLE)
     wordpress.sql(LOGS)
     add_job(wordpress, "wp_version_check", time.time() + 3600, daily=True)
@@ -83,7 +85,7 @@ def test_the_jobs_of_this_site_are_its_events(live, site):
     assert site.snapshot().events is snapshot.events
 
 
-def test_edits_and_undos_go_to_the_table(live, site):
+def test_edits_and_undos_go_to_the_table(each_way, live, site):
     args = encode(["🎉"])
     assert site.apply(AddEvent("mine", FUTURE, "daily", args)).outcome is Outcome.CONFIRMED
     added = [(date(FUTURE), args.decode(), DAY, "daily", "waiting")]
@@ -107,7 +109,7 @@ def test_exact_twins_are_both_listed_deleted_and_restored(live, site):
     assert len(jobs(live, "twin")) == 2
 
 
-def test_a_running_job_is_a_lock_and_cannot_be_changed_until_released(live, site):
+def test_a_running_job_is_a_lock_and_cannot_be_changed_until_released(each_way, live, site):
     add_job(live, "busy", status="running")
     with pytest.raises(Refused, match="is running"):
         site.apply(DeleteHook("busy"))

@@ -6,7 +6,7 @@ from cronloupe_core.operations.repair import RepairRow
 from cronloupe_core.php.values import encode
 from tests.core.doing import repair_row, undo
 from tests.core.model.cron.rows import DAMAGED, FUTURE, HEALTHY, PAST, VERSION, one_off
-from tests.lab.runners import request_cron
+from tests.lab.companion import run_cron
 
 REPLACED = encode({PAST: {"probe_odd": one_off(["http://old"])}} | HEALTHY | VERSION).replace(
     b"//old", b"//www.new"
@@ -29,9 +29,8 @@ def test_after_a_repair_every_one_off_fires_once(each_way, wordpress, site, cron
     assert repair_row(site).outcome is Outcome.CONFIRMED
     assert [path.read_bytes() for path in (cronloupe_home / "backups").iterdir()] == [data]
     assert repair_row(site).outcome is Outcome.UNCHANGED
-    wordpress.serve()
     for _ in range(2):
-        request_cron(wordpress)
+        run_cron(wordpress)
     assert (len(wordpress.fired("probe_ok")), len(wordpress.fired("probe_odd"))) == (1, firings)
 
 

@@ -24,6 +24,8 @@ _IDLE_REFRESHES = 3
 _MOST_ROUTINE = 16
 _LONGEST_ROUTINE = 3000
 _MOST_SEALS = 25_000
+# Any other write may be one step among several.
+_WHOLE_CHANGES = ("swap_cron", "change_rows")
 
 
 class Call(NamedTuple):
@@ -83,12 +85,7 @@ class WebSession:
         frames: dict[str, Frame] = {}
         exchange = Exchange("commands", data, lambda frame: frames.update({frame["type"]: frame}))
         exchange.keeps_still = keeps_still
-        try:
-            self.endpoint.send(url, exchange)
-        except problems.NotDelivered as error:
-            if is_write:
-                raise Refused(f"{error} Nothing was changed.") from None
-            raise
+        self.endpoint.send(url, exchange)
         if not (answer := frames.get("answer")):
             cause = frames.get("death", {}).get("cause")
             why = str(PhpError.of(cause)) if cause else "A time limit may have cut it short."
@@ -172,7 +169,12 @@ class SiteCalls:
     def _send(self, calls: Sequence[Call], is_write: bool, seals: object = ()) -> list[Any]:
         self.forget()
         commands = [self.command(calls[0], seals), *map(self.command, calls[1:])]
-        return self.session.ask(self.url, commands, is_write, self.keeps_still)
+        try:
+            return self.session.ask(self.url, commands, is_write, self.keeps_still)
+        except problems.NotDelivered as error:
+            if is_write and calls[0].name in _WHOLE_CHANGES:
+                raise Refused(f"{error} Nothing was changed.") from None
+            raise
 
     @property
     def _notes(self) -> SiteNotes:

@@ -5,6 +5,7 @@ import json
 import os
 import threading
 import time
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -19,7 +20,7 @@ from cronloupe_core.access.http_problems import explain_error, shown
 from cronloupe_core.access.https import problems
 from cronloupe_core.access.https.problems import NotDelivered, Page
 from cronloupe_core.base.debug_log import log, timed
-from cronloupe_core.base.errors import AccessDenied, Refused, Unreachable
+from cronloupe_core.base.errors import AccessDenied, Refused, Unreachable, UnreadableData
 from cronloupe_core.base.profile import Profile, Secret, Secrets, check_private_address
 from cronloupe_core.base.text import byte_size, printable, to_bytes
 
@@ -27,6 +28,8 @@ from cronloupe_core.base.text import byte_size, printable, to_bytes
 PROTOCOL = 1
 REPLY_SECONDS = 30.0
 _MAX_BODY = 7_900_000
+_MAX_UNPACKED = 16_000_000
+_PACK_FROM = 100_000
 _MAX_REPLY = 100_000_000
 _MAX_TRIES = 8
 _LONGEST_PAUSE = 5
@@ -58,16 +61,11 @@ class Endpoint:
     def send(self, site_url: str, exchange: Exchange) -> None:
         """After `NotDelivered` nothing was done. After another `Unreachable`, something may be."""
         check_private_address(site_url)
-        encoded = base64.b64encode(json.dumps(_escaped(exchange.data)).encode()).decode()
-        if len(encoded) > _MAX_BODY:
-            raise Refused(
-                f"This would send {byte_size(len(encoded))}, more than the companion takes in one"
-                " request. Nothing was changed. Change fewer at once."
-            )
+        body = _body(exchange.data)
         first: Page | None = None
         for tries_left in reversed(range(_MAX_TRIES)):
             self._wait_for_turn(site_url)
-            if (page := self._post(site_url, exchange, encoded)) is None:
+            if (page := self._post(site_url, exchange, body)) is None:
                 return
             if first and not page.code:  # The other spelling of the address fared no better.
                 self._uses_permalinks, page = False, first
@@ -113,7 +111,7 @@ class Endpoint:
             raise problems.throttled(printable(site_url), left)
         time.sleep(max(left, 0))
 
-    def _post(self, site_url: str, exchange: Exchange, encoded: str) -> Page | None:
+    def _post(self, site_url: str, exchange: Exchange, body: Mapping[str, object]) -> Page | None:
         """What came back instead of the companion's reply, if anything."""
         mark, has_hello = f"cronloupe-{os.urandom(12).hex()}:", False
         url, headers = self._address(site_url, exchange, mark), self._logins()
@@ -127,7 +125,6 @@ class Endpoint:
             exchange.on_frame(frame)
 
         reader = FrameReader(mark.encode(), receive, exchange.output)
-        body = {"protocol": PROTOCOL, "data": encoded}
         with (
             self._explaining(url),
             timed("HTTP POST %s %s", shown(url), exchange.route),
@@ -175,10 +172,28 @@ class Endpoint:
         try:
             with naming_proxy_faults():
                 yield
+        except UnreadableData:
+            raise Unreachable(
+                f"The reply of {shown(url)} was damaged or too large. A plugin or proxy that"
+                " rewrites pages may be in the way: exempt /cronloupe/v1/."
+            ) from None
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             was_sent = isinstance(error, httpx.HTTPError) and not isinstance(error, NEVER_SENT)
             kind = Unreachable if was_sent else NotDelivered
             raise kind(explain_error(url, error, or_else="")) from None
+
+
+def _body(data: Mapping[str, object]) -> dict[str, object]:
+    """Packed where it is large: nginx takes only 1 MB unless it is told otherwise."""
+    text = json.dumps(_escaped(data), separators=(",", ":")).encode()
+    is_packed = len(text) > _PACK_FROM
+    encoded = base64.b64encode(zlib.compress(text) if is_packed else text).decode()
+    if len(text) > _MAX_UNPACKED or len(encoded) > _MAX_BODY:
+        raise Refused(
+            f"This would send {byte_size(len(text))}, more than the companion takes in one"
+            " request. Nothing was changed. Change fewer at once."
+        )
+    return {"protocol": PROTOCOL, "data": encoded, "is_packed": is_packed}
 
 
 def _timeout(seconds: float) -> httpx.Timeout:

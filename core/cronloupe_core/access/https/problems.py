@@ -186,7 +186,8 @@ def refusal(reason: str, detail: Any) -> CronloupeError:
             return Refused("The site took too long to load, so nothing was changed. Try again.")
         case "database" | "contention" | "column":
             return Refused(f"The site's database reported an error: {said or 'none given'}.")
-    return CronloupeError(f"The companion could not carry that out ({printable(reason)} {said}).")
+    # It may have failed half-way.
+    return Unreachable(f"The companion could not carry that out ({printable(reason)} {said}).")
 
 
 _NOT_THIS_WAY = {

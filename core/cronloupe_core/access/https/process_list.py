@@ -11,7 +11,7 @@ from typing import Any
 
 from cronloupe_core.access.https.calls import CONNECTIONS, Call, SiteCalls
 from cronloupe_core.access.process_list import Connections, ProcessList
-from cronloupe_core.access.sql_process_list import _name as holder_lock_name
+from cronloupe_core.access.sql_process_list import holder_lock_name
 from cronloupe_core.model.cron.lock_value import LEASE_MARK
 from cronloupe_core.store.notes import SiteNotes
 

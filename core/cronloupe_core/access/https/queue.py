@@ -56,7 +56,6 @@ class RouteQueue(ActionQueue):
         descending: bool = True,
         order: ActionOrder = ActionOrder.DATE,
     ) -> list[Action]:
-        """Groups are in the order of their ids."""
         leading = {
             ActionOrder.HOOK: "hook",
             ActionOrder.STATUS: "status",
@@ -67,12 +66,17 @@ class RouteQueue(ActionQueue):
             *[DATE] * (order is not ActionOrder.ID),
             "action_id",
         ]
+        listing = self._listing_groups() if order is ActionOrder.GROUP else []
+        groups = sorted(
+            self._calls.read(listing[0]) if listing else [], key=lambda g: g[1].casefold()
+        )
         call = rows(
             self._table,
             self._fields,
             *self._where(wanted),
             order=keys,
             descending=keys if descending else (),
+            ranks={"group_id": [number for number, _ in groups]},
             offset=offset,
             limit=size,
         )

@@ -1,7 +1,7 @@
 """Rows of the few tables that the companion shows, asked for by their cells."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from cronloupe_core.access.https.calls import Call, SiteCalls
@@ -39,11 +39,12 @@ def rows(
     group: Sequence[str] = (),
     order: Sequence[Field] = (),
     descending: Collection[Field] = (),
+    ranks: Mapping[Field, Sequence[Cell]] | None = None,
     offset: int = 0,
     limit: int | None = None,
 ) -> Call:
-    """The answer's cells are text or None."""
-    sorting = [(field, field in descending) for field in order]
+    """The answer's cells are text or None. `ranks` list a column's values in their order."""
+    sorting = [(field, field in descending, (ranks or {}).get(field, ())) for field in order]
     return Call("rows", (table, list(fields), where, list(group), sorting, offset, limit))
 
 

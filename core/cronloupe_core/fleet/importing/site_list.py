@@ -57,6 +57,8 @@ _HEADINGS = {
     "ssh_password": "",
     "ssh_passphrase": "",
     "ssh_jump_password": "",
+    "wordpress_user": "wpuser",
+    "application_password": "apppassword",
     "http_user": "",
     "http_password": "",
     "path": "folder wppath wordpressfolder",
@@ -75,6 +77,7 @@ _SECRETS = {
     "ssh_passphrase": Secret.SSH_PASSPHRASE,
     "ssh_jump_password": Secret.SSH_JUMP_PASSWORD,
     "http_password": Secret.HTTP,
+    "application_password": Secret.WORDPRESS,
     "redis_password": Secret.REDIS,
 }
 _PLAIN = (
@@ -198,12 +201,21 @@ def _by_column(row: _Row) -> dict[str, str]:
 
 
 def _draft(cells: Mapping[str, str]) -> SiteDraft:
-    if not cells.keys() & {"database_url", "database", "user", "host", "sqlite_file", "ssh_host"}:
+    has_database = cells.keys() & {
+        "database_url",
+        "database",
+        "user",
+        "host",
+        "sqlite_file",
+        "ssh_host",
+    }
+    if not (has_database or "wordpress_user" in cells):
         raise InvalidInput("It names no database. Give a host, database and user, or a URL.")
     base = (
         draft_from_url(cells["database_url"]) if "database_url" in cells else SiteDraft(Profile(""))
     )
     changes: dict[str, Any] = {name: cells[name] for name in _PLAIN if name in cells}
+    changes["wordpress_user"] = "" if has_database else cells["wordpress_user"]
     changes |= dict(_converted(cells, base.profile))
     profile = replace(base.profile, **changes)
     name = cells.get("name") or site_name(profile.url, profile.database, profile.name)
@@ -211,7 +223,8 @@ def _draft(cells: Mapping[str, str]) -> SiteDraft:
     secrets = {**base.secrets, **{s: cells[name] for name, s in _SECRETS.items() if name in cells}}
     missing = missing_fields(profile)
     # Over SSH, the folder's wp-config.php gives the password whenever it is needed.
-    if not (Secret.DATABASE in secrets or profile.sqlite_file or (profile.ssh and profile.path)):
+    main = Secret.DATABASE if has_database else Secret.WORDPRESS
+    if not (main in secrets or profile.sqlite_file or (profile.ssh and profile.path)):
         missing.append("password")
     if profile.ssh and profile.ssh.key_file and not _is_here(profile.ssh.key_file):
         note = f"The list's SSH key {profile.ssh.key_file} is not here, so your own keys are used."

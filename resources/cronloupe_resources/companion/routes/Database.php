@@ -73,7 +73,11 @@ final class Database
 
     public static function described(string $table): array
     {
-        return self::rows("SHOW COLUMNS FROM `$table`");
+        // The SQLite plugin takes no quoted name here, orders the cells another way, and omits the last.
+        return array_map(function (array $row): array {
+            $extra = $row['Extra'] ?? 'auto_increment';
+            return [$row['Field'], $row['Type'], $row['Null'], $row['Key'], $row['Default'], $extra];
+        }, self::rows("SHOW COLUMNS FROM $table", ARRAY_A));
     }
 
     /** A character that turns into "?" shifts every length after it, and text can then be read as an object. */

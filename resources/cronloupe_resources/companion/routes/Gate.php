@@ -10,6 +10,7 @@ use WP_User;
 final class Gate
 {
     private const MAX_BODY_BYTES = 8000000;
+    private const MAX_UNPACKED_BYTES = 16000000;
     private const FILES = [
         'site_code', 'problem', 'jobs', 'run', 'queued_action', 'spawn', 'inspect', 'verify', 'cache',
         'Refusal', 'Channel', 'Database', 'Rules', 'Seals', 'Serialized', 'Options', 'CronRow', 'Rows',
@@ -117,7 +118,15 @@ final class Gate
             return self::error('cronloupe_too_large', 413);
         }
         // In base64, since firewalls turn down a body with serialized data in it.
-        $sent = json_decode((string) base64_decode(is_string($request['data']) ? $request['data'] : ''), true, 16);
+        $data = (string) base64_decode(is_string($request['data']) ? $request['data'] : '');
+        if ($request['is_packed']) {
+            $data = function_exists('gzuncompress') ? @gzuncompress($data, self::MAX_UNPACKED_BYTES) : false;
+        }
+        if ($data === false) {
+            return self::error('cronloupe_too_large', 413);
+        }
+        wp_raise_memory_limit('cron');
+        $sent = json_decode($data, true, 16);
         $mark = $request['mark'];
         if (!is_array($sent) || !is_string($mark) || !preg_match('~^cronloupe-[0-9a-f]{24}:\z~', $mark)) {
             return self::error('cronloupe_malformed', 400);

@@ -101,7 +101,7 @@ final class Options
     public static function check_objects(?string $old, ?string $new): void
     {
         $prints = fn (?string $value): array => self::may_hold_object((string) $value)
-            ? [Seals::fingerprint($value)] : [];
+            && !Rules::is_token_lock($value) ? [Seals::fingerprint($value)] : [];
         Seals::check('object', $prints($old), $prints($new));
     }
 
@@ -112,10 +112,11 @@ final class Options
     }
 
     /** The row that WordPress reads. Of two with one name that is the last autoloaded one, or else the first. */
-    public function current(string $name): ?array
+    public function current(string $name, bool $to_replace = true): ?array
     {
         $current = null;
-        $columns = "$this->name, $this->value, $this->autoload, " . Database::digest($this->value);
+        $columns = "$this->name, $this->value, $this->autoload, "
+            . ($to_replace ? Database::digest($this->value) : 'NULL AS digest');
         foreach (Database::rows("SELECT $columns FROM $this->table WHERE {$this->named($name)}") as $row) {
             if (!$current || in_array($row[2], self::AUTOLOADED, true)) {
                 $current = ['name' => $row[0], 'value' => (string) $row[1], 'digest' => $row[3]];

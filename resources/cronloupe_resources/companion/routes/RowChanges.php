@@ -54,7 +54,7 @@ final class RowChanges
         $values = self::values($before, $after);
         $is_forbidden = !$key || ($before && array_diff(array_keys($values), $settable))
             || ($before && !isset($before[$key]) && ($after || $rows->kind !== 'actionscheduler_logs'))
-            || ($rows->kind === 'wfconfig' && !($before && is_numeric($after['val'] ?? null)))
+            || ($rows->kind === 'wfconfig' && !($before && preg_match('~^\d*\z~', $after['val'] ?? '-')))
             || ($rows->kind === 'cavalcade_jobs' && !$before && ($after['site'] ?? 0) !== get_current_blog_id());
         if ($is_forbidden) {
             throw new Refusal('table', $rows->name);

@@ -50,7 +50,10 @@ final class Rows
         return $tables;
     }
 
-    /** A field is a column, or a pair of a total's name and a column. */
+    /**
+     * A field is a column, or a pair of a total's name and a column. An entry of the order is a field,
+     * whether it descends, and perhaps its values in their order.
+     */
     public function find(array $fields, array $tests, array $groups, array $order, int $offset, ?int $limit): array
     {
         $field = function ($field): string {
@@ -59,7 +62,12 @@ final class Rows
             }
             return is_array($field) ? self::TOTALS[$field[0]] . "({$this->column($field[1])})" : $this->column($field);
         };
-        $sorting = array_map(fn (array $by): string => $field($by[0]) . ($by[1] ? ' DESC' : ''), $order);
+        $sorting = array_map(function (array $by) use ($field): string {
+            $case = fn ($value, int $at): string => 'WHEN ' . Database::quote($value) . " THEN $at";
+            $cases = array_map($case, $by[2], array_keys($by[2]));
+            $key = $cases ? "CASE {$field($by[0])} " . implode(' ', $cases) . ' END' : $field($by[0]);
+            return $key . ($by[1] ? ' DESC' : '');
+        }, $order);
         $named = array_map(fn ($each, int $at) => "{$field($each)} AS c$at", $fields, array_keys($fields));
         $rows = Database::rows(
             'SELECT ' . implode(', ', $named) . " FROM `$this->name` WHERE {$this->where($tests)}"

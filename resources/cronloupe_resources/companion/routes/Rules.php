@@ -18,10 +18,23 @@ final class Rules
 
     public static function is_lock(string $name, string $value): bool
     {
-        $is_token = preg_match('~(?=.*"token")(?=.*"acquired_at")(?=.*"expires_at")~As', $value);
-        $is_timeout = strpos($name, '_transient_timeout_') !== false && ctype_digit($value);
-        $holds_lock = stripos($name, 'lock') !== false && ($is_token || $is_timeout);
-        return strlen($value) <= self::MAX_LOCK_BYTES && ($holds_lock || self::is_lock_name($name));
+        $is_timeout = strpos($name, '_transient_timeout_') !== false && preg_match('~^\d+\z~', $value);
+        // An API's credentials have a token and an expiry too.
+        $is_token = strpos($value, '"acquired_at"') !== false && self::is_token_lock($value);
+        return strlen($value) <= self::MAX_LOCK_BYTES && (self::is_lock_name($name)
+            || (stripos($name, 'lock') !== false && ($is_timeout || $is_token)));
+    }
+
+    /** A token and its times, and nothing else. Plugins keep these in a stdClass, which has no code. */
+    public static function is_token_lock(string $value): bool
+    {
+        $inside = preg_replace('~^O:8:"stdClass"~', 'a', $value);
+        if (Options::may_hold_object($inside)) {
+            return false;
+        }
+        $members = (array) (json_decode($value) ?? @unserialize($inside, ['allowed_classes' => false]));
+        return isset($members['token']) && $members === array_filter($members, 'is_scalar')
+            && !array_diff(array_keys($members), ['token', 'acquired_at', 'expires_at']);
     }
 
     public static function is_lock_name(string $name): bool

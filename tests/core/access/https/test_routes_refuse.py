@@ -183,6 +183,9 @@ def test_only_crons_options_and_locks_are_read_or_written(wordpress, site):
         ("import_lock_timeout", b"1"),
         ("new_setting" + " " * 200 + "lock", b"1"),
         ("import_lock", OBJECT),
+        ("import_lock", b'O:8:"stdClass":2:{s:5:"token";%bs:5:"token";i:1;}' % OBJECT),
+        ("import_lock", b'O:8:"WP_Theme":1:{s:5:"token";i:1;}'),
+        ("shop_blocks", encode({"token": "", "acquired_at": 1, "expires_at": 1, "html": "x"})),
         ("crontrol_schedules", b"a:1:{i:0;%b}" % OBJECT),
     ):
         before = wordpress.option(name)

@@ -1,10 +1,12 @@
 """What differs when each step is a request that loads WordPress."""
 
+import re
 import time
 from dataclasses import replace
 
 import pytest
 
+from cronloupe_core.access.companion.package import plugin_files
 from cronloupe_core.base.errors import CronBusy
 from cronloupe_core.model.companion.runs import RunFilter, RunResult
 from cronloupe_core.model.cron.edits import AddEvent
@@ -160,9 +162,33 @@ def test_the_queues_figures_are_those_that_the_database_gives(wordpress, open_si
         queue.add("shop_failing", "failed", due=-5000 + n, tried=-4000 + n)
         queue.add("shop_done", "complete", due=-9000, tried=-60)
     wordpress.sql("INSERT INTO wp_actionscheduler_logs (action_id, message) VALUES (9999, 'stray')")
+    # It began exactly an hour ago, so the two looks would disagree about it.
+    wordpress.sql("DELETE FROM wp_actionscheduler_actions WHERE status = 'in-progress'")
     direct = open_site(wordpress).access.queue_vitals(True)
     over_https(wordpress)
     routed = open_site(wordpress).access.queue_vitals(True)
     assert direct.failing
     assert direct.backlog.late >= 8
     assert replace(routed, read_at=direct.read_at) == direct
+
+
+def test_the_bridges_files_ask_nothing_of_the_routes_that_they_lack():
+    files = plugin_files(routes=True)
+    channel = files["cronloupe-companion/Channel.php"]
+    members = set(re.findall(rb"Routes.Channel::(\$?\w+)", b"".join(files.values())))
+    assert {b"send", b"$on_death"} <= members
+    assert [
+        name
+        for name in members
+        if not re.search(rb"static (function )?" + re.escape(name), channel)
+    ] == []
+
+
+def test_a_saved_site_survives_an_export_and_an_import(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("CRONLOUPE_WP_PASSWORD", "a secret")
+    assert cli("site add client --wp=https://jo@example.test/blog?http-user=staging").ok
+    (tmp_path / "sites.json").write_text(exported := cli("site export").ok)
+    assert "secret" not in exported
+    assert "stays valid" in cli("site remove client --yes").ok
+    assert cli("site import", tmp_path / "sites.json").ok
+    assert cli("site export").ok == exported

@@ -31,7 +31,7 @@ def skip_ahead(monkeypatch, site, seconds):
     monkeypatch.setattr(site.access.database, "now", lambda: now() + seconds)
 
 
-def test_a_free_token_lock_is_taken_and_given_back(wordpress, site):
+def test_a_free_token_lock_is_taken_and_given_back(each_way, wordpress, site):
     hold = Hold(JOB, 7200)
     site.apply(hold)
     token, left = wordpress.php(SEEN)
