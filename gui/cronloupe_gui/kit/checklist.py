@@ -12,7 +12,7 @@ from cronloupe_gui.kit.theme import Tone, colour, scaled_font
 from cronloupe_gui.kit.widgets import Label, column, tooltip
 
 _State = Qt.CheckState
-_WIDEST_CELL, _WIDEST_TABLE = 330, 920
+_WIDEST_CELL, _WIDEST_TABLE = 400, 920
 _GAP = 22
 
 
@@ -72,6 +72,7 @@ class Checklist(QWidget):
             item.setForeground(at, colour(line.tone))
         if line.key is not None:
             item.setCheckState(0, _State.Checked)
+            item.setText(0, f"  {cells[0]}")  # A margin on the box would clip the text.
         if len(cells) == 1:
             item.setFirstColumnSpanned(True)
         if line.members:
