@@ -18,6 +18,7 @@ from cronloupe_core.model.history.journal_entry import OVERWRITTEN_STATES, Entry
 from cronloupe_core.model.result import Outcome, Result, WriteOptions
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.reading.reader import SiteReader
+from cronloupe_core.reading.silence import read_silence
 from cronloupe_core.writing.follow_up import settle_open_entries
 
 if TYPE_CHECKING:
@@ -86,6 +87,7 @@ class Site:
         entries = settle_open_entries(self.reader)
         return replace(
             snapshot,
+            silence=read_silence(self.reader),
             unconfirmed=tuple(entry for entry in entries if entry.state is EntryState.UNCONFIRMED),
             overwritten=tuple(entry for entry in entries if entry.state in OVERWRITTEN_STATES),
         )

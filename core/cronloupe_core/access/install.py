@@ -18,6 +18,7 @@ class Install:
     prefix: str
     network_prefix: str | None = None  # Set on every site of a multisite network.
     blog_id: int = 1
+    database: str = ""  # Its name, where the profile does not have it.
 
     @property
     def base_prefix(self) -> str:
@@ -29,7 +30,7 @@ class Install:
 
     def blog(self, blog_id: int) -> "Install":
         prefix = self.base_prefix if blog_id == 1 else f"{self.base_prefix}{blog_id}_"
-        return Install(prefix, self.base_prefix, blog_id)
+        return Install(prefix, self.base_prefix, blog_id, self.database)
 
 
 def _install(prefix: str, tables: Set[str]) -> Install:

@@ -29,26 +29,34 @@ def choose_address(entered: str, stored: AddressPair, constants: AddressPair | N
     elif constants and _has_moved(constants.home, stored):
         # WordPress's own folder keeps its place below the home page.
         is_below = _is_within(stored.siteurl, stored.home)
-        folder = _place(stored.siteurl)[len(_place(stored.home)) :] if is_below else ""
+        folder = address_key(stored.siteurl)[len(address_key(stored.home)) :] if is_below else ""
         configured, strays_to = constants.home.rstrip("/") + folder, stored.siteurl
     # An address that repeats the database's may have been filled in from there.
-    if entered and _place(entered) not in (_place(stored.siteurl), _place(stored.home)):
+    if entered and address_key(entered) not in (
+        address_key(stored.siteurl),
+        address_key(stored.home),
+    ):
         return SiteAddress(entered, True, strays_to)
-    if configured and _place(configured) != _place(entered):
+    if configured and address_key(configured) != address_key(entered):
         return SiteAddress(configured, True, strays_to)
     return SiteAddress(entered or stored.siteurl, constants is not None)
 
 
+def is_same_address(one: str, other: str) -> bool:
+    """WordPress's own folder may be below the home page."""
+    return _is_within(one, other) or _is_within(other, one)
+
+
 def _has_moved(home: str, stored: AddressPair) -> bool:
-    is_same = _place(home) == _place(stored.home) or _is_within(stored.siteurl, home)
+    is_same = address_key(home) == address_key(stored.home) or _is_within(stored.siteurl, home)
     return bool(home) and not is_same
 
 
 def _is_within(url: str, top: str) -> bool:
-    return bool(top) and f"{_place(url)}/".startswith(f"{_place(top)}/")
+    return bool(top) and f"{address_key(url)}/".startswith(f"{address_key(top)}/")
 
 
-def _place(url: str) -> str:
+def address_key(url: str) -> str:
     """Without what differs between two spellings of one site."""
     host, slash, path = re.sub(r"(?i)^https?://(www\.)?", "", url).partition("/")
     return f"{host.lower()}{slash}{path}".rstrip("/")

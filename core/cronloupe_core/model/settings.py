@@ -23,6 +23,7 @@ MANAGER_PAUSED_OPTION = "acm_paused_events"
 COMPANION_OPTION = "cronloupe_companion"
 NOTED_OPTION = "cronloupe_noted"
 OWN_SCHEDULES_OPTION = "cronloupe_schedules"
+SILENCE_OPTION = "cronloupe_silence"
 OPTION_NAMES = (
     "siteurl",
     "blogname",
@@ -37,6 +38,7 @@ OPTION_NAMES = (
     COMPANION_OPTION,
     NOTED_OPTION,
     OWN_SCHEDULES_OPTION,
+    SILENCE_OPTION,
 )
 NETWORK_NAMES = ("active_sitewide_plugins", "litespeed.conf.object", COMPANION_OPTION)
 

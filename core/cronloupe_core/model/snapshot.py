@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from cronloupe_core.base.errors import Refused, UnreadableData
 from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.model.cache_evidence import CacheEvidence
+from cronloupe_core.model.companion.silence import Silence
 from cronloupe_core.model.companion.status import Companion
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.scheduler import NOTES
@@ -45,6 +46,7 @@ class Snapshot:
     companion: Companion | None = None
     recent_runs: "RecentRuns | None" = None  # Not in a snapshot of the database only.
     record_problem: str = ""  # Why a site with the companion has no `recent_runs`.
+    silence: Silence | None = None
     unconfirmed: tuple[JournalEntry, ...] = ()
     overwritten: tuple[JournalEntry, ...] = ()
 
@@ -64,6 +66,10 @@ class Snapshot:
     @property
     def knows_events(self) -> bool:
         return not self.row_error and self.scheduler.is_supported
+
+    @property
+    def is_silenced(self) -> bool:
+        return bool(self.silence and self.silence.is_on)
 
     @property
     def has_bridge(self) -> bool:

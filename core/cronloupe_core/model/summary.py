@@ -37,7 +37,7 @@ class Summary:
 def summarize(snapshot: "Snapshot") -> Summary:
     now = snapshot.taken
     due = (e for e in snapshot.events if e.time <= now and e.is_dated and not e.problem)
-    oldest = min(due, key=attrgetter("time"), default=None)
+    oldest = min(() if snapshot.is_silenced else due, key=attrgetter("time"), default=None)
     return Summary(
         events=len(snapshot.events) if snapshot.knows_events else None,
         most_overdue=oldest,

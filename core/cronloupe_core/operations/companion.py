@@ -66,9 +66,15 @@ class RemoveCompanion(Operation):
 
     def perform(self, writer: Writer) -> Result:
         from cronloupe_core.access.companion import installer
+        from cronloupe_core.reading.silence import read_silence
 
         bridge = _bridge(writer, "Delete Cronloupe Companion under Plugins in wp-admin.")
         reader = writer.reader
+        if not self.force and (silence := read_silence(reader)) and silence.is_on:
+            raise Refused(
+                "The site is silenced, and without the companion its events and queue would run"
+                " again. Lift the silence first."
+            )
         if not self.force and (names := _needed_schedules(writer)):
             raise Refused(
                 f"Events on the companion's schedules ({printable(some(names))}) would run once"

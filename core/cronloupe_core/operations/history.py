@@ -25,6 +25,9 @@ class History:
         gaps = [gap for key in keys for gap in ObservationLog(key).gaps()]
         return as_records(self._journal.entries(), runs, vanished, gaps)
 
+    def watched(self) -> list[tuple[float, float]]:
+        return ObservationLog(self._journal.site).watches()
+
     def steps(self, record: Record, time_text: TimeText) -> Steps:
         if isinstance(record.source, JournalEntry):
             yield from content_steps(self._journal.content(record.source), time_text)

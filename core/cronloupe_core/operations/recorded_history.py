@@ -31,6 +31,10 @@ class RecordedHistory:
         is_all = chosen == RunFilter() and len(runs) != most_runs
         return with_recorded(local, runs, self._record.since(), is_all)
 
+    def recorded_since(self) -> float:
+        """Infinite where there is no record."""
+        return self._record.since() if self._record else float("inf")
+
     def run(self, number: int) -> Record | None:
         found = self._record.table.with_id(number) if self._record else None
         return found and recorded_record(found)

@@ -40,12 +40,15 @@ class ObservationLog:
             if not extended.rowcount:
                 file.execute("INSERT INTO watches VALUES (:site, :time, :time)", values)
 
-    def gaps(self) -> list[Gap]:
-        """Newest first."""
+    def watches(self) -> list[tuple[float, float]]:
+        """From when to when the site was looked at without a gap. Newest first."""
         with history_file() as file:
             query = "SELECT since, time FROM watches WHERE site = ? ORDER BY time DESC"
-            watches = file.execute(query, (self._site,)).fetchall()
-        return [Gap(earlier[1], later[0]) for later, earlier in pairwise(watches)]
+            return [(row[0], row[1]) for row in file.execute(query, (self._site,))]
+
+    def gaps(self) -> list[Gap]:
+        """Newest first."""
+        return [Gap(earlier[1], later[0]) for later, earlier in pairwise(self.watches())]
 
     def add_vanished(self, since: float, time: float, events: Sequence[Event]) -> None:
         """The app and a command may both see the same ones go."""

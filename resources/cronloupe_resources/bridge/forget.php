@@ -14,7 +14,7 @@ function cronloupe_forget(): string
     }
     foreach (is_multisite() ? $wpdb->get_col("SELECT blog_id FROM $wpdb->blogs") : [0] as $blog) {
         $blog && switch_to_blog((int) $blog);
-        array_map('delete_option', ['cronloupe_noted', 'cronloupe_code', 'cronloupe_schedules']);
+        array_map('delete_option', ['cronloupe_noted', 'cronloupe_code', 'cronloupe_schedules', 'cronloupe_silence']);
         $blog && restore_current_blog();
     }
     foreach (is_multisite() ? $wpdb->get_col("SELECT id FROM $wpdb->site") : [0] as $network) {

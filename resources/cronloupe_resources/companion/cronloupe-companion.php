@@ -45,6 +45,15 @@ define('CRONLOUPE_COMPANION', __FILE__);
         add_filter('pre_unschedule_event', $listen, PHP_INT_MIN);
     }
 
+    $silence = static function () {
+        $file = __DIR__ . '/cronloupe-companion/Silence.php';
+        isset(wp_load_alloptions()['cronloupe_silence']) && is_readable($file) && require_once $file;
+    };
+    $silence();
+    if (wp_doing_cron() || PHP_SAPI === 'cli') {
+        add_action('switch_blog', $silence);
+    }
+
     add_filter('cron_schedules', static function ($schedules) {
         // get_option would spend a query on finding that there are none.
         $own = maybe_unserialize(wp_load_alloptions()['cronloupe_schedules'] ?? null);

@@ -8,7 +8,12 @@ from cronloupe_core.model.plugin_records import RECORD_OPTIONS
 from cronloupe_core.model.queue.vitals import MIGRATION_OPTION, SCHEMA_OPTIONS
 from cronloupe_core.store.lock_patterns import built_in_catalogue
 
-_WRITABLE = (settings.PAUSED_OPTION, settings.SCHEDULES_OPTION, settings.OWN_SCHEDULES_OPTION)
+_WRITABLE = (
+    settings.PAUSED_OPTION,
+    settings.SCHEDULES_OPTION,
+    settings.OWN_SCHEDULES_OPTION,
+    settings.SILENCE_OPTION,
+)
 _VARIABLES = (
     "SHOW VARIABLES WHERE Variable_name IN ('wsrep_on', 'wsrep_provider',"
     " 'group_replication_group_name', 'ndb_connectstring', 'innodb_read_only')"

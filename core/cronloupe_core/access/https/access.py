@@ -1,6 +1,7 @@
 """One site through its companion, and the other sites of its network."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import tzinfo
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -160,7 +161,8 @@ class HttpsAccess(SiteAccess):
 
     def _find_install(self) -> Install:
         site = self._site or self._described()
-        return Install(site["prefix"], *(site["network"] or ())[:2])
+        install = Install(site["prefix"], *(site["network"] or ())[:2])
+        return replace(install, database=str(site.get("database", "")))
 
     def _open_options(self) -> RouteOptions:
         network = (self._site or self._described())["network"]

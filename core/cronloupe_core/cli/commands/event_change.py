@@ -1,23 +1,28 @@
 """`event schedule`, `edit`, `delete` and `unschedule`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC
 from typing import TYPE_CHECKING
 
-from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.errors import InvalidInput, Refused
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_selection import MATCH_ARGS, SELECTION, SIG, candidates, selector
 from cronloupe_core.cli.event_text import counted, gmt
+from cronloupe_core.cli.site_groups import GROUP, choose_group
 from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
+from cronloupe_core.cli.spreading import plan_slots
 from cronloupe_core.model.cron.arguments import args_from_json, args_from_strings
 from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.core_hooks import deletion_warnings
-from cronloupe_core.model.cron.dates import parse_time
+from cronloupe_core.model.cron.dates import clock_zone, parse_time
 from cronloupe_core.model.cron.edits import ONE_OFF, AddEvent, ChangeEvent, DeleteEvents, DeleteHook
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.schedules import CORE_SCHEDULES
 from cronloupe_core.model.cron.selection import select_one
+from cronloupe_core.model.cron.spread import Slot
 from cronloupe_core.model.snapshot import Snapshot
+from cronloupe_core.operations.spread import MoveEvent
 from cronloupe_core.php.values import array_key
 
 if TYPE_CHECKING:
@@ -91,13 +96,32 @@ def _edit(context: Context) -> None:
     if all(value is None for value in values):
         raise InvalidInput("Say what to change: --next-run, --recurrence, --args-json or --rename.")
     args = None if typed is None else args_from_json(typed)
+    schedule = None if repeat is None else schedule_name(repeat)
+    choose_group(context)
+
+    def choose(snapshot: Snapshot) -> Event:
+        return select_one(candidates(context, snapshot), line.words[0], line.value("match-args"))
+
+    slots = None if line.value("spread") is None else plan_slots(context, choose)
 
     def edit(site: "Site") -> None:
         snapshot = context.snapshot(site, is_core_schedule(repeat or ""))
-        event = select_one(candidates(context, snapshot), line.words[0], line.value("match-args"))
-        time = None if when is None else parse_time(when, snapshot.now(), UTC)
-        schedule = None if repeat is None else schedule_name(repeat)
-        context.apply(site, ChangeEvent(event, new_hook, time, schedule, args), edited)
+        if slots and all(event.hook != line.words[0] for event in snapshot.readable_events()):
+            context.console.log("Passed over: it has no such event.")
+            return
+        change = ChangeEvent(choose(snapshot), new_hook, None, schedule, args)
+        if when is None:
+            context.apply(site, change, edited)
+            return
+        if slots is None:
+            zone = snapshot.zone if line.flag("local") else UTC
+            local = clock_zone(when, zone)
+            slot = Slot(parse_time(when, snapshot.now(), zone), local.key if local else "")
+        elif site.profile.id in slots:
+            slot = slots[site.profile.id]
+        else:
+            raise Refused("It could not be read when the times were shared out. Try again.")
+        context.apply(site, MoveEvent(replace(change, time=slot.time), slot.local_zone), edited)
 
     context.each_site(edit)
 
@@ -174,6 +198,9 @@ COMMANDS = (
             MATCH_ARGS,
             SIG,
             Option("next-run", "The new time.", "WHEN"),
+            Option("local", "Read that time in each site's own zone, not in UTC."),
+            Option("spread", "Share the sites out evenly over this span after it, as 30m.", "TIME"),
+            GROUP,
             Option("recurrence", "The new schedule, or 'none' to run once.", "NAME"),
             ARGS_JSON,
             Option("rename", "The new hook.", "HOOK"),
@@ -183,6 +210,7 @@ COMMANDS = (
         details=f"What is not named stays exactly as it is. {WHEN_HELP}",
         examples=(
             "event edit my_hook --next-run='03:00 tomorrow' --recurrence=daily",
+            "event edit backup --all-sites --next-run=03:00 --local --spread=30m",
             "event edit my_hook --match-args='[42]' --args-json='[43]'",
         ),
     ),

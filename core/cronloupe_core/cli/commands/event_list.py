@@ -94,7 +94,9 @@ def _fields(snapshot: Snapshot, facts: EventFacts) -> Fields[Event]:
         "actions": actions,
         "plugin": lambda event: snapshot.owners.label(event.hook),
         "status": lambda event: (
-            "paused" if facts.pause(event) else status(event, now, snapshot.cron_disabled).lower()
+            "paused"
+            if facts.pause(event)
+            else status(event, now, snapshot.cron_disabled, snapshot.is_silenced).lower()
         ),
         "paused_by": lambda event: (pause := facts.pause(event)) and pause.by,
         "problem": lambda event: event.problem and f"{event.problem.label}. {event.problem.effect}",

@@ -9,6 +9,7 @@ from calendar import monthrange
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
 
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.text import printable
@@ -83,6 +84,17 @@ def parse_time(text: str, now: float, zone: tzinfo) -> int:
     except (OverflowError, ValueError):
         cause = "It is outside the years 1 to 9999."
     raise InvalidInput(f"'{printable(text[:_MAX_LENGTH])}' is not a valid datetime. {cause}")
+
+
+def clock_zone(text: str, zone: tzinfo) -> ZoneInfo | None:
+    """The place by whose clock `text` names a time of day. None for "+1 hour", or in UTC."""
+    words = " ".join(unicodedata.normalize("NFKC", text[:_MAX_LENGTH]).lower().split())
+    try:
+        phrase = _read(words)[0]
+    except _Unclear:
+        return None
+    found = (phrase.zone or zone) if phrase.clock is not None or phrase.midnight else None
+    return found if isinstance(found, ZoneInfo) else None
 
 
 def _unix_time(at_sign: str, sign: str, digits: str) -> int:

@@ -13,6 +13,7 @@ class Status(StrEnum):
     DUE = "Due"
     SCHEDULED = "Scheduled"
     PAUSED = "Paused"
+    SILENCED = "Silenced"
 
 
 def thresholds(cron_disabled: bool) -> tuple[int, int]:
@@ -20,12 +21,14 @@ def thresholds(cron_disabled: bool) -> tuple[int, int]:
     return (15 * 60, 60 * 60) if cron_disabled else (0, 5 * 60)
 
 
-def status(event: Event, now: float, cron_disabled: bool = False) -> Status:
+def status(event: Event, now: float, cron_disabled: bool = False, silenced: bool = False) -> Status:
     if event.problem:
         return Status.FAILED if event.has_failed else Status.DAMAGED
     overdue = int(now) - event.time
     if overdue < 0:
         return Status.PAUSED if event.time in PAUSED_TIMES else Status.SCHEDULED
+    if silenced:
+        return Status.SILENCED
     if not event.is_dated:  # How long a copy of Run now has waited is unknown.
         return Status.DUE
     late, missed = thresholds(cron_disabled)

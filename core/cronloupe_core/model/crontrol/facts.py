@@ -124,6 +124,8 @@ class EventFacts:
         return [flag for flag, is_raised in raised.items() if is_raised]
 
     def _is_late(self, event: Event) -> bool:
+        if self._snapshot.is_silenced:
+            return False
         is_overdue = event.is_due(self._snapshot.taken - LATE_SECONDS) and event.is_dated
         return is_overdue and event not in self._parked
 

@@ -14,6 +14,7 @@ from cronloupe_core.model.queue.action import RETENTION_DAYS, ActionFilter
 from cronloupe_core.model.queue.vitals import QueueVitals
 
 HELD = "cron-held"
+SILENCED = "silenced"
 _UNDO = "You can undo this."
 
 
@@ -67,6 +68,14 @@ class DropCacheFix:
     explanation = "Events that only the cache holds are lost. This cannot be undone."
 
 
+@dataclass(frozen=True)
+class SilenceFix:
+    label: str
+    silences: bool
+    deletes = False
+    explanation = _UNDO
+
+
 class QueueRemedy(Enum):
     """The values explain them."""
 
@@ -93,7 +102,7 @@ class QueueFix:
         return self.remedy.value
 
 
-Fix = QueueFix | DropCacheFix | EditFix | ReleaseFix | RepairFix | AcknowledgeFix
+Fix = QueueFix | DropCacheFix | EditFix | ReleaseFix | RepairFix | AcknowledgeFix | SilenceFix
 
 
 @dataclass(frozen=True)
@@ -137,7 +146,7 @@ class Report:
 
     @property
     def is_held(self) -> bool:
-        return any(finding.id == HELD for finding in self.findings)
+        return any(finding.id in (HELD, SILENCED) for finding in self.findings)
 
     @property
     def is_healthy(self) -> bool:
@@ -148,6 +157,8 @@ class Report:
     def headline(self) -> str:
         if self.problems:
             return count(len(self.problems), "problem")
+        if any(finding.id == SILENCED for finding in self.findings):
+            return "Silenced"
         return "Healthy" if self.is_healthy else "On hold" if self.is_held else "Partly checked"
 
 

@@ -10,6 +10,7 @@ from cronloupe_core.model.health.finding import (
     QueueRemedy,
     ReleaseFix,
     RepairFix,
+    SilenceFix,
 )
 from cronloupe_core.model.queue.action import RETENTION_DAYS
 from cronloupe_core.model.queue.vitals import MIGRATION_OPTION, SCHEMA_OPTIONS
@@ -21,6 +22,7 @@ from cronloupe_core.operations.queue.purge import PurgeActions, PurgeOrphans
 from cronloupe_core.operations.queue.reset import RepeatSetup
 from cronloupe_core.operations.queue.running import RunActions
 from cronloupe_core.operations.repair import RepairRow
+from cronloupe_core.operations.silence import LiftSilence, SilenceSite
 from cronloupe_core.writing.operation import Operation
 
 
@@ -45,6 +47,8 @@ def operation_for(fix: Fix) -> Operation | Edit:
             return DropCachedOptions()
         case QueueFix():
             return _on_the_queue(fix)
+        case SilenceFix():
+            return SilenceSite() if fix.silences else LiftSilence()
         case RepairFix():
             return RepairRow()
         case AcknowledgeFix():

@@ -49,6 +49,9 @@ class RunActions(Operation):
     selection: Selection
 
     def perform(self, writer: Writer) -> Result:
+        from cronloupe_core.reading.silence import check_not_silenced
+
+        check_not_silenced(writer.reader)
         if (bridge := writer.access.bridge) is None:
             return self._without_php(writer)
         ids, named, notes = self._choose(writer)

@@ -141,6 +141,7 @@ final class Commands
         global $wpdb;
         $found = [
             'prefix' => $wpdb->prefix,
+            'database' => $wpdb instanceof \WP_SQLite_DB ? '' : DB_NAME,
             'network' => is_multisite() ? [$wpdb->base_prefix, get_current_blog_id(), get_site()->network_id] : null,
             'tables' => array_keys(Rows::tables()),
             'sitemeta' => is_multisite() ? (new Options('sitemeta'))->fetch($shared, $patterns) : [],

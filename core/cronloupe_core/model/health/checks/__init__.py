@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable
 
 from cronloupe_core.model.health.checks import (
     changes,
+    clock_change,
     code,
     content,
+    copies,
     held,
     jobs,
     leftovers,
@@ -37,6 +39,8 @@ CHECKS: tuple[Callable[[Facts], Iterable[Finding]], ...] = (
     scheduler.failed_in_cavalcade,
     changes.overwritten_changes,
     record.recorded_faults,
+    copies.silenced_site,
+    copies.cloned_address,
     held.held_cron,
     running.overdue_events,
     running.late_events,
@@ -52,6 +56,7 @@ CHECKS: tuple[Callable[[Facts], Iterable[Finding]], ...] = (
     queue.actions_in_posts,
     queue.queue_bloat,
     running.clock_skew,
+    clock_change.moved_by_clock_change,
     content.missing_update_checks,
     row.duplicate_events,
     row.flooding_hooks,

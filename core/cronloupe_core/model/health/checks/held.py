@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import HELD, Finding, Severity
 
-_DELAYS = (
+DELAYS = (
     "cron-not-running",
     "lock-churn",
     "missed-events",
@@ -16,7 +16,7 @@ _DELAYS = (
 
 
 def held_cron(facts: Facts) -> Iterator[Finding]:
-    if facts.held_until is None:
+    if facts.held_until is None or facts.snapshot.is_silenced:
         return
     if facts.held_until > facts.now:
         message, advice = "Cron is on hold", "What falls due runs when the hold ends."
@@ -25,4 +25,4 @@ def held_cron(facts: Facts) -> Iterator[Finding]:
     else:
         return
     evidence = ("Late work is not reported meanwhile.",)
-    yield Finding(HELD, Severity.NOTICE, message, evidence, advice, excuses=_DELAYS)
+    yield Finding(HELD, Severity.NOTICE, message, evidence, advice, excuses=DELAYS)

@@ -4,6 +4,7 @@ from cronloupe_core.operations.health.sources.cron_run import CronRunSource
 from cronloupe_core.operations.health.sources.error_log import ErrorLogSource
 from cronloupe_core.operations.health.sources.history import HistorySource
 from cronloupe_core.operations.health.sources.holds import HoldSource
+from cronloupe_core.operations.health.sources.intentions import IntentionSource
 from cronloupe_core.operations.health.sources.posts import PostSource
 from cronloupe_core.operations.health.sources.queue import QueueSource
 from cronloupe_core.operations.health.sources.source import FactSource
@@ -13,6 +14,7 @@ from cronloupe_core.operations.health.sources.storage import StorageSource
 SOURCES: tuple[type[FactSource], ...] = (
     HistorySource,
     HoldSource,
+    IntentionSource,
     PostSource,
     QueueSource,
     StorageSource,

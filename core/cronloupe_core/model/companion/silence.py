@@ -1,0 +1,47 @@
+"""The option by which the companion keeps a site's events and queue from running."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+from cronloupe_core.base.text import to_bytes, to_text
+from cronloupe_core.model.companion.status import companion_of, json_object
+from cronloupe_core.model.options import OptionRow
+from cronloupe_core.model.settings import SILENCE_OPTION, Settings
+
+_LATEST_TIME = 2**35
+
+
+@dataclass(frozen=True)
+class Silence:
+    since: int
+    address: str  # The site's `siteurl` at that time.
+    is_copied: bool  # It came with another site's database, and the companion ignores it.
+    has_companion: bool
+
+    @property
+    def is_on(self) -> bool:
+        return self.has_companion and not self.is_copied
+
+
+def place_of(database: str, prefix: str) -> str:
+    """As Silence.php has it. Not the address, which is often changed after a copy is silenced."""
+    return hashlib.md5(to_bytes(f"{database}/{prefix}").lower(), usedforsecurity=False).hexdigest()
+
+
+def silence_row(place: str, address: str, now: float) -> OptionRow:
+    # In hex, so that a search and replace of the address passes over it.
+    mark = {"since": int(now), "place": place, "address": to_bytes(address).hex()}
+    return OptionRow("options", SILENCE_OPTION, json.dumps(mark).encode(), "yes")
+
+
+def silence_of(settings: Settings, place: str) -> Silence | None:
+    if SILENCE_OPTION not in settings.rows:
+        return None
+    mark = json_object(settings.text(SILENCE_OPTION))
+    try:
+        since = min(max(int(mark["since"]), 0), _LATEST_TIME)
+        address = to_text(bytes.fromhex(mark["address"]))
+    except (KeyError, TypeError, ValueError, OverflowError):
+        since, address = 0, ""
+    return Silence(since, address, mark.get("place") != place, companion_of(settings) is not None)
