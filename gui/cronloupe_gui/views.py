@@ -15,6 +15,7 @@ from cronloupe_gui.schedules.view import SchedulesView
 from cronloupe_gui.shell.view import View
 from cronloupe_gui.shell.window import MainWindow
 from cronloupe_gui.sites.manager import SiteManager
+from cronloupe_gui.sites.site_jobs import SiteJobs
 from cronloupe_gui.timeline.view import TimelineView
 
 VIEWS: list[type[View]] = [
@@ -34,6 +35,7 @@ def build_window() -> MainWindow:
     """With no sites yet: load them through its workspace."""
     window = MainWindow(VIEWS)
     SiteManager(window)
+    SiteJobs(window)
     Tray(window)
     if sys.platform == "darwin":
         DockClick(window)

@@ -153,7 +153,7 @@ class HttpsAccess(SiteAccess):
         return self._site
 
     def _describe(self, sent: Any) -> None:
-        self._site = {key: sent[key] for key in ("prefix", "network", "tables")}
+        self._site = {key: sent[key] for key in ("prefix", "database", "network", "tables")}
         self.database.tables |= set(sent["tables"])
 
     def _table_names(self) -> list[str]:
@@ -162,7 +162,7 @@ class HttpsAccess(SiteAccess):
     def _find_install(self) -> Install:
         site = self._site or self._described()
         install = Install(site["prefix"], *(site["network"] or ())[:2])
-        return replace(install, database=str(site.get("database", "")))
+        return replace(install, database=str(site["database"]))
 
     def _open_options(self) -> RouteOptions:
         network = (self._site or self._described())["network"]

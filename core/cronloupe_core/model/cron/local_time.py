@@ -1,4 +1,4 @@
-"""Events that were set to a local time. WordPress repeats them in UTC, so a clock change moves them."""
+"""Events set to a local time. WordPress repeats them in UTC, so a clock change moves them."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta

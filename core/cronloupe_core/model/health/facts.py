@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
 
+from cronloupe_core.base.profile import Environment
 from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
 from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.local_time import LocalTime
 from cronloupe_core.model.cron.lock_value import DEFAULT_TIMEOUT
 from cronloupe_core.model.cron.masking import hooks_with_secrets
 from cronloupe_core.model.crontrol.plugin_options import paused_hooks
@@ -97,6 +99,10 @@ class Facts:
     last_deaths: Mapping[str, float] = field(default_factory=dict)  # Of a run, by its last job.
     crashes: Sequence[CronCrash] = ()  # The oldest first.
     event_errors: Sequence[EventError] = ()
+    environment: Environment = Environment.NONE
+    original: str = ""  # The production site whose address this one's database has too.
+    is_elsewhere: bool = False  # It is reached at another address than its database has.
+    local_times: Sequence[LocalTime] = ()  # The latest first.
     roots: tuple[str, ...] = ()  # The site's folders.
     storage: Storage = field(default_factory=Storage)
 

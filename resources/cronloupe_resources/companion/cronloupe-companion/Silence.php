@@ -63,6 +63,10 @@ final class Silence
     /** Not an exception, for which Action Scheduler would mark the action as failed. */
     public static function stop(): void
     {
+        if (self::is_on() && PHP_SAPI === 'cli') {
+            file_put_contents('php://stderr', self::MESSAGE . "\n");
+            exit(1);
+        }
         if (self::is_on()) {
             wp_die(esc_html(self::MESSAGE), '', ['response' => 503]);
         }
