@@ -33,7 +33,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Difference:
+class SiteDifference:
     kind: DifferenceKind
     name: str
     sides: tuple[Side, Side]
@@ -44,13 +44,13 @@ class Difference:
         return args_summary(event.args) if event else ""
 
 
-def differences(first: Snapshot, second: Snapshot) -> list[Difference]:
+def differences(first: Snapshot, second: Snapshot) -> list[SiteDifference]:
     """A recurring event's next time alone is no difference, and one-off events are left out."""
     found = [*_schedules(first, second), *_events(first, second)]
     hooks = paused_hooks(first.settings), paused_hooks(second.settings)
     for hook in hooks[0] ^ hooks[1]:
         one, other = (_pause(hook in each) for each in hooks)
-        found.append(Difference(DifferenceKind.HOOK_PAUSE, hook, (one, other)))
+        found.append(SiteDifference(DifferenceKind.HOOK_PAUSE, hook, (one, other)))
     return sorted(found, key=lambda d: (list(DifferenceKind).index(d.kind), d.name, d.args))
 
 
@@ -69,7 +69,7 @@ def remarks(first: Snapshot, second: Snapshot) -> list[str]:
     return found
 
 
-def _schedules(first: Snapshot, second: Snapshot) -> Iterator[Difference]:
+def _schedules(first: Snapshot, second: Snapshot) -> Iterator[SiteDifference]:
     sites = first, second
     known = [{s.name: s for s in x.schedules if s.source is not Source.UNREGISTERED} for x in sites]
     stored = {schedule.name for site in sites for schedule in site.settings.schedules()}
@@ -80,10 +80,10 @@ def _schedules(first: Snapshot, second: Snapshot) -> Iterator[Difference]:
             Side(f"every {duration(s.interval)}", schedule=s) if s else _missing() for s in pair
         )
         if len({s and s.interval for s in pair}) > 1 and (name in stored or not is_unknown):
-            yield Difference(DifferenceKind.SCHEDULE, name, (one, other))
+            yield SiteDifference(DifferenceKind.SCHEDULE, name, (one, other))
 
 
-def _events(first: Snapshot, second: Snapshot) -> Iterator[Difference]:
+def _events(first: Snapshot, second: Snapshot) -> Iterator[SiteDifference]:
     sites = _recurring(first), _recurring(second)
     parked = {*manager_paused_events(first.settings), *manager_paused_events(second.settings)}
     for family in sites[0].keys() | sites[1].keys():
@@ -91,11 +91,11 @@ def _events(first: Snapshot, second: Snapshot) -> Iterator[Difference]:
         is_plain = all(len(events) <= 1 and parked.isdisjoint(events) for events in pair)
         if len({tuple(sorted(e.schedule or "" for e in events)) for events in pair}) > 1:
             one, other = (_event_side(events, is_plain) for events in pair)
-            yield Difference(DifferenceKind.EVENT, family[0], (one, other))
+            yield SiteDifference(DifferenceKind.EVENT, family[0], (one, other))
         paused = [all(e.paused or e in parked for e in events) for events in pair]
         if all(pair) and paused[0] != paused[1]:
             one, other = (_pause(paused[at], pair[at][0], is_plain) for at in (0, 1))
-            yield Difference(DifferenceKind.PAUSE, family[0], (one, other))
+            yield SiteDifference(DifferenceKind.PAUSE, family[0], (one, other))
 
 
 def _recurring(snapshot: Snapshot) -> dict[Family, list[Event]]:

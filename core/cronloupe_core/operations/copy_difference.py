@@ -12,7 +12,7 @@ from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.pause import PauseEvents
 from cronloupe_core.model.cron.schedules import Schedule, next_time
 from cronloupe_core.model.crontrol.plugin_options import changed_members
-from cronloupe_core.model.differences import Difference, DifferenceKind
+from cronloupe_core.model.differences import DifferenceKind, SiteDifference
 from cronloupe_core.model.options import RowChanges
 from cronloupe_core.model.result import Result
 from cronloupe_core.model.settings import OWN_SCHEDULES_OPTION, SCHEDULES_OPTION
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 class CopyDifference(Operation):
     """For the other site than `source`, which is 0 for the first of the two or 1 for the second."""
 
-    difference: Difference
+    difference: SiteDifference
     source: int
 
     def perform(self, writer: Writer) -> Result:

@@ -73,6 +73,7 @@ _PILLS = {
     Status.LATE: Pill(Status.LATE, Tone.WARNING),
     Status.DUE: Pill(Status.DUE, Tone.INFO, "bolt"),
     Status.SCHEDULED: Pill(Status.SCHEDULED, Tone.MUTED),
+    Status.SILENCED: Pill(Status.SILENCED, Tone.INFO, "pause"),
     Status.PAUSED: Pill(Status.PAUSED, Tone.INFO, "pause"),
 }
 _URGENCY = {pill: rank for rank, pill in enumerate(_PILLS.values())}
@@ -97,7 +98,14 @@ def status_pill(row: Row) -> Pill:
     listing, event = row
     if not event.problem and listing.facts.pause(event):
         return _PILLS[Status.PAUSED]
-    return _PILLS[status(event, listing.snapshot.now(), listing.snapshot.cron_disabled)]
+    return _PILLS[
+        status(
+            event,
+            listing.snapshot.now(),
+            listing.snapshot.cron_disabled,
+            listing.snapshot.is_silenced,
+        )
+    ]
 
 
 def own_time(event: Event) -> int:

@@ -19,6 +19,7 @@ from cronloupe_gui.events.form import EventForm, Saved
 from cronloupe_gui.events.form_values import FormStart, Purpose, start_form
 from cronloupe_gui.events.job_form import JobForm
 from cronloupe_gui.events.listing import LAST_RUN_COLUMN, SPEC, EventListing, Row, search_in
+from cronloupe_gui.events.spread_form import SpreadForm
 from cronloupe_gui.events.transfer import (
     FILE_KINDS,
     SiteChooser,
@@ -74,6 +75,7 @@ class EventsView(TableView[Row]):
                 ViewAction(
                     "Edit…", self._edit, "edit", ["Return", "Enter"], _one_per_site, default=True
                 ),
+                ViewAction("Spread…", self._spread, enabled=_one_per_site),
                 ViewAction("Duplicate…", self._duplicate, "", ["Ctrl+D"], _only_one),
             ],
             [
@@ -241,6 +243,10 @@ class EventsView(TableView[Row]):
     def _edit(self, rows: list[Row]) -> None:
         job = job_of(rows[0][1]) if len(rows) == 1 else None
         self._open_form(Purpose.EDIT, dict(rows), job)
+
+    def _spread(self, rows: list[Row]) -> None:
+        events = {listing.session: event for listing, event in rows}
+        SpreadForm(self, self.context.writes, events).open()
 
     def _duplicate(self, rows: list[Row]) -> None:
         self._open_form(Purpose.DUPLICATE, dict(rows))

@@ -14,6 +14,8 @@ from cronloupe_gui.kit.widgets import STRETCH, ElidedLabel, Label, column, resty
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
 
+_SILENCED = "SILENCED"
+
 
 class Header(QFrame):
     def __init__(self, titles: Sequence[str]) -> None:
@@ -56,13 +58,16 @@ class Header(QFrame):
         self.environment.setVisible(bool(self.environment.text()))
         self.read_only.setVisible(bool(sessions) and all(s.profile.read_only for s in sessions))
         holds = [text for session in sessions if (text := _hold_on_cron(session))]
-        self.hold.setText(f"{len(holds)} HELD" if len(sessions) > 1 else "".join(holds))
+        word = _SILENCED if set(holds) == {_SILENCED} else "HELD"
+        self.hold.setText(f"{len(holds)} {word}" if len(sessions) > 1 else "".join(holds))
         self.hold.setVisible(bool(holds))
         for widget in (self, self.environment):
             restyle(widget, production=production > 0)
 
 
 def _hold_on_cron(session: Session) -> str:
+    if session.snapshot and session.snapshot.is_silenced:
+        return _SILENCED
     locks = session.snapshot.locks if session.snapshot else ()
     lock = next((k for k in locks if k.token == HOLD_TOKEN and k.state is LockState.HELD), None)
     if not (lock and lock.expires):

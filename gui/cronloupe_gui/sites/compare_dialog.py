@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.base.text import printable
-from cronloupe_core.model.differences import Difference, differences, remarks
+from cronloupe_core.model.differences import SiteDifference, differences, remarks
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.operations.copy_difference import CopyDifference
 from cronloupe_gui.kit.columns import Column, TableSpec
@@ -23,7 +23,7 @@ from cronloupe_gui.shell.site_words import name_order
 from cronloupe_gui.shell.view import ViewContext
 from cronloupe_gui.shell.write import SiteResults, Write, undo_write
 
-_SPEC: TableSpec[Difference] = TableSpec(
+_SPEC: TableSpec[SiteDifference] = TableSpec(
     "difference",
     (
         Column("Kind", lambda each: each.kind.capitalize(), 100),
@@ -36,7 +36,7 @@ _SPEC: TableSpec[Difference] = TableSpec(
 )
 _SAME = "Both have the same recurring events, schedules and pauses. Next times are not compared."
 
-Comparison = tuple[list[Difference], list[Note]] | CronloupeError
+Comparison = tuple[list[SiteDifference], list[Note]] | CronloupeError
 
 
 class CompareDialog(Dialog):

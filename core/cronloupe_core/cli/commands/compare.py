@@ -7,10 +7,10 @@ from cronloupe_core.cli.line import Line
 from cronloupe_core.cli.listing import Fields
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
 from cronloupe_core.cli.targets import choose_targets
-from cronloupe_core.model.differences import Difference, differences, remarks
+from cronloupe_core.model.differences import SiteDifference, differences, remarks
 from cronloupe_core.operations.copy_difference import CopyDifference
 
-_FIELDS: Fields[Difference] = {
+_FIELDS: Fields[SiteDifference] = {
     "kind": lambda each: each.kind.value,
     "name": lambda each: each.name,
     "args": lambda each: each.args,
