@@ -145,8 +145,6 @@ class Profile:
     ssh: Ssh | None = None
 
     url: str = ""  # Empty: the site's own `siteurl`.
-    # With one, the way in is the companion at `url`, and no database, SSH or folder is used.
-    wordpress_user: str = ""
     http_user: str = ""
     path: str = ""  # The WordPress folder, for the PHP bridge.
     php_command: str = "php"
@@ -158,6 +156,9 @@ class Profile:
     environment: Environment = Environment.NONE
     read_only: bool = False
     demo: bool = False  # Sample data, with no PHP behind it.
+
+    # With one, the way in is the companion at `url`, and no database, SSH or folder is used.
+    wordpress_user: str = ""
 
     def check_writable(self) -> None:
         if self.read_only:

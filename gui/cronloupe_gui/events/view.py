@@ -8,10 +8,17 @@ from typing import TypeVar
 
 from PySide6.QtCore import QTimer
 
+from cronloupe_core.base.errors import NotThisWay
 from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.crontrol.plugin_options import has_crontrol, paused_hooks
-from cronloupe_core.model.crontrol.signed import PHP_HOOK, URL_HOOK, CrontrolJob, job_of
+from cronloupe_core.model.crontrol.signed import (
+    NO_PHP_OVER_HTTPS,
+    PHP_HOOK,
+    URL_HOOK,
+    CrontrolJob,
+    job_of,
+)
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_gui.events import writes
 from cronloupe_gui.events.details import describe_event, describe_selection, describe_site
@@ -238,6 +245,11 @@ class EventsView(TableView[Row]):
         )
 
     def _add_job(self, hook: str, _: object) -> None:
+        if hook == PHP_HOOK and any(
+            each.session.profile.wordpress_user for each in self._writable()
+        ):
+            show_error(self, NotThisWay(NO_PHP_OVER_HTTPS))
+            return
         self._open_form(Purpose.ADD, dict.fromkeys(self._writable()), CrontrolJob(hook, ""))
 
     def _edit(self, rows: list[Row]) -> None:

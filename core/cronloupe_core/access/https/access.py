@@ -85,6 +85,7 @@ class HttpsAccess(SiteAccess):
         return Call("fetch", (OPTION_NAMES, shared, own, checksum, cron))
 
     def fetched(self, sent: Any, known: Known) -> Fetched:
+        self._tables_as_of = self.database.tables_asked_for
         if sent is True and known.fetched:
             return known.fetched
         self._describe(sent)

@@ -15,8 +15,8 @@ from cronloupe_core.access.queue.vitals import (
     SAMPLE,
     STARTED,
     Failures,
+    FailureSpan,
     QueueFigures,
-    Span,
 )
 from cronloupe_core.access.table_shape import TableShape, shape_of
 from cronloupe_core.model.queue import failures
@@ -134,6 +134,6 @@ def _between(column: str, since: str, until: str) -> list[Condition]:
     ]
 
 
-def _span(found: Sequence[tuple[str, str]]) -> Span:
+def _span(found: Sequence[tuple[str, str]]) -> FailureSpan:
     first_due = min((due for _, due in found if due), default=None)
-    return Span(len(found), min((tried for tried, _ in found), default=""), first_due)
+    return FailureSpan(len(found), min((tried for tried, _ in found), default=""), first_due)

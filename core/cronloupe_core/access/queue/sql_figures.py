@@ -15,8 +15,8 @@ from cronloupe_core.access.queue.vitals import (
     SAMPLE,
     STARTED,
     Failures,
+    FailureSpan,
     QueueFigures,
-    Span,
 )
 from cronloupe_core.access.site_access import Once
 from cronloupe_core.access.sql_access import SqlAccess
@@ -127,7 +127,10 @@ class SqlFigures(QueueFigures):
             .group_by(seen.hook)
             .order_by(func.count(today[0]).desc(), func.count().desc(), seen.hook)
         )
-        return [Failures(to_text(r[0] or b""), r[1], Span(*r[2:5]), Span(*r[5:])) for r in rows]
+        return [
+            Failures(to_text(r[0] or b""), r[1], FailureSpan(*r[2:5]), FailureSpan(*r[5:]))
+            for r in rows
+        ]
 
     def _completed(
         self, hook: str, due_since: str, since: str, most: int

@@ -44,7 +44,7 @@ LOGS_OF_EACH = 50
 STARTED = [str(s) for s in (ActionStatus.COMPLETE, ActionStatus.FAILED, ActionStatus.RUNNING)]
 
 
-class Span(NamedTuple):
+class FailureSpan(NamedTuple):
     failed: int
     first_tried: str
     first_due: str | None
@@ -53,8 +53,8 @@ class Span(NamedTuple):
 class Failures(NamedTuple):
     hook: str
     last_tried: str
-    day: Span
-    week: Span
+    day: FailureSpan
+    week: FailureSpan
 
 
 def read_vitals(

@@ -10,6 +10,10 @@ from cronloupe_core.model.cron.event import Event
 from cronloupe_core.php.values import encode
 
 PHP_HOOK = "crontrol_cron_job"
+NO_PHP_OVER_HTTPS = (
+    "A PHP event runs code, which the companion never takes over HTTPS. Add it in WP Crontrol, or"
+    " connect with the site's folder."
+)
 URL_HOOK = "crontrol_url_cron_job"
 METHODS = ("GET", "POST", "HEAD", "DELETE")
 MAX_CHARS = 1_000_000

@@ -13,12 +13,11 @@ final class Commands
     /** Several to a request, since each request loads WordPress. Each is a name, a site, arguments and seals. */
     public static function commands(array $sent): array
     {
-        wp_raise_memory_limit('cron');
-        $results = [];
+        [$results, $is_late] = [[], microtime(true) > ($sent['not_after'] ?? INF)];
         foreach (array_slice($sent['commands'] ?? [], 0, self::MAX_COMMANDS) as $command) {
-            $results[] = self::outcome(static function () use ($command, $sent) {
+            $results[] = self::outcome(static function () use ($command, $is_late) {
                 [$name, $blog, $arguments, Seals::$shown] = $command;
-                if (microtime(true) > ($sent['not_after'] ?? INF)) {
+                if ($is_late) {
                     throw new Refusal('late');
                 }
                 return self::on_site($blog, fn () => self::named($name)(...array_values($arguments)));
@@ -58,7 +57,7 @@ final class Commands
             'read_options' => fn (string $kind, array $names) => (new Options($kind))->read($names),
             'batch_names' => fn () => (new Options('sitemeta'))->batch_names(),
             'change_option' => fn (string $kind, ?array $old, ?array $new) => (new Options($kind))->change($old, $new),
-            'read_cron' => [CronRow::class, 'read'],
+            'read_cron' => fn (?string $known) => CronRow::read($known),
             'swap_cron' => [CronRow::class, 'swap'],
             'connections' => [Database::class, 'connections'],
             'used_locks' => fn (array $names) => array_values(array_filter($names, [Database::class, 'is_lock_used'])),
@@ -146,11 +145,10 @@ final class Commands
             'tables' => array_keys(Rows::tables()),
             'sitemeta' => is_multisite() ? (new Options('sitemeta'))->fetch($shared, $patterns) : [],
             'options' => (new Options('options'))->fetch([...$names, ...(is_multisite() ? [] : $shared)], $patterns),
-            'cron' => (new Options('options'))->current('cron')['value'] ?? null,
         ];
+        $cron = CronRow::read($known_cron, $found['cron_digest']);
         $digest = substr(hash('sha256', serialize($found)), 0, 30);
-        $found['cron'] = $found['cron'] === null ? null : CronRow::to_send($found['cron'], $known_cron);
-        return $digest === $known ?: ['digest' => $digest] + $found;
+        return $digest === $known ?: ['digest' => $digest, 'cron' => $cron] + $found;
     }
 
     private static function blogs(): array

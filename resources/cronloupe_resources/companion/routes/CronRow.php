@@ -7,20 +7,18 @@ final class CronRow
 {
     private const MAX_BYTES = 20000000;
 
-    /** Null: there is none. True: the client has these bytes already. */
-    public static function read(?string $known)
+    /** Null: there is none. True: the client has these bytes already. Sets `$digest` to theirs. */
+    public static function read(?string $known, ?string &$digest = null)
     {
-        $row = (new Options('options'))->current('cron');
-        return $row ? self::to_send($row['value'], $known) : null;
-    }
-
-    public static function to_send(string $value, ?string $known)
-    {
+        $value = (new Options('options'))->current('cron', false)['value'] ?? null;
+        $digest = $value === null ? null : hash('sha256', $value);
+        if ($value === null || $digest === $known) {
+            return $value === null ? null : true;
+        }
         if (strlen($value) > self::MAX_BYTES) {
             return ['size' => strlen($value)];
         }
-        $packed = function_exists('gzcompress') && strlen($value) > 2000;
-        return hash('sha256', $value) === $known ?: ($packed ? ['packed' => gzcompress($value, 1)] : $value);
+        return function_exists('gzcompress') && strlen($value) > 2000 ? ['packed' => gzcompress($value, 1)] : $value;
     }
 
     /** Each piece is new bytes, or the start and length of a span of the old row. False if that has changed. */

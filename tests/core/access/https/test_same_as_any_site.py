@@ -24,9 +24,10 @@ ADD = AddEvent("probe_ok", FUTURE, "daily", encode([]))
 
 
 def counted(server, work):
+    time.sleep(0.2)  # nginx logs a request after it has answered.
     before = len(requests_to(server))
     work()
-    time.sleep(0.05)  # nginx logs a request after it has answered.
+    time.sleep(0.2)
     return requests_to(server)[before:]
 
 
