@@ -8,7 +8,7 @@ from urllib.error import HTTPError
 
 from cronloupe_core.model.cron.event import new_event
 from cronloupe_core.model.cron.schedules import schedules_of
-from cronloupe_core.model.cron.timeline import Span, Window, build_timeline
+from cronloupe_core.model.cron.timeline import TimelineSpan, Window, build_timeline
 from cronloupe_core.php.values import encode
 from cronloupe_core.site import Site
 from tests.benchmarks.measure import Figure, median
@@ -31,7 +31,9 @@ def figures(lab, _seed):
             snapshot = replace(site.snapshot(), schedules=schedules_of(events))
             check = partial(_check_changed_row, site, snapshot, events)
             yield Figure(f"Check {EVENTS:,} {name}", median(check))
-            week = partial(build_timeline, [(events, snapshot.schedules)], Window(Span.WEEK, now))
+            week = partial(
+                build_timeline, [(events, snapshot.schedules)], Window(TimelineSpan.WEEK, now)
+            )
             yield Figure(f"A week's timeline of {EVENTS:,} {name}", median(week))
     yield _large_log(lab)
 

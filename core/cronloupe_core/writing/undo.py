@@ -61,6 +61,7 @@ def _take_back(writer: Writer, entry: JournalEntry) -> Result:
             origin = Origin(undoable=False, undoes=entry.id, rest=content)
             with recorded(reader, summary, result.change, origin) as noted:
                 reader.journal.settle(noted, EntryState.NOTHING_TO_DO)
+            return replace(result, report=f"“{entry.summary}” has left nothing to undo.")
         return result
     plan = plan_rows_undo(reader, content)
     if not plan.inverse.changes:

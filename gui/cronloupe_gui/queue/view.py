@@ -181,7 +181,7 @@ class QueueView(TableView[QueueRow]):
             self._read_overview()
 
     def _show_notes(self) -> None:
-        from cronloupe_core.model.queue.blockage import queue_blockage
+        from cronloupe_core.model.queue.blockage import queue_blockage, silent_runners
 
         notes, offer = [], Offer("Show Locks", lambda: self.context.open_view("Locks"))
         for session in self.sessions:
@@ -193,6 +193,8 @@ class QueueView(TableView[QueueRow]):
                 notes.append(Note(f"{site}Left out. {error}", Tone.WARNING))
             elif blockage := queue_blockage(session.snapshot.locks):
                 notes.append(Note(site + blockage.message, Tone.BAD, (offer,)))
+            elif waiting := silent_runners(session.snapshot.locks):
+                notes.append(Note(f"{site}{waiting}.", Tone.WARNING, (offer,)))
         if (more := len(notes) - _MOST_NOTES) > 0:
             notes[_MOST_NOTES:] = [Note(f"The same for {count(more, 'more site')}.", Tone.MUTED)]
         self.table.notices.show_notes(notes)

@@ -5,11 +5,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
 from cronloupe_core.base.text import duration
-from cronloupe_core.model.cron.timeline import Span, Timeline, Window, build_timeline, clock_changes
+from cronloupe_core.model.cron.timeline import (
+    Timeline,
+    TimelineSpan,
+    Window,
+    build_timeline,
+    clock_changes,
+)
 from cronloupe_core.model.snapshot import Snapshot
 
 # Minutes between labels, on the clock of the zone that is shown.
-_LABEL_EVERY = {Span.HOUR: 10, Span.DAY: 180, Span.WEEK: 1440}
+_LABEL_EVERY = {TimelineSpan.HOUR: 10, TimelineSpan.DAY: 180, TimelineSpan.WEEK: 1440}
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class Picture:
 def make_picture(
     snapshots: Sequence[Snapshot],
     names: Sequence[str],
-    span: Span,
+    span: TimelineSpan,
     zone: tzinfo | None,
     search: str,
 ) -> Picture:

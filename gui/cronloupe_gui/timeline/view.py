@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QStackedWidget, QTabBar
 
 from cronloupe_core.base.text import count
 from cronloupe_core.model.cron.event import Event
-from cronloupe_core.model.cron.timeline import Lane, Span
+from cronloupe_core.model.cron.timeline import Lane, TimelineSpan
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_gui.kit.clock import clock, format_time
 from cronloupe_gui.kit.jobs import Latest
@@ -20,7 +20,7 @@ from cronloupe_gui.shell.view import View, ViewContext
 from cronloupe_gui.timeline.canvas import OVERDUE, WHOLE, Canvas
 from cronloupe_gui.timeline.picture import Picture, make_picture
 
-_SPANS = list(Span)
+_SPANS = list(TimelineSpan)
 _REDRAW_SECONDS = 30
 
 
@@ -95,7 +95,7 @@ class TimelineView(View):
         self._summary = f"{runs} of {count(len(timeline.lanes), 'hook')}{piles}{zone}"
         self.summary_changed.emit(self._summary)
 
-    def _nothing(self, span: Span) -> Empty:
+    def _nothing(self, span: TimelineSpan) -> Empty:
         unknown = (s.row_error or s.scheduler_note for s in self._snapshots if not s.knows_events)
         if error := next(unknown, None):
             return Empty("The events cannot be read", error, "warning", Tone.BAD)

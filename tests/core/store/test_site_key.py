@@ -21,10 +21,10 @@ def test_each_part_of_the_route_tells_sites_apart(other):
     assert database_location(copy) != database_location(SHOP)
     assert by_host_only(database_location(copy)) == "example.org>localhost:3306/wp"
     outage = failure_report(ValueError("Down."))
+    sent = []
     for profile in (SHOP, copy):
-        alarm = Alarm(profile, "desktop")
-        alarm.sent(alert := alarm.due(outage))
-        assert alert.problems
+        Alarm(profile, "desktop", sent.append).tell(outage)
+    assert len(sent) == 2
 
 
 def test_the_usual_port_need_not_be_spelled_out():

@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 
 from cronloupe_core.model.cron.event import new_event
-from cronloupe_core.model.cron.timeline import Span
+from cronloupe_core.model.cron.timeline import TimelineSpan
 from cronloupe_gui.timeline.picture import make_picture
 
 
@@ -55,7 +55,7 @@ def test_search_span_and_keyboard(app, canvas):
 def test_a_clock_change_is_drawn(app, canvas):
     night = datetime(2027, 3, 27, 22, tzinfo=UTC).timestamp()
     snapshot = replace(app.workspace.selected[0].snapshot, clock_offset=night - time())
-    picture = make_picture([snapshot], ["Shop"], Span.DAY, ZoneInfo("Europe/Berlin"), "")
+    picture = make_picture([snapshot], ["Shop"], TimelineSpan.DAY, ZoneInfo("Europe/Berlin"), "")
     (midnight, _), (three, label) = picture.ticks[:2]
     assert (three - midnight, label) == (2 * 3600, "03:00")
     assert picture.clock_changes == [(three, "Clocks change: jobs run 1 hour later by the clock")]
@@ -67,5 +67,5 @@ def test_a_clock_change_is_drawn(app, canvas):
 
 def test_a_queued_copy_has_no_age(app, canvas):
     snapshot = replace(app.workspace.selected[0].snapshot, events=(new_event(1, "queued"),))
-    canvas.show_picture(make_picture([snapshot], ["Shop"], Span.DAY, UTC, ""))
+    canvas.show_picture(make_picture([snapshot], ["Shop"], TimelineSpan.DAY, UTC, ""))
     assert canvas.text_at(point_on(canvas, "queued")) == "queued\n1 due"

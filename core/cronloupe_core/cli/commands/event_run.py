@@ -42,8 +42,9 @@ def _run(context: Context) -> None:
         if events and _gives_way(context, snapshot):
             context.console.warning(_IN_PROGRESS)
             return None
+        warn = context.console.warning if context.line.words else context.console.hint
         for hook in sorted(paused_hooks(snapshot.settings) & {event.hook for event in events}):
-            context.console.hint(f"WP Crontrol has paused '{hook}', so its callbacks are skipped.")
+            warn(f"WP Crontrol has paused '{hook}', so its callbacks are skipped.")
         return _run_on_site(context, site, events)
 
     flag = context.line.flag

@@ -20,7 +20,7 @@ _QUICK_LANE = 20
 _FIRST_LANES = 100
 
 
-class Span(Enum):
+class TimelineSpan(Enum):
     HOUR = (3600, 60)
     DAY = (86400, 300)
     WEEK = (7 * 86400, 1800)
@@ -33,7 +33,7 @@ class Span(Enum):
 
 @dataclass(frozen=True)
 class Window:
-    span: Span
+    span: TimelineSpan
     now: int
 
     @cached_property
@@ -147,7 +147,7 @@ def count_runs(series: Iterable[Series], window: Window) -> dict[int, int]:
     return dict(counts)
 
 
-def _sweep(firsts: list[int], interval: int, span: Span) -> dict[int, int]:
+def _sweep(firsts: list[int], interval: int, span: TimelineSpan) -> dict[int, int]:
     """By a time T, a series has run T // interval - first // interval times, and once more if
     its phase has come round. So sorted phases give the sum for all of them at once."""
     phases: list[int] = []

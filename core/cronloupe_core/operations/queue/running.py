@@ -84,7 +84,9 @@ class RunActions(Operation):
         if left := total - len(items):
             items.append(ItemResult(count(left, "more action"), ItemState.NOT_RUN, why_stopped))
             report += f" {left:,} not started: {why_stopped}"
-        return replace(result, items=items, report=items[0].message if total == 1 else report)
+        return replace(
+            result, items=items, report=items[0].message if total == 1 and not taken else report
+        )
 
     def _choose(self, writer: Writer) -> tuple[list[int], str, tuple[str, ...]]:
         pending = [ActionStatus.PENDING]

@@ -8,7 +8,7 @@ import pytest
 from cronloupe_core.model.cron.event import PAUSE_SHIFT, new_event
 from cronloupe_core.model.cron.schedules import schedules_of
 from cronloupe_core.model.cron.timeline import (
-    Span,
+    TimelineSpan,
     Window,
     build_timeline,
     clock_changes,
@@ -18,11 +18,11 @@ from cronloupe_core.model.cron.timeline import (
 NOW = 1_800_000_017
 
 
-def timeline_of(events, span=Span.DAY, **options):
+def timeline_of(events, span=TimelineSpan.DAY, **options):
     return build_timeline([(events, schedules_of(events, **options))], Window(span, NOW))
 
 
-@pytest.mark.parametrize("span", Span)
+@pytest.mark.parametrize("span", TimelineSpan)
 def test_counting_agrees_with_unrolling_every_run(span):
     chance, window = random.Random(span.slot), Window(span, NOW)
     intervals = [0, 0, 45, 300, 977, 3600, 86400, 9_999_999]
@@ -39,8 +39,10 @@ def test_an_overdue_event_runs_once_and_keeps_its_phase():
     (lane,) = timeline.lanes
     assert lane.overdue == [event]
     assert sum(lane.counts().values()) == 24
-    assert min(lane.counts()) == (NOW + 1800 - timeline.window.start) // Span.DAY.slot
-    assert all(bool(lane.events_in(n)) == (n in lane.counts()) for n in range(Span.DAY.slots))
+    assert min(lane.counts()) == (NOW + 1800 - timeline.window.start) // TimelineSpan.DAY.slot
+    assert all(
+        bool(lane.events_in(n)) == (n in lane.counts()) for n in range(TimelineSpan.DAY.slots)
+    )
 
 
 def test_an_unregistered_schedule_runs_once():
@@ -65,6 +67,6 @@ def test_a_pile_up_stands_out_from_steady_work():
     ],
 )
 def test_clock_changes(zone, when, shift):
-    window = Window(Span.WEEK, int(when.timestamp()) - 200_000)
+    window = Window(TimelineSpan.WEEK, int(when.timestamp()) - 200_000)
     assert clock_changes(window, ZoneInfo(zone)) == [(when.timestamp(), shift)]
     assert clock_changes(window, UTC) == []
