@@ -102,8 +102,10 @@ final class Gate
     public static function keep_row($new, $old)
     {
         global $wpdb;
-        if (isset($_GET['still'])) {
-            return $old; // The app's last resort, on a site that rewrites the row in every request.
+        // The app's last resort on a site that rewrites the row in every request. Nobody is logged in
+        // yet, so it counts only while the app holds the cron lock.
+        if (isset($_GET['still']) && preg_match('~731000[23]\z~', (string) get_transient('doing_cron'))) {
+            return $old;
         }
         if (is_array($old) && isset($old['version'])) {
             return $new;

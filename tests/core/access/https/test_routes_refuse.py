@@ -22,7 +22,7 @@ from cronloupe_core.site import Site
 from tests.core.doing import undo
 from tests.core.model.cron.rows import FUTURE
 from tests.core.operations.queue.tables import HOURLY, Queue
-from tests.lab.https import new_password, over_https, put_companion, wp_option
+from tests.lab.https import new_password, over_https, wp_option
 
 PHP_HOOK = "crontrol_cron_job"
 OBJECT = b'O:8:"stdClass":1:{s:1:"a";i:1;}'
@@ -86,12 +86,24 @@ def test_each_route_refuses_a_visitor_an_editor_and_another_sites_administrator(
         own.apply(DeleteEvents([event]))
 
 
-def test_a_companion_that_only_records_has_no_routes(wordpress, open_site):
+def test_a_companion_that_only_records_has_no_routes(wordpress, open_site, cli, tmp_path):
     over_https(wordpress, routes=False)
     with pytest.raises(CompanionMissing, match="--routes"):
         open_site(wordpress).connect()
-    put_companion(wordpress)
+    assert "Reinstalled" in cli("companion install --routes", f"--path={wordpress.path}").ok
+    assert "up to date" in cli("companion install", f"--path={wordpress.path}").ok
     assert open_site(wordpress).snapshot().companion
+    for has_routes in (False, True):
+        assert cli("companion zip", tmp_path / "a.zip", *["--routes"] * has_routes).ok
+        assert (b"routes.php" in (tmp_path / "a.zip").read_bytes()) == has_routes
+
+
+def test_a_visitor_cannot_keep_plugins_from_scheduling(wordpress, server):
+    wordpress.add_mu_plugin(
+        "PHP_SAPI === 'cli' || add_action('init', fn () => wp_schedule_single_event(2e9, 'once'));"
+    )
+    assert post(wordpress, "commands&still=1", None).status_code == 401
+    assert len(wordpress.events("once")) == 1
 
 
 def test_no_new_object_gets_into_the_row_however_it_is_spelt(wordpress, site):
