@@ -52,4 +52,9 @@ def window_on_a_site(app, wordpress, home):
 
 def resources(folder):
     found = (folder / "cronloupe_resources").rglob("*.*")
-    return {file.relative_to(folder) for file in found if file.suffix not in (".py", ".pyc")}
+    names = {file.relative_to(folder) for file in found if file.suffix not in (".py", ".pyc")}
+    if folder.name == "resources":  # A checkout, whose manual lies beside this folder.
+        root = folder.parent
+        pages = [root / "README.md", root / "CHANGELOG.md", *(root / "docs").rglob("*.*")]
+        names |= {"cronloupe_resources/manual" / page.relative_to(root) for page in pages}
+    return names
