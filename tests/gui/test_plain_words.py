@@ -112,7 +112,7 @@ def test_a_post_goes_by_its_title(app, wordpress):
     app.wait(lambda: session.report)
     app.select_rows("Hook", "publish_future_post")
     app.act("Delete…")
-    assert app.dialog().lines[0].startswith("Delete Publish post #")
+    assert app.dialog().lines[0].startswith("Delete Publish “Spring sale” (#")
 
 
 def test_pause_and_resume_are_on_the_toolbar(app):

@@ -8,6 +8,7 @@ from cronloupe_core.base.text import count, duration
 from cronloupe_core.model.companion.runs import RecordedRun, RunResult, seconds_text
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.health.edits import post_id
+from cronloupe_core.model.health.finding import short
 from cronloupe_gui.kit.bars import Bars
 from cronloupe_gui.kit.clock import brief, clock
 from cronloupe_gui.kit.inspector import Details, Part, Prose
@@ -27,7 +28,8 @@ def job_name(session: Session, event: Event) -> str:
     """Its hook, or the post that it publishes."""
     if (number := post_id(event)) is None:
         return event.hook
-    return f"Publish post #{number}"
+    title = session.report.post_titles.get(number) if session.report else None
+    return f"Publish “{short(title)}” (#{number})" if title else f"Publish post #{number}"
 
 
 def result_pill(run: RecordedRun) -> Pill:

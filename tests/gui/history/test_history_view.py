@@ -1,3 +1,5 @@
+import re
+
 from cronloupe_gui.kit.inspector import Prose
 from tests.lab.runners import request_cron
 
@@ -40,6 +42,8 @@ def test_runs_are_charted_and_what_vanished_is_restored(app, wordpress):
     request_cron(wordpress)
     app.refresh()
     listed(app, "Seen to run", "Vanished")
+    told = app.column("Result")[app.column("Kind").index("Seen to run")]
+    assert re.match(r"ran (at|between \d\d:\d\d and) \d\d:\d\d UTC", told)
     app.select_rows("Kind", "Seen to run")
     assert app.wait(lambda: app.view.chart.lateness).bounds[0][0] >= 40
     assert not app.view.chart.grab().isNull()

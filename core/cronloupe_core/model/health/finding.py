@@ -1,6 +1,6 @@
 """What a check reports. All its text is printable."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum
 from itertools import islice
@@ -135,6 +135,7 @@ class Report:
     ignored: tuple[Finding, ...] = ()
     remarks: tuple[str, ...] = ()  # What would let the checks see more, though all have run.
     queue: QueueVitals | None = field(default=None, compare=False)
+    post_titles: Mapping[int, str] = field(default_factory=dict, compare=False)  # If scheduled.
 
     @property
     def problems(self) -> list[Finding]:

@@ -39,6 +39,7 @@ class Checker:
             tuple(finding for finding in found if finding.id in ignored),
             facts.remarks,
             facts.queue,
+            {post.id: post.title for post in facts.posts},
         )
 
     def _gather(self, snapshot: Snapshot) -> Facts:

@@ -22,6 +22,7 @@ from cronloupe_core.writing.operation import Operation
 if TYPE_CHECKING:
     from cronloupe_core.writing.writer import Writer
 
+_FOLDER, _PHP = "the site's WordPress folder", "PHP on the machine that has the site's folder"
 _DEMO = "The demo has no PHP behind it, so nothing fires."
 
 
@@ -43,7 +44,7 @@ class RunEvents(Operation):
         result = writer.result(f"Run {described(self.events)}", bool(self.events))
         if writer.is_preview:
             due = [] if runner or has_php else ready(writer.reader.row.events, writer.now())
-            return self._preview(result, due)
+            return self._preview(result, due, _PHP if writer.access.bridge else _FOLDER)
         if not self.events:
             return result
         items = self._make_due(writer, runner) if runner else self._fire(writer, has_php)
@@ -51,7 +52,7 @@ class RunEvents(Operation):
             RunLog(writer.reader.journal.site).add(exact_runs(items, writer.now()))
         return replace(result, items=items, report=_report(items))
 
-    def _preview(self, result: Result, due: Sequence[Event]) -> Result:
+    def _preview(self, result: Result, due: Sequence[Event], lacking: str) -> Result:
         """`due` are those that wp-cron.php would fire, where the run goes through it."""
         chosen = {event.place for event in self.events}
         others = [event for event in due if event.place not in chosen]
@@ -59,7 +60,7 @@ class RunEvents(Operation):
         if others:
             warnings = (
                 f"{count(len(others), 'other due event')} will fire too, because wp-cron.php runs "
-                "all that is due. Running only your choice needs the site's WordPress folder.",
+                f"all that is due. Running only your choice needs {lacking}.",
             )
         elif len(self.events) > 1:
             warnings = (f"This fires {count(len(self.events), 'event')}, one after another.",)
