@@ -95,7 +95,7 @@ def test_find_out_why_posts_are_not_published(app, shop, connect, all_have_event
     )
     if not all_have_events:
         app.confirm("Schedule")
-    app.confirm("Run")
+    app.confirm("Publish")
     app.strike(app.dialog(RunResults), "Esc")
     app.settle()
     assert shop.php("return array_map('get_post_status', $input);", posts) == ["publish"] * 2
