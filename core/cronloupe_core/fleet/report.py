@@ -45,6 +45,8 @@ def site_period(site: Site, since: float) -> SitePeriod:
         spans.append((history.recorded_since(), last))
     # A visitor's cron is always a little behind; a system cron may be by up to its interval.
     late_after = max(thresholds(snapshot.cron_disabled)[0], thresholds(False)[1])
+    waiting = () if snapshot.is_silenced else snapshot.events
+    overdue = [e for e in waiting if e.is_dated and not e.problem and e.time < until - late_after]
     return SitePeriod(
         site.profile.name,
         since,
@@ -55,6 +57,7 @@ def site_period(site: Site, since: float) -> SitePeriod:
         is_recorded=is_recorded,
         late_after=late_after,
         jobs=job_totals(records, late_after),
+        overdue=overdue,
         changes=lasting_changes(records),
         vanished=[record for record in records if record.kind is RecordKind.VANISHED],
         queue=_queue_totals(site, since),

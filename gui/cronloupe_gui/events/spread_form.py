@@ -71,10 +71,7 @@ class SpreadForm(WriteForm):
         except InvalidInput as error:
             self.outcome.setText(str(error))
             return
-        is_local, ordered = (
-            self.zone.currentIndex() == 0,
-            sorted(slots, key=lambda s: slots[s].time),
-        )
+        is_local, ordered = self.zone.currentIndex() == 0, list(slots)
         ends = (
             f"{s.name} on {format_time(slots[s].time, s.zone if is_local else UTC, '%a %H:%M %Z')}"
             for s in dict.fromkeys((ordered[0], ordered[-1]))

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.base.text import printable
-from cronloupe_core.model.differences import SiteDifference, differences, remarks
+from cronloupe_core.model.differences import MISSING, SiteDifference, differences, remarks
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.operations.copy_difference import CopyDifference
 from cronloupe_gui.kit.columns import Column, TableSpec
@@ -115,7 +115,8 @@ class CompareDialog(Dialog):
         chosen = self.table.selected if self.table.all_rows else []
         for target, (session, each) in enumerate(zip(self._pair, self.copy_buttons, strict=True)):
             each.setText(caption(f"Copy to {session.name[:28]}…"))
-            can_copy = len(chosen) == 1 and chosen[0].sides[1 - target].can_copy
+            # Where it is there but cannot be copied, the refusal says why.
+            can_copy = len(chosen) == 1 and chosen[0].sides[1 - target].text != MISSING
             each.setEnabled(can_copy and session.writable)
 
     def _copy(self, source: int) -> None:

@@ -173,13 +173,14 @@ def test_a_report_on_a_group(cli, saved, tmp_path):
     shop.schedule("probe_ok", delay=-5)
     run_cron(shop)
     shop.schedule("leftover")
+    shop.schedule("stuck", delay=-4000)
     assert cli("event delete leftover", "--site=Shop <b>").ok
     file = tmp_path / "report.html"
     assert "2 sites" in cli("report --group=Acme --since=2d", f"--file={file}").ok
     page = file.read_text("utf-8")
     for text in (
         *("Shop &lt;b&gt;", "import&lt;i&gt; ran well again", "Fatal error. &lt;script&gt;"),
-        *("probe_ok", "2 hours", "Delete leftover", "100% of the period", "Queued action"),
+        *("probe_ok", "2 hours", "Delete leftover", "100% of the period", "Queued action", "Still waiting"),
         *("Without the companion", "0% of the period"),
     ):
         assert text in page

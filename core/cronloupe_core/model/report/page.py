@@ -43,12 +43,18 @@ def report_page(title: str, sites: Sequence[SitePeriod]) -> str:
 def _overview_row(site: SitePeriod) -> Sequence[Cell]:
     if site.problem:
         return (site.name, "Could not be read", *[_UNKNOWN] * 5)
-    jobs = site.jobs
-    figures = (sum(j.runs for j in jobs), sum(j.failures for j in jobs), sum(j.late for j in jobs))
-    knows_endings = site.is_recorded or figures[1]
+    jobs, queue = site.jobs, site.queue
+    runs = sum(job.runs for job in jobs) + (queue.complete + queue.failed if queue else 0)
+    failed = sum(job.failures for job in jobs) + (queue.failed if queue else 0)
+    late = sum(job.late for job in jobs) + len(site.overdue)
     fixed = len(site.changes) + sum(job.has_recovered for job in jobs)
-    failed = figures[1] if knows_endings else _UNKNOWN
-    return (site.name, site.health.headline, _share(site), figures[0], failed, figures[2], fixed)
+    # Where nothing was seen, there is no telling that nothing happened.
+    figures = (
+        runs if runs or site.seen else _UNKNOWN,
+        failed if failed or site.is_recorded else _UNKNOWN,
+        late if late or site.seen else _UNKNOWN,
+    )
+    return (site.name, site.health.headline, _share(site), *figures, fixed)
 
 
 def _site(site: SitePeriod) -> Iterator[str]:
@@ -91,6 +97,8 @@ def _site(site: SitePeriod) -> Iterator[str]:
         [(job.hook, job.late, job.runs, duration(job.worst_delay)) for job in late],
         f"No run that was seen began over {limit} late.",
     )
+    waiting = [(e.hook, when(e.time), duration(site.until - e.time)) for e in site.overdue]
+    yield _table(("Still waiting", "Was due", "Overdue by"), waiting, most=20)
 
     yield _tag("h3", "What was fixed or changed")
     fixes = [(record.time, record.summary) for record in site.changes]
@@ -141,7 +149,7 @@ def _table(
     kinds = [
         "number" if any(isinstance(row[at], int) for row in rows) else "short" * is_short
         for at in range(len(titles))
-        for is_short in [all(len(str(row[at])) <= 20 for row in rows)]
+        for is_short in [all(len(str(row[at])) <= (20 if at else 36) for row in rows)]
     ]
 
     def line(name: str, cells: Sequence[Cell]) -> str:

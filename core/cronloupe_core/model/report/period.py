@@ -9,6 +9,7 @@ from cronloupe_core.base.durations import parse_duration
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.model.companion.runs import RecordedRun, RunResult
 from cronloupe_core.model.cron.dates import parse_time
+from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.health.finding import Report
 from cronloupe_core.model.history.journal_entry import APPLIED_STATES, JournalEntry
 from cronloupe_core.model.history.records import Record, RecordKind
@@ -58,6 +59,7 @@ class SitePeriod:
     is_recorded: bool = False
     late_after: int = 0
     jobs: Sequence[JobTotals] = ()
+    overdue: Sequence[Event] = ()  # By more than `late_after`, at the end of the period.
     changes: Sequence[Record] = ()
     vanished: Sequence[Record] = ()
     queue: QueueTotals | None = None

@@ -13,8 +13,8 @@ from cronloupe_core.model.health.finding import SILENCED, Finding, Severity, Sil
 _WAITING = (*DELAYS, "queue-backlog", "blocked-queue", "missing-update-checks")
 # A run that was under way when the site was silenced may go on for this long.
 _LAST_RUN_SECONDS = 15 * 60
-_LIFT = SilenceFix("Lift the silence", silences=False)
-_SILENCE = SilenceFix("Silence the site", silences=True)
+_LIFT = SilenceFix("Lift silence", silences=False)
+_SILENCE = SilenceFix("Silence site", silences=True)
 
 
 def silenced_site(facts: Facts) -> Iterator[Finding]:
