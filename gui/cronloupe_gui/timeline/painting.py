@@ -95,7 +95,9 @@ def _paint_lane(painter: QPainter, picture: Picture, places: Layout, lane: Lane,
         painter.drawRoundedRect(QRectF(left, y + (height - mark) / 2, width, mark), 1.5, 1.5)
     if lane.overdue:
         oldest = lane.most_overdue or lane.overdue[0]
-        state = status(oldest, places.window.now, picture.cron_disabled[lane.site])
+        state = status(
+            oldest, places.window.now, picture.cron_disabled[lane.site], picture.silenced[lane.site]
+        )
         tone = _OVERDUE_TONES.get(state, Tone.INFO)
         badge = QRectF(places.labels + 7, y + 4, places.left - places.labels - 14, height - 8)
         painter.setBrush(colour(tone, 40))

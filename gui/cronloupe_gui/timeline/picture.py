@@ -24,6 +24,7 @@ class Picture:
     zone: tzinfo | None
     site_names: Sequence[str]  # Empty for a single site.
     cron_disabled: Sequence[bool]
+    silenced: Sequence[bool]
     ticks: Sequence[tuple[int, str]]
     clock_changes: Sequence[tuple[int, str]]
 
@@ -41,6 +42,7 @@ def make_picture(
         zone,
         names if len(names) > 1 else (),
         [snapshot.cron_disabled for snapshot in snapshots],
+        [snapshot.is_silenced for snapshot in snapshots],
         _ticks(window, zone),
         [(time, _shift_text(shift)) for time, shift in clock_changes(window, zone)],
     )

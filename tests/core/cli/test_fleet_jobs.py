@@ -180,7 +180,14 @@ def test_a_report_on_a_group(cli, saved, tmp_path):
     page = file.read_text("utf-8")
     for text in (
         *("Shop &lt;b&gt;", "import&lt;i&gt; ran well again", "Fatal error. &lt;script&gt;"),
-        *("probe_ok", "2 hours", "Delete leftover", "100% of the period", "Queued action", "Still waiting"),
+        *(
+            "probe_ok",
+            "2 hours",
+            "Delete leftover",
+            "100% of the period",
+            "Queued action",
+            "Still waiting",
+        ),
         *("Without the companion", "0% of the period"),
     ):
         assert text in page
