@@ -201,3 +201,11 @@ def test_a_report_on_a_group(cli, saved, tmp_path):
     assert "Could not be read" in file.read_text("utf-8")
     assert "in the past" in cli("report --site=Blog --since=tomorrow", f"--file={file}").error
     assert "Cannot write" in cli("report --site=Blog", f"--file={file}/x.html").error
+
+
+def test_spreading_over_a_network(make_wordpress, on):
+    network = make_wordpress(multisite=True)
+    for blog in (1, 2):
+        network.schedule("backup", schedule="daily", blog=blog)
+    assert on(network)("event edit backup --network --next-run=03:00 --spread=1h").ok
+    assert [network.events("backup", blog)[0].timestamp % DAY for blog in (1, 2)] == [10800, 12600]

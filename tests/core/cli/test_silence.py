@@ -10,7 +10,7 @@ from cronloupe_core.base.errors import Refused
 from cronloupe_core.base.profile import Environment
 from cronloupe_core.operations.companion import RemoveCompanion
 from cronloupe_core.operations.health.fixes import operation_for
-from cronloupe_core.operations.silence import SilenceSite
+from cronloupe_core.operations.silence import LiftSilence, SilenceSite
 from tests.core.operations.queue.tables import Queue
 from tests.lab.companion import install_companion, run_cron
 from tests.lab.https import over_https
@@ -175,3 +175,24 @@ def test_a_clone_that_carries_productions_address(make_wordpress, open_site):
     clone.set_option("siteurl", "https://unsaved.example")
     by_address = open_site(clone, environment=Environment.STAGING, url="https://stage.example")
     assert "unsaved.example" in findings(by_address)["cloned-address"].message
+
+
+def test_behind_an_object_cache(make_wordpress, open_site):
+    wordpress = install_companion(make_wordpress(object_cache="redis"))
+    wordpress.schedule("probe_ok", delay=-5)
+    site = open_site(wordpress, object_cache=wordpress.cache.url)
+    site.apply(SilenceSite())
+    run_cron(wordpress)
+    assert wordpress.fired() == []
+    site.apply(LiftSilence())
+    run_cron(wordpress)
+    assert wordpress.fired("probe_ok")
+
+
+def test_wp_admin_says_so(site, wordpress):
+    notices = """wp_set_current_user($input); ob_start(); do_action('admin_notices');
+        return ob_get_clean();"""
+    assert "silenced" not in install_companion(wordpress).php(notices, 1)
+    site.apply(SilenceSite())
+    assert "silenced" in wordpress.php(notices, 1)
+    assert "silenced" not in wordpress.php(notices, 0)
