@@ -69,7 +69,8 @@ class Checklist(QWidget):
         item = self.items[line] = QTreeWidgetItem(parent, cells)
         for at, cell in enumerate(cells):
             item.setToolTip(at, tooltip(cell))
-            item.setForeground(at, colour(line.tone))
+            if line.tone is not Tone.TEXT:  # Plain text follows a change of theme by itself.
+                item.setForeground(at, colour(line.tone))
         if line.key is not None:
             item.setCheckState(0, _State.Checked)
             item.setText(0, f"  {cells[0]}")  # A margin on the box would clip the text.

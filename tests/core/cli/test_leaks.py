@@ -105,7 +105,7 @@ def test_the_debug_log_tells_the_steps_and_no_values(wp, wordpress, leaky, flag)
 def test_the_debug_log_names_a_request_without_its_login_or_query(wordpress, cli, monkeypatch):
     server = wordpress.serve(fpm=True, basic_auth=("ann", SECRETS[0]))
     wordpress.schedule("probe_ok")
-    ProfileStore().save(wordpress.profile(http_user="ann", is_wordpress_user=True))
+    ProfileStore().save(wordpress.profile(http_user="ann", url=server.url, is_wordpress_user=True))
     monkeypatch.setenv("CRONLOUPE_DB_PASSWORD", wordpress.password)
     monkeypatch.setenv("CRONLOUPE_HTTP_PASSWORD", SECRETS[0])
     run = cli("event run probe_ok --site=Lab --debug")
