@@ -70,6 +70,7 @@ class HttpsAccess(SiteAccess):
         self.address = _OwnAddress(self)
         self._site: Any = None  # The last answer to `fetch`, which describes the site too.
         self._tables_as_of = 0
+        self.foreign_url = ""  # Of another site whose options are in this one's object cache.
 
     def fetch(self, patterns: tuple[str, ...], known: Known) -> Fetched:
         call = self.fetching(patterns, known)
@@ -93,6 +94,9 @@ class HttpsAccess(SiteAccess):
             row for kind in self.install.option_tables for row in rows_of(kind, sent[kind]).values()
         ]
         cron = self.options.last_cron = cron_of(sent["cron"], known.cron)
+        stored = rows_of("options", sent["options"]).get("siteurl")
+        cached = str(sent.get("cached_url") or "")
+        self.foreign_url = cached if stored and stored.value != to_bytes(cached) else ""
         self.caches.find()
         return Fetched(tuple(found), cron, int(sent["digest"], 16))
 

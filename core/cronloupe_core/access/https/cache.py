@@ -14,7 +14,7 @@ from cronloupe_core.access.caches.finder import CacheProbe
 from cronloupe_core.access.https.calls import CONNECTIONS, Call, SiteCalls
 from cronloupe_core.access.https.options import RouteOptions, reading_cron
 from cronloupe_core.base.errors import CronloupeError
-from cronloupe_core.base.text import to_bytes
+from cronloupe_core.base.text import printable, to_bytes
 
 if TYPE_CHECKING:
     from cronloupe_core.access.https.access import HttpsAccess
@@ -89,7 +89,13 @@ class RouteCacheFinder:
         return self.last
 
     def find_for_write(self, found: CacheProbe) -> CacheProbe:
-        return found
+        if not (other := self._access.foreign_url):
+            return found
+        return CacheProbe(
+            True,
+            f"The object cache holds the options of {printable(other[:200])}. Give each site a key"
+            " prefix of its own, and flush the cache.",
+        )
 
     def lose(self, error: CronloupeError) -> None:
         self.last = CacheProbe(True, str(error))

@@ -142,6 +142,7 @@ final class Commands
             'prefix' => $wpdb->prefix,
             'database' => $wpdb instanceof \WP_SQLite_DB ? '' : DB_NAME,
             'network' => is_multisite() ? [$wpdb->base_prefix, get_current_blog_id(), get_site()->network_id] : null,
+            'cached_url' => is_multisite() && ms_is_switched() ? null : wp_load_alloptions()['siteurl'] ?? null,
             'tables' => array_keys(Rows::tables()),
             'sitemeta' => is_multisite() ? (new Options('sitemeta'))->fetch($shared, $patterns) : [],
             'options' => (new Options('options'))->fetch([...$names, ...(is_multisite() ? [] : $shared)], $patterns),

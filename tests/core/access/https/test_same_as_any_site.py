@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from cronloupe_core.access.companion.package import plugin_files
-from cronloupe_core.base.errors import CronBusy
+from cronloupe_core.base.errors import CacheInTheWay, CronBusy
 from cronloupe_core.model.companion.runs import RunFilter, RunResult
 from cronloupe_core.model.cron.edits import AddEvent
 from cronloupe_core.model.cron.lock_value import LEASE_MARK, new_lock_value
@@ -130,6 +130,19 @@ def test_a_lock_in_the_object_cache_is_found_released_and_brought_back(make_word
     assert wordpress.php("return get_transient('wc_installing');") is False
     undo(site)
     assert wordpress.php("return get_transient('wc_installing');") == "yes"
+
+
+def test_nothing_is_written_while_the_cache_holds_another_sites_options(make_wordpress, open_site):
+    wordpress = make_wordpress(object_cache="redis")
+    over_https(wordpress)
+    wordpress.php(
+        "$all = ['siteurl' => 'https://other.test'] + wp_load_alloptions();"
+        "wp_cache_set('alloptions', $all, 'options');"
+    )
+    before = wordpress.option("cron")
+    with pytest.raises(CacheInTheWay, match=r"options of https://other\.test"):
+        open_site(wordpress).apply(ADD)
+    assert wordpress.option("cron") == before
 
 
 def test_a_networks_sites_are_read_together_and_each_runs_as_itself(make_wordpress, fleet):
