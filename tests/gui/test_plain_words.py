@@ -14,6 +14,7 @@ from cronloupe_gui.kit.inspector import Details
 from cronloupe_gui.shell.run_results import RunResults
 from tests.gui.forms import pick_file
 from tests.gui.site_forms import menu
+from tests.lab.runners import request_cron
 
 BLOG, SHOP = "Field Notes", "Harbour Coffee"
 
@@ -113,6 +114,25 @@ def test_a_post_goes_by_its_title(app, wordpress):
     app.select_rows("Hook", "publish_future_post")
     app.act("Delete…")
     assert app.dialog().lines[0].startswith("Delete Publish “Spring sale” (#")
+
+
+def test_history_names_a_post_after_it_is_published(app, wordpress):
+    wordpress.serve()
+    wordpress.php(
+        "$id = wp_insert_post(['post_title' => 'Spring sale', 'post_status' => 'future',"
+        " 'post_date' => gmdate('Y-m-d H:i:s', time() + 86400)]);"
+        "wp_clear_scheduled_hook('publish_future_post', [$id]);"
+        "wp_schedule_single_event(time() - 5, 'publish_future_post', [$id]);"
+    )
+    wordpress.schedule("probe_ok", delay=-5)
+    session = app.connect(wordpress, object_cache=NO_CACHE)
+    app.wait(lambda: session.report)
+    wordpress.sql("UPDATE wp_posts SET post_date_gmt = '2020-01-01' WHERE post_status = 'future'")
+    request_cron(wordpress)
+    app.refresh()
+    app.wait(lambda: not session.report.post_titles)
+    app.window.open_view("History")
+    app.wait(lambda: {"“Spring sale” (publish_future_post)", "probe_ok"} <= {*app.column("What")})
 
 
 def test_pause_and_resume_are_on_the_toolbar(app):

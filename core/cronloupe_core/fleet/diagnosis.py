@@ -84,7 +84,7 @@ _STEPS: tuple[tuple[str, Callable[[Site], str], bool], ...] = (
     ("WordPress", _wordpress, True),
     ("Events", _events, False),
     ("Write rights", _rights, False),
-    ("PHP bridge", _bridge, False),
+    ("PHP", _bridge, False),
     ("Object cache", _cache, False),
 )
-_HTTPS_STEPS = (("Login", _login, True), *_STEPS[1:3], ("PHP", _bridge, False), _STEPS[-1])
+_HTTPS_STEPS = (("Login", _login, True), *_STEPS[1:3], *_STEPS[-2:])

@@ -1,7 +1,14 @@
 """One site's history on this computer. Once `Site.history` has named it, it needs no connection."""
 
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from cronloupe_core.base.errors import StoreFailure
 from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.health.edits import PUBLISH_HOOK, FuturePost
+from cronloupe_core.model.health.finding import short
 from cronloupe_core.model.history.details import Steps, TimeText, content_steps, event_text
 from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry
 from cronloupe_core.model.history.observation import Vanished
@@ -11,6 +18,9 @@ from cronloupe_core.store.notes import SiteNotes
 from cronloupe_core.store.observations import ObservationLog
 from cronloupe_core.store.runs import RunLog
 from cronloupe_core.store.site_key import by_host_only
+
+_POSTS_NOTE = "post titles"  # By the signature of the event that publishes each.
+_NEXT_POSTS, _MOST_POSTS = 100, 500
 
 
 class History:
@@ -24,6 +34,27 @@ class History:
         vanished = [each for key in keys for each in ObservationLog(key).vanished()]
         gaps = [gap for key in keys for gap in ObservationLog(key).gaps()]
         return as_records(self._journal.entries(), runs, vanished, gaps)
+
+    def note_posts(self, posts: Sequence[FuturePost]) -> None:
+        """A run keeps no arguments, and by then its post is no longer among the scheduled."""
+        titles = {post.event.sig: post.title for post in posts[:_NEXT_POSTS] if post.event}
+        notes = SiteNotes(self._journal.site)
+        known = notes.get(_POSTS_NOTE, {}) if titles else {}
+        if not titles.items() <= known.items():
+            older = [pair for pair in known.items() if pair[0] not in titles]
+            with suppress(StoreFailure):
+                notes.set(_POSTS_NOTE, dict([*older, *titles.items()][-_MOST_POSTS:]))
+
+    def with_post_titles(self, records: Iterable[Record]) -> list[Record]:
+        """The hook stays in the summary, so that a search for it finds the run."""
+        titles = SiteNotes(self._journal.site).get(_POSTS_NOTE, {})
+        return [
+            replace(record, summary=f"“{short(title)}” ({PUBLISH_HOOK})")
+            if record.summary == PUBLISH_HOOK
+            and (title := titles.get(getattr(record.source, "sig", "")))
+            else record
+            for record in records
+        ]
 
     def watched(self) -> list[tuple[float, float]]:
         return ObservationLog(self._journal.site).watches()

@@ -189,7 +189,7 @@ def _read(session: Session, chosen: RunFilter, site: Site, _: object) -> list[Hi
     history, records = site.history(), site.recorded_history().records(chosen, _most_runs(session))
     if chosen.hook:
         records = [each for each in records if getattr(each.source, "hook", "") == chosen.hook]
-    return [HistoryRow(session, record, history) for record in records]
+    return [HistoryRow(session, record, history) for record in history.with_post_titles(records)]
 
 
 def _lateness(row: HistoryRow, rows: list[HistoryRow]) -> Lateness | None:

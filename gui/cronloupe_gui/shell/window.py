@@ -140,7 +140,7 @@ class MainWindow(QMainWindow):
         if not workspace.sessions:
             text = (
                 "See what your WordPress sites have scheduled, why a job did not run, and which "
-                "locks are stuck. Nothing is installed on a site."
+                "locks are stuck. Nothing is installed on a site unasked."
             )
             offers = tuple(self.first_steps)
             self.welcome.show_state(Empty("Welcome to Cronloupe", text, "app", offers=offers))

@@ -43,7 +43,7 @@ COMMANDS = (
         _test,
         options=(Option("cron-line", "Print this site's line for a crontab instead."), *SITE),
         details="It requests wp-cron.php with a key that is not the lock, so no event runs. With "
-        "the PHP bridge the request comes from the server itself; otherwise from this computer. "
+        "the site's PHP the request comes from the server itself; otherwise from this computer. "
         "With DISABLE_WP_CRON, it passes only if events are seen to run on time.",
         examples=("test", "test --cron-line"),
     ),

@@ -30,7 +30,9 @@ class Checker:
 
     def check(self, snapshot: Snapshot, ignore: Collection[str] = ()) -> Report:
         facts = self._gather(snapshot)
-        ignored = {*ignore, *History(self._reader.journal).ignored_findings()}
+        history = History(self._reader.journal)
+        history.note_posts(facts.posts)
+        ignored = {*ignore, *history.ignored_findings()}
         found = run_checks(facts)
         # To ignore a cause is not to ignore what it does to the site.
         return Report(

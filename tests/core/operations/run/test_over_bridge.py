@@ -107,7 +107,7 @@ def test_a_machine_without_php_runs_over_http(wordpress, connect, monkeypatch, t
     assert (snapshot.code, "was not found" in snapshot.code_problem) == (None, True)
     assert also_due(site, snapshot.events[-1:]) == ["probe_odd"]  # So it would use wp-cron.php.
     steps = {step.name: step.ok for step in diagnose(site.profile, wordpress.secrets)}
-    assert (steps["PHP bridge"], steps["Object cache"]) == (False, True)
+    assert (steps["PHP"], steps["Object cache"]) == (False, True)
 
 
 def test_a_networks_site_runs_as_itself(make_wordpress, connect):
