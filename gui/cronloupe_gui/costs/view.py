@@ -6,12 +6,11 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QComboBox
-
 from cronloupe_core.base.text import byte_size, printable, some
 from cronloupe_core.model.companion.costs import Cost, Grouping, ranked
 from cronloupe_core.model.companion.runs import seconds_text
 from cronloupe_gui.kit.columns import Column, TableSpec
+from cronloupe_gui.kit.inputs import choice_box
 from cronloupe_gui.kit.inspector import Details, Part, Prose, Title
 from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.kit.messages import Empty, Note
@@ -73,9 +72,8 @@ class CostsView(TableView[Cost]):
     def __init__(self, context: ViewContext) -> None:
         super().__init__(context, SPEC)
         self.table.search_box.setPlaceholderText("Search plugins and hooks")
-        self.grouping, self.period = QComboBox(), QComboBox()
-        self.grouping.addItems([f"By {each}" for each in Grouping])
-        self.period.addItems(list(_PERIODS))
+        self.grouping = choice_box(f"By {each}" for each in Grouping)
+        self.period = choice_box(_PERIODS)
         self.period.setCurrentIndex(1)
         for name, menu in (("Sum by", self.grouping), ("Period", self.period)):
             menu.setAccessibleName(name)

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QWidget
+from PySide6.QtWidgets import QCompleter, QWidget
 
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.text import printable, relative
 from cronloupe_core.model.cron.edits import ONE_OFF
-from cronloupe_core.model.result import Result
 from cronloupe_gui.events.date_picker import DatePicker
 from cronloupe_gui.events.form_values import Fields, FormReading, FormStart, Purpose, read_form
 from cronloupe_gui.kit.clock import calm, format_time, how_often
+from cronloupe_gui.kit.inputs import line_edit, narrow_choice_box
 from cronloupe_gui.kit.jobs import Latest
 from cronloupe_gui.kit.secrecy import secrecy
 from cronloupe_gui.kit.theme import Tone, scaled_font
@@ -26,13 +26,11 @@ from cronloupe_gui.kit.widgets import (
     row,
     typed_text,
 )
-from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
-from cronloupe_gui.shell.write import Write
+from cronloupe_gui.shell.write import SiteResults, Write
 from cronloupe_gui.shell.write_form import WriteForm
 from cronloupe_gui.shell.writes import Writes
 
-Saved = list[tuple[Session, Result]]
 _ARGS_HINT = 'A JSON list, such as [42, "text"]. The number 42 and the text "42" differ.'
 MASKED_HINT = "A secret is masked. Saving keeps it exactly as it is."
 _KEPT_HINT = "These cannot be edited here as JSON, so they are kept exactly as they are."
@@ -46,7 +44,7 @@ class TimedForm(WriteForm):
         parent: QWidget,
         writes: Writes,
         start: FormStart,
-        saved: Callable[[Saved], object],
+        saved: Callable[[SiteResults], object],
         noun: str,
     ) -> None:
         sites = sites_named([listing.session for listing in start.events])
@@ -62,14 +60,11 @@ class TimedForm(WriteForm):
         self._tried = False
         self._time_of_day = "00:00:00"
 
-        self.time = QLineEdit(start.fields.time)
-        self.time.setPlaceholderText("" if start.fields.time else "Each site keeps its time")
+        placeholder = "" if start.fields.time else "Each site keeps its time"
+        self.time = line_edit(placeholder, start.fields.time)
         self.picker = DatePicker()
         self.preview = Paragraph(tone=Tone.MUTED)
-        self.schedule = QComboBox()
-        self.schedule.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
+        self.schedule = narrow_choice_box()
         self._schedule_names = [ONE_OFF, *(each.name for each in start.schedules)]
         self.schedule.addItem("Does not repeat")
         for each in start.schedules:
@@ -160,12 +155,15 @@ class TimedForm(WriteForm):
 
 class EventForm(TimedForm):
     def __init__(
-        self, parent: QWidget, writes: Writes, start: FormStart, saved: Callable[[Saved], object]
+        self,
+        parent: QWidget,
+        writes: Writes,
+        start: FormStart,
+        saved: Callable[[SiteResults], object],
     ) -> None:
         super().__init__(parent, writes, start, saved, "event")
         fields = start.fields
-        self.hook = QLineEdit(fields.hook)
-        self.hook.setPlaceholderText("The action to fire")
+        self.hook = line_edit("The action to fire", fields.hook)
         completer = QCompleter(start.hooks, self)
         completer.setFilterMode(Qt.MatchFlag.MatchContains)
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)

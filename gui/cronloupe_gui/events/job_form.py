@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.edits import AddEvent, Edit
@@ -12,8 +12,9 @@ from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.crontrol.signed import METHODS, PHP_HOOK, CrontrolJob, php_job, url_job
 from cronloupe_core.operations import Operation
 from cronloupe_core.operations.signing import AddJob, EditJob
-from cronloupe_gui.events.form import MASKED_HINT, Saved, TimedForm
+from cronloupe_gui.events.form import MASKED_HINT, TimedForm
 from cronloupe_gui.events.form_values import FormReading, FormStart, Purpose
+from cronloupe_gui.kit.inputs import line_edit
 from cronloupe_gui.kit.theme import Tone, scaled_font
 from cronloupe_gui.kit.widgets import (
     STRETCH,
@@ -24,7 +25,7 @@ from cronloupe_gui.kit.widgets import (
     row,
     typed_text,
 )
-from cronloupe_gui.shell.write import Write
+from cronloupe_gui.shell.write import SiteResults, Write
 from cronloupe_gui.shell.writes import Writes
 
 
@@ -36,14 +37,13 @@ class JobForm(TimedForm):
         parent: QWidget,
         writes: Writes,
         start: FormStart,
-        saved: Callable[[Saved], object],
+        saved: Callable[[SiteResults], object],
         job: CrontrolJob,
     ) -> None:
         self._is_php = job.hook == PHP_HOOK
         super().__init__(parent, writes, start, saved, "PHP event" if self._is_php else "URL event")
         self._job = job
-        self.name = QLineEdit(printable(job.name))
-        self.name.setPlaceholderText("Optional")
+        self.name = line_edit("Optional", printable(job.name))
         self.add_line("Name", self.name)
         self.content = code_editor("", 9 if self._is_php else 2)
         self._full_content = _visible(job.content)

@@ -13,9 +13,9 @@ from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.transfer.export import export_csv, export_json, exportable
 from cronloupe_core.model.transfer.reading import file_text
 from cronloupe_core.operations.events import AddMissingEvents
-from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.dialogs import Dialog
 from cronloupe_gui.kit.files import CSV_KIND, save_text
-from cronloupe_gui.kit.widgets import button, column, heading, link_button, row, search_box
+from cronloupe_gui.kit.widgets import heading, link_button, row, search_box
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import name_order
 from cronloupe_gui.shell.write import Write
@@ -72,12 +72,11 @@ class SiteChooser(Dialog):
             item.setCheckState(Qt.CheckState.Unchecked)
             item.setSizeHint(QSize(0, self.fontMetrics().height() + 10))
         search = search_box("Search sites")
-        self.add_button(button("Cancel", self.reject), Role.RejectRole)
-        self._go = button("Continue", self._finish, "primary")
-        self.add_button(self._go, Role.AcceptRole, default=True).setEnabled(False)
+        self._go = self.add_cancel_and("Continue", self._finish)
+        self._go.setEnabled(False)
         title = heading("Copy the selected events to")
         foot = row(link_button("Tick All Listed", self._tick_listed), self.buttons)
-        self.setLayout(column(title, search, self.sites, foot, spacing=12, margins=20))
+        self.lay_out(title, search, self.sites, foot)
         search.setFocus()
         self.resize(420, 420)
         search.textChanged.connect(self._filter)

@@ -22,7 +22,7 @@ from cronloupe_core.model.crontrol.signed import (
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_gui.events import writes
 from cronloupe_gui.events.details import describe_event, describe_selection, describe_site
-from cronloupe_gui.events.form import EventForm, Saved
+from cronloupe_gui.events.form import EventForm
 from cronloupe_gui.events.form_values import FormStart, Purpose, start_form
 from cronloupe_gui.events.job_form import JobForm
 from cronloupe_gui.events.listing import LAST_RUN_COLUMN, SPEC, EventListing, Row, search_in
@@ -44,7 +44,7 @@ from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import not_judged, sites_named
 from cronloupe_gui.shell.table_view import TableView, ViewAction
 from cronloupe_gui.shell.view import ViewContext
-from cronloupe_gui.shell.write import Write, run_write
+from cronloupe_gui.shell.write import SiteResults, Write, run_write
 
 T = TypeVar("T")
 _MOST_LOOKED_AT = 1000
@@ -315,7 +315,7 @@ class EventsView(TableView[Row]):
             lambda path: self._prepare(lambda: import_write(path, sessions), start),
         )
 
-    def _saved(self, results: Saved) -> None:
+    def _saved(self, results: SiteResults) -> None:
         self._just_saved = {session: set(result.change.added) for session, result in results}
         self.show_sessions()
 

@@ -15,7 +15,7 @@ from cronloupe_core.operations.health.crontab import (
     reaches_crontab,
 )
 from cronloupe_gui.health.cron_proof import ProofWatch
-from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.dialogs import Dialog
 from cronloupe_gui.kit.inspector import code_box
 from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.kit.messages import Activities, Note, Notices
@@ -51,30 +51,21 @@ class SpawnDialog(Dialog):
         about_lines = f"With one of these in a crontab, visits no longer matter. {AFTERWARDS}"
         second_heading = heading("Started by a system cron")
         second_heading.setWordWrap(False)
-        self.setLayout(
-            column(
-                row(heading("Started by visits"), STRETCH, self.test_button),
-                Label(about_test, Tone.MUTED, wrap=True),
-                self.result_notes,
-                row(
-                    second_heading,
-                    STRETCH,
-                    *tools,
-                    self.verify_button,
-                    margins=(0, 12, 0, 0),
-                ),
-                Label(about_lines, Tone.MUTED, wrap=True),
-                self.crontab_notes,
-                self._activities,
-                self._lines,
-                STRETCH,
-                self.buttons,
-                spacing=10,
-                margins=20,
-            )
+        self.lay_out(
+            row(heading("Started by visits"), STRETCH, self.test_button),
+            Label(about_test, Tone.MUTED, wrap=True),
+            self.result_notes,
+            row(second_heading, STRETCH, *tools, self.verify_button, margins=(0, 12, 0, 0)),
+            Label(about_lines, Tone.MUTED, wrap=True),
+            self.crontab_notes,
+            self._activities,
+            self._lines,
+            STRETCH,
+            self.buttons,
+            spacing=10,
         )
         self.resize(720, 600 if session.profile.path else 400)
-        self.add_button(button("Close", self.reject), Role.RejectRole, default=True)
+        self.add_close()
         session.run(
             self,
             lambda site, progress: site.cron_lines(progress),

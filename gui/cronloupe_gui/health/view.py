@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QScrollArea, QStackedWidget
 
@@ -19,6 +19,7 @@ from cronloupe_gui.health.fixes import MISSED_POSTS, catch_up_write, fix_label, 
 from cronloupe_gui.health.spawn_dialog import SpawnDialog
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.icons import set_icon
+from cronloupe_gui.kit.jobs import one_shot
 from cronloupe_gui.kit.messages import Empty, Note, Notices, Offer, Placeholder
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, action_button, column, discard, frame, heading, row
@@ -79,9 +80,7 @@ class HealthView(View):
         parts.setStretchFactor(self._pages, 1)
         self.setLayout(parts)
         self.first_focus = self._scroll
-        self._more_cards = QTimer(self)
-        self._more_cards.setSingleShot(True)
-        self._more_cards.timeout.connect(self.show_sessions)
+        self._more_cards = one_shot(self, self.show_sessions)
 
     def _add_action(self, text: str, icon: str, run: Callable[[], object]) -> QAction:
         action = QAction(f"{text}…", self)

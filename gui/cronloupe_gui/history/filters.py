@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.companion.runs import FAILED, TRIGGER_LABELS, RunFilter, RunResult
+from cronloupe_gui.kit.inputs import narrow_choice_box
 from cronloupe_gui.kit.widgets import STRETCH, row
 
 _STARTS = "starts"
@@ -54,10 +55,8 @@ class RunMenus(QWidget):
             menu.setCurrentIndex(0)
 
     def _menu(self, name: str, everything: str, choices: dict[str, str]) -> QComboBox:
-        menu = QComboBox()
+        menu = narrow_choice_box(11)
         menu.setAccessibleName(name)
-        menu.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        menu.setMinimumContentsLength(11)
         menu.addItem(everything)
         for value, label in choices.items():
             menu.addItem(label, str(value))

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSignalBlocker, QTimer
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QBoxLayout
 
 from cronloupe_core.base.errors import CronloupeError
@@ -27,7 +27,7 @@ from cronloupe_gui.history.rows import SPEC, HistoryRow, describe_record
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.inspector import Part
-from cronloupe_gui.kit.jobs import JobQueue, Latest, expected
+from cronloupe_gui.kit.jobs import JobQueue, Latest, expected, one_shot
 from cronloupe_gui.kit.messages import Empty, Note, Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.companion_dialog import companion_offer
@@ -60,11 +60,8 @@ class HistoryView(TableView[HistoryRow]):
         self.chart, self.menus = LatenessChart(), RunMenus()
         self.menus.hide()
         self.menus.changed.connect(self.show_sessions)
-        self._typing = QTimer(self)
-        self._typing.setSingleShot(True)
-        self._typing.setInterval(_TYPING_MS)
-        self._typing.timeout.connect(self.show_sessions)
-        self.table.search_box.textChanged.connect(lambda: self._typing.start())
+        self._typing = one_shot(self, self.show_sessions)
+        self.table.search_box.textChanged.connect(lambda: self._typing.start(_TYPING_MS))
         if isinstance(layout := self.table.layout(), QBoxLayout):
             layout.insertWidget(1, self.menus)
             layout.addWidget(self.chart)

@@ -6,7 +6,15 @@ from itertools import pairwise
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut, QShowEvent
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QListWidget, QPushButton, QWidget
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QLayout,
+    QListWidget,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from cronloupe_core.base.text import printable
 from cronloupe_gui.kit.checklist import Checklist
@@ -35,6 +43,18 @@ class Dialog(QDialog):
         self.buttons.addButton(widget, role)
         widget.setDefault(default)
         return widget
+
+    def add_cancel_and(self, text: str, clicked: Callable[[], object]) -> QPushButton:
+        """Returns the primary button, which is the default."""
+        self.add_button(button("Cancel", self.reject), Role.RejectRole)
+        return self.add_button(button(text, clicked, "primary"), Role.AcceptRole, default=True)
+
+    def add_close(self) -> None:
+        self.add_button(button("Close", self.reject), Role.RejectRole, default=True)
+
+    def lay_out(self, *parts: QWidget | QLayout | None, spacing: int = 12) -> QVBoxLayout:
+        self.setLayout(layout := column(*parts, spacing=spacing, margins=20))
+        return layout
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -93,7 +113,7 @@ class Question(Dialog):
         icon = IconLabel("warning" if offer and tone is Tone.BAD else TONE_ICONS[tone], tone, 28)
         top = row(column(icon, STRETCH), body, spacing=14)
         top.setStretchFactor(body, 1)
-        self.setLayout(column(top, self.buttons, spacing=18, margins=20))
+        self.lay_out(top, self.buttons, spacing=18)
         self.setMinimumWidth(480)
 
         close = button("Cancel" if offer else "Close", self.reject)

@@ -64,6 +64,14 @@ def every(owner: QObject, milliseconds: int, call: Callable[[], object]) -> QTim
     return timer
 
 
+def one_shot(owner: QObject, call: Callable[[], object]) -> QTimer:
+    """A timer that calls once, after it was last started."""
+    timer = QTimer(owner)
+    timer.setSingleShot(True)
+    timer.timeout.connect(call)
+    return timer
+
+
 def expected(error: Exception) -> CronloupeError:
     """Any other error is our bug, and goes on to the crash dialog."""
     if not isinstance(error, CronloupeError):

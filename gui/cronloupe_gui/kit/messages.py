@@ -7,8 +7,9 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QWidget
 
 from cronloupe_core.base.errors import CronloupeError
+from cronloupe_core.base.progress import Progress
 from cronloupe_gui.kit.icons import IconLabel
-from cronloupe_gui.kit.jobs import expected
+from cronloupe_gui.kit.jobs import expected, one_shot
 from cronloupe_gui.kit.pill import TONE_ICONS
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import (
@@ -190,6 +191,22 @@ class Activities(QWidget):
         return activity
 
 
+class CurrentJob(Activities):
+    """A dialog's one job, which it cancels before it starts the next."""
+
+    _job: tuple[Progress, Activity] | None = None
+
+    def follow(self, progress: Progress, text: str) -> Activity:
+        self._job = progress, self.add(text, self.stop)
+        return self._job[1]
+
+    def stop(self, *_: object) -> None:
+        if self._job:
+            (progress, activity), self._job = self._job, None
+            progress.cancel()
+            discard(activity)
+
+
 class Toast(QFrame):
     """A quiet message that floats over the foot of its parent, and leaves by itself."""
 
@@ -209,9 +226,7 @@ class Toast(QFrame):
             icon_button("close", "Dismiss", self.hide),
         )
         self.setLayout(row(self._icon, self.label, *buttons, margins=(12, 5, 5, 5)))
-        self._timer = QTimer(self)
-        self._timer.setSingleShot(True)
-        self._timer.timeout.connect(self.hide)
+        self._timer = one_shot(self, self.hide)
         parent.installEventFilter(self)
         self.hide()
 

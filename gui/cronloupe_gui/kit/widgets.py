@@ -59,11 +59,13 @@ def _fill(
     return box
 
 
-def form_layout() -> QFormLayout:
+def form_layout(*rows: tuple[str, QWidget | QLayout]) -> QFormLayout:
     """Labels to the right and fields at full width, whatever the platform's habit."""
     form = QFormLayout()
     form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
     form.setLabelAlignment(Qt.AlignmentFlag.AlignRight)
+    for label, field in rows:
+        form.addRow(label, field)
     return form
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 from shiboken6 import isValid
 
 from cronloupe_core.base.durations import parse_duration
@@ -16,11 +16,12 @@ from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
 from cronloupe_core.model.locks.lock import Lock
 from cronloupe_core.model.result import Result
 from cronloupe_core.operations.locks.hold import BEAT_SECONDS, Hold, RenewHold
-from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.dialogs import Dialog
+from cronloupe_gui.kit.inputs import choice_box
 from cronloupe_gui.kit.jobs import every, expected
 from cronloupe_gui.kit.messages import Note, Notices, Toast
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import Label, button, column, form_layout, heading
+from cronloupe_gui.kit.widgets import Label, form_layout, heading
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.write import Write
 from cronloupe_gui.shell.writes import Writes
@@ -89,21 +90,13 @@ class HoldDialog(Dialog):
         super().__init__(parent, "Hold a Lock")
         self._writes, self._keeper, self._session = writes, keeper, session
         locks = session.snapshot.locks if session.snapshot else ()
-        self.name = QComboBox()
-        self.name.setEditable(True)
-        self.name.addItems(
-            [*dict.fromkeys([CRON_LOCK_NAME, *(k.name for k in locks if k.can_hold)])]
-        )
-        self.name.setCurrentText(lock.name if lock else CRON_LOCK_NAME)
-        self.length = QComboBox()
-        self.length.setEditable(True)
-        self.length.addItems(["10 minutes", "30 minutes", "1 hour", "4 hours"])
+        names = dict.fromkeys([CRON_LOCK_NAME, *(k.name for k in locks if k.can_hold)])
+        self.name = choice_box(names, lock.name if lock else CRON_LOCK_NAME, editable=True)
+        self.length = choice_box(["10 minutes", "30 minutes", "1 hour", "4 hours"], editable=True)
         self.force = QCheckBox("Stop the cron run after its current event")
         self.force.hide()
         self.problems = Notices()
-        form = form_layout()
-        form.addRow("&Lock", self.name)
-        form.addRow("&For", self.length)
+        form = form_layout(("&Lock", self.name), ("&For", self.length))
         about = Label(
             "A job does not start while its job lock is held. Holding doing_cron stops "
             "wp-cron.php and Action Scheduler's queue, though not WP-CLI. It runs out within ten "
@@ -112,15 +105,9 @@ class HoldDialog(Dialog):
             wrap=True,
         )
         top = heading(f"Hold a lock on {session.name}")
-        body = column(
-            top, about, form, self.problems, self.force, self.buttons, spacing=12, margins=20
-        )
-        self.setLayout(body)
+        self.lay_out(top, about, form, self.problems, self.force, self.buttons)
         self.setMinimumWidth(480)
-        self.add_button(button("Cancel", self.reject), Role.RejectRole)
-        self.go = self.add_button(
-            button("Hold", self._start, "primary"), Role.AcceptRole, default=True
-        )
+        self.go = self.add_cancel_and("Hold", self._start)
 
     def _start(self) -> None:
         name, force = self.name.currentText().strip(), self.force.isChecked()

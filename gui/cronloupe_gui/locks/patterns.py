@@ -2,21 +2,21 @@
 
 from dataclasses import replace
 
-from PySide6.QtWidgets import QComboBox, QLineEdit, QListWidget, QWidget
+from PySide6.QtWidgets import QComboBox, QListWidget, QWidget
 
 from cronloupe_core.base.durations import parse_duration
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.model.locks.catalogue import Catalogue, check_pattern
 from cronloupe_core.model.locks.kind import LockKind
 from cronloupe_core.store.lock_patterns import load_catalogue, save_patterns
-from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.dialogs import Dialog
+from cronloupe_gui.kit.inputs import line_edit
 from cronloupe_gui.kit.jobs import JobQueue
 from cronloupe_gui.kit.messages import Note, Notices
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import (
     STRETCH,
     Label,
-    button,
     column,
     form_layout,
     heading,
@@ -40,12 +40,6 @@ def _choices(labels: dict[str, str]) -> QComboBox:
     return box
 
 
-def _line(hint: str) -> QLineEdit:
-    line = QLineEdit()
-    line.setPlaceholderText(hint)
-    return line
-
-
 def _length_text(seconds: int) -> str:
     """Exact, so that opening and saving a pattern does not round it."""
     units = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
@@ -65,11 +59,11 @@ class PatternsDialog(Dialog):
         self.list = QListWidget()
         self.list.setAccessibleName("Patterns")
         self.list.setFixedWidth(190)
-        self.pattern = _line("myplugin_running_*")
-        self.owner = _line("My Plugin")
+        self.pattern = line_edit("myplugin_running_*")
+        self.owner = line_edit("My Plugin")
         self.value, self.release = _choices(_VALUES), _choices(_RELEASES)
-        self.lifetime = _line("1 hour")
-        self.free = _line("Empty")
+        self.lifetime = line_edit("1 hour")
+        self.free = line_edit("Empty")
         self.problems = Notices()
         self._form = QWidget()
         form = form_layout()
@@ -93,14 +87,9 @@ class PatternsDialog(Dialog):
         middle = row(side, column(self._form, STRETCH), spacing=16)
         middle.setStretch(1, 1)
         top = heading("Your lock patterns")
-        self.setLayout(
-            column(top, about, middle, self.problems, self.buttons, spacing=12, margins=20)
-        )
+        self.lay_out(top, about, middle, self.problems, self.buttons)
         self.setMinimumWidth(620)
-        self.add_button(button("Cancel", self.reject), Role.RejectRole)
-        self.save = self.add_button(
-            button("Save", self._save, "primary"), Role.AcceptRole, default=True
-        )
+        self.save = self.add_cancel_and("Save", self._save)
 
         self.list.currentRowChanged.connect(self._choose)
         self.value.currentIndexChanged.connect(self._enable_fields)

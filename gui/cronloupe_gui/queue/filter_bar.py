@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QComboBox, QFrame, QMenu, QToolButton
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.queue.action import PAST_DUE, ActionFilter, Overview
 from cronloupe_gui.kit.chips import Chips
+from cronloupe_gui.kit.inputs import narrow_choice_box
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, Label, column, icon_button, row
 from cronloupe_gui.queue.table import PAST_DUE_PILL, PILLS
@@ -96,10 +97,8 @@ class FilterBar(QFrame):
         self.chips.show_counts([0] * len(_STATUSES))
 
     def _menu(self, name: str, items: list[str]) -> QComboBox:
-        menu = QComboBox()
+        menu = narrow_choice_box(12)
         menu.setAccessibleName(name)
-        menu.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        menu.setMinimumContentsLength(12)
         menu.addItems(items)
         menu.currentIndexChanged.connect(lambda: self.changed.emit())
         return menu

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from operator import add
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout
 
 from cronloupe_core.base.errors import CronloupeError
@@ -23,6 +23,7 @@ from cronloupe_core.model.queue.action import (
 from cronloupe_core.operations.queue.changes import CancelActions, DeleteActions, RetryActions
 from cronloupe_core.operations.queue.running import WHOLE_BACKLOG, RunActions
 from cronloupe_gui.kit.inspector import Part
+from cronloupe_gui.kit.jobs import one_shot
 from cronloupe_gui.kit.messages import Empty, Note, Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.queue.fetcher import Fetcher
@@ -69,9 +70,7 @@ class QueueView(TableView[QueueRow]):
         assert isinstance(layout, QBoxLayout)
         layout.insertWidget(1, self.filters)
 
-        self._typing = QTimer(self)
-        self._typing.setSingleShot(True)
-        self._typing.timeout.connect(self._query_changed)
+        self._typing = one_shot(self, self._query_changed)
         self.table.search_box.textChanged.connect(lambda: self._typing.start(_SEARCH_DELAY))
         self.table.grid.horizontalHeader().sortIndicatorChanged.connect(self._sort_changed)
         self.table.selection_changed.connect(self._read_log)

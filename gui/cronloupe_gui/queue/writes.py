@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.model.queue.action import (
@@ -16,9 +16,10 @@ from cronloupe_core.model.queue.action import (
 )
 from cronloupe_core.operations import Operation
 from cronloupe_core.operations.queue.purge import PurgeActions, PurgeOrphans
-from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.dialogs import Dialog
+from cronloupe_gui.kit.inputs import narrow_choice_box, number_box
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, form_layout, heading, row
+from cronloupe_gui.kit.widgets import STRETCH, Label, form_layout, heading, row
 from cronloupe_gui.queue.table import PILLS, QueueRow
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
@@ -57,33 +58,20 @@ class PurgeDialog(Dialog):
         """`hook` is offered, where the view has one selected."""
         super().__init__(parent, "Purge Old Actions")
         self._sessions, self._start = sessions, start
-        self.what = QComboBox()
-        self.what.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
+        self.what = narrow_choice_box()
         self.what.addItem("Finished actions of all hooks", "")
         if hook:
             self.what.addItem(f"Finished actions of {printable(hook)}", hook)
         self.what.addItem("Logs and claims that belong to no action", None)
         self.statuses = {status: QCheckBox(PILLS[status].word) for status in FINISHED}
-        self.days = QSpinBox()
-        self.days.setRange(0, 3650)
-        self.days.setValue(RETENTION_DAYS)
-        self.days.setSuffix(" days")
-        form = form_layout()
-        form.addRow("&Purge", self.what)
-        form.addRow("Status", row(*self.statuses.values(), STRETCH, spacing=14))
-        form.addRow("&Older than", self.days)
+        self.days = number_box(0, 3650, RETENTION_DAYS, " days")
+        statuses = row(*self.statuses.values(), STRETCH, spacing=14)
+        form = form_layout(("&Purge", self.what), ("Status", statuses), ("&Older than", self.days))
         about = "Finished actions and their logs are deleted in batches. You see the count first."
         top = heading(f"Purge old actions on {sites_named(sessions)}")
-        body = column(top, Label(about, Tone.MUTED, wrap=True), form, self.buttons)
-        self.setLayout(column(body, margins=20))
-        body.setSpacing(12)
+        self.lay_out(top, Label(about, Tone.MUTED, wrap=True), form, self.buttons)
         self.setMinimumWidth(440)
-        self.add_button(button("Cancel", self.reject), Role.RejectRole)
-        self.go = self.add_button(
-            button("Continue", self._go, "primary"), Role.AcceptRole, default=True
-        )
+        self.go = self.add_cancel_and("Continue", self._go)
         for status, box in self.statuses.items():
             box.setChecked(status is not ActionStatus.FAILED)
             box.toggled.connect(self._show_choice)

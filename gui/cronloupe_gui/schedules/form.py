@@ -5,9 +5,7 @@ from __future__ import annotations
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from cronloupe_core.base.errors import InvalidInput
-from cronloupe_core.model.crontrol.custom_schedules import (
-    new_schedule,
-)
+from cronloupe_core.model.crontrol.custom_schedules import new_schedule
 from cronloupe_core.operations.plugin_options import AddSchedule
 from cronloupe_gui.kit.clock import how_often
 from cronloupe_gui.shell.session import Session

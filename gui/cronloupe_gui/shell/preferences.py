@@ -1,13 +1,12 @@
 """The app's settings: its look, times, refreshing, history and alerts."""
 
-from collections.abc import Iterable
-
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSpinBox, QSystemTrayIcon, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QSystemTrayIcon, QWidget
 
 from cronloupe_core.operations.health.webhook import Webhook, forget_webhook, saved_webhook
 from cronloupe_core.store.retention import DEFAULT_DAYS, MAX_DAYS, keep_days, kept_days
 from cronloupe_gui.kit.clock import TimeDisplay, clock
-from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.dialogs import Dialog
+from cronloupe_gui.kit.inputs import choice_box, line_edit, number_box
 from cronloupe_gui.kit.jobs import JobQueue
 from cronloupe_gui.kit.messages import Note, Notices
 from cronloupe_gui.kit.theme import Appearance, Tone, theme
@@ -20,13 +19,11 @@ class PreferencesDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         super().__init__(parent, "Preferences")
         self._workspace, self._lane = workspace, JobQueue()
-        self.theme, self.times = (
-            _choice(Appearance, theme.appearance),
-            _choice(TimeDisplay, clock.display),
-        )
-        self.selected_pace = _number(2, 120, workspace.selected_seconds, " seconds")
-        self.background_pace = _number(1, 60, workspace.background_seconds // 60, " minutes")
-        self.days = _number(1, MAX_DAYS, DEFAULT_DAYS, " days")
+        self.theme = choice_box(Appearance, theme.appearance)
+        self.times = choice_box(TimeDisplay, clock.display)
+        self.selected_pace = number_box(2, 120, workspace.selected_seconds, " seconds")
+        self.background_pace = number_box(1, 60, workspace.background_seconds // 60, " minutes")
+        self.days = number_box(1, MAX_DAYS, DEFAULT_DAYS, " days")
         self.days.setEnabled(False)  # Until it is read.
         self._kept_days = DEFAULT_DAYS
         self._had_webhook = alert_settings.has_webhook
@@ -36,10 +33,9 @@ class PreferencesDialog(Dialog):
         self.notify.setChecked(alert_settings.notify)
         self.keep_watching.setChecked(alert_settings.keep_watching)
         self.use_webhook.setChecked(self._had_webhook)
-        self.url = QLineEdit()
+        self.url = line_edit("Saved in the keyring" if self._had_webhook else "https://")
         self.url.setEchoMode(QLineEdit.EchoMode.Password)
         self.url.setAccessibleName("Webhook URL")
-        self.url.setPlaceholderText("Saved in the keyring" if self._had_webhook else "https://")
         self.test_button = button("Send a Test", self._send_test)
         self.notices = Notices()
         for part in (self.url, self.test_button):
@@ -60,7 +56,7 @@ class PreferencesDialog(Dialog):
         ):
             field.setMinimumWidth(150)
             form.addRow(name, field)
-        parts = column(
+        self.lay_out(
             heading("General"),
             form,
             heading("Alerts"),
@@ -77,15 +73,11 @@ class PreferencesDialog(Dialog):
             STRETCH,
             self.buttons,
             spacing=10,
-            margins=20,
         )
-        self.setLayout(parts)
         self.setMinimumWidth(540)
         self.theme.setFocus()
         self._lane.submit(self, lambda _: kept_days(), self._show_days, self.notices.show_error)
-        self.add_button(button("Cancel", self.reject), Role.RejectRole)
-        self.save_button = button("Save", self._save, "primary")
-        self.add_button(self.save_button, Role.AcceptRole, default=True)
+        self.save_button = self.add_cancel_and("Save", self._save)
         if not QSystemTrayIcon.isSystemTrayAvailable():
             self.keep_watching.setEnabled(False)
             text = "This desktop has no tray, so notifications appear inside the window."
@@ -135,18 +127,3 @@ class PreferencesDialog(Dialog):
             self.accept()
 
         self._lane.submit(self, store, done, self.notices.show_error)
-
-
-def _choice(choices: Iterable[str], chosen: str) -> QComboBox:
-    box = QComboBox()
-    box.addItems(list(choices))
-    box.setCurrentText(chosen)
-    return box
-
-
-def _number(least: int, most: int, value: int, unit: str) -> QSpinBox:
-    box = QSpinBox()
-    box.setRange(least, most)
-    box.setValue(value)
-    box.setSuffix(unit)
-    return box

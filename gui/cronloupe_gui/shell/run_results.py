@@ -11,13 +11,13 @@ from cronloupe_core.base.text import byte_size, duration
 from cronloupe_core.model.cron.arguments import args_summary
 from cronloupe_core.model.result import ItemResult, ItemState
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
-from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.dialogs import Dialog
 from cronloupe_gui.kit.inspector import Code, Details, Inspector, Part, Prose, Title
 from cronloupe_gui.kit.messages import Empty, Note
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.table import Table
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import button, column, frame, split
+from cronloupe_gui.kit.widgets import column, frame, split
 from cronloupe_gui.shell.run_words import job_name
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import SITE_COLUMN, sites_named
@@ -112,7 +112,7 @@ class RunResults(Dialog):
             for run in report.items
         ]
         self.inspector = Inspector()
-        self.add_button(button("Close", self.reject), Role.RejectRole, default=True)
+        self.add_close()
         foot = frame("footer", column(self.buttons, margins=12))
         if len(self.rows) == 1:
             self.inspector.show_parts(_describe(self.rows[0]))

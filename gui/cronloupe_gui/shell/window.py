@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import QByteArray, QSignalBlocker, QSize, QTimer
+from PySide6.QtCore import QByteArray, QSignalBlocker, QSize
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
 from cronloupe_gui.kit.dialogs import Question
+from cronloupe_gui.kit.jobs import one_shot
 from cronloupe_gui.kit.messages import Activities, Empty, Notices, Offer, Placeholder, Toast
 from cronloupe_gui.kit.settings import recall, recall_number, remember
 from cronloupe_gui.kit.widgets import column, frame, split
@@ -63,9 +64,7 @@ class MainWindow(QMainWindow):
             self.resize((self.screen().availableSize() - title_bar).boundedTo(QSize(1360, 820)))
 
         # Many sites answer at once; the view is told once for each batch.
-        self._news = QTimer(self)
-        self._news.setSingleShot(True)
-        self._news.timeout.connect(self._show_sessions)
+        self._news = one_shot(self, self._show_sessions)
         self.header.tabs.currentChanged.connect(lambda at: self.open_view(titles[at]))
         self.workspace.listed.connect(self._show_sites)
         self.workspace.selection_changed.connect(self._show_sessions)

@@ -5,10 +5,10 @@ from dataclasses import replace
 from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
 from cronloupe_core.base.errors import Cancelled
-from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.dialogs import Dialog
 from cronloupe_gui.kit.messages import Activities, Note, Notices
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, form_layout, heading
+from cronloupe_gui.kit.widgets import STRETCH, Label, column, form_layout, heading
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.write import SiteResults, Write
@@ -33,12 +33,10 @@ class WriteForm(Dialog):
         self._body.setLayout(self._lines)
         self.notices, self._activities = Notices(), Activities()
 
-        self.add_button(button("Cancel", self.reject), Role.RejectRole)
-        self.save_button = button(verb, self.save, "primary")
-        self.add_button(self.save_button, Role.AcceptRole, default=True)
+        self.save_button = self.add_cancel_and(verb, self.save)
         self.accept_on_ctrl_return(self.save_button)
         parts = (heading(about), self._body, self.notices, self._activities, STRETCH, self.buttons)
-        self.setLayout(column(*parts, spacing=14, margins=20))
+        self.lay_out(*parts, spacing=14)
         self.setMinimumWidth(600)
 
     def save(self) -> None:

@@ -21,12 +21,12 @@ from cronloupe_core.fleet.importing.url import site_address
 from cronloupe_core.model.companion.status import CompanionMissing
 from cronloupe_core.operations.companion import ZIP_NAME, save_zip
 from cronloupe_core.store.validation import InvalidField, validated
-from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.dialogs import Dialog
 from cronloupe_gui.kit.files import choose_file
 from cronloupe_gui.kit.jobs import JobQueue, expected, post
-from cronloupe_gui.kit.messages import Activities, Activity, Note, Notices, Offer
+from cronloupe_gui.kit.messages import CurrentJob, Note, Notices, Offer
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import Label, button, column, discard, form_layout, heading
+from cronloupe_gui.kit.widgets import Label, form_layout, heading
 from cronloupe_gui.shell.workspace import Workspace
 from cronloupe_gui.sites.fields import APPLICATION_PASSWORD, FIELDS, HTTP_PASSWORD, Field
 from cronloupe_gui.sites.inputs import Input
@@ -63,24 +63,21 @@ class AddressDialog(Dialog):
         self._workspace, self._saved = workspace, saved
         self._base = draft.profile if draft else Profile("")
         self._site: SiteIndex | None = None
-        self._job: tuple[Progress, Activity] | None = None
         self.inputs = {field.key: Input(self, field) for field in _FIELDS}
-        self.notices, self._activities, self._form = Notices(), Activities(), form_layout()
+        self.notices, self._job, self._form = Notices(), CurrentJob(), form_layout()
         self._form.setHorizontalSpacing(12)
         for key, each in self.inputs.items():
             self._form.addRow(Label(each.field.label), each.widget)
             each.text = getattr(self._base, key, "")
             self._form.setRowVisible(each.widget, key == "url" or bool(each.text))
         self.inputs["url"].changed.connect(self._start_over)
-        self.add_button(button("Cancel", self.reject), Role.RejectRole)
-        self.add_button(button("Continue", self.go, "primary"), Role.AcceptRole, default=True)
+        self.add_cancel_and("Continue", self.go)
         about = Label(_ABOUT, Tone.MUTED, wrap=True)
         about.setFixedWidth(560)
-        parts = (about, self._form, self.notices, self._activities, self.buttons)
-        layout = column(heading("Connect by address"), *parts, spacing=12, margins=20)
+        parts = (about, self._form, self.notices, self._job, self.buttons)
+        layout = self.lay_out(heading("Connect by address"), *parts)
         layout.setSizeConstraint(layout.SizeConstraint.SetFixedSize)
-        self.setLayout(layout)
-        self.finished.connect(self._stop)
+        self.finished.connect(self._job.stop)
         self.inputs["url"].widget.setFocus()
 
     def go(self) -> None:
@@ -176,7 +173,7 @@ class AddressDialog(Dialog):
         work: Callable[[Profile, FixedSecrets, Progress], T],
         done: Callable[[T], object],
     ) -> None:
-        self._stop()
+        self._job.stop()
         self.notices.show_notes([])
         typed = {key: each.text.strip() for key, each in self.inputs.items()}
         passwords = {
@@ -191,7 +188,7 @@ class AddressDialog(Dialog):
 
         def finish(call: Callable[[], object]) -> None:
             if not progress.cancelled:
-                self._stop()
+                self._job.stop()
                 call()
 
         progress = JobQueue().submit(
@@ -200,7 +197,7 @@ class AddressDialog(Dialog):
             lambda result: finish(partial(done, result)),
             lambda error: finish(partial(self._failed, error)),
         )
-        self._job = progress, self._activities.add(text, self._stop)
+        self._job.follow(progress, text)
 
     def _failed(self, error: Exception) -> None:
         from cronloupe_core.fleet.authorising import NeedsHttpLogin
@@ -226,16 +223,10 @@ class AddressDialog(Dialog):
 
     def _start_over(self) -> None:
         """One site's password is not sent to the next."""
-        self._stop()
+        self._job.stop()
         self._site = None
         self.inputs[APPLICATION_PASSWORD].text = ""
         self.notices.show_notes([])
-
-    def _stop(self, *_: object) -> None:
-        if self._job:
-            (progress, activity), self._job = self._job, None
-            progress.cancel()
-            discard(activity)
 
 
 def _look(profile: Profile, secrets: FixedSecrets, _: Progress) -> SiteIndex:

@@ -12,12 +12,12 @@ from cronloupe_core.model.differences import MISSING, SiteDifference, difference
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.operations.copy_difference import CopyDifference
 from cronloupe_gui.kit.columns import Column, TableSpec
-from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.dialogs import Dialog
 from cronloupe_gui.kit.jobs import Latest
 from cronloupe_gui.kit.messages import Activities, Empty, Note, Notices, Offer
 from cronloupe_gui.kit.table import Table
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import Label, button, caption, column, row
+from cronloupe_gui.kit.widgets import Label, button, caption, row
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import name_order
 from cronloupe_gui.shell.view import ViewContext
@@ -63,12 +63,9 @@ class CompareDialog(Dialog):
             each.setAutoDefault(False)
             self.table.tools.addWidget(each)
         self.table.tools.setSpacing(8)
-        self.add_button(button("Close", self.reject), Role.RejectRole, default=True)
-        parts = column(
-            top, self.table, self.notices, self._activities, self.buttons, spacing=12, margins=20
-        )
+        self.add_close()
+        parts = self.lay_out(top, self.table, self.notices, self._activities, self.buttons)
         parts.setStretchFactor(self.table, 1)
-        self.setLayout(parts)
         self.resize(900, 540)
         self.table.selection_changed.connect(self._show_buttons)
         workspace.updated.connect(self._site_updated)

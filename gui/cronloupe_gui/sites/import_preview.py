@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.fleet.importing.draft import Import, SiteDraft
 from cronloupe_core.fleet.importing.saving import Saved, SavedSites, save_many, why_unsavable
-from cronloupe_gui.kit.dialogs import Dialog, Question, Role
+from cronloupe_gui.kit.dialogs import Dialog, Question
 from cronloupe_gui.kit.messages import Note, Notices, Offer
 from cronloupe_gui.kit.theme import Tone, colour
-from cronloupe_gui.kit.widgets import button, caption, column, heading, link_button, row
+from cronloupe_gui.kit.widgets import caption, column, heading, link_button, row
 from cronloupe_gui.shell.workspace import Workspace
 from cronloupe_gui.sites.drafts import draft_notes, missing_keys
 from cronloupe_gui.sites.fields import SOURCE_NAMES
@@ -47,15 +47,12 @@ class ImportPreview(Dialog):
 
         self.notices, self.overall = Notices(), Notices()
         self.overall.show_notes(self._source_notes(found))
-        self.add_button(button("Cancel", self.reject), Role.RejectRole)
-        self._add = button("", self._save, "primary")
-        self.add_button(self._add, Role.AcceptRole, default=True)
+        self._add = self.add_cancel_and("", self._save)
         share = link_button("Use This Group, Colour and Environment for All", self._share)
         body = row(self.list, column(self.form, self.notices), spacing=18)
         body.setStretchFactor(self.list, 1)
         title = heading(f"Found {count(len(self.drafts), 'site')}")
-        parts = (title, self.overall, body, row(share, self.buttons))
-        self.setLayout(column(*parts, spacing=12, margins=20))
+        self.lay_out(title, self.overall, body, row(share, self.buttons))
         self.resize(940, 580)
 
         self.list.currentItemChanged.connect(self._show_current)

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
 from cronloupe_gui.kit.files import choose_files
 from cronloupe_gui.kit.icons import icon
+from cronloupe_gui.kit.inputs import line_edit
 from cronloupe_gui.kit.theme import NO_SITE_COLOUR, Tone
 from cronloupe_gui.sites.fields import Field
 
@@ -68,8 +69,7 @@ class Input(QObject):
 
 
 def _line(field: Field) -> QLineEdit:
-    line = QLineEdit()
-    line.setPlaceholderText(field.placeholder)
+    line = line_edit(field.placeholder)
     if field.kind == "secret":
         line.setEchoMode(QLineEdit.EchoMode.Password)
     elif field.kind == "number":
@@ -89,8 +89,7 @@ def _combo(field: Field) -> QComboBox:
     for value, label in field.choices.items():
         combo.addItem(_swatch(value) if field.kind == "colour" else QIcon(), label, value)
     if field.kind == "suggest":
-        line = QLineEdit()
-        line.setPlaceholderText(field.placeholder)
+        line = line_edit(field.placeholder)
         combo.setLineEdit(line)
         combo.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         if completer := combo.completer():

@@ -20,9 +20,9 @@ from cronloupe_core.store.secrets import SiteSecrets
 from cronloupe_core.store.validation import InvalidField, validated
 from cronloupe_gui.kit.dialogs import Dialog, Role
 from cronloupe_gui.kit.jobs import JobQueue, expected, post
-from cronloupe_gui.kit.messages import Activities, Activity, Note, Notices
+from cronloupe_gui.kit.messages import CurrentJob, Note, Notices
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import STRETCH, button, column, discard, heading, link_button, row
+from cronloupe_gui.kit.widgets import STRETCH, button, heading, link_button, row
 from cronloupe_gui.shell.workspace import Workspace
 from cronloupe_gui.sites.drafts import draft_notes, missing_keys
 from cronloupe_gui.sites.form import ProfileForm
@@ -61,10 +61,9 @@ class ProfileDialog(Dialog):
         self._workspace, self._saved = workspace, saved
         self._original = draft.profile if is_saved else None
         self._known = dict(known or {})
-        self._test: tuple[Progress, Activity] | None = None
         self.form = ProfileForm(session.profile.group for session in workspace.saved)
         self.form.load(draft.profile, draft.secrets, is_saved)
-        self.notices, self.steps, self._activities = Notices(), Steps(), Activities()
+        self.notices, self.steps, self._job = Notices(), Steps(), CurrentJob()
 
         top = row(heading(title.capitalize()), STRETCH)
         if import_instead:
@@ -77,21 +76,13 @@ class ProfileDialog(Dialog):
         self.add_button(button("Save", partial(self._save, False)), Role.AcceptRole)
         connect = button("Connect", partial(self._try, True), "primary")
         self.add_button(connect, Role.AcceptRole, default=True)
-        parts = (
-            top,
-            self.form,
-            self.notices,
-            self.steps,
-            self._activities,
-            row(test, self.buttons),
-        )
-        layout = column(*parts, spacing=12, margins=20)
+        foot = row(test, self.buttons)
+        layout = self.lay_out(top, self.form, self.notices, self.steps, self._job, foot)
         layout.setSizeConstraint(layout.SizeConstraint.SetFixedSize)
-        self.setLayout(layout)
         self.form.setFixedWidth(560)
 
-        self.form.edited.connect(self._stop)
-        self.finished.connect(self._stop)
+        self.form.edited.connect(self._job.stop)
+        self.finished.connect(self._job.stop)
         self.notices.show_notes(draft_notes(draft))
         profile = draft.profile
         self.form.go_to("name" if profile.database or profile.sqlite_file or is_saved else "host")
@@ -113,7 +104,7 @@ class ProfileDialog(Dialog):
         return SiteDraft(profile, secrets)
 
     def _try(self, then_open: bool) -> None:
-        self._stop()
+        self._job.stop()
         if not (draft := self._draft()):
             return
         profile = draft.profile
@@ -138,13 +129,7 @@ class ProfileDialog(Dialog):
             lambda found: while_wanted(lambda: self._tested(profile, found, then_open)),
             lambda error: while_wanted(lambda: self._show_error(error)),
         )
-        self._test = (progress, self._activities.add("Connecting…", self._stop))
-
-    def _stop(self, *_: object) -> None:
-        if self._test:
-            (progress, activity), self._test = self._test, None
-            progress.cancel()
-            discard(activity)
+        self._job.follow(progress, "Connecting…")
 
     def _prompt(self, profile: Profile, secret: Secret, reason: str) -> str | None:
         def make() -> PasswordDialog:
@@ -159,7 +144,7 @@ class ProfileDialog(Dialog):
         return wait_for_password(self, make)
 
     def _tested(self, profile: Profile, found: Sequence[FoundInstall], then_open: bool) -> None:
-        self._stop()
+        self._job.stop()
         if len(found) == 1:
             filled = found[0].fill_in(self.form.profile)
             self.form.fill_in(replace(filled, name=self._workspace.free_name(filled.name)))
@@ -186,7 +171,7 @@ class ProfileDialog(Dialog):
         self.form.go_to("ssh.host")
 
     def _save(self, then_open: bool) -> None:
-        self._stop()
+        self._job.stop()
         if not (draft := self._draft()):
             return
 
@@ -203,7 +188,7 @@ class ProfileDialog(Dialog):
             super().reject()
 
     def _show_error(self, error: Exception) -> None:
-        self._stop()
+        self._job.stop()
         self.setEnabled(True)
         expected(error)
         self.notices.show_notes(

@@ -16,7 +16,7 @@ from cronloupe_gui.kit.dialogs import Dialog, Question, Role, show_error
 from cronloupe_gui.kit.jobs import JobQueue, ask_ui
 from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.theme import Tone, code_font
-from cronloupe_gui.kit.widgets import Label, button, column, heading
+from cronloupe_gui.kit.widgets import Label, button, heading
 
 SSH_SECRETS = (Secret.SSH_PASSWORD, Secret.SSH_PASSPHRASE, Secret.SSH_JUMP_PASSWORD)
 
@@ -29,12 +29,11 @@ class PasswordDialog(Dialog):
         self.password.setAccessibleName(LABELS[secret])
         self.remember = QCheckBox("Remember it in the system keyring")
         self.remember.setChecked(secret is not Secret.SSH_ANSWER)
-        self.add_button(button("Cancel", self.reject), Role.RejectRole)
-        self.add_button(button("Continue", self.accept, "primary"), Role.AcceptRole, default=True)
+        self.add_cancel_and("Continue", self.accept)
         title = f"Enter the {LABELS[secret]}" + f" for {profile.name}" * bool(profile.name)
         self.reason = Label(printable(f"{_whose(profile, secret)}{reason}"), Tone.MUTED, wrap=True)
         parts = (heading(printable(title)), self.reason, self.password, self.remember, self.buttons)
-        self.setLayout(column(*parts, spacing=12, margins=20))
+        self.lay_out(*parts)
         self.remember.setVisible(self.remember.isChecked())
         self.setMinimumWidth(480)
         self.password.setFocus()

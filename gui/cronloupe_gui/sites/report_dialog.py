@@ -13,12 +13,12 @@ from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.model.report.period import DEFAULT_PERIOD, SitePeriod, period_start
-from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.dialogs import Dialog
 from cronloupe_gui.kit.files import choose_file
+from cronloupe_gui.kit.inputs import choice_box
 from cronloupe_gui.kit.jobs import JobQueue, expected
 from cronloupe_gui.kit.messages import Note, Notices, Offer
-from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, form_layout, heading
+from cronloupe_gui.kit.widgets import STRETCH, Label, form_layout, heading
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import name_order, sites_named
 from cronloupe_gui.shell.view import ViewContext
@@ -35,7 +35,7 @@ class ReportDialog(Dialog):
         self._toast, workspace = context.toast, context.workspace
         self._reading: list[Progress] = []
         everyone = [s for s in workspace.sessions if not (s.blog and s.blog.flags)]
-        self.sites, self.since, self.notices = QComboBox(), QComboBox(), Notices()
+        self.sites, self.notices = QComboBox(), Notices()
         self._scopes: list[tuple[str, Sequence[Session]]] = []
         if selected := workspace.selected:
             self._add_scope(sites_named(selected), sites_named(selected), selected)
@@ -43,20 +43,17 @@ class ReportDialog(Dialog):
             members = [session for session in everyone if session.profile.group == group]
             self._add_scope(f"The group {printable(group)}", group, members)
         self._add_scope("All sites", sites_named(everyone), everyone)
-        self.since.setEditable(True)
-        self.since.addItems(["24 hours", DEFAULT_PERIOD, "30 days"])
-        self.since.setCurrentText(DEFAULT_PERIOD)
+        periods = ["24 hours", DEFAULT_PERIOD, "30 days"]
+        self.since = choice_box(periods, DEFAULT_PERIOD, editable=True)
         self.since.setToolTip("A length of time, or the date on which the period begins")
         lines = form_layout()
         for name, field in (("Sites", self.sites), ("Period", self.since)):
             field.setAccessibleName(name)
             lines.addRow(Label(name), field)
-        self.add_button(button("Cancel", self.reject), Role.RejectRole)
-        self.save_button = button("Save…", self._choose_file, "primary")
-        self.add_button(self.save_button, Role.AcceptRole, default=True)
+        self.save_button = self.add_cancel_and("Save…", self._choose_file)
         about = Label(_ABOUT, wrap=True)
         parts = (heading("Save a report"), about, lines, self.notices, STRETCH, self.buttons)
-        self.setLayout(column(*parts, spacing=14, margins=20))
+        self.lay_out(*parts, spacing=14)
         self.setMinimumWidth(520)
 
     def reject(self) -> None:
@@ -114,4 +111,4 @@ class ReportDialog(Dialog):
 
     def _fail(self, error: Exception) -> None:
         self.save_button.setEnabled(True)
-        self.notices.show_notes([Note(str(expected(error)), Tone.BAD)])
+        self.notices.show_error(error)
