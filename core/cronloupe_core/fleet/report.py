@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cronloupe_core.base.errors import InvalidInput
-from cronloupe_core.base.text import printable
 from cronloupe_core.model.companion.runs import RunFilter
 from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.cron.status import thresholds
@@ -23,7 +21,7 @@ from cronloupe_core.model.report.period import (
     lasting_changes,
     merged,
 )
-from cronloupe_core.store.files import replace_file
+from cronloupe_core.store.files import save_file
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -70,10 +68,7 @@ def unread_period(name: str, since: float, error: Exception) -> SitePeriod:
 
 
 def save_report(path: Path, title: str, sites: Sequence[SitePeriod]) -> None:
-    try:
-        replace_file(path, report_page(title, sites).encode("utf-8", "replace"))
-    except OSError as error:
-        raise InvalidInput(f"Cannot write {printable(str(path))}: {error.strerror}.") from error
+    save_file(path, report_page(title, sites).encode("utf-8", "replace"))
 
 
 def _queue_totals(site: Site, since: float) -> QueueTotals | None:

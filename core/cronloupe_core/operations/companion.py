@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cronloupe_core.base.errors import InvalidInput, Refused
+from cronloupe_core.base.errors import Refused
 from cronloupe_core.base.text import printable, some
 from cronloupe_core.model.companion.status import companion_of, is_older
 from cronloupe_core.model.cron.schedules import Source
@@ -110,12 +110,9 @@ def has_update(snapshot: Snapshot) -> bool:
 
 def save_zip(path: Path, routes: bool = False) -> None:
     from cronloupe_core.access.companion.package import plugin_zip
-    from cronloupe_core.store.files import replace_file
+    from cronloupe_core.store.files import save_file
 
-    try:
-        replace_file(path, plugin_zip(routes))
-    except OSError as error:
-        raise InvalidInput(f"Cannot write {printable(str(path))}: {error.strerror}.") from error
+    save_file(path, plugin_zip(routes))
 
 
 def _bridge(writer: Writer, way_out: str) -> Bridge:

@@ -7,6 +7,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from cronloupe_core.base.errors import InvalidInput
+from cronloupe_core.base.text import printable
+
 # Windows cannot replace a file while a reader or a virus scanner has it open.
 _BUSY_TRIES = 40
 
@@ -26,3 +29,14 @@ def replace_file(path: Path, data: bytes) -> None:
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)
+
+
+def save_file(path: Path, data: bytes, *, keeps_links: bool = False) -> None:
+    """To where the user said. With `keeps_links`, a link, pipe or device is written through."""
+    try:
+        if keeps_links and (path.is_symlink() or (path.exists() and not path.is_file())):
+            path.write_bytes(data)
+        else:
+            replace_file(path, data)
+    except OSError as error:
+        raise InvalidInput(f"Cannot write {printable(str(path))}: {error.strerror}.") from error

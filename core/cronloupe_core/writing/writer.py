@@ -58,9 +58,9 @@ class Writer:
         done = Outcome.CONFIRMED if has_changed else Outcome.UNCHANGED
         return Result(Change((), printable(summary)), Outcome.PREVIEW if self.is_preview else done)
 
-    def edit(self, edit: Edit, origin: Origin = BY_OPERATOR) -> Result:
+    def edit(self, edit: Edit) -> Result:
         self._learn_schedules(edit)
-        origin = replace(origin, automatic=True) if edit.is_automatic else origin
+        origin = replace(BY_OPERATOR, automatic=True) if edit.is_automatic else BY_OPERATOR
         return self.change_events(partial(self.reader.resolve, edit), origin)
 
     def change_events(self, plan: Callable[[], Change], origin: Origin = BY_OPERATOR) -> Result:

@@ -10,11 +10,12 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.model.cron.event import Event
-from cronloupe_core.model.transfer.export import export_csv, export_json, exportable
+from cronloupe_core.model.transfer.export import exportable
 from cronloupe_core.model.transfer.reading import file_text
 from cronloupe_core.operations.events import AddMissingEvents
+from cronloupe_core.store.exports import save_events
 from cronloupe_gui.kit.dialogs import Dialog
-from cronloupe_gui.kit.files import CSV_KIND, save_text
+from cronloupe_gui.kit.files import CSV_KIND
 from cronloupe_gui.kit.widgets import heading, link_button, row, search_box
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import name_order
@@ -26,10 +27,7 @@ FILE_KINDS = ["JSON (*.json)", CSV_KIND]
 def export_events(events: Sequence[Event], site_url: str, path: Path) -> str:
     """Returns what to tell the user."""
     kept = exportable(events)
-    if path.suffix.lower() == ".csv":
-        save_text(path, export_csv(kept), "utf-8-sig")
-    else:
-        save_text(path, export_json(kept, site_url))
+    save_events(path, kept, site_url)
     return (
         f"Exported {count(len(kept), 'event')} to {printable(path.name)}.{_damaged(events, kept)}"
     )

@@ -1,14 +1,10 @@
-"""The system's dialogs for choosing files, and saving text to one."""
+"""The system's dialogs for choosing files."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QDir, Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
-
-from cronloupe_core.base.errors import InvalidInput
-from cronloupe_core.base.text import printable
-from cronloupe_core.store.files import replace_file
 
 CSV_KIND = "CSV for a spreadsheet (*.csv)"
 
@@ -53,11 +49,3 @@ def choose_files(
 
 def _suffix(kind: str) -> str:
     return kind.rpartition(".")[2].removesuffix(")")
-
-
-def save_text(path: Path, text: str, encoding: str = "utf-8") -> None:
-    """For a worker thread."""
-    try:
-        replace_file(path, text.encode(encoding, "surrogateescape"))
-    except OSError as error:
-        raise InvalidInput(f"Cannot write {printable(str(path))}: {error.strerror}.") from error

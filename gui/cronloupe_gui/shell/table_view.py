@@ -1,5 +1,6 @@
 """The usual view: a table, its actions, and an inspector beside it."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,10 +11,11 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QWidget
 
-from cronloupe_core.base.text import count, printable
+from cronloupe_core.base.text import count, printable, to_bytes
+from cronloupe_core.store.files import save_file
 from cronloupe_gui.kit.columns import R, TableSpec, csv_text
 from cronloupe_gui.kit.dialogs import show_error
-from cronloupe_gui.kit.files import CSV_KIND, choose_file, save_text
+from cronloupe_gui.kit.files import CSV_KIND, choose_file
 from cronloupe_gui.kit.icons import set_icon
 from cronloupe_gui.kit.inspector import Inspector, Part
 from cronloupe_gui.kit.jobs import JobQueue, Latest, every
@@ -158,7 +160,7 @@ class TableView(View, Generic[R]):
             said = f"Exported {count(len(rows), self.table.spec.noun)} to {printable(path.name)}."
             self._exporting.submit(
                 self,
-                lambda _: save_text(path, csv_text(columns, rows), "utf-8-sig"),
+                lambda _: save_file(path, BOM_UTF8 + to_bytes(csv_text(columns, rows))),
                 lambda _: self.context.toast.say(said),
                 partial(show_error, self),
             )

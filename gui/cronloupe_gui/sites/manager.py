@@ -11,15 +11,16 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox, QMenu, QWidget
 
 from cronloupe_core.base.profile import Profile, Tls, address
-from cronloupe_core.base.text import count
+from cronloupe_core.base.text import count, to_bytes
 from cronloupe_core.base.trust import InsecureConnection, UnknownHostKey
 from cronloupe_core.fleet.importing.draft import Import, SiteDraft, has_guessed_name, site_name
 from cronloupe_core.fleet.importing.saving import Saved, SavedSites
 from cronloupe_core.fleet.importing.url import WORDPRESS_USER
 from cronloupe_core.model.companion.status import CompanionMissing
+from cronloupe_core.store.files import save_file
 from cronloupe_core.store.profiles import DamagedProfiles, ProfileStore, export_profiles
 from cronloupe_gui.kit.dialogs import Question, show_error
-from cronloupe_gui.kit.files import choose_file, save_text
+from cronloupe_gui.kit.files import choose_file
 from cronloupe_gui.kit.jobs import JobQueue
 from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.theme import Tone
@@ -283,7 +284,7 @@ class SiteManager(QObject):
         def save(path: Path) -> None:
             self._workspace.store_lane.submit(
                 self,
-                lambda _: save_text(path, export_profiles(profiles)),
+                lambda _: save_file(path, to_bytes(export_profiles(profiles))),
                 lambda _: self._window.context.toast.say(f"Exported {what}, without passwords"),
                 self._show_error,
             )

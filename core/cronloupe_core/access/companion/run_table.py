@@ -1,7 +1,7 @@
 """Reads the companion's table. However many rows it has, only those that are wanted travel."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
@@ -41,7 +41,7 @@ COLUMNS = (
     *("peak_memory", "queries", "query_seconds", "requests", "request_seconds", "warnings"),
     *("cron_lock", "details"),
 )
-STORED_RESULTS = {
+_STORED_RESULTS = {
     "ok": RunResult.RAN,
     "exception": RunResult.EXCEPTION,
     "fatal": RunResult.FATAL,
@@ -119,22 +119,8 @@ class RunTable:
             .where(c.kind == RowKind.JOB.value, c.started >= since)
             .group_by(c.plugin, c.hook)
         )
-        costs = []
-        for plugin, hook, *figures in self._database.rows(query):
-            runs, failures, seconds, longest, queries, requests, memory = (
-                _number(figure) or 0.0 for figure in figures
-            )
-            usage = (
-                int(runs),
-                int(failures),
-                seconds,
-                longest,
-                int(queries),
-                int(requests),
-                int(memory),
-            )
-            costs.append(Cost(unescaped(plugin), unescaped(hook), *usage))
-        return costs
+        rows = self._database.rows(query)
+        return [cost_of(plugin, hook, map(_number, rest)) for plugin, hook, *rest in rows]
 
     def _union(self, parts: Sequence[tuple[str, dict[str, str], str]]) -> Any:
         """As text, since compiling hundreds of subqueries takes longer than running them."""
@@ -168,20 +154,18 @@ class RunTable:
         # Letters beyond ASCII are stored as bytes, whose case SQL cannot fold.
         for word in filter(str.isascii, chosen.words):
             needle = escaped(word).lower()
-            triggers = [str(key) for key, label in TRIGGER_LABELS.items() if word in label.lower()]
             texts = (c.hook, c.plugin, c.details)
             found.append(
                 or_(
                     *(func.instr(func.lower(field), needle) > 0 for field in texts),
-                    c.started_by.in_(triggers),
+                    c.started_by.in_(triggers_called(word)),
                     self._has_result([result for result in RunResult if word in result]),
                 )
             )
         return found
 
     def _has_result(self, results: Collection[RunResult]) -> Any:
-        stored = [name for name, result in STORED_RESULTS.items() if result in results]
-        has_no_end = any(each.is_open or each is RunResult.NEVER_FINISHED for each in results)
+        stored, has_no_end = stored_results(results)
         return or_(self._c.result.in_(stored), self._c.result.is_(None) if has_no_end else false())
 
     def _runs(self, query: Any) -> list[RecordedRun]:
@@ -194,12 +178,28 @@ class RunTable:
         return [run_of(row, now) for row in rows]
 
 
+def stored_results(results: Collection[RunResult]) -> tuple[list[str], bool]:
+    """Their stored names, and whether a row that has no result yet may be one of them."""
+    stored = [name for name, result in _STORED_RESULTS.items() if result in results]
+    return stored, any(each.is_open or each is RunResult.NEVER_FINISHED for each in results)
+
+
+def triggers_called(word: str) -> list[str]:
+    return [str(key) for key, label in TRIGGER_LABELS.items() if word in label.lower()]
+
+
+def cost_of(plugin: object, hook: object, figures: Iterable[float | None]) -> Cost:
+    runs, failures, seconds, longest, queries, requests, memory = (each or 0.0 for each in figures)
+    usage = seconds, longest, int(queries), int(requests), int(memory)
+    return Cost(unescaped(plugin), unescaped(hook), int(runs), int(failures), *usage)
+
+
 def run_of(row: Sequence[Any], now: float) -> RecordedRun:
     number, kind, hook, sig, plugin, trigger, due, started, stored, *figures = row[:-3]
     cron_lock, details, is_alive = row[-3:]
     started = min(_number(started) or 0.0, _LATEST_TIME)
     if stored is not None:
-        result = STORED_RESULTS.get(stored, RunResult.UNKNOWN)
+        result = _STORED_RESULTS.get(stored, RunResult.UNKNOWN)
     elif is_alive is None:
         result = (
             RunResult.NO_END_YET if now - started < GIVE_UP_SECONDS else RunResult.NEVER_FINISHED

@@ -10,6 +10,7 @@ from cronloupe_core.access.queue.purge import PURGE_BATCH
 from cronloupe_core.access.queue.queue import (
     FAILING_HOOKS,
     MAX_GROUPS,
+    MAX_HOOKS,
     MAX_LOG_LINES,
     ActionQueue,
     Purge,
@@ -18,7 +19,6 @@ from cronloupe_core.access.queue.queue import (
 from cronloupe_core.access.queue.schema import queue_table, require_schema
 from cronloupe_core.access.table_rows import batches
 from cronloupe_core.base.text import date_text, to_bytes
-from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.queue.action import (
     PAGE_SIZE,
     PAST_DUE,
@@ -26,9 +26,7 @@ from cronloupe_core.model.queue.action import (
     ActionFilter,
     ActionOrder,
     ActionStatus,
-    LogLine,
     Overview,
-    date_time,
 )
 
 if TYPE_CHECKING:
@@ -36,7 +34,6 @@ if TYPE_CHECKING:
 
 DATE, TRIED, COUNT = "scheduled_date_gmt", "last_attempt_gmt", ("count", "action_id")
 _FIELDS = ("action_id", "status", "hook", "group_id", "args", "schedule", DATE, TRIED, "attempts")
-_MAX_HOOKS = 5000
 _IDS_AT_ONCE = 50_000
 
 
@@ -115,7 +112,7 @@ class RouteQueue(ActionQueue):
         return [
             row[0]
             for row in self._calls.read(
-                rows(self._table, ["hook"], group=["hook"], limit=_MAX_HOOKS)
+                rows(self._table, ["hook"], group=["hook"], limit=MAX_HOOKS)
             )
         ]
 
@@ -146,19 +143,10 @@ class RouteQueue(ActionQueue):
             tuple(slugs[:MAX_GROUPS]),
         )
 
-    def log(self, action_id: int) -> list[LogLine]:
-        if not self.schema.logs:
-            return []
-        fields, own, newest = (
-            ("log_date_gmt", "message"),
-            equals("action_id", action_id),
-            ["log_id"],
-        )
-        call = rows(
-            self.schema.logs, fields, own, order=newest, descending=newest, limit=MAX_LOG_LINES
-        )
-        lines, args = reversed(self._calls.read(call)), self.args_of(action_id)
-        return [LogLine(date_time(date), masked_text(text or "", args)) for date, text in lines]
+    def _log_lines(self, logs: str, action_id: int) -> Sequence[tuple[str, str]]:
+        fields, own, key = ("log_date_gmt", "message"), equals("action_id", action_id), ["log_id"]
+        call = rows(logs, fields, own, order=key, descending=key, limit=MAX_LOG_LINES)
+        return [(date, text or "") for date, text in self._calls.read(call)]
 
     def old_actions(self, statuses: Collection[str], before: float, hook: str = "") -> Purge:
         cutoff = date_text(max(before, 0))

@@ -7,17 +7,17 @@ from cronloupe_core.access.companion.run_table import (
     COLUMNS,
     MOST_EVENTS,
     MOST_HOOKS,
-    STORED_RESULTS,
+    cost_of,
     escaped,
     run_of,
-    unescaped,
+    stored_results,
+    triggers_called,
 )
 from cronloupe_core.access.https.calls import Call, SiteCalls
 from cronloupe_core.access.https.tables import Condition, Field, among, compared, equals, rows
 from cronloupe_core.model.companion.costs import Cost
 from cronloupe_core.model.companion.record import EARLIEST, LATEST
 from cronloupe_core.model.companion.runs import (
-    TRIGGER_LABELS,
     RecordedRun,
     RowKind,
     RunFilter,
@@ -98,10 +98,8 @@ class RouteRunRecord:
         failed = {(plugin, hook): int(number) for plugin, hook, number in failures}
         costs = []
         for plugin, hook, *cells in totals:
-            number, seconds, longest, queries, requests, memory = (float(c or 0) for c in cells)
-            counts = int(number), failed.get((plugin, hook), 0)
-            used = seconds, longest, int(queries), int(requests), int(memory)
-            costs.append(Cost(unescaped(plugin), unescaped(hook), counts[0], counts[1], *used))
+            runs_in_all, *used = (float(cell or 0) for cell in cells)
+            costs.append(cost_of(plugin, hook, (runs_in_all, failed.get((plugin, hook), 0), *used)))
         return costs
 
     def _listing(self, *where: Condition, limit: int = LATEST, oldest: bool = False) -> Call:
@@ -138,16 +136,14 @@ def _conditions(chosen: RunFilter) -> list[Condition]:
     equal = {"hook": chosen.hook, "plugin": chosen.plugin, "started_by": chosen.trigger}
     found += [equals(name, escaped(value)) for name, value in equal.items() if value]
     for word in filter(str.isascii, chosen.words):
-        triggers = [str(key) for key, label in TRIGGER_LABELS.items() if word in label.lower()]
         texts = [
             (name, "mentions", escaped(word).lower()) for name in ("hook", "plugin", "details")
         ]
         results = _has_result([result for result in RunResult if word in result])
-        found.append([*texts, *among("started_by", triggers), *results])
+        found.append([*texts, *among("started_by", triggers_called(word)), *results])
     return found
 
 
 def _has_result(results: Collection[RunResult]) -> Condition:
-    stored = [name for name, result in STORED_RESULTS.items() if result in results]
-    has_no_end = any(each.is_open or each is RunResult.NEVER_FINISHED for each in results)
+    stored, has_no_end = stored_results(results)
     return among("result", [*stored, *[None] * has_no_end])

@@ -11,6 +11,7 @@ from cronloupe_core.access.queue.purge import OldActions, find_orphans
 from cronloupe_core.access.queue.queue import (
     FAILING_HOOKS,
     MAX_GROUPS,
+    MAX_HOOKS,
     MAX_LOG_LINES,
     ActionQueue,
     Purge,
@@ -21,7 +22,6 @@ from cronloupe_core.access.sql_access import SqlAccess
 from cronloupe_core.access.table_rows import as_text, batches, column_names
 from cronloupe_core.access.table_shape import table_shape
 from cronloupe_core.base.text import date_text, to_text
-from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.queue.action import (
     PAGE_SIZE,
     PAST_DUE,
@@ -29,15 +29,11 @@ from cronloupe_core.model.queue.action import (
     ActionFilter,
     ActionOrder,
     ActionStatus,
-    LogLine,
     Overview,
-    date_time,
 )
 
 # Earlier dates, such as one of all zeros, stand for "not set".
 FIRST_DATE = "1971-01-01 00:00:00"
-
-_MAX_HOOKS = 5000
 
 
 class ActionReader(ActionQueue):
@@ -107,7 +103,7 @@ class ActionReader(ActionQueue):
 
     def hooks(self) -> list[str]:
         """Found in the index first, since converting each row's would read them all."""
-        found = select(self.actions.c.hook).distinct().limit(_MAX_HOOKS).subquery()
+        found = select(self.actions.c.hook).distinct().limit(MAX_HOOKS).subquery()
         return [
             to_text(row[0] or b"") for row in self._database.rows(select(self._bytes(found.c.hook)))
         ]
@@ -131,21 +127,15 @@ class ActionReader(ActionQueue):
             tuple(dict.fromkeys(to_text(r[0]) for r in rows(slugs))) if self.schema.groups else (),
         )
 
-    def log(self, action_id: int) -> list[LogLine]:
-        """Oldest first, with secrets masked."""
-        if not self.schema.logs:
-            return []
+    def _log_lines(self, logs: str, action_id: int) -> Sequence[tuple[str, str]]:
         query = (
             select(as_text(column("log_date_gmt")), self._bytes(column("message")))
-            .select_from(table(self.schema.logs))
+            .select_from(table(logs))
             .where(column("action_id") == action_id)
             .order_by(column("log_id").desc())
             .limit(MAX_LOG_LINES)
         )
-        rows, args = reversed(self._database.rows(query)), self.args_of(action_id)
-        return [
-            LogLine(date_time(date), masked_text(to_text(text or b""), args)) for date, text in rows
-        ]
+        return [(date, to_text(text or b"")) for date, text in self._database.rows(query)]
 
     def old_actions(self, statuses: Collection[str], before: float, hook: str = "") -> Purge:
         return OldActions(self._database, self.schema, self.actions, statuses, before, hook)

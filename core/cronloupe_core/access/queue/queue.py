@@ -5,11 +5,13 @@ from typing import Any, Protocol
 
 from cronloupe_core.access.queue.schema import Schema
 from cronloupe_core.base.text import to_text
-from cronloupe_core.model.queue.action import Action, ActionFilter, QueueQueries, date_time
+from cronloupe_core.model.cron.masking import masked_text
+from cronloupe_core.model.queue.action import Action, ActionFilter, LogLine, QueueQueries, date_time
 from cronloupe_core.model.queue.schedule import recurrence
 
 FAILING_HOOKS = 5
 MAX_GROUPS = 500
+MAX_HOOKS = 5000
 MAX_LOG_LINES = 500
 
 
@@ -31,9 +33,17 @@ class ActionQueue(QueueQueries, Protocol):
     def ids(self, wanted: ActionFilter, statuses: Sequence[str]) -> list[int]:
         """Of all that match and have one of the statuses, the oldest first."""
 
-    def args_of(self, action_id: int) -> bytes:
+    def log(self, action_id: int) -> list[LogLine]:
+        """Oldest first, with secrets masked."""
+        if not self.schema.logs:
+            return []
+        lines = reversed(self._log_lines(self.schema.logs, action_id))
         action = self.by_id([action_id]).get(action_id)
-        return action.serialized_args if action else b""
+        args = action.serialized_args if action else b""
+        return [LogLine(date_time(date), masked_text(text, args)) for date, text in lines]
+
+    def _log_lines(self, logs: str, action_id: int) -> Sequence[tuple[str, str]]:
+        """Dates and messages, the newest first."""
 
 
 def action_of(row: Sequence[Any]) -> Action:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cronloupe_core.base.errors import Refused, StoreFailure
+from cronloupe_core.base.errors import Refused
 from cronloupe_core.cli.commands.event_list import NARROWING, narrowed, narrows_by_code
 from cronloupe_core.cli.console import is_terminal, printable_lines
 from cronloupe_core.cli.context import Context
@@ -23,7 +23,7 @@ from cronloupe_core.model.transfer.export import export_csv, export_json, export
 from cronloupe_core.model.transfer.plan import ALREADY_SCHEDULED
 from cronloupe_core.model.transfer.reading import file_text, stream_text
 from cronloupe_core.operations.events import AddMissingEvents
-from cronloupe_core.store.files import replace_file
+from cronloupe_core.store.exports import save_events
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
@@ -52,24 +52,14 @@ def _export(context: Context) -> None:
     if line.words:
         events = select_events(events, snapshot.now(), line.words)
     events = _sound(context, narrowed(context, events, EventFacts(snapshot)))
-    kind = line.value("format") or ("csv" if (file or "").lower().endswith(".csv") else "json")
-    text = export_csv(events) if kind == "csv" else export_json(events, snapshot.url)
-    if not file:
-        # Only a terminal gets a hook's control characters escaped: a pipe must lose nothing.
-        context.console.write(f"{printable_lines(text)}\n" if is_terminal(sys.stdout) else text)
+    kind = line.value("format")
+    if file:
+        save_events(Path(file).expanduser(), events, snapshot.url, kind)
+        context.console.success(f"Exported {counted(len(events))} to {file}.")
         return
-    try:
-        # Excel takes a CSV file for UTF-8 only if it starts with a byte-order mark.
-        data = text.encode("utf-8-sig" if kind == "csv" else "utf-8")
-        path = Path(file).expanduser()
-        # A pipe, a device or a link such as /dev/stdout must not be replaced.
-        if path.is_symlink() or (path.exists() and not path.is_file()):
-            path.write_bytes(data)
-        else:
-            replace_file(path.absolute(), data)
-    except OSError as error:
-        raise StoreFailure(f"Cannot write {file}: {error.strerror}.") from error
-    context.console.success(f"Exported {counted(len(events))} to {file}.")
+    text = export_csv(events) if kind == "csv" else export_json(events, snapshot.url)
+    # Only a terminal gets a hook's control characters escaped: a pipe must lose nothing.
+    context.console.write(f"{printable_lines(text)}\n" if is_terminal(sys.stdout) else text)
 
 
 def _add_all(context: Context, site: "Site", source: str | Sequence[Event]) -> None:

@@ -31,10 +31,6 @@ class Repair:
     def notes(self) -> tuple[str, ...]:
         return self.change.notes
 
-    @property
-    def is_needed(self) -> bool:
-        return self.change.rewrite is not None
-
 
 def repair(data: bytes, row: CronRow | None, now: float) -> Repair:
     """`row` is `data` as read, or None where it is unreadable."""

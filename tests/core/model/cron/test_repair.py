@@ -37,7 +37,7 @@ def events_after(data):
 
 def test_sound_rows_need_nothing(php):
     for data in (*random_rows(php, seed=20, number=60), *TOLERATED.values()):
-        assert not repaired(data).is_needed
+        assert repaired(data).change.rewrite is None
 
 
 @pytest.mark.parametrize("new", [b"w", b"a_much_longer_word_than_before_", "wörd".encode()])
@@ -109,7 +109,7 @@ def test_seventeen_digits_are_shortened_only_in_an_event_that_is_stuck():
     stuck, _ = with_long_float(PAST)
     assert long in stuck
     assert short in repaired(stuck).change.rewrite.after
-    assert not repaired(with_long_float(FUTURE)[0]).is_needed
+    assert repaired(with_long_float(FUTURE)[0]).change.rewrite is None
 
 
 def test_passing_over_sound_timestamps_changes_no_outcome(php, monkeypatch):
