@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC
-from typing import TYPE_CHECKING
 
 from cronloupe_core.base.durations import parse_duration
 from cronloupe_core.base.errors import CronloupeError, InvalidInput
@@ -13,9 +12,7 @@ from cronloupe_core.cli.many_sites import visits
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.spread import Slot, SpreadSite, spread
 from cronloupe_core.model.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from cronloupe_core.site import Site
+from cronloupe_core.site import Site
 
 
 def plan_slots(context: Context, choose: Callable[[Snapshot], Event]) -> dict[str, Slot]:
@@ -25,7 +22,7 @@ def plan_slots(context: Context, choose: Callable[[Snapshot], Event]) -> dict[st
         raise InvalidInput("--spread needs --next-run, the time at which the first site starts.")
     span = parse_duration(line.value("spread") or "", bare_unit=60)
 
-    def add(site: "Site", snapshot: Snapshot) -> None:
+    def add(site: Site, snapshot: Snapshot) -> None:
         zone, interval = snapshot.zone if line.flag("local") else UTC, choose(snapshot).interval
         if (name := line.value("recurrence")) is not None:
             interval = next((s.interval for s in snapshot.schedules if s.name == name), None)

@@ -1,7 +1,5 @@
 """Leaving some of a preview's events, locks or actions out of what is then applied."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 

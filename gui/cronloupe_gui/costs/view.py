@@ -1,7 +1,5 @@
 """The selected sites' jobs, ranked by what they have cost."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 from functools import partial

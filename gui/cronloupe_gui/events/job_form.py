@@ -1,7 +1,5 @@
 """The dialog for WP Crontrol's PHP and URL events, which the site's PHP must sign."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget

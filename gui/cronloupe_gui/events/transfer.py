@@ -1,7 +1,5 @@
 """Events to a file, from a file, and from one site to others."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from pathlib import Path
 

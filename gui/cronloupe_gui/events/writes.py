@@ -1,7 +1,5 @@
 """From selected rows to the writes that pause, resume and delete. This runs on a worker thread."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
 

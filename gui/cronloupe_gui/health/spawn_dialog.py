@@ -1,7 +1,5 @@
 """The spawn test, and this site's lines for a system cron."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from PySide6.QtWidgets import QApplication, QWidget

@@ -1,7 +1,5 @@
 """The locks of the selected sites."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 

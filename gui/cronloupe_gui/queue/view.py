@@ -1,7 +1,5 @@
 """The Action Scheduler queues of the selected sites, a page at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import reduce
 from operator import add

@@ -1,7 +1,5 @@
 """The queue's changes, as writes that the window carries out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from PySide6.QtWidgets import QCheckBox, QWidget

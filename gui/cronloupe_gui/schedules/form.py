@@ -1,7 +1,5 @@
 """A new schedule, which the companion or WP Crontrol registers."""
 
-from __future__ import annotations
-
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from cronloupe_core.base.errors import InvalidInput

@@ -1,7 +1,5 @@
 """What a write would do, as a table in which sites and their parts can be unticked."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """A change to one or more sites, as a value that `Writes.start` carries out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain

@@ -1,10 +1,7 @@
 """The one way in which a view changes a site, with Undo and the watch for overwritten edits."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
@@ -17,7 +14,7 @@ from cronloupe_core.base.errors import (
     Overwritten,
     Unreachable,
 )
-from cronloupe_core.model.history.journal_entry import EntryState
+from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry
 from cronloupe_core.model.result import RUN_STATES, ItemState, Result, WriteOptions
 from cronloupe_core.operations.journal import Acknowledge, Reapply
 from cronloupe_gui.kit.dialogs import show_error
@@ -30,9 +27,6 @@ from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.workspace import Workspace
 from cronloupe_gui.shell.write import SiteResults, Write, undo_write
 from cronloupe_gui.shell.write_flow import WriteFlow
-
-if TYPE_CHECKING:
-    from cronloupe_core.model.history.journal_entry import JournalEntry
 
 # What the user did, and the journal entries that it made on each site.
 Undoable = tuple[str, dict[Session, tuple[int, ...]]]

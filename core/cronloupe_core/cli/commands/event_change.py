@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC
-from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import InvalidInput, Refused
 from cronloupe_core.cli.context import Context
@@ -24,9 +23,7 @@ from cronloupe_core.model.cron.spread import Slot
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.operations.spread import MoveEvent
 from cronloupe_core.php.values import array_key
-
-if TYPE_CHECKING:
-    from cronloupe_core.site import Site
+from cronloupe_core.site import Site
 
 ARGS_JSON = Option("args-json", 'Typed arguments, such as [42, "text"].', "JSON")
 _NO_RECURRENCE = ("", "0", "false", "none", "once", "non-repeating")
@@ -82,7 +79,7 @@ def _schedule(context: Context) -> None:
     hook, when, repeat = [*context.line.words, "", ""][:3]
     args = _hook_arguments(context)
 
-    def add(site: "Site") -> None:
+    def add(site: Site) -> None:
         time = first_run(when, context.snapshot(site, is_core_schedule(repeat)).now())
         context.apply(site, AddEvent(hook, time, schedule_name(repeat) or None, args), scheduled)
 
@@ -104,7 +101,7 @@ def _edit(context: Context) -> None:
 
     slots = None if line.value("spread") is None else plan_slots(context, choose)
 
-    def edit(site: "Site") -> None:
+    def edit(site: Site) -> None:
         snapshot = context.snapshot(site, is_core_schedule(repeat or ""))
         if slots and all(event.hook != line.words[0] for event in snapshot.readable_events()):
             context.console.log("Passed over: it has no such event.")
@@ -140,7 +137,7 @@ def _warn(context: Context, deleted: Sequence[Event], snapshot: Snapshot) -> Non
 def _delete(context: Context) -> None:
     select = selector(context)
 
-    def delete(site: "Site") -> None:
+    def delete(site: Site) -> None:
         snapshot = context.snapshot(site, database_only=True)
         events = select(snapshot)
         _warn(context, events, snapshot)
@@ -160,7 +157,7 @@ def _delete(context: Context) -> None:
 def _unschedule(context: Context) -> None:
     hook = context.line.words[0]
 
-    def unschedule(site: "Site") -> None:
+    def unschedule(site: Site) -> None:
         snapshot = context.snapshot(site, database_only=True)
         events = [event for event in snapshot.readable_events() if event.hook == hook]
         _warn(context, events, snapshot)

@@ -1,7 +1,5 @@
 """`event add-php`, `add-url` and `edit-job`: the PHP and URL events of WP Crontrol."""
 
-from typing import TYPE_CHECKING
-
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.cli.commands.event_change import edited, first_run, schedule_name, scheduled
 from cronloupe_core.cli.commands.event_files import read_input
@@ -10,9 +8,7 @@ from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
 from cronloupe_core.model.cron.edits import AddEvent, ChangeEvent
 from cronloupe_core.model.crontrol.signed import PHP_HOOK, CrontrolJob, job_of, php_job, url_job
 from cronloupe_core.operations.signing import AddJob, EditJob
-
-if TYPE_CHECKING:
-    from cronloupe_core.site import Site
+from cronloupe_core.site import Site
 
 _NAME = Option("name", "What the event is called in lists.", "NAME")
 _METHOD = Option("method", "The request's method.", choices=("get", "post", "head", "delete"))
@@ -22,7 +18,7 @@ _NEEDS = "It needs WP Crontrol on the site, and the site's PHP to sign the event
 def _add(context: Context, job: CrontrolJob) -> None:
     when, repeat = [*context.line.words[1:], "", ""][:2]
 
-    def add(site: "Site") -> None:
+    def add(site: Site) -> None:
         time = first_run(when, context.snapshot(site, database_only=True).now())
         edit = AddEvent(job.hook, time, schedule_name(repeat) or None)
         context.apply(site, AddJob(edit, job), scheduled)

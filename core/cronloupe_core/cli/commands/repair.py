@@ -1,15 +1,11 @@
 """`repair` and `event dedupe`."""
 
-from typing import TYPE_CHECKING
-
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_text import counted
 from cronloupe_core.cli.spec import SITE, WRITE, Command
+from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.health.edits import Dedupe
 from cronloupe_core.operations.repair import RepairRow
-
-if TYPE_CHECKING:
-    from cronloupe_core.model.cron.change import Change
 
 
 def _repair(context: Context) -> None:
@@ -17,7 +13,7 @@ def _repair(context: Context) -> None:
 
 
 def _dedupe(context: Context) -> None:
-    def success(change: "Change") -> str:
+    def success(change: Change) -> str:
         if not change.steps:
             return "There are no duplicate events."
         return f"Removed {counted(len(change.steps), 'duplicate cron event')}."

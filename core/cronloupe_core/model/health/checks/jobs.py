@@ -23,18 +23,18 @@ from cronloupe_core.model.health.finding import (
 from cronloupe_core.model.health.last_job import CronRun, LastJob
 from cronloupe_core.model.history.run import Run
 from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
+from cronloupe_core.model.queue.action import RUNNER_HOOK
 from cronloupe_core.model.result import ItemState
 
 _DAY = 86400
 _MOST_JOBS = 20
 _LATE_SECONDS = 20
 _PAUSE = "Pause it until its plugin is mended: a crash ends the whole cron run."
-_QUEUE_RUNNER = "action_scheduler_run_queue"
 
 
 def pause_fix(facts: Facts, hooks: Sequence[str]) -> EditFix | None:
     """Never of WordPress's hooks or the queue's runner, which do the work of many."""
-    own = [hook for hook in hooks if not facts.is_core(hook) and hook != _QUEUE_RUNNER]
+    own = [hook for hook in hooks if not facts.is_core(hook) and hook != RUNNER_HOOK]
     events = [e for hook in own for e in facts.row.by_hook.get(hook, ()) if not e.paused]
     events = [event for event in events if not event.problem]
     label = "Pause job" if len(own) == 1 else "Pause jobs"

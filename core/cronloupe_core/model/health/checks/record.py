@@ -12,12 +12,12 @@ from cronloupe_core.model.crontrol.plugin_options import paused_hooks
 from cronloupe_core.model.health.checks.recorded_jobs import (
     DAY,
     PERSISTENT,
-    STANDSTILL,
     effects_of_death,
     ended,
     fault_of,
     run_lines,
 )
+from cronloupe_core.model.health.checks.running import LATENESS
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import EditFix, Finding, Severity, age, short
 from cronloupe_core.model.history.restore import Restore
@@ -128,7 +128,7 @@ def _stopped_system_cron(facts: Facts) -> list[Finding]:
             ),
             "Check that its line is still in the crontab, that the cron service runs, and that "
             "the line's command works when you type it.",
-            explains=STANDSTILL,
+            explains=LATENESS,
         )
     ]
 

@@ -8,6 +8,7 @@ from cronloupe_core.base.text import duration
 from cronloupe_core.model.companion.runs import RecordedRun, RunResult, Trigger, seconds_text
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.pause import PauseEvents
+from cronloupe_core.model.health.checks.running import LATENESS
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import EditFix, Finding, Severity, age, listed, short
 from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
@@ -26,7 +27,6 @@ _ADVICE = {
     "memory, or a restart. Run cron from the command line, or shorten the job.",
 }
 # What other checks make of a cron that stands still.
-STANDSTILL = ("cron-not-running", "lock-churn", "missed-events", "late-events")
 
 
 def fault_of(runs: Sequence[RecordedRun], events: Sequence[Event], facts: Facts) -> Finding | None:
@@ -118,7 +118,7 @@ def _hanging(runs: Sequence[RecordedRun], facts: Facts) -> Finding | None:
                 (f"Its longest recent run took {seconds_text(longest)}.",) * bool(longest),
                 "Its process is alive. If the job hangs, end that process on the server.",
                 (run.hook,),
-                explains=STANDSTILL if run == last else (),
+                explains=LATENESS if run == last else (),
             )
     return None
 
@@ -186,4 +186,4 @@ def _ended_latest_run(run: RecordedRun, facts: Facts) -> bool:
 def effects_of_death(facts: Facts, stops_cron: bool) -> tuple[str, ...]:
     """Of a death. Other locks than cron's own are a matter of their own, with their own fix."""
     stale = {lock.name for lock in facts.snapshot.locks if lock.state is LockState.STALE}
-    return ("stale-locks",) * (stale == {CRON_LOCK_NAME}) + STANDSTILL * stops_cron
+    return ("stale-locks",) * (stale == {CRON_LOCK_NAME}) + LATENESS * stops_cron
