@@ -32,7 +32,7 @@ def app(qtbot, themed):
     qtbot.keyRelease(window, Qt.Key.Key_F24)  # Or Qt takes the last shortcut's Ctrl to be held.
     window.workspace.close()
     for session in window.workspace.sessions:
-        session.lane.wait(time.monotonic() + 60)
+        session.jobs.wait(time.monotonic() + 60)
     window.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 

@@ -99,14 +99,14 @@ class Database:
         self._followers: Sequence[Executable] = ()
         self._is_batching = False
         self._driver: Any = None  # The `BatchingConnection`, where there is one.
-        self._turn = threading.RLock()
+        self._in_use = threading.RLock()
         self._tables: frozenset[str] | None = None
         self._variables: dict[str, str] | None = None
         self._clock_offset: float | None = None
 
     def rows(self, statement: Executable) -> Sequence[Any]:
         """Read. A connection that the server closed while it was idle is opened again."""
-        with self._turn:
+        with self._in_use:
             may_retry = self._connection is not None and not self._in_transaction
             started = time.monotonic()
             try:
@@ -118,7 +118,7 @@ class Database:
 
     def timed_rows(self, statement: Executable) -> Sequence[Any]:
         """Read rows whose first column is `clock()`, and note the time from it."""
-        with self._turn:
+        with self._in_use:
             asked = time.time()
             rows = self.rows(statement)
             if rows:
@@ -129,13 +129,13 @@ class Database:
     def change(self, statement: Executable) -> int:
         """Write, and return how many rows changed. Never repeated: it may have gone through."""
         self.profile.check_writable()
-        with self._turn:
+        with self._in_use:
             return self._execute(statement, lambda result: int(result.rowcount))
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """MyISAM ignores it, so each statement must be safe alone."""
-        with self._turn:
+        with self._in_use:
             try:
                 self.profile.check_writable()
                 self._connect()
@@ -157,7 +157,7 @@ class Database:
         The block still runs each as usual. They may reach the server even if it does not, so give
         only what does no harm when it is sent in vain, or twice.
         """
-        with self._turn:
+        with self._in_use:
             is_inner, self._is_batching = self._is_batching, True
             self._followers = (*statements, *self._followers)
             try:
@@ -171,7 +171,7 @@ class Database:
     def tables(self) -> frozenset[str]:
         """The names of the tables that this user can see, as of this connection."""
         if self._tables is None:
-            with self._turn:
+            with self._in_use:
                 self._connect()  # A new connection brings them along.
         if self._tables is None:
             query = "SELECT name FROM sqlite_master" if self.is_sqlite else "SHOW TABLES"
@@ -184,7 +184,7 @@ class Database:
     @property
     def variables(self) -> dict[str, str]:
         """Settings that only some servers have, or that last as long as the connection."""
-        with self._turn:
+        with self._in_use:
             if self._variables is None:
                 self._variables = {name: value or "" for name, value in self.rows(VARIABLES)}
             return self._variables
@@ -203,7 +203,7 @@ class Database:
         return time.time() + self.clock_offset
 
     def close(self) -> None:
-        with self._turn:
+        with self._in_use:
             connection, self._connection, self._driver = self._connection, None, None
             if connection is not None and not connection.closed:
                 # A plain close would send a rollback first, and hang on a dead link.

@@ -55,7 +55,7 @@ class EventListing:
             self.index = EventIndex(events)
 
     def find_forged(self, site: "Site") -> list[Event] | None:
-        """In the site's lane. None if there is no news: each asking costs the site a page load."""
+        """For a site's job. None if there is no news: each asking costs the site a page load."""
         snapshot = self.snapshot
         jobs = frozenset(e.family for e in snapshot.events if e.hook in (PHP_HOOK, URL_HOOK))
         if jobs == self._jobs_checked:

@@ -31,7 +31,7 @@ def fix_label(finding: Finding) -> str:
 
 
 def catch_up_write(session: Session, finding: Finding, site: Site, _: object) -> Write | None:
-    """In the site's lane: a run of what cron has left waiting, if it has left any."""
+    """In the site's job queue: a run of what cron has left waiting, if it has left any."""
     snapshot = site.snapshot()
     now = snapshot.now()
     due = [event for event in snapshot.events if event.is_due(now) and not event.problem]

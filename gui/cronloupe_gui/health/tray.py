@@ -35,10 +35,10 @@ class Tray(QObject):
         super().__init__(window)
         self._window = window
         # Apart, so that a silent webhook holds up no notification.
-        self.desktop_lane, self.webhook_lane = JobQueue(), JobQueue()
+        self.desktop_jobs, self.webhook_jobs = JobQueue(), JobQueue()
         self._posting: set[Session] = set()
         self._unhealthy: set[Session] = set()
-        self._untold: dict[Session, Alert] = {}
+        self._unshown: dict[Session, Alert] = {}
         self._alarms: dict[Profile, Alarm] = {}
         self._last: Session | None = None
         self._webhook: Webhook | None = None
@@ -74,14 +74,14 @@ class Tray(QObject):
         trouble = f"{count(len(self._unhealthy), 'site')} in trouble" if self._unhealthy else ""
         self.icon.setToolTip(f"Cronloupe: {trouble or 'no problems found'}")
         if self._notifies:
-            self.desktop_lane.submit(
+            self.desktop_jobs.submit(
                 self,
                 partial(self._desktop_alert, session.profile, report),
                 partial(self._notify, session),
             )
         if self._posts and session not in self._posting:
             self._posting.add(session)
-            self.webhook_lane.submit(
+            self.webhook_jobs.submit(
                 self,
                 partial(self._post, session.profile, report),
                 partial(self._posted, session),
@@ -101,19 +101,19 @@ class Tray(QObject):
             kind = Icon.Warning if alert.problems else Icon.Information
             self.icon.showMessage(alert.title, alert.text.translate(_INERT), kind)
         else:
-            self._untold[session] = alert
-            if len(self._untold) == 1:
-                self._tell_in_window()
+            self._unshown[session] = alert
+            if len(self._unshown) == 1:
+                self._show_in_window()
             QApplication.alert(self._window)
         self.alerted.emit(alert)
 
-    def _tell_in_window(self) -> None:
-        """Alerts wait for the toast, so as to take no Undo away, and are then told as one."""
+    def _show_in_window(self) -> None:
+        """Alerts wait for the toast, so as to take no Undo away, and are then shown as one."""
         toast = self._window.context.toast
         if toast.isVisible():
-            QTimer.singleShot(500, self, self._tell_in_window)
-        elif self._untold:
-            alerts, self._untold = self._untold, {}
+            QTimer.singleShot(500, self, self._show_in_window)
+        elif self._unshown:
+            alerts, self._unshown = self._unshown, {}
             unhealthy = sum(bool(alert.problems) for alert in alerts.values())
             worse = sum(alert.is_worse for alert in alerts.values())
             session, alert = next(iter(alerts.items()))

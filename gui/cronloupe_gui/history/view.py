@@ -69,7 +69,7 @@ class HistoryView(TableView[HistoryRow]):
         self._read_for: dict[Session, object] = {}
         self._is_cut = False
         self._described: tuple[object, Sequence[Part]] = (None, ())
-        self._charting, self._lane = Latest(self), JobQueue()
+        self._charting, self._jobs = Latest(self), JobQueue()
         self.table.selection_changed.connect(self._chart_selection)
         actions: list[ViewAction[HistoryRow]] = [
             ViewAction("Undo Change…", self._undo, "undo", enabled=_can_undo),
@@ -174,7 +174,7 @@ class HistoryView(TableView[HistoryRow]):
             edits = {session: Restore(found) for session, found in events.items()}
             return Write("Restore", what, edits, ask=True)
 
-        self._lane.submit(self, build, self.context.writes.start, partial(show_error, self))
+        self._jobs.submit(self, build, self.context.writes.start, partial(show_error, self))
 
 
 def _most_runs(session: Session) -> int:

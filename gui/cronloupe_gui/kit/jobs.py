@@ -1,4 +1,4 @@
-"""All background work. Jobs in one lane run in order; lanes never wait for each other."""
+"""All background work. Jobs in one queue run in order; queues never wait for each other."""
 
 import threading
 import time
@@ -144,7 +144,7 @@ class JobQueue:
                 progress.cancel()
 
     def wait(self, deadline: float) -> None:
-        """Block until the lane is empty, or until that `time.monotonic()`."""
+        """Block until the queue is empty, or until that `time.monotonic()`."""
         with self._guard:
             self._guard.wait_for(lambda: self.idle, deadline - time.monotonic())
 
@@ -159,11 +159,11 @@ class JobQueue:
 
 
 class Latest:
-    """A lane for questions of which only the newest matters, such as a search being typed."""
+    """A queue for questions of which only the newest matters, such as a search being typed."""
 
     def __init__(self, owner: QObject) -> None:
         self._owner = owner
-        self._lane = JobQueue()
+        self._jobs = JobQueue()
         self._newest: object = None
 
     @property
@@ -183,5 +183,5 @@ class Latest:
                 self._newest = None
             _raise(error)
 
-        self._lane.cancel()
-        self._lane.submit(self._owner, lambda _: work(), deliver, failed)
+        self._jobs.cancel()
+        self._jobs.submit(self._owner, lambda _: work(), deliver, failed)

@@ -55,7 +55,7 @@ class PatternsDialog(Dialog):
         self.kinds: list[LockKind] = []
         self._suggested = suggested
         self._editing = -1
-        self._lane = JobQueue()
+        self._jobs = JobQueue()
         self.list = QListWidget()
         self.list.setAccessibleName("Patterns")
         self.list.setFixedWidth(190)
@@ -96,7 +96,7 @@ class PatternsDialog(Dialog):
         self.release.currentIndexChanged.connect(self._enable_fields)
         self.pattern.textChanged.connect(self._rename)
         self.setEnabled(False)
-        self._lane.submit(self, lambda _: load_catalogue(), self._loaded)
+        self._jobs.submit(self, lambda _: load_catalogue(), self._loaded)
 
     def add(self, name: str) -> None:
         if self._keep():
@@ -181,7 +181,7 @@ class PatternsDialog(Dialog):
     def _save(self) -> None:
         if self._keep():
             kinds = [kind for kind in self.kinds if kind.pattern]
-            self._lane.submit(
+            self._jobs.submit(
                 self,
                 lambda _: save_patterns(kinds),
                 lambda _: self.accept(),

@@ -73,7 +73,7 @@ class QueueView(TableView[QueueRow]):
         self.table.grid.horizontalHeader().sortIndicatorChanged.connect(self._sort_changed)
         self.table.selection_changed.connect(self._read_log)
         self.filters.changed.connect(self._query_changed)
-        self.filters.turned.connect(self._turn)
+        self.filters.turned.connect(self._turn_pages)
         context.writes.changed.connect(self._after_write)
         self._add_actions()
 
@@ -311,9 +311,9 @@ class QueueView(TableView[QueueRow]):
 
     def _query_changed(self) -> None:
         self._offset = 0
-        self._turn(0)
+        self._turn_pages(0)
 
-    def _turn(self, pages: int) -> None:
+    def _turn_pages(self, pages: int) -> None:
         self._offset = max(self._offset + pages * PAGE_SIZE, 0)
         self.table.grid.scrollToTop()
         self._read_page()

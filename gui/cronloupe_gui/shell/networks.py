@@ -38,7 +38,7 @@ class Networks(QObject):
         if root not in self.reading:
             self.reading.add(root)
             skipped = {member.blog for member in root.members if member in passed_over}
-            root.lane.submit(
+            root.jobs.submit(
                 root,
                 partial(_read, root.opener, skipped),
                 partial(self._arrived, root, root.opener, time.monotonic()),

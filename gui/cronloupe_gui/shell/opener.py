@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Opener:
-    """For worker threads. The lanes of a network's sites share one."""
+    """For worker threads. The job queues of a network's sites share one."""
 
     def __init__(self, fleet: Fleet, profile: Profile, secrets: Secrets) -> None:
         self.fleet, self._profile, self._secrets = fleet, profile, secrets

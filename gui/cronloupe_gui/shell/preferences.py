@@ -18,7 +18,7 @@ from cronloupe_gui.shell.workspace import Workspace
 class PreferencesDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         super().__init__(parent, "Preferences")
-        self._workspace, self._lane = workspace, JobQueue()
+        self._workspace, self._jobs = workspace, JobQueue()
         self.theme = choice_box(Appearance, theme.appearance)
         self.times = choice_box(TimeDisplay, clock.display)
         self.selected_pace = number_box(2, 120, workspace.selected_seconds, " seconds")
@@ -76,7 +76,7 @@ class PreferencesDialog(Dialog):
         )
         self.setMinimumWidth(540)
         self.theme.setFocus()
-        self._lane.submit(self, lambda _: kept_days(), self._show_days, self.notices.show_error)
+        self._jobs.submit(self, lambda _: kept_days(), self._show_days, self.notices.show_error)
         self.save_button = self.add_cancel_and("Save", self._save)
         if not QSystemTrayIcon.isSystemTrayAvailable():
             self.keep_watching.setEnabled(False)
@@ -99,7 +99,7 @@ class PreferencesDialog(Dialog):
             self.notices.show_notes([Note("The webhook accepted the test.", Tone.GOOD)])
 
         self.notices.show_notes([Note("Sending…", Tone.MUTED)])
-        self._lane.submit(self, send, done, self.notices.show_error)
+        self._jobs.submit(self, send, done, self.notices.show_error)
 
     def _save(self) -> None:
         typed, is_wanted, had_one = self.url.text(), self.use_webhook.isChecked(), self._had_webhook
@@ -126,4 +126,4 @@ class PreferencesDialog(Dialog):
             )
             self.accept()
 
-        self._lane.submit(self, store, done, self.notices.show_error)
+        self._jobs.submit(self, store, done, self.notices.show_error)

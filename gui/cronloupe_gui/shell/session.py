@@ -48,7 +48,7 @@ class Session(QObject):
         super().__init__(parent)
         self.profile = profile
         self.secrets = secrets
-        self.lane = JobQueue()
+        self.jobs = JobQueue()
         self.opener = Opener(fleet, profile, secrets)
         self.reading: Reading | None = None
         self.error: Exception | None = None
@@ -124,13 +124,13 @@ class Session(QObject):
         failed: Callable[[Exception], object],
         step: Callable[[str], object] = lambda _: None,
     ) -> Progress:
-        """Use the site in its lane, as `Lane.submit`. To change the site, use `Writes` instead."""
+        """Use the site, as `JobQueue.submit`. To change the site, use `Writes` instead."""
         opener, blog = self.opener, self.blog
 
         def job(progress: Progress) -> T:
             return opener.fleet.use(opener.site(blog), lambda site: work(site, progress), progress)
 
-        return self.lane.submit(owner, job, done, failed, step)
+        return self.jobs.submit(owner, job, done, failed, step)
 
     def refresh(self, *, again: bool = False) -> None:
         """`again` reads after what is queued now, even if a refresh is under way."""
@@ -138,7 +138,7 @@ class Session(QObject):
             self._refreshes += 1
             # The first paint goes without PHP, the object cache and the health check.
             quick = self.snapshot is None
-            self.lane.submit(
+            self.jobs.submit(
                 self,
                 partial(_read, self.opener, self.blog, quick),
                 partial(self._arrived, self.opener),
@@ -163,7 +163,7 @@ class Session(QObject):
                 )
             return
         opener = self.opener
-        self.lane.submit(self, lambda _: opener.close())
+        self.jobs.submit(self, lambda _: opener.close())
         self.profile, self.secrets, self.opener = (
             profile,
             secrets,
@@ -178,10 +178,10 @@ class Session(QObject):
         self.refresh(again=True)
 
     def close(self) -> None:
-        self.lane.cancel()
+        self.jobs.cancel()
         if not self.network:
             opener = self.opener
-            self.lane.submit(self, lambda _: opener.close())
+            self.jobs.submit(self, lambda _: opener.close())
 
     def _arrived(self, opener: Opener, reading: Reading) -> None:
         if opener is self.opener:

@@ -45,7 +45,7 @@ class Workspace(QObject):
         self.loaded = False
         self.selected_seconds = recall_number("refresh/selected", _SELECTED_SECONDS)
         self.background_seconds = recall_number("refresh/background", _BACKGROUND_SECONDS)
-        self.store_lane = JobQueue()  # For the saved sites and the keyring.
+        self.store_jobs = JobQueue()  # For the saved sites and the keyring.
         self.secrets_for: Callable[[Profile], Secrets] = lambda profile: SiteSecrets(
             profile, saved=not profile.demo
         )
@@ -79,7 +79,7 @@ class Workspace(QObject):
             self.set_profiles([*saved, *(s.profile for s in self._roots if s.profile.demo)])
             then()
 
-        self.store_lane.submit(self, lambda _: ProfileStore().load(), show, self._load_failed)
+        self.store_jobs.submit(self, lambda _: ProfileStore().load(), show, self._load_failed)
 
     def load_demo(self, then: Callable[[], object] = lambda: None) -> None:
         def build(_: object) -> list[Profile]:
@@ -92,7 +92,7 @@ class Workspace(QObject):
             self.select([session for session in self._roots if session.profile.demo][:1])
             then()
 
-        self.store_lane.submit(self, build, show, self._load_failed)
+        self.store_jobs.submit(self, build, show, self._load_failed)
 
     def set_profiles(self, profiles: Sequence[Profile]) -> None:
         """A site whose profile is unchanged keeps its connection and its snapshot."""
@@ -159,8 +159,8 @@ class Workspace(QObject):
                 session.close()
             for session in sessions:
                 if session.snapshot:
-                    session.lane.wait(deadline)
-        self.store_lane.wait(deadline)
+                    session.jobs.wait(deadline)
+        self.store_jobs.wait(deadline)
         self.fleet.budget.close()
 
     def _list(self) -> None:
@@ -185,7 +185,7 @@ class Workspace(QObject):
             and (not session.network or self._is_read_singly(session))
         ):
             if self.selected == [session]:  # The check would slow the first paint down.
-                session.lane.submit(self, lambda progress: progress.pause(_PAINT_SECONDS))
+                session.jobs.submit(self, lambda progress: progress.pause(_PAINT_SECONDS))
             self.refresh([session])
         self.updated.emit(session)
 

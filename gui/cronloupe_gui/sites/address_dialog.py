@@ -161,7 +161,7 @@ class AddressDialog(Dialog):
         profile = replace(draft.profile, name=self._workspace.free_name(draft.profile.name))
         self.setEnabled(False)
         work = partial(save_one, replace(draft, profile=profile))
-        self._workspace.store_lane.submit(self, lambda _: work(), done, self._failed)
+        self._workspace.store_jobs.submit(self, lambda _: work(), done, self._failed)
 
     def reject(self) -> None:
         if self.isEnabled():  # Otherwise it is being saved, and the window must hear of that.

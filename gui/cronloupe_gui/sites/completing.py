@@ -46,7 +46,7 @@ class Completer(QObject):
 
     def _save(self) -> None:
         found, self._found = self._found, {}
-        self._workspace.store_lane.submit(self, lambda _: _store(found), self._show, expected)
+        self._workspace.store_jobs.submit(self, lambda _: _store(found), self._show, expected)
 
     def _show(self, completed: dict[Profile, Profile]) -> None:
         for session in self._workspace.saved:

@@ -133,7 +133,7 @@ class ImportPreview(Dialog):
             self._saved(saved)
 
         self.setEnabled(False)
-        self._workspace.store_lane.submit(self, lambda _: save_many(drafts), done, self._show_error)
+        self._workspace.store_jobs.submit(self, lambda _: save_many(drafts), done, self._show_error)
 
     def reject(self) -> None:
         if self.isEnabled():  # Otherwise the sites are being saved.

@@ -220,7 +220,7 @@ class SiteManager(QObject):
         def done(result: T) -> None:
             self._workspace.load_saved(lambda: then(result))
 
-        self._workspace.store_lane.submit(
+        self._workspace.store_jobs.submit(
             self, lambda _: work(ProfileStore()), done, self._show_error
         )
 
@@ -282,7 +282,7 @@ class SiteManager(QObject):
         what = count(len(profiles), "site")
 
         def save(path: Path) -> None:
-            self._workspace.store_lane.submit(
+            self._workspace.store_jobs.submit(
                 self,
                 lambda _: save_file(path, to_bytes(export_profiles(profiles))),
                 lambda _: self._window.context.toast.say(f"Exported {what}, without passwords"),

@@ -51,7 +51,7 @@ class Passwords:
         dialog.open()
 
     def _prompt(self, profile: Profile, secret: Secret, reason: str) -> str | None:
-        """Runs in the site's lane."""
+        """Runs in the site's job queue."""
         if secret is Secret.SSH_ANSWER and secret in self._typed[profile.id]:
             return self._typed[profile.id].pop(secret)  # Given at the button, and good for once.
         in_view = {session.saved_id for session in self._workspace.selected} == {profile.id}
@@ -98,7 +98,7 @@ class Passwords:
 
         if remember:
             window = self._window
-            self._workspace.store_lane.submit(window, save, failed=lambda e: show_error(window, e))
+            self._workspace.store_jobs.submit(window, save, failed=lambda e: show_error(window, e))
 
 
 def _configured(profile: Profile, secret: Secret, secrets: Secrets) -> str | None:

@@ -122,7 +122,7 @@ class ProfileDialog(Dialog):
             return _diagnose(profile, secrets, then_open, own, show)
 
         self.steps.clear()
-        # A lane of its own: an earlier test may still be waiting for a silent server.
+        # A queue of its own: an earlier test may still be waiting for a silent server.
         progress = JobQueue().submit(
             self,
             work,
@@ -181,7 +181,7 @@ class ProfileDialog(Dialog):
 
         self.setEnabled(False)
         work = partial(save_one, draft, self._original)
-        self._workspace.store_lane.submit(self, lambda _: work(), done, self._show_error)
+        self._workspace.store_jobs.submit(self, lambda _: work(), done, self._show_error)
 
     def reject(self) -> None:
         if self.isEnabled():  # Otherwise it is being saved, and the window must hear of that.

@@ -151,7 +151,7 @@ def test_alerts_go_out_once_each_way(
     def look_twice():
         for _ in range(2):
             app.refresh()
-            app.wait(lambda: tray.desktop_lane.idle and tray.webhook_lane.idle)
+            app.wait(lambda: tray.desktop_jobs.idle and tray.webhook_jobs.idle)
             QApplication.processEvents()
 
     wordpress.schedule("probe_ok", delay=-900)

@@ -21,26 +21,26 @@ def test_a_lane_keeps_order_and_a_stuck_one_holds_up_no_other(qtbot):
 
 
 def test_cancel_reaches_running_and_queued_jobs(qtbot):
-    owner, lane, steps, errors, ran = QObject(), JobQueue(), [], [], []
+    owner, jobs, steps, errors, ran = QObject(), JobQueue(), [], [], []
 
     def wait(progress):
         progress.step("Waiting")
         progress.pause(60)
         progress.check()
 
-    lane.submit(owner, wait, failed=errors.append, step=steps.append)
-    lane.submit(owner, ran.append, failed=errors.append)
+    jobs.submit(owner, wait, failed=errors.append, step=steps.append)
+    jobs.submit(owner, ran.append, failed=errors.append)
     qtbot.waitUntil(lambda: steps == ["Waiting"], timeout=60_000)
-    lane.cancel()
+    jobs.cancel()
     qtbot.waitUntil(lambda: len(errors) == 2, timeout=60_000)
     assert [type(error) for error in errors] == [Cancelled, Cancelled]
     assert ran == []
 
 
 def test_an_owner_that_is_gone_hears_nothing(qtbot):
-    gone, alive, lane, done = QObject(), QObject(), JobQueue(), []
-    lane.submit(gone, lambda _: "gone", done.append)
-    lane.submit(alive, lambda _: ask_ui(threading.current_thread), done.append)
+    gone, alive, jobs, done = QObject(), QObject(), JobQueue(), []
+    jobs.submit(gone, lambda _: "gone", done.append)
+    jobs.submit(alive, lambda _: ask_ui(threading.current_thread), done.append)
     shiboken6.delete(gone)
     qtbot.waitUntil(lambda: bool(done), timeout=60_000)
     assert done == [threading.main_thread()]

@@ -118,7 +118,7 @@ def test_a_fault_shows_details_without_its_message(app, monkeypatch):
     CrashReporter(app.window).install()
     app.open_demo("Field Notes")
     password = "hunter" + "2"
-    app.workspace.store_lane.submit(app.window, lambda _: int(password))
+    app.workspace.store_jobs.submit(app.window, lambda _: int(password))
     dialog = app.wait(lambda: [w for w in QApplication.allWidgets() if isinstance(w, Question)])[0]
     app.press(dialog, "Copy Details")
     assert "ValueError" in QApplication.clipboard().text()
