@@ -26,7 +26,6 @@ _ADVICE = {
     RunResult.NEVER_FINISHED: "Something killed PHP: the server's request timeout, a lack of "
     "memory, or a restart. Run cron from the command line, or shorten the job.",
 }
-# What other checks make of a cron that stands still.
 
 
 def fault_of(runs: Sequence[RecordedRun], events: Sequence[Event], facts: Facts) -> Finding | None:
