@@ -10,7 +10,10 @@ import pytest
 from cronloupe_core.base.profile import NO_CACHE
 from cronloupe_core.model.result import ItemState
 from cronloupe_gui.kit.clock import clock
+from cronloupe_gui.kit.dialogs import Question
 from cronloupe_gui.kit.inspector import Details
+from cronloupe_gui.kit.messages import Note, Notice
+from cronloupe_gui.kit.widgets import Paragraph
 from cronloupe_gui.shell.run_results import RunResults
 from tests.gui.forms import pick_file
 from tests.gui.site_forms import menu
@@ -133,6 +136,15 @@ def test_history_names_a_post_after_it_is_published(app, wordpress):
     app.wait(lambda: not session.report.post_titles)
     app.window.open_view("History")
     app.wait(lambda: {"“Spring sale” (publish_future_post)", "probe_ok"} <= {*app.column("What")})
+
+
+def test_a_question_shows_a_long_note_whole(app):
+    question = Question(app.window, "Go on?", "word " * 50, notes=[Note("long note " * 30)])
+    question.open()
+    notice = question.findChild(Notice)
+    text = notice.findChild(Paragraph)
+    app.wait(lambda: notice.height() > text.height() > 3 * text.fontMetrics().height())
+    question.reject()
 
 
 def test_pause_and_resume_are_on_the_toolbar(app):

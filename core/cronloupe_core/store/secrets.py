@@ -51,7 +51,8 @@ class KeyringUnavailable(StoreFailure):
     def __init__(self, reason: str) -> None:
         super().__init__(
             f"{reason} Passwords are never written to a file: Cronloupe asks for them instead, or "
-            f"reads {VARIABLES[Secret.DATABASE]}."
+            f"reads a variable such as {VARIABLES[Secret.DATABASE]} or "
+            f"{VARIABLES[Secret.WORDPRESS]}."
         )
         self.reason = reason
 

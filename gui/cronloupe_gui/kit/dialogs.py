@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import (
     QDialog,
@@ -143,6 +143,13 @@ class Question(Dialog):
         self.setMinimumWidth(width)
         self.resize(width, self.heightForWidth(width))
         super().open()
+
+    def event(self, event: QEvent) -> bool:
+        """A note knows its height only once it has been laid out."""
+        is_handled = super().event(event)
+        if event.type() == QEvent.Type.LayoutRequest:
+            self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
+        return is_handled
 
 
 class _Listing(QListWidget):

@@ -25,6 +25,7 @@ from cronloupe_gui.shell.write import SiteResults
 
 _Row = tuple[Session, ItemResult]
 _MOST_ERRORS = 20
+_SETTLED = (ItemState.RAN, ItemState.NOT_RUN)
 _PILLS = {
     ItemState.RAN: Pill("Ran", Tone.GOOD),
     ItemState.RUNNING: Pill("Still running", Tone.WARNING, "clock"),
@@ -97,7 +98,8 @@ _SPEC = TableSpec[_Row](
     key=lambda row: id(row[1]),
     filters=[
         Filter("Ran", lambda row: row[1].state is ItemState.RAN),
-        Filter("Did not finish", lambda row: row[1].state is not ItemState.RAN),
+        Filter("Not run", lambda row: row[1].state is ItemState.NOT_RUN),
+        Filter("Did not finish", lambda row: row[1].state not in _SETTLED),
         Filter("With errors", lambda row: row[1].php_errors),
     ],
 )
@@ -121,6 +123,7 @@ class RunResults(Dialog):
             return
         self.table = Table(_SPEC)
         self.table.grid.show_column(SITE_COLUMN.title, len(reports) > 1)
+        self.table.grid.show_column("Arguments", any(_arguments(run) for _, run in self.rows))
         self.table.selection_changed.connect(self._inspect)
         self.table.set_rows(self.rows, Empty("Nothing ran"))
         first = next((row for row in self.rows if row[1].state is ItemState.FAILED), self.rows[0])

@@ -100,7 +100,7 @@ class CompareDialog(Dialog):
         if isinstance(found, CronloupeError):
             self._show_nothing(Empty(found.title, str(found), "warning", Tone.BAD))
         else:
-            self.table.set_rows(found[0], Empty("Nothing differs", _SAME, "check", Tone.GOOD))
+            self.table.set_rows(found[0], Empty("Nothing differs", _SAME, "ok", Tone.GOOD))
             self.table.notices.show_notes(found[1])
 
     def _show_nothing(self, why: Empty) -> None:

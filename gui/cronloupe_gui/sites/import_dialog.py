@@ -1,7 +1,9 @@
 """Where new sites come from: a file, pasted text or an SSH account."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QTabWidget, QWidget
 
@@ -188,10 +190,23 @@ class ImportDialog(Dialog):
             discard(activity)
 
 
-def _read_text(text: str, _: Progress) -> Import:
+def _read_text(text: str, progress: Progress) -> Import:
     from cronloupe_core.fleet.importing.sources import import_text
 
-    return import_text(text)
+    path = _pasted_path(text)
+    return _read_paths([path], progress) if path else import_text(text)
+
+
+def _pasted_path(text: str) -> str:
+    name = text.strip().strip('"')  # Windows copies a path with quotes.
+    # Merely looking at a network share would send it the user's Windows login.
+    if name.replace("\\", "/").startswith(("//", "/??/")):
+        return ""
+    with suppress(OSError, RuntimeError, ValueError):  # Text that is no path.
+        path = Path(name).expanduser()
+        if path.is_absolute() and path.exists():
+            return str(path)
+    return ""
 
 
 def _read_paths(paths: Sequence[str], progress: Progress) -> Import:

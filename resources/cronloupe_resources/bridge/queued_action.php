@@ -38,7 +38,7 @@ function cronloupe_run_action(int $id): bool
             if ($claim->get_id()) {
                 $release();
             }
-            $job->warn('Taken', 'A queue runner came first.');
+            $job->warn('Taken', 'A queue runner has claimed it. If it stays pending, look under Locks.');
             return;
         }
         // The monitor marks the action as failed after a fatal error, but not after an exit.

@@ -57,6 +57,18 @@ def test_a_dropped_config_is_enough(app, wordpress):
     assert "Already saved as 'Lab'" in app.dialog(ProfileDialog).notices.notes[0].text
 
 
+@pytest.mark.parametrize("text", ["{}", '"{}/wp-config.php"\n'])
+def test_a_pasted_path_is_read(app, wordpress, text):
+    paste(app, text.format(wordpress.path))
+    app.press(app.dialog(ProfileDialog), "Connect")
+    assert opened(app).profile.path == str(wordpress.path)
+
+
+def test_a_pasted_network_share_is_not_read(app, wordpress):
+    dialog = paste(app, f"/{wordpress.path}")
+    assert "No site was recognised" in app.wait(lambda: dialog.notices.notes)[0].text
+
+
 def test_what_a_pasted_config_lacks_is_asked_for_by_name(app, wordpress):
     config = (wordpress.path / "wp-config.php").read_text(encoding="utf-8")
     paste(app, config.replace(f"'{wordpress.password}'", "vault('db')"))

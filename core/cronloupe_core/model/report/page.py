@@ -72,8 +72,8 @@ def _site(site: SitePeriod) -> Iterator[str]:
     how = (
         "The companion records every run of an event, and how it ended."
         if site.is_recorded
-        else "Without the companion, runs are seen only while Cronloupe watches, and not how they"
-        " ended."
+        else "With no record from the companion, runs are seen only while Cronloupe watches, and"
+        " not how they ended."
     )
     yield _tag("p", f"{_share(site)} of the period was seen. {how}")
     gaps = [(when(start), when(end), duration(end - start)) for start, end in site.unseen]
@@ -126,8 +126,8 @@ def _site(site: SitePeriod) -> Iterator[str]:
     if queue:
         yield _tag(
             "p",
-            f"Of what its tables still hold, the queue completed {count(queue.complete, 'action')}"
-            f" in the period; {queue.failed:,} failed, and {queue.past_due:,} are past due now.",
+            f"The queue completed {count(queue.complete, 'action')} in the period; {queue.failed:,}"
+            f" failed, and {queue.past_due:,} are past due now. Purged actions are not counted.",
         )
 
 

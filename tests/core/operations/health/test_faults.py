@@ -12,6 +12,7 @@ from tests.core.doing import run_now
 from tests.core.operations.health.cases.content import FUTURE_POST
 from tests.core.operations.health.cases.running import SHIFT_ALL
 from tests.core.operations.queue.tables import Queue
+from tests.lab.companion import install_companion
 
 
 def test_a_fresh_site_shows_nothing(patient, bridged):
@@ -20,6 +21,11 @@ def test_a_fresh_site_shows_nothing(patient, bridged):
     assert "Callbacks" in patient.report().unchecked[0]
     assert bridged.report().unchecked == ()
     assert "No PHP error log" in bridged.report().remarks[0]
+
+
+def test_the_companion_makes_up_for_a_missing_error_log(bridged):
+    install_companion(bridged.wordpress)
+    assert not any("No PHP error log" in remark for remark in bridged.report().remarks)
 
 
 def test_a_site_just_installed_shows_nothing(patient):

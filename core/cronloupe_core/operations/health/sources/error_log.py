@@ -37,7 +37,7 @@ _NO_LOG = (
     "No PHP error log was found, so a crashing job is known only by the lock that it leaves. Set "
     "WP_DEBUG with WP_DEBUG_LOG, or error_log in .user.ini."
 )
-_NOT_OFFERED = "The PHP error log is not read this way. The companion records crashes by itself."
+_NOT_OFFERED = "The PHP error log is out of reach over HTTPS. The companion records crashes."
 
 
 class ErrorLogSource(FactSource):
@@ -72,7 +72,7 @@ class ErrorLogSource(FactSource):
             return replace(facts, remarks=(*facts.remarks, _NOT_OFFERED))
         if self._problem:
             facts = facts.not_checking(f"{self.subject}. {self._problem}")
-        elif facts.snapshot.code and not self._has_log():
+        elif facts.snapshot.code and not (facts.snapshot.companion or self._has_log()):
             facts = replace(facts, remarks=(*facts.remarks, _NO_LOG))
         entries = sorted((e for log in self._entries.values() for e in log), key=lambda e: e.time)
         crashes = [self._blame(entry, facts) for entry in entries if isinstance(entry, Crash)]
