@@ -26,8 +26,8 @@ EFFECT = (
     " as a password reset, still goes out."
 )
 WITHOUT_COMPANION = (
-    "Without it, a hold on cron stops only wp-cron.php, and only while it lasts: WP-CLI still runs"
-    " events, and Action Scheduler still runs its queue from wp-admin and WP-CLI."
+    "Without it, a hold on cron stops wp-cron.php and the queue's runner in wp-admin, but only"
+    " while it lasts, and WP-CLI still runs events and the queue."
 )
 _UNVERIFIED = (
     "Without the site's WordPress folder, Cronloupe cannot see that the companion's files are"
