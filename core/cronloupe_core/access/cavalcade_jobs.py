@@ -8,7 +8,7 @@ from typing import Any
 
 from cronloupe_core.access.interfaces import Options
 from cronloupe_core.base.errors import InvalidInput, Refused
-from cronloupe_core.base.text import date_text, printable, to_bytes, to_text
+from cronloupe_core.base.text import EPOCH, date_text, printable, to_bytes, to_text
 from cronloupe_core.model.cron.change import Step
 from cronloupe_core.model.cron.entries import entry_bytes
 from cronloupe_core.model.cron.event import Event, Place, Problem, Stored, signature
@@ -18,7 +18,6 @@ from cronloupe_core.model.history.run import Run
 OPEN_STATUSES = ("waiting", "running", "failed")
 JUST_RUN = "Cavalcade has just run one of these jobs. Try again."
 _MAX_HOOK_CHARS = 255
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CORE_NAMES = {schedule.interval: name for name, schedule in CORE_SCHEDULES.items()}
 # Cavalcade's own word for an interval whose schedule it does not know.
 _NAMELESS = "__fake_schedule"
@@ -26,9 +25,7 @@ _NAMELESS = "__fake_schedule"
 
 def stored_time(text: str | None) -> int:
     with suppress(ValueError):
-        return int(
-            (datetime.fromisoformat(text or "").replace(tzinfo=UTC) - _EPOCH).total_seconds()
-        )
+        return int((datetime.fromisoformat(text or "").replace(tzinfo=UTC) - EPOCH).total_seconds())
     return 0
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _UNITS = (
@@ -76,7 +76,7 @@ def relative(seconds_ahead: float) -> str:
 
 def date_text(time: float, zone: tzinfo = UTC) -> str:
     """As SQL writes a date. Not `fromtimestamp`, which on Windows fails before 1970."""
-    moment = (_EPOCH + timedelta(seconds=int(time))).astimezone(zone)
+    moment = (EPOCH + timedelta(seconds=int(time))).astimezone(zone)
     return moment.replace(tzinfo=None).isoformat(" ")
 
 

@@ -6,10 +6,9 @@ from enum import StrEnum
 
 from PySide6.QtCore import QObject, Signal
 
-from cronloupe_core.base.text import duration
+from cronloupe_core.base.text import EPOCH, duration
 from cronloupe_gui.kit.settings import recall, remember
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SHORT_UNITS = {"second": "s", "minute": "min", "hour": "h"}
 _ODD_SECONDS = re.compile(r"(minutes?) \d+ seconds?")
 _UNIT = re.compile(r"\b(second|minute|hour)s?\b")
@@ -87,7 +86,7 @@ def _in_zone(moment: datetime, zone: tzinfo | None) -> datetime:
 
 def format_time(time: float, zone: tzinfo | None, form: str = "%Y-%m-%d %H:%M:%S %Z") -> str:
     try:
-        return _in_zone(_EPOCH + timedelta(seconds=time), zone).strftime(form)
+        return _in_zone(EPOCH + timedelta(seconds=time), zone).strftime(form)
     except (OverflowError, ValueError):
         # A damaged row can hold any number.
         return f"Timestamp {time}"

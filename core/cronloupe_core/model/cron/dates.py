@@ -12,11 +12,10 @@ from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
 from cronloupe_core.base.errors import InvalidInput
-from cronloupe_core.base.text import printable
+from cronloupe_core.base.text import EPOCH, printable
 
 _MAX_LENGTH = 200
 _MAX_UNIX_TIME = 10**11  # The year 5138; today in milliseconds is far above it.
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EXAMPLES = "Try 'now', '+2 hours', 'tomorrow 9am', '2027-03-01 10:00' or a Unix time."
 
 _DAY_NAMES = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
@@ -252,7 +251,7 @@ def _numeric_date(first: str, separator: str, second: str, third: str, today: da
 def _resolve(phrase: _Phrase, date_text: str, now: int, default_zone: tzinfo) -> int:
     zone = phrase.zone or default_zone
     keeps_clock = phrase.clock is None and not phrase.midnight and not date_text
-    current = (_EPOCH + timedelta(seconds=now)).astimezone(zone if keeps_clock else default_zone)
+    current = (EPOCH + timedelta(seconds=now)).astimezone(zone if keeps_clock else default_zone)
     start = _calendar_date(date_text, current.date()) if date_text else current.date()
     named_day = re.search(r"(?<!\d)\d\d?(?!\d)", date_text) and not phrase.weekday_count
     if named_day and not phrase.calendar_week and phrase.weekday not in (None, start.weekday()):
@@ -264,7 +263,7 @@ def _resolve(phrase: _Phrase, date_text: str, now: int, default_zone: tzinfo) ->
     moment = datetime.combine(day, clock, zone)
     if phrase.clock is not None and moment.astimezone(UTC).astimezone(zone).time() != clock:
         raise _Unclear(f"A clock change skips {clock:%H:%M} on {day} in {zone}.")
-    return int((moment - _EPOCH + timedelta(seconds=phrase.seconds)).total_seconds())
+    return int((moment - EPOCH + timedelta(seconds=phrase.seconds)).total_seconds())
 
 
 def _move(day: date, phrase: _Phrase) -> date:

@@ -1,17 +1,17 @@
 """Events set to a local time. WordPress repeats them in UTC, so a clock change moves them."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from zoneinfo import ZoneInfo
 
+from cronloupe_core.base.text import EPOCH
 from cronloupe_core.model.cron.event import Event
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DAY = 86400
 
 
 def utc_offset(time: int, zone: ZoneInfo) -> int:
-    offset = (_EPOCH + timedelta(seconds=time)).astimezone(zone).utcoffset()
+    offset = (EPOCH + timedelta(seconds=time)).astimezone(zone).utcoffset()
     return int(offset.total_seconds()) if offset else 0
 
 

@@ -3,10 +3,10 @@
 import base64
 import json
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from cronloupe_core.base.errors import Refused
-from cronloupe_core.base.text import printable
+from cronloupe_core.base.text import EPOCH, printable
 from cronloupe_core.model.cron.arguments import editable_json, plain_args
 from cronloupe_core.model.cron.edits import LAST_TIME
 from cronloupe_core.model.cron.event import NO_ARGS, Event, Problem, signature
@@ -14,7 +14,6 @@ from cronloupe_core.model.transfer.cells import csv_cell
 
 VERSION = 1
 _COLUMNS = ("hook", "arguments", "next_run_gmt", "schedule", "interval", "serialized_arguments")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def exportable(events: Iterable[Event]) -> list[Event]:
@@ -62,7 +61,7 @@ def _row(event: Event) -> tuple[str, ...]:
     return (
         event.hook,
         "" if event.args == NO_ARGS else json.dumps(plain_args(event.args)),
-        (_EPOCH + timedelta(seconds=event.time)).isoformat(),
+        (EPOCH + timedelta(seconds=event.time)).isoformat(),
         event.schedule or "",
         str(event.interval or ""),
         "" if _is_plain(event.args) else _packed(event.args),
