@@ -26,7 +26,7 @@ class Contention(Refused):
 _LOST = {0, 1053, 1152, 1156, 1158, 1159, 1160, 1161, 1317, 1927, 2003, 2006, 2013, 2014, 4031}
 _READ_ONLY = {1036, 1290, 1792, 1836}
 _DISK_FULL = {3, 1021, 1030, 1114}
-_DAMAGED = {126, 127, 130, 144, 145, 1017, 1033, 1034, 1194, 1195, 1712, 1877, 1932}
+DAMAGED_TABLE_CODES = {126, 127, 130, 144, 145, 1017, 1033, 1034, 1194, 1195, 1712, 1877, 1932}
 _TOO_BIG = {1153, 1256, 1301, 2020}
 
 
@@ -64,7 +64,7 @@ def explain(error: BaseException | None, profile: Profile) -> CronloupeError:
         return Refused(
             "The table is locked by another connection, perhaps a backup. Try again later."
         )
-    if code in _DAMAGED:
+    if code in DAMAGED_TABLE_CODES:
         return DamagedTable(said)
     if code in _READ_ONLY:
         return Refused(f"The database server is read-only ({said}). Connect to the primary server.")

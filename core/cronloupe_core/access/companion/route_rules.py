@@ -1,6 +1,7 @@
 """What the companion's routes may touch. It travels with them, since they do not trust the app."""
 
 from cronloupe_core.access import sql_process_list
+from cronloupe_core.access.failures import DAMAGED_TABLE_CODES
 from cronloupe_core.access.https.endpoint import PROTOCOL
 from cronloupe_core.model import settings
 from cronloupe_core.model.locks.names import CREDENTIAL_WORDS, SETTING_WORDS
@@ -34,6 +35,7 @@ def route_rules() -> dict[str, object]:
         "lock_patterns": built_in_catalogue().row_patterns,
         "setting_words": sorted(SETTING_WORDS),
         "credential_words": sorted(CREDENTIAL_WORDS),
+        "damaged_table_codes": sorted(DAMAGED_TABLE_CODES),
         "connection_queries": {
             # WordPress's connection has the timeout that ours notes before it raises its own.
             "processes": sql_process_list._PROCESSES.text.replace("@usual_", "@@"),

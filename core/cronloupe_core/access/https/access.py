@@ -26,7 +26,7 @@ from cronloupe_core.access.queue.vitals import read_vitals
 from cronloupe_core.access.site_access import Once, SiteAccess
 from cronloupe_core.access.storage_faults import judge_storage
 from cronloupe_core.access.table_shape import shape_of
-from cronloupe_core.base.errors import Refused
+from cronloupe_core.base.errors import NotWordPress, Refused
 from cronloupe_core.base.profile import Profile, Secrets
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import to_bytes
@@ -122,7 +122,7 @@ class HttpsAccess(SiteAccess):
         first = rows(name, [("min", "timestamp")], equals("status", "pending"))
         try:
             return int(self.calls.read(first, is_routine=True)[0][0] or 0)
-        except Refused:  # Whatever its columns are, the cron row must not be trusted.
+        except (NotWordPress, Refused):  # Whatever its columns, the cron row must not be trusted.
             return 0
 
     def future_posts(self, zone: tzinfo) -> list[FuturePost]:

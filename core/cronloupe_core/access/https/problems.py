@@ -110,8 +110,8 @@ def explain(page: Page, profile: Profile) -> CronloupeError:
 
 _NO_ANSWER = "The web server got no answer from PHP in time. Try again, and check that PHP runs."
 _SERVER_FAULTS = {
-    500: "PHP failed while loading the site, and this way in needs WordPress to load. Its error log"
-    " says why.",
+    500: "PHP failed while loading the site, and this way in needs WordPress to load. If its pages"
+    " work, a plugin crashes only in cron, which these requests count as. The error log says why.",
     503: "The site is in maintenance mode or overloaded. Try again later.",
 }
 
@@ -184,7 +184,9 @@ def refusal(reason: str, detail: Any) -> CronloupeError:
             return Refused("That is more than the companion takes at once. Choose fewer.")
         case "late":
             return Refused("The site took too long to load, so nothing was changed. Try again.")
-        case "database" | "contention" | "column":
+        case "column":
+            return NotWordPress(f"A table lacks a column ({said}). Restore or upgrade that table.")
+        case "database" | "contention":
             return Refused(f"The site's database reported an error: {said or 'none given'}.")
     # It may have failed half-way.
     return Unreachable(f"The companion could not carry that out ({printable(reason)} {said}).")

@@ -115,6 +115,12 @@ class RecordedRun(NamedTuple):
         return _problem_text(self._details.get("error"))
 
     @property
+    def error_code(self) -> str:
+        """WordPress's own, where it could not move an event on."""
+        error = self._details.get("error")
+        return str(error.get("kind", "")) if isinstance(error, dict) else ""
+
+    @property
     def explanation(self) -> str:
         return self.error or _MEANINGS.get(self.result, "")
 

@@ -26,8 +26,8 @@ final class Database
         $wpdb->suppress_errors($was_suppressing);
         if ($changed === false) {
             $said = substr($wpdb->last_error, 0, 300);
-            $is_damaged = preg_match('~marked as crashed|Incorrect (key|information in) file~', $said);
-            $reason = $is_damaged ? 'damaged' : 'database';
+            $code = $wpdb->dbh instanceof mysqli ? $wpdb->dbh->errno : 0;
+            $reason = in_array($code, Rules::get('damaged_table_codes'), true) ? 'damaged' : 'database';
             throw new Refusal(preg_match('~Duplicate entry|UNIQUE|Deadlock~', $said) ? 'contention' : $reason, $said);
         }
         return (int) $changed;

@@ -148,7 +148,9 @@ def _scheduling_errors(facts: Facts) -> Iterator[Finding]:
                 printable(f"{short(hook)} {what}"),
                 run_lines(recent, facts),
                 "Its schedule is no longer registered, a plugin refused, or the cron row could "
-                "not be saved.",
+                "not be saved."
+                + " Schedule it again, or reactivate its plugin."
+                * (is_lost and not gone),
                 (hook,),
                 fix=EditFix("Restore events", Restore(gone)) if is_lost and gone else None,
                 supersedes=("reschedule-errors", *["vanished-events"] * is_lost),

@@ -165,6 +165,10 @@ def _cause_of_unfinished(facts: Facts, run: CronRun) -> str:
             "Visits take the lock, but the spawn test showed that the site's request for its own "
             "wp-cron.php fails. Mend that, or use a system cron."
         )
+    recent = facts.snapshot.recent_runs
+    can_start = facts.snapshot.cron_disabled or facts.spawn_works
+    if recent and not can_start and all(row.started < int(run.taken) for row in recent.rows):
+        return "A visit took the lock, but the companion has recorded no run since. Test spawning."
     first = "".join(
         f" It may be {facts.job(event.hook)}, if that is put back at the front each time."
         for event in run.waiting[:1]
@@ -174,7 +178,7 @@ def _cause_of_unfinished(facts: Facts, run: CronRun) -> str:
         f"a job ends the run with a fatal error or a time limit.{first} Run the due events from "
         "here, or have PHP log its errors, to name the job."
     )
-    if facts.snapshot.cron_disabled or facts.spawn_works:
+    if can_start:
         return f"Cron starts, but {dies}"
     return (
         "A run was started, and has not got to these. Test spawning: if the site can request its "

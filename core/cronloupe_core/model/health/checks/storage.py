@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from cronloupe_core.base.errors import UnreadableData
 from cronloupe_core.base.text import printable
+from cronloupe_core.model.companion.runs import RowKind
 from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.cron.row import read_row
 from cronloupe_core.model.health.checks.running import LATENESS, STOPPED_SECONDS
@@ -13,6 +14,7 @@ from cronloupe_core.model.health.finding import DropCacheFix, Finding, Severity,
 from cronloupe_core.model.health.storage import StorageFault
 
 _EFFECTS = (*LATENESS, "unfinished-run", "reschedule-errors", "scheduling-error")
+_NOT_SAVED = "could_not_set"
 _STANDS_STILL = "WordPress moves an event before it fires it, so due jobs run again or not at all."
 
 
@@ -33,21 +35,28 @@ def _refusal_in_php(facts: Facts) -> StorageFault | None:
     if code and code.row_refusal and facts.snapshot.scheduler.uses_row:
         remedy = "Remove that obstacle: WordPress must be able to update the option named cron."
         return StorageFault(printable(masked_text(code.row_refusal)[:300]), remedy)
-    # An event that is still where it was when WordPress failed to move it.
-    failed = {error.hook: error for error in facts.event_errors if error.code == "could_not_set"}
-    stuck = [
-        error
-        for hook, error in failed.items()
-        if facts.now - error.time < STOPPED_SECONDS
-        if any(event.time <= error.time for event in facts.row.by_hook.get(hook, ()))
-        if not any(e.problem for e in facts.row.by_hook[hook])
-    ]
-    if stuck and sum(error.hook == stuck[0].hook for error in facts.event_errors) > 1:
-        return StorageFault(
-            f"it failed to move {named(error.hook for error in stuck)}",
-            printable(f"Look for a database error beside those lines in {stuck[0].log}."),
-        )
+    logged = [error for error in facts.event_errors if error.code == _NOT_SAVED]
+    if stuck := _unmoved(facts, [(error.hook, error.time) for error in logged]):
+        remedy = printable(f"Look for a database error beside those lines in {logged[-1].log}.")
+        return StorageFault(f"it failed to move {named(stuck)}", remedy)
+    rows = facts.snapshot.recent_runs.rows if facts.snapshot.recent_runs else ()
+    recorded = [run for run in rows if run.kind == RowKind.ERROR and run.error_code == _NOT_SAVED]
+    if stuck := _unmoved(facts, [(run.hook, run.started) for run in recorded]):
+        remedy = "Look for a database error in the PHP error log, or a trigger on its table."
+        return StorageFault(f"it failed to move {named(stuck)}", remedy)
     return None
+
+
+def _unmoved(facts: Facts, failures: list[tuple[str, float]]) -> list[str]:
+    """Hooks with an event that is still where it was when WordPress kept failing to move it."""
+    stuck = [
+        hook
+        for hook, time in dict(failures).items()
+        if facts.now - time < STOPPED_SECONDS
+        if any(event.time <= time for event in facts.row.by_hook.get(hook, ()))
+        if not any(event.problem for event in facts.row.by_hook[hook])
+    ]
+    return stuck if stuck and sum(hook == stuck[0] for hook, _ in failures) > 1 else []
 
 
 def damaged_tables(facts: Facts) -> Iterator[Finding]:
