@@ -24,10 +24,14 @@ foreach (wp_get_ready_cron_jobs() as $time => $hooks) {
 
 
 def request_cron(wordpress):
+    request_page(wordpress, "wp-cron.php")
+
+
+def request_page(wordpress, path):
     trusting = wordpress.login and verifying_context(wordpress.login.tls.ca_file)
     handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trusting)
     opener = urllib.request.build_opener(*handlers)
-    with opener.open(f"{wordpress.url}/wp-cron.php", timeout=120) as reply:
+    with opener.open(f"{wordpress.url}/{path}", timeout=120) as reply:
         reply.read()
 
 

@@ -5,8 +5,10 @@ import pkgutil
 
 import pytest
 
+from cronloupe_core.base.errors import NotThisWay, Unreachable
 from cronloupe_core.operations.health.fixes import operation_for
 from tests.core.operations.health import cases
+from tests.core.operations.health.cases import over_https
 from tests.core.operations.health.patient import Patient
 
 for module in pkgutil.iter_modules(cases.__path__):
@@ -15,17 +17,18 @@ for module in pkgutil.iter_modules(cases.__path__):
 
 def each_of(table):
     rows = [
-        pytest.param(case, way, id=f"{case.plant.__module__.rpartition('.')[2]}-{name}-{way}")
+        pytest.param(seen, way, id=f"{case.plant.__module__.rpartition('.')[2]}-{name}-{way}")
         for case in table
         for name in [case.plant.__name__]
-        for way in case.ways
+        for seen, way in [*((case, way) for way in case.ways), *over_https.rows_of(case)]
     ]
     return pytest.mark.parametrize(("case", "way"), rows)
 
 
 @pytest.fixture
 def patient(case, way, make_wordpress, open_site, request):
-    return Patient(make_wordpress(**case.site), open_site, way == "bridge", request)
+    wordpress = make_wordpress(**case.site)
+    return Patient(wordpress, open_site, way == "bridge", request, https=way == "https")
 
 
 @each_of(cases.FAULTS)
@@ -38,13 +41,29 @@ def test_a_fault_is_found_and_cured(case, patient):
         (finding,) = findings
         assert [words for words in case.says if words not in finding.message] == [], finding
         assert {name: getattr(finding, name) for name in case.fields} == case.fields
-        if finding.fix:
+        if patient.https and case.finding in over_https.FIX_IS_REFUSED and finding.fix:
+            with pytest.raises(NotThisWay, match="connects to the site's database"):
+                patient.site.apply(operation_for(finding.fix))
+            patient.through_database().apply(operation_for(finding.fix))
+        elif finding.fix:
             patient.site.apply(operation_for(finding.fix))
         with pytest.raises(StopIteration):
             steps.send(finding)
     finally:
         steps.close()
-    assert patient.report().problems == []
+    assert [one.id for one in patient.report().problems] == [case.finding] * case.outlasts_cure
+
+
+def test_a_crash_while_cron_loads_is_named_as_why_https_fails(wordpress, open_site):
+    patient = Patient(wordpress, open_site, https=True)
+    wordpress.add_mu_plugin("if (wp_doing_cron()) { throw new Exception('Too early'); }")
+    with pytest.raises(Unreachable, match="a plugin crashes only in cron"):
+        patient.report()
+
+
+def test_every_case_that_is_named_for_https_exists():
+    names = {case.plant.__name__ for case in (*cases.FAULTS, *cases.HEALTHY)}
+    assert {*over_https.CHOSEN, *over_https.DIFFERENCES, *over_https.LEFT_OUT} <= names
 
 
 @each_of(cases.HEALTHY)

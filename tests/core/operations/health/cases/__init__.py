@@ -15,6 +15,7 @@ class Case:
     finding: str = ""
     says: tuple = ()  # Words that the finding's message must have.
     fields: dict = field(default_factory=dict)  # Its other attributes, such as `hooks`.
+    outlasts_cure: bool = False
 
 
 def fault(finding, ways=DATABASE, says=(), site=None, **fields):

@@ -15,6 +15,7 @@ def a_hold(patient):
     site.apply(EndHold(hold))
     assert "catching up" in patient.finding("cron-held").message
     assert patient.report().problems == []
-    SiteNotes(site.reader.journal.site).set("held until", site.now() - 301)
-    assert patient.ids() == ["missed-events"]
+    grace = 900 if patient.bridge else 300  # Longer once DISABLE_WP_CRON is known.
+    SiteNotes(site.reader.journal.site).set("held until", site.now() - grace - 1)
+    assert patient.ids() == ["late-events" if patient.bridge else "missed-events"]
     patient.run_cron()

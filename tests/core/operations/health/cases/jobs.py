@@ -2,7 +2,6 @@
 
 import time
 import urllib.error
-import urllib.request
 from contextlib import contextmanager, suppress
 
 from cronloupe_core.base.progress import Progress
@@ -10,7 +9,7 @@ from cronloupe_core.model.health.finding import Severity
 from tests.core.doing import run_now
 from tests.core.operations.health.cases import BOTH, BRIDGE, fault, healthy
 from tests.lab.process import wait_until
-from tests.lab.runners import in_background, request_cron
+from tests.lab.runners import in_background, request_cron, request_page
 
 PLUGIN = """<?php
 /* Plugin Name: Acme Sync */
@@ -62,9 +61,8 @@ def crash(patient):
 
 def visit(patient, query):
     patient.server = patient.server or patient.wordpress.serve()
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with suppress(urllib.error.HTTPError):
-        opener.open(f"{patient.wordpress.url}/?{query}").close()
+        request_page(patient.wordpress, f"?{query}")
 
 
 def the_rest_run(patient):
@@ -79,9 +77,12 @@ def an_exception(patient):
     plant(patient)
     crash(patient)
     finding = yield
-    assert finding.fix.label == "Pause job"
-    assert "wp-content/mu-plugins/acme.php:10" in finding.evidence[0]
-    assert "probe_ok" in finding.evidence[-1]
+    if patient.https:
+        assert "No feed in wp-content/mu-plugins/acme.php on line 10" in finding.evidence[0]
+    else:
+        assert finding.fix.label == "Pause job"
+        assert "wp-content/mu-plugins/acme.php:10" in finding.evidence[0]
+        assert "probe_ok" in finding.evidence[-1]
     the_rest_run(patient)
 
 
@@ -118,7 +119,7 @@ def a_crash_that_quotes_a_secret(patient):
     patient.site.history(patient.site.snapshot()).ignore_finding("secret-arguments", True)
     crash(patient)
     finding = yield
-    assert "Refused" in finding.message
+    assert "Refused" in (finding.evidence[0] if patient.https else finding.message)
     assert "sesame" not in repr([finding.message, finding.evidence])
     the_rest_run(patient)
 
@@ -129,7 +130,7 @@ def log_named_by(name, set_up):
         set_up(patient, patient.wordpress.folder / "elsewhere.log")
         crash(patient)
         finding = yield
-        assert "No feed" in finding.message
+        assert "No feed" in (finding.evidence[0] if patient.https else finding.message)
         the_rest_run(patient)
 
     case.__name__ = f"a_log_named_by_{name}"
@@ -197,7 +198,8 @@ def a_one_off_that_is_put_back_at_the_front(patient):
     plant(patient, "exit;", None, log=False)
     crash(patient)
     patient.wordpress.schedule("acme_pull", delay=-4300)
-    assert "It may be acme_pull (Acme Sync)" in (yield).advice
+    finding = yield
+    assert patient.https or "It may be acme_pull (Acme Sync)" in finding.advice
     patient.wordpress.add_mu_plugin(PLUGIN % "", "acme")
     the_rest_run(patient)
 
@@ -218,8 +220,13 @@ def a_spawn_that_fails_blames_no_job(patient):
     wordpress.schedule("probe_odd", delay=3000, schedule="hourly")
     wordpress.schedule("probe_ok", delay=-500)
     wordpress.configure(DISABLE_WP_CRON=None, WP_HTTP_BLOCK_EXTERNAL=None)
+    if patient.https:
+        wordpress.add_mu_plugin("add_filter('pre_http_request', fn () => new WP_Error('no'));")
     wordpress.php("spawn_cron();")  # No web server answers.
-    assert "or never began" in patient.finding("unfinished-run").message
+    if patient.https:
+        assert "has recorded no run since" in patient.finding("missed-events").advice
+    else:
+        assert "or never began" in patient.finding("unfinished-run").message
     patient.site.test_spawning(Progress())
     finding = yield
     assert "the spawn test showed" in finding.advice
@@ -279,7 +286,7 @@ def pages_that_crash_in_the_code_of_a_job(patient):
 def a_job_that_has_run_well_since_its_crash(patient):
     plant(patient, "if (!get_option('feed')) { throw new Exception('No feed'); }", "minutely")
     crash(patient)
-    assert patient.ids() == ["crashing-job"]
+    assert patient.ids() == ["failing-job" if patient.https else "crashing-job"]
     patient.wordpress.set_option("feed", "1")
     the_rest_run(patient)
     time.sleep(2)

@@ -152,6 +152,7 @@ def a_wave_from_before_the_weekend(patient):
 @fault("queue-failures", site=SHOP, says=("5 failed actions of stock_sync",))
 def a_daily_action_that_always_fails(patient):
     shop = Shop(patient)
+    patient.wordpress.add_mu_plugin("add_action('stock_sync', '__return_null');")
     for days in range(5):
         ago = -days * DAY - 600
         shop.add("stock_sync", "failed", ago, ago, schedule=HOURLY)

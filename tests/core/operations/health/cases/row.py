@@ -21,6 +21,7 @@ def duplicates(patient):
 
 @fault("hook-flood", hooks=("warm",))
 def a_flood_that_makes_the_row_too_large(patient):
+    patient.wordpress.add_mu_plugin("add_action('warm', '__return_null');")
     before = patient.wordpress.option("cron")
     patient.wordpress.flood([("warm", [f"{'x' * 200}{n}"]) for n in range(3000)], delay=999_999)
     yield

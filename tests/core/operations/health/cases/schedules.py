@@ -150,6 +150,8 @@ def a_loss_that_only_the_log_knows(patient):
     wordpress = patient.wordpress
     wordpress.configure(WP_DEBUG=True, WP_DEBUG_LOG=True)
     wordpress.schedule("probe_ok", delay=-1, schedule="daily")
+    if patient.https:  # The record lacks the event's schedule, so only one seen before comes back.
+        patient.report()
     plugin = wordpress.add_mu_plugin("add_filter('pre_reschedule_event', '__return_false', 9);")
     wordpress.add_mu_plugin(
         "add_filter('pre_reschedule_event', fn ($no, $e) => $e->hook === 'probe_ok' ? $no : null,"
