@@ -3,6 +3,7 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from cronloupe_core.base.profile import Environment
 from cronloupe_gui.shell.companion_dialog import CompanionDialog
 from cronloupe_gui.sites.compare_dialog import CompareDialog
 from cronloupe_gui.sites.report_dialog import ReportDialog
@@ -70,9 +71,20 @@ def test_comparing_staging_with_production(app, make_wordpress):
     app.answer("Copy")
     app.wait(lambda: names() == ["renewals"])
     assert live.php("return wp_get_schedule('feed');") == "hourly"
+    assert dialog.notices.notes[0].text.startswith("Live: Added feed")
     app.press(dialog, "Undo")
     app.wait(lambda: names() == ["feed", "renewals"])
     assert live.events("feed") == []
+
+
+def test_a_copy_is_first_compared_with_production(app, make_wordpress):
+    connect(app, make_wordpress(), "Blog")
+    connect(app, make_wordpress(), "Shop", environment=Environment.PRODUCTION)
+    connect(app, make_wordpress(), "Staging")
+    site_menu(app, "Compare…")
+    dialog = app.dialog(CompareDialog)
+    assert [each.currentText() for each in dialog.choices] == ["Staging", "Shop  (production)"]
+    dialog.reject()
 
 
 def test_silencing_a_staging_copy(app, wordpress):

@@ -18,6 +18,7 @@ from cronloupe_gui.kit.messages import Activities, Empty, Note, Notices, Offer
 from cronloupe_gui.kit.table import Table
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import Label, button, caption, row
+from cronloupe_gui.shell.results import site_news
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import name_order
 from cronloupe_gui.shell.view import ViewContext
@@ -132,7 +133,8 @@ class CompareDialog(Dialog):
             [(session, result)] = results
             undo = undo_write("the copy", {session: result.entry_ids}, **self._over_dialog(False))
             offers = (Offer("Undo", lambda: self._context.writes.start(undo)),)
-            text, is_undoable = f"{session.name}: {result.message}", can_undo and result.entry_ids
+            text = f"{session.name}: {site_news(result)}"
+            is_undoable = can_undo and result.entry_ids
             self.notices.show_notes([Note(text, Tone.INFO, offers if is_undoable else ())])
 
         return {"done": done, "form": self, "activities": self._activities}
@@ -146,7 +148,9 @@ def _compared(first: Snapshot, second: Snapshot) -> Comparison:
 
 
 def _likely_pair(selected: Sequence[Session], everyone: Sequence[Session]) -> list[Session]:
-    """With one site selected, the other is first sought in its group."""
+    """With one site selected, the other is sought in its group, then among production sites."""
     first = (selected or everyone)[0]
-    kin = sorted(everyone, key=lambda each: each.profile.group != first.profile.group)
+    kin = sorted(
+        everyone, key=lambda each: (each.profile.group != first.profile.group, not each.production)
+    )
     return [first, next((each for each in (*selected, *kin) if each is not first), first)]
