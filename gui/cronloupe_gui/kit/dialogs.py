@@ -76,6 +76,14 @@ class Dialog(QDialog):
         QShortcut(QKeySequence("Ctrl+Return"), self).activated.connect(widget.click)
 
 
+class SavingDialog(Dialog):
+    """Disabled while it saves, and then it stays open: the window must hear of the outcome."""
+
+    def reject(self) -> None:
+        if self.isEnabled():
+            super().reject()
+
+
 class Question(Dialog):
     """With an offer, Cancel is the default. With none, it is a message to close."""
 

@@ -21,7 +21,7 @@ from cronloupe_core.fleet.importing.url import site_address
 from cronloupe_core.model.companion.status import CompanionMissing
 from cronloupe_core.operations.companion import ZIP_NAME, save_zip
 from cronloupe_core.store.validation import InvalidField, validated
-from cronloupe_gui.kit.dialogs import Dialog
+from cronloupe_gui.kit.dialogs import SavingDialog
 from cronloupe_gui.kit.files import choose_file
 from cronloupe_gui.kit.jobs import JobQueue, expected, post
 from cronloupe_gui.kit.messages import CurrentJob, Note, Notices, Offer
@@ -51,7 +51,7 @@ _FIELDS = (
 )
 
 
-class AddressDialog(Dialog):
+class AddressDialog(SavingDialog):
     def __init__(
         self,
         parent: QWidget,
@@ -162,10 +162,6 @@ class AddressDialog(Dialog):
         self.setEnabled(False)
         work = partial(save_one, replace(draft, profile=profile))
         self._workspace.store_jobs.submit(self, lambda _: work(), done, self._failed)
-
-    def reject(self) -> None:
-        if self.isEnabled():  # Otherwise it is being saved, and the window must hear of that.
-            super().reject()
 
     def _run(
         self,

@@ -13,17 +13,16 @@ from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.trust import UnknownHostKey
 from cronloupe_core.fleet.importing.draft import Import
 from cronloupe_core.store.secrets import SiteSecrets
-from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.dialogs import Dialog
 from cronloupe_gui.kit.files import choose_files
 from cronloupe_gui.kit.jobs import JobQueue
-from cronloupe_gui.kit.messages import Activities, Activity, Note, Notices
+from cronloupe_gui.kit.messages import CurrentJob, Note, Notices
 from cronloupe_gui.kit.theme import Tone, code_font
 from cronloupe_gui.kit.widgets import (
     STRETCH,
     Label,
     button,
     column,
-    discard,
     form_layout,
     heading,
     row,
@@ -60,7 +59,6 @@ class ImportDialog(Dialog):
     def __init__(self, parent: QWidget, found: Callable[[Import], object]) -> None:
         super().__init__(parent, "Add Sites")
         self._found = found
-        self._search: tuple[Progress, Activity] | None = None
         self.text = QPlainTextEdit()
         self.text.setAccessibleName("Pasted text")
         self.text.setPlaceholderText("mysql://user@db.example.com/wordpress")
@@ -71,20 +69,12 @@ class ImportDialog(Dialog):
         self.tabs = QTabWidget()
         self.tabs.addTab(self._file_page(), "File or Text")
         self.tabs.addTab(self._ssh_page(), "SSH Account")
-        self.notices, self._activities = Notices(), Activities()
-        self.add_button(button("Cancel", self.reject), Role.RejectRole)
-        go = self.add_button(button("Continue", self._go, "primary"), Role.AcceptRole, default=True)
-        self.accept_on_ctrl_return(go)
-        parts = (
-            heading("Add sites from a file or a server"),
-            self.tabs,
-            self.notices,
-            self._activities,
-            self.buttons,
-        )
-        self.setLayout(column(*parts, spacing=12, margins=20))
+        self.notices, self._job = Notices(), CurrentJob()
+        self.accept_on_ctrl_return(self.add_cancel_and("Continue", self._go))
+        title = heading("Add sites from a file or a server")
+        self.lay_out(title, self.tabs, self.notices, self._job, self.buttons)
         self.resize(600, 420)
-        self.finished.connect(self._stop)
+        self.finished.connect(self._job.stop)
         accept_drops(self, self.read_paths, self.text.setPlainText)
         self.text.setFocus()
 
@@ -144,23 +134,22 @@ class ImportDialog(Dialog):
         return wait_for_password(self, make)
 
     def _start(self, work: Callable[[Progress], Import]) -> None:
-        self._stop()
+        self._job.stop()
         self.notices.show_notes([])
-        activity = self._activities.add("Reading…", self._stop)
 
         def done(found: Import) -> None:
             if progress.cancelled:
                 return
-            self._stop()
+            self._job.stop()
             self._take(found)
 
         def failed(error: Exception) -> None:
             if not isinstance(error, CronloupeError):
-                self._stop()
+                self._job.stop()
                 raise error
             if progress.cancelled or isinstance(error, Cancelled):
                 return
-            self._stop()
+            self._job.stop()
             if isinstance(error, UnknownHostKey):
                 ask_about_host_key(self, error, lambda: self._start(work))
             else:
@@ -171,7 +160,7 @@ class ImportDialog(Dialog):
                 activity.label.setText(text)
 
         progress = JobQueue().submit(self, work, done, failed, step)
-        self._search = (progress, activity)
+        activity = self._job.follow(progress, "Reading…")
 
     def _take(self, found: Import) -> None:
         if found.withheld:
@@ -182,12 +171,6 @@ class ImportDialog(Dialog):
         else:
             text = "\n".join(found.problems[:5]) or "This describes no site."
             self.notices.show_notes([Note(text, Tone.BAD)])
-
-    def _stop(self, *_: object) -> None:
-        if self._search:
-            (progress, activity), self._search = self._search, None
-            progress.cancel()
-            discard(activity)
 
 
 def _read_text(text: str, progress: Progress) -> Import:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.fleet.importing.draft import Import, SiteDraft
 from cronloupe_core.fleet.importing.saving import Saved, SavedSites, save_many, why_unsavable
-from cronloupe_gui.kit.dialogs import Dialog, Question
+from cronloupe_gui.kit.dialogs import Question, SavingDialog
 from cronloupe_gui.kit.messages import Note, Notices, Offer
 from cronloupe_gui.kit.theme import Tone, colour
 from cronloupe_gui.kit.widgets import caption, column, heading, link_button, row
@@ -22,7 +22,7 @@ _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 _SHARED_FIELDS = ("group", "colour", "environment", "read_only")
 
 
-class ImportPreview(Dialog):
+class ImportPreview(SavingDialog):
     def __init__(
         self, parent: QWidget, workspace: Workspace, found: Import, saved: Callable[[Saved], object]
     ) -> None:
@@ -134,10 +134,6 @@ class ImportPreview(Dialog):
 
         self.setEnabled(False)
         self._workspace.store_jobs.submit(self, lambda _: save_many(drafts), done, self._show_error)
-
-    def reject(self) -> None:
-        if self.isEnabled():  # Otherwise the sites are being saved.
-            super().reject()
 
     def _show_error(self, error: Exception) -> None:
         self.setEnabled(True)

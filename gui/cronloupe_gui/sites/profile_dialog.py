@@ -18,7 +18,7 @@ from cronloupe_core.fleet.importing.draft import SiteDraft
 from cronloupe_core.fleet.importing.saving import Saved, save_one
 from cronloupe_core.store.secrets import SiteSecrets
 from cronloupe_core.store.validation import InvalidField, validated
-from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.dialogs import Role, SavingDialog
 from cronloupe_gui.kit.jobs import JobQueue, expected, post
 from cronloupe_gui.kit.messages import CurrentJob, Note, Notices
 from cronloupe_gui.kit.theme import Tone
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from cronloupe_core.fleet.importing.installs import FoundInstall
 
 
-class ProfileDialog(Dialog):
+class ProfileDialog(SavingDialog):
     """`saved` gets what was stored, and whether the user wants to open the site.
 
     For a saved site, pass `known`: passwords that a test may use, but that are not to be stored.
@@ -182,10 +182,6 @@ class ProfileDialog(Dialog):
         self.setEnabled(False)
         work = partial(save_one, draft, self._original)
         self._workspace.store_jobs.submit(self, lambda _: work(), done, self._show_error)
-
-    def reject(self) -> None:
-        if self.isEnabled():  # Otherwise it is being saved, and the window must hear of that.
-            super().reject()
 
     def _show_error(self, error: Exception) -> None:
         self._job.stop()
