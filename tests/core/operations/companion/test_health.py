@@ -3,6 +3,7 @@
 import pytest
 
 from cronloupe_core.model.health.finding import Severity
+from cronloupe_core.model.queue.action import RUNNER_HOOK
 from cronloupe_core.operations.health.fixes import operation_for
 from tests.lab.companion import add_runs, run_cron
 
@@ -56,6 +57,17 @@ def test_the_record(site, wordpress, case):
     wordpress.schedule("probe_ok", schedule="hourly")
     add_runs(wordpress, *rows)
     assert found(site) == expected
+
+
+@pytest.mark.parametrize(
+    ("hook", "is_offered"),
+    [("probe_ok", True), ("wp_privacy_delete_old_export_files", False), (RUNNER_HOOK, False)],
+)
+def test_a_failing_job_that_works_for_many_is_not_paused(site, wordpress, hook, is_offered):
+    wordpress.schedule(hook, schedule="hourly")
+    add_runs(wordpress, *runs({"hook": hook, **FATAL}))
+    [finding] = [f for f in site.check(site.snapshot()).findings if f.id == "failing-job"]
+    assert bool(finding.fix) is is_offered
 
 
 def test_a_stopped_system_cron_explains_what_is_overdue(site, wordpress):

@@ -32,9 +32,13 @@ _LATE_SECONDS = 20
 _PAUSE = "Pause it until its plugin is mended: a crash ends the whole cron run."
 
 
+def may_pause(facts: Facts, hook: str) -> bool:
+    """No fix pauses WordPress's hooks or the queue's runner, which do the work of many."""
+    return not facts.is_core(hook) and hook != RUNNER_HOOK
+
+
 def pause_fix(facts: Facts, hooks: Sequence[str]) -> EditFix | None:
-    """Never of WordPress's hooks or the queue's runner, which do the work of many."""
-    own = [hook for hook in hooks if not facts.is_core(hook) and hook != RUNNER_HOOK]
+    own = [hook for hook in hooks if may_pause(facts, hook)]
     events = [e for hook in own for e in facts.row.by_hook.get(hook, ()) if not e.paused]
     events = [event for event in events if not event.problem]
     label = "Pause job" if len(own) == 1 else "Pause jobs"

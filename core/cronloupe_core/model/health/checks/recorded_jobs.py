@@ -8,6 +8,7 @@ from cronloupe_core.base.text import duration
 from cronloupe_core.model.companion.runs import RecordedRun, RunResult, Trigger, seconds_text
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.pause import PauseEvents
+from cronloupe_core.model.health.checks.jobs import may_pause
 from cronloupe_core.model.health.checks.running import LATENESS
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import EditFix, Finding, Severity, age, listed, short
@@ -77,6 +78,7 @@ def _failing(
     is_killed = last.result is RunResult.NEVER_FINISHED
     what = f"never finished {times}" if is_killed else f"failed {times}: {last.result}"
     mend = f"Update or mend {short(last.plugin) if last.plugin else 'its code'}."
+    pause = PauseEvents([event]) if event and may_pause(facts, event.hook) else None
     return Finding(
         "unfinished-job" if is_killed else "failing-job",
         Severity.CRITICAL if event and len(streak) >= PERSISTENT else Severity.WARNING,
@@ -85,7 +87,7 @@ def _failing(
         f"{_ADVICE.get(last.result, mend)} A job that dies ends the whole cron run, so the events "
         "behind it wait for the next.",
         (last.hook,),
-        fix=EditFix("Pause event", PauseEvents([event])) if event else None,
+        fix=EditFix("Pause event", pause) if pause else None,
         explains=effects_of_death(facts, _ended_latest_run(last, facts)),
     )
 
