@@ -32,6 +32,8 @@ class Alert:
     def title(self) -> str:
         if not self.problems:
             return f"{self.site} has recovered"
+        if self.problems[0].id in (UNREACHABLE, CANNOT_CHECK):
+            return f"{self.site} cannot be checked"
         return f"{self.site} {'has got worse' if self.is_worse else 'is unhealthy'}"
 
     @property

@@ -105,6 +105,11 @@ def test_a_refused_login_alerts_at_once(server):
     assert tell(server, failure_report(AccessDenied("No."))) == ["unhealthy"]
 
 
+@pytest.mark.parametrize("report", [DOWN, failure_report(AccessDenied("No."))])
+def test_a_site_that_was_not_read_is_not_called_unhealthy(report):
+    assert alerts.Alert("Shop", report.problems).title == "Shop cannot be checked"
+
+
 @pytest.fixture(params=["damaged", "unwritable", "locked"])
 def break_history(request, cronloupe_home, closing, monkeypatch):
     path, connect = cronloupe_home / "history.sqlite", sqlite3.connect
