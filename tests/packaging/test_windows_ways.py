@@ -145,7 +145,7 @@ def test_my_time_is_shown_outside_the_years_that_windows_knows(monkeypatch, time
                 raise OSError(errno.EINVAL, "Invalid argument")
             return super().astimezone(zone)
 
-    monkeypatch.setattr(clock, "_EPOCH", Limited(1970, 1, 1, tzinfo=UTC))
+    monkeypatch.setattr(clock, "EPOCH", Limited(1970, 1, 1, tzinfo=UTC))
     assert clock.format_time(time, None, "%Y") == year
 
 

@@ -188,7 +188,7 @@ def test_a_report_on_a_group(cli, saved, tmp_path):
             "Queued action",
             "Still waiting",
         ),
-        *("Without the companion", "0% of the period"),
+        *("With no record from the companion", "0% of the period"),
     ):
         assert text in page
     for text in ("<script", "<b>", "<i>", secret, "too_old", "Outsider", "src=", "href="):
