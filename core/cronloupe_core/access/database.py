@@ -3,6 +3,7 @@
 import hashlib
 import threading
 import time
+import traceback
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -306,6 +307,8 @@ def _text(connection: Connection, statement: Executable) -> str:
     try:
         connection.execute(statement, execution_options={"only_text": True})
     except _Text as rendered:
+        # SQLAlchemy's frames hold the exception, and that cycle would hold every caller's rows.
+        traceback.clear_frames(rendered.__traceback__)
         return str(rendered)
     raise AssertionError("It was run.")
 
