@@ -1,4 +1,7 @@
-"""Keeps Python's own housekeeping from stalling the window."""
+"""Keeps Python's own housekeeping from stalling the window.
+
+docs/performance.md has the figures without each of these settings.
+"""
 
 import ctypes
 import gc
@@ -10,16 +13,15 @@ from PySide6.QtWidgets import QApplication
 
 from cronloupe_gui.kit.jobs import every
 
-_TURN_SECONDS = 0.00005
-# This many new objects at once are a site's events, which hold no cycles.
-_BULK = 10_000
+# Windows rounds anything shorter down to nothing, and its threads then spin.
+_SWITCH_SECONDS = 0.001
 _FULL_WHEN_AWAY, _FULL_AT_LATEST = 60, 1800
 _M_MMAP_THRESHOLD = -3
 
 
 def favour_ui_thread() -> None:
     """Painting lets go of the interpreter hundreds of times, and waits a turn to get it back."""
-    sys.setswitchinterval(_TURN_SECONDS)
+    sys.setswitchinterval(_SWITCH_SECONDS)
 
 
 def return_large_blocks() -> None:
@@ -31,25 +33,18 @@ def return_large_blocks() -> None:
 def collect_garbage_on_ui_thread(app: QApplication) -> None:
     """Left to itself the collector also runs on workers, where freeing a widget crashes Qt.
 
-    A pass over 50,000 events takes a tenth of a second, so they are set aside, and gone through
-    when the user is in another app.
+    A full pass over 50,000 events takes a tenth of a second, so it waits for the user to be away.
     """
     last_full = time.monotonic()
 
     def collect() -> None:
         nonlocal last_full
         is_away = app.applicationState() != Qt.ApplicationState.ApplicationActive
-        young = gc.get_count()[0]
         if time.monotonic() - last_full > (_FULL_WHEN_AWAY if is_away else _FULL_AT_LATEST):
-            gc.unfreeze()
             gc.collect()
             last_full = time.monotonic()
-        elif young <= gc.get_threshold()[0]:
-            return
-        elif young < _BULK and len(gc.get_objects(0)) < _BULK:
+        elif gc.get_count()[0] > gc.get_threshold()[0]:
             gc.collect(0)
-        gc.freeze()
 
     gc.disable()
-    gc.freeze()
     every(app, 1000, collect)
