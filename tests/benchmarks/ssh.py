@@ -54,11 +54,11 @@ class Far:
     def peer(self, words):
         command = [*self._ssh, WP_CLI, "cron", words, f"--path={self.wordpress.path} --allow-root"]
         return WP_CLI and self.time(
-            lambda: subprocess.run(command, check=True, capture_output=True, input=b""), words, 2
+            lambda: subprocess.run(command, check=True, capture_output=True, input=b""), words
         )
 
-    def time(self, job, words, repeats=2):
-        return median(job, self.restore if words in WRITES else self.proxy.take, repeats)
+    def time(self, job, words):
+        return median(job, self.restore if words in WRITES else self.proxy.take)
 
     def compare(self, words, site=""):
         seconds = self.time(lambda: self.ours(words), words)
@@ -102,7 +102,7 @@ def figures(lab, seed):
             yield (figure := cached.compare(words, ", with Redis through PHP"))
             if words in WRITES:
                 direct = partial(cached.ours, words, None, f"--object-cache={redis.url}")
-                seconds = cached.time(direct, words, 2)
+                seconds = cached.time(direct, words)
                 yield Figure(f"`{words}`, with Redis by its address", seconds, figure.peer)
 
 

@@ -244,6 +244,7 @@ class Fleet:
 
 def _load_ahead() -> None:
     import cronloupe_core.access.login
+    import cronloupe_core.access.sql_access
     import cronloupe_core.site  # noqa: F401
 
 

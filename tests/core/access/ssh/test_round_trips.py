@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -51,3 +53,19 @@ def test_the_php_processes_of_a_command(wordpress, sshd, cli, monkeypatch, words
     ProfileStore().save(wordpress.profile(name="far", ssh=sshd.ssh(), path=str(wordpress.path)))
     assert cli(words, "--site=far").code == 0
     assert (sshd.logins, len(commands)) == (1, processes)
+
+
+def test_the_database_libraries_load_during_the_login(wordpress, sshd):
+    ProfileStore().save(wordpress.profile(ssh=sshd.ssh()))
+    script = """
+import sys
+from cronloupe_core.fleet.fleet import Fleet
+from cronloupe_core.store.profiles import ProfileStore
+from cronloupe_core.store.secrets import SiteSecrets
+(profile,) = ProfileStore().load()
+with Fleet() as fleet:
+    fleet.log_in(profile, SiteSecrets(profile, saved=False))
+print(*sys.modules)
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert {"sqlalchemy", "pymysql"} <= set(loaded)
