@@ -100,8 +100,13 @@ class Site:
         self.reader.refresh_code()
         return self.reader.schedules(), self.reader.php.problem
 
-    def preview(self, operation: Operation | Edit, progress: Progress | None = None) -> Result:
-        return self._perform(operation, _DEFAULTS, progress, is_preview=True)
+    def preview(
+        self,
+        operation: Operation | Edit,
+        progress: Progress | None = None,
+        options: WriteOptions = _DEFAULTS,
+    ) -> Result:
+        return self._perform(operation, options, progress, is_preview=True)
 
     def apply(
         self,

@@ -200,7 +200,7 @@ class ProcessList(ABC):
     def reading_cron_next(
         self, options: Options, known: bytes | None
     ) -> AbstractContextManager[None]:
-        """Around `read` and a `read_cron` after it, so that both may go out at once."""
+        """Around a statement and a `read_cron` after it, so that both may go out at once."""
         return nullcontext()
 
     def marking_next(self, lock_value: bytes, is_alive: bool) -> AbstractContextManager[None]:

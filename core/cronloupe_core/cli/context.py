@@ -172,21 +172,27 @@ class Context:
         finally:
             self._is_writing = was_writing
 
+    def preview(self, site: "Site", operation: "Operation | Edit") -> Result:
+        return site.preview(operation, self.progress, self._options_for(site))
+
     def carry_out(self, site: "Site", operation: "Operation | Edit") -> Result:
         """Preview it under --dry-run, and otherwise apply it. Prints nothing."""
         if self.dry_run:
-            return site.preview(operation, self.progress)
+            return self.preview(site, operation)
         if self.must_confirm(site):
-            summary = site.preview(operation, self.progress).summary
+            summary = self.preview(site, operation).summary
             self.confirm(f"{site.profile.name} is a production site. {summary}?")
-        last, self._last_read = self._last_read, None
-        is_fresh = bool(last and last[0] is site and time.monotonic() - last[1] < _FRESH_SECONDS)
-        options = replace(self.write_options, has_just_read=is_fresh)
+        options, self._last_read = self._options_for(site), None
         try:
             with self.stopping_safely():
                 return site.apply(operation, options, self.progress)
         except CronBusy as error:
             raise CronBusy(f"{error} The options are --wait=SECONDS and --anyway.") from error
+
+    def _options_for(self, site: "Site") -> WriteOptions:
+        last = self._last_read
+        is_fresh = bool(last and last[0] is site and time.monotonic() - last[1] < _FRESH_SECONDS)
+        return replace(self.write_options, has_just_read=is_fresh)
 
     def apply(
         self,

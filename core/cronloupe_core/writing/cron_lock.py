@@ -19,6 +19,7 @@ from cronloupe_core.model.cron.lock_value import (
 )
 from cronloupe_core.model.options import OptionRow, RowChange
 from cronloupe_core.model.result import WriteOptions
+from cronloupe_core.schedulers.cron_row import StoredRow
 
 # WordPress ignores the lock after a minute.
 _RENEW_SECONDS = 20
@@ -33,14 +34,29 @@ class CronLock:
         self._tried: list[bytes] = []
         self._is_first_try = True
 
-    def take(self, options: WriteOptions, progress: Progress, *, under_hold: bool = True) -> None:
-        """Leaves `value` None when the write may go ahead without it."""
+    def take(
+        self, row: StoredRow, options: WriteOptions, progress: Progress, *, under_hold: bool = True
+    ) -> None:
+        """Then reads the row anew. Leaves `value` None when the write may go ahead without it."""
+        access = self._access
+        # The first try nearly always succeeds, so the reading is sent along.
+        reading = access.process_list.reading_cron_next(access.options, row.data)
+        with nullcontext() if self._cache else reading:
+            if self._store_new_value(None):
+                row.reload()
+                return
+        self._wait_for_holder(options, progress, under_hold)
+        row.reload()
+
+    def _wait_for_holder(self, options: WriteOptions, progress: Progress, under_hold: bool) -> None:
         database, process_list = self._access.database, self._access.process_list
         holder, deadline = HolderWatch(process_list), time.monotonic() + options.wait
-        while not self._store_new_value(None):
+        while True:
             seen = self.read()
             now = database.now()
             if seen is None:
+                if self._store_new_value(None):
+                    return
                 if time.monotonic() > deadline + 1:
                     raise CronBusy("The cron lock is taken again and again. Try once more.")
                 continue

@@ -41,7 +41,7 @@ _MAY_HAVE_FIRED = (
 
 @dataclass(frozen=True)
 class LockedRow:
-    """The cron row, while `Writer.cron_lock` keeps runs from starting."""
+    """The cron row, as read once `Writer.cron_lock` kept runs from starting."""
 
     reader: SiteReader
     row: StoredRow
@@ -70,7 +70,6 @@ class LockedRow:
         return self.write(partial(self.reader.resolve, edit), FOR_A_RUN)
 
     def reapply(self, entry: JournalEntry, change: Change) -> Result:
-        self.row.reload()
         return self._confirm_or_retry(change, entry, overwritten=True)
 
     def confirm(self, change: Change) -> Result:
@@ -88,8 +87,8 @@ class LockedRow:
         while time.monotonic() < deadline:
             self.progress.step("Saving")
             self.lock.keep_fresh()
-            self.row.reload()
             yield
+            self.row.reload()
 
     def _confirm_or_retry(
         self, change: Change, entry: JournalEntry, *, overwritten: bool

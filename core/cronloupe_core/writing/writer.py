@@ -123,7 +123,7 @@ class Writer:
         cache = pass_cache_gate(self.reader)
         lock = CronLock(self.access, cache)
         try:
-            lock.take(self.options, self.progress, under_hold=under_hold)
+            lock.take(row, self.options, self.progress, under_hold=under_hold)
             yield LockedRow(self.reader, row, lock, cache, self.options, self.progress)
         finally:
             lock.release()

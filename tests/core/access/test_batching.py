@@ -81,7 +81,7 @@ def test_the_round_trips_of_a_distant_site(
     site = closing(Site(profile, wordpress.secrets))
     site.snapshot(database_only=True)
     assert proxy.take().round_trips == 4
-    for hook, round_trips in (("first", 8), ("second", 7)):
+    for hook, round_trips in (("first", 7), ("second", 6)):
         assert site.apply(AddEvent(hook, 2_100_000_000)).outcome is Outcome.CONFIRMED
         assert proxy.take().round_trips == round_trips
         assert wordpress.events(hook)

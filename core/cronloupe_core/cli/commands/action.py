@@ -191,7 +191,7 @@ def _ask_first(context: Context, site: "Site", operation: "Operation") -> None:
     """A production site is asked about anyway."""
     is_asked = context.console.can_ask and not context.line.flag("yes")
     if is_asked and not (context.dry_run or context.must_confirm(site)):
-        preview = site.preview(operation, context.progress)
+        preview = context.preview(site, operation)
         if preview.items:
             context.confirm(f"{preview.summary} on {site.profile.name}?")
 

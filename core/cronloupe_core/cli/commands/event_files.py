@@ -65,7 +65,7 @@ def _export(context: Context) -> None:
 def _add_all(context: Context, site: "Site", source: str | Sequence[Event]) -> None:
     operation = AddMissingEvents(source, context.line.flag(_KEEP.name))
     context.snapshot(site, database_only=True)
-    preview = site.preview(operation)
+    preview = context.preview(site, operation)
     added, refused = counted(len(preview.having(ItemState.PLANNED))), preview.errors
     if preview.items and not context.console.quiet:
         context.console.log("\n".join(_preview_lines(preview.items, context.dry_run)))

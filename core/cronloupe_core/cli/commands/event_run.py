@@ -97,7 +97,7 @@ def _run_on_site(
     if not (events or context.dry_run):
         return ()
     operation = RunEvents(events, advance=True)
-    preview = site.preview(operation)
+    preview = context.preview(site, operation)
     if others := [
         item.event for item in preview.having(ItemState.ALSO_DUE) if item.event and events
     ]:

@@ -23,7 +23,8 @@ _WORD = float("inf")
 
 
 def join(old: bytes, pieces: Iterable[Piece]) -> bytes:
-    return b"".join(old[piece] if isinstance(piece, slice) else piece for piece in pieces)
+    spans = memoryview(old)
+    return b"".join([spans[piece] if isinstance(piece, slice) else piece for piece in pieces])
 
 
 def splice(row: CronRow, removed: Sequence[Event], added: Sequence[Event]) -> list[Piece]:

@@ -64,7 +64,6 @@ def _run_while_locked(
 ) -> bool:
     """Adds to `runs`, and returns whether it is safe to go on."""
     reader, lock = locked.reader, locked.lock.value
-    reader.row.reload()
     lookup, now = Lookup(reader.row.parsed().events), reader.access.database.now()
     listed_as: dict[Event, Event] = {}
     for listed in waiting:

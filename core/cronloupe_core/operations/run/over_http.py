@@ -172,6 +172,7 @@ class _Run:
         steps = [s for s in self._queued.steps if any(e and e.family in unfired for e in s)]
         if steps:
             summary = f"Run {described(list(self._firing))}, which did not start"
+            locked.row.reload()
             with suppress(ChangedSince):
                 locked.write_for_run(Undo(replace(self._queued, steps=steps, summary=summary)))
 
