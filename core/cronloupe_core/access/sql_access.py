@@ -45,7 +45,7 @@ class SqlAccess(SiteAccess):
         self.database = Database(profile, self.link)
         self.process_list = SqlProcessList(self.database, SiteNotes(database_location(profile)))
         self.tables = SqlTables(self.database)
-        self.caches = CacheSearch(self)
+        self.caches: CacheSearch = CacheSearch(self)
         self.address: ConfigAddressFinder = ConfigAddressFinder(self)
         self._probe: Probe | None = None
 

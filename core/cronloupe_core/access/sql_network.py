@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from cronloupe_core.access.caches.finder import CacheSearch
 from cronloupe_core.access.install import Install, list_blogs
 from cronloupe_core.access.interfaces import Fetched, Known
 from cronloupe_core.access.network_query import NetworkQuery
@@ -20,6 +21,7 @@ class _MemberAccess(SqlAccess):
         self._network = network
         self.link, self.database, self.tables = network.link, network.database, network.tables
         self.process_list = network.process_list
+        self.caches = CacheSearch(self, network.caches)
         self.install = network.install.blog(blog.id)
         # With the network's id at hand, no subquery for it need be built for each of 1,000 sites.
         self.options = store = OptionStore(self.database, Install(self.install.prefix))

@@ -21,8 +21,7 @@ Cronloupe_Bridge::filter('enable_wp_debug_mode_checks', function ($passed_on) {
 function cronloupe_command(array $data): array
 {
     if (!Cronloupe_Bridge::uses_cache()) {
-        $is_dormant = !wp_using_ext_object_cache() && cronloupe_has_drop_in();
-        return ['reach' => $is_dormant ? 'dormant' : 'absent'];
+        return ['reach' => wp_using_ext_object_cache() ? 'off' : (cronloupe_has_drop_in() ? 'dormant' : 'absent')];
     }
     if ($data['needs_witness'] && !cronloupe_cache_is_vouched_for() && !cronloupe_cache_options()) {
         return ['reach' => 'unproven'];

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from cronloupe_core.access.caches.through_bridge import BridgeCache
 from cronloupe_core.base.errors import InvalidInput, NotWordPress
 from cronloupe_core.fleet.importing.installs import find_installs
 from cronloupe_core.fleet.network import Network
@@ -151,3 +152,19 @@ def test_installs_fill_in_what_is_empty(make_wordpress, open_site):
         name="Tom & Jerry", is_wordpress_user=True, url=wordpress.url, charset="latin1"
     )
     assert current.fill_in(site.profile).name == "Lab"
+
+
+# W3 Total Cache is switched on and off for each site.
+W3TC_OFF = "function w3tc_use_ocdropin() { return false; } require ABSPATH . WPINC . '/cache.php';"
+
+
+@pytest.mark.parametrize(("drop_in", "looks"), [("", 1), (W3TC_OFF, 2)])
+def test_one_look_for_a_drop_in_serves_a_network(multisite, open_site, monkeypatch, drop_in, looks):
+    if drop_in:
+        (multisite.path / "wp-content/object-cache.php").write_text(f"<?php {drop_in}")
+    asked, reach = [], BridgeCache.reach
+    monkeypatch.setattr(BridgeCache, "reach", lambda cache: asked.append(cache) or reach(cache))
+    for member in Network(open_site(multisite, path=str(multisite.path))).members():
+        member.apply(AddEvent("probe_ok", 2_100_000_000))
+        assert multisite.events("probe_ok", blog=member.blog.id)
+    assert len(asked) == looks

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from cronloupe_core.access.sql_access import SqlAccess
 
 _RECHECK_SECONDS = 30
+_SHARED_SECONDS = 5
 _THROUGH_PHP = "The object cache is reached through the site's PHP."
 _DORMANT = "Its object-cache.php does nothing on the command line, but may for the web server."
 _CAUSES = (
@@ -39,6 +40,9 @@ class CacheProbe:
     has_drop_in: bool = False  # Though it is not known to work.
 
 
+_NO_CACHE = CacheProbe(False, "The site's PHP shows that it has no object cache.")
+
+
 class CacheFinder(Protocol):
     last: CacheProbe
 
@@ -54,8 +58,11 @@ class CacheFinder(Protocol):
 class CacheSearch:
     """From outside the web server, whose cache may not be the one that is found."""
 
-    def __init__(self, access: "SqlAccess") -> None:
+    def __init__(self, access: "SqlAccess", network: "CacheSearch | None" = None) -> None:
         self._access = access
+        # The sites of a network share their files, so one look for a drop-in serves them all.
+        self._network = network
+        self._saw_no_drop_in_at = -math.inf
         self.last = CacheProbe()
         self._found_at: float | None = None
         self._asked_web_at = -math.inf
@@ -145,6 +152,9 @@ class CacheSearch:
         bridge = self._access.bridge
         if not bridge:
             return CacheProbe()
+        network = self._network
+        if network and time.monotonic() - network._saw_no_drop_in_at < _SHARED_SECONDS:
+            return _NO_CACHE
         from cronloupe_core.access.caches.through_bridge import BridgeCache, Reach
 
         cache = BridgeCache(bridge)
@@ -157,7 +167,10 @@ class CacheSearch:
             return CacheProbe(exists, str(error), has_drop_in=not exists and self._has_drop_in())
         match reach:
             case Reach.ABSENT:
-                return CacheProbe(False, "The site's PHP shows that it has no object cache.")
+                (network or self)._saw_no_drop_in_at = time.monotonic()
+                return _NO_CACHE
+            case Reach.OFF:
+                return _NO_CACHE
             case Reach.DORMANT:
                 return CacheProbe(None, _DORMANT, has_drop_in=True)
             case Reach.SHARED:

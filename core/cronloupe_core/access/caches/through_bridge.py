@@ -29,8 +29,9 @@ _CHANGES = ("swap", "forget")
 
 
 class Reach(StrEnum):
-    ABSENT = "absent"  # The site has no drop-in.
-    DORMANT = "dormant"  # It has one, which does nothing here but may for the web server.
+    ABSENT = "absent"  # There is no drop-in, for any site of a network.
+    OFF = "off"  # W3 Total Cache's is switched off for this site.
+    DORMANT = "dormant"  # There is one, which does nothing here but may for the web server.
     UNPROVEN = "unproven"  # Nothing in it is known to come from the web server.
     LOST = "lost"
     SHARED = "shared"

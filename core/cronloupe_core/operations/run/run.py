@@ -98,9 +98,8 @@ def _can_use_php(writer: Writer) -> bool:
             "The cron row has lost its version, and WordPress would scramble every event in it. "
             "Repair the row first."
         )
-    if bridge:
-        writer.access.caches.find()  # Every run needs this, and it shows whether PHP is there.
-    return bool(bridge and not bridge.is_missing())
+    # Every run looks for the cache, and only PHP can have told that there is none.
+    return bool(bridge and (writer.access.caches.find().exists is False or not bridge.is_missing()))
 
 
 def _report(items: Sequence[ItemResult]) -> str:
