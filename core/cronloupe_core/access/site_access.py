@@ -57,6 +57,7 @@ class SiteAccess(ABC):
     address: "AddressFinder"
     # For how long a write can still arrive after its caller has given up on it.
     late_write_seconds = 0.0
+    writes_plugin_options = True  # Beyond cron's own and locks.
     changes_made = 0  # Through this object. What was read before the last one may be outdated.
 
     @Once

@@ -55,6 +55,7 @@ class HttpsAccess(SiteAccess):
     database: WebSession
     tables: RouteTables
     late_write_seconds = REPLY_SECONDS + 5
+    writes_plugin_options = False
     _first_reads: tuple[Call, ...] = (INSPECT_ALL,)  # What the first snapshot will want.
     if TYPE_CHECKING:
         options: Once[RouteOptions]

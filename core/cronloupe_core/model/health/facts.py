@@ -85,6 +85,7 @@ class Facts:
     remarks: tuple[str, ...] = ()
     lacks_version: bool = False
     is_network: bool = False
+    writes_plugin_options: bool = True
     posts: Sequence[FuturePost] = ()
     # How many runs were seen to take the lock while the same event stood first and overdue.
     fruitless_starts: int = 0

@@ -53,6 +53,7 @@ class Checker:
             unchecked=tuple(_unseen(snapshot)),
             lacks_version=self._lacks_version(snapshot),
             is_network=self._reader.access.install.network_prefix is not None,
+            writes_plugin_options=self._reader.access.writes_plugin_options,
         )
         for source in self._sources:
             try:

@@ -41,10 +41,15 @@ def test_a_fault_is_found_and_cured(case, patient):
         (finding,) = findings
         assert [words for words in case.says if words not in finding.message] == [], finding
         assert {name: getattr(finding, name) for name in case.fields} == case.fields
-        if patient.https and case.finding in over_https.FIX_IS_REFUSED and finding.fix:
-            with pytest.raises(NotThisWay, match="connects to the site's database"):
-                patient.site.apply(operation_for(finding.fix))
-            patient.through_database().apply(operation_for(finding.fix))
+        if patient.https and case.finding in over_https.FIX_NEEDS_DATABASE:
+            assert finding.fix is None
+            site = patient.through_database()
+            (fix,) = (f.fix for f in site.check(site.snapshot()).findings if f.id == finding.id)
+            assert ("`wp option delete " in finding.advice) == bool(fix)
+            if fix:
+                with pytest.raises(NotThisWay, match="connects to the site's database"):
+                    patient.site.apply(operation_for(fix))
+                site.apply(operation_for(fix))
         elif finding.fix:
             patient.site.apply(operation_for(finding.fix))
         with pytest.raises(StopIteration):

@@ -1,6 +1,7 @@
 """Checks of Action Scheduler's queue. A cause with a finding of its own hides the backlog's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.model.cron.event import Event
@@ -62,17 +63,31 @@ def queue_tables(facts: Facts) -> Iterator[Finding]:
     can_rebuild = len(cures) < len(queue.faults)
     if can_rebuild:
         cures.insert(0, "Action Scheduler can create what is missing, but not the rows it held.")
-    is_remembered = bool(queue.options.keys() & SCHEMA_OPTIONS)
-    yield Finding(
+    remembered = sorted(queue.options.keys() & SCHEMA_OPTIONS) if can_rebuild else []
+    finding = Finding(
         "queue-tables",
         Severity.CRITICAL if first.stops_queue else Severity.WARNING,
         f"Action Scheduler cannot {'work' if first.stops_queue else 'log'}: {first.text}",
         (*(f"{fault.text}." for fault in others), *_waiting(facts, queue)),
         " ".join(cures),
-        fix=QueueFix("Rebuild queue tables", QueueRemedy.REBUILD)
-        if can_rebuild and is_remembered
-        else None,
     )
+    rebuild = QueueFix("Rebuild queue tables", QueueRemedy.REBUILD)
+    yield _with_repeated_setup(facts, finding, rebuild, remembered)
+
+
+def _with_repeated_setup(
+    facts: Facts, finding: Finding, fix: QueueFix, options: Sequence[str]
+) -> Finding:
+    """Action Scheduler repeats a step of its set-up once these options are gone."""
+    if not options:
+        return finding
+    if facts.writes_plugin_options:
+        return replace(finding, fix=fix)
+    by_hand = (
+        f"{fix.label} is not possible with a wp-admin login. Connect to the site's database, or "
+        f"ask the host to run `wp option delete {' '.join(options)}`."
+    )
+    return replace(finding, advice=f"{finding.advice} {by_hand}")
 
 
 def empty_queue_lock(facts: Facts) -> Iterator[Finding]:
@@ -242,15 +257,16 @@ def actions_in_posts(facts: Facts) -> Iterator[Finding]:
     is_stuck = posts.late or (is_stranded and posts.pending)
     late = f", {figure(posts.late)} of them late" if posts.late else ""
     hooks = f": {named(_owned(facts, hook) for hook in posts.hooks)}" if posts.hooks else ""
-    yield Finding(
+    finding = Finding(
         "actions-in-posts",
         Severity.WARNING if is_stuck else Severity.NOTICE,
         f"{_actions(posts.total)} still kept in {short(facts.snapshot.prefix)}posts{late}{hooks}",
         (f"Pending: {figure(posts.pending)}. The queue's lists do not show them.",),
         advice,
         posts.hooks,
-        fix=QueueFix("Restart migration", QueueRemedy.MIGRATE) if is_stranded else None,
     )
+    restart = QueueFix("Restart migration", QueueRemedy.MIGRATE)
+    yield _with_repeated_setup(facts, finding, restart, [MIGRATION_OPTION] * is_stranded)
 
 
 def queue_bloat(facts: Facts) -> Iterator[Finding]:

@@ -64,7 +64,7 @@ LEFT_OUT = {
     "a_log_named_by_an_fpm_pool",
 }
 # They take an option of Action Scheduler's, which the companion does not write.
-FIX_IS_REFUSED = ("queue-tables", "actions-in-posts")
+FIX_NEEDS_DATABASE = ("queue-tables", "actions-in-posts")
 
 
 def rows_of(case):
