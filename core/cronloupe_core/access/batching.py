@@ -20,6 +20,7 @@ class BatchingConnection(pymysql.Connection):
         super().__init__(client_flag=CLIENT.MULTI_STATEMENTS, **options)
         self.sent_at = 0.0  # Of the query that brought the latest answer.
         self.followers: list[str] = []  # To go out behind the next query.
+        self.round_trip_seconds = 0.0  # Until the first answer to that query.
         # Good only while they are asked for in their order.
         self.answers: deque[tuple[str, Any]] = deque()
 
@@ -34,9 +35,12 @@ class BatchingConnection(pymysql.Connection):
         followers, self.followers = self.followers, []
         followers = followers[followers[:1] == [sql] :]
         can_batch = self.server_capabilities & CLIENT.MULTI_STATEMENTS
-        if not (followers and can_batch) or sum(map(len, [sql, *followers])) > _MAX_CHARACTERS:
-            return pymysql.Connection.query(self, sql, unbuffered)
-        pymysql.Connection.query(self, ";".join([sql, *followers]))
+        if not can_batch or sum(map(len, [sql, *followers])) > _MAX_CHARACTERS:
+            followers = []
+        pymysql.Connection.query(
+            self, ";".join([sql, *followers]) if followers else sql, unbuffered
+        )
+        self.round_trip_seconds = time.time() - self.sent_at
         results = [self._result]
         for follower in followers:
             if not results[-1].has_next:

@@ -53,6 +53,7 @@ VARIABLES = text(
     "SHOW VARIABLES WHERE Variable_name IN ('max_allowed_packet', 'wsrep_on', 'wsrep_provider',"
     " 'group_replication_group_name', 'ndb_connectstring', 'innodb_read_only')"
 )
+_OWN_ID = "SELECT CONNECTION_ID()"
 _MARK = f", @mark=GET_LOCK(CONCAT('{MARK_PREFIX}', CONNECTION_ID()), 0)"
 
 T = TypeVar("T")
@@ -249,33 +250,43 @@ class Database:
         import pymysql
 
         connection: Any = self._link.open_mysql()
-        show_tables = "SHOW TABLES FROM `{}`".format(self.profile.database.replace("`", "``"))
         try:
-            try:
-                connection.followers = [show_tables] if self._tables is None else []
-                connection.query(_SESSION + _MARK)
-            except pymysql.Error as error:
-                if error.args[0] not in _NO_NAMED_LOCKS:
-                    raise
-                self.has_named_locks = False
-                connection.query(_SESSION)
-            if connection.answers:
-                with suppress(pymysql.Error), connection.cursor() as cursor:
-                    cursor.execute(show_tables)
-                    self._tables = frozenset(str(row[0]) for row in cursor.fetchall())
-            # Only now: unmarked and in the site's database, we would look like a PHP process.
-            asked = time.monotonic()
-            connection.select_db(self.profile.database)
+            self._start_session(connection)
         except pymysql.Error as error:
             connection.close()
             raise explain(error, self.profile) from None
-        if not self.connection_id:
-            self.is_distant = time.monotonic() - asked > _DISTANT_SECONDS
         self._variables, self.table_shapes = None, {}
         self.is_mysql = "MariaDB" not in connection.get_server_info()
         self.connection_id = connection.thread_id()
         self._driver = connection
         return connection
+
+    def _start_session(self, connection: Any) -> None:
+        """All in one round trip."""
+        import pymysql
+
+        # The mark comes first: unmarked and in the site's database, we would look like PHP.
+        use = "USE `{}`".format(self.profile.database.replace("`", "``"))
+        followers = [use, _OWN_ID, *(["SHOW TABLES"] if self._tables is None else [])]
+        try:
+            connection.followers = followers
+            connection.query(_SESSION + _MARK)
+        except pymysql.Error as error:
+            if error.args[0] not in _NO_NAMED_LOCKS:
+                raise
+            self.has_named_locks, connection.followers = False, followers
+            connection.query(_SESSION)
+        if not self.connection_id:
+            self.is_distant = connection.round_trip_seconds > _DISTANT_SECONDS
+        with connection.cursor() as cursor:
+            cursor.execute(use)
+            cursor.execute(_OWN_ID)
+            is_proxied = cursor.fetchone() != (connection.thread_id(),)
+            if connection.answers:
+                cursor.execute("SHOW TABLES")
+                self._tables = frozenset(str(row[0]) for row in cursor.fetchall())
+        if is_proxied:  # A proxy may overlook a USE among other statements.
+            connection.select_db(self.profile.database)
 
     def _open_sqlite(self) -> Any:
         import sqlite3

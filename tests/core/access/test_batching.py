@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import pymysql
 import pytest
 from sqlalchemy import text
 
@@ -25,8 +26,26 @@ def database(wordpress, proxy, closing):
     profile = replace(wordpress.profile(), port=proxy.port)
     database = closing(Database(profile, Link(profile, wordpress.secrets)))
     assert "tally" in database.tables
-    assert proxy.take().round_trips == 3  # The login, the session with the tables, the database.
+    assert proxy.take().round_trips == 2  # The login, then the session with its tables.
     return database
+
+
+def test_a_slow_follower_is_not_taken_for_distance(database):
+    with database.then(text("SELECT SLEEP(0.3)")):
+        database.rows(READ)
+    assert database._driver.round_trip_seconds < 0.3
+
+
+def test_a_proxy_is_told_the_database_by_itself(database, monkeypatch):
+    chosen = []
+    monkeypatch.setattr(pymysql.Connection, "select_db", lambda _, name: chosen.append(name))
+    database.close()
+    database.rows(READ)
+    assert chosen == []
+    monkeypatch.setattr(pymysql.Connection, "thread_id", lambda _: -1)
+    database.close()
+    database.rows(READ)
+    assert chosen == [database.profile.database]
 
 
 def test_a_transaction_and_its_check_take_two_round_trips(database, proxy, wordpress):
@@ -80,7 +99,7 @@ def test_the_round_trips_of_a_distant_site(
     profile = wordpress.profile(port=proxy.port, is_wordpress_user=is_wordpress_user, charset="")
     site = closing(Site(profile, wordpress.secrets))
     site.snapshot(database_only=True)
-    assert proxy.take().round_trips == 4
+    assert proxy.take().round_trips == 3
     for hook, round_trips in (("first", 7), ("second", 6)):
         assert site.apply(AddEvent(hook, 2_100_000_000)).outcome is Outcome.CONFIRMED
         assert proxy.take().round_trips == round_trips
