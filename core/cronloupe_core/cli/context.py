@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 from cronloupe_core.base.errors import Cancelled, CronBusy, CronloupeError, InvalidInput, Refused
 from cronloupe_core.base.profile import Environment, Profile, Secrets
@@ -49,7 +50,7 @@ class Context:
         self.fleet = Fleet()
         self._is_writing = False
         self._read_ahead: Snapshot | None = None
-        self._last_read: tuple[Site, float] | None = None
+        self._read_at: WeakKeyDictionary[Site, float] = WeakKeyDictionary()
 
     def __enter__(self) -> Self:
         for number in filter(None, (getattr(signal, name, None) for name in _SIGNALS)):
@@ -143,8 +144,8 @@ class Context:
 
     def snapshot(self, site: "Site", database_only: bool = False) -> "Snapshot":
         """Also tells, once, of earlier changes that WordPress has overwritten."""
-        snapshot = (database_only and self._read_ahead) or site.snapshot(database_only)
-        self._last_read = None if self.has_many_sites else (site, time.monotonic())
+        if not (snapshot := self._read_ahead if database_only else None):
+            snapshot, self._read_at[site] = site.snapshot(database_only), time.monotonic()
         for entry in snapshot.overwritten:
             if entry.state is EntryState.OVERWRITTEN:
                 self.console.alert(
@@ -182,7 +183,8 @@ class Context:
         if self.must_confirm(site):
             summary = self.preview(site, operation).summary
             self.confirm(f"{site.profile.name} is a production site. {summary}?")
-        options, self._last_read = self._options_for(site), None
+        options = self._options_for(site)
+        self._read_at.pop(site, None)
         try:
             with self.stopping_safely():
                 return site.apply(operation, options, self.progress)
@@ -190,8 +192,7 @@ class Context:
             raise CronBusy(f"{error} The options are --wait=SECONDS and --anyway.") from error
 
     def _options_for(self, site: "Site") -> WriteOptions:
-        last = self._last_read
-        is_fresh = bool(last and last[0] is site and time.monotonic() - last[1] < _FRESH_SECONDS)
+        is_fresh = site in self._read_at and time.monotonic() - self._read_at[site] < _FRESH_SECONDS
         return replace(self.write_options, has_just_read=is_fresh)
 
     def apply(
