@@ -13,8 +13,8 @@ from PySide6.QtWidgets import QApplication
 
 from cronloupe_gui.kit.jobs import every
 
-# Windows rounds anything shorter down to nothing, and its threads then spin.
-_SWITCH_SECONDS = 0.001
+# Windows rounds less than a millisecond down to nothing, and its threads then spin.
+_SWITCH_SECONDS = 0.001 if sys.platform == "win32" else 0.00005
 _FULL_WHEN_AWAY, _FULL_AT_LATEST = 60, 1800
 _M_MMAP_THRESHOLD = -3
 
