@@ -91,6 +91,27 @@ def test_hidden_rows_leave_the_selection(make_table):
     assert table.placeholder.state.title == "No matching things"
 
 
+def test_chips_without_room_go_into_a_menu_whole(make_table, qtbot):
+    filters = [Filter(f"Larger than {size}", lambda row, n=size: row[1] > n) for size in range(12)]
+    table = make_table(numbered(range(20)), TableSpec("thing", COLUMNS, lambda row: row, filters))
+    chips, menu = table.chips, table.chips.more.menu()
+
+    def shown():
+        visible = [chip for chip in chips.buttons if chip.isVisible()]
+        qtbot.waitUntil(lambda: all(chip.width() >= chip.sizeHint().width() for chip in visible))
+        return [chip.text() for chip in visible]
+
+    menu.aboutToShow.emit()
+    assert chips.more.isVisible()
+    assert shown() + [each.text() for each in menu.actions()] == [c.text() for c in chips.buttons]
+    menu.actions()[-1].trigger()
+    table.settle()
+    assert (len(table.rows), shown()[-1]) == (8, "Larger than 11  8")
+    table.resize(3000, 400)
+    qtbot.waitUntil(chips.more.isHidden)
+    assert len(shown()) == 13
+
+
 def test_the_ui_thread_looks_only_at_rows_on_screen(make_table, monkeypatch):
     seen = []
 
