@@ -4,7 +4,8 @@ import time
 import pymysql
 import pytest
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtWidgets import QApplication
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QWidget
 
 from cronloupe_gui.main import prepare
 from cronloupe_gui.views import build_window
@@ -16,6 +17,8 @@ def themed(qapp, cronloupe_home):
     """As in the app, garbage is collected on the UI thread only."""
     qapp.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     prepare(qapp)
+    # Or Qt takes the Ctrl of an earlier test's shortcut to be held, and a click then toggles.
+    QTest.keyRelease(QWidget(), Qt.Key.Key_F24)
     gc.disable()
     yield
     gc.collect(0)
@@ -29,7 +32,6 @@ def app(qtbot, themed):
     window.resize(1280, 720)
     window.show()
     yield Driver(qtbot, window)
-    qtbot.keyRelease(window, Qt.Key.Key_F24)  # Or Qt takes the last shortcut's Ctrl to be held.
     window.workspace.close()
     for session in window.workspace.sessions:
         session.jobs.wait(time.monotonic() + 60)
