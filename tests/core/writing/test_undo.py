@@ -156,12 +156,20 @@ def test_undo_does_not_pass_over_a_purge(wordpress, wp):
     assert len(wordpress.events("mine")) == 1
 
 
-def test_resume_makes_no_twin_of_an_event_that_the_site_added_again(wordpress, wp):
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [("event resume sync mail", "paused copy was removed"), ("undo", "added it again: sync.")],
+)
+def test_ending_a_pause_makes_no_twin_of_an_event_that_the_site_added_again(
+    wordpress, wp, command, said
+):
     wordpress.schedule("sync", schedule="daily")
-    assert wp("event pause sync").ok
-    added = wordpress.schedule("sync", delay=500, schedule="daily")
-    assert "paused copy was removed" in wp("event resume sync").err
-    assert times(wordpress, "sync") == [added]
+    mail = wordpress.schedule("mail", schedule="daily")
+    assert wp("event pause sync mail").ok
+    added = wordpress.schedule("sync", delay=500, schedule="hourly")
+    one_off = wordpress.schedule("mail", delay=500)
+    assert said in wp(command).err
+    assert (times(wordpress, "sync"), times(wordpress, "mail")) == ([added], [one_off, mail])
 
 
 def test_resume_keeps_twins_that_were_there_before_the_pause(wordpress, site):

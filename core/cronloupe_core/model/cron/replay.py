@@ -75,18 +75,26 @@ class Undo(Edit):
 def _replaced_by_site(
     steps: Sequence[Step], lookup: Lookup, growth: Mapping[Family, int]
 ) -> set[Event]:
-    """Removed events that the site has made up for: one for each that it has added since."""
+    """Removed or paused events that the site has made up for: one for each that it has added."""
     removed: dict[tuple[Family, bool], list[Event]] = defaultdict(list)
+    ours = {after.place for _, after in steps if after}
     for before, after in steps:
-        if before and growth[before.family] > 0 and not (after and after.family == before.family):
+        if before and growth[before.family] > 0 and not _goes_on(before, after):
             removed[before.family, bool(before.schedule)].append(before)
     replaced: set[Event] = set()
     for (family, recurs), events in removed.items():
         present = lookup.family(events[0])
-        alike = sum(bool(event.schedule) == recurs for event in present.values())
+        alike = sum(bool(e.schedule) == recurs and e.place not in ours for e in present.values())
         events.sort(key=lambda event: event.place not in present)
         replaced.update(events[: min(growth[family], alike)])
     return replaced
+
+
+def _goes_on(before: Event, after: Event | None) -> bool:
+    """Whether a step left the job in place. A paused one-off is still owed its one run."""
+    if not after or after.family != before.family:
+        return False
+    return not (before.schedule and after.paused and not before.paused)
 
 
 def _named(events: Iterable[Event | None]) -> str:
