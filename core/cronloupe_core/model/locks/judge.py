@@ -141,9 +141,12 @@ def _lock(name: str, kind: LockKind, held: list[OptionRow], index: _Index, now: 
         taken = next((read_utc_date(date.value) for date in dates), None)
         if taken and kind.fits(row.value):
             verdicts.append(_with_blocks(by_age(taken, kind.lifetime, now), kind.taken_over))
+        elif None in (ends := [read_time(timeout.value) for timeout in own]):
+            verdicts.append(Verdict(LockState.UNKNOWN, "Its timeout cannot be read."))
         else:
-            ends = max(filter(None, (read_time(timeout.value) for timeout in own)), default=None)
-            verdicts.append(judge_value(kind, row.value, now, ends))
+            verdicts.append(
+                judge_value(kind, row.value, now, max(filter(None, ends), default=None))
+            )
     # A release takes all its rows, so it is stale only if each of them is.
     verdict = max(verdicts, key=lambda v: (_DOUBT.index(v.state), not v.blocks, v.expires or 0))
     counters = index.get((held[0].table, kind.companion(kind.counter, name)), [])

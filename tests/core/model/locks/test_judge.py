@@ -161,6 +161,12 @@ def test_one_old_row_does_not_make_the_others_stale(rows):
     assert state_of(rows) == "unknown"
 
 
+@pytest.mark.parametrize("timeout", [99_999_999_999, 2**63 - 1, "never"])
+def test_a_timeout_that_cannot_be_read_is_not_a_missing_one(timeout):
+    rows = {"_transient_x_process_lock": f"0.5 {OLD}", "_transient_timeout_x_process_lock": timeout}
+    assert state_of(rows) == "unknown"
+
+
 def test_only_a_stale_lock_that_is_never_taken_over_blocks():
     expired = locks_in({name: value for one in samples(OLD) for name, value in one.rows.items()})
     assert {(lock.state, lock.is_harmless) for lock in expired} == {("stale", True)}
