@@ -19,14 +19,18 @@ _VALUE = (
     rb"""|['"]? ?=>? ?['"]%b(?P<quoted>[^'"\n]{4,})"""
     rb'|(?:" ?: ?"%b|=)(?P<secret>[^&"\s]{4,}))'
 ) % (_INSIDE_STRING, _INSIDE_STRING)
+# Before "key", these make it a secret, unlike "cache" or "meta".
+_KEY_KINDS = (
+    *(b"api", b"app", b"auth", b"access", b"account", b"client", b"consumer", b"encryption"),
+    *(b"licen[sc]e", b"master", b"private", b"signing", b"subscription"),
+)
 _NAMES = (
     rb"pass(?:word|wd|phrase|(?<![a-z]pass))",
     rb"pwd",
     rb"secret",
     rb"token",
     rb"authorization",
-    rb"key(?:(?<=[?&]key)|(?<=apikey)|(?<=api.key)|(?<=auth.key)|(?<=access.key)|(?<=accesskey)"
-    rb"|(?<=private.key)|(?<=privatekey)|(?<=licen[sc]e.key)|(?<=licen[sc]ekey))",
+    rb"key(?:(?<=[?&]key)%b)" % b"".join(b"|(?<=%bkey)|(?<=%b.key)" % (k, k) for k in _KEY_KINDS),
 )
 _SHAPES = (
     rb"k_(?<=[sr]k_)(?<![a-z][sr]k_)(?:live|test)_(?P<secret>\w{8,})",  # Stripe
@@ -35,17 +39,20 @@ _SHAPES = (
     rb"github_pat_(?P<secret>\w{30,})",
     rb"xox[abprs]-(?P<secret>[\w-]{10,})",  # Slack
     rb"hooks\.slack\.com/services/(?P<secret>[\w/]{10,})",
+    rb"telegram\.org/bot\d{1,20}:(?P<secret>[\w-]{20,})",
     rb"akia(?<!\wakia)(?P<secret>[a-z2-7]{16})(?!\w)",  # Amazon
     rb"eyj(?<![\w-]eyj)[\w-]{8,}+\.(?P<secret>eyj[\w.-]{8,})",  # A JSON web token
     rb"bearer (?P<secret>[\w.~+/=-]{16,})",
     rb"private key-----(?P<secret>[a-z0-9+/=\s]{16,})",
     rb'://[^/:@\s"]{0,100}:(?P<secret>[^/@\s"]{1,200})@',
+    rb"://(?<!ftp://)(?<!ssh://)(?P<secret>[\w-]{24,200}):?@",  # A token in place of the user
 )
 
 # A message spells a pair in many more ways: JSON within JSON, headers, var_dump, print_r, XML.
 # It may have been cut short, and its line ends may be written \n.
 _GAP = rb"(?:\s|\\[nrt]){0,20}+"
-_TEXT_NAMES = (*_NAMES, rb"signature", rb"sig(?<=[?&]sig)", rb"cookie", rb"credentials?")
+_QUERY_NAMES = (rb"sig(?<=[?&]sig)", rb"auth(?<=[?&]auth)")
+_TEXT_NAMES = (*_NAMES, rb"signature", rb"cookie", rb"credentials?", *_QUERY_NAMES)
 _TEXT_VALUE = (
     rb"""(?:[_-]?key)?(?:\\{0,3}['"]\]?|\]|&quot;)?(?: provided)? {0,20}+"""
     rb"""(?P<sign>=>|=(?!=)|%3d|:(?!:)|>|;s:\d{1,8}:|(?<=['"]),(?= ?'))"""

@@ -13,6 +13,7 @@ from cronloupe_core.php.values import decode, encode
 VALUE = "Zq7Lm2Xw5Rt4Bn6Vc3Kd2Hs7Jf5Gy4Pa"
 SECRET = [
     *({name: VALUE} for name in ("password", "DB_PASS", "apiKey", "client_secret", "access-token")),
+    {"app_key": VALUE},
     {"smtp": {"secret_key": f'é";}} {VALUE}'}},
     f"https://example.test/feed?page=2&key={VALUE}&x=1",
     f"sftp://ann:{VALUE}@example.test/",
@@ -86,6 +87,12 @@ def test_the_search_of_a_whole_row_agrees_with_masking():
         "Authorization: Basic §==",
         "sent Bearer § twice",
         "X-Api-Key: § failed",
+        "Ocp-Apim-Subscription-Key: §",
+        "https://a.test/wp-json/wc/v3?consumer_key=§&consumer_secret=§",
+        "AccountName=shop;AccountKey=§",
+        "https://a.test/orders.json?auth=§",
+        "https://§@a.test/repo.git",
+        "https://api.telegram.org/bot123456:§/sendMessage",
         "Incorrect API key provided: §.",
         "Wrong password: sunshine§",
         "DB_PASSWORD=ab&§<§ php",
