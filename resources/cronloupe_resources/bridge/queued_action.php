@@ -14,6 +14,25 @@ function cronloupe_command(array $data): string
     return 'done';
 }
 
+/** Its id, or 0. A table that has lost AUTO_INCREMENT gives out no id, so there it takes the next free one. */
+function cronloupe_add_claim(string $now): int
+{
+    global $wpdb;
+    $claims = $wpdb->actionscheduler_claims;
+    $row = ['date_created_gmt' => $now];
+    if ($wpdb->insert($claims, $row)) {
+        if ($wpdb->insert_id) {
+            return (int) $wpdb->insert_id;
+        }
+        $wpdb->delete($claims, ['claim_id' => 0] + $row);
+    }
+    $id = 1 + (int) $wpdb->get_var(
+        "SELECT GREATEST(COALESCE(MAX(claim_id), 0), (SELECT MAX(claim_id) FROM $wpdb->actionscheduler_actions))"
+        . " FROM $claims"
+    );
+    return $wpdb->insert($claims, ['claim_id' => $id] + $row) ? $id : 0;
+}
+
 function cronloupe_run_action(int $id): bool
 {
     return Cronloupe_Job::run(function (Cronloupe_Job $job) use ($id) {
@@ -23,21 +42,22 @@ function cronloupe_run_action(int $id): bool
             return;
         }
         $now = gmdate('Y-m-d H:i:s');
-        $wpdb->insert($wpdb->actionscheduler_claims, ['date_created_gmt' => $now]);
-        $claim = new ActionScheduler_ActionClaim((int) $wpdb->insert_id, [$id]);
+        $claim = new ActionScheduler_ActionClaim(cronloupe_add_claim($now), [$id]);
+        if (!$claim->get_id()) {
+            $job->warn('Not run', "Action Scheduler's table of claims takes no new row: $wpdb->last_error");
+            return;
+        }
         $store = ActionScheduler::store();
         $release = function () use ($store, $claim) {
             $store->release_claim($claim);
         };
-        $claimed = $claim->get_id() && $wpdb->update(
+        $claimed = $wpdb->update(
             $wpdb->actionscheduler_actions,
             ['claim_id' => $claim->get_id(), 'last_attempt_gmt' => $now],
             ['action_id' => $id, 'status' => 'pending', 'claim_id' => 0]
         );
         if (!$claimed) {
-            if ($claim->get_id()) {
-                $release();
-            }
+            $release();
             $job->warn('Taken', 'A queue runner has claimed it. If it stays pending, look under Locks.');
             return;
         }

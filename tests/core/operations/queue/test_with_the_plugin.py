@@ -125,6 +125,15 @@ def test_the_bridge_runs_just_that_action(shop, open_site, hook, state, stored):
     assert site.reader.journal.entries()[0].summary == f"Run action {number} ({hook})"
 
 
+@pytest.mark.parametrize("keys", ["", ", DROP PRIMARY KEY"])
+def test_an_action_runs_though_the_claims_have_lost_auto_increment(shop, open_site, keys):
+    shop.sql(f"ALTER TABLE wp_actionscheduler_claims MODIFY claim_id bigint NOT NULL{keys}")
+    number = later(shop, "probe_ok")
+    (run,) = open_site(shop, path=str(shop.path)).apply(RunActions([number])).items
+    assert (run.state, status(shop, number)) == ("ran", "complete")
+    assert not shop.sql("SELECT * FROM wp_actionscheduler_claims")
+
+
 def test_leftover_tables_are_not_taken_for_a_run(wordpress, queue, open_site):
     report = open_site(wordpress, path=str(wordpress.path)).apply(RunActions([2]))
     assert (report.items[0].state, queue.get(2)) == ("not run", "pending")
