@@ -8,7 +8,7 @@ from cronloupe_core.access.table_rows import batches, makes_twin, outdated
 from cronloupe_core.model.tables import TableChange
 
 HAS_CHANGED = "it has changed since"
-HAS_TWIN = "an identical job has been scheduled since, and would run twice"
+HAS_TWIN = "an identical job is in the queue, and would run twice"
 
 
 def blocked_changes(

@@ -1,10 +1,11 @@
 """The part of a change to options or to plugins' tables that can still be taken back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from cronloupe_core.base.text import printable, some
 from cronloupe_core.model.options import RowChanges
+from cronloupe_core.model.queue.action import ActionStatus
 from cronloupe_core.model.tables import TableChange, TableChanges
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.writing.row_store import RowStore
@@ -40,8 +41,10 @@ def _of_tables(reader: SiteReader, changes: Sequence[TableChange]) -> RowsUndo:
     reasons: dict[str, list[str]] = {}
     blocked: set[tuple[str, str]] = set()
     inverses = [change.inverse() for change in changes]
-    for change, why in reader.access.tables.blocked(inverses):
-        blocked.add((change.key, str(change.row[change.key])))
+    for change, why in _obstacles(reader, inverses):
+        if (identity := (change.key, str(change.row[change.key]))) in blocked:
+            continue
+        blocked.add(identity)
         hook = f" ({change.row['hook']})" if "hook" in change.row else ""
         name = f"{change.key.removesuffix('_id')} {change.row[change.key]}{hook}"
         reasons.setdefault(why, []).append(name)
@@ -56,6 +59,26 @@ def _of_tables(reader: SiteReader, changes: Sequence[TableChange]) -> RowsUndo:
         TableChanges(tuple(filter(stays, changes))),
         _notes(reasons),
     )
+
+
+def _obstacles(
+    reader: SiteReader, changes: Sequence[TableChange]
+) -> Iterator[tuple[TableChange, str]]:
+    """An action's twin may also hold its unique key, or be running and so about to recur."""
+    running = {"status": ActionStatus.RUNNING.value}
+    by_key = [
+        replace(change, unique={"unique_key": key})
+        for change in changes
+        if change.after and (key := change.after.get("unique_key"))
+    ]
+    by_run = [
+        replace(change, after={**change.after, **running}, unique={**change.unique, **running})
+        for change in changes
+        if change.after and change.unique
+        if change.after.get("status") == change.unique.get("status") == ActionStatus.PENDING
+    ]
+    for asked in (changes, by_key, by_run):
+        yield from reader.access.tables.blocked(asked)
 
 
 def _notes(reasons: dict[str, list[str]]) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from sqlalchemy import text
 
 from cronloupe_core.model.cron.lock_value import CRON_LOCK
 from cronloupe_core.model.options import OptionRow, RowChange
-from tests.core.operations.queue.tables import Queue
+from tests.core.operations.queue.tables import HOURLY, Queue
 from tests.core.schedulers.test_cavalcade import PLUGIN, TABLE, add_job, jobs
 
 UNNUMBERED = "MODIFY option_id bigint unsigned NOT NULL"
@@ -206,6 +206,22 @@ def test_a_unique_key_is_given_up_and_comes_back_unless_it_is_taken(unique_queue
     queue.add("mail", unique_key="v1:4")
     assert wp("undo").error
     assert queue.get(4) != "pending"
+
+
+@pytest.mark.parametrize("command", ["cancel", "delete"])
+@pytest.mark.parametrize(
+    ("number", "twin"),
+    [
+        (4, {"hook": "mail", "unique_key": "v1:4"}),
+        (2, {"hook": "sync", "args": "[1]", "unique_key": "v1:2"}),
+        (2, {"hook": "sync", "status": "in-progress", "schedule": HOURLY}),
+    ],
+)
+def test_one_action_with_a_twin_costs_the_others_nothing(unique_queue, wp, command, number, twin):
+    assert wp(f"action {command} 2 3 4").ok
+    unique_queue.add(**twin)
+    assert f"would run twice: action {number}" in wp("undo").err
+    assert {n for n in (2, 3, 4) if unique_queue.get(n) != "pending"} == {number}
 
 
 def test_a_released_claim_frees_the_key_of_the_action_that_fails(unique_queue, wp):

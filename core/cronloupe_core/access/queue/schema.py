@@ -53,7 +53,6 @@ class Schema:
         """An action that ends gives up its unique key, or the job could not be scheduled again."""
         if cells.get("status") in FINISHED and (key := self._unique_keys.get(before["action_id"])):
             before, cells = {**before, "unique_key": key}, {**cells, "unique_key": None}
-            unique = unique or {"unique_key": key}
         return TableChange(self.actions, "action_id", before, {**before, **cells}, unique)
 
     @cached_property
