@@ -49,6 +49,7 @@ class LockedRow:
     cache: ObjectCache | None
     options: WriteOptions
     progress: Progress
+    cache_doubt: str  # Why the web server may have a cached row that `cache` does not reach.
 
     def write(self, plan: Callable[[], Change], origin: Origin) -> Result:
         for _ in self._attempts():
@@ -144,18 +145,21 @@ class LockedRow:
     def _conclude(
         self, change: Change, entry: JournalEntry, requests: OpenRequests, unsure: bool
     ) -> Result:
-        if requests.doubt:
+        if requests.doubt or self.cache_doubt:
             peers = None if requests.remaining is None else sorted(requests.remaining)
             watch = replace(entry.watch, writer=0, peers=peers, since=self._access.database.now())
+            watch = replace(watch, may_be_cached=bool(self.cache_doubt))
             conclude(self.reader.journal, entry, EntryState.UNCONFIRMED, watch)
         else:
             conclude(
                 self.reader.journal, entry, EntryState.UNSURE if unsure else EntryState.CONFIRMED
             )
         advice = self._access.process_list.advice if requests.remaining is None else ""
-        doubt = _MAY_HAVE_FIRED if unsure else requests.doubt + advice
+        doubts = f"{requests.doubt}{advice} {self.cache_doubt}".strip()
+        doubt = _MAY_HAVE_FIRED if unsure else doubts
         outcome = Outcome.UNCONFIRMED if doubt else Outcome.CONFIRMED
-        only_unverifiable = requests.saw_no_risk and not unsure and self.lock.value is not None
+        saw_no_risk = requests.saw_no_risk if requests.doubt else bool(self.cache_doubt)
+        only_unverifiable = saw_no_risk and not unsure and self.lock.value is not None
         return Result(change, outcome, (entry.id,), doubt, only_unverifiable)
 
 

@@ -81,7 +81,7 @@ def _settled(reader: SiteReader, entry: JournalEntry, connections: Connections) 
 
 
 def _are_gone(reader: SiteReader, watch: Watch, connections: Connections) -> bool:
-    if watch.peers is None or not connections.have_ended(watch.peers):
+    if watch.may_be_cached or watch.peers is None or not connections.have_ended(watch.peers):
         return False
     return not (watch.peers and reader.access.process_list.has_restarted_since(watch.since))
 

@@ -121,10 +121,11 @@ class Writer:
         row = self.reader.store.cron_row()
         self.access.options.check_rights()
         cache = pass_cache_gate(self.reader)
+        doubt = self.access.caches.last.doubt if cache else ""
         lock = CronLock(self.access, cache)
         try:
             lock.take(row, self.options, self.progress, under_hold=under_hold)
-            yield LockedRow(self.reader, row, lock, cache, self.options, self.progress)
+            yield LockedRow(self.reader, row, lock, cache, self.options, self.progress, doubt)
         finally:
             lock.release()
 

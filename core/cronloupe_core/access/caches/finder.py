@@ -29,6 +29,7 @@ _UNPROVEN = (
     " server. Open the site once. If that does not help, the cache is down or command-line PHP"
     f" does not share it: {_CAUSES}"
 )
+_MAY_BE_ANOTHER = "so the web server may use another object cache, and overwrite the change."
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class CacheProbe:
     cache: ObjectCache | None = None
     unproven: ObjectCache | None = None  # It answers, but may not be the web server's.
     has_drop_in: bool = False  # Though it is not known to work.
+    doubt: str = ""  # For a write: why the web server has not shown that `cache` is its own.
 
 
 _NO_CACHE = CacheProbe(False, "The site's PHP shows that it has no object cache.")
@@ -76,7 +78,7 @@ class CacheSearch:
         if is_old or (retry and self.last.exists is not False and not self.last.cache):
             profile = self._access.profile
             if profile.object_cache != NO_CACHE and not profile.demo:
-                self.last = self._try_each_way()
+                self.last = replace(self._try_each_way(), doubt=self.last.doubt)
             self._found_at = time.monotonic()
         return self.last
 
@@ -95,8 +97,12 @@ class CacheSearch:
                 " has only moved, flush its cache.",
             )
         address = access.address.find()
-        if not address.is_confirmed:
-            return found
+        if not (address.is_confirmed or access.has_entered_address()):
+            # Without a folder, it is the user who says where the cache is.
+            if access.bridge:
+                doubt = f"The site was not asked, {_MAY_BE_ANOTHER} Enter its URL in its profile."
+                self.last = replace(found, doubt=doubt)
+            return self.last
         from cronloupe_core.access.caches.witness import web_server_fills
 
         try:
@@ -112,7 +118,9 @@ class CacheSearch:
         elif is_filled or found.cache:
             cache.vouch()
             self._asked_web_at = time.monotonic()
-            self.last = found if found.cache else CacheProbe(True, _THROUGH_PHP, cache)
+            doubt = f"wp-cron.php at {printable(address.url)} did not answer, {_MAY_BE_ANOTHER}"
+            probe = found if found.cache else CacheProbe(True, _THROUGH_PHP, cache)
+            self.last = replace(probe, doubt="" if is_filled else doubt)
         return self.last
 
     def lose(self, error: CronloupeError) -> None:

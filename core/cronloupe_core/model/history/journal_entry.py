@@ -35,6 +35,7 @@ class Watch:
     peers: list[int] | None = None  # Those that may hold the old row. None: they cannot be seen.
     since: float = 0
     rounds: int = 0  # How often it was applied again.
+    may_be_cached: bool = False  # The old row may outlive every connection, in a cache.
 
 
 @dataclass(frozen=True)

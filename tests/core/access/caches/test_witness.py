@@ -51,6 +51,32 @@ def test_another_cache_is_refused_though_wp_cli_has_filled_it(cached_site, cli, 
     assert not web_sees_event(cached_site)
 
 
+@pytest.mark.parametrize(
+    ("obstacle", "said"),
+    [
+        (f"if (!({CLI_ONLY}) && $_GET) exit(http_response_code(403));", "did not answer"),
+        ("define('WP_SITEURL', 'http://' . $_SERVER['HTTP_HOST']);", "was not asked"),
+    ],
+)
+def test_a_write_is_not_confirmed_without_the_web_servers_word(cached_site, cli, obstacle, said):
+    before_config(
+        cached_site, f"define('WP_REDIS_PREFIX', {CLI_ONLY} ? 'shell:' : 'web:'); {obstacle}"
+    )
+    (cached_site.path / "add.php").write_text(
+        "<?php require 'wp-load.php'; wp_schedule_single_event(time() + 999, 'by_a_visitor');"
+    )
+    cached_site.serve()
+    assert web_sees_event(cached_site)
+    cached_site.php("return 1;")
+    path = f"--path={cached_site.path}"
+    warning = cli(DELETE, path).err
+    assert "not yet confirmed" in warning
+    assert said in warning
+    assert cli("history --kind=change --field=result", path).ok == "saved, not yet confirmed\n"
+    httpx.get(f"{cached_site.url}/add.php")
+    assert "no longer in place" in cli("event list", path).err
+
+
 def test_a_second_copy_in_redis_does_not_answer_for_the_web_server(cached_site, cli):
     before_config(cached_site, f"define('WP_REDIS_PREFIX', {CLI_ONLY} ? 'shell:' : 'web:');")
     cached_site.serve(fpm=True)
