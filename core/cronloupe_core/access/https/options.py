@@ -62,7 +62,7 @@ class RouteOptions:
         """WordPress's own database user has them, and every request is checked for the user's."""
 
     def check_fits(self, old: bytes | None, new: bytes, pieces: Sequence[Piece]) -> None:
-        """It is sent as WordPress would send it, so the server takes it whole or not at all."""
+        """The companion itself refuses a row that its column would cut short."""
 
     def swap_cron(self, old: bytes | None, new: bytes, pieces: Sequence[Piece]) -> bool:
         """The same request drops its own copy of the row, and then looks for those of others."""

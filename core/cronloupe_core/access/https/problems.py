@@ -176,6 +176,11 @@ def refusal(reason: str, detail: Any) -> CronloupeError:
                 f"The table is in {charset} and cannot store “{text.removesuffix(chr(34))[:20]}”;"
                 " it would damage the row. Leave that text out, or convert the table to utf8mb4."
             )
+        case "too_long":
+            return Refused(
+                f"That is more than the column {said} holds, and the database would cut it short."
+                " Nothing was changed. Store less, or have the column made LONGTEXT."
+            )
         case "no_table":
             return NotWordPress(f"A table is missing ({said}).")
         case "damaged":

@@ -80,14 +80,42 @@ final class Database
         }, self::rows("SHOW COLUMNS FROM $table", ARRAY_A));
     }
 
-    /** A character that turns into "?" shifts every length after it, and text can then be read as an object. */
+    /** WordPress turns strict mode off, so the server would cut a value short, or alter it, without an error. */
     public static function check_storable(string $table, string $column, string $value): void
     {
+        if (!self::is_sqlite()) {
+            self::check_characters($table, $column, $value);
+            self::check_length($table, $column, $value);
+        }
+    }
+
+    private static function check_length(string $table, string $column, string $value): void
+    {
+        $room = $GLOBALS['wpdb']->get_col_length($table, $column);
+        // A byte can become four in the column's charset.
+        if (is_array($room) && 4 * strlen($value) > $room['length']) {
+            $measure = $room['type'] === 'char' ? 'CHAR_LENGTH' : 'LENGTH';
+            $stored = 'CONVERT(' . self::quote($value) . ' USING ' . self::charset($table, $column) . ')';
+            if (self::rows("SELECT $measure($stored)")[0][0] > $room['length']) {
+                throw new Refusal('too_long', "$table.$column");
+            }
+        }
+    }
+
+    private static function charset(string $table, string $column): string
+    {
+        static $known = [];
+        return $known[$table][$column] ??= self::rows("SELECT CHARSET(MAX(`$column`)) FROM `$table` WHERE 0")[0][0];
+    }
+
+    /** A character that turns into "?" shifts every length after it, and text can then be read as an object. */
+    private static function check_characters(string $table, string $column, string $value): void
+    {
         // With the byte after it, which ends a character in Shift JIS, GBK and Big5.
-        if (self::is_sqlite() || !preg_match_all('~[\x80-\xff]++[\x00-\x7f]?~', $value, $runs)) {
+        if (!preg_match_all('~[\x80-\xff]++[\x00-\x7f]?~', $value, $runs)) {
             return;
         }
-        $charset = self::rows("SELECT CHARSET(MAX(`$column`)) FROM `$table` WHERE 0")[0][0];
+        $charset = self::charset($table, $column);
         $survives = static function (string $text) use ($charset): bool {
             try {
                 return self::rows('SELECT CONVERT(' . self::quote($text) . " USING $charset)")[0][0] === $text;

@@ -156,6 +156,25 @@ def test_text_that_the_column_would_shorten_is_refused(make_wordpress, open_site
     assert wordpress.events("probe_ok")[0].args == ["é"]
 
 
+@pytest.mark.parametrize(
+    ("charset", "fits", "too_long"),
+    [("utf8mb4", "x" * 60_000, "x" * 66_000), ("latin1", "é" * 10_000, "é" * 20_000)],
+    ids=["ascii", "doubled by the connection"],
+)
+def test_a_row_that_the_column_would_cut_short_is_refused(
+    make_wordpress, open_site, charset, fits, too_long
+):
+    wordpress = make_wordpress(charset=charset, column_charset="utf8mb4")
+    wordpress.sql("ALTER TABLE wp_options MODIFY option_value text NOT NULL")
+    over_https(wordpress)
+    site, before = open_site(wordpress), wordpress.option("cron")
+    with pytest.raises(Refused, match=r"wp_options\.option_value holds"):
+        site.apply(AddEvent("probe_ok", FUTURE, None, encode([too_long])))
+    assert wordpress.option("cron") == before
+    site.apply(AddEvent("probe_ok", FUTURE, None, encode([fits])))
+    assert wordpress.events("probe_ok")[0].args == [fits]
+
+
 def test_php_events_are_never_written_and_only_moved_by_those_who_may_edit_files(wordpress, site):
     wordpress.schedule(PHP_HOOK, [{"code": "1;", "hash": "h"}])
     [event] = (each for each in site.snapshot().events if each.hook == PHP_HOOK)
