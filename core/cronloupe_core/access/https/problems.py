@@ -1,6 +1,9 @@
 """What came back instead of the companion's reply, in words that name the cause and the way out."""
 
 import re
+import time
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 import httpx
@@ -32,9 +35,12 @@ PASSWORDS_OFF = (
 _UPLOAD = "Upload the zip from `cronloupe-cli companion zip FILE --routes` in Plugins > Add New."
 _BY_DATABASE = "A profile that connects to the site's database can do it."
 _ALLOW = "Allow your address there, or requests whose address holds /cronloupe/v1/."
+_SHORTEST_WAIT = 2
 _WRONG_LOGIN = ("incorrect_password", "invalid_username", "invalid_email")
 _ERROR = re.compile(r'\{"code":"([\w-]{1,80})","message":"((?:[^"\\]|\\.){0,300})')
-_CHALLENGE = re.compile(r"captcha|challenge|just a moment|checking your browser|firewall", re.I)
+_CHALLENGE = re.compile(
+    r"captcha|challenge|just a moment|checking your browser|firewall|site has been limited", re.I
+)
 _MARK = re.compile(r"cronloupe-[0-9a-f]{24}:[A-Za-z0-9+/]{20}")
 
 
@@ -51,8 +57,7 @@ class Page:
         headers = response.headers
         self.wants_basic_login = self.status == 401 and "www-authenticate" in headers
         self.is_challenge = "cf-mitigated" in headers or bool(_CHALLENGE.search(text[:20_000]))
-        seconds = headers.get("retry-after", "")
-        self.retry_after = min(int(seconds[:9]), 900) if seconds.isdecimal() else 2
+        self.retry_after = min(_seconds_until(headers.get("retry-after", "")), 900)
 
     @property
     def rejects_password(self) -> bool:
@@ -62,6 +67,16 @@ class Page:
     def may_have_other_address(self) -> bool:
         """Some servers and firewalls take only /wp-json/, as others take only ?rest_route=."""
         return self.status in (403, 404, 405) and not (self.code or self.is_challenge)
+
+
+def _seconds_until(when: str) -> float:
+    """Retry-After holds a number of seconds, or a date."""
+    if when.isdecimal():
+        return int(when[:9])
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(when):
+            return max(mktime_tz(date) - time.time(), _SHORTEST_WAIT)
+    return _SHORTEST_WAIT
 
 
 def explain(page: Page, profile: Profile) -> CronloupeError:
@@ -99,7 +114,7 @@ def explain(page: Page, profile: Profile) -> CronloupeError:
     if page.status in (401, 403, 405, 406):
         return NotDelivered(f"{answered} A firewall or security plugin blocks it. {_ALLOW}")
     if page.status >= 500:
-        return Unreachable(f"{answered} {_SERVER_FAULTS.get(page.status, _NO_ANSWER)}")
+        return Unreachable(f"{answered} {_SERVER_FAULTS.get(page.status, _OTHER_FAULT)}")
     if page.status >= 300:
         return NotWordPress(f"{answered} Check that this is the address of a WordPress site.")
     return Unreachable(
@@ -109,7 +124,9 @@ def explain(page: Page, profile: Profile) -> CronloupeError:
 
 
 _NO_ANSWER = "The web server got no answer from PHP in time. Try again, and check that PHP runs."
+_OTHER_FAULT = "The web server, or a proxy in front of it, failed. Try again, or ask the host."
 _SERVER_FAULTS = {
+    **dict.fromkeys((502, 504, 524), _NO_ANSWER),
     500: "PHP failed while loading the site, and this way in needs WordPress to load. If its pages"
     " work, a plugin crashes only in cron, which these requests count as. The error log says why.",
     503: "The site is in maintenance mode or overloaded. Try again later.",

@@ -21,6 +21,10 @@ final class Channel
         self::$mark = $mark;
         ignore_user_abort(true);
         if (!headers_sent()) {
+            // A buffer that compresses would end its stream when it is flushed, before any reply.
+            while (ob_get_level() && @ob_end_clean()) {
+                continue;
+            }
             nocache_headers();
             header('Content-Type: text/plain; charset=us-ascii');
             header('X-Accel-Buffering: no');

@@ -53,8 +53,10 @@ def answering(status, body="", *headers):
             "add_filter('rest_authentication_errors', fn ($e) => $e ?: (is_user_logged_in()"
             " ?: new WP_Error('guests', 'No.', ['status' => 401])), 200);",
         ),
+        ("", "@ini_set('zlib.output_compression', '1');"),
+        ("", "if (PHP_SAPI !== 'cli') { ob_start('ob_gzhandler'); echo 'Notice'; }"),
     ],
-    ids=["plain", "header stripped", "notices", "only wp-json", "no REST for visitors"],
+    ids=["plain", "no header", "notices", "only wp-json", "no REST for visitors", "zlib", "gzip"],
 )
 def test_it_works_all_the_same(wordpress, open_site, rules, plugin):
     over_https(wordpress, rules=rules)
@@ -93,7 +95,10 @@ def test_each_obstacle_is_named(wordpress, server, closing):
         (answering(403, "Forbidden"), "firewall or security plugin"),
         (answering(200, stale), "page cache"),
         (answering(429, "", "Retry-After: 600"), "left alone for 10 minutes"),
+        (answering(429, "", "Retry-After: Fri, 01 Jan 2100 00:00:00 GMT"), "for 15 minutes"),
+        (answering(503, "Your access to this site has been limited"), "firewall"),
         (answering(503), "maintenance"),
+        (answering(526), "proxy in front"),
         (answering(502), "no answer from PHP"),
         ("if (PHP_SAPI !== 'cli') { broken(); }", "needs WordPress to load"),
         (
