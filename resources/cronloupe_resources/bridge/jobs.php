@@ -25,9 +25,8 @@ final class Cronloupe_Job
         if (!ini_get('error_log')) {
             @ini_set('log_errors', '0');
         }
-        $earlier = set_error_handler(function (...$error) use ($job, &$earlier) {
+        cronloupe_watch_errors(function (...$error) use ($job) {
             $job->note(...$error);
-            return $earlier ? $earlier(...$error) : false;
         });
         if (function_exists('memory_reset_peak_usage')) {
             memory_reset_peak_usage();

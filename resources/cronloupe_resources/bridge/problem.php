@@ -24,3 +24,28 @@ function cronloupe_error_kind(int $level): string
     }
     return $level & (E_NOTICE | E_USER_NOTICE) ? 'Notice' : 'Warning';
 }
+
+/**
+ * Tells $note of each error, then passes it to the site's own handler. Returns the handler that it set.
+ *
+ * The site's may have asked for only some levels, and throw on whatever it gets. PHP does not say which, but
+ * lends them: unsetting a handler keeps its levels, and a handler that ends with none set is put back.
+ */
+function cronloupe_watch_errors(callable $note): Closure
+{
+    $handler = function (...$error) use ($note, &$earlier, &$needs_levels) {
+        if ($needs_levels) {
+            $needs_levels = false;
+            restore_error_handler();
+            set_error_handler(null);
+            return true;
+        }
+        $note(...$error);
+        return $earlier ? $earlier(...$error) : false;
+    };
+    $earlier = set_error_handler($handler);
+    if ($needs_levels = (bool) $earlier) {
+        trigger_error('Only the handler above sees this.');
+    }
+    return $handler;
+}

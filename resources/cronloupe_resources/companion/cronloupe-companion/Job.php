@@ -84,7 +84,7 @@ final class Job
     /** Both pass everything on to the handler that the site had. */
     private function set_handlers(): void
     {
-        $this->on_error = function (int $level, string $message, string $file = '', int $line = 0) use (&$for_errors) {
+        $note = function (int $level, string $message, string $file = '', int $line = 0): void {
             // A warning during shutdown would replace the fatal error as PHP's last.
             $this->ending ??= Ending::of_last_error();
             if (error_reporting() & $level && !cronloupe_companion_is_fatal($level)) {
@@ -93,9 +93,8 @@ final class Job
                     $this->warnings["$file:$line"] = [cronloupe_companion_error_kind($level), $message, $file, $line];
                 }
             }
-            return $for_errors ? $for_errors(...func_get_args()) : false;
         };
-        $for_errors = set_error_handler($this->on_error);
+        $this->on_error = cronloupe_companion_watch_errors($note);
         $this->on_exception = function (Throwable $thrown) use (&$for_exceptions): void {
             $this->ending = Ending::of_exception($thrown);
             if (!$for_exceptions) {

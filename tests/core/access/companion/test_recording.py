@@ -160,6 +160,19 @@ def test_dying_behind_a_web_server_with_handlers_of_the_sites_own(site):
     assert site.option("handled") == b"yes"
 
 
+@pytest.mark.parametrize("start", [run_cron, by_bridge])
+def test_the_sites_error_handler_gets_only_the_levels_that_it_asked_for(site, start):
+    handler = """add_action('wp_loaded', fn () => set_error_handler(function ($level, $message) {
+        update_option('handled', get_option('handled') . $message);
+    }, E_USER_WARNING), PHP_INT_MAX);"""
+    body = "trigger_error('Old', E_USER_DEPRECATED); trigger_error('Low', E_USER_WARNING);"
+    job(site, body, args=[1], more=handler)
+    site.schedule("shop_job", [2], delay=-3)
+    start(site)
+    assert site.option("handled") == b"LowLow"
+    assert [(run["result"], run["warnings"]) for run in recorded(site)] == [("ok", 1)] * 2
+
+
 def test_an_exception_that_the_runner_catches(site):
     site.schedule("probe_throw", delay=-9)
     site.schedule("probe_ok", delay=-5)
