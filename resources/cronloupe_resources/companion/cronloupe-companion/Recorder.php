@@ -190,6 +190,8 @@ final class Recorder
                 $words = trim(html_entity_decode(strip_tags((string) $text)));
                 $this->job->ending ??= Ending::of_last_error() ?? new Ending('exit', ['wp_die', $words]);
             }
+            // WordPress reports a fatal error here, and WP-CLI then exits, which skips every later shutdown function.
+            Ending::of_last_error() && $this->on_shutdown();
             return $handler($message, ...$rest);
         };
     }

@@ -156,7 +156,9 @@ final class Table
     private function connection(): wpdb
     {
         global $wpdb;
-        if (!($this->is_in_transaction || $this->is_session_altered) || !$wpdb->dbh instanceof mysqli) {
+        $is_busy = ($this->is_in_transaction || $this->is_session_altered) && $wpdb->dbh instanceof mysqli;
+        $was_closed = $this->process_lock && !$wpdb->dbh;
+        if (!$is_busy && !$was_closed) {
             return $wpdb;
         }
         $login = [$wpdb->dbuser, $wpdb->dbpassword, $wpdb->dbname, $wpdb->dbhost];

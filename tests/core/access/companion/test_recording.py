@@ -133,6 +133,7 @@ DEATHS = [
     ("set_time_limit(1); while (true);", "timeout", "Maximum execution time of 1 second"),
     ("$wpdb->query('START TRANSACTION'); throw new Error('Mid-way');", "exception", "Mid-way"),
     ('$wpdb->query("LOCK TABLES $wpdb->posts WRITE"); exit;', "exit", ""),
+    ("$wpdb->close(); throw new Error('Offline');", "exception", "Offline"),
 ]
 
 
@@ -190,6 +191,15 @@ def test_an_exception_on_which_the_runner_exits_as_wp_cli_does(site):
     fine, failed = recorded(site)
     assert (fine["result"], failed["result"]) == ("ok", "exception")
     assert failed["details"]["error"]["message"] == "Uncaught RuntimeException: The probe throws"
+
+
+@pytest.mark.parametrize(("body", "result", "message"), [DEATHS[1], DEATHS[5], DEATHS[8]])
+def test_a_crash_on_which_wp_die_exits_as_under_wp_cli(site, body, result, message):
+    job(site, body, more="add_filter('wp_die_handler', fn () => fn () => exit(1));")
+    run_cron(site, options=["-ddisplay_errors=0"])
+    [run], [start] = recorded(site), recorded(site, "start")
+    assert (run["result"], start["result"]) == (result, "ok")
+    assert message in run["details"]["error"]["message"]
 
 
 def test_an_exception_under_the_bridge(site):
