@@ -7,7 +7,9 @@ final class Masking
 {
     private const STARS = '****';
     private const SHORTEST_VALUE = 6;
-    private const MOST_VALUES = 200;
+    private const MOST_VALUES = 10000;
+    /** So much of a value's start is enough to know it by, as where a message has cut it short. */
+    private const TELLING_BYTES = 15;
     private const CONSTANTS = '~PASSWORD|SECRET|TOKEN|_KEY$|_SALT$~';
 
     /** The app's own patterns, for lower-case text. */
@@ -28,9 +30,12 @@ final class Masking
             }
             array_push($spans, ...array_filter(array_map([self::class, 'span'], $matches)));
         }
-        foreach (self::known_values($args) as $value) {
-            for ($at = 0; ($at = strpos($message, $value, $at)) !== false; $at += strlen($value)) {
-                $spans[] = [$at, $at + strlen($value)];
+        foreach (self::known_values($args, max(strlen($message), self::TELLING_BYTES)) as $value) {
+            $start = substr($value, 0, self::TELLING_BYTES);
+            for ($at = 0; ($at = strpos($message, $start, $at)) !== false; $at = $end) {
+                // XOR gives NUL for as long as the two agree.
+                $end = $at + strspn(substr($message, $at) ^ $value, "\0");
+                $spans[] = [$at, $end];
             }
         }
         sort($spans);
@@ -58,22 +63,21 @@ final class Masking
     }
 
     /** Each text among the arguments and the site's keys, in the spellings that a message may have. */
-    private static function known_values(array $args): array
+    private static function known_values(array $args, int $length): array
     {
         $constants = get_defined_constants(true)['user'];
         $keys = array_intersect_key($constants, array_flip(preg_grep(self::CONSTANTS, array_keys($constants))));
-        $waiting = [...array_values($args), ...array_values($keys)];
+        $waiting = [...array_values($keys), ...array_values($args)];
         $values = [];
         for ($index = 0; $index < min(count($waiting), self::MOST_VALUES); $index++) {
             $value = $waiting[$index];
             if (is_array($value) || is_object($value)) {
-                array_push($waiting, ...array_values(array_slice((array) $value, 0, self::MOST_VALUES)));
+                $room = max(self::MOST_VALUES - count($waiting), 0);
+                array_push($waiting, ...array_values(array_slice((array) $value, 0, $room)));
             } elseif (is_string($value) && strlen($value) >= self::SHORTEST_VALUE) {
-                // Only so much of a message is kept.
-                $value = substr($value, 0, 2000);
-                $in_json = substr((string) json_encode($value), 1, -1) ?: $value;
-                $in_trace = substr($value, 0, 15) . '...';
-                array_push($values, $value, rawurlencode($value), urlencode($value), $in_json, $in_trace);
+                $value = substr($value, 0, $length);
+                $in_json = substr((string) json_encode($value, JSON_INVALID_UTF8_IGNORE), 1, -1) ?: $value;
+                array_push($values, $value, rawurlencode($value), urlencode($value), $in_json);
             }
         }
         return array_unique($values);

@@ -322,6 +322,22 @@ def test_no_argument_output_or_secret_is_stored(site):
     assert "printed-text" not in str(run)
 
 
+@pytest.mark.parametrize(
+    ("argument", "quoted"),
+    [
+        (" ".join(f"wörd{n}" for n in range(900)), "$args[0]"),
+        (" ".join(f"wörd{n}" for n in range(900)), "substr(json_encode($args[0]), 1)"),
+        ("Dear Mrs Robinson of Elm Street, your results", "substr($args[0], 0, 30)"),
+        ([f"user{n}@example.org" for n in range(900)], "$args[0][850]"),
+    ],
+    ids=["long", "long in JSON", "cut short", "one of many"],
+)
+def test_an_argument_is_masked_however_large(site, argument, quoted):
+    job(site, f"throw new Error('Not sent: ' . {quoted});", args=[argument])
+    run_cron(site)
+    assert recorded(site)[0]["details"]["error"]["message"] == "Uncaught Error: Not sent: ****"
+
+
 def test_the_plugin_masks_as_the_app_does(site):
     messages = [
         'Reply: {"access_token":"abcd1234efgh","scope":"all"}',
