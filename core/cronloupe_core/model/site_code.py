@@ -16,6 +16,7 @@ class Callback:
     line: int
     owner: str  # A plugin's or theme's name, "WordPress" or "PHP". Empty: not known.
     exists: bool  # False: PHP cannot call it, so firing the hook is a fatal error.
+    changed: int = 0  # When its file was last written. 0: not known.
 
     @property
     def location(self) -> str:

@@ -111,6 +111,7 @@ function cronloupe_describe($callback): array
     return [
         'file' => cronloupe_below($file, ABSPATH) ?? $file,
         'line' => $code->getStartLine(),
+        'changed' => is_file($file) ? (int) filemtime($file) : 0,
         'owner' => cronloupe_owner($file),
     ] + $found;
 }

@@ -1,11 +1,14 @@
 """Each fault in the record gives its finding and no other, and what is well gives none."""
 
+import os
+
 import pytest
 
 from cronloupe_core.model.health.finding import Severity
 from cronloupe_core.model.queue.action import RUNNER_HOOK
 from cronloupe_core.operations.health.fixes import operation_for
 from tests.lab.companion import add_runs, run_cron
+from tests.lab.https import over_https
 
 
 def runs(*changes, every=600):
@@ -68,6 +71,24 @@ def test_a_failing_job_that_works_for_many_is_not_paused(site, wordpress, hook, 
     add_runs(wordpress, *runs({"hook": hook, **FATAL}))
     [finding] = [f for f in site.check(site.snapshot()).findings if f.id == "failing-job"]
     assert bool(finding.fix) is is_offered
+
+
+@pytest.mark.parametrize("mend", ["edited", "removed"])
+@pytest.mark.parametrize("way", ["folder", "https"])
+def test_a_failure_is_a_notice_once_the_code_has_changed(open_site, wordpress, way, mend):
+    def failing():
+        site = open_site(wordpress, path=str(wordpress.path))
+        return [severity for name, severity in found(site) if name == "failing-job"]
+
+    if way == "https":
+        over_https(wordpress)
+    plugin = wordpress.add_mu_plugin("add_action('sync', fn () => missing());")
+    os.utime(plugin, (1e9, 1e9))
+    wordpress.schedule("sync", schedule="daily")
+    add_runs(wordpress, *runs(*[{"hook": "sync", "plugin": "extra", **FATAL}] * 3))
+    assert failing() == [Severity.CRITICAL]
+    plugin.write_text("<?php add_action('sync', fn () => 1);" if mend == "edited" else "<?php")
+    assert failing() == [Severity.NOTICE]
 
 
 def test_a_stopped_system_cron_explains_what_is_overdue(site, wordpress):

@@ -45,6 +45,11 @@ def pause_fix(facts: Facts, hooks: Sequence[str]) -> EditFix | None:
     return EditFix(label, PauseEvents(events)) if events else None
 
 
+def as_maybe_mended(finding: Finding) -> Finding:
+    advice = "Its code has changed since. Run it from here, or wait for its next run."
+    return replace(finding, severity=Severity.NOTICE, advice=advice)
+
+
 def crashing_jobs(facts: Facts) -> Iterator[Finding]:
     """One finding for each hook whose last known run crashed, and one for crashes outside jobs."""
     by_hook: dict[str, list[CronCrash]] = {}
@@ -76,8 +81,7 @@ def crashing_jobs(facts: Facts) -> Iterator[Finding]:
             supersedes=("failed-jobs", "broken-callback") if hook else (),
         )
         if last.has_changed:
-            advice = "Its code has changed since. Run it from here, or wait for its next run."
-            finding = replace(finding, severity=Severity.NOTICE, advice=advice)
+            finding = as_maybe_mended(finding)
         if last.is_between_jobs:
             finding = replace(finding, explains=LATENESS)
         if run and has_ended(run, crash):

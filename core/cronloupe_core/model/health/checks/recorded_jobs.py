@@ -8,7 +8,7 @@ from cronloupe_core.base.text import duration
 from cronloupe_core.model.companion.runs import RecordedRun, RunResult, Trigger, seconds_text
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.pause import PauseEvents
-from cronloupe_core.model.health.checks.jobs import may_pause
+from cronloupe_core.model.health.checks.jobs import as_maybe_mended, may_pause
 from cronloupe_core.model.health.checks.running import LATENESS
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import EditFix, Finding, Severity, age, listed, short
@@ -79,7 +79,7 @@ def _failing(
     what = f"never finished {times}" if is_killed else f"failed {times}: {last.result}"
     mend = f"Update or mend {short(last.plugin) if last.plugin else 'its code'}."
     pause = PauseEvents([event]) if event and may_pause(facts, event.hook) else None
-    return Finding(
+    finding = Finding(
         "unfinished-job" if is_killed else "failing-job",
         Severity.CRITICAL if event and len(streak) >= PERSISTENT else Severity.WARNING,
         f"{_job(last)} {what}",
@@ -90,6 +90,15 @@ def _failing(
         fix=EditFix("Pause event", pause) if pause else None,
         explains=effects_of_death(facts, _ended_latest_run(last, facts)),
     )
+    return as_maybe_mended(finding) if _has_other_code(last, facts) else finding
+
+
+def _has_other_code(run: RecordedRun, facts: Facts) -> bool:
+    """Since the run, a callback's file was written, or its plugin has left the hook."""
+    callbacks = facts.snapshot.code.callbacks_of(run.hook) if facts.snapshot.code else None
+    if callbacks is None:
+        return False
+    return any(c.changed > run.started for c in callbacks) if callbacks else bool(run.plugin)
 
 
 def _unreliable(runs: Sequence[RecordedRun], facts: Facts) -> Finding | None:
