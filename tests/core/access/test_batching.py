@@ -26,7 +26,8 @@ def database(wordpress, proxy, closing):
     profile = replace(wordpress.profile(), port=proxy.port)
     database = closing(Database(profile, Link(profile, wordpress.secrets)))
     assert "tally" in database.tables
-    assert proxy.take().round_trips == 2  # The login, then the session with its tables.
+    # The login, then the session with its tables. A first login to MySQL takes two more.
+    assert proxy.take().round_trips == (4 if database.is_mysql else 2)
     return database
 
 

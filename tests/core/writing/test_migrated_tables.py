@@ -44,6 +44,8 @@ def lock_names(run):
 
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_events_and_locks_can_be_changed_and_restored(wordpress, wp, damage):
+    # The lab has no theme, so newer WordPress would save a note of its patterns at every load.
+    wordpress.add_mu_plugin("remove_action('init', '_register_theme_block_patterns');")
     wordpress.sql(f"ALTER TABLE wp_options {DAMAGE[damage]}")
     taken = wordpress.php(
         """add_option('mail_key', 'secret');
