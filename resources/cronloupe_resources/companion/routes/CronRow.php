@@ -39,6 +39,10 @@ final class CronRow
         if (hash('sha256', $new) !== $new_digest) {
             throw new Refusal('malformed');
         }
+        // Some object caches unserialize an option twice, which would make a row of the text, objects and all.
+        if (strpos(trim($new), 's:') === 0) {
+            throw new Refusal('unreadable');
+        }
         self::check_objects($old, $new);
         self::check_php_events(self::php_events($old), self::php_events($new));
         $swapped = $new === $old || $options->replace($row, ['cron', $new, 'yes']);

@@ -119,6 +119,8 @@ def test_no_new_object_gets_into_the_row_however_it_is_spelt(wordpress, site):
     ):
         with pytest.raises(NotThisWay):
             swap(site, row_with("probe_ok", args))
+    with pytest.raises(NotThisWay):  # The whole row as text.
+        swap(site, encode(row_with("probe_ok", b"a:1:{i:0;%b}" % OBJECT)))
     assert wordpress.option("cron") == before
     assert swap(site, row_with("probe_ok", encode([OBJECT])))  # As text.
 
