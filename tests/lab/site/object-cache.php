@@ -2,8 +2,18 @@
 /**
  * Plugin Name: Lab object cache
  *
- * A persistent cache in Redis or Memcached, with the key layout of Redis Object Cache.
+ * A persistent cache in Redis, Memcached or APCu, with the key layout of Redis Object Cache.
  */
+
+/** With the methods of Memcached. On the command line APCu is off, and stores nothing. */
+class Lab_Apcu
+{
+    public function __call($name, $arguments)
+    {
+        $functions = ['get' => 'fetch', 'set' => 'store', 'flush' => 'clear_cache'];
+        return call_user_func('apcu_' . ($functions[$name] ?? $name), ...$arguments);
+    }
+}
 
 class WP_Object_Cache
 {
@@ -16,6 +26,10 @@ class WP_Object_Cache
     public function __construct()
     {
         $this->blog = is_multisite() ? get_current_blog_id() : $GLOBALS['table_prefix'];
+        if (defined('LAB_APCU')) {
+            $this->server = new Lab_Apcu();
+            return;
+        }
         if (defined('LAB_MEMCACHED_PORT')) {
             $this->server = new Memcached();
             $this->server->addServer('127.0.0.1', LAB_MEMCACHED_PORT);

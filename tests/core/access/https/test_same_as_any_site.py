@@ -1,6 +1,7 @@
 """What differs when each step is a request that loads WordPress."""
 
 import re
+import shutil
 import time
 from dataclasses import replace
 
@@ -18,7 +19,11 @@ from cronloupe_core.site import Site
 from tests.core.doing import release, run_now, undo
 from tests.core.model.cron.rows import FUTURE
 from tests.core.operations.queue.tables import Queue
+from tests.lab import wait_until
+from tests.lab.companion import recorded
 from tests.lab.https import IS_SWAP, over_https, requests_to
+from tests.lab.runners import request_cron
+from tests.lab.wordpress import FILES
 
 ADD = AddEvent("probe_ok", FUTURE, "daily", encode([]))
 
@@ -130,6 +135,22 @@ def test_a_lock_in_the_object_cache_is_found_released_and_brought_back(make_word
     assert wordpress.php("return get_transient('wc_installing');") is False
     undo(site)
     assert wordpress.php("return get_transient('wc_installing');") == "yes"
+
+
+def test_behind_apcu_the_web_server_sees_a_change_and_a_released_lock(make_wordpress, open_site):
+    wordpress = make_wordpress(constants={"LAB_APCU": True})
+    over_https(wordpress)
+    shutil.copy(FILES / "object-cache.php", wordpress.path / "wp-content")
+    wordpress.schedule("probe_exit", delay=-5)
+    request_cron(wordpress)  # It fills the cache, and leaves its lock there.
+    wait_until(lambda: [run for run in recorded(wordpress) if run["result"]])
+    assert wordpress.option("_transient_doing_cron") is None
+    site = open_site(wordpress)
+    [lock] = site.snapshot().locks
+    release(site, [lock], force=True)
+    assert site.apply(replace(ADD, time=int(time.time()) - 5)).outcome is Outcome.CONFIRMED
+    request_cron(wordpress)
+    assert [each.sapi for each in wait_until(lambda: wordpress.fired("probe_ok"))] == ["fpm-fcgi"]
 
 
 def test_nothing_is_written_while_the_cache_holds_another_sites_options(make_wordpress, open_site):
