@@ -20,7 +20,7 @@ _PLUGIN_FOLDER = re.compile(r"/((?:mu-plugins|plugins|themes)/[^/]+)")
 class CronCrash:
     crash: Crash
     hook: str = ""  # Empty: outside any job, or in one that cannot be told.
-    owner: str = ""  # Only of a hook that has left the row.
+    owner: str = ""  # Of the hook's callback that was at work.
     has_changed: bool = False  # The code that crashed, since then.
 
     @property
@@ -31,18 +31,25 @@ class CronCrash:
 
 
 def may_be_of_cron(crash: Crash) -> bool:
-    return len(crash.frames) == 1 or _runner_frame(crash) is not None
+    return len(crash.frames) == 1 or crash.is_cut or _runner_frame(crash) is not None
 
 
 def place_in_job(crash: Crash) -> StackFrame | None:
-    """The line that the job's own callback was at, or without a trace the crash's own line."""
+    """The line that the job's own callback was at, or the outermost one that the log shows."""
     if len(crash.frames) == 1:
         return crash.frames[0]
     runner = _runner_frame(crash)
-    if runner is None or crash.frames[runner].call != _FIRE:
+    if not (crash.is_cut if runner is None else crash.frames[runner].call == _FIRE):
         return None
     inside = (frame for frame in crash.frames[:runner][::-1] if frame.file)
     return next((f for f in inside if not f.file.endswith(("wp-hook.php", "/plugin.php"))), None)
+
+
+def crashed_plugin(crash: Crash, code: SiteCode | None) -> str:
+    """The name of the plugin whose code is nearest to the crash. Empty where none is known."""
+    folders = (_PLUGIN_FOLDER.search(frame.file) for frame in crash.frames)
+    kind, _, folder = next((found[1] for found in folders if found), "").partition("/")
+    return (code.plugins or {}).get(folder, "") if code and kind == "plugins" else ""
 
 
 def has_ended(run: CronRun | None, crash: Crash) -> bool:
@@ -86,13 +93,14 @@ def blame(
     for hook, known in code.callbacks.items() if code and is_certain else ():
         if any(not c.exists and f'"{_last_name(c.name)}"' in crash.message for c in known):
             return CronCrash(crash, hook)
-    if len(crash.frames) == 1 and len(suspects) == 1 and not around:
-        # It ran out of time or memory further down: in its own plugin, or in WordPress.
-        folder = _PLUGIN_FOLDER.search(crash.frames[0].file)
+    is_untraced = len(crash.frames) == 1
+    if place and (is_untraced or not is_certain) and len(suspects) == 1 and not around:
+        # It crashed further down: in its own plugin, or for want of time or memory in WordPress.
+        folder = _PLUGIN_FOLDER.search(place.file)
         files = [c.file for c in (code and code.callbacks_of(suspects[0])) or ()]
-        if not folder or any(folder[1] in file for file in files):
+        if any(folder[1] in file for file in files) if folder else is_untraced:
             return CronCrash(crash, suspects[0])
-    has_begun = left_lock and not around and code is not None and code.cron_disabled
+    has_begun = is_untraced and left_lock and not around and code is not None and code.cron_disabled
     return CronCrash(crash) if is_certain or has_begun else None
 
 

@@ -76,6 +76,7 @@ class Crash:
     # Where it happened, then each call that led there. PHP traces only an uncaught exception.
     frames: tuple[StackFrame, ...]
     hook_start: str = ""  # PHP may quote up to 15 characters of the job's hook.
+    is_cut: bool = False  # The trace lacks its outer end: PHP-FPM keeps 1,024 bytes of an entry.
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,7 @@ def _crash(body: str, time: int, log: str) -> Crash | None:
             for file, line, call in frames
         ),
         next((match[1] for match in reversed(quoted) if match), ""),
+        is_cut=bool(calls) and "{main}" not in trace,
     )
 
 

@@ -108,20 +108,25 @@ class Facts:
     storage: Storage = field(default_factory=Storage)
 
     def job(self, hook: str, owner: str = "") -> str:
-        """As in "send_mail (Acme Mailer)"."""
+        """As in "send_mail (Acme Mailer)". `owner` is one that is known to be meant."""
         found = self.snapshot.owners.of(hook)
-        if found and not (owner and found.is_guess):
+        if found and not owner:
             owner = f"probably {found.name}" if found.is_guess else found.name
         return f"{short(hook)} ({short(owner)})" if owner else short(hook)
 
     def jobs(self, hooks: Iterable[str]) -> str:
         return named(map(self.job, hooks))
 
-    def shortened(self, file: str) -> str:
-        return file.removeprefix(self.roots[0]) if self.roots else file
+    def shortened(self, text: str) -> str:
+        """With its paths relative to the WordPress folder."""
+        return text.replace(self.roots[0], "") if self.roots and self.roots[0] != "/" else text
 
     def is_core(self, hook: str) -> bool:
         return hook in CORE_HOOKS
+
+    def may_be_heard(self, hook: str) -> bool:
+        """False only where the site's PHP shows that nothing listens to the hook."""
+        return not self.snapshot.code or hook in self.snapshot.code.hooked
 
     def is_switched_off(self, hook: str, since: float) -> bool:
         """Whether the hook is paused, or its events were deleted from here after that time."""

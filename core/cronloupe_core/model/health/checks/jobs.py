@@ -9,7 +9,7 @@ from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.cron.pause import PauseEvents
 from cronloupe_core.model.cron.status import thresholds
 from cronloupe_core.model.health.checks.running import LATENESS, STOPPED_SECONDS
-from cronloupe_core.model.health.crashes import CronCrash, has_ended
+from cronloupe_core.model.health.crashes import CronCrash, crashed_plugin, has_ended
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import (
     EditFix,
@@ -29,7 +29,7 @@ from cronloupe_core.model.result import ItemState
 _DAY = 86400
 _MOST_JOBS = 20
 _LATE_SECONDS = 20
-_PAUSE = "Pause it until its plugin is mended: a crash ends the whole cron run."
+_PAUSE = "Pause it until the plugin is mended: a crash ends the whole cron run."
 
 
 def may_pause(facts: Facts, hook: str) -> bool:
@@ -59,8 +59,10 @@ def crashing_jobs(facts: Facts) -> Iterator[Finding]:
     for crashes in standing[:_MOST_JOBS]:
         last, run = crashes[-1], facts.run
         hook, crash, place = last.hook, last.crash, last.crash.frames[0]
-        error = _masked(facts, hook, crash.message)
+        error = _masked(facts, hook, facts.shortened(crash.message))
         who = facts.job(hook, last.owner) if hook else "A cron run"
+        plugin = short(name) if (name := crashed_plugin(crash, facts.snapshot.code)) else ""
+        where = f" in {plugin}" if plugin and not who.endswith(f"({plugin})") else ""
         hooks = (hook,) if hook else ()
         fix, file = pause_fix(facts, hooks), facts.shortened(place.file)
         times = f"{len(crashes):,} times, last" if len(crashes) > 1 else "once,"
@@ -69,11 +71,12 @@ def crashing_jobs(facts: Facts) -> Iterator[Finding]:
             printable(f"Logged {times} {age(max(facts.now - crash.time, 0))} ago, in {crash.log}."),
         ]
         if hook and hook not in facts.row.by_hook:
-            evidence.append("Its event left the row before it fired, so it is not tried again.")
+            what = "a one-off event or an action of the queue" if facts.queue else "a one-off event"
+            evidence.append(f"As {what}, it is not tried again.")
         finding = Finding(
             "crashing-job" if hook else "crashing-runs",
             Severity.CRITICAL if len(crashes) > 1 and (fix or not hook) else Severity.WARNING,
-            f"{who} crashed: {short(error)}",
+            f"{who} crashed{where}: {short(error)}",
             tuple(evidence),
             _PAUSE if fix else "Mend or deactivate the plugin: a crash ends the whole cron run.",
             hooks,

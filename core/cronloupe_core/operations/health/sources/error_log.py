@@ -1,5 +1,6 @@
 """The crashes of cron runs, and WordPress's complaints about events, from the PHP error log."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -25,6 +26,7 @@ from cronloupe_core.model.health.error_log import (
 )
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import named
+from cronloupe_core.model.site_code import Callback
 from cronloupe_core.operations.health.sources.history import RemovedHooks
 from cronloupe_core.operations.health.sources.source import FactSource
 from cronloupe_core.reading.reader import SiteReader
@@ -50,7 +52,7 @@ class ErrorLogSource(FactSource):
         self._callbacks: dict[str, list[CallbackLines]] = {}  # By file.
         self._blamed: dict[Crash, CronCrash] = {}  # The lock that showed it does not last.
         self._removed = RemovedHooks(reader)
-        self._owners: dict[str, str] = {}
+        self._of_hooks: dict[str, Sequence[Callback]] = {}  # Of those that have left the row.
         self._basis: object = None
         self._problem = ""
         self._is_offered = True
@@ -144,12 +146,20 @@ class ErrorLogSource(FactSource):
     def _with_owners(self, bridge: Bridge, found: list[CronCrash], facts: Facts) -> list[CronCrash]:
         """The snapshot knows the callbacks only of the hooks that have events."""
         hooks = {one.hook for one in found if one.hook and one.hook not in facts.row.by_hook}
-        if new := hooks - self._owners.keys():
-            self._owners |= dict.fromkeys(new, "")
+        if new := hooks - self._of_hooks.keys():
+            self._of_hooks |= dict.fromkeys(new, ())
             with suppress(BridgeFailure):
-                callbacks = inspect(bridge, new).callbacks
-                self._owners |= {hook: listed[0].owner for hook, listed in callbacks.items()}
-        return [replace(one, owner=self._owners.get(one.hook, "")) for one in found]
+                self._of_hooks |= inspect(bridge, new).callbacks
+        code = facts.snapshot.code
+
+        def owner(one: CronCrash) -> str:
+            """Several plugins may listen to one hook."""
+            callbacks = (code and code.callbacks.get(one.hook)) or self._of_hooks.get(one.hook, ())
+            place = place_in_job(one.crash)
+            at_work = [c for c in callbacks if place and c.file and place.file.endswith(c.file)]
+            return next((c.owner for c in at_work or self._of_hooks.get(one.hook, ())), "")
+
+        return [replace(one, owner=owner(one)) for one in found]
 
     def _has_changed(self, crash: Crash) -> bool:
         places = filter(None, (crash.frames[0], place_in_job(crash)))

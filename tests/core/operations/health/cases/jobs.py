@@ -8,6 +8,7 @@ from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.health.finding import Severity
 from tests.core.doing import run_now
 from tests.core.operations.health.cases import BOTH, BRIDGE, fault, healthy
+from tests.lab import plugins
 from tests.lab.process import wait_until
 from tests.lab.runners import in_background, request_cron, request_page
 
@@ -28,6 +29,9 @@ add_action('init', function () {
     if (isset($_GET['throw'])) { (new Acme_Sync())->pull(); }
     if (isset($_GET['hoard'])) { acme_hoard(); }
 });
+function acme_descend($depth) {
+    $depth ? acme_descend($depth - 1) : throw new RuntimeException('No feed');
+}
 """
 THROWS = "array_map(function () { throw new RuntimeException('No feed'); }, [1]);"
 HOARDS = "ini_set('memory_limit', (string) (memory_get_usage(true) + (4 << 20)));" + (
@@ -152,6 +156,63 @@ log_named_by("wp_config", lambda p, log: p.wordpress.configure(WP_DEBUG=1, WP_DE
 log_named_by(
     "a_plugin", lambda p, log: p.wordpress.add_mu_plugin(f"ini_set('error_log', '{log}');")
 )
+
+
+def in_the_log_of_fpm(name, body, says):
+    """wp-cron.php has answered by then, so nginx never hears of it."""
+
+    def case(patient):
+        plant(patient, body, log=False)
+        settings = "catch_workers_output = yes\nphp_admin_flag[log_errors] = on"
+        patient.server = patient.wordpress.serve(fpm=True, pool=settings)
+        crash(patient)
+        wait_until(lambda: says in (patient.server.folder / "fpm-errors.log").read_text())
+        finding = yield
+        assert "fpm-errors.log" in finding.evidence[1]
+        the_rest_run(patient)
+
+    case.__name__ = f"{name}_in_the_log_of_fpm"
+    fault("crashing-job", says=["acme_pull (Acme Sync) crashed", says], **CRASHED)(case)
+
+
+in_the_log_of_fpm("a_trace_that_is_cut_short", "acme_descend(3);", "No feed")
+in_the_log_of_fpm("a_trace_that_ends_below_the_job", "acme_descend(30);", "No feed")
+
+
+def plugin_that_crashes_in(wordpress, hook):
+    plugins.install(wordpress, "mailer", "Mailer")
+    file = wordpress.path / "wp-content/plugins/mailer/main.php"
+    listener = f"add_action('{hook}', function () {{ throw new Exception('No relay'); }}, 20);"
+    file.write_text(file.read_text() + listener)
+
+
+@fault("crashing-job", says=["acme_pull (Mailer) crashed: "], **CRASHED)
+def the_second_plugin_on_a_hook(patient):
+    plant(patient, "")
+    plugin_that_crashes_in(patient.wordpress, "acme_pull")
+    crash(patient)
+    yield
+    the_rest_run(patient)
+
+
+@fault("crashing-job", says=["acme_pull (Acme Sync) crashed in Mailer: "], **CRASHED)
+def a_plugin_that_the_job_calls(patient):
+    plant(patient, "do_action('send_mail');")
+    plugin_that_crashes_in(patient.wordpress, "send_mail")
+    crash(patient)
+    yield
+    the_rest_run(patient)
+
+
+@healthy(BRIDGE)
+def a_page_whose_trace_is_cut_short(patient):
+    plant(patient, "if (!wp_doing_cron()) { acme_descend(3); }")
+    pool = "catch_workers_output = yes\nphp_admin_flag[log_errors] = on"
+    patient.wordpress.configure(WP_DEBUG=None, WP_DEBUG_LOG=None)
+    patient.server = patient.wordpress.serve(fpm=True, pool=pool)
+    the_rest_run(patient)
+    visit(patient, "throw")
+    wait_until(lambda: "No feed" in (patient.server.folder / "fpm-errors.log").read_text())
 
 
 @fault("crashing-runs", BRIDGE, says=["A cron run crashed", "Too early"])

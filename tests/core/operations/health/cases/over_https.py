@@ -60,7 +60,12 @@ DIFFERENCES = {
 LEFT_OUT = {
     "a_plugin_that_crashes_while_cron_loads",  # No request is answered. It has a test of its own.
     "a_switched_off_plugin_and_a_known_name",  # Quiet only where callbacks cannot be seen.
-    "a_log_named_by_user_ini",  # These two start a web server of their own.
+    "the_second_plugin_on_a_hook",  # These two are about the error log's traces.
+    "a_plugin_that_the_job_calls",
+    "a_log_named_by_user_ini",  # These start a web server of their own.
+    "a_trace_that_is_cut_short_in_the_log_of_fpm",
+    "a_trace_that_ends_below_the_job_in_the_log_of_fpm",
+    "a_page_whose_trace_is_cut_short",
     "a_log_named_by_an_fpm_pool",
 }
 # They take an option of Action Scheduler's, which the companion does not write.
