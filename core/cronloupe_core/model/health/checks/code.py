@@ -27,7 +27,10 @@ from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
 from cronloupe_core.model.queue.action import RUNNER_HOOK
 
 _MOST_SCHEDULES = 20
-_STORED_INTERVAL = re.compile(rb's:8:"interval";(?:[di]:(-?0(?:\.\d+)?|-\d+)|(b:0)|(N));\}$')
+# A setting's value, which plugins often use as it is, is a string.
+_STORED_INTERVAL = re.compile(
+    rb's:8:"interval";(?:(?:[di]:|s:\d+:")(-?0(?:\.\d+)?|-\d+|(?<=")[a-z][\w ]*)"?|(b:0)|(N));\}$'
+)
 
 
 def invalid_intervals(facts: Facts) -> Iterator[Finding]:
@@ -37,6 +40,8 @@ def invalid_intervals(facts: Facts) -> Iterator[Finding]:
             effect = "Each run that gets to one of its events dies with “Modulo by zero”."
         elif re.fullmatch(r"'?-\d.*", interval):
             effect = "Its events are moved into the past, so they fire on every run."
+        elif re.fullmatch(r"'[A-Za-z].*", interval):
+            effect = "It is no number, so from PHP 8 on each run that gets to its events dies."
         else:
             effect = (
                 "WordPress cannot reschedule its events: it drops them or, in newer versions, "
@@ -74,7 +79,8 @@ def _invalid_intervals(facts: Facts) -> dict[str, str]:
             stored = _STORED_INTERVAL.search(entry_bytes(uses[schedule.name][0]))
             # Unregistered, it is dropped like any other, unless it is a fraction.
             if stored and (not snapshot.code or b"." in stored[0]):
-                found[schedule.name] = (stored[1] or (b"false" if stored[2] else b"null")).decode()
+                value = (stored[1] or (b"false" if stored[2] else b"null")).decode()
+                found[schedule.name] = f"'{value}'" if stored[0].endswith(b'";}') else value
     return found
 
 
@@ -82,7 +88,9 @@ def unregistered_schedules(facts: Facts) -> Iterator[Finding]:
     schedules, uses = facts.snapshot.schedules, facts.row.by_schedule
     if not facts.snapshot.scheduler.uses_row:  # Cavalcade goes by the interval that it stored.
         return
-    names = uses.keys() - _invalid_intervals(facts).keys()
+    # A plugin that is switched off takes its schedule along, and nothing needs its events.
+    names = {name for name in uses if any(facts.may_be_heard(event.hook) for event in uses[name])}
+    names -= _invalid_intervals(facts).keys()
     unknown = [s for s in schedules if s.source is Source.UNREGISTERED and s.name in names]
     known = [s for s in reversed(schedules) if s.source is not Source.UNREGISTERED and s.interval]
     by_interval = {schedule.interval: schedule.name for schedule in known}

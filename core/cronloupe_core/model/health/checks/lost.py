@@ -107,7 +107,10 @@ def reschedule_errors(facts: Facts) -> Iterator[Finding]:
         if last.schedule and not facts.is_network and _is_missed(facts, hook, last.time):
             yield _dropped(facts, last)
         elif recent := [error for error in errors if facts.now - error.time < _DAY]:
-            is_mended = last.code == "invalid_schedule" and hook in facts.row.by_hook
+            is_needless = not facts.may_be_heard(hook)
+            is_mended = last.code == "invalid_schedule" and (
+                is_needless or hook in facts.row.by_hook
+            )
             if not is_mended and not facts.is_switched_off(hook, last.time):
                 moved.append(recent)
     if moved:

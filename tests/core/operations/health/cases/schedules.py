@@ -46,6 +46,20 @@ def an_interval_of(interval, runs_first):
 
 an_interval_of("0.5", runs_first=True)
 an_interval_of("false", runs_first=False)
+an_interval_of("'0.25'", runs_first=True)
+an_interval_of("'hourly'", runs_first=True)
+
+
+@healthy(BRIDGE)
+def a_plugin_that_was_switched_off_with_its_schedule(patient):
+    wordpress = patient.wordpress
+    wordpress.configure(WP_DEBUG=True, WP_DEBUG_LOG=True, WP_DEBUG_DISPLAY=False)
+    plugin = register(wordpress, 86400)
+    wordpress.schedule("acme_sync_pull", delay=-1, schedule="odd")
+    plugin.unlink()
+    assert patient.ids() == ["no-callback"]
+    patient.run_cron()
+    assert wordpress.events("acme_sync_pull") == []
 
 
 @fault("unregistered-schedule", BRIDGE, hooks=("probe_ok",))
