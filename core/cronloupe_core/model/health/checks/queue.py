@@ -5,10 +5,13 @@ from dataclasses import replace
 
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.pause import ResumeEvents
 from cronloupe_core.model.cron.status import thresholds
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import (
+    EditFix,
     Finding,
+    Fix,
     QueueFix,
     QueueRemedy,
     ReleaseFix,
@@ -146,6 +149,9 @@ def queue_backlog(facts: Facts) -> Iterator[Finding]:
         return  # The finding about cron says it all.
     is_leftover = is_absent and (backlog.late < _FEW or min(idle, behind) > _IDLE_SECONDS)
     cause, advice = _cause(facts, queue, is_absent)
+    fix: Fix = _RUN_QUEUE
+    if event and event.paused and idle > WAITING_SECONDS and not pace:
+        fix = EditFix("Resume the queue", ResumeEvents([event]))
     yield Finding(
         "queue-backlog",
         Severity.NOTICE if is_leftover else Severity.WARNING,
@@ -154,7 +160,7 @@ def queue_backlog(facts: Facts) -> Iterator[Finding]:
         (_last_start(queue), *_by_hook(facts, queue)),
         advice,
         _hooks(queue),
-        fix=None if is_absent else _RUN_QUEUE,
+        fix=None if is_absent else fix,
     )
 
 
@@ -210,10 +216,14 @@ def queue_failures(facts: Facts) -> Iterator[Finding]:
     reason = _reason(worst.reasons[0][0] if worst.reasons else NO_REASON)
     more = f" and {count(len(failing) - 1, 'more hook')}" if failing[1:] else ""
     since = now - WEEK if queue.has_more_failures else min(each.first for each in failing)
-    retry = ActionFilter(ActionStatus.FAILED.value, hooks=hooks, tried_since=since)
-    code = facts.snapshot.code
-    if code and is_loaded(facts.snapshot) and worst.hook not in code.hooked:
-        advice = "No code listens to that hook. Activate its plugin before you retry them."
+    # Without a callback they would only fail again.
+    heard = tuple(h for h in hooks if facts.may_be_heard(h) or not is_loaded(facts.snapshot))
+    retry = ActionFilter(ActionStatus.FAILED.value, hooks=heard, tried_since=since)
+    if worst.hook not in heard:
+        advice = (
+            "No code listens to that hook. Activate its plugin and then retry them, or purge them "
+            "if it is gone for good."
+        )
     elif worst.always_fails(now):
         advice = "It fails on every run, and after five Action Scheduler ends its series."
     elif worst.is_over(now):
@@ -229,7 +239,7 @@ def queue_failures(facts: Facts) -> Iterator[Finding]:
         listed((_failure_line(facts, each, now) for each in failing), len(failing)),
         advice,
         hooks,
-        fix=QueueFix("Retry failed actions", QueueRemedy.RETRY, retry),
+        fix=QueueFix("Retry failed actions", QueueRemedy.RETRY, retry) if heard else None,
     )
 
 

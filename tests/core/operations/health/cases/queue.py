@@ -1,9 +1,13 @@
 """Action Scheduler. With the real plugin in CRONLOUPE_LAB_PLUGINS, it runs and judges the cures."""
 
 import os
+import time
 from pathlib import Path
 
+from cronloupe_core.model.cron.pause import PauseEvents
+from cronloupe_core.model.queue.action import RUNNER_HOOK
 from cronloupe_core.model.queue.hold import ASYNC_LOCK
+from cronloupe_core.operations.queue.purge import PurgeActions
 from tests.core.operations.health.cases import BOTH, BRIDGE, fault, healthy
 from tests.core.operations.queue.tables import HOURLY, NEVER, Queue, date
 
@@ -90,6 +94,25 @@ def starved_by_newer_actions(patient):
     patient.wordpress.serve()
     yield
     shop.work_off()
+
+
+@fault("queue-backlog", site=SHOP, says=("is paused",))
+def the_runner_was_left_paused(patient):
+    shop, site = Shop(patient).mails(60, "pending", -DAY), patient.site
+    site.apply(PauseEvents([e for e in site.snapshot().events if e.hook == RUNNER_HOOK]))
+    yield
+    assert shop.count("pending") == 60
+    assert patient.wordpress.events(RUNNER_HOOK)[0].timestamp < time.time() + 61
+    shop.work_off()
+
+
+@fault("queue-failures", BRIDGE, ("of removed_hook",), SHOP, fix=None)
+def failures_that_no_retry_can_cure(patient):
+    shop = Shop(patient).mails(15, "failed", -600, -500, "No callbacks", "removed_hook")
+    finding = yield
+    assert "purge them" in finding.advice
+    patient.site.apply(PurgeActions(("failed",), 0, "removed_hook"))
+    assert shop.count("failed") == 0
 
 
 @fault("queue-backlog", site=SHOP, says=("cannot keep up",))
