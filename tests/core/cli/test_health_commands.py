@@ -1,11 +1,14 @@
 import contextlib
 import json
+import re
 import signal
 from pathlib import Path
 
 import pytest
 
 from cronloupe_core.store.profiles import ProfileStore
+from tests.core.operations.health.cases.queue import STAND_IN
+from tests.core.operations.queue.tables import Queue
 from tests.lab import wait_until
 from tests.lab.proxy import Proxy
 from tests.lab.runners import request_cron
@@ -41,6 +44,31 @@ def test_check_only_reads_and_sends_no_request(wordpress, wp):
     assert check(wp, f"--path={wordpress.path}") == (1, ["missed-events"])
     assert wordpress.sql("CHECKSUM TABLE wp_options, wp_posts") == before
     assert server.access_log.read_text() == ""
+
+
+def test_the_fix_that_is_named_for_one_site_of_a_network_reaches_it(make_wordpress, cli):
+    wordpress = make_wordpress(multisite=True)
+    for delay in (600, 1200):
+        wordpress.schedule("probe_ok", delay=delay, schedule="daily", blog=2)
+    folder = f"--path={wordpress.path}"
+    advice = cli("check --explain --network", folder).out
+    assert cli(re.search("cronloupe-cli (fix .*)", advice)[1], folder).code == 0
+    assert len(wordpress.events("probe_ok", blog=2)) == 1
+
+
+def test_a_fix_that_could_not_run_the_queue_is_no_success(wordpress, wp):
+    Queue(wordpress).add_many(3, "pending", -86400)
+    wordpress.add_mu_plugin(STAND_IN)
+    # Enough for the bridge to start an action, which then crashes.
+    wordpress.add_mu_plugin(
+        """$GLOBALS['wpdb']->actionscheduler_claims = 'wp_actionscheduler_claims';
+        class ActionScheduler {}""",
+        "runner",
+    )
+    done = wp("fix queue-backlog", f"--path={wordpress.path}")
+    assert done.code == 1
+    assert "Ran 0 of 3 actions" in done.err
+    assert "Action 3 " in done.out
 
 
 def test_the_demo_has_something_to_show(cli):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.durations import parse_duration
@@ -210,31 +211,33 @@ def _change(kind: type[ChangeActions]) -> Callable[[Context], int]:
 
 
 def _run(context: Context) -> int:
-    def run(site: "Site", selection: Selection) -> int:
-        operation, console = RunActions(selection), context.console
-        is_bulk = isinstance(selection, ActionFilter)
-        if isinstance(selection, ActionFilter) or len(selection) > 1:
-            _ask_first(context, site, operation)
-        result = context.carry_out(site, operation)
-        if context.dry_run:
-            context.show_preview(result)
-            return 0
-        missed = [
-            item
-            for item in result.items
-            if item.state is not ItemState.RAN and not (is_bulk and item.was_gone)
-        ]
-        for item in result.items:
-            if item.output:
-                console.log(item.output)
-            for warning in item.php_errors:
-                console.warning(warning)
-            if len(result.items) > 1 and not (is_bulk and item.state is ItemState.RAN):
-                console.log(item.message)
-        (console.error if missed else console.success)(result.message)
-        return int(bool(missed))
+    return _each_selection(context, partial(run_actions, context))
 
-    return _each_selection(context, run)
+
+def run_actions(context: Context, site: "Site", selection: Selection) -> int:
+    """Names each action that did not run well. Returns the exit code."""
+    operation, console = RunActions(selection), context.console
+    is_bulk = isinstance(selection, ActionFilter)
+    if isinstance(selection, ActionFilter) or len(selection) > 1:
+        _ask_first(context, site, operation)
+    result = context.carry_out(site, operation)
+    if context.dry_run:
+        context.show_preview(result)
+        return 0
+    missed = [
+        item
+        for item in result.items
+        if item.state is not ItemState.RAN and not (is_bulk and item.was_gone)
+    ]
+    for item in result.items:
+        if item.output:
+            console.log(item.output)
+        for warning in item.php_errors:
+            console.warning(warning)
+        if len(result.items) > 1 and not (is_bulk and item.state is ItemState.RAN):
+            console.log(item.message)
+    (console.error if missed else console.success)(result.message)
+    return int(bool(missed))
 
 
 def _purge(context: Context) -> None:

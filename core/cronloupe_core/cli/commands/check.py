@@ -1,10 +1,12 @@
 """`check` and `fix`."""
 
+import shlex
 import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import InvalidInput, Refused
+from cronloupe_core.base.text import printable
 from cronloupe_core.cli.console import is_terminal
 from cronloupe_core.cli.context import Context, SitesFailed
 from cronloupe_core.cli.listing import Fields, Listing
@@ -65,7 +67,7 @@ def _check(context: Context) -> int:
     def explain(site: "Site") -> None:
         report = _examine(context, site)
         severities.append(report.severity)
-        context.console.log(_explanation(report))
+        context.console.log(_explanation(report, _options_for(context, site)))
 
     try:
         if line.flag("explain"):
@@ -92,15 +94,25 @@ def _conclude(context: Context, has_problems: bool, unchecked: list[str]) -> Non
             context.console.success("No problems found.")
 
 
-def _explanation(report: Report) -> str:
+def _options_for(context: Context, site: "Site") -> str:
+    """What picks this site out of the many that were checked."""
+    words = [f"--site={site.profile.name}"] * context.line.flag("all-sites")
+    if context.line.flag("network") and site.is_network:
+        words.append(f"--url={site.url}")
+    return "".join(f" {shlex.quote(printable(word))}" for word in words)
+
+
+def _explanation(report: Report, options: str) -> str:
     lines = [f"{report.headline}."]
     for finding in report.findings:
         lines += ["", f"{finding.severity.word.capitalize()}: {finding.message}"]
         lines.append(f"  {finding.advice}")
         if finding.fix:
-            lines.append(f"  {finding.fix.label}: cronloupe-cli fix {finding.id}")
+            lines.append(f"  {finding.fix.label}: cronloupe-cli fix {finding.id}{options}")
         if finding.needs_spawn_test:
-            lines.append("  Test the spawn and get a system-cron line: cronloupe-cli test")
+            lines.append(
+                f"  Test the spawn and get a system-cron line: cronloupe-cli test{options}"
+            )
         lines += [f"  - {evidence}" for evidence in finding.evidence]
     rest = [f"Ignored: {finding.message}" for finding in report.ignored]
     rest += [f"Not checked: {text}" for text in report.unchecked]
@@ -108,22 +120,27 @@ def _explanation(report: Report) -> str:
     return "\n".join([*lines, *([""] if rest else []), *rest])
 
 
-def _fix(context: Context) -> None:
+def _fix(context: Context) -> int:
+    from cronloupe_core.cli.commands.action import run_actions
     from cronloupe_core.operations.health.fixes import operation_for
+    from cronloupe_core.operations.queue.running import RunActions
 
     wanted = context.line.words[0]
 
-    def fix(site: "Site") -> None:
+    def fix(site: "Site") -> int:
         report = _examine(context, site)
         found = [one for one in (*report.findings, *report.ignored) if one.id == wanted]
         if not found:
             raise InvalidInput(f"The site has no finding '{wanted}'. 'check' lists what it has.")
         if not any(finding.fix for finding in found):
             raise Refused(f"'{wanted}' has no automatic fix. {found[0].advice}")
-        for action in filter(None, (finding.fix for finding in found)):
-            context.apply(site, operation_for(action))
+        for operation in (operation_for(finding.fix) for finding in found if finding.fix):
+            if isinstance(operation, RunActions):
+                return run_actions(context, site, operation.selection)
+            context.apply(site, operation)
+        return 0
 
-    context.each_site(fix)
+    return max(context.each_site(fix), default=0)
 
 
 COMMANDS = (
