@@ -24,10 +24,11 @@ class PageQuery:
     column: Column[QueueRow]
     descending: bool
     is_merged: bool  # Then any of a site's earlier actions may fall on this page.
+    size: int = PAGE_SIZE
 
     def read(self, session: Session, site: Site) -> list[QueueRow]:
         start = 0 if self.is_merged else self.offset
-        size = self.offset - start + PAGE_SIZE + 1
+        size = self.offset - start + self.size + 1
         order = ORDERS[self.column.title]
         queue = site.queue()
         wanted = with_plugin_hooks(self.wanted, queue, site.owners)
@@ -49,4 +50,4 @@ class PageQuery:
         rows = list(chain.from_iterable(parts))
         if not self.is_merged:
             return rows
-        return ordered(rows, self.column, self.descending)[self.offset :][: PAGE_SIZE + 1]
+        return ordered(rows, self.column, self.descending)[self.offset :][: self.size + 1]

@@ -1,8 +1,10 @@
 """The Action Scheduler queues of the selected sites, a page at a time."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
 from operator import add
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout
@@ -20,6 +22,7 @@ from cronloupe_core.model.queue.action import (
 )
 from cronloupe_core.operations.queue.changes import CancelActions, DeleteActions, RetryActions
 from cronloupe_core.operations.queue.running import WHOLE_BACKLOG, RunActions
+from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.inspector import Part
 from cronloupe_gui.kit.jobs import one_shot
 from cronloupe_gui.kit.messages import Empty, Note, Offer
@@ -43,6 +46,7 @@ from cronloupe_gui.shell.write import Write
 
 _SEARCH_DELAY = 350
 _MOST_NOTES = 3
+_MOST_EXPORTED = 50_000
 
 
 def _all_are(*statuses: ActionStatus) -> Callable[[list[QueueRow]], bool]:
@@ -224,16 +228,35 @@ class QueueView(TableView[QueueRow]):
         self._read_page()
         self._read_overview()
 
-    def _read_page(self) -> None:
+    def export_to(self, path: Path) -> None:
+        """All that match, on whichever page."""
+        query = replace(self._query(), offset=0, size=_MOST_EXPORTED)
+
+        def save(
+            parts: dict[Session, list[QueueRow]], errors: dict[Session, CronloupeError]
+        ) -> None:
+            if errors:
+                show_error(self, next(iter(errors.values())))
+                return
+            rows = query.page(parts.values())
+            rest = "More match: narrow the filter for the rest." * (len(rows) > query.size)
+            self.save_rows(path, rows[: query.size], rest)
+
+        Fetcher(self).ask(self._with_queue, query.read, save)
+
+    def _query(self) -> PageQuery:
         header = self.table.grid.horizontalHeader()
         column = SPEC.columns[header.sortIndicatorSection()]
-        query = PageQuery(
+        return PageQuery(
             self._wanted(),
             self._offset,
             column if column.title in ORDERS else SCHEDULED,
             header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder,
             is_merged=len(self._asked) > 1,
         )
+
+    def _read_page(self) -> None:
+        query = self._query()
 
         def show(
             parts: dict[Session, list[QueueRow]], errors: dict[Session, CronloupeError]

@@ -154,18 +154,21 @@ class TableView(View, Generic[R]):
         return bool(self.table.rows)
 
     def export_list(self) -> None:
-        rows, columns = self.table.rows, self.table.grid.wanted_columns
+        name = f"cronloupe-{self.title.lower()}"
+        choose_file(self, "Export List", [CSV_KIND], self.export_to, name)
 
-        def save(path: Path) -> None:
-            said = f"Exported {count(len(rows), self.table.spec.noun)} to {printable(path.name)}."
-            self._exporting.submit(
-                self,
-                lambda _: save_file(path, BOM_UTF8 + to_bytes(csv_text(columns, rows))),
-                lambda _: self.context.toast.say(said),
-                partial(show_error, self),
-            )
+    def export_to(self, path: Path) -> None:
+        self.save_rows(path, self.table.rows)
 
-        choose_file(self, "Export List", [CSV_KIND], save, f"cronloupe-{self.title.lower()}")
+    def save_rows(self, path: Path, rows: Sequence[R], remark: str = "") -> None:
+        columns = self.table.grid.wanted_columns
+        said = f"Exported {count(len(rows), self.table.spec.noun)} to {printable(path.name)}."
+        self._exporting.submit(
+            self,
+            lambda _: save_file(path, BOM_UTF8 + to_bytes(csv_text(columns, rows))),
+            lambda _: self.context.toast.say(f"{said} {remark}".rstrip()),
+            partial(show_error, self),
+        )
 
     def _show_parts(self, parts: Sequence[Part]) -> None:
         self.inspector.setVisible(self._wants_inspector and bool(parts))

@@ -1,3 +1,4 @@
+import csv
 import time
 from datetime import UTC, datetime
 
@@ -7,6 +8,7 @@ from PySide6.QtCore import Qt
 from cronloupe_gui.locks.holds import HoldDialog
 from cronloupe_gui.queue.writes import PurgeDialog
 from tests.core.operations.queue.tables import Queue
+from tests.gui.forms import pick_file
 
 
 def settle(app):
@@ -50,6 +52,25 @@ def test_filters_counts_and_the_inspector(app, queue):
     settle(app)
     app.view.table.search_box.setText("body")
     assert shown_ids(app) == [4]
+
+
+def test_an_export_holds_all_that_match(app, queue, tmp_path, monkeypatch):
+    def export(name):
+        app.view.export_list()
+        pick_file(app, tmp_path / name)
+        app.wait(lambda: name in app.toast)
+        with (tmp_path / name).open(encoding="utf-8-sig", newline="") as file:
+            return [int(row["ID"]) for row in csv.DictReader(file)]
+
+    queue.add_many(300, "failed")
+    app.press(app.view.filters, "Failed  2")
+    page = shown_ids(app)
+    app.view.filters.turned.emit(1)
+    assert export("all.csv") == page + shown_ids(app)
+    assert "302 actions" in app.toast
+    monkeypatch.setattr("cronloupe_gui.queue.view._MOST_EXPORTED", 5)
+    assert export("first.csv") == page[:5]
+    assert "More match" in app.toast
 
 
 def test_pages_and_their_order_come_from_the_database(app, queue):
