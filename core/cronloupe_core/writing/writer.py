@@ -103,17 +103,29 @@ class Writer:
         else:
             cache = self.access.cache() if content.raw_sql else pass_cache_gate(self.reader)
             store = RowStore(self.access.options, cache, content)
-            with self.recording(summary, content, origin) as entry:
+            doubt = self.access.caches.last.doubt if cache and not content.raw_sql else ""
+            if doubt:
+                result = replace(
+                    result, outcome=Outcome.UNCONFIRMED, doubt=doubt, only_unverifiable=True
+                )
+            state = EntryState.KEPT if doubt else EntryState.CONFIRMED
+            with self.recording(summary, content, origin, state) as entry:
                 store.apply()
             store.forget_cached()
         return replace(result, entry_ids=(entry.id,))
 
     @contextmanager
-    def recording(self, summary: str, content: Content, origin: Origin) -> Iterator[JournalEntry]:
+    def recording(
+        self,
+        summary: str,
+        content: Content,
+        origin: Origin,
+        state: EntryState = EntryState.CONFIRMED,
+    ) -> Iterator[JournalEntry]:
         """Around a write of which PHP holds no old copy, so that it needs no confirming."""
         with recorded(self._reader, summary, content, origin) as entry:
             yield entry
-        conclude(self._reader.journal, entry, EntryState.CONFIRMED)
+        conclude(self._reader.journal, entry, state)
 
     @contextmanager
     def cron_lock(self, *, under_hold: bool = True) -> Iterator[LockedRow]:

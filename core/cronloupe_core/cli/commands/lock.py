@@ -90,7 +90,7 @@ def _release(context: Context) -> None:
         if context.dry_run:
             context.show_dry_run(f"Release {released}")
         else:
-            context.console.success(f"Released {released}.")
+            context.report(result, f"Released {released}.")
 
     context.each_site(release)
 
@@ -113,7 +113,7 @@ def _hold(context: Context) -> None:
                 context.console.warning(warning)
             context.progress.step(hold.message)
         if context.progress.cancelled:
-            was_ours = site.apply(EndHold(hold)).outcome is Outcome.CONFIRMED
+            was_ours = site.apply(EndHold(hold)).outcome is not Outcome.UNCHANGED
             context.console.log("Released it." if was_ours else "Stopped renewing it.")
 
 

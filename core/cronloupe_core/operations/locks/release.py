@@ -42,13 +42,17 @@ class ReleaseLocks(Operation):
             for place, lock in shown.items()
         }
         ready = [current[place] for place, item in items.items() if item.state is ItemState.PLANNED]
-        entry_ids: list[int] = []
+        writes: list[Result] = []
         for in_tables in () if writer.is_preview else (False, True):
             if alike := [lock for lock in ready if bool(lock.table_release) == in_tables]:
-                items |= self._release(writer, alike, entry_ids)
+                items |= self._release(writer, alike, writes)
+        entry_ids = tuple(number for write in writes[::-1] for number in write.entry_ids)
+        result = writer.result(_summary(ready), bool(entry_ids))
+        if doubted := next((write for write in writes if write.doubt), None):
+            result = replace(doubted, change=result.change)
         return replace(
-            writer.result(_summary(ready), bool(entry_ids)),
-            entry_ids=tuple(entry_ids[::-1]),
+            result,
+            entry_ids=entry_ids,
             items=list(items.values()),
             report="" if writer.is_preview else _report(items.values()),
             warnings=_risks(ready),
@@ -82,7 +86,7 @@ class ReleaseLocks(Operation):
         return ItemResult(lock.name, ItemState.PLANNED, lock.effect, key=lock.place)
 
     def _release(
-        self, writer: Writer, locks: Sequence[Lock], entry_ids: list[int]
+        self, writer: Writer, locks: Sequence[Lock], writes: list[Result]
     ) -> dict[tuple[str, str], ItemResult]:
         """In one write where possible, so that one undo brings them all back."""
         content: RowChanges | TableChanges
@@ -92,13 +96,12 @@ class ReleaseLocks(Operation):
             changes = (replace(c, subject=lock.name) for lock in locks for c in lock.release)
             content = RowChanges(tuple(changes), all(lock.raw_sql for lock in locks))
         try:
-            entry_ids += writer.change_rows(
-                content, _summary(locks), Origin(automatic=self.automatic)
-            ).entry_ids
+            origin = Origin(automatic=self.automatic)
+            writes.append(writer.change_rows(content, _summary(locks), origin))
         except ChangedSince:
             lock, *others = locks
             if others:
-                singly = (self._release(writer, [lock], entry_ids) for lock in locks)
+                singly = (self._release(writer, [lock], writes) for lock in locks)
                 return {place: item for items in singly for place, item in items.items()}
             is_there = any(other.place == lock.place for other in writer.snapshot().locks)
             return {lock.place: _refused(lock, _retaken(lock)) if is_there else _was_free(lock)}

@@ -75,6 +75,10 @@ def test_a_write_is_not_confirmed_without_the_web_servers_word(cached_site, cli,
     assert cli("history --kind=change --field=result", path).ok == "saved, not yet confirmed\n"
     httpx.get(f"{cached_site.url}/add.php")
     assert "no longer in place" in cli("event list", path).err
+    for command in ("lock hold doing_cron", "lock release doing_cron --force"):
+        done = cli(command, path)
+        assert (done.code, said in done.err) == (0, True)
+    assert "confirmed" not in cli("history --kind=change --field=result", path).ok.split("\n")
 
 
 def test_a_second_copy_in_redis_does_not_answer_for_the_web_server(cached_site, cli):
