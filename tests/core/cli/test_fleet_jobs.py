@@ -165,7 +165,7 @@ def test_a_report_on_a_group(cli, saved, tmp_path):
     error = f'{{"error": {{"message": "<script>alert(1)</script> key {secret}"}}}}'
     add_runs(
         shop,
-        {"hook": "too_old", "ago": 5 * DAY},
+        {"hook": "too_old", "ago": 5 * DAY + 3600},  # The share seen is rounded down.
         {"hook": "import<i>", "ago": 7200, "result": "fatal", "details": error},
         {"hook": "import<i>", "ago": 3600},
         {"hook": "slowpoke", "ago": 600, "due": now - 600 - 7230},
