@@ -7,6 +7,8 @@ the site's connection charset in SQL, and travels as binary.
 import re
 from collections import Counter
 from contextlib import AbstractContextManager, nullcontext
+from enum import Enum, auto
+from functools import cache
 from typing import Any
 
 from sqlalchemy import LargeBinary, Text, cast, column, func, literal, literal_column, select, table
@@ -27,6 +29,11 @@ def _convert(value: Any, charset: str) -> ColumnElement[Any]:
     return func.convert(value.op("USING", precedence=1)(literal_column(charset)))
 
 
+def _as_bytes(value: Any, charset: str) -> ColumnElement[Any]:
+    # CAST would give NULL for a value above max_allowed_packet.
+    return _convert(_convert(value, charset), "binary")
+
+
 def _is_not_ascii(value: Any) -> ColumnElement[bool]:
     return func.length(_convert(value, UTF8)) != func.char_length(value)
 
@@ -39,6 +46,35 @@ def _normal(name: str) -> str:
         )
     # WordPress itself connects with utf8mb4 when it is told utf8.
     return UTF8 if name in ("utf8", "utf-8", "utf8mb3") else name
+
+
+class _Sample(Enum):
+    """The options that are asked. The cron row may be the damaged one, so it decides last."""
+
+    AUTOLOADED = auto()
+    ALL_BUT_CRON = auto()
+    CRON = auto()
+
+
+@cache
+def _column_query(options: TableClause) -> Any:
+    return select(func.charset(func.max(options.c.option_value))).where(literal(0))
+
+
+@cache
+def _votes_query(options: TableClause, sample: _Sample, charsets: tuple[str, ...]) -> Any:
+    value, is_cron = options.c.option_value, options.c.option_name == "cron"
+    chosen = {
+        _Sample.AUTOLOADED: ~is_cron & options.c.autoload.in_(AUTOLOADED),
+        _Sample.ALL_BUT_CRON: ~is_cron,
+        _Sample.CRON: is_cron,
+    }
+    return (
+        select(*(_as_bytes(value, name) for name in charsets))
+        .where(chosen[sample], func.left(value, 2).in_(("a:", "O:")), _is_not_ascii(value))
+        .where((func.length(value) < 100_000) | is_cron)
+        .limit(15)
+    )
 
 
 class Charset:
@@ -55,8 +91,7 @@ class Charset:
     def read(self, value: Any, name: str | None = None) -> ColumnElement[Any]:
         if self._database.is_sqlite:
             return cast(value, LargeBinary)
-        # CAST would give NULL for a value above max_allowed_packet.
-        return _convert(_convert(value, name or self.name), "binary")
+        return _as_bytes(value, name or self.name)
 
     def write(self, data: Any) -> ColumnElement[Any]:
         value = literal(data, LargeBinary) if isinstance(data, bytes) else data
@@ -65,24 +100,16 @@ class Charset:
     @property
     def column(self) -> str:
         if self._column is None:
-            self._column = str(self._database.rows(self._column_query())[0][0])
+            self._column = str(self._database.rows(_column_query(self._options))[0][0])
         return self._column
-
-    def _column_query(self) -> Any:
-        return select(func.charset(func.max(self._options.c.option_value))).where(literal(0))
 
     def foreseen(self) -> AbstractContextManager[None]:
         """Around a read after which `work_out` is likely: on most sites, that then asks nothing."""
         if self.is_certain or self._is_foreseen or not self._database.is_distant:
             return nullcontext()
         self._is_foreseen = True  # Once: where all is ASCII, the answer is never wanted.
-        votes = self._votes_query(self._samples()[0], self._candidates(UTF8))
-        return self._database.then(self._column_query(), votes)
-
-    def _samples(self) -> tuple[Any, ...]:
-        """The cron row may be the damaged one, so it decides last."""
-        others = self._options.c.option_name != "cron"
-        return others & self._options.c.autoload.in_(AUTOLOADED), others, ~others
+        votes = _votes_query(self._options, _Sample.AUTOLOADED, self._candidates(UTF8))
+        return self._database.then(_column_query(self._options), votes)
 
     def work_out(self) -> bool:
         """Find the charset under which the site's serialized options parse. True if it changed."""
@@ -93,8 +120,8 @@ class Charset:
             if self.column == "binary":
                 self.name, self.is_certain = "binary", True
                 return True
-            for where in self._samples():
-                if votes := self._votes(where):
+            for sample in _Sample:
+                if votes := self._votes(sample):
                     self.name, self.is_certain = votes.most_common(1)[0][0], True
                     break
         return self.name != before
@@ -108,7 +135,7 @@ class Charset:
         """Refuse a profile's charset under which the site's own options do not parse."""
         if self._database.is_sqlite or not self._database.profile.charset:
             return
-        votes = self._votes(self._options.c.option_name != "cron")
+        votes = self._votes(_Sample.ALL_BUT_CRON)
         if votes and not votes[self.name]:
             raise Refused(
                 f"The profile says that WordPress connects with {self.name}, but the site's "
@@ -116,24 +143,14 @@ class Charset:
                 "the row. Copy DB_CHARSET from wp-config.php, or leave the charset empty."
             )
 
-    def _candidates(self, column: str) -> list[str]:
-        return list(dict.fromkeys([UTF8, _normal(column), "latin1", self.name]))
+    def _candidates(self, column: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([UTF8, _normal(column), "latin1", self.name]))
 
-    def _votes_query(self, where: Any, names: list[str]) -> Any:
-        value = self._options.c.option_value
-        return (
-            select(*(self.read(value, name) for name in names))
-            .where(where, func.left(value, 2).in_(("a:", "O:")))
-            .where(_is_not_ascii(value))
-            .where((func.length(value) < 100_000) | (self._options.c.option_name == "cron"))
-            .limit(15)
-        )
-
-    def _votes(self, where: Any) -> Counter[str]:
+    def _votes(self, sample: _Sample) -> Counter[str]:
         names = self._candidates(self.column)
         return Counter(
             name
-            for row in self._database.rows(self._votes_query(where, names))
+            for row in self._database.rows(_votes_query(self._options, sample, names))
             for name, data in zip(names, row, strict=True)
             if _parses(data)
         )

@@ -24,6 +24,8 @@ _NAMES: dict[TableKind, tuple[str, ...]] = {
     "options": ("cron", *OPTION_NAMES),
     "sitemeta": NETWORK_NAMES,
 }
+# Building the statement is half the work of reading a small site, and most have the same prefix.
+_first_fetches: dict[object, Any] = {}
 
 
 class Probe:
@@ -47,10 +49,18 @@ def probe_select(store: OptionStore, kind: TableKind, rows: Rows, patterns: Sequ
 
 
 def fetch(store: OptionStore, patterns: tuple[str, ...], known_cron: bytes | None) -> Fetched:
-    selects = (
-        fetch_select(store, kind, rows, patterns, known_cron) for kind, rows in store.tables.items()
-    )
-    return collect(store, store.database.timed_rows(union_all(*selects)), known_cron)
+    database, prefix = store.database, store.install.prefix
+    basis = (prefix, store.charset.name, database.is_sqlite, database.is_distant, patterns)
+    is_shared = known_cron is None and "sitemeta" not in store.tables
+    statement = _first_fetches.get(basis) if is_shared else None
+    if statement is None:
+        tables = store.tables.items()
+        statement = union_all(
+            *(fetch_select(store, *each, patterns, known_cron) for each in tables)
+        )
+        if is_shared:
+            _first_fetches[basis] = statement
+    return collect(store, database.timed_rows(statement), known_cron)
 
 
 def fetch_select(

@@ -26,7 +26,7 @@ _MOST_READ_SINGLY = 20
 _TICK_MS, _BUSY_TICK_MS = 1000, 10
 # Threads that work at once take turns with the one that paints, so only a few start together. A
 # read that has taken this long is waiting for its site, and no longer counts.
-_FIRST_READS_AT_ONCE, _CHECKS_AT_ONCE, _YOUNG_SECONDS = 40, 8, 0.35
+_FIRST_READS_AT_ONCE, _CHECKS_AT_ONCE, _YOUNG_SECONDS = 32, 8, 0.35
 _STARTS_PER_TICK = 4
 _PAINT_SECONDS = 0.04
 _QUIT_SECONDS = 3
