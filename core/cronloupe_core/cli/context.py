@@ -157,17 +157,18 @@ class Context:
     def confirm(self, question: str) -> None:
         """Asks only where there is a terminal."""
         must_ask = self.console.can_ask and not self.line.flag("yes")
-        if must_ask and not self.console.confirm(question):
-            raise Cancelled("Cancelled. Nothing was changed.")
+        with self.stopping_safely(False):  # Ctrl+C ends a question at once.
+            if must_ask and not self.console.confirm(question):
+                raise Cancelled("Cancelled. Nothing was changed.")
 
     def must_confirm(self, site: "Site") -> bool:
         is_production = site.profile.environment is Environment.PRODUCTION
         return is_production and self.console.can_ask and not self.line.flag("yes")
 
     @contextmanager
-    def stopping_safely(self) -> Iterator[None]:
+    def stopping_safely(self, is_on: bool = True) -> Iterator[None]:
         """Inside, a signal cancels the work instead of interrupting it."""
-        was_writing, self._is_writing = self._is_writing, True
+        was_writing, self._is_writing = self._is_writing, is_on
         try:
             yield
         finally:

@@ -103,10 +103,11 @@ def _hold(context: Context) -> None:
         raise InvalidInput("Use either --for or --keep.")
     seconds = math.inf if keep else LEASE if length is None else parse_duration(length)
     hold, site = Hold(context.line.words[0], seconds, context.line.flag("force")), context.site()
-    context.apply(site, hold)
-    if context.dry_run or not hold.needs_heartbeat:
-        return
+    # From before it is taken, or a signal just after that would leave it behind.
     with context.stopping_safely():
+        context.apply(site, hold)
+        if context.dry_run or not hold.needs_heartbeat:
+            return
         context.console.log("Keep this running to renew the hold. Ctrl+C ends it.")
         while hold.needs_heartbeat and context.progress.pause(BEAT_SECONDS):
             for warning in site.apply(RenewHold(hold)).warnings:
