@@ -20,7 +20,7 @@ app_packages="python3-venv ca-certificates fonts-dejavu-core libdbus-1-3 libegl1
 # Naming nginx, php-fpm and php keeps the wordpress package from bringing Apache.
 lab_packages="mariadb-server nginx-light php-fpm php php-cli php-mysql php-sqlite3 php-redis
     php-memcached wordpress redis-server memcached openssh-server openssh-client gnome-keyring
-    php-apcu php-vlucas-phpdotenv dbus gcc libc6-dev git time xvfb xauth"
+    php-apcu php-vlucas-phpdotenv curl dbus gcc libc6-dev git time xvfb xauth"
 build_packages="binutils libpython3-dev"
 wine_packages="binutils-mingw-w64-x86-64 fonts-dejavu-core libfontconfig1 libxext6 nsis patchelf
     xauth xvfb"
@@ -101,7 +101,9 @@ test)
     install_packages $app_packages $lab_packages
     install_requirements requirements-dev.txt
     cd "$root"
-    exec "$venv/bin/python" -m pytest -n auto "$@"
+    # Where Python is told to keep no bytecode, each program that a test starts would compile it all.
+    "$venv/bin/python" -m compileall -q core gui
+    exec "$venv/bin/python" -m pytest -n auto --dist worksteal "$@"
     ;;
 build)
     install_packages $app_packages $build_packages

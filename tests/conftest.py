@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -18,6 +19,14 @@ from tests.lab.https import over_https
 from tests.markers import pytest_collection_modifyitems  # noqa: F401
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# A shell starts a background job with SIGINT ignored, which the programs under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since a test often waits for a server."""
+    return min(os.cpu_count() + 1, 8)
 
 
 class MemoryKeyring(keyring.backend.KeyringBackend):
@@ -70,7 +79,7 @@ def computer(monkeypatch):
 
 @pytest.fixture(scope="session")
 def lab():
-    with Lab() as lab:
+    with Lab() as lab, lab.sharing_compiled_php():
         yield lab
 
 

@@ -2,24 +2,30 @@
 
 import math
 import os
+import subprocess
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen
-from PySide6.QtWidgets import QApplication
+from PySide6.QtGui import QAction, QColor, QFont, QImage, QPainter, QPen, QPixmap
+from PySide6.QtWidgets import QApplication, QDialog
 
-from cronloupe_core.base.profile import Environment, Profile, Secret, Ssh
-from cronloupe_core.fleet.importing.draft import SiteDraft
+from cronloupe_core.fleet.report import save_report, site_period
+from cronloupe_core.model.report.period import Letterhead, period_start
 from cronloupe_gui.kit.theme import Appearance, theme
 from cronloupe_gui.main import prepare
-from cronloupe_gui.sites.profile_dialog import ProfileDialog
 from cronloupe_gui.views import build_window
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
-SHOP = "Harbour Coffee"
+README = Path(__file__).parents[1] / "README.md"
+SHOP, BLOG = "Harbour Coffee", "Field Notes"
+EMAIL = "alerts@studionine.example"
+PASTED = "https://fieldnotes.example\ndeploy@harbourcoffee.example\n~/Sites/daily-ledger"
+LETTERHEAD = Letterhead(
+    "Studio Nine", comment="The disk was full for one night, so we cleared out the old backups."
+)
 MOST_BYTES = 300_000
 
 
@@ -47,9 +53,17 @@ def with_palette(image):
     return image.convertToFormat(QImage.Format.Format_Indexed8, palette)
 
 
-def save(widget, name):
+def save_in_themes(widget, name):
+    """Only the README can choose a picture by the reader's theme."""
+    has_dark = f"{name}-dark.png" in README.read_text("utf-8")
+    for appearance in [Appearance.LIGHT, Appearance.DARK][: 1 + has_dark]:
+        theme.choose(appearance)
+        wait(widget.isVisible)
+        save(widget.grab(), f"{name}-{appearance.name.lower()}")
+
+
+def save(shot, name):
     """With round corners and an outline, to stand on a page of any colour."""
-    shot = widget.grab()
     image = QImage(shot.size(), QImage.Format.Format_ARGB32_Premultiplied)
     image.fill(Qt.GlobalColor.transparent)
     shot.setDevicePixelRatio(1)
@@ -65,9 +79,9 @@ def save(widget, name):
     print(path)
 
 
-def photograph(window, title, name, height, selected=""):
+def photograph(window, title, name, selected="", height=720):
     """`selected` is a text in the row that the inspector is to show."""
-    window.resize(1400, height)
+    window.resize(1280, height)
     view = window.open_view(title)
     wait(lambda: not any(session.refreshing for session in window.workspace.sessions))
     if selected:
@@ -76,38 +90,41 @@ def photograph(window, title, name, height, selected=""):
         has_text = (any(selected in c.text(row) for c in table.spec.columns) for row in table.rows)
         table.grid.selectRow(list(has_text).index(True))
         wait(lambda: table.settled)
-    save(window, name)
+    save_in_themes(window, name)
 
 
-def photograph_site_dialog(window):
-    profile = Profile(
-        SHOP,
-        host="localhost",
-        database="harbour",
-        user="harbour",
-        prefix="wp_",
-        url="https://harbourcoffee.example",
-        ssh=Ssh("harbourcoffee.example"),
-        group="Shops",
-        colour="#d9822b",
-        environment=Environment.PRODUCTION,
-    )
-    draft = SiteDraft(profile, {Secret.DATABASE: "not a password"})
-    dialog = ProfileDialog(window, window.workspace, draft, print, import_instead=print)
-    dialog.open()
-    dialog.form.go_to("environment")
-    wait(dialog.isVisible)
-    save(dialog, "site")
+def photograph_dialog(window, menu_text, name, fill):
+    next(each for each in window.findChildren(QAction) if each.text() == menu_text).trigger()
+    [dialog] = [each for each in window.findChildren(QDialog) if each.isVisible()]
+    fill(dialog)
+    save_in_themes(dialog, name)
     dialog.reject()
 
 
-def take_pictures():
+def photograph_report(session, folder):
+    """As a client sees it, in Chromium."""
+    page, shot, periods = folder / "report.html", folder / "report.png", []
+    since = period_start("6 days", time.time())
+    session.run(QApplication.instance(), lambda s, _: site_period(s, since), periods.append, print)
+    wait(lambda: periods)
+    save_report(page, session.name, periods, LETTERHEAD)
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync hide-scrollbars"
+    flags += " force-device-scale-factor=2 window-size=960,750"
+    flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    options = [*flags.split(), f"user-data-dir={folder / 'browser'}", f"screenshot={shot}"]
+    command = ["chromium", *(f"--{option}" for option in options), page.as_uri()]
+    subprocess.run(command, check=True, capture_output=True, timeout=120)
+    theme.choose(Appearance.LIGHT)
+    save(QPixmap(str(shot)), "report")
+
+
+def take_pictures(folder):
     app = QApplication([])
     prepare(app)
     font = app.font()
     font.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)
     app.setFont(font)
-    theme.choose(Appearance.LIGHT)
     window = build_window()
     window.menuBar().hide()
     window.show()
@@ -115,15 +132,20 @@ def take_pictures():
     workspace.load_demo(lambda: workspace.select([workspace.find(SHOP)]))
     wait(lambda: workspace.sessions and all(session.report for session in workspace.sessions))
 
-    photograph(window, "Events", "events-light", 726, "shop_import_products")
-    photograph(window, "Health", "health", 680)
-    photograph(window, "Locks", "locks", 560, "import_products")
-    photograph(window, "Queue", "queue", 620, "Failed")
-    photograph(window, "Timeline", "timeline", 620)
-    photograph(window, "Overview", "overview", 480, SHOP)
-    photograph_site_dialog(window)
-    theme.choose(Appearance.DARK)
-    photograph(window, "Events", "events-dark", 726, "shop_import_products")
+    photograph(window, "Health", "health", "shop_import_products")
+    photograph(window, "Events", "events", "shop_import_products")
+    photograph(window, "Locks", "locks", "import_products", 560)
+    photograph(window, "Queue", "queue", "Failed")
+    history = window.open_view("History")
+    history.menus.result.setCurrentText("Any failure")
+    photograph(window, "History", "evidence", "crm_push_customers")
+    photograph_dialog(window, "Expect a Job…", "expect", lambda f: f.email.setText(EMAIL))
+    photograph_dialog(window, "Add Sites…", "add-sites", lambda d: d.text.setPlainText(PASTED))
+    workspace.select(workspace.sessions)
+    photograph(window, "Timeline", "timeline", height=400)
+    workspace.select([])
+    photograph(window, "All sites", "all-sites", height=400)
+    photograph_report(workspace.find(BLOG), folder)
     workspace.close()
 
 
@@ -131,4 +153,4 @@ if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         os.environ.update(CRONLOUPE_HOME=home, QT_QPA_PLATFORM="offscreen", QT_SCALE_FACTOR="2")
-        take_pictures()
+        take_pictures(Path(home))

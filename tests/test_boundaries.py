@@ -1,6 +1,7 @@
 """Rules of the architecture that import-linter cannot see."""
 
 import ast
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -29,3 +30,14 @@ def test_no_class_name_is_defined_twice():
     names = Counter(node.name for _, node in nodes("core", "gui") if isinstance(node, ast.ClassDef))
     assert names["Site"] == 1
     assert [name for name, number in names.items() if number > 1] == []
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5, as in Debian 12, mismatches those. Use an atomic group."""
+    possessive = re.compile(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+")
+    assert possessive.search("(?:ab|c){0,9}+")
+    assert [
+        (file, node.lineno)
+        for file, node in nodes("core", "gui")
+        if isinstance(node, ast.Constant) and possessive.search(str(node.value))
+    ] == []

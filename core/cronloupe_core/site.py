@@ -10,16 +10,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
-from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.access.site_access import Once, SiteAccess
 from cronloupe_core.base.profile import Profile, Secrets
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.cron.edits import Edit
-from cronloupe_core.model.history.journal_entry import OVERWRITTEN_STATES, EntryState
+from cronloupe_core.model.history.journal_entry import OVERWRITTEN_STATES, REDO_SECONDS
 from cronloupe_core.model.result import Outcome, Result, WriteOptions
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.reading.silence import read_silence
-from cronloupe_core.writing.follow_up import settle_open_entries
+from cronloupe_core.writing.watcher import Watcher
 
 if TYPE_CHECKING:
     from cronloupe_core.access.interfaces import Fetched
@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from cronloupe_core.model.queue.action import QueueQueries
     from cronloupe_core.operations.health.checker import Checker
     from cronloupe_core.operations.history import History
-    from cronloupe_core.operations.recorded_history import RecordedHistory
+    from cronloupe_core.operations.reporting.snoozes import Snoozes
+    from cronloupe_core.operations.run_history import RunHistory
     from cronloupe_core.writing.operation import Operation
 
 _DEFAULTS = WriteOptions()
@@ -42,7 +43,7 @@ def _way_in(profile: Profile, secrets: Secrets) -> SiteAccess:
         from cronloupe_core.access.https.access import HttpsAccess
 
         return HttpsAccess(profile, secrets)
-    from cronloupe_core.access.sql_access import SqlAccess
+    from cronloupe_core.access.sql.access import SqlAccess
 
     return SqlAccess(profile, secrets)
 
@@ -59,8 +60,8 @@ class Site:
         self.profile = profile
         self.access = access or _way_in(profile, secrets)
         self.reader = SiteReader(self.access)
+        self._watcher = Watcher(self.reader)
         self.busy = threading.RLock()  # Held by the thread that is using the site.
-        self._checker: Checker | None = None
 
     def connect(self) -> None:
         """Raises what keeps the site from being opened. Other calls connect by themselves."""
@@ -77,18 +78,30 @@ class Site:
     def now(self) -> float:
         return self.access.database.now()
 
-    def snapshot(self, database_only: bool = False, fetched: Fetched | None = None) -> Snapshot:
-        """Also checks the site against earlier changes that were not confirmed.
+    def snapshot(
+        self,
+        database_only: bool = False,
+        fetched: Fetched | None = None,
+        *,
+        table_locks: bool = True,
+        for_check: bool = False,
+    ) -> Snapshot:
+        """Also checks the site against the changes that were made to it in the last day.
 
         `database_only` is quicker: it asks neither the site's PHP nor its object cache.
         `fetched` is the site's share of a query that covered its whole network.
+        Without `table_locks`, it does not look for locks in plugins' own tables.
+        `for_check` says that `check` comes next, whose reads then travel with the snapshot's.
         """
-        snapshot = self.reader.snapshot(database_only, fetched)
-        entries = settle_open_entries(self.reader)
+        alongside = self._checker.read_ahead if for_check else None
+        snapshot = self.reader.snapshot(
+            database_only, fetched, table_locks=table_locks, alongside=alongside
+        )
+        entries = self._watcher.check()
         return replace(
             snapshot,
             silence=read_silence(self.reader),
-            unconfirmed=tuple(entry for entry in entries if entry.state is EntryState.UNCONFIRMED),
+            has_fresh_changes=any(snapshot.taken - entry.time < REDO_SECONDS for entry in entries),
             overwritten=tuple(entry for entry in entries if entry.state in OVERWRITTEN_STATES),
         )
 
@@ -120,10 +133,12 @@ class Site:
 
     def check(self, snapshot: Snapshot, ignore: Collection[str] = ()) -> Report:
         """The health of the latest snapshot. Also notes in the history what the site has done."""
-        from cronloupe_core.operations.health.checker import Checker
+        return self._checker.check(snapshot, self.snoozes(snapshot), ignore)
 
-        self._checker = self._checker or Checker(self.reader)
-        return self._checker.check(snapshot, ignore)
+    def snoozes(self, snapshot: Snapshot) -> Snoozes:
+        from cronloupe_core.operations.reporting.snoozes import Snoozes
+
+        return Snoozes(self.reader, snapshot, self.apply)
 
     def history(self, latest: Snapshot | None = None) -> History:
         """With `latest`, what the site has done since it was last seen is noted first."""
@@ -132,16 +147,16 @@ class Site:
 
         if latest:
             Observer(self.reader).observe(latest)
-        return History(self.reader.journal)
+        return History(self.reader.journal, self.reader.change_log.lines)
 
     def owners(self, hooks: Collection[str]) -> Owners:
         """Whose these hooks are. A snapshot's own `owners` cover the hooks of its events."""
         return self.reader.owners(hooks)
 
-    def recorded_history(self) -> RecordedHistory:
-        from cronloupe_core.operations.recorded_history import RecordedHistory
+    def run_history(self) -> RunHistory:
+        from cronloupe_core.operations.run_history import RunHistory
 
-        return RecordedHistory(self.reader)
+        return RunHistory(self.reader)
 
     def queue(self) -> QueueQueries:
         """Raises `NoQueue` on a site without Action Scheduler."""
@@ -172,6 +187,12 @@ class Site:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @Once
+    def _checker(self) -> Checker:
+        from cronloupe_core.operations.health.checker import Checker
+
+        return Checker(self.reader)
+
     def _perform(
         self,
         operation: Operation | Edit,
@@ -182,5 +203,8 @@ class Site:
         from cronloupe_core.writing.writer import Writer
 
         self.reader.companion.expire()
-        writer = Writer(self.reader, options, progress or Progress(), is_preview)
-        return writer.edit(operation) if isinstance(operation, Edit) else operation.perform(writer)
+        writer = Writer(self._watcher, options, progress or Progress(), is_preview)
+        with self.reader.keeping_php():
+            if isinstance(operation, Edit):
+                return writer.shared(writer.edit(operation))
+            return writer.shared(operation.perform(writer))

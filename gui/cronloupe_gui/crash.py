@@ -116,7 +116,7 @@ class CrashReporter(QObject):
             tone=Tone.BAD,
             declined=self._closed,
         )
-        dialog.content.addWidget(code_box(report))
+        dialog.content.addWidget(code_box(report, "Details"))
         copy = button("Copy Details", lambda: QApplication.clipboard().setText(report))
         dialog.add_button(copy, Role.ActionRole)
         dialog.setMinimumWidth(680)

@@ -25,6 +25,7 @@ from cronloupe_gui.kit.interpreter import (
 from cronloupe_gui.kit.jobs import every
 from cronloupe_gui.kit.theme import theme
 from cronloupe_gui.kit.widgets import bring_forward
+from cronloupe_gui.shell.view import ALL_SITES
 from cronloupe_gui.shell.window import MainWindow
 from cronloupe_gui.single_window import SingleWindow
 from cronloupe_gui.views import build_window
@@ -57,8 +58,9 @@ def prepare(app: QApplication) -> None:
 
 def _open_site(window: MainWindow, name: str | None) -> None:
     if not name:
-        return
-    if session := window.workspace.find(name):
+        if len(window.workspace.sessions) > 1:
+            window.open_view(ALL_SITES)
+    elif session := window.workspace.find(name):
         window.workspace.select([session])
     else:
         show_error(window, InvalidInput(f"No site is named '{name}'. Choose one in the sidebar."))
@@ -76,6 +78,9 @@ def _photograph(window: MainWindow, path: Path) -> None:
     def check() -> None:
         workspace = window.workspace
         if workspace.loaded and all(session.tried_at for session in workspace.sessions):
+            if workspace.selected and window.view.title != "Events":
+                window.open_view("Events")  # Unlike Health, it is complete once the site is read.
+                return
             timer.stop()
             window.view.select_first()
             QTimer.singleShot(600, shoot)

@@ -1,4 +1,4 @@
-"""What the window is made of. A new view is one line here; its place gives its Ctrl/Cmd+digit."""
+"""What the window is made of. A view's place in the list is its Ctrl/Cmd+digit."""
 
 import sys
 
@@ -19,14 +19,14 @@ from cronloupe_gui.sites.site_jobs import SiteJobs
 from cronloupe_gui.timeline.view import TimelineView
 
 VIEWS: list[type[View]] = [
+    OverviewView,
+    HealthView,
     EventsView,
     SchedulesView,
     LocksView,
     QueueView,
-    HealthView,
     HistoryView,
     TimelineView,
-    OverviewView,
     CostsView,
 ]
 
@@ -34,8 +34,8 @@ VIEWS: list[type[View]] = [
 def build_window() -> MainWindow:
     """With no sites yet: load them through its workspace."""
     window = MainWindow(VIEWS)
-    SiteManager(window)
     SiteJobs(window)
+    SiteManager(window)
     Tray(window)
     if sys.platform == "darwin":
         DockClick(window)

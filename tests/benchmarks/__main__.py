@@ -17,6 +17,7 @@ SECTIONS = (
     "slow_link",
     "ssh",
     "https",
+    "real_site",
     "locks_and_queue",
     "health",
     "fleet",

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from tests.benchmarks.measure import Figure, median
-from tests.benchmarks.sites import SIZES, filled
+from tests.benchmarks.sites import SIZES, filled, stop_watching
 from tests.core.schedulers.test_cavalcade import TABLE
 
 OURS = str(Path(sys.executable).with_name("cronloupe-cli"))
@@ -117,6 +117,7 @@ def _cavalcade(wordpress):
     wordpress.sql(TABLE)
 
     def refill():
+        stop_watching()
         wordpress.sql("TRUNCATE wp_cavalcade_jobs")
         wordpress.sql(
             "INSERT INTO wp_cavalcade_jobs (site, hook, args, start, nextrun)"

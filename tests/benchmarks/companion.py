@@ -1,12 +1,18 @@
 """What the companion costs a site, timed inside PHP-FPM with its opcode cache."""
 
 import json
+import os
 import statistics
+import subprocess
+import time
 import urllib.request
 from functools import partial
 
-from cronloupe_core.model.companion.runs import RunFilter
+from cronloupe_core.model.history.run_filter import RunFilter
+from cronloupe_core.operations.reporting.alerts import SetAlerts
+from cronloupe_core.operations.reporting.expectations import ExpectJob
 from cronloupe_core.site import Site
+from tests.benchmarks.command_line import OURS
 from tests.benchmarks.measure import Figure, median
 from tests.lab.companion import add_runs, flood_runs, install_companion, recorded
 from tests.lab.process import wait_until
@@ -15,6 +21,7 @@ from tests.lab.runners import request_cron
 JOBS = 50
 STARTS = 60
 QUERIES = 1000
+EXPECTED = 5
 # Must-use plugins load in the order of their names, so these two enclose the companion.
 _BEFORE = "$GLOBALS['before'] = hrtime(true);"
 _AFTER = "$GLOBALS['loading'] = hrtime(true) - $GLOBALS['before'];"
@@ -27,8 +34,8 @@ add_action('light', function () {{}});
 add_action('heavy', function () {{
     for ($n = 0; $n < {QUERIES}; $n++) {{ $GLOBALS['wpdb']->query('SELECT 1'); }}
 }});
-// Registered late, so that it is the last to run.
-add_action('wp_loaded', fn () => wp_doing_cron() && register_shutdown_function(function () {{
+// Registered during the shutdown, so that it comes after the companion's last work.
+add_action('shutdown', fn () => wp_doing_cron() && register_shutdown_function(function () {{
     $seconds = (hrtime(true) - $GLOBALS['before']) / 1e9;
     file_put_contents(WP_CONTENT_DIR . '/starts', "$seconds\\n", FILE_APPEND);
 }}));
@@ -64,9 +71,23 @@ def figures(lab, _seed):
         yield Figure("The companion adds to a start of cron", f"{1000 * start:.2f} ms")
         each = 1000 * (heavy - light) / QUERIES
         yield Figure("The companion adds to each query of a job", f"{each:.3f} ms")
+        _turn_alerts_on(site)
+        page, queries, start, *_ = (b - a for a, b in zip(without, _costs(site), strict=True))
+        watching = f"With alerts and {EXPECTED} expected jobs, it adds to"
+        yield Figure(f"{watching} a page view", f"{1000 * page:.3f} ms, {queries} queries")
+        yield Figure(f"{watching} a start of cron", f"{1000 * start:.2f} ms")
     with lab.wordpress() as site:
         flood_runs(install_companion(site))
         yield from _reading(site)
+        yield _million_runs(site)
+
+
+def _turn_alerts_on(wordpress):
+    with Site(wordpress.profile(), wordpress.secrets) as site:
+        for number in range(EXPECTED):
+            wordpress.schedule(f"expected{number}", schedule="daily")
+            site.apply(ExpectJob(f"expected{number}"))
+        site.apply(SetAlerts(["ann@example.org"]))
 
 
 def _reading(wordpress):
@@ -75,14 +96,14 @@ def _reading(wordpress):
             read(site)
 
     def history(site, **chosen):
-        assert site.recorded_history().records(RunFilter(**chosen), 1000)
+        assert site.run_history().latest(RunFilter(**chosen), 1000)
 
     jobs = {
         "connect and read the history": history,
         "connect and read events with their last runs": Site.snapshot,
         "connect and find the failures": partial(history, result="failed"),
         "connect and search": partial(history, search="fatal job7"),
-        "connect and rank by cost": lambda site: site.recorded_history().costs(30 * 86400),
+        "connect and rank by cost": lambda site: site.run_history().costs(30 * 86400),
     }
     for name, read in jobs.items():
         yield Figure(f"100,000 runs: {name}", median(partial(afresh, read)))
@@ -90,6 +111,21 @@ def _reading(wordpress):
         history(site)
         add = partial(add_runs, wordpress, {"hook": "job1", "ago": 0})
         yield Figure("100,000 runs: refresh after one more", median(partial(history, site), add))
+
+
+def _million_runs(wordpress):
+    """The whole command, with the most memory that its process held."""
+    table = f"{wordpress.prefix}cronloupe_runs"
+    columns = "hook, sig, plugin, started_by, started, result, seconds, queries, peak_memory"
+    for _ in range(9):
+        wordpress.sql(f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {table} LIMIT 100000")
+    command = [OURS, "history", "--format=csv", f"--db={wordpress.db_url}"]
+    password, started = {"CRONLOUPE_DB_PASSWORD": wordpress.password}, time.perf_counter()
+    with subprocess.Popen(command, env=os.environ | password, stdout=subprocess.PIPE) as process:
+        assert sum(1 for _ in process.stdout) > 1_000_000
+        kilobytes = os.wait4(process.pid, 0)[2].ru_maxrss
+    cost = f"{time.perf_counter() - started:.1f} s, {kilobytes / 1000:.0f} MB"
+    return Figure("`history` of 1,000,000 runs", cost)
 
 
 def _costs(site):

@@ -1,11 +1,17 @@
 """How fast many sites are read, and what they cost while idle."""
 
 import contextlib
+import json
 import multiprocessing
 import os
+import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 from cronloupe_core.base.text import byte_size, count
 from cronloupe_core.fleet.fleet import Fleet
@@ -17,6 +23,8 @@ from tests.lab.copies import copy_options, grow_network
 from tests.lab.proxy import Proxy, SilentServer
 
 ROUND_TRIP = 0.05
+FIRST_RELEASE = "201b77e"
+_LOGIN = ("name", "id", "host", "port", "database", "user", "prefix")
 
 
 def _serve_proxy(pipe, target, ports):
@@ -47,17 +55,19 @@ def _far_away(target, ports=1):
 
 @contextlib.contextmanager
 def _fleet(lab, size, servers):
-    """One MariaDB stands in for all the servers, each site with a database of its own."""
+    """One MariaDB stands in for all the servers, each site with its own database and prefix."""
     lab.mariadb.sql("SET GLOBAL max_connections = 1000")
     with lab.wordpress() as source, _far_away(lab.mariadb.port, servers) as (ports, take):
         names = [f"{source.database}_{number}" for number in range(size)]
         for name in names:
             source.sql(f"CREATE DATABASE {name}")
             source.sql(f"GRANT ALL ON {name}.* TO {source.user}")
-            source.sql(f"CREATE TABLE {name}.wp_posts LIKE wp_posts")
-        copy_options(source, [f"{name}.wp_" for name in names])
+            source.sql(f"CREATE TABLE {name}.{name}_posts LIKE wp_posts")
+        copy_options(source, [f"{name}.{name}_" for name in names])
         profiles = [
-            source.profile(name=name, id=name, database=name, port=ports[number % servers])
+            source.profile(
+                name=name, id=name, database=name, prefix=f"{name}_", port=ports[number % servers]
+            )
             for number, name in enumerate(names)
         ]
         try:
@@ -99,9 +109,29 @@ def _large_network(lab, size=1000):
                 assert sum(bool(each.value.events) for each in answers) == size
 
         job = f"Read a network of {size:,} sites"
-        yield Figure(job, median(lambda: read(lab.mariadb.port)))
+        yield from _against_first_release(job, wordpress, size)
         with _far_away(lab.mariadb.port) as ([port], _):
             yield Figure(f"{job} at 50 ms", median(lambda: read(port)))
+
+
+def _against_first_release(job, wordpress, size, rounds=7):
+    """The two take turns on the same network, each time in a new process."""
+    profile = json.dumps({name: getattr(wordpress.profile(), name) for name in _LOGIN})
+    command = [sys.executable, Path(__file__).with_name("network_script.py"), profile, str(size)]
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.run(["git", "archive", FIRST_RELEASE], capture_output=True)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+        first = {"PYTHONPATH": f"{folder}/core:{folder}/resources", "CRONLOUPE_HOME": folder}
+        times = [
+            [
+                float(subprocess.check_output(command, env=os.environ | variables | password))
+                for variables in ({}, first)
+            ]
+            for password in [{"PASSWORD": wordpress.password}] * rounds
+        ]
+    ours, theirs = map(statistics.median, zip(*times, strict=True))
+    yield Figure(job, ours)
+    yield Figure(f"{job}, in the first release", theirs)
 
 
 def _unchanged_refresh(lab):
@@ -119,7 +149,7 @@ def _unchanged_refresh(lab):
 
 
 def _fleet_in_window(lab, size=200, hung=20, servers=10, idle_seconds=130):
-    """The real window on its Overview. The idle time covers one refresh of every site."""
+    """The real window on All sites. The idle time covers one refresh of every site."""
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     from PySide6.QtCore import QEventLoop, QTimer
     from PySide6.QtWidgets import QApplication
@@ -146,13 +176,13 @@ def _fleet_in_window(lab, size=200, hung=20, servers=10, idle_seconds=130):
         workspace = window.workspace
         workspace.secrets_for = lambda _: secrets
         window.show()
-        window.open_view("Overview")
+        window.open_view("All sites")
         QApplication.processEvents()
         dead = [replace(profile, port=silent.port) for profile in profiles[:hung]]
         started = time.perf_counter()
         workspace.set_profiles([*dead, *profiles[hung:]])
         stall = spin(lambda: all(each.snapshot for each in workspace.sessions[hung:]), 5)
-        yield Figure(f"Fill the Overview: {size} sites, {hung} hang", time.perf_counter() - started)
+        yield Figure(f"Fill All sites: {size} sites, {hung} hang", time.perf_counter() - started)
         checking = spin(lambda: all(each.report for each in workspace.sessions[hung:]), 5)
         yield Figure("Longest stall meanwhile", max(stall, checking))
 

@@ -5,7 +5,7 @@ import time
 
 import httpx
 
-from cronloupe_core.access.tls import verifying_context
+from cronloupe_core.access.transport.tls import verifying_context
 from cronloupe_core.model.cron.edits import AddEvent
 from cronloupe_core.model.result import Outcome
 from cronloupe_core.php.values import encode

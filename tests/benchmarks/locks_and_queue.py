@@ -6,7 +6,7 @@ from functools import partial
 
 from sqlalchemy import text
 
-from cronloupe_core.access.queue.actions import ActionReader
+from cronloupe_core.access.queue.vitals import read_vitals
 from cronloupe_core.base.text import byte_size
 from cronloupe_core.model.queue.action import ActionFilter
 from cronloupe_core.site import Site
@@ -70,10 +70,12 @@ def _queue(wordpress):
     yield Figure("`check` on 1,000,000 actions", median(partial(ours, wordpress, "check")))
     with Site(wordpress.profile(), wordpress.secrets) as site:
         for name, wanted in FILTERS.items():
-            seconds = median(lambda wanted=wanted: ActionReader(site.access).page(wanted))
+            seconds = median(lambda wanted=wanted: site.queue().page(wanted))
             yield Figure(f"1,000,000 actions: {name}", seconds)
-        yield Figure("The queue's part of a check", median(partial(site.access.queue_vitals, True)))
-        reader = ActionReader(site.access)
+        yield Figure(
+            "The queue's part of a check", median(partial(read_vitals, site.access.tables, True))
+        )
+        reader = site.queue()
         yield Figure("The last page", median(lambda: reader.page(ActionFilter(), 999_800)))
         yield Figure("The counts, which load after the page", median(reader.overview))
         tracemalloc.start()

@@ -4,6 +4,7 @@ import contextlib
 import os
 
 from cronloupe_core.model.cron.row import read_row
+from cronloupe_core.store.history_file import history_file
 
 SIZES = [int(size) for size in os.environ.get("CRONLOUPE_BENCH_SIZES", "50 5000 50000").split()]
 
@@ -29,6 +30,12 @@ _set_cron_array($row);
 """
 
 
+def stop_watching():
+    """Otherwise Cronloupe takes a row that is put back between turns for a lost change."""
+    with history_file() as file:
+        file.execute("UPDATE changes SET is_watched = 0")
+
+
 @contextlib.contextmanager
 def filled(lab, size, seed, **options):
     """The site has `restore()`, which puts the row back as it was made."""
@@ -38,5 +45,10 @@ def filled(lab, size, seed, **options):
         row = wordpress.option("cron")
         wordpress.size = len(read_row(row).events)
         assert wordpress.size > 0.99 * size
-        wordpress.restore = lambda: wordpress.set_option("cron", row)
+
+        def restore():
+            wordpress.set_option("cron", row)
+            stop_watching()
+
+        wordpress.restore = restore
         yield wordpress

@@ -10,13 +10,15 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
+from cronloupe_core.base.profile import Secret
 from cronloupe_core.model.cron.edits import AddEvent
 from cronloupe_core.operations.run.run import RunEvents
 from cronloupe_core.site import Site
 from cronloupe_core.store.profiles import ProfileStore
+from cronloupe_core.store.secrets import own_variable
 from tests.benchmarks.command_line import OURS, WP_CLI
 from tests.benchmarks.measure import Figure, median
-from tests.benchmarks.sites import filled
+from tests.benchmarks.sites import filled, stop_watching
 from tests.lab import Redis
 from tests.lab.proxy import Proxy
 from tests.lab.sshd import Sshd
@@ -43,9 +45,11 @@ class Far:
 
     def restore(self):
         self.wordpress.php("_set_cron_array(unserialize($input));", self._row.decode())
+        stop_watching()
 
     def ours(self, words, where=None, *options):
-        environment = os.environ | {"CRONLOUPE_DB_PASSWORD": self.wordpress.password}
+        variable = own_variable(self.profile, Secret.DATABASE, ProfileStore().load())
+        environment = os.environ | {variable: self.wordpress.password}
         command = [OURS, *words.split(), where or f"--site={self.profile.name}", *options]
         done = subprocess.run(command, env=environment, capture_output=True)
         assert done.returncode == 0, done.stderr

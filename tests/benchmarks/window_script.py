@@ -19,6 +19,7 @@ from cronloupe_gui.events.form import EventForm
 from cronloupe_gui.shell.run_results import RunResults
 
 REPEATS = 5
+PAUSE = "Pause Event Until Resumed"
 WORDS = ("plugin_job_1", "müller", "product 12", "daily", "nothing")
 
 
@@ -83,6 +84,7 @@ class Script:
     def run(self, launched):
         self.until(self.window.isVisible)
         self.figures["Start to a usable window"] = [time.time() - launched, 0]
+        self.window.open_view("Events")
         self.until(lambda: self.workspace.selected and self.table.rows)
         self.figures["Start to painted events"] = [time.time() - launched, 0]
         self.session = self.workspace.selected[0]
@@ -99,10 +101,16 @@ class Script:
         self.measure("Sort", (self._sort(title) for title in titles))
         self.measure("Add one event", (self._save("Add Event…", n) for n in range(1, 4)))
         self.measure("Edit it", (self._save("Edit…", n) for n in range(4, 7)))
-        self.measure("Pause or resume it", map(self._toggle, ("Pause", "Resume", "Pause")))
+        self.measure("Pause or resume it", map(self._toggle, (PAUSE, "Resume", PAUSE)))
         self.measure("Delete a fifth, confirmed", (self._delete() for _ in range(1)))
         self.measure("Undo that", (self._undo() for _ in range(1)))
-        self.measure("Open the other views", map(self._open, self.window.context.view_titles[::-1]))
+        self.measure(
+            "Open the other views",
+            map(
+                self._open,
+                [v.title for v in self.window.view_types if v.title != "Events"] + ["Events"],
+            ),
+        )
         self.figures["memory"].append(_resident_megabytes())
         self.timed(self.table.search_box.clear)
         export = Path(os.environ["CRONLOUPE_HOME"]) / "events.json"
@@ -210,7 +218,7 @@ class Script:
         return seconds
 
     def _hold(self):
-        self._trigger("Hold Lock…")
+        self._trigger("Hold Cron or a Job for a While…")
         return self.timed(self._button("Hold").click, lambda: self.table.rows)
 
     def _release(self):

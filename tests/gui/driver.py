@@ -51,7 +51,7 @@ class Driver:
         return self.workspace.selected[0]
 
     def refresh(self):
-        for session in self.workspace.selected:
+        for session in self.view.sessions:
             session.refresh(again=True)
         self.settle()
 
@@ -59,7 +59,7 @@ class Driver:
         """Until no write or refresh is under way and the view in front shows the latest."""
 
         def quiet():
-            busy = any(session.refreshing for session in self.workspace.selected)
+            busy = any(session.refreshing for session in self.view.sessions)
             busy = busy or self.workspace.is_starting or self.workspace.networks.reading
             return not busy and not self.window.context.writes.busy
 
@@ -79,8 +79,28 @@ class Driver:
         assert found, f"No {texts} in {self.column(title)[:30]}"
         self.view.table.grid.select([range(at, at + 1) for at in found], found[0])
 
+    def problems(self):
+        """The causes of the problems that Health lists."""
+        self.settle()
+        return [row.finding.id for row in self.view.table.rows]
+
+    def open_problem(self, cause):
+        """Selects it in Health, and waits until the inspector shows it."""
+        self.wait(lambda: cause in [row.finding.id for row in self.view.table.rows])
+        at = self.problems().index(cause)
+        self.view.table.grid.select([range(at, at + 1)], at)
+        self.wait(lambda: not self.view._describing.pending)
+        return self.view.table.rows[at].finding
+
     def act(self, text):
         action = next(each for each in self.view.menu_actions if each.text() == text)
+        assert action.isEnabled(), f"{text} is disabled"
+        action.trigger()
+
+    def site_menu(self, text):
+        menu = self.window.menus.site
+        menu.aboutToShow.emit()
+        action = next(each for each in menu.actions() if each.text() == text)
         assert action.isEnabled(), f"{text} is disabled"
         action.trigger()
 

@@ -2,6 +2,7 @@
 
 from PySide6.QtGui import QAction
 
+from cronloupe_gui.sites.import_dialog import ImportDialog
 from cronloupe_gui.sites.profile_dialog import ProfileDialog
 
 
@@ -11,6 +12,23 @@ def menu(app, text):
     action.trigger()
 
 
+def add_sites(app):
+    menu(app, "Add Sites…")
+    return app.dialog(ImportDialog)
+
+
+def paste(app, text):
+    dialog = add_sites(app)
+    dialog.text.setPlainText(text)
+    app.press(dialog, "Continue")
+    return dialog
+
+
+def empty_form(app):
+    app.press(add_sites(app), "Enter by Hand…")
+    return app.dialog(ProfileDialog)
+
+
 def type_in(form, values):
     for key, text in values.items():
         form.inputs[key].text = str(text)
@@ -18,8 +36,7 @@ def type_in(form, values):
 
 def new_site(app, wordpress, more=()):
     """The open dialog, with no more than a user must type."""
-    menu(app, "Add Site…")
-    dialog = app.dialog(ProfileDialog)
+    dialog = empty_form(app)
     login = {
         "host": wordpress.mariadb.host,
         "port": wordpress.mariadb.port,

@@ -11,14 +11,6 @@ from tests.gui.forms import fill, form_error, pick_file
 from tests.lab.companion import install_companion, run_cron
 
 
-def site_menu(app, text):
-    menu = app.window.menus.site
-    menu.aboutToShow.emit()
-    action = next(each for each in menu.actions() if each.text() == text)
-    assert action.isEnabled()
-    action.trigger()
-
-
 def connect(app, wordpress, name, **fields):
     return app.connect(wordpress, name=name, is_wordpress_user=True, **fields)
 
@@ -60,7 +52,8 @@ def test_comparing_staging_with_production(app, make_wordpress):
     live.schedule("renewals", schedule="daily")
     connect(app, live, "Live")
     connect(app, staging, "Staging")
-    site_menu(app, "Compare…")
+    app.select("Staging", "Live")
+    app.site_menu("Compare…")
     dialog = app.dialog(CompareDialog)
     names = lambda: [each.name for each in dialog.table.rows]  # noqa: E731
     app.wait(lambda: names() == ["feed", "renewals"])
@@ -77,26 +70,28 @@ def test_comparing_staging_with_production(app, make_wordpress):
     assert live.events("feed") == []
 
 
-def test_a_copy_is_first_compared_with_production(app, make_wordpress):
-    connect(app, make_wordpress(), "Blog")
-    connect(app, make_wordpress(), "Shop", environment=Environment.PRODUCTION)
-    connect(app, make_wordpress(), "Staging")
-    site_menu(app, "Compare…")
-    dialog = app.dialog(CompareDialog)
-    assert [each.currentText() for each in dialog.choices] == ["Staging", "Shop  (production)"]
-    dialog.reject()
+def test_compare_proposes_only_a_copy_of_the_same_site(app, make_wordpress):
+    for name in ("Bakery", "Shop", "Shop 2", "Shop (staging)"):
+        kind = Environment.STAGING if "staging" in name else Environment.PRODUCTION
+        wordpress = make_wordpress()
+        wordpress.set_option("siteurl", f"https://{wordpress.database}.example")
+        connect(app, wordpress, name, group="Clients", environment=kind)
+    for first, second in (("Shop (staging)", "Shop  (production)"), ("Bakery", ""), ("Shop 2", "")):
+        app.select(first)
+        app.site_menu("Compare…")
+        dialog = app.dialog(CompareDialog)
+        assert dialog.choices[1].currentText() == second
+        dialog.reject()
 
 
 def test_silencing_a_staging_copy(app, wordpress):
     wordpress.schedule("probe_ok", delay=-7200)
     session = connect(app, wordpress, "Staging", path=str(wordpress.path))
-    site_menu(app, "Silence…")
+    app.site_menu("Silence All Jobs Until Lifted…")
     dialog = app.dialog(CompanionDialog)
     assert "WP-CLI still runs" in dialog.notes[0].text
     app.press(dialog, "Install")
     app.wait(lambda: session.snapshot.companion)
-    app.settle()
-    site_menu(app, "Silence…")
     app.answer("Silence")
     app.wait(lambda: app.window.header.hold.text() == "SILENCED")
     app.settle()
@@ -105,7 +100,7 @@ def test_silencing_a_staging_copy(app, wordpress):
     assert "Missed" not in app.column("Status")
     run_cron(wordpress)
     assert wordpress.fired() == []
-    site_menu(app, "Lift the Silence…")
+    app.site_menu("Lift the Silence…")
     app.answer("Lift")
     app.wait(lambda: not session.snapshot.silence)
     run_cron(wordpress)
@@ -118,14 +113,27 @@ def test_a_report_on_a_group(app, make_wordpress, tmp_path):
     run_cron(shop)
     connect(app, shop, "Shop", group="Acme")
     connect(app, make_wordpress(), "Blog", group="Acme")
-    site_menu(app, "Save a Report…")
+    app.site_menu("Save a Report…")
     dialog = app.dialog(ReportDialog)
     dialog.sites.setCurrentText("The group Acme")
     dialog.since.setCurrentText("whenever")
     assert "not a valid" in form_error(app, dialog)
     dialog.since.setCurrentText("30 days")
+    dialog.agency.setText("Studio Nine")
+    app.press(dialog, "Save…")
+    (folder := tmp_path / "acme").mkdir()
+    pick_file(app, folder)
+    app.wait(lambda: "Saved 2 reports in acme" in app.toast)
+    blog, shop = (path.read_text("utf-8") for path in sorted(folder.iterdir()))
+    assert all(text in shop for text in ("report: Shop", "Studio Nine", "The probe throws"))
+    assert "Shop" not in blog
+
+    app.site_menu("Save a Report…")
+    dialog = app.dialog(ReportDialog)
+    dialog.sites.setCurrentText("The group Acme")
+    dialog.one_file.setChecked(True)
     app.press(dialog, "Save…")
     pick_file(app, tmp_path / "acme.html")
     app.wait(lambda: "Saved acme.html" in app.toast)
     page = (tmp_path / "acme.html").read_text("utf-8")
-    assert all(text in page for text in ("report: Acme", "Blog", "Shop", "The probe throws"))
+    assert all(text in page for text in ("report: Acme", "Blog", "Shop", "Studio Nine"))

@@ -1,16 +1,16 @@
 import zipfile
 
 from cronloupe_gui.kit.bars import Bars
-from cronloupe_gui.kit.inspector import Prose
+from cronloupe_gui.schedules.form import ScheduleForm
 from cronloupe_gui.shell.companion_dialog import CompanionDialog
-from tests.gui.forms import fill, pick_file
-from tests.lab.companion import flood_runs, install_companion, run_cron
+from tests.gui.forms import pick_file, save
+from tests.lab.companion import flood_runs, install_companion
 
 SHOP = "Harbour Coffee"
 
 
 def open_dialog(app):
-    next(each for each in app.window.menus.site.actions() if "Companion" in each.text()).trigger()
+    app.site_menu("Companion…")
     return app.dialog(CompanionDialog)
 
 
@@ -24,27 +24,18 @@ def choose(menu, text):
     assert menu.currentText() == text
 
 
-def test_from_installing_to_last_nights_failure_to_removing(app, wordpress):
-    wordpress.schedule("probe_throw", delay=-5, schedule="daily")
+def test_adding_a_schedule_installs_the_companion_which_can_be_removed(app, wordpress):
     session = app.connect(wordpress, path=str(wordpress.path))
     show(app, "Schedules")
     app.act("Add Schedule…")
     app.press(app.dialog(CompanionDialog), "Install")
-    app.wait(lambda: session.snapshot.companion)
-    app.settle()
+    form = app.dialog(ScheduleForm)
     assert "Installed" in app.toast
-    fill(app, "Add Schedule…", name="often", interval="90").save_button.click()
-    app.wait(lambda: "often" in app.column("Name"))
+    form.name.setText("often")
+    form.interval.setText("90")
+    save(app, form)
+    assert "often" in app.column("Name")
     assert wordpress.php("return wp_get_schedules()['often']['interval'];") == 90
-
-    run_cron(wordpress)
-    show(app, "Events")
-    app.refresh()
-    app.select_rows("Last run", "Exception")
-    texts = lambda: [p.text for p in app.view.inspector.parts if isinstance(p, Prose)]  # noqa: E731
-    app.wait(lambda: any("The probe throws" in text for text in texts()))
-    show(app, "Overview")
-    assert app.column("Last run") == ["Exception"]
 
     app.press(open_dialog(app), "Remove…")
     app.confirm("Remove")

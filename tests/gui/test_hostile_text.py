@@ -132,10 +132,8 @@ def test_markup_control_characters_and_formulas_stay_text(app, make_wordpress, m
     read_dialog("Delete Action…", "action")
     look("Locks", "lock")
     read_dialog("Release Lock…", "lock")
-    look("Overview", "hook")
-    app.window.open_view("Health")
-    app.wait(lambda: app.view.cards and all(card.isVisible() for card in app.view.cards.values()))
-    check(texts(app.window), "hook")
+    look("All sites", "hook")
+    look("Health", "hook")
     canvas = app.window.open_view("Timeline").canvas
     app.wait(lambda: canvas.picture)
     check([canvas.text_at(QPoint(9, canvas.places(canvas.picture).y_of(0) + 9))], "hook")

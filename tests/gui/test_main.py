@@ -10,6 +10,7 @@ from PySide6.QtGui import QImage
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_gui import single_window
+from cronloupe_gui.kit.theme import LIGHT
 
 
 def python(*arguments):
@@ -26,7 +27,7 @@ def test_the_demo_is_photographed(tmp_path, cronloupe_home):
     assert done.returncode == 0, done.stderr
     image = QImage(str(picture))
     down_the_middle = {image.pixelColor(image.width() // 2, y).name() for y in range(80)}
-    assert "#cf2e2e" in down_the_middle, "The shop's production stripe is missing"
+    assert LIGHT.production in down_the_middle, "The shop's production stripe is missing"
     assert (cronloupe_home / "cronloupe.log").read_text("utf-8") == ""
 
 

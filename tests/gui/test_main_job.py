@@ -2,13 +2,15 @@
 
 import time
 
+from PySide6.QtGui import QDesktopServices
+
 from cronloupe_core.base.profile import Secret
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import load_secret
 from cronloupe_gui.shell.run_results import RunResults
 from cronloupe_gui.sites.address_dialog import AddressDialog
 from tests.gui.forms import fill, save
-from tests.gui.site_forms import menu, new_site, opened, type_in
+from tests.gui.site_forms import new_site, opened, paste, type_in
 
 
 def add_site(app, wordpress, monkeypatch):
@@ -17,10 +19,12 @@ def add_site(app, wordpress, monkeypatch):
         app.press(new_site(app, wordpress), "Connect")
         return Secret.DATABASE
     monkeypatch.setenv("SSL_CERT_FILE", wordpress.login.tls.ca_file)
-    menu(app, "Connect by Address…")
+    monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: True)
+    paste(app, wordpress.url)
     dialog = app.dialog(AddressDialog)
+    app.wait(dialog.inputs["wordpress_user"].widget.isVisible)
     password = wordpress.secrets(Secret.WORDPRESS)
-    type_in(dialog, {"url": wordpress.url, "wordpress_user": "admin", "secret.wordpress": password})
+    type_in(dialog, {"wordpress_user": "admin", "secret.wordpress": password})
     app.press(dialog, "Continue")
     return Secret.WORDPRESS
 

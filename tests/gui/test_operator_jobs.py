@@ -48,12 +48,12 @@ def connect(app, shop, closing, monkeypatch, tmp_path):
     def connect():
         app.workspace.load_saved()
         app.wait(app.window.welcome.isVisible)
-        app.press(app.window.welcome, "Connect over SSH…")
+        app.press(app.window.welcome, "Add Sites…")
         dialog = app.dialog(ImportDialog)
         app.qtbot.keyClicks(dialog.focusWidget(), f"{sshd.user}@{sshd.host}:{sshd.port}")
         dialog.ssh["ssh.key_file"].text = str(sshd.key)
         dialog.ssh["folder"].text = str(sshd.home)
-        app.strike(dialog, "Return")
+        app.strike(dialog, "Ctrl+Return")
         app.confirm("Trust This Server")
         app.strike(app.dialog(ProfileDialog), "Return")
         session = opened(app)
@@ -62,12 +62,6 @@ def connect(app, shop, closing, monkeypatch, tmp_path):
         return session
 
     return connect
-
-
-def card(app, finding):
-    cards = app.wait(lambda: [c for c in app.view.cards.values() if c.finding.id == finding])
-    app.wait(cards[0].isVisible)
-    return cards[0]
 
 
 def find(app, text):
@@ -88,21 +82,17 @@ def test_connect_to_a_shop_over_ssh(app, shop, connect):
 def test_find_out_why_posts_are_not_published(app, shop, connect, all_have_events):
     posts = [shop.php(LATE_POST, has_event) for has_event in (True, all_have_events)]
     connect()
-    app.keys("Ctrl+5")
-    assert "DISABLE_WP_CRON" in card(app, "cron-not-running").finding.advice
-    app.press(
-        card(app, "missed-posts"), "Publish Now…" if all_have_events else "Schedule Publishing…"
-    )
+    app.keys("Ctrl+1")
+    assert "DISABLE_WP_CRON" in app.open_problem("cron-not-running").advice
+    app.open_problem("missed-posts")
+    app.press(app.view.inspector, "Publish Now…" if all_have_events else "Schedule Publishing…")
     if not all_have_events:
         app.confirm("Schedule")
     app.confirm("Publish")
     app.strike(app.dialog(RunResults), "Esc")
     app.settle()
     assert shop.php("return array_map('get_post_status', $input);", posts) == ["publish"] * 2
-    assert not {c.finding.id for c in app.view.cards.values()} & {
-        "missed-posts",
-        "cron-not-running",
-    }
+    assert not {*app.problems()} & {"missed-posts", "cron-not-running"}
 
 
 def test_clear_a_flood_and_undo_it(app, shop, connect):
@@ -131,13 +121,13 @@ def test_free_a_stuck_import(app, shop, connect):
     shop.php("add_option('shop_cron_lock_import', $input);", lock)
     assert shop.php("ob_start(); do_action('shop_import'); return ob_get_clean();") == "locked"
     connect()
-    app.keys("Ctrl+3")
+    app.keys("Ctrl+4")
     app.settle()
     app.keys("Down")
     app.keys("Del")
     app.confirm("Release")
     app.settle()
-    app.keys("Ctrl+1")
+    app.keys("Ctrl+2")
     find(app, "shop_import")
     app.keys("Ctrl+Return")
     [(_, run)] = app.dialog(RunResults).rows
@@ -161,7 +151,7 @@ def test_move_a_nightly_job_on_ten_sites(app, make_wordpress):
     assert [(p.prefix, p.url) for p in ProfileStore().load()] == [("wp_", s.url) for s in sites]
 
     app.keys("Ctrl+Shift+A")
-    app.keys("Ctrl+1")
+    app.keys("Ctrl+2")
     app.settle()
     find(app, "nightly")
     app.keys("Ctrl+A")

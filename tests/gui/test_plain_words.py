@@ -32,7 +32,7 @@ def exported(app, path):
 def test_the_overview_names_the_worst_problem_and_is_exported(app, tmp_path):
     shop = app.open_demo(SHOP)
     app.wait(lambda: shop.report)
-    app.window.open_view("Overview")
+    app.window.open_view("All sites")
     app.settle()
     menu(app, "Export List as CSV…")
     rows = {row["Site"]: row for row in exported(app, tmp_path / "sites.csv")}

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from cronloupe_core.access.bridge.script import BridgeTarget, PipedBridge
 from cronloupe_core.access.companion import installer
-from cronloupe_core.access.shell import LocalShell
+from cronloupe_core.access.transport.shell import LocalShell
 from tests.lab.process import program
 
 
@@ -34,6 +34,16 @@ def run_cron(wordpress, blog=1, options=()):
     return subprocess.run(cron_command(wordpress, blog, options), capture_output=True, timeout=60)
 
 
+def job(wordpress, body, hook="shop_job", args=(), delay=-5, more=""):
+    """A due event of the plugin Shop, whose callback has this body."""
+    wordpress.add_mu_plugin(
+        f"<?php\n/* Plugin Name: Shop */\nadd_action('{hook}', function (...$args) {{"
+        f" global $wpdb; {body} }}, 10, 9); {more}",
+        hook,
+    )
+    return wordpress.schedule(hook, args, delay=delay)
+
+
 def add_runs(wordpress, *rows):
     """Rows as the plugin would have written them `ago` seconds ago, in this order."""
     for row in rows:
@@ -45,6 +55,13 @@ def add_runs(wordpress, *rows):
             f"INSERT INTO {wordpress.prefix}cronloupe_runs ({', '.join(fields)}) VALUES ({marks})",
             list(fields.values()),
         )
+    summarise(wordpress)
+
+
+def summarise(wordpress):
+    """Has the plugin sum the rows that a test has added by day, as it does at an upgrade."""
+    wordpress.sql(f"DELETE FROM {wordpress.prefix}cronloupe_days")
+    wordpress.php("do_action('activate_cronloupe-companion.php');")
 
 
 def flood_runs(wordpress, hooks=40):
@@ -59,12 +76,22 @@ def flood_runs(wordpress, hooks=40):
         " 'visit', UNIX_TIMESTAMP() - 20 * (100000 - n), IF(n % 1000 = 7, 'fatal', 'ok'), 0.5, 10,"
         f" 50000000 FROM (SELECT {number} AS n FROM {tables}) numbers ORDER BY n"
     )
+    summarise(wordpress)
 
 
 def recorded(wordpress, kind="job"):
     """The table's rows, oldest first."""
-    table = f"{wordpress.prefix}cronloupe_runs"
-    names = [row[0] for row in wordpress.sql(f"SHOW COLUMNS FROM {table}")]
-    found = wordpress.sql(f"SELECT * FROM {table} WHERE kind = %s ORDER BY id", [kind])
-    rows = [dict(zip(names, row, strict=True)) for row in found]
+    rows = _rows(wordpress, "runs", kind, "id")
     return [row | {"details": json.loads(unquote(row["details"] or "{}"))} for row in rows]
+
+
+def summaries(wordpress, kind="job"):
+    """The daily summaries, by site, hook and day."""
+    return _rows(wordpress, "days", kind, "blog_id, hook, day")
+
+
+def _rows(wordpress, table, kind, order):
+    table = f"{wordpress.prefix}cronloupe_{table}"
+    names = [row[0] for row in wordpress.sql(f"SHOW COLUMNS FROM {table}")]
+    found = wordpress.sql(f"SELECT * FROM {table} WHERE kind = %s ORDER BY {order}", [kind])
+    return [dict(zip(names, row, strict=True)) for row in found]

@@ -1,8 +1,11 @@
 """A lab site behind nginx with TLS, with the companion's routes and an application password."""
 
+from contextlib import suppress
+
 from cronloupe_core.access.companion.package import plugin_files
 from cronloupe_core.base.profile import Profile, Secret, Tls
 from tests.lab.lab import _rehome
+from tests.lab.php import PhpError
 
 PERMALINKS = "location / { try_files $uri $uri/ /index.php?$args; }"
 # A PHP condition: this request replaces the cron row.
@@ -14,8 +17,7 @@ _NEW_USER = """
 $id = username_exists($name) ?: wp_insert_user(['user_login' => $name, 'user_pass' => 'secret']);
 $role && (new WP_User($id))->set_role($role);
 if (defined('CRONLOUPE_COMPANION')) {
-    require_once WPMU_PLUGIN_DIR . '/cronloupe-companion/load.php';
-    Cronloupe\\Companion\\Notes::announce(new Cronloupe\\Companion\\Table());
+    do_action('activate_' . plugin_basename(CRONLOUPE_COMPANION));
 }
 return WP_Application_Passwords::create_new_application_password($id, ['name' => uniqid()])[0];
 """
@@ -59,3 +61,13 @@ def wp_option(wordpress):
 def requests_to(server):
     """The lines of the access log, so far, that are the app's."""
     return [line for line in server.access_log.read_text().splitlines() if "Cronloupe/" in line]
+
+
+def take_notes(wordpress):
+    """The companion describes the site's code as at a start of cron, with no start on record."""
+    # This load must not overwrite a damaged cron row that a test has planted.
+    before = """define('DOING_CRON', true);
+        $GLOBALS['wp_filter']['pre_update_option_cron'][99][] =
+            ['function' => fn ($new, $old) => $old ? $new : $old, 'accepted_args' => 2];"""
+    with suppress(PhpError):  # A site that crashes in cron takes none.
+        wordpress.php("do_action('cronloupe_installed');", before=before)

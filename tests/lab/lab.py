@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from unittest import mock
 
 from tests.lab.caches import Memcached, Redis
 from tests.lab.mariadb import MariaDB, MySQL
@@ -56,6 +57,15 @@ class Lab(Resource):
             f"-dopcache.file_cache={self.folder}/opcache",
             "-dopcache.file_cache_only=1",
         ]
+
+    def sharing_compiled_php(self):
+        """Within it, the PHP that Cronloupe starts loads WordPress in half the time.
+
+        Benchmarks do without it, since a real host's command line has no OPcache.
+        """
+        settings = (option.removeprefix("-d") for option in self._php_options)
+        (self.folder / "opcache.ini").write_text("\n".join(settings))
+        return mock.patch.dict(os.environ, PHP_INI_SCAN_DIR=f"{os.pathsep}{self.folder}")
 
     @cached_property
     def mariadb(self):

@@ -4,7 +4,7 @@ import contextlib
 import threading
 import urllib.request
 
-from cronloupe_core.access.tls import verifying_context
+from cronloupe_core.access.transport.tls import verifying_context
 from tests.lab.process import wait_until
 
 # What `wp cron event run --due-now` does up to WP-CLI 2.12: it never looks at the lock.

@@ -1,9 +1,10 @@
 """A web server in front of a site: PHP's own, or nginx with PHP-FPM."""
 
 import re
+import socket
 import subprocess
 
-from tests.lab.process import IS_ROOT, Resource, accepts, program
+from tests.lab.process import IS_ROOT, Resource, accepts, program, wait_until
 
 _ROUTER = """<?php
 // A network's sites share the main site's files.
@@ -44,10 +45,15 @@ http {{
             fastcgi_pass unix:{folder}/fpm.sock;
         }}
     }}
+    server {{
+        listen unix:{folder}/status.sock;
+        access_log off;
+        stub_status;
+    }}
     {redirect}
 }}
 """
-_FRESH_FILES = ["-d", "opcache.revalidate_freq=0"]
+_OPCACHE = ["-d", "opcache.revalidate_freq=0", "-d", "opcache.file_cache_only=0"]
 
 
 class BuiltInServer(Resource):
@@ -57,7 +63,7 @@ class BuiltInServer(Resource):
         router = self.folder / "router.php"
         router.write_text(_ROUTER)
         self.spawn(
-            ["php", *_FRESH_FILES, "-S", f"127.0.0.1:{port}", "-t", root, router],
+            ["php", *_OPCACHE, "-S", f"127.0.0.1:{port}", "-t", root, router],
             lambda: accepts(port),
             env={"PHP_CLI_SERVER_WORKERS": str(workers)},
         )
@@ -77,7 +83,6 @@ class FpmServer(Resource):
         super().__init__()
         site_port = self.reserve_port() if redirect or tls else port
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{site_port}"
-        self.access_log = self.folder / "access.log"
         if basic_auth:
             (self.folder / "users").write_text("{}:{{PLAIN}}{}\n".format(*basic_auth), "utf-8")
             rules += f"auth_basic Staging; auth_basic_user_file {self.folder}/users;"
@@ -106,10 +111,23 @@ class FpmServer(Resource):
             )
         )
         self.spawn(
-            [_fpm_program(), "-F", "-y", fpm, *_FRESH_FILES, *(["-R"] if IS_ROOT else [])],
+            [_fpm_program(), "-F", "-y", fpm, *_OPCACHE, *(["-R"] if IS_ROOT else [])],
             lambda: accepts(self.folder / "fpm.sock"),
         )
         self.spawn(["nginx", "-e", "stderr", "-c", nginx], lambda: accepts(site_port))
+
+    @property
+    def access_log(self):
+        """nginx logs a request only after it has answered, so this waits until none is open."""
+        wait_until(self._is_idle, what="nginx to finish its requests")
+        return self.folder / "access.log"
+
+    def _is_idle(self):
+        with socket.socket(socket.AF_UNIX) as link:
+            link.connect(str(self.folder / "status.sock"))
+            link.sendall(b"GET / HTTP/1.0\r\n\r\n")
+            with link.makefile("rb") as reply:
+                return b"Reading: 0 Writing: 1 " in reply.read()  # The one is this request.
 
 
 def _fpm_program():

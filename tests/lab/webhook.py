@@ -7,14 +7,21 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 class WebhookServer:
     def __init__(self):
-        self.posts, self.status = [], 200
-        owner = self
+        self.posts, self.gets, self.status = [], 0, 200
+        self.headers, owner = {}, self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 if owner.status == 200:
                     owner.posts.append(body)
+                self.send_response(owner.status)
+                for header in owner.headers.items():
+                    self.send_header(*header)
+                self.end_headers()
+
+            def do_GET(self):
+                owner.gets += 1
                 self.send_response(owner.status)
                 self.end_headers()
 

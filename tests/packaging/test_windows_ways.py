@@ -15,9 +15,9 @@ import paramiko
 import pytest
 from sqlalchemy import text
 
-from cronloupe_core.access.database import Database
-from cronloupe_core.access.shell import windows_program
-from cronloupe_core.access.ssh import agent, config, route
+from cronloupe_core.access.database.connection import Database
+from cronloupe_core.access.transport.shell import windows_program
+from cronloupe_core.access.transport.ssh import agent, config, route
 from cronloupe_core.base.profile import Profile, Ssh
 from cronloupe_core.cli import console
 from cronloupe_core.store import files

@@ -1,110 +1,27 @@
-"""Finds the address that a site's WordPress really uses."""
+"""The address of a site, from its profile and its options."""
 
-import posixpath
-from contextlib import suppress
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
-from cronloupe_core.base.errors import Cancelled, CronloupeError
+from cronloupe_core.access.interfaces import Options
+from cronloupe_core.base.profile import Profile
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import to_text
 from cronloupe_core.model.address import AddressPair, SiteAddress, choose_address
 
-if TYPE_CHECKING:
-    from cronloupe_core.access.bridge.script import BridgeTarget
-    from cronloupe_core.access.site_access import SiteAccess
-    from cronloupe_core.access.sql_access import SqlAccess
-
-_CONSTANTS = ("WP_SITEURL", "WP_HOME")
-_MADE_UP_HOST = "cronloupe.invalid"
-
 
 class AddressFinder:
-    """Where the profile's URL is known to be the site's own."""
-
-    def __init__(self, access: "SiteAccess") -> None:
-        self._access = access
+    def __init__(self, profile: Profile, options: Callable[[], Options]) -> None:
+        self._profile, self._options = profile, options
         self._configured = ""
 
     def shown(self, siteurl: str) -> str:
         """The best that is known without asking the site."""
-        return self._configured or self._access.profile.url or siteurl
+        return self._configured or self._profile.url or siteurl
 
     def find(self, progress: Progress | None = None) -> SiteAddress:
         """Where a request for wp-cron.php goes."""
-        return choose_address(self._access.profile.url, self._stored(), None)
+        return choose_address(self._profile.url, self._stored(), None)
 
     def _stored(self) -> AddressPair:
-        rows = self._access.options.read("siteurl", "home")
+        rows = self._options().read("siteurl", "home")
         return AddressPair(**{name: to_text(row.value).strip() for name, row in rows.items()})
-
-
-class ConfigAddressFinder(AddressFinder):
-    _access: "SqlAccess"
-    last_siteurl = ""  # As a snapshot found it.
-
-    def find(self, progress: Progress | None = None) -> SiteAddress:
-        """Asked anew each time: wp-config.php can change."""
-        stored, bridge = self._stored(), self._access.bridge
-        constants = None
-        if bridge and self._access.install.network_prefix is not None:
-            constants = AddressPair()  # A network ignores them.
-        elif bridge:
-            try:
-                constants = self._fixed_constants(bridge.target, stored, progress)
-            except Cancelled:
-                raise
-            except CronloupeError:
-                with suppress(CronloupeError):
-                    constants = self._from_source()
-        return self._choose(stored, constants)
-
-    def guess_for_bridge(self) -> tuple[str, bool]:
-        """The address of the request that the bridge makes up, and whether it is a guess."""
-        siteurl = self.last_siteurl or self._stored().siteurl
-        if self._access.install.network_prefix is not None:
-            return siteurl, False  # A network knows its sites only by these.
-        return self._access.profile.url or siteurl, True
-
-    def for_bridge(self, siteurl: str, home: str) -> str:
-        """The same, given the constants."""
-        return self._choose(self._stored(), AddressPair(siteurl, home)).url
-
-    def _choose(self, stored: AddressPair, constants: AddressPair | None) -> SiteAddress:
-        entered = self._access.profile.url
-        address = choose_address(entered, stored, constants)
-        self._configured = "" if address.url in (entered, stored.siteurl) else address.url
-        return address
-
-    def _fixed_constants(
-        self, target: "BridgeTarget", stored: AddressPair, progress: Progress | None
-    ) -> AddressPair | None:
-        """None where they only repeat the host that was asked for."""
-        found = self._from_php(target, self._access.profile.url or stored.siteurl, progress)
-        if found != AddressPair():
-            echo = self._from_php(target, f"http://{_MADE_UP_HOST}", progress)
-            if _MADE_UP_HOST in (echo.siteurl or echo.home):
-                return None
-        return found
-
-    def _from_php(self, target: "BridgeTarget", url: str, progress: Progress | None) -> AddressPair:
-        from cronloupe_core.access.bridge.script import Load, PipedBridge
-
-        bridge = PipedBridge(self._access.link.shell, replace(target, url=url))
-        return AddressPair(*bridge.call("address", None, Load.CACHE, progress))
-
-    def _from_source(self) -> AddressPair | None:
-        """For a machine whose PHP cannot be used."""
-        from cronloupe_core.access.site_machine import SiteMachine
-        from cronloupe_core.php.config import read_config
-
-        machine = SiteMachine(self._access.link.shell)
-        folder = machine.real_path(self._access.profile.path)
-        for place in (folder, posixpath.dirname(folder)):
-            file = f"{place}/wp-config.php"
-            if (source := machine.read(file)) is not None:
-                config = read_config(source, file, machine, folder)
-                if config.syntax_error or any(map(config.depends_on, _CONSTANTS)):
-                    return None
-                return AddressPair(*(config.text(name) or "" for name in _CONSTANTS))
-        return None

@@ -1,19 +1,14 @@
 """What each way into a site provides. Every call takes and gives plain values."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
+from cronloupe_core.access.database.install import Install
 from cronloupe_core.base.profile import Profile
-from cronloupe_core.model.blogs import Blog
 from cronloupe_core.model.cron.splice import Piece
 from cronloupe_core.model.options import OptionRow, RowChange, TableKind
-from cronloupe_core.model.tables import Cell, TableChange
-
-if TYPE_CHECKING:
-    from cronloupe_core.access.install import Install
-    from cronloupe_core.access.site_access import SiteAccess
 
 
 @dataclass(frozen=True)
@@ -35,16 +30,6 @@ class Known(NamedTuple):
 
     fetched: Fetched | None
     cron: bytes | None
-
-
-@dataclass(frozen=True)
-class AtLeast:
-    """In place of a list of values: a cell that is not null, and not below this."""
-
-    lowest: int | str
-
-
-Among = Collection[Cell] | AtLeast
 
 
 class DatabaseSession(Protocol):
@@ -70,23 +55,27 @@ class DatabaseSession(Protocol):
 
 
 class CharsetRules(Protocol):
-    """See `Charset`."""
+    """See `Charset`. The defaults suit a connection that is WordPress's own."""
 
-    is_certain: bool
+    is_certain: bool = True
 
-    def work_out(self) -> bool: ...
+    def work_out(self) -> bool:
+        return False
 
-    def learn(self, name: str) -> None: ...
+    def learn(self, name: str) -> None:
+        return
 
-    def check_stated(self) -> None: ...
+    def check_stated(self) -> None:
+        return
 
-    def check_storable(self, data: bytes) -> None: ...
+    def check_storable(self, data: bytes) -> None:
+        return
 
 
 class Options(Protocol):
     """A site's options and its network's. See `OptionStore`."""
 
-    install: "Install"
+    install: Install
 
     @property
     def database(self) -> DatabaseSession: ...
@@ -111,34 +100,3 @@ class Options(Protocol):
     def holds(self, row: OptionRow) -> bool: ...
 
     def apply(self, change: RowChange) -> bool: ...
-
-
-class PluginTables(Protocol):
-    """Rows of plugins' own tables, as text. See `table_rows`."""
-
-    def find(self, name: str) -> str | None: ...
-
-    def columns(self, name: str, fresh: bool = True) -> Sequence[str]: ...
-
-    def matching(
-        self, name: str, columns: Sequence[str], /, **among: Among
-    ) -> list[dict[str, Cell]]: ...
-
-    def refuse_shared_ids(self, name: str, key: str, ids: Sequence[int]) -> None: ...
-
-    def apply(self, changes: Sequence[TableChange]) -> bool: ...
-
-    def hold(self, changes: Sequence[TableChange]) -> bool: ...
-
-    def blocked(self, changes: Sequence[TableChange]) -> Iterable[tuple[TableChange, str]]: ...
-
-
-class NetworkAccess(Protocol):
-    """The sites of a network, through the connection of one of them."""
-
-    def blogs(self) -> list[Blog]: ...
-
-    def member(self, profile: Profile, blog: Blog) -> "SiteAccess": ...
-
-    def fetch(self, known: Mapping[int, Known], patterns: tuple[str, ...]) -> dict[int, Fetched]:
-        """By blog id, for members of one network, in a round trip or two."""

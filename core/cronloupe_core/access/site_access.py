@@ -1,37 +1,28 @@
 """One site, by whichever way leads to it. Each part is opened when it is first needed.
 
-A new read or write is a method here or on one of the parts, with its SQL behind `SqlAccess`.
-Where another way cannot do it, the method raises `NotThisWay`.
+A read of a table goes through `tables`, and is the same by every way. Anything else is a method
+here or on one of the parts, which raises `NotThisWay` where a way cannot do it.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from datetime import tzinfo
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
-from cronloupe_core.access.interfaces import (
-    DatabaseSession,
-    Fetched,
-    Known,
-    NetworkAccess,
-    Options,
-    PluginTables,
-)
+from cronloupe_core.access.interfaces import DatabaseSession, Fetched, Known, Options
+from cronloupe_core.access.tables.tables import Tables
 from cronloupe_core.base.profile import Profile, Secrets
+from cronloupe_core.model.blogs import Blog
 
 if TYPE_CHECKING:
     from cronloupe_core.access.address import AddressFinder
     from cronloupe_core.access.bridge.script import Bridge
     from cronloupe_core.access.caches.cache import ObjectCache
     from cronloupe_core.access.caches.finder import CacheFinder
-    from cronloupe_core.access.cavalcade_jobs import JobTable
-    from cronloupe_core.access.companion.run_record import RunRecord
-    from cronloupe_core.access.install import Install
-    from cronloupe_core.access.process_list import ProcessList
-    from cronloupe_core.access.queue.queue import ActionQueue
-    from cronloupe_core.model.health.edits import FuturePost
+    from cronloupe_core.access.database.install import Install
+    from cronloupe_core.access.queue.actions import ActionQueue
+    from cronloupe_core.access.tables.cavalcade_jobs import JobTable
+    from cronloupe_core.access.tables.process_list import ProcessList
     from cronloupe_core.model.health.storage import Storage
-    from cronloupe_core.model.queue.vitals import QueueVitals
 
 T = TypeVar("T")
 
@@ -47,12 +38,23 @@ class Once(Generic[T]):
         return value
 
 
+class NetworkAccess(Protocol):
+    """The sites of a network, through the connection of one of them."""
+
+    def blogs(self) -> list[Blog]: ...
+
+    def member(self, profile: Profile, blog: Blog) -> "SiteAccess": ...
+
+    def fetch(self, known: Mapping[int, Known], patterns: tuple[str, ...]) -> dict[int, Fetched]:
+        """By blog id, for members of one network, in a round trip or two."""
+
+
 class SiteAccess(ABC):
     profile: Profile
     secrets: Secrets
     database: DatabaseSession
     process_list: "ProcessList"
-    tables: PluginTables
+    tables: Tables
     caches: "CacheFinder"
     address: "AddressFinder"
     # For how long a write can still arrive after its caller has given up on it.
@@ -61,21 +63,25 @@ class SiteAccess(ABC):
     changes_made = 0  # Through this object. What was read before the last one may be outdated.
 
     @Once
-    def install(self) -> "Install":
-        return self._find_install()
+    @abstractmethod
+    def install(self) -> "Install": ...
 
     @Once
-    def options(self) -> Options:
-        return self._open_options()
+    @abstractmethod
+    def options(self) -> Options: ...
 
     @Once
+    @abstractmethod
     def bridge(self) -> "Bridge | None":
         """The site's own PHP, where it can be reached."""
-        return self._open_bridge()
 
     def cache(self) -> "ObjectCache | None":
         """The site's object cache, where it has one and it can be reached."""
         return self.caches.find().cache
+
+    def server_mark(self) -> str:
+        """Tells this database server from others. Empty where the companion must find that out."""
+        return ""
 
     def has_entered_address(self) -> bool:
         """Whether the user has given the site's address, and so vouches for it."""
@@ -85,28 +91,15 @@ class SiteAccess(ABC):
     def fetch(self, patterns: tuple[str, ...], known: Known) -> Fetched:
         """The settings, the cron row, and the rows that are named like locks or match a pattern."""
 
-    @abstractmethod
     def queue(self) -> "ActionQueue":
         """Raises `NoQueue` on a site without Action Scheduler."""
+        from cronloupe_core.access.queue.actions import ActionQueue
+
+        return ActionQueue(self.tables)
 
     @abstractmethod
-    def queue_vitals(self, is_expected: bool) -> "QueueVitals | None":
-        """None where nothing shows Action Scheduler. `is_expected`: its code or event was seen."""
-
-    @abstractmethod
-    def cavalcade_jobs(self) -> "JobTable | None": ...
-
-    @abstractmethod
-    def first_cron_control_time(self) -> int | None:
-        """None where there is no such table, and 0 where it does not tell."""
-
-    @abstractmethod
-    def future_posts(self, zone: tzinfo) -> "list[FuturePost]":
-        """The earliest first."""
-
-    @abstractmethod
-    def run_record(self) -> "RunRecord":
-        """Of a site that has the companion."""
+    def job_table(self, name: str) -> "JobTable":
+        """Cavalcade's, which each way writes differently."""
 
     @abstractmethod
     def storage(self, row: bytes, is_late: bool) -> "Storage":
@@ -117,12 +110,3 @@ class SiteAccess(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
-
-    @abstractmethod
-    def _find_install(self) -> "Install": ...
-
-    @abstractmethod
-    def _open_options(self) -> Options: ...
-
-    @abstractmethod
-    def _open_bridge(self) -> "Bridge | None": ...

@@ -24,6 +24,10 @@ class Unreachable(CronloupeError):
     title = "Cannot reach the site"
 
 
+class SiteDown(Unreachable):
+    """The web server answers, but the site's PHP fails."""
+
+
 class ServerFull(Unreachable):
     """The server, or this user's share of it, has no connection to spare."""
 

@@ -1,5 +1,6 @@
 """A site's bytes as text, and numbers and times as words."""
 
+import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -97,3 +98,8 @@ def file_content(data: bytes) -> str:
 def squeezed(name: str) -> str:
     """A name without its letter case and punctuation, so that spellings compare equal."""
     return re.sub(r"[\W_]+", "", name).lower()
+
+
+def digest(data: bytes) -> str:
+    """What SHA2(data, 256) gives in SQL."""
+    return hashlib.sha256(data).hexdigest()

@@ -82,6 +82,11 @@ class Console:
     def success(self, text: str) -> None:
         self._say("Success: ", text)
 
+    def remark(self, text: str) -> None:
+        """Goes to standard error, like a warning, but nothing needs doing about it."""
+        if not self.quiet:
+            self._complain("", text)
+
     def warning(self, text: str) -> None:
         if not self.quiet:
             self.alert(text)

@@ -3,7 +3,7 @@
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -42,7 +42,9 @@ class Context:
         self.console = console
         self.progress = Progress(console.status)
         self.write_options = WriteOptions(
-            line.number("wait", WriteOptions.wait), line.flag("anyway")
+            line.number("wait", WriteOptions.wait),
+            line.flag("anyway"),
+            note=line.value("note") or "",
         )
         self.dry_run = line.flag("dry-run")
         console.quiet = line.flag("quiet")
@@ -119,7 +121,7 @@ class Context:
             return [act(self.site())]
         from cronloupe_core.cli.many_sites import visits
 
-        results, failures = [], 0
+        results, failures = [], []
         with closing(
             visits(self.fleet, self.targets, self.line, self.console, read_ahead)
         ) as round_of_sites:
@@ -133,19 +135,25 @@ class Context:
                     raise
                 except CronloupeError as error:
                     self.console.error(str(error))
-                    failures += 1
+                    failures.append(error)
                 finally:
                     self.console.label, self._read_ahead = "", None
                 if self.progress.cancelled:
                     raise KeyboardInterrupt
         if failures:
-            raise SitesFailed(f"{count(failures, 'site')} of {failures + len(results):,} failed.")
+            total = len(failures) + len(results)
+            raise SitesFailed(f"{count(len(failures), 'site')} of {total:,} failed.", failures)
         return results
 
-    def snapshot(self, site: "Site", database_only: bool = False) -> "Snapshot":
+    def snapshot(
+        self, site: "Site", database_only: bool = False, for_check: bool = False
+    ) -> "Snapshot":
         """Also tells, once, of earlier changes that WordPress has overwritten."""
         if not (snapshot := self._read_ahead if database_only else None):
-            snapshot, self._read_at[site] = site.snapshot(database_only), time.monotonic()
+            snapshot = site.snapshot(
+                database_only, table_locks=not database_only, for_check=for_check
+            )
+            self._read_at[site] = time.monotonic()
         for entry in snapshot.overwritten:
             if entry.state is EntryState.OVERWRITTEN:
                 self.console.alert(
@@ -220,7 +228,12 @@ class Context:
             self.console.warning(note)
         if result.only_unverifiable:
             self.console.success(success)
-            self.console.alert(f"Saved, not yet confirmed. {result.doubt}")
+            if result.is_watched:
+                self.console.remark(
+                    f"Saved, not yet confirmed, and watched for a day. {result.doubt}"
+                )
+            else:
+                self.console.alert(f"Saved, not yet confirmed. {result.doubt}")
         elif result.outcome is Outcome.UNCONFIRMED:
             self.console.alert(f"Saved, not yet confirmed: {success} {result.doubt}".rstrip())
         else:
@@ -237,7 +250,7 @@ class Context:
 
     def list_rows(
         self,
-        read: "Callable[[Site, Listing], tuple[Sequence[T], Fields[T]]]",
+        read: "Callable[[Site, Listing], tuple[Iterable[T], Fields[T]]]",
         defaults: Sequence[str],
         id_field: str,
     ) -> None:
@@ -249,7 +262,8 @@ class Context:
         def add(site: "Site") -> None:
             items, fields = read(site, listing)
             origin = {"site": lambda _: site.profile.name, "url": lambda _: site.url}
-            listing.add(items, {**origin, **fields})
+            for text in listing.stream(items, {**origin, **fields}):
+                self.console.write(text)
 
         try:
             self.each_site(add, read_ahead=True)
@@ -269,3 +283,7 @@ class Context:
 
 class SitesFailed(CronloupeError):
     """The failed sites were already printed."""
+
+    def __init__(self, message: str, errors: Sequence[CronloupeError] = ()) -> None:
+        super().__init__(message)
+        self.errors = errors

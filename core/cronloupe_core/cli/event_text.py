@@ -4,11 +4,12 @@ from datetime import date, timedelta, tzinfo
 from functools import cache
 
 from cronloupe_core.base.text import date_text, printable
+from cronloupe_core.cli.console import Console
 from cronloupe_core.model.cron.arguments import args_summary
 from cronloupe_core.model.cron.change import Step
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.schedules import recurrence
-from cronloupe_core.model.result import ItemResult
+from cronloupe_core.model.result import ItemResult, ItemState
 
 _TWO_DIGITS = [f"{number:02}" for number in range(60)]
 
@@ -63,3 +64,11 @@ def item_line(item: ItemResult) -> str:
         if item.event
         else printable(f"{item.name}: {item.detail}".rstrip(": "))
     )
+
+
+def tell_evidence(console: Console, item: ItemResult) -> None:
+    """A run that went well prints only what `wp cron` prints."""
+    if item.evidence and (item.have_requests_failed or item.state is not ItemState.RAN):
+        from cronloupe_core.model.history.evidence import evidence_lines
+
+        console.log("\n".join(evidence_lines(item.evidence)))

@@ -11,7 +11,8 @@ from contextlib import AbstractContextManager, nullcontext
 from cronloupe_core import __version__
 from cronloupe_core.base.errors import CronloupeError, InvalidInput
 from cronloupe_core.cli.console import Console
-from cronloupe_core.cli.line import Line, checked, split, suggestion
+from cronloupe_core.cli.line import Line, split, suggestion
+from cronloupe_core.cli.line_check import checked
 from cronloupe_core.cli.registry import GROUPS, all_commands, commands_of, find_command
 from cronloupe_core.cli.spec import PROGRAM, Command
 from cronloupe_core.cli.wp_cli_config import with_configured_site

@@ -49,7 +49,7 @@ def visits(
 
 
 def _read(site: Site) -> Snapshot:
-    return site.snapshot(database_only=True)
+    return site.snapshot(database_only=True, table_locks=False)
 
 
 def _visits(

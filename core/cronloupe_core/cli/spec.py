@@ -68,8 +68,12 @@ SITE = (
 )
 DRY_RUN = Option("dry-run", "Show what would change, and change nothing.")
 YES = Option("yes", "Do not ask first.")
+NOTE = Option(
+    "note", "Why. It is kept with the change, and the companion shows it to colleagues.", "TEXT"
+)
 WRITE = (
     DRY_RUN,
+    NOTE,
     Option("wait", "How long to wait for a running cron, and for confirmation (15).", "SECONDS"),
     Option("anyway", "Write even if the cron lock cannot be had."),
     YES,

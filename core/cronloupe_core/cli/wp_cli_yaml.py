@@ -10,8 +10,8 @@ Section: TypeAlias = "dict[str, Section | str]"
 
 _LINE = re.compile(r"^([ \t]*+)([^#\s].*)", re.M)
 _TEXT_BLOCK = re.compile(r"\b(path|url|ssh): +[>|]\s*\n\s++")  # The value is on the next line.
-_QUOTED = re.compile(r"""'((?:[^']|'')*+)'|"([^"]*)\"""")
-_INLINE_ENTRY = re.compile(r"""(?:"[^"]*+"|'[^']*+'|\{[^{}]*+\}|[^,])++""")
+_QUOTED = re.compile(r"""'((?>(?:[^']|'')*))'|"([^"]*)\"""")
+_INLINE_ENTRY = re.compile(r"""(?>(?:"[^"]*+"|'[^']*+'|\{[^{}]*+\}|[^,])+)""")
 
 
 def read_sections(text: str, merged_keys: Collection[str]) -> Section:

@@ -95,11 +95,11 @@ def wp_config() -> str:
 
 
 def bridge() -> str:
-    from cronloupe_core.access.bridge.script import BridgeTarget, Conversation, Load, PipedBridge
-    from cronloupe_core.access.shell import LocalShell
+    from cronloupe_core.access.bridge.script import BridgeTarget, Load, PipedBridge, script_of
+    from cronloupe_core.access.transport.shell import LocalShell
 
     php = PipedBridge(LocalShell(), BridgeTarget(""))
-    expect(php.script(Conversation(), ["version"], None, Load.NOTHING), "The script is empty.")
+    expect(script_of(["version"], b""), "The script is empty.")
     if php.is_missing():
         raise Absent(
             "The script is here, but no php is on the path to try it. Only a WordPress folder on "

@@ -40,7 +40,7 @@ def mysql() -> str:
     from cryptography.hazmat.primitives.asymmetric import rsa
     from sqlalchemy import create_engine, select
 
-    from cronloupe_core.access.login import log_in
+    from cronloupe_core.access.transport.mysql.login import log_in
     from cronloupe_core.base.profile import Profile, Tls, TlsMode
 
     key = rsa.generate_private_key(65537, 2048).public_key()
@@ -104,7 +104,7 @@ def _count_roots(used: ssl.SSLContext) -> int:
     if sys.platform == "win32":
         roots = len(ssl.enum_certificates("ROOT"))
     elif sys.platform == "darwin":
-        from cronloupe_core.access.shell import LocalShell
+        from cronloupe_core.access.transport.shell import LocalShell
 
         keychain = "/System/Library/Keychains/SystemRootCertificates.keychain"
         listed = LocalShell().run(["/usr/bin/security", "find-certificate", "-a", "-p", keychain])

@@ -41,7 +41,9 @@ def upload_page(site: SiteIndex) -> str:
 
 def authorisation_page(site: SiteIndex, return_to: str = "") -> str:
     """Without `return_to`, the page shows the password, to be copied."""
-    query = {"app_name": f"Cronloupe on {socket.gethostname().partition('.')[0]}", "app_id": APP_ID}
+    # Before 6.7, WordPress refuses a name that one of the user's passwords already has.
+    name = f"Cronloupe on {socket.gethostname().partition('.')[0]} ({random.token_hex(3)})"
+    query = {"app_name": name, "app_id": APP_ID}
     query |= {"success_url": return_to} if return_to else {}
     return f"{site.admin_url}/authorize-application.php?{urlencode(query)}"
 

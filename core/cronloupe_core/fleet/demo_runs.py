@@ -8,15 +8,18 @@ from typing import Any
 from urllib.parse import quote
 
 from cronloupe_core.access.companion.package import shipped_version
+from cronloupe_core.access.companion.run_rows import RUN_COLUMNS, run_of
 from cronloupe_core.base.text import duration
 from cronloupe_core.model.companion.status import CODE_OPTION
 from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.history.days import JobDay, summarised
 from cronloupe_core.model.settings import COMPANION_OPTION, NOTED_OPTION
 
 _WEEK = 7 * 86400
 # Visitors start cron, and there are not enough of them for a job that is due every minute.
 _BETWEEN_VISITS = 600
 _MEGABYTES = 256
+_MENDED_AFTER = 40 * 60
 _SCHEMA = (
     "DROP TABLE IF EXISTS wp_cronloupe_runs",
     """CREATE TABLE wp_cronloupe_runs (
@@ -25,6 +28,8 @@ _SCHEMA = (
         requests, request_seconds, warnings DEFAULT 0, cron_lock DEFAULT '',
         process_lock DEFAULT '', details
     )""",
+    "DROP TABLE IF EXISTS wp_cronloupe_days",
+    f"CREATE TABLE wp_cronloupe_days (blog_id DEFAULT 1, {', '.join(JobDay._fields)})",
     "CREATE INDEX wp_cronloupe_runs__hook ON wp_cronloupe_runs (blog_id, hook)",
     "CREATE INDEX wp_cronloupe_runs__event ON wp_cronloupe_runs (blog_id, sig, hook)",
     "CREATE INDEX wp_cronloupe_runs__kind ON wp_cronloupe_runs (blog_id, kind, started_by)",
@@ -41,8 +46,12 @@ def add_demo_runs(
         database.execute(statement)
     rows = (row for e in events if e.interval for row in _runs(e, jobs.get(e.hook, {}), now))
     database.executemany(_INSERT, sorted(rows, key=lambda row: row[0]))
+    texts = ", ".join(f"CAST({name} AS TEXT)" for name in RUN_COLUMNS)
+    days = summarised(map(run_of, database.execute(f"SELECT {texts} FROM wp_cronloupe_runs")))
+    marks = ", ?" * len(JobDay._fields)
+    database.executemany(f"INSERT INTO wp_cronloupe_days VALUES (1{marks})", days)
     options = {
-        COMPANION_OPTION: {"version": shipped_version(), "must_use": True},
+        COMPANION_OPTION: {"version": shipped_version(), "must_use": True, "summarised": True},
         NOTED_OPTION: {"time": now, "digest": str(now), "plugins": []},
         CODE_OPTION: _notes(events, jobs),
     }
@@ -58,7 +67,7 @@ def _notes(events: Sequence[Event], jobs: dict[str, Any]) -> dict[str, Any]:
     schedules = {e.schedule: e.interval for e in events if e.schedule and e.interval}
     return {
         "asked": hooks,
-        "hooked": hooks,
+        "hooked": [*hooks, "shop_send_order_to_warehouse"],  # The queue's failing action.
         "callbacks": [
             {"hook": hook, "name": f"{hook}()", "owner": _plugin(jobs.get(hook, {})), **callback}
             for hook in hooks
@@ -85,13 +94,21 @@ def _runs(event: Event, job: dict[str, Any], now: int) -> Iterator[tuple[Any, ..
     chance, step = random.Random(event.hook + event.sig), max(event.interval, _BETWEEN_VISITS)
     plugin = _plugin(job)
     times = [t for t in range(event.time - event.interval, now - _WEEK, -step) if t < now - 60]
-    for back, due in enumerate(times):
+    failed = times[: job.get("failures", 0)]
+    for due in times[job["mended"] :][:1] if "mended" in job else ():
+        failed.append(due)
+        times.append(due + _MENDED_AFTER)
+    for due in times:
         size = chance.uniform(0.8, 1.25) * job.get("growth", 1) ** (1 - (now - due) / _WEEK)
         seconds, queries = job.get("seconds", 0.04) * size, int(job.get("queries", 6) * size)
         memory = int(min(38 + job.get("megabytes", 2) * size, _MEGABYTES - 9) * 2**20)
         host = job.get("host")
-        details: dict[str, Any] = {"hosts": {host: [1, seconds / 2]}} if host else {}
-        result = job["result"] if back < job.get("failures", 0) else "ok"
+        details: dict[str, Any] = {"interval": event.interval, "sapi": "fpm-fcgi"}
+        if host:
+            status = job.get("status", 200) if due in failed else 200
+            answer = {"host": host, "method": "GET", "seconds": seconds / 2, "status": status}
+            details["requests"] = [answer]
+        result = job["result"] if due in failed else "ok"
         if result != "ok" and "error" in job:
             details["error"] = job["error"]
         if result == "memory":
@@ -106,6 +123,6 @@ def _runs(event: Event, job: dict[str, Any], now: int) -> Iterator[tuple[Any, ..
             seconds / 2,
         )
         if result == "killed":
-            details, usage = {}, (None,) * len(usage)
-        stored = quote(json.dumps(details), safe=' "{}[]:,/') if details else None
+            details, usage = {"interval": event.interval}, (result, *[None] * (len(usage) - 1))
+        stored = quote(json.dumps(details), safe=' "{}[]:,/')
         yield due + chance.uniform(1, 50), due, event.hook, event.sig, plugin, stored, *usage

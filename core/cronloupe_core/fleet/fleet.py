@@ -19,7 +19,7 @@ from cronloupe_core.fleet.backoff import next_delay
 from cronloupe_core.fleet.connections import JOBS_PER_CONNECTION, ConnectionBudget
 
 if TYPE_CHECKING:
-    from cronloupe_core.access.link import Link
+    from cronloupe_core.access.transport.link import Link
     from cronloupe_core.fleet.network import Member, Network
     from cronloupe_core.model.blogs import Blog
     from cronloupe_core.model.snapshot import Snapshot
@@ -60,7 +60,7 @@ class Fleet:
         """
         if not profile.ssh:
             return
-        from cronloupe_core.access.link import Link
+        from cronloupe_core.access.transport.link import Link
 
         link = Link(profile, secrets)
         self._links.append(link)
@@ -243,8 +243,8 @@ class Fleet:
 
 
 def _load_ahead() -> None:
-    import cronloupe_core.access.login
-    import cronloupe_core.access.sql_access
+    import cronloupe_core.access.sql.access
+    import cronloupe_core.access.transport.mysql.login
     import cronloupe_core.site  # noqa: F401
 
 

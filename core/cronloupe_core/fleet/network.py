@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from cronloupe_core.access.interfaces import Fetched, NetworkAccess
+from cronloupe_core.access.interfaces import Fetched
+from cronloupe_core.access.site_access import NetworkAccess
 from cronloupe_core.base.errors import CronloupeError, InvalidInput, NotWordPress, Unreachable
 from cronloupe_core.fleet.fleet import Answer
 from cronloupe_core.model.blogs import Blog, blog_at, main_blog

@@ -1,8 +1,11 @@
 """Rows of the options table, or of a network's sitemeta table, and changes to them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
+AUTOLOADED = ("yes", "on", "auto", "auto-on")
+T = TypeVar("T")
 TableKind = Literal["options", "sitemeta"]
 
 
@@ -40,3 +43,16 @@ class RowChange:
 class RowChanges:
     changes: tuple[RowChange, ...]
     raw_sql: bool = False  # Their owner reads them with SQL, so an object cache does not matter.
+
+
+def as_wordpress_reads(rows: Iterable[tuple[Any, str, T]]) -> dict[Any, T]:
+    """One for each name, from (name, autoload, row) in the table's order.
+
+    A table without its unique key can hold a name twice. WordPress then gets the last row that is
+    autoloaded, or else the first.
+    """
+    found: dict[Any, T] = {}
+    for name, autoload, row in rows:
+        if name not in found or autoload in AUTOLOADED:
+            found[name] = row
+    return found

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
-from cronloupe_core.model.known_plugins import KNOWN_PLUGINS
+from cronloupe_core.model.known_plugins import KNOWN_PLUGINS, LIBRARIES
 from cronloupe_core.model.plugin_records import PluginRecords
 from cronloupe_core.model.site_code import SiteCode
 
@@ -88,7 +88,7 @@ class Owners:
             name = guess.name if guess and guess.name in plugins else plugins[0]
             headers = (self._code.plugins if self._code else None) or {}
             return Owner(name, folder=next((f for f in self._active if headers.get(f) == name), ""))
-        is_heard = self._code is not None and hook in self._code.hooked
+        is_heard = self._code and hook in self._code.hooked and hook not in self._code.unjudged
         if is_heard and guess and guess.state is not PluginState.ACTIVE:
             return None
         return guess
@@ -120,8 +120,9 @@ class Owners:
                     claims[prefix] = self._owner(folder)
         for folder in active:
             claims |= dict.fromkeys(_prefixes(folder), self._owner(folder))
-        # Shops and many other plugins bring this library along, without a folder of its own.
-        claims["actionscheduler"] = Owner("Action Scheduler", is_guess=True)
+        for folder, (name, *prefixes) in LIBRARIES.items():
+            if folder not in self._active:  # Any active plugin may bring the library along.
+                claims |= {"".join(_words(each)): Owner(name, is_guess=True) for each in prefixes}
         return claims
 
     def _owner(self, folder: str) -> Owner:

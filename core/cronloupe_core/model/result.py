@@ -3,11 +3,15 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import CacheInTheWay, CronloupeError
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.event import Event
+
+if TYPE_CHECKING:
+    from cronloupe_core.model.history.evidence import Evidence
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class WriteOptions:
     anyway: bool = False
     # The caller took a snapshot this very moment, so the site need not be read again to plan.
     has_just_read: bool = False
+    note: str = ""  # The operator's reason, which is kept with the change.
 
 
 class Outcome(StrEnum):
@@ -64,6 +69,8 @@ class ItemResult:
     output: str | None = None
     peak_memory: int | None = None
     php_errors: tuple[str, ...] = ()
+    evidence: "Sequence[Evidence]" = ()
+    have_requests_failed: bool = False  # All of its outside requests did, as `detail` says.
 
     @property
     def is_included(self) -> bool:
@@ -81,8 +88,9 @@ class Result:
     outcome: Outcome
     entry_ids: tuple[int, ...] = ()  # What an undo takes back, in the order in which to do so.
     doubt: str = ""  # Why it is not confirmed.
-    # The only doubt is that WordPress's connections cannot be seen: nothing speaks against it.
+    # The doubt is only about what cannot be seen from here. Nothing was seen that may undo it.
     only_unverifiable: bool = False
+    is_watched: bool = False  # Later readings will tell if the change is lost.
     report: str = ""  # What happened, where that takes more words than the summary has.
     items: Sequence[ItemResult] = ()
     warnings: tuple[str, ...] = ()  # Of a preview: what to know before going on.

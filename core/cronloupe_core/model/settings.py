@@ -4,7 +4,7 @@ import html
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, timedelta, timezone, tzinfo
-from functools import cached_property
+from functools import cached_property, lru_cache
 from zoneinfo import ZoneInfo
 
 import phpserialize
@@ -24,6 +24,12 @@ COMPANION_OPTION = "cronloupe_companion"
 NOTED_OPTION = "cronloupe_noted"
 OWN_SCHEDULES_OPTION = "cronloupe_schedules"
 SILENCE_OPTION = "cronloupe_silence"
+SILENCE_SEEN_OPTION = "cronloupe_silence_seen"
+EXPECTATIONS_OPTION = "cronloupe_expectations"
+SNOOZES_OPTION = "cronloupe_snoozes"
+ALERTS_OPTION = "cronloupe_alerts"  # Its URLs count as passwords.
+ALERT_STATE_OPTION = "cronloupe_alert_state"
+NEXT_CHECK_OPTION = "cronloupe_next_check"
 OPTION_NAMES = (
     "siteurl",
     "blogname",
@@ -39,6 +45,11 @@ OPTION_NAMES = (
     NOTED_OPTION,
     OWN_SCHEDULES_OPTION,
     SILENCE_OPTION,
+    SILENCE_SEEN_OPTION,
+    EXPECTATIONS_OPTION,
+    SNOOZES_OPTION,
+    ALERTS_OPTION,
+    ALERT_STATE_OPTION,
 )
 NETWORK_NAMES = ("active_sitewide_plugins", "litespeed.conf.object", COMPANION_OPTION)
 
@@ -86,18 +97,8 @@ class Settings:
     @cached_property
     def plugins(self) -> frozenset[str]:
         """The folder of each active plugin."""
-        files = [file for _, file in self._pairs("active_plugins")]
-        files += [file for file, _ in self._pairs("active_sitewide_plugins")]
-        return frozenset(to_text(file).split("/")[0] for file in files if isinstance(file, bytes))
-
-    def _pairs(self, name: str) -> list[tuple[object, object]]:
-        """The keys and values of a flat array. Empty where it is missing or damaged."""
-        # Pairs, not a dict: a site could choose keys that cannot be hashed, or that all collide.
-        with suppress(KeyError, ValueError, TypeError, OverflowError, RecursionError):
-            data = self.rows[name].value.strip()
-            if data.startswith(b"a:"):
-                return list(phpserialize.loads(data, array_hook=list))
-        return []
+        own, shared = (self.rows.get(n) for n in ("active_plugins", "active_sitewide_plugins"))
+        return _folders(own.value if own else b"", 1) | _folders(shared.value if shared else b"", 0)
 
     def schedules(self) -> Iterator[Schedule]:
         """Those that a plugin keeps in an option. They exist only while it is active."""
@@ -110,3 +111,14 @@ class Settings:
                 if isinstance(fields, dict) and str(fields.get("interval")).isdecimal():
                     display = str(fields.get("display", name))
                     yield Schedule(str(name), display, int(str(fields["interval"])[:18]), source)
+
+
+@lru_cache(maxsize=64)
+def _folders(array: bytes, side: int) -> frozenset[str]:
+    """Reads plugins' files from the keys (0) or the values (1). A network's sites share most."""
+    # Pairs, not a dict: a site could choose keys that cannot be hashed, or that all collide.
+    with suppress(ValueError, TypeError, OverflowError, RecursionError):
+        if (data := array.strip()).startswith(b"a:"):
+            files = (pair[side] for pair in phpserialize.loads(data, array_hook=list))
+            return frozenset(to_text(f).split("/")[0] for f in files if isinstance(f, bytes))
+    return frozenset()

@@ -1,7 +1,8 @@
 """All that is known of a site at one moment. Nothing in it changes."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from cronloupe_core.model.companion.status import Companion
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.scheduler import NOTES
 from cronloupe_core.model.cron.schedules import Schedule
+from cronloupe_core.model.history.change_line import ChangeLine
 from cronloupe_core.model.history.journal_entry import JournalEntry
 from cronloupe_core.model.locks.lock import Lock
 from cronloupe_core.model.owners import Owners
@@ -21,7 +23,7 @@ from cronloupe_core.model.site_code import SiteCode
 
 if TYPE_CHECKING:
     from cronloupe_core.model.companion.record import RecentRuns
-    from cronloupe_core.model.companion.runs import RecordedRun
+    from cronloupe_core.model.history.run import Run
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,9 @@ class Snapshot:
     recent_runs: "RecentRuns | None" = None  # Not in a snapshot of the database only.
     record_problem: str = ""  # Why a site with the companion has no `recent_runs`.
     silence: Silence | None = None
-    unconfirmed: tuple[JournalEntry, ...] = ()
+    # Who paused each paused hook, when and why, where that is on record.
+    pauses: Mapping[str, ChangeLine] = field(default_factory=dict)
+    has_fresh_changes: bool = False  # A change from here could still be made again if it is lost.
     overwritten: tuple[JournalEntry, ...] = ()
 
     @property
@@ -76,7 +80,7 @@ class Snapshot:
         """The site's PHP has just answered."""
         return self.code is not None and not self.code.is_noted
 
-    def last_run(self, event: Event) -> "RecordedRun | None":
+    def last_run(self, event: Event) -> "Run | None":
         return self.recent_runs.last_of(event) if self.recent_runs else None
 
     def now(self) -> float:

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from cronloupe_core.model.companion.expectations import Expectation, expectations_of
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.status import Status, status
 from cronloupe_core.model.locks.lock import LockState
 
 if TYPE_CHECKING:
-    from cronloupe_core.model.companion.runs import RecordedRun
+    from cronloupe_core.model.history.run import Run
     from cronloupe_core.model.snapshot import Snapshot
 
 # Sites are read again more often than this, so older figures mean that one has stopped answering.
@@ -28,7 +29,8 @@ class Summary:
     sees_all_locks: bool
     row_size: int
     read_at: float  # By this computer's clock.
-    last_run: "RecordedRun | None" = None
+    last_run: "Run | None" = None
+    expected: tuple[Expectation, ...] = ()  # The nearest deadline first.
 
     def is_old(self, now: float) -> bool:
         return now - self.read_at > FRESH_SECONDS
@@ -48,4 +50,5 @@ def summarize(snapshot: "Snapshot") -> Summary:
         row_size=snapshot.row_size,
         read_at=now - snapshot.clock_offset,
         last_run=snapshot.recent_runs.last if snapshot.recent_runs else None,
+        expected=tuple(sorted(expectations_of(snapshot).values(), key=attrgetter("deadline"))),
     )

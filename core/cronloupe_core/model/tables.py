@@ -1,4 +1,4 @@
-"""Changes to rows of plugins' own tables."""
+"""Counts of rows in plugins' own tables, and changes to those rows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,6 +6,10 @@ from dataclasses import dataclass
 # Dates are text too, so that a row can be stored as JSON.
 Cell = str | int | None
 Cells = Mapping[str, Cell]
+
+
+class AtLeast(int):
+    """A count that stopped at its cap. The true number is larger, by an unknown amount."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import Refused
 from cronloupe_core.base.text import printable, some
-from cronloupe_core.model.companion.status import companion_of, is_older
+from cronloupe_core.model.companion.status import companion_of, damage_of, is_older
 from cronloupe_core.model.cron.schedules import Source
 from cronloupe_core.model.result import Result
 from cronloupe_core.writing.operation import Operation
@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 ZIP_NAME = "cronloupe-companion.zip"
 HOW_TO_UPLOAD = "Upload it in wp-admin, under Plugins > Add New > Upload Plugin, and activate it."
 _WHOLE_NETWORK = "This applies to every site of the network."
+_MAY_RUN_OLD_CODE = (
+    "The web server did not confirm that it has loaded the new files. If its OPcache does not check"
+    " for changed files, it runs the old ones until you reload PHP."
+)
 
 
 @dataclass(frozen=True)
@@ -43,20 +47,22 @@ class InstallCompanion(Operation):
                 f"The site has companion {printable(found.version)}, which is newer than this"
                 f" app's {version}. Update Cronloupe."
             )
-        if not found.version:
+        if not found.files:
             plan, done = f"Install companion {version}", f"Installed companion {version}"
-        elif found.version != version:
+        elif found.version not in (version, ""):
             change = f"the companion from {found.version} to {version}"
             plan, done = f"Update {change}", f"Updated {change}"
         elif found.is_as_shipped:
             plan = done = f"Companion {version} is up to date"
         else:
             plan, done = f"Reinstall companion {version}", f"Reinstalled companion {version}"
-        if not writer.is_preview:
-            writer.progress.step("Installing the companion")
-            installer.install(bridge, found, writer.progress)
         place = "" if found.is_as_shipped else f" in {found.folder}"
         result = writer.result(plan + place, not found.is_as_shipped)
+        if not writer.is_preview:
+            writer.progress.step("Installing the companion")
+            is_refreshed = installer.install(bridge, found, writer.progress)
+            if found.files and not (is_refreshed or found.is_as_shipped):
+                result = replace(result, change=replace(result.change, notes=(_MAY_RUN_OLD_CODE,)))
         return replace(result, report=printable(f"{done}."), warnings=_network_warning(writer))
 
 
@@ -99,6 +105,10 @@ def latest_version() -> str:
 def companion_state(snapshot: Snapshot) -> str:
     if not (companion := snapshot.companion):
         return "not installed"
+    if damage_of(companion, snapshot.code):
+        return "damaged"
+    if companion.runs_old_code:
+        return "needs a reload of PHP"
     if companion.is_silent(snapshot.events, snapshot.taken):
         return "not recording"
     return "update available" if has_update(snapshot) else "up to date"

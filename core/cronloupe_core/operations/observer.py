@@ -14,7 +14,7 @@ from cronloupe_core.store.journal import Journal
 from cronloupe_core.store.notes import SiteNotes
 from cronloupe_core.store.observations import ObservationLog
 from cronloupe_core.store.retention import prune_if_due
-from cronloupe_core.store.runs import RunLog
+from cronloupe_core.store.runs import exact_runs, save_runs
 
 # What is stored of a row, for the next start. While the program runs, it compares whole rows.
 MOST_OF_A_HOOK = 200
@@ -44,7 +44,7 @@ class Observer:
         has_changed = before is None or before.events is not after.events
         if before and has_changed and (gone := departed(before, after)):
             found = compare(before, after, gone, _changed_from_here(journal, before, gone))
-            RunLog(journal.site).add(found.runs)
+            save_runs(journal.site, found.runs)
             if found.vanished:
                 observations.add_vanished(before.time, after.time, found.vanished)
         stored = self._stored
@@ -59,13 +59,13 @@ class Observer:
         store, notes = self._reader.store, SiteNotes(key)
         runs, last = store.logged_runs(lambda: notes.get("cavalcade log", 0))
         if runs:
-            RunLog(key).add(runs)
+            save_runs(key, runs)
             notes.set("cavalcade log", last)
 
 
 def _changed_from_here(journal: Journal, before: Observation, gone: Sequence[Event]) -> set[Family]:
     """An entry is written before its change, so one from just before the last look may count."""
-    families = {run[:2] for run in RunLog(journal.site).exact(before.time) if run.due is None}
+    families = {run.family for run in exact_runs(journal.site, before.time) if run.due is None}
     places = {event.place for event in gone}
     for entry in journal.entries(_RECENT_ENTRIES):
         if entry.time < before.time - _NOTE_SECONDS:

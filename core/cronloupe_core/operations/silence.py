@@ -57,7 +57,9 @@ class SilenceSite(Operation):
         held = (k for k in snapshot.locks if k.state is LockState.HELD and k.token != HOLD_TOKEN)
         notes += (_UNDER_WAY,) * any(lock.name == NAME for lock in held)
         before = settings.rows.get(SILENCE_OPTION)
-        row = silence_row(site_place(reader), settings.url, writer.now())
+        row = silence_row(
+            site_place(reader), settings.url, writer.access.server_mark(), writer.now()
+        )
         result = writer.change_rows(RowChanges((RowChange(before, row),)), "Silence the site")
         report = "Silenced the site: no events and no queue run until that is lifted."
         return replace(result, change=replace(result.change, notes=notes), report=report)

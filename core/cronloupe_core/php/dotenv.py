@@ -7,7 +7,7 @@ from cronloupe_core.base.errors import InvalidInput
 
 MAX_EXPANDED = 2_000_000  # Characters. Variables that refer to one another can double each time.
 
-_DOUBLE_QUOTED = r'"(?P<double>(?:[^"\\]++|\\.)*+)"'
+_DOUBLE_QUOTED = r'"(?P<double>(?>(?:[^"\\]++|\\.)*))"'
 _ENTRY = re.compile(
     rf"""^[ \t]*+(?:export[ \t]++)?(?P<quote>["']?)(?P<name>[\w.]++)(?P=quote)[ \t]*+=[ \t]*+"""
     rf"(?:{_DOUBLE_QUOTED}|'(?P<single>[^'\n]*+)'|(?P<bare>[^\s#\"'][^\s#]*+)?)(?P<rest>[^\n]*+)",

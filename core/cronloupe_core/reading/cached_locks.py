@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from cronloupe_core.access.caches.cache import (
     CRON_LOCK_ITEM,
@@ -16,6 +17,7 @@ from cronloupe_core.access.caches.transients import as_rows, is_transient, item_
 from cronloupe_core.access.interfaces import Options
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.base.errors import CronloupeError
+from cronloupe_core.base.together import together
 from cronloupe_core.model.locks.catalogue import Catalogue
 from cronloupe_core.model.locks.kind import PREFIXES
 from cronloupe_core.model.locks.lock import Lock, LockState
@@ -68,15 +70,19 @@ class CachedLocks:
             return None
 
     def _read(self, cache: ObjectCache, store: Options, catalogue: Catalogue) -> CachedRows:
-        if time.monotonic() >= self._search_again_at:
-            self._search(cache, store, catalogue)
         names = (
             PREFIXES[storage] + kind.pattern
             for kind in catalogue.kinds
             for storage in PREFIXES.keys() & kind.stored
             if "*" not in kind.pattern
         )
-        values = cache.get(sorted({*self._found, *filter(None, map(item_of, names))}))
+        expected = {*self._found, *filter(None, map(item_of, names))}
+        # A search seldom finds a new name, so the reading does not wait for it.
+        _, values = together(
+            lambda: self._search(cache, store, catalogue), lambda: cache.get(sorted(expected))
+        )
+        if new := self._found - expected:
+            values |= cache.get(sorted(new))
         timed = [item for item in values if item != CRON_LOCK_ITEM]
         expiries = cache.expiries(timed) if timed else {}
         now, is_network = store.database.now(), store.install.network_prefix is not None
@@ -88,12 +94,14 @@ class CachedLocks:
         return CachedRows(tuple(rows), self._is_complete, expiries is not None)
 
     def _search(self, cache: ObjectCache, store: Options, catalogue: Catalogue) -> None:
+        if time.monotonic() < self._search_again_at:
+            return
         words = {"lock"} | {
             max(re.findall(r"[\w-]*", kind.pattern), key=len)
             for kind in catalogue.own
             if "*" in kind.pattern and "lock" not in kind.pattern
         }
-        searches = [cache.transients_named(word) for word in words]
+        searches = together(*(partial(cache.transients_named, word) for word in words))
         found = {
             (group, name)
             for search in searches

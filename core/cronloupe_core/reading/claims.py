@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import tzinfo
 
-from cronloupe_core.access.process_list import HolderWatch
 from cronloupe_core.access.queue.schema import Schema, find_schema
 from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.access.tables.process_list import HolderWatch
+from cronloupe_core.access.tables.reads import equals
 from cronloupe_core.base.text import count, duration
-from cronloupe_core.model.locks.lock import Lock, LockState, Verdict
+from cronloupe_core.model.locks.lock import Lock, LockState, LockVerdict
 from cronloupe_core.model.queue.action import ActionStatus, date_time
 from cronloupe_core.model.queue.blockage import NAME_PREFIX, WHOLE_QUEUE
 from cronloupe_core.model.site_code import SiteCode
@@ -29,7 +30,7 @@ class ClaimReader:
 
     def read(self, code: SiteCode | None, zone: tzinfo) -> list[Lock]:
         """`zone` dates the log lines that a release adds."""
-        if (schema := find_schema(self._access)) is None:
+        if (schema := find_schema(self._access.tables)) is None:
             return []
         rows = schema.open_claimed((*_GUARDS, "hook"))
         claims: dict[Cell, list[Cells]] = defaultdict(list)
@@ -53,28 +54,32 @@ class ClaimReader:
             for actions in claims.values()
         ]
 
-    def _judge(self, schema: Schema, actions: Sequence[Cells], code: SiteCode | None) -> Verdict:
+    def _judge(
+        self, schema: Schema, actions: Sequence[Cells], code: SiteCode | None
+    ) -> LockVerdict:
         claim, database = actions[0]["claim_id"], self._access.database
         timeout = _timeout(actions, code)
         now, limit = database.now(), timeout or _DEFAULT_TIMEOUT
         attempts = _attempts(actions)
         if attempts and max(attempts) + limit <= now:
             # Between two actions, only those that it has finished show that a runner is at work.
-            attempts += _attempts(schema.matching(_GUARDS, claim_id=[int(claim or 0)]))
+            attempts += _attempts(schema.matching(_GUARDS, equals("claim_id", int(claim or 0))))
         if not attempts:
-            return Verdict(LockState.UNKNOWN, "Its actions do not say when they were claimed.")
+            return LockVerdict(LockState.UNKNOWN, "Its actions do not say when they were claimed.")
         taken, last = min(attempts), max(attempts)
         if last + limit > now:
             reason = f"Its runner has started an action in the last {duration(limit)}."
-            return Verdict(LockState.HELD, reason, taken, last + limit if timeout else None)
+            return LockVerdict(LockState.HELD, reason, taken, last + limit if timeout else None)
         silent = f"Its runner has not started an action in the last {duration(limit)}"
         if timeout:
-            return Verdict(LockState.STALE, f"{silent}, the site's limit.", taken, last + limit)
+            return LockVerdict(LockState.STALE, f"{silent}, the site's limit.", taken, last + limit)
         if self._runners[claim].has_ended(claim, last - _CLOCK_MARGIN, now):
             reason = f"{silent}, and is no longer connected to the database."
-            return Verdict(LockState.STALE, reason, taken, last + limit)
+            return LockVerdict(LockState.STALE, reason, taken, last + limit)
         why = "The site sets no timeout" if code else "Only the site's PHP knows its timeout"
-        return Verdict(LockState.UNKNOWN, f"{silent}. {why}, so it may still be at work.", taken)
+        return LockVerdict(
+            LockState.UNKNOWN, f"{silent}. {why}, so it may still be at work.", taken
+        )
 
 
 def _attempts(actions: Sequence[Cells]) -> list[float]:
@@ -97,7 +102,7 @@ def _timeout(actions: Sequence[Cells], code: SiteCode | None) -> int:
 def _lock(
     schema: Schema,
     actions: Sequence[Cells],
-    verdict: Verdict,
+    verdict: LockVerdict,
     blocks: str,
     now: float,
     zone: tzinfo,

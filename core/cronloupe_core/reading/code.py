@@ -9,7 +9,7 @@ from cronloupe_core.base.errors import Cancelled, CronloupeError
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.schedules import Schedule
 from cronloupe_core.model.settings import Settings
-from cronloupe_core.model.site_code import SiteCode
+from cronloupe_core.model.site_code import SiteCode, as_during_cron
 from cronloupe_core.reading.companion import CompanionReader
 
 _RECHECK_SECONDS = 120
@@ -23,6 +23,7 @@ class CodeReader:
         self.problem = ""  # Why a site with a folder has no `code`.
         self._asked_at: float | None = None
         self._basis: object = None
+        self._parts: object = None  # What `code` was last put together from.
         self._events: Sequence[Event] = ()
         self._other_hooks: set[str] = set()
 
@@ -46,7 +47,14 @@ class CodeReader:
         self, events: Sequence[Event], settings: Settings, max_age: float = _RECHECK_SECONDS
     ) -> None:
         self._ask_bridge(events, settings, max_age)
-        self.code = self._asked or self._companion.noted_code(settings, events)
+        asked = self._asked
+        if asked and not asked.is_outside_cron:
+            self.code, self._parts = asked, None
+            return
+        noted = self._companion.noted_code(settings, events)
+        if (parts := (asked, noted, events)) != self._parts:
+            self._parts = parts
+            self.code = as_during_cron(asked, noted, events) if asked else noted
 
     def _ask_bridge(self, events: Sequence[Event], settings: Settings, max_age: float) -> None:
         bridge = self._access.bridge

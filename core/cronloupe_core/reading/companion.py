@@ -36,6 +36,13 @@ class CompanionReader:
             self._record = RecordReader(self._access)
         return self._record
 
+    def expect_reading(self) -> None:
+        """Lets the first step of reading the record travel with the next refresh."""
+        if not self._record and self._access.profile.wordpress_user:
+            from cronloupe_core.access.companion.run_table import survey
+
+            self._access.tables.expect(survey("cronloupe_runs", blog_id=0))
+
     def recent_runs(
         self, settings: Settings, events: Sequence[Event], options: object
     ) -> "RecentRuns | None":
@@ -91,8 +98,9 @@ def _brought_up_to_date(
     }
     schedules |= {each.name: each for each in settings.schedules()}
     schedules |= {each.name: each for each in code.schedules if each.name not in stored}
-    hooked = code.hooked | {hook for hook, _, _ in new}
-    return replace(code, hooked=hooked, schedules=tuple(schedules.values()), is_noted=True)
+    unjudged = frozenset(hook for hook, _, _ in new) - code.hooked
+    code = replace(code, hooked=code.hooked | unjudged, unjudged=unjudged)
+    return replace(code, schedules=tuple(schedules.values()), is_noted=True)
 
 
 def _texts(value: object) -> list[str]:

@@ -1,15 +1,17 @@
 """A site's locks: in its options, and in plugins' own tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import tzinfo
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cronloupe_core.access.process_list import HolderWatch
 from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.access.tables.process_list import HolderWatch
+from cronloupe_core.access.tables.reads import among, contains, either
 from cronloupe_core.base.errors import AccessDenied, NotWordPress
 from cronloupe_core.base.text import to_bytes
+from cronloupe_core.base.together import together
 from cronloupe_core.model.cron.lock_value import DEFAULT_TIMEOUT
 from cronloupe_core.model.locks.catalogue import Catalogue
 from cronloupe_core.model.locks.judge import find_locks, is_free, judge_value, release_effect
@@ -29,27 +31,22 @@ class LockReader:
         self._access = access
         self._cron_holder = HolderWatch(access.process_list)
 
-    def read(
-        self, rows: Sequence[OptionRow], code: SiteCode | None, zone: tzinfo
-    ) -> tuple[Lock, ...]:
-        catalogue, now, value = load_catalogue(), self._access.database.now(), cron_lock_in(rows)
+    def in_options(self, rows: Sequence[OptionRow], code: SiteCode | None) -> tuple[Lock, ...]:
+        now, value = self._access.database.now(), cron_lock_in(rows)
         holder_gone = value is not None and self._cron_holder.is_gone(value, now)
         timeout = int(code.lock_timeout) if code else DEFAULT_TIMEOUT
-        in_options = find_locks(rows, now, catalogue, holder_gone, timeout)
-        return in_options + self._in_tables(catalogue, code, zone)
+        return find_locks(rows, now, load_catalogue(), holder_gone, timeout)
 
-    def _in_tables(
-        self, catalogue: Catalogue, code: SiteCode | None, zone: tzinfo
-    ) -> tuple[Lock, ...]:
+    def in_tables(self, code: SiteCode | None, zone: tzinfo) -> tuple[Lock, ...]:
         """Costs no query on a site that has none of these tables."""
-        locks: list[Lock] = []
-        # A table that was dropped since, or that this user may not read, must not hide the rest.
-        with suppress(NotWordPress, AccessDenied):
-            locks += _wordfence_locks(self._access, catalogue)
-        with suppress(NotWordPress, AccessDenied):
-            if self._access.tables.find(f"{self._access.install.prefix}actionscheduler_actions"):
-                locks += self._claims.read(code, zone)
-        return tuple(locks)
+        has_queue = self._access.tables.own("actionscheduler_actions")
+        if not (has_queue or _wordfence_table(self._access)):
+            return ()
+        scans, claims = together(
+            lambda: _if_readable(lambda: _wordfence_locks(self._access, load_catalogue())),
+            lambda: _if_readable(lambda: self._claims.read(code, zone) if has_queue else ()),
+        )
+        return (*scans, *claims)
 
     @cached_property
     def _claims(self) -> "ClaimReader":
@@ -58,27 +55,39 @@ class LockReader:
         return ClaimReader(self._access)
 
 
+def _if_readable(read: Callable[[], Iterable[Lock]]) -> list[Lock]:
+    """A table that was dropped since, or that this user may not read, must not hide the rest."""
+    with suppress(NotWordPress, AccessDenied):
+        return list(read())
+    return []
+
+
+def _wordfence_table(access: SiteAccess) -> str | None:
+    return access.tables.shared("wfConfig") or access.tables.shared("wfconfig")
+
+
 def _wordfence_locks(access: SiteAccess, catalogue: Catalogue) -> Iterator[Lock]:
-    tables, prefix = access.tables, access.install.base_prefix
-    name = tables.find(f"{prefix}wfConfig") or tables.find(f"{prefix}wfconfig")
-    if name is None:
+    tables = access.tables
+    if (name := _wordfence_table(access)) is None:
         return
-    kinds = {k.pattern: k for k in catalogue.built_in if "wordfence" in k.stored}
-    for row in tables.matching(name, ("name", "val"), name=kinds):
-        kind, value = kinds.get(str(row["name"])), str(row["val"] or "")
+    named = either(among("name", ["wf_scanRunning"]), contains("name", ".lock"))
+    for row in tables.matching(name, ("name", "val"), named, is_routine=True):
+        lock, value = str(row["name"]), str(row["val"] or "")
+        kind = catalogue.kind_of("wordfence", lock)
         if kind is None or is_free(kind, to_bytes(value)):
             continue
         verdict = judge_value(kind, to_bytes(value), access.database.now())
+        released = {**row, "val": kind.free[0]} if kind.release == "set" else None
         yield Lock(
-            kind.pattern,
+            lock,
             verdict.state,
             kind.owner,
             verdict.blocks or kind.blocks,
             verdict.reason,
-            release_effect(kind, kind.pattern),
+            release_effect(kind, lock),
             verdict.taken,
             verdict.expires,
-            table_release=(TableChange(name, "name", row, {**row, "val": kind.free[0]}),),
-            details=((f"{name}: {kind.pattern}", value),),
+            table_release=(TableChange(name, "name", row, released),),
+            details=((f"{name}: {lock}", value),),
             raw_sql=True,
         )

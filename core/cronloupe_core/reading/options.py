@@ -1,8 +1,9 @@
 """A site's settings, the rows that may be locks, and its cron row, fetched together."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from cronloupe_core.access.caches.finder import with_finding
+from cronloupe_core.access.caches.finder import CacheProbe
 from cronloupe_core.access.interfaces import Fetched, Known
 from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.base.profile import NO_CACHE
@@ -51,8 +52,22 @@ class OptionReader:
         if self._access.profile.object_cache == NO_CACHE:
             return CacheEvidence(CacheVerdict.NONE, "You said that the site has no object cache.")
         hints = weigh(self.settings, self._access.database.now(), self._foreign_lock_time)
-        return with_finding(hints, self._access.caches.last)
+        return _with_finding(hints, self._access.caches.last)
 
 
 def cron_lock_in(rows: Sequence[OptionRow]) -> bytes | None:
     return next((row.value for row in rows if row.name == CRON_LOCK), None)
+
+
+def _with_finding(evidence: CacheEvidence, finding: CacheProbe) -> CacheEvidence:
+    """What the site's PHP or its Redis showed outweighs any hint in the database."""
+    if finding.has_drop_in and evidence.verdict is CacheVerdict.NONE:
+        # WP-CLI leaves the same traces in the database as a web server without a cache.
+        return CacheEvidence(
+            CacheVerdict.UNKNOWN, f"The site may have an object cache. {finding.reason}"
+        )
+    if finding.exists is None:
+        doubt = f" {finding.reason}" if finding.reason and evidence.hides_data else ""
+        return replace(evidence, reason=evidence.reason + doubt)
+    verdict = CacheVerdict.PRESENT if finding.exists else CacheVerdict.NONE
+    return CacheEvidence(verdict, finding.reason, reachable=finding.cache is not None)

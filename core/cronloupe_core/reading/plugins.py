@@ -1,8 +1,10 @@
 """Gathers what `Owners` goes by. The database is asked only about hooks that need it."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.base.together import together
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.options import OptionRow
 from cronloupe_core.model.owners import Owners, PluginState
@@ -22,6 +24,7 @@ class OwnerReader:
         self._access = access
         self._records = PluginRecords()
         self._records_basis: object = None
+        self._named: tuple[object, PluginRecords] = None, self._records
         self._basis: object = None
         self._owners = Owners((), None, self._records)
         self._hooks: set[str] = set()
@@ -49,7 +52,7 @@ class OwnerReader:
         if not unclear or (basis == self._records_basis and unclear <= self._hooks):
             return
         self._hooks |= unclear
-        self._records = PluginRecords(plugins_named_in(self._read(*RECORD_OPTIONS)))
+        self._records = self.named(settings)
         guesses = map(self.current(settings, code).of, self._hooks)
         former = {g.folder for g in guesses if g and g.state is not PluginState.ACTIVE}
         has_list = code is not None and code.plugins is not None
@@ -60,10 +63,13 @@ class OwnerReader:
             )
         self._records_basis = basis
 
+    def named(self, settings: Settings) -> PluginRecords:
+        """The plugins that WordPress's own options still name."""
+        if (basis := (settings.plugins, settings.rows.get(UPDATE_CHECK))) != self._named[0]:
+            self._named = basis, PluginRecords(plugins_named_in(self._read(*RECORD_OPTIONS)))
+        return self._named[1]
+
     def _read(self, *names: str) -> list[OptionRow]:
         store = self._access.options
-        return [
-            row
-            for kind in store.install.option_tables
-            for row in store.read(*names, kind=kind).values()
-        ]
+        reads = (partial(store.read, *names, kind=kind) for kind in store.install.option_tables)
+        return [row for rows in together(*reads) for row in rows.values()]

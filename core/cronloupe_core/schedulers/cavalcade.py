@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from cronloupe_core.access.cavalcade_jobs import JobTable, set_apart
 from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.access.tables.cavalcade_jobs import JobTable, set_apart
 from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.base.text import date_text, printable
 from cronloupe_core.model.cron.arguments import args_summary

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from cronloupe_core.access.cavalcade_jobs import JobTable
+from cronloupe_core.access.tables.cavalcade_jobs import JobTable
 from cronloupe_core.base.errors import Refused
 from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.model.cron.change import Change

@@ -1,7 +1,8 @@
 """Finds out which store holds a site's events."""
 
-from cronloupe_core.access.cavalcade_jobs import JobTable
 from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.access.tables.cavalcade_jobs import JobTable
+from cronloupe_core.access.tables.cron_control import first_pending_time
 from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.scheduler import has_moved_on, in_use
@@ -26,8 +27,8 @@ class StoreFinder:
         return self._stores.get(known or self._by_evidence(jobs), self._stores[Scheduler.WP_CRON])
 
     def _cavalcade_jobs(self) -> tuple[Event, ...]:
-        if not self._jobs and (jobs := self._access.cavalcade_jobs()):
-            self._jobs = jobs
+        if not self._jobs and (name := self._access.tables.shared("cavalcade_jobs")):
+            self._jobs = jobs = self._access.job_table(name)
             self._stores[Scheduler.CAVALCADE] = CavalcadeEvents(self._access, jobs)
             self._stores[Scheduler.UNKNOWN] = UnclearEvents(self._access, jobs, self._row)
         if self._jobs:
@@ -36,7 +37,7 @@ class StoreFinder:
 
     def _by_evidence(self, jobs: tuple[Event, ...]) -> Scheduler:
         row, now = self._row.events, self._access.database.now()
-        stopped = self._access.first_cron_control_time()
+        stopped = first_pending_time(self._access.tables)
         if stopped is not None and not (stopped and has_moved_on(row, stopped, now)):
             return Scheduler.CRON_CONTROL
         return in_use(row, jobs, now)

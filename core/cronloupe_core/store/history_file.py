@@ -10,7 +10,7 @@ from pathlib import Path
 from cronloupe_core.base.errors import StoreFailure
 from cronloupe_core.store.home import folder
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -27,7 +27,9 @@ CREATE TABLE IF NOT EXISTS changes (
     watch TEXT NOT NULL,
     content BLOB NOT NULL,
     automatic INTEGER NOT NULL DEFAULT 0,
-    rest BLOB
+    rest BLOB,
+    is_watched INTEGER NOT NULL DEFAULT 0,
+    note TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX IF NOT EXISTS changes_by_site ON changes (site, state);
 CREATE TABLE IF NOT EXISTS notes (
@@ -130,8 +132,8 @@ def keeping_open() -> Iterator[None]:
 @contextmanager
 def history_file() -> Iterator[sqlite3.Connection]:
     """One transaction, committed at the end. Any thread may call."""
-    path = folder("data") / "history.sqlite"
     with keeping_open(), _Shared.lock:
+        path = _Shared.opened[0] if _Shared.opened else folder("data") / "history.sqlite"
         try:
             with _Shared.connection(path) as connection:
                 version = _version(connection)
@@ -162,10 +164,11 @@ def _version(connection: sqlite3.Connection) -> int:
 
 
 def _upgrade(connection: sqlite3.Connection) -> None:
-    from cronloupe_core.store.history_migration import migrate_from_1
+    from cronloupe_core.store.history_migration import MIGRATIONS
 
     connection.execute("BEGIN IMMEDIATE")
-    if _version(connection) == 1:  # Another copy of the program may have been first.
-        migrate_from_1(connection)
-        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+    # The version is read again, because another copy of the program may have been first.
+    for version in range(_version(connection), FORMAT_VERSION):
+        MIGRATIONS[version](connection)
+        connection.execute(f"PRAGMA user_version = {version + 1}")
     connection.commit()

@@ -1,6 +1,7 @@
 """Where stored files live. CRONLOUPE_HOME moves them all into one folder."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -9,18 +10,27 @@ from cronloupe_core.base.errors import StoreFailure
 
 def folder(kind: Literal["config", "data", "log"]) -> Path:
     """The folder for that kind of file, created private to the user."""
-    if home := os.environ.get("CRONLOUPE_HOME"):
-        path = Path(home).expanduser()
-    else:
-        import platformdirs
-
-        path = getattr(platformdirs.PlatformDirs("Cronloupe", appauthor=False), f"user_{kind}_path")
+    path = _place(kind, os.environ.get("CRONLOUPE_HOME"))
     try:
-        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.is_dir():
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise StoreFailure(
             f"Cannot create {path}: {error.strerror}. Set CRONLOUPE_HOME to a folder you can write."
         ) from error
+    return path
+
+
+@cache
+def _place(kind: str, home: str | None) -> Path:
+    """Each site of a fleet asks several times in each reading."""
+    if home:
+        return Path(home).expanduser()
+    import platformdirs
+
+    path: Path = getattr(
+        platformdirs.PlatformDirs("Cronloupe", appauthor=False), f"user_{kind}_path"
+    )
     return path
 
 

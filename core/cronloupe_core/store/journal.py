@@ -25,14 +25,18 @@ from cronloupe_core.store.site_key import by_host_only
 
 _COLUMNS = (
     "id, time, who, summary, state, undoable, undoes, undone_by, watch, automatic,"
-    " (SELECT rest IS NOT NULL FROM changes AS undo WHERE undo.id = changes.undone_by), site != ?"
+    " (SELECT rest IS NOT NULL FROM changes AS undo WHERE undo.id = changes.undone_by),"
+    " is_watched, site != ?, note"
 )
 
 
 def _entry(row: Any) -> JournalEntry:
-    number, time, who, summary, state, undoable, undoes, undone_by, watch, *flags = row
+    number, time, who, summary, state, undoable, undoes, undone_by, watch, *flags, note = row
     facts = (EntryState(state), bool(undoable), undoes, undone_by, Watch(**json.loads(watch)))
-    return JournalEntry(number, time, who, summary, *facts, *map(bool, flags))
+    automatic, has_rest, is_watched, is_shared = map(bool, flags)
+    return JournalEntry(
+        number, time, who, summary, *facts, automatic, has_rest, is_watched, is_shared, note
+    )
 
 
 def _one_of(states: Sequence[EntryState]) -> str:
@@ -45,6 +49,7 @@ class Origin:
 
     undoable: bool = True
     automatic: bool = False
+    is_watched: bool = False
     undoes: int | None = None
     rest: Content | None = None  # The part of the undone entry that this one leaves in place.
 
@@ -53,7 +58,7 @@ BY_OPERATOR = Origin()
 FOR_A_RUN = Origin(undoable=False, automatic=True)
 
 
-def _who() -> str:
+def who() -> str:
     try:
         user = getpass.getuser()
     except (KeyError, OSError):  # A container's user may have no name.
@@ -65,16 +70,21 @@ class Journal:
     def __init__(self, site: str) -> None:
         self.site = site
 
-    def begin(self, summary: str, content: Content, watch: Watch, origin: Origin) -> JournalEntry:
-        facts = (_who(), printable(summary), EntryState.PENDING, origin.undoable, origin.undoes)
-        entry = JournalEntry(0, watch.since, *facts, None, watch, origin.automatic)
+    def begin(
+        self, summary: str, content: Content, time: float, watch: Watch, origin: Origin
+    ) -> JournalEntry:
+        facts = (who(), printable(summary), EntryState.PENDING, origin.undoable, origin.undoes)
+        entry = JournalEntry(
+            0, time, *facts, None, watch, origin.automatic, is_watched=origin.is_watched
+        )
         packed = (json.dumps(asdict(watch)), pack(content), origin.rest and pack(origin.rest))
         prune_if_due(self.site)
         with history_file() as file:
             cursor = file.execute(
-                "INSERT INTO changes (site, time, automatic, who, summary, state, undoable, undoes,"
-                " watch, content, rest) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (self.site, entry.time, entry.automatic, *facts, *packed),
+                "INSERT INTO changes (site, time, automatic, is_watched, who, summary, state,"
+                " undoable, undoes, watch, content, rest)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (self.site, time, entry.automatic, entry.is_watched, *facts, *packed),
             )
         return replace(entry, id=cursor.lastrowid or 0)
 
@@ -93,6 +103,11 @@ class Journal:
                 (self.site, entry.undoes, *APPLIED_STATES, entry.undoes),
             )
         return entry
+
+    def annotate(self, entry: JournalEntry, note: str) -> JournalEntry:
+        with history_file() as file:
+            file.execute("UPDATE changes SET note = ? WHERE id = ?", (note, entry.id))
+        return replace(entry, note=note)
 
     def discard(self, entry: JournalEntry) -> None:
         """For an attempt that is known to have changed nothing."""
@@ -123,8 +138,18 @@ class Journal:
     def entry(self, entry_id: int) -> JournalEntry | None:
         return next(iter(self._select("id = ?", (entry_id,), with_shared=True)), None)
 
-    def open_entries(self) -> list[JournalEntry]:
-        return self._select(_one_of(OPEN_STATES), OPEN_STATES)
+    def open_entries(self, watched_since: float) -> list[JournalEntry]:
+        """Those that are not settled, and the changes to events since them or that time."""
+        is_open = _one_of(OPEN_STATES)
+        first_open = f"SELECT min(id) FROM changes WHERE site = ? AND {is_open}"
+        is_recent = f"state != ? AND (time > ? OR id > ({first_open}))"
+        values = (*OPEN_STATES, EntryState.NOT_APPLIED, watched_since, self.site, *OPEN_STATES)
+        return self._select(f"({is_open} OR (is_watched AND {is_recent}))", values)
+
+    def pauses_and_resumes(self) -> list[JournalEntry]:
+        """The latest 200, with their undos."""
+        where = "(summary GLOB '*Pause *' OR summary GLOB '*Resume *')"
+        return self._select(f"{where} AND {_one_of(APPLIED_STATES)}", APPLIED_STATES, 200)
 
     def sizes_when_paused(self, events: Iterable[Event]) -> dict[Family, int]:
         """How many events each one's family had once it was paused, if that was done from here."""
@@ -137,7 +162,7 @@ class Journal:
         return sizes
 
     def applied_after(self, entry: JournalEntry) -> list[JournalEntry]:
-        return self._select("id > ? AND state != ?", (entry.id, EntryState.NOT_APPLIED))
+        return self._select(f"id > ? AND {_one_of(APPLIED_STATES)}", (entry.id, *APPLIED_STATES))
 
     def _unpacked(self, column: str, entry_id: int, summary: str) -> Content:
         with history_file() as file:

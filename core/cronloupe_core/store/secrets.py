@@ -1,10 +1,14 @@
 """Passwords: from the system keyring, the environment or the user, and never from a file."""
 
 import contextlib
+import functools
+import hashlib
 import os
+import re
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import InvalidInput, StoreFailure
@@ -61,12 +65,38 @@ def environment_secrets(secret: Secret) -> str | None:
     return os.environ.get(VARIABLES[secret]) if secret in VARIABLES else None
 
 
+def own_variable(profile: Profile, secret: Secret, saved: Iterable[Profile]) -> str:
+    """A saved site's own variable, such as CRONLOUPE_MY_SHOP_DB_PASSWORD for "My Shop".
+
+    Where names differ only in what a variable cannot spell, each has a digest of itself added.
+    """
+    word = _as_variable(profile.name)
+    if not word or any(each.id != profile.id and _as_variable(each.name) == word for each in saved):
+        word += f"_{hashlib.sha256(ascii(profile.name).encode()).hexdigest()[:6].upper()}"
+    return VARIABLES[secret].replace("_", f"_{word.lstrip('_')}_", 1)
+
+
+@functools.cache
+def _as_variable(name: str) -> str:
+    plain = unicodedata.normalize("NFKD", name.upper()).encode("ascii", "ignore").decode()
+    return "_".join(re.findall("[A-Z0-9]+", plain))
+
+
+def _own_secret(profile: Profile, secret: Secret) -> str | None:
+    start = f"CRONLOUPE_{_as_variable(profile.name)}"
+    # The list of sites is read only where a variable may be this site's.
+    if secret not in VARIABLES or not any(name.startswith(start) for name in os.environ):
+        return None
+    from cronloupe_core.store.profiles import ProfileStore
+
+    return os.environ.get(own_variable(profile, secret, ProfileStore().load()))
+
+
 class SiteSecrets:
-    """One site's `Secrets`: what is `known`, else the keyring, the environment, the user.
+    """One site's `Secrets`, from the first source that has each: what is `known`, the keyring, the
+    site's own variable, `from_site`, the variable that all sites share, and the user.
 
     Pass `saved=False` for a site that is not saved, so that the keyring is left alone.
-    `from_site` is asked before the environment, which cannot tell one site from another; but over
-    SSH, where it takes time, only if the environment has nothing that works.
     """
 
     def __init__(
@@ -122,12 +152,11 @@ class SiteSecrets:
                 value = load_secret(self._profile, secret)
             except KeyringUnavailable as error:
                 reason = error.reason
-        variable = environment_secrets(secret)
-        is_quicker = self._profile.ssh and variable not in (None, self._rejected.get(secret))
-        if value is None and not is_quicker:
+            value = _own_secret(self._profile, secret) if value is None else value
+        if value is None:
             value = self._from_site(secret, self)
         if value is None:
-            value = variable
+            value = environment_secrets(secret)
         if secret in self._rejected:
             reason = f"The {LABELS[secret]} was not accepted."
         if prompt and value in (None, self._rejected.get(secret)):

@@ -20,6 +20,16 @@ _FIELDS = {
     "proxyjump": "jump",
 }
 _HARMLESS = re.compile("serveralive.*|identitiesonly|forwardagent|stricthostkeychecking")
+SSH_COMMAND = re.compile(r"(\$ )?ssh(\.exe)? ")
+_LOGIN = re.compile(r"(?:(?:ssh|sftp)://|(?=[^\s:/]+@))(?P<login>[^\s/~]+?):?(?P<folder>[/~].*)?")
+
+
+def pasted_login(line: str) -> tuple[str, str] | None:
+    """The login and any folder, if the line is an `ssh` command or like `user@host:/folder`."""
+    if SSH_COMMAND.match(line):
+        return line, ""
+    found = _LOGIN.fullmatch(line) if len(line) < 2000 else None
+    return (found["login"], found["folder"] or "") if found else None
 
 
 def parse_ssh_command(text: str) -> Ssh:

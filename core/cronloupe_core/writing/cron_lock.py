@@ -4,14 +4,15 @@ import time
 from contextlib import AbstractContextManager, nullcontext, suppress
 
 from cronloupe_core.access.caches.cache import CRON_LOCK_ITEM, ObjectCache
-from cronloupe_core.access.process_list import HolderWatch
 from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.access.tables.process_list import HolderWatch
 from cronloupe_core.base.errors import CronBusy, CronloupeError
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import duration
 from cronloupe_core.model.cron.lock_value import (
     CRON_LOCK,
     CRON_LOCK_EXPIRY,
+    DEFAULT_TIMEOUT,
     HOLD_MARK,
     is_abandoned,
     lock_time,
@@ -26,8 +27,11 @@ _RENEW_SECONDS = 20
 
 
 class CronLock:
-    def __init__(self, access: SiteAccess, cache: ObjectCache | None) -> None:
+    def __init__(
+        self, access: SiteAccess, cache: ObjectCache | None, timeout: float = DEFAULT_TIMEOUT
+    ) -> None:
         self._access = access
+        self._timeout = timeout  # WordPress's own, WP_CRON_LOCK_TIMEOUT.
         self._cache = cache
         self.value: bytes | None = None
         # Every value that we may have stored: after a lost connection, we cannot know which.
@@ -35,7 +39,7 @@ class CronLock:
         self._is_first_try = True
 
     def take(
-        self, row: StoredRow, options: WriteOptions, progress: Progress, *, under_hold: bool = True
+        self, row: StoredRow, options: WriteOptions, progress: Progress, *, is_for_run: bool
     ) -> None:
         """Then reads the row anew. Leaves `value` None when the write may go ahead without it."""
         access = self._access
@@ -45,10 +49,10 @@ class CronLock:
             if self._store_new_value(None):
                 row.reload()
                 return
-        self._wait_for_holder(options, progress, under_hold)
+        self._wait_for_holder(options, progress, is_for_run)
         row.reload()
 
-    def _wait_for_holder(self, options: WriteOptions, progress: Progress, under_hold: bool) -> None:
+    def _wait_for_holder(self, options: WriteOptions, progress: Progress, is_for_run: bool) -> None:
         database, process_list = self._access.database, self._access.process_list
         holder, deadline = HolderWatch(process_list), time.monotonic() + options.wait
         while True:
@@ -62,13 +66,14 @@ class CronLock:
                 continue
             taken = lock_time(seen) or 0
             is_hold = seen.endswith(HOLD_MARK)
-            expired_hold = is_hold and now > taken + 60
-            if is_abandoned(seen, now) or expired_hold or holder.is_gone(seen, now):
+            has_expired = now > taken + self._timeout
+            if is_abandoned(seen, now) or (is_hold and has_expired) or holder.is_gone(seen, now):
                 if self._take_over(seen):
                     return
-            elif is_hold and not under_hold:
+            elif is_hold and is_for_run:
                 raise CronBusy("Cron is on hold for maintenance. Release doing_cron to run events.")
-            elif is_hold or options.anyway:
+            elif is_hold or options.anyway or (has_expired and not is_for_run):
+                # WordPress itself ignores an expired lock. It stays, or a live run would stop.
                 return
             if time.monotonic() >= deadline:
                 raise CronBusy(
@@ -126,7 +131,7 @@ class CronLock:
 
     def _unmark(self) -> None:
         while self._tried:
-            self._access.process_list.unmark_holder(self._tried.pop())
+            self._access.process_list.mark_holder(self._tried.pop(), False)
 
     def _store_new_value(self, expected: bytes | None) -> bool:
         value = new_lock_value(self._access.database.now(), self._access.process_list.lock_mark)
@@ -136,10 +141,10 @@ class CronLock:
         with self._marking_next(early, True):
             if self._swap(expected, value):
                 self.value = value
-                self._access.process_list.mark_holder_alive(value)
+                self._access.process_list.mark_holder(value, True)
                 return True
         if early:
-            self._access.process_list.unmark_holder(early)
+            self._access.process_list.mark_holder(early, False)
         self._tried.pop()
         return False
 

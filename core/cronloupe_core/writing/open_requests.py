@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cronloupe_core.access.process_list import Connections, ProcessList
+from cronloupe_core.access.tables.process_list import Connections, ProcessList
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import count
 
@@ -12,27 +12,22 @@ from cronloupe_core.base.text import count
 _WATCH_SECONDS = 0.5
 # After a shorter wait, a connection that is still open may be an ordinary request.
 _LINGER_SECONDS = 5
+_UNSEEN = "WordPress's connections cannot be seen from here."
 
 
 @dataclass(frozen=True)
 class OpenRequests:
     """What is left after the wait."""
 
-    # Connections that were open at the start and still are. None: the list cannot tell.
-    remaining: frozenset[int] | None
-    # They are hidden from this user, but the watch ran its course and nothing gave cause for doubt.
-    saw_no_risk: bool = False
+    still_open: int = 0  # Connections that were open at the start, and may hold the old row.
+    unseen: str = ""  # Why there may be others that the list does not show.
 
     @property
-    def doubt(self) -> str:
-        if self.remaining is None:
-            return (
-                "WordPress's connections cannot be seen from here, so one may still overwrite it."
-            )
-        if self.remaining:
-            others = count(len(self.remaining), "other connection")
-            return f"{others} to the database stayed open, and may still overwrite it."
-        return ""
+    def risk(self) -> str:
+        if not self.still_open:
+            return ""
+        others = count(self.still_open, "other connection")
+        return f"{others} to the database stayed open, and may still overwrite it."
 
 
 def wait_for_requests(
@@ -45,9 +40,8 @@ def wait_for_requests(
     """`first` is the list as it was just read."""
     started = time.monotonic()
     connections = first or process_list.read()
-    remaining = connections.others if connections.is_complete else None
-    visible = connections.others
-    while remaining != frozenset():
+    visible, is_complete = connections.others, connections.is_complete
+    while visible or not is_complete:
         waited = time.monotonic() - started
         if waited >= seconds:
             if waited >= _LINGER_SECONDS:
@@ -55,16 +49,14 @@ def wait_for_requests(
             break
         if waited >= _WATCH_SECONDS and visible <= connections.lingering:
             break
-        progress.step("Saved. Waiting for running requests to end, to confirm it")
+        progress.step("Saved. Waiting for running requests to end")
         if not progress.pause(process_list.poll_seconds):
             break
         while_waiting()
         connections = process_list.read()
         visible &= connections.others
-        if connections.blind_spot:
-            remaining = None
-        elif remaining is not None or connections.is_complete:
-            remaining = visible
-    has_watched = time.monotonic() - started >= _WATCH_SECONDS
-    saw_no_risk = remaining is None and has_watched and connections.have_ended(visible)
-    return OpenRequests(remaining, saw_no_risk=saw_no_risk)
+        is_complete &= connections.is_complete
+        has_ended = is_complete and not visible
+        if has_ended and process_list.has_restarted_within(time.monotonic() - started):
+            return OpenRequests(unseen="The database was restarted, which ends no request.")
+    return OpenRequests(len(visible), "" if is_complete else _UNSEEN + process_list.advice)

@@ -16,9 +16,9 @@ def recorded(
 ) -> Iterator[JournalEntry]:
     """Around a write that is all or nothing. The entry is in progress until it is settled."""
     database, journal = reader.access.database, reader.journal
-    watch = Watch(writer=database.connection_id, since=database.now())
-    entry = journal.begin(summary, content, watch, origin)
-    with interruptible(journal, entry):
+    watch = Watch(writer=database.connection_id)
+    entry = journal.begin(summary, content, database.now(), watch, origin)
+    with _interruptible(journal, entry):
         try:
             yield entry
         except CronloupeError as error:
@@ -28,7 +28,7 @@ def recorded(
 
 
 @contextmanager
-def interruptible(journal: Journal, entry: JournalEntry) -> Iterator[None]:
+def _interruptible(journal: Journal, entry: JournalEntry) -> Iterator[None]:
     """After an interruption, leave the entry for the next snapshot to settle."""
     try:
         yield
@@ -44,9 +44,7 @@ def interruptible(journal: Journal, entry: JournalEntry) -> Iterator[None]:
         raise
 
 
-def conclude(
-    journal: Journal, entry: JournalEntry, state: EntryState, watch: Watch | None = None
-) -> None:
+def conclude(journal: Journal, entry: JournalEntry, state: EntryState) -> None:
     # The site has changed either way; the entry stays in progress until a snapshot settles it.
     with suppress(StoreFailure):
-        journal.settle(entry, state, watch)
+        journal.settle(entry, state)

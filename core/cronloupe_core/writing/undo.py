@@ -6,12 +6,12 @@ from cronloupe_core.base.errors import ChangedSince, Refused
 from cronloupe_core.base.text import some
 from cronloupe_core.model.cron.change import Change, Rewrite
 from cronloupe_core.model.cron.replay import Undo
-from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry
+from cronloupe_core.model.history.journal_entry import LOST_STATES, EntryState, JournalEntry
 from cronloupe_core.model.history.last_change import operators_changes
 from cronloupe_core.model.result import Outcome, Result
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.store.journal import Origin
-from cronloupe_core.writing.follow_up import settle_open_entries
+from cronloupe_core.store.runs import exact_runs
 from cronloupe_core.writing.recording import recorded
 from cronloupe_core.writing.undo_rows import plan_rows_undo
 from cronloupe_core.writing.writer import Writer
@@ -20,7 +20,7 @@ from cronloupe_core.writing.writer import Writer
 def undo(writer: Writer, entry_id: int | None) -> Result:
     """Without an id, the operator's last change that has not been taken back."""
     reader = writer.reader
-    settle_open_entries(reader)
+    writer.watcher.check()
     if entry_id is not None:
         if not (entry := reader.journal.entry(entry_id)):
             raise Refused(f"This site has no change {entry_id} on record. History lists them.")
@@ -55,7 +55,8 @@ def _take_back(writer: Writer, entry: JournalEntry) -> Result:
     reader, summary = writer.reader, f"Undo: {entry.summary}"
     content, origin = reader.journal.left_to_undo(entry), Origin(undoes=entry.id)
     if isinstance(content, Change):
-        result = writer.change_events(lambda: _inverse(reader, content), origin)
+        edit = _inverse_edit(reader, entry, content)
+        result = writer.change_events(lambda: _inverse(reader, edit), origin)
         if result.outcome is Outcome.UNCHANGED:
             # On record, so that the next undo goes further back. By its number it is still offered.
             origin = Origin(undoable=False, undoes=entry.id, rest=content)
@@ -71,11 +72,24 @@ def _take_back(writer: Writer, entry: JournalEntry) -> Result:
     return replace(result, change=replace(result.change, notes=plan.notes))
 
 
-def _inverse(reader: SiteReader, change: Change) -> Change:
+def _inverse_edit(reader: SiteReader, entry: JournalEntry, change: Change) -> Undo:
+    whole = reader.journal.content(entry) if entry.has_rest else change
+    steps = whole.steps if isinstance(whole, Change) else ()
+    seen = steps if entry.state in LOST_STATES else [steps[n] for n in entry.watch.changed_steps]
+    runs = exact_runs(reader.journal.site, entry.time - 1)
+    return Undo(
+        change,
+        seen_again={before.family for before, _ in seen if before},
+        runs_from_here=[((run.hook, run.sig), run.started) for run in runs],
+    )
+
+
+def _inverse(reader: SiteReader, edit: Undo) -> Change:
     """Old bytes come back only after a repair, and only while nothing has been written since."""
+    change = edit.change
     if change.rewrite and change.rewrite.after == reader.row.data:
         rewrite = Rewrite(change.rewrite.after, change.rewrite.before)
         return Change((), f"Undo: {change.summary}", rewrite=rewrite)
     if change.rewrite and not (change.rewrite.was_readable and change.steps):
         raise ChangedSince(f"“{change.summary}” cannot be undone: the row has changed since.")
-    return reader.resolve(Undo(change))
+    return reader.resolve(edit)

@@ -8,9 +8,12 @@ from functools import partial
 from cronloupe_core.base.errors import ChangedSince, InvalidInput
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
+from cronloupe_core.base.together import together
 from cronloupe_core.model.companion.status import companion_of
 from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.edits import Edit
+from cronloupe_core.model.cron.lock_value import DEFAULT_TIMEOUT
+from cronloupe_core.model.history.change_line import MAX_NOTE_CHARS
 from cronloupe_core.model.history.journal_entry import Content, EntryState, JournalEntry
 from cronloupe_core.model.options import RowChanges
 from cronloupe_core.model.result import Outcome, Result, WriteOptions
@@ -19,23 +22,29 @@ from cronloupe_core.model.tables import TableChanges
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.store.journal import BY_OPERATOR, Origin
 from cronloupe_core.writing.argument_check import check_arguments
-from cronloupe_core.writing.cache_gate import pass_cache_gate
+from cronloupe_core.writing.cache_gate import drop_cached_queries, pass_cache_gate
 from cronloupe_core.writing.cron_lock import CronLock
 from cronloupe_core.writing.cron_write import LockedRow
 from cronloupe_core.writing.recording import conclude, recorded
 from cronloupe_core.writing.row_store import RowStore
+from cronloupe_core.writing.sharing import share
+from cronloupe_core.writing.watcher import Watcher
 
 _JUST_ASKED_SECONDS = 5
 
 
 class Writer:
     def __init__(
-        self, reader: SiteReader, options: WriteOptions, progress: Progress, is_preview: bool
+        self, watcher: Watcher, options: WriteOptions, progress: Progress, is_preview: bool
     ) -> None:
+        reader = watcher.reader
         if not is_preview:
             reader.access.profile.check_writable()
+        if len(options.note) > MAX_NOTE_CHARS:
+            raise InvalidInput(f"The note is longer than the limit of {MAX_NOTE_CHARS} characters.")
+        self._shared: set[int] = set()  # The entries whose line has been left.
         self.access, self.options, self.progress = reader.access, options, progress
-        self.is_preview = is_preview
+        self.watcher, self.is_preview = watcher, is_preview
         self._reader, self._has_read = reader, options.has_just_read
 
     @property
@@ -58,6 +67,16 @@ class Writer:
         done = Outcome.CONFIRMED if has_changed else Outcome.UNCHANGED
         return Result(Change((), printable(summary)), Outcome.PREVIEW if self.is_preview else done)
 
+    def shared(self, result: Result) -> Result:
+        """Tells colleagues of the result's changes, once."""
+        if not (new := set(result.entry_ids) - self._shared):
+            return result
+        self._shared.update(new)
+        note = printable(" ".join(self.options.note.split()))
+        if not (remark := share(self._reader, sorted(new), note)):
+            return result
+        return replace(result, change=replace(result.change, notes=(*result.change.notes, remark)))
+
     def edit(self, edit: Edit) -> Result:
         self._learn_schedules(edit)
         origin = replace(BY_OPERATOR, automatic=True) if edit.is_automatic else BY_OPERATOR
@@ -76,14 +95,16 @@ class Writer:
             check_arguments(reader, jobs.change)
             jobs.table.check(jobs.change.steps)
             with self.recording(
-                change.summary, jobs.change, replace(origin, rest=change.rest)
+                change.summary, jobs.change, replace(origin, rest=change.rest, is_watched=True)
             ) as entry:
                 jobs.table.write(jobs.change.steps)
-            return Result(jobs.change, Outcome.CONFIRMED, (entry.id,))
+            return Result(jobs.change, Outcome.CONFIRMED, (entry.id,), is_watched=True)
         with self.cron_lock() as locked:
-            return locked.write(
+            result = locked.write(
                 lambda: change if reader.row.data is planned_for else plan(), origin
             )
+            # The line goes first, so that a colleague's app finds it once it has the lock.
+            return together(partial(self.shared, result), locked.lock.release)[0]
 
     def change_rows(
         self, content: RowChanges | TableChanges, summary: str, origin: Origin = BY_OPERATOR
@@ -104,39 +125,36 @@ class Writer:
             cache = self.access.cache() if content.raw_sql else pass_cache_gate(self.reader)
             store = RowStore(self.access.options, cache, content)
             doubt = self.access.caches.last.doubt if cache and not content.raw_sql else ""
-            if doubt:
+            with recorded(self._reader, summary, content, origin) as entry:
+                store.apply()
+            store.forget_cached()
+            if doubt := doubt or drop_cached_queries(self.reader):
                 result = replace(
                     result, outcome=Outcome.UNCONFIRMED, doubt=doubt, only_unverifiable=True
                 )
-            state = EntryState.KEPT if doubt else EntryState.CONFIRMED
-            with self.recording(summary, content, origin, state) as entry:
-                store.apply()
-            store.forget_cached()
+            conclude(
+                self._reader.journal, entry, EntryState.KEPT if doubt else EntryState.CONFIRMED
+            )
         return replace(result, entry_ids=(entry.id,))
 
     @contextmanager
-    def recording(
-        self,
-        summary: str,
-        content: Content,
-        origin: Origin,
-        state: EntryState = EntryState.CONFIRMED,
-    ) -> Iterator[JournalEntry]:
+    def recording(self, summary: str, content: Content, origin: Origin) -> Iterator[JournalEntry]:
         """Around a write of which PHP holds no old copy, so that it needs no confirming."""
         with recorded(self._reader, summary, content, origin) as entry:
             yield entry
-        conclude(self._reader.journal, entry, state)
+        conclude(self._reader.journal, entry, EntryState.CONFIRMED)
 
     @contextmanager
-    def cron_lock(self, *, under_hold: bool = True) -> Iterator[LockedRow]:
+    def cron_lock(self, *, is_for_run: bool = False) -> Iterator[LockedRow]:
         """Everything that can refuse without waiting does so before the lock is taken."""
         row = self.reader.store.cron_row()
         self.access.options.check_rights()
         cache = pass_cache_gate(self.reader)
         doubt = self.access.caches.last.doubt if cache else ""
-        lock = CronLock(self.access, cache)
+        code = self.reader.php.code
+        lock = CronLock(self.access, cache, code.lock_timeout if code else DEFAULT_TIMEOUT)
         try:
-            lock.take(row, self.options, self.progress, under_hold=under_hold)
+            lock.take(row, self.options, self.progress, is_for_run=is_for_run)
             yield LockedRow(self.reader, row, lock, cache, self.options, self.progress, doubt)
         finally:
             lock.release()

@@ -4,9 +4,9 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
+from cronloupe_core.base.durations import seconds_text
 from cronloupe_core.base.text import byte_size, printable, some
 from cronloupe_core.model.companion.costs import Cost, Grouping, ranked
-from cronloupe_core.model.companion.runs import seconds_text
 from cronloupe_gui.kit.columns import Column, TableSpec
 from cronloupe_gui.kit.inputs import choice_box
 from cronloupe_gui.kit.inspector import Details, Part, Prose, Title
@@ -19,8 +19,10 @@ from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.table_view import TableView
 from cronloupe_gui.shell.view import ViewContext
 
-_PERIODS = {"Last 24 hours": 86400, "Last 7 days": 7 * 86400, "Last 30 days": 30 * 86400}
-# Summing takes the server a pass over the whole record.
+_PERIODS = {
+    "Since yesterday": 86400,
+    **{f"Last {days} days": days * 86400 for days in (7, 30, 365)},
+}
 _FRESH_SECONDS = 60
 _MOST_HOOKS = 8
 
@@ -66,6 +68,7 @@ SPEC: TableSpec[Cost] = TableSpec(
 
 class CostsView(TableView[Cost]):
     title = "Costs"
+    way_to_view = "History"
 
     def __init__(self, context: ViewContext) -> None:
         super().__init__(context, SPEC)
@@ -84,6 +87,9 @@ class CostsView(TableView[Cost]):
 
     def show_rows(self) -> None:
         period = _PERIODS[self.period.currentText()]
+        for key in [key for key in self._asked if key[0].is_closed]:
+            del self._asked[key]
+            self._answers.pop(key, None)
         for session in self._recording():
             key = session, period
             if time.monotonic() - self._asked.get(key, float("-inf")) > _FRESH_SECONDS:
@@ -91,7 +97,7 @@ class CostsView(TableView[Cost]):
                 arrived = partial(self._arrived, key)
                 session.run(
                     self,
-                    lambda site, _: site.recorded_history().costs(period) or [],
+                    lambda site, _: site.run_history().costs(period) or [],
                     arrived,
                     arrived,
                 )
@@ -120,8 +126,9 @@ class CostsView(TableView[Cost]):
         return [each for each in self.sessions if each.snapshot and each.snapshot.companion]
 
     def _arrived(self, key: tuple[Session, int], answer: Sequence[Cost] | Exception) -> None:
-        self._answers[key] = expected(answer) if isinstance(answer, Exception) else answer
-        self._list()
+        if key in self._asked:
+            self._answers[key] = expected(answer) if isinstance(answer, Exception) else answer
+            self._list()
 
     def _list(self) -> None:
         period, recording = _PERIODS[self.period.currentText()], self._recording()

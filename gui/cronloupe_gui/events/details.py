@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from cronloupe_core.base.text import byte_size, count, printable
-from cronloupe_core.model.companion.runs import RecordedRun
 from cronloupe_core.model.cron.arguments import args_tree
 from cronloupe_core.model.cron.event import NO_ARGS, Event
 from cronloupe_core.model.cron.schedules import next_runs
+from cronloupe_core.model.cron.timed_pause import timed_pause
 from cronloupe_core.model.crontrol.facts import Flag, note
 from cronloupe_core.model.crontrol.signed import job_of
+from cronloupe_core.model.history.run import Run
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_gui.events.listing import (
     EventListing,
@@ -26,6 +27,7 @@ from cronloupe_gui.kit.inspector import Code, Details, Part, Prose, Title, Tree
 from cronloupe_gui.kit.messages import Note
 from cronloupe_gui.kit.secrecy import secrecy
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.expected_words import success_text
 from cronloupe_gui.shell.run_words import durations_chart, job_name, run_parts
 
 _TOP_HOOKS = 8
@@ -45,7 +47,13 @@ def describe_event(row: Row) -> Iterator[Part]:
     if event.problem:
         yield Note(f"{event.problem.label}. {event.problem.effect}", Tone.BAD)
     if pause := listing.facts.pause(event):
-        yield Note(f"Paused by {pause.by}. {pause.effect}", Tone.INFO)
+        said = f"Paused by {pause.by}."
+        if line := snapshot.pauses.get(event.hook):
+            when = clock.short(line.time, listing.session.zone, snapshot.taken)
+            said = f"Paused by {line.by}, {when}" + (f": “{line.note}”" if line.note else ".")
+        timed = timed_pause(event, snapshot.taken)
+        end = f" The pause ends on {clock.exact(timed.until, snapshot.zone)}." if timed else ""
+        yield Note(f"{said} {pause.effect}{end}", Tone.INFO)
     for flag in listing.facts.flags(event):
         lead = "" if flag is Flag.LATE else f"{flag.label}. "
         yield Note(lead + flag.effect, Tone.WARNING)
@@ -62,6 +70,8 @@ def describe_event(row: Row) -> Iterator[Part]:
             later = next_runs(event.time, event.interval, snapshot.now(), 2)[1:]
             timing += [("Then", clock.exact(time, snapshot.zone)) for time in later]
     yield Details("", timing)
+    if expected := listing.expected.get(event.hook):
+        yield Prose("Expected", success_text(expected, snapshot.zone))
     if snapshot.recent_runs:
         yield from _runs(snapshot.recent_runs.runs_of(event), event, snapshot)
 
@@ -78,10 +88,10 @@ def describe_event(row: Row) -> Iterator[Part]:
     yield Details("Stored as", [place, ("Key", event.sig)])
 
 
-def _runs(runs: Sequence[RecordedRun], event: Event, snapshot: Snapshot) -> Iterator[Part]:
+def _runs(runs: Sequence[Run], event: Event, snapshot: Snapshot) -> Iterator[Part]:
     heading = "Last run" if event.schedule else "Last run of this hook"
     if runs:
-        yield from run_parts(runs[-1], snapshot.zone, heading)
+        yield from run_parts(runs[-1], snapshot, heading)
         yield from durations_chart(runs)
     elif event.schedule:
         yield Prose(heading, "None on record", Tone.MUTED)

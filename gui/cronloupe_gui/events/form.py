@@ -1,6 +1,7 @@
 """The dialog that adds, edits and duplicates an event, and the part that `JobForm` shares."""
 
 from collections.abc import Callable
+from datetime import tzinfo
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -8,12 +9,21 @@ from PySide6.QtWidgets import QCompleter, QWidget
 
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.text import printable, relative
+from cronloupe_core.model.cron.dates import PastTime
 from cronloupe_core.model.cron.edits import ONE_OFF
 from cronloupe_gui.events.date_picker import DatePicker
-from cronloupe_gui.events.form_values import Fields, FormReading, FormStart, Purpose, read_form
+from cronloupe_gui.events.form_values import (
+    TYPED_TIME,
+    Fields,
+    FormReading,
+    FormStart,
+    Purpose,
+    read_form,
+)
 from cronloupe_gui.kit.clock import calm, format_time, how_often
 from cronloupe_gui.kit.inputs import line_edit, narrow_choice_box
 from cronloupe_gui.kit.jobs import Latest
+from cronloupe_gui.kit.messages import Note, Offer
 from cronloupe_gui.kit.secrecy import secrecy
 from cronloupe_gui.kit.theme import Tone, scaled_font
 from cronloupe_gui.kit.widgets import (
@@ -58,6 +68,7 @@ class TimedForm(WriteForm):
         self.usual_hints: dict[str, str] = {}
         self._checking, self._saving = Latest(self), Latest(self)
         self._tried = False
+        self._accepted_past = ""
         self._time_of_day = "00:00:00"
 
         placeholder = "" if start.fields.time else "Each site keeps its time"
@@ -73,6 +84,7 @@ class TimedForm(WriteForm):
         if start.fields.schedule in self._schedule_names:
             self.schedule.setCurrentIndex(self._schedule_names.index(start.fields.schedule))
         self.time.textChanged.connect(self.check)
+        self.time.textChanged.connect(lambda: self.notices.show_notes([]))
         self.schedule.currentIndexChanged.connect(self.check)
         self.picker.picked.connect(self._date_picked)
 
@@ -147,10 +159,29 @@ class TimedForm(WriteForm):
             self.set_busy(False)
             getattr(self, next(iter(reading.problems))).setFocus()
             return
+        if reading.past and self.time.text() != self._accepted_past:
+            self._ask_about_past(*reading.past)
+            return
         try:
             self.start(self.write_for(reading))
         except InvalidInput as error:
             self.fail(error)
+
+    def _ask_about_past(self, past: PastTime, zone: tzinfo) -> None:
+        def save_with(text: str) -> None:
+            self._accepted_past = text
+            self.time.setText(text)
+            self.save()
+
+        offers = [Offer("Run It at Once", partial(save_with, self.time.text()))]
+        if past.later:
+            later = partial(save_with, format_time(past.later, zone, TYPED_TIME))
+            offers.insert(0, Offer(f"Use {format_time(past.later, zone, '%a %d %b')}", later))
+        when = format_time(past.time, zone, "%a %d %b %Y, %H:%M")
+        self.set_busy(False)
+        self.time.setFocus()
+        text = f"{when} has passed, so the event would run at once."
+        self.notices.show_notes([Note(text, Tone.WARNING, tuple(offers))])
 
 
 class EventForm(TimedForm):

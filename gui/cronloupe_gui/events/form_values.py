@@ -1,7 +1,6 @@
 """Between the event form's text and edits. This runs on a worker thread."""
 
 import json
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import tzinfo
@@ -12,7 +11,7 @@ from typing import TypeVar
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.arguments import args_from_json, args_summary, editable_json
-from cronloupe_core.model.cron.dates import parse_time
+from cronloupe_core.model.cron.dates import PastTime, parse_time, past_time
 from cronloupe_core.model.cron.edits import ONE_OFF, AddEvent, ChangeEvent, checked_hook
 from cronloupe_core.model.cron.event import NO_ARGS, Event
 from cronloupe_core.model.cron.masking import masked
@@ -25,7 +24,6 @@ T = TypeVar("T")
 TYPED_TIME = "%Y-%m-%d %H:%M:%S"
 # A text box lays out a long line at once, and would freeze the window.
 _MOST_JSON = 50_000
-_TIME_OF_DAY = re.compile(r"\d\d?([:.]\d\d){0,2} *([ap]\.?m\.?)?|noon|midnight", re.IGNORECASE)
 
 
 class Purpose(StrEnum):
@@ -64,6 +62,7 @@ class FormReading:
     edits: dict[Session, AddEvent | ChangeEvent] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)  # By the name of the field.
     runs: list[int] = field(default_factory=list)  # On the first site.
+    past: tuple[PastTime, tzinfo] | None = None  # Of the first site on which the time has passed.
 
 
 def start_form(purpose: Purpose, events: Mapping[EventListing, Event | None]) -> FormStart:
@@ -102,12 +101,14 @@ def _json_to_edit(args: bytes) -> str | None:
     return text and text.translate({ord(each): json.dumps(each)[1:-1] for each in odd})
 
 
-def _next_time(text: str, now: float, zone: tzinfo) -> int:
+def _next_time(text: str, now: float, zone: tzinfo, reading: FormReading) -> int:
     """A time of day that has passed is tomorrow's, or moving a nightly job would fire it now."""
-    time = parse_time(text, now, zone)
-    if time < now - 60 and _TIME_OF_DAY.fullmatch(text.strip()):
-        return parse_time(f"tomorrow {text}", now, zone)
-    return time
+    past = past_time(text, now, zone)
+    if past and past.is_time_of_day and past.later:
+        return past.later
+    if past and not reading.past:
+        reading.past = past, zone
+    return parse_time(text, now, zone)
 
 
 def read_form(start: FormStart, fields: Fields) -> FormReading:
@@ -128,7 +129,8 @@ def read_form(start: FormStart, fields: Fields) -> FormReading:
     schedule = read("schedule", str)
     for listing, event in start.events.items():
         snapshot = listing.snapshot
-        time = read("time", partial(_next_time, now=snapshot.now(), zone=snapshot.zone))
+        next_time = partial(_next_time, now=snapshot.now(), zone=snapshot.zone, reading=reading)
+        time = read("time", next_time)
         base = event or Event(0, "", "", None, None, NO_ARGS)
         when = own_time(base) if time is None else time
         if event and start.purpose is Purpose.EDIT:

@@ -6,21 +6,24 @@ from itertools import repeat
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.text import relative
-from cronloupe_core.model.companion.runs import RecordedRun
+from cronloupe_core.model.companion.expectations import Expectation, expectations_of
 from cronloupe_core.model.cron.arguments import args_summary, plain_args
 from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
 from cronloupe_core.model.cron.event import PAUSE_SHIFT, Event, Family
 from cronloupe_core.model.cron.schedules import recurrence
 from cronloupe_core.model.cron.search import EventIndex
-from cronloupe_core.model.cron.status import Status, status
+from cronloupe_core.model.cron.status import Status
 from cronloupe_core.model.crontrol import facts
 from cronloupe_core.model.crontrol.signed import PHP_HOOK, URL_HOOK
+from cronloupe_core.model.history.run import Run
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_gui.kit.clock import brief, clock
 from cronloupe_gui.kit.columns import Column, Filter, Search, TableSpec
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.secrecy import secrecy
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.badge import shown_status
+from cronloupe_gui.shell.expected_words import success_cell, success_text
 from cronloupe_gui.shell.run_words import last_run_cell, last_run_text
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import SITE_COLUMN
@@ -47,6 +50,7 @@ class EventListing:
     def update(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.facts = facts.EventFacts(snapshot, self.forged)
+        self.expected = expectations_of(snapshot)
         self.tests = {kind: self.facts.test(kind) for kind in facts.EventFilter}
         if self._basis != (snapshot.events, self.facts.parked):
             self._basis = (snapshot.events, self.facts.parked)
@@ -69,7 +73,7 @@ Row = tuple[EventListing, Event]
 _PILLS = {
     Status.DAMAGED: Pill(Status.DAMAGED, Tone.BAD, "warning"),
     Status.FAILED: Pill(Status.FAILED, Tone.BAD),
-    Status.MISSED: Pill(Status.MISSED, Tone.BAD),
+    Status.MISSED: Pill(Status.MISSED, Tone.WARNING),
     Status.LATE: Pill(Status.LATE, Tone.WARNING),
     Status.DUE: Pill(Status.DUE, Tone.INFO, "bolt"),
     Status.SCHEDULED: Pill(Status.SCHEDULED, Tone.MUTED),
@@ -98,18 +102,11 @@ def status_pill(row: Row) -> Pill:
     listing, event = row
     if not event.problem and listing.facts.pause(event):
         return _PILLS[Status.PAUSED]
-    return _PILLS[
-        status(
-            event,
-            listing.snapshot.now(),
-            listing.snapshot.cron_disabled,
-            listing.snapshot.is_silenced,
-        )
-    ]
+    return _PILLS[shown_status(event, listing.snapshot)]
 
 
 def own_time(event: Event) -> int:
-    """For a paused event, the time that it gets back when resumed."""
+    """For an event that is paused without an end, the time that it gets back when resumed."""
     return event.time - PAUSE_SHIFT if event.paused else event.time
 
 
@@ -159,9 +156,13 @@ def _time(row: Row) -> int:
     return row[1].time
 
 
-def _last_run(row: Row) -> RecordedRun | None:
+def _last_run(row: Row) -> Run | None:
     """A one-off has none of its own."""
     return row[0].snapshot.last_run(row[1]) if row[1].schedule else None
+
+
+def _expected(row: Row) -> Expectation | None:
+    return row[0].expected.get(row[1].hook)
 
 
 def _has_failed(row: Row) -> bool:
@@ -175,6 +176,14 @@ LAST_RUN_COLUMN = Column[Row](
     lambda row: run.started if (run := _last_run(row)) else 0,
     lambda row: last_run_text(_last_run(row), row[0].snapshot.zone),
     tone=Tone.MUTED,
+    live=True,
+)
+EXPECTED_COLUMN = Column[Row](
+    "Last success",
+    lambda row: success_cell(_expected(row), row[0].snapshot.now()),
+    128,
+    lambda row: (expected.last_success or 1) if (expected := _expected(row)) else 0,
+    lambda row: success_text(_expected(row), row[0].snapshot.zone),
     live=True,
 )
 SPEC = TableSpec[Row](
@@ -201,6 +210,7 @@ SPEC = TableSpec[Row](
         ),
         Column("Next run", lambda row: brief(next_run(row)), 116, _time, next_run, live=True),
         LAST_RUN_COLUMN,
+        EXPECTED_COLUMN,
         Column("Time", _short_time, 158, _time, exact_time, tone=Tone.MUTED, gives_way=True),
         Column("Repeats", lambda row: repeats(row[1]), 88, lambda row: row[1].interval or 0),
         Column(
@@ -218,6 +228,7 @@ SPEC = TableSpec[Row](
     filters=[
         Filter("Overdue", _is_overdue),
         Filter("Last run failed", _has_failed),
+        Filter("Expected", _expected),
         Filter("Damaged", lambda row: row[1].problem and not row[1].has_failed),
         Filter("Cavalcade", lambda row: row[1].job),
         _chip("No action", facts.EventFilter.NO_ACTION),

@@ -11,6 +11,7 @@ from PySide6.QtCore import QTimer
 from cronloupe_core.base.errors import NotThisWay
 from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.timed_pause import is_paused
 from cronloupe_core.model.crontrol.plugin_options import has_crontrol, paused_hooks
 from cronloupe_core.model.crontrol.signed import (
     NO_PHP_OVER_HTTPS,
@@ -25,7 +26,14 @@ from cronloupe_gui.events.details import describe_event, describe_selection, des
 from cronloupe_gui.events.form import EventForm
 from cronloupe_gui.events.form_values import FormStart, Purpose, start_form
 from cronloupe_gui.events.job_form import JobForm
-from cronloupe_gui.events.listing import LAST_RUN_COLUMN, SPEC, EventListing, Row, search_in
+from cronloupe_gui.events.listing import (
+    EXPECTED_COLUMN,
+    LAST_RUN_COLUMN,
+    SPEC,
+    EventListing,
+    Row,
+    search_in,
+)
 from cronloupe_gui.events.spread_form import SpreadForm
 from cronloupe_gui.events.transfer import (
     FILE_KINDS,
@@ -40,9 +48,11 @@ from cronloupe_gui.kit.inspector import Part
 from cronloupe_gui.kit.jobs import JobQueue, Latest, one_at_a_time
 from cronloupe_gui.kit.messages import Empty, Note, Offer
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.expect_form import open_expect_form
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import not_judged, sites_named
 from cronloupe_gui.shell.table_view import TableView, ViewAction
+from cronloupe_gui.shell.until_form import pause_form
 from cronloupe_gui.shell.view import ViewContext
 from cronloupe_gui.shell.write import SiteResults, Write, run_write
 
@@ -82,17 +92,20 @@ class EventsView(TableView[Row]):
                 ViewAction(
                     "Edit…", self._edit, "edit", ["Return", "Enter"], _one_per_site, default=True
                 ),
+                ViewAction("Expect…", self._expect, "bell", enabled=_one_per_site),
                 ViewAction("Spread…", self._spread, enabled=_one_per_site),
                 ViewAction("Duplicate…", self._duplicate, "", ["Ctrl+D"], _only_one),
             ],
             [
                 ViewAction(
-                    "Pause",
+                    "Pause Event Until Resumed",
                     write(writes.pause),
                     "pause",
                     ["Ctrl+Shift+P"],
                     partial(_any_paused, False),
+                    button="Pause",
                 ),
+                ViewAction("Pause Event Until a Time…", self._pause_until, rare=True),
                 ViewAction(
                     "Resume",
                     write(writes.resume),
@@ -138,6 +151,7 @@ class EventsView(TableView[Row]):
         rows = list(chain.from_iterable(listing.rows for listing in shown))
         is_recorded = any(listing.snapshot.companion for listing in shown)
         self.table.grid.show_column(LAST_RUN_COLUMN.title, is_recorded)
+        self.table.grid.show_column(EXPECTED_COLUMN.title, any(each.expected for each in shown))
         self.table.set_rows(rows, self._empty_state(shown), search_in(shown))
         self.table.notices.show_notes(_notes(shown, bool(rows)))
         self.table.set_gaps({"No action": _unjudged(shown)})
@@ -176,9 +190,8 @@ class EventsView(TableView[Row]):
         for listing in listings:
             if error := listing.snapshot.row_error:
                 repair = Offer("Repair in Health", partial(self.context.open_view, "Health"))
-                offers = (repair,) if "Health" in self.context.view_titles else ()
                 title = f"The cron row of {listing.name} cannot be read"
-                return Empty(title, error, "warning", Tone.BAD, offers)
+                return Empty(title, error, "warning", Tone.BAD, (repair,))
             if not listing.snapshot.knows_events:
                 return Empty(
                     "The cron row is not in use", listing.snapshot.scheduler_note, "warning"
@@ -255,6 +268,15 @@ class EventsView(TableView[Row]):
     def _edit(self, rows: list[Row]) -> None:
         job = job_of(rows[0][1]) if len(rows) == 1 else None
         self._open_form(Purpose.EDIT, dict(rows), job)
+
+    def _expect(self, rows: list[Row]) -> None:
+        open_expect_form(self, self.context, [each.session for each, _ in rows], rows[0][1].hook)
+
+    def _pause_until(self, rows: list[Row]) -> None:
+        self._prepare(
+            lambda: writes.chosen_events(rows),
+            lambda chosen: pause_form(self, self.context.writes, chosen).open(),
+        )
 
     def _spread(self, rows: list[Row]) -> None:
         events = {listing.session: event for listing, event in rows}
@@ -352,7 +374,11 @@ def _one_per_site(rows: list[Row]) -> bool:
 
 
 def _any_paused(paused: bool, rows: list[Row]) -> bool:
-    return len(rows) > _MOST_LOOKED_AT or any(event.paused == paused for _, event in rows)
+    """An event with a timed pause can be resumed, and also paused without an end."""
+    return len(rows) > _MOST_LOOKED_AT or any(
+        is_paused(event, listing.snapshot.taken) if paused else not event.paused
+        for listing, event in rows
+    )
 
 
 def _can_toggle_hook(paused: bool, rows: list[Row]) -> bool:

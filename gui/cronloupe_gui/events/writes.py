@@ -9,6 +9,7 @@ from cronloupe_core.model.cron.core_hooks import deletion_warnings
 from cronloupe_core.model.cron.edits import DeleteEvents, DeleteHook, Edit, described
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.pause import PauseEvents
+from cronloupe_core.model.cron.timed_pause import is_paused
 from cronloupe_core.model.crontrol.facts import Pause
 from cronloupe_core.operations.events import Resume
 from cronloupe_core.operations.plugin_options import PauseHooks
@@ -41,12 +42,15 @@ def events_named(chosen: Chosen) -> str:
 def pause(rows: list[Row]) -> Write:
     chosen = chosen_events(rows, lambda event: not event.paused)
     edits = {session: PauseEvents(events) for session, events in chosen.items()}
-    explanation = "A paused event waits a century ahead, so its plugin does not schedule it again."
+    explanation = (
+        "It does not run until you resume it, also while Cronloupe is closed. Other jobs go on."
+    )
     return Write("Pause", events_named(chosen), edits, explanation=explanation)
 
 
 def resume(rows: list[Row]) -> Write:
-    chosen = chosen_events(rows, lambda event: event.paused)
+    now = rows[0][0].snapshot.taken
+    chosen = chosen_events(rows, lambda event: is_paused(event, now))
     edits = {session: Resume(events) for session, events in chosen.items()}
     return Write("Resume", events_named(chosen), edits)
 

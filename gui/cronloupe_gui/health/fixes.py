@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cronloupe_core.model.health.edits import PUBLISH_HOOK
-from cronloupe_core.model.health.finding import Finding, Fix
+from cronloupe_core.model.health.finding import Finding, Fix, RunFix
 from cronloupe_core.operations.health.fixes import operation_for
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.write import Write, run_write
@@ -15,19 +15,17 @@ if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
 MISSED_POSTS = "missed-posts"
-_CATCH_UP = {
-    **dict.fromkeys(
-        ("cron-not-running", "lock-churn", "missed-events", "late-events"), "Run Due Events…"
-    ),
-    MISSED_POSTS: "Publish Now…",
-}
 
 
 def fix_label(finding: Finding) -> str:
     """Empty where the finding has neither a fix nor overdue events that a run would clear."""
+    from cronloupe_core.model.health.checks.chain import LATENESS  # It would slow the start.
+
     if finding.fix:
         return f"{finding.fix.label.title()}…"
-    return _CATCH_UP.get(finding.id, "")
+    if finding.id == MISSED_POSTS:
+        return "Publish Now…"
+    return "Run Due Events…" if finding.id in LATENESS else ""
 
 
 def catch_up_write(session: Session, finding: Finding, site: Site, _: object) -> Write | None:
@@ -48,4 +46,5 @@ def catch_up_write(session: Session, finding: Finding, site: Site, _: object) ->
 
 def fix_write(session: Session, fix: Fix) -> Write:
     verb, _, what = fix.label.partition(" ")
-    return Write(verb, what, {session: operation_for(fix)}, fix.deletes, fix.explanation, ask=True)
+    write = Write(verb, what, {session: operation_for(fix)}, fix.deletes, fix.explanation, ask=True)
+    return replace(write, takes_note=not isinstance(fix, RunFix))  # A run leaves no line to note.

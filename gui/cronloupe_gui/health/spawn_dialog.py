@@ -18,16 +18,25 @@ from cronloupe_gui.kit.inspector import code_box
 from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.kit.messages import Activities, Note, Notices
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading, link_button, row
+from cronloupe_gui.kit.widgets import (
+    STRETCH,
+    Label,
+    button,
+    column,
+    heading,
+    link_button,
+    row,
+    wrapped,
+)
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.write import SiteResults, Write
 from cronloupe_gui.shell.writes import Writes
 
+_NO_URL = "Enter the site's URL in its profile to get a line."
+
 
 class SpawnDialog(Dialog):
-    def __init__(
-        self, parent: QWidget, session: Session, writes: Writes, *, test_now: bool
-    ) -> None:
+    def __init__(self, parent: QWidget, session: Session, writes: Writes) -> None:
         super().__init__(parent, f"Starting cron on {session.name}")
         self._session, self._writes = session, writes
         self._can_install = session.writable and reaches_crontab(session.profile)
@@ -39,12 +48,12 @@ class SpawnDialog(Dialog):
         remove = partial(self._change_crontab, "Remove", RemoveFromCrontab())
         tools = [button("Remove from Crontab…", remove)] if self._can_install else []
         self.result_notes = Notices()
-        self.test_button = button("Test Spawning", self._test)
+        self.test_button = button("Test Again", self._test)
         self._lines = column(spacing=6)
         self.lines: list[CronLine] = []
         about_test = (
             "When an event is due, a visit makes WordPress request its own wp-cron.php. The test "
-            "makes that request, and runs no event."
+            "makes that request and follows it as far as the jobs, but runs none."
         )
         about_lines = f"With one of these in a crontab, visits no longer matter. {AFTERWARDS}"
         second_heading = heading("Started by a system cron")
@@ -64,17 +73,19 @@ class SpawnDialog(Dialog):
         )
         self.resize(720, 600 if session.profile.path else 400)
         self.add_close()
-        session.run(
+        self._test()
+
+    def _read_lines(self) -> None:
+        """Which lines can work depends on what the test has shown."""
+        self._session.run(
             self,
             lambda site, progress: site.cron_lines(progress),
             self._show_lines,
-            self._show_error,
+            lambda error: self._show_lines([], str(expected(error))),
         )
-        if test_now:
-            self._test()
 
-    def _show_lines(self, lines: list[CronLine]) -> None:
-        self.lines = lines
+    def _show_lines(self, lines: list[CronLine], why_none: str = _NO_URL) -> None:
+        self.lines, shown = lines, column(spacing=6)
         for line in lines:
             copy = link_button("Copy", partial(QApplication.clipboard().setText, line.text))
             copy.setAccessibleName(f"Copy the line: {line.title}")
@@ -85,10 +96,14 @@ class SpawnDialog(Dialog):
             links = [link_button("Add to Crontab…", add)] if self._can_install else []
             title = row(Label(line.title, wrap=True), *links, copy)
             title.setStretch(0, 1)
-            self._lines.addLayout(title)
-            self._lines.addWidget(box)
+            shown.addLayout(title)
+            shown.addWidget(box)
         if not lines:
-            self._lines.addWidget(Label("Enter the site's URL in its profile to get a line."))
+            shown.addWidget(Label(why_none, wrap=True))
+        if (earlier := self._lines.takeAt(0)) and (widget := earlier.widget()):
+            widget.hide()
+            widget.deleteLater()
+        self._lines.addWidget(wrapped(shown))
 
     def _change_crontab(self, verb: str, operation: Operation) -> None:
         def done(results: SiteResults) -> None:
@@ -126,9 +141,9 @@ class SpawnDialog(Dialog):
 
     def _show_result(self, result: SpawnTest) -> None:
         text = f"{result.message}\n{result.cause}".strip()
-        tone = Tone.GOOD if result.ok else Tone.WARNING if result.is_unsettled else Tone.BAD
+        tone = Tone.WARNING if result.is_unsettled else Tone.GOOD if result.ok else Tone.BAD
         tone = Tone.INFO if result.runs_anyway else tone
-        aside = Tone.MUTED if result.runs_anyway else Tone.WARNING
+        aside = Tone.MUTED if result.runs_anyway or result.ok else Tone.WARNING
         self._finish([Note(text, tone), *(Note(warning, aside) for warning in result.warnings)])
 
     def _show_error(self, error: Exception) -> None:
@@ -138,3 +153,4 @@ class SpawnDialog(Dialog):
     def _finish(self, notes: list[Note]) -> None:
         self.test_button.setEnabled(True)
         self.result_notes.show_notes(notes)
+        self._read_lines()

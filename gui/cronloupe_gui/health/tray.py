@@ -3,6 +3,7 @@
 import os
 import sys
 from functools import partial
+from weakref import WeakSet
 
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
@@ -14,7 +15,7 @@ from cronloupe_core.model.health.finding import Report
 from cronloupe_core.operations.health.alerts import Alarm, Alert, failure_report
 from cronloupe_core.operations.health.webhook import VARIABLE, Webhook, saved_webhook
 from cronloupe_gui.kit.icons import app_icon
-from cronloupe_gui.kit.jobs import JobQueue, expected
+from cronloupe_gui.kit.jobs import JobQueue, every, expected
 from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import bring_forward
@@ -26,6 +27,7 @@ from cronloupe_gui.shell.window import MainWindow
 Icon = QSystemTrayIcon.MessageIcon
 # Linux desktops read a notification's text as markup, and a site's text must stay text.
 _INERT = str.maketrans("<>&", "‹›＆") if sys.platform == "linux" else {}
+_LONGEST_GATHERING = 150
 
 
 class Tray(QObject):
@@ -36,11 +38,11 @@ class Tray(QObject):
         self._window = window
         # Apart, so that a silent webhook holds up no notification.
         self.desktop_jobs, self.webhook_jobs = JobQueue(), JobQueue()
-        self._posting: set[Session] = set()
-        self._unhealthy: set[Session] = set()
-        self._unshown: dict[Session, Alert] = {}
-        self._alarms: dict[Profile, Alarm] = {}
-        self._last: Session | None = None
+        self._unhealthy = WeakSet[Session]()
+        self._unshown: list[Alert] = []
+        # Showing an alert cannot fail, and is left to the UI thread.
+        self._desktop = Alarm("desktop", send=lambda _: None)
+        self._last: Alert | None = None
         self._webhook: Webhook | None = None
         self._webhook_error = ""
 
@@ -52,9 +54,10 @@ class Tray(QObject):
         add_item(menu, "Quit", self._quit)
         self.icon.setContextMenu(menu)
         self.icon.activated.connect(self._activated)
-        self.icon.messageClicked.connect(lambda: self._show_site(self._last))
+        self.icon.messageClicked.connect(lambda: self._show_sites(self._last))
         window.workspace.updated.connect(self._site_updated)
         alert_settings.changed.connect(self._apply_settings)
+        every(self, 1000, self.send_due)
         self._apply_settings()
 
     def _apply_settings(self) -> None:
@@ -73,39 +76,36 @@ class Tray(QObject):
         self._unhealthy.intersection_update(self._window.workspace.sessions)
         trouble = f"{count(len(self._unhealthy), 'site')} in trouble" if self._unhealthy else ""
         self.icon.setToolTip(f"Cronloupe: {trouble or 'no problems found'}")
+        profile = session.profile
         if self._notifies:
-            self.desktop_jobs.submit(
-                self,
-                partial(self._desktop_alert, session.profile, report),
-                partial(self._notify, session),
-            )
-        if self._posts and session not in self._posting:
-            self._posting.add(session)
+            self.desktop_jobs.submit(self, lambda _: self._desktop.see(profile, report))
+        if self._posts:
+            see = partial(self._webhook_sees, profile, report)
+            self.webhook_jobs.submit(self, see, failed=self._post_failed)
+
+    def send_due(self) -> None:
+        """News waits for the other sites' next checks, so that a shared outage is one message."""
+        workspace, webhook = self._window.workspace, self._webhook
+        sites = len(workspace.saved), min(workspace.background_seconds + 10, _LONGEST_GATHERING)
+        if self._desktop.has_news and self.desktop_jobs.idle:
+            self.desktop_jobs.submit(self, lambda _: self._desktop.send_due(*sites), self._notify)
+        if webhook and webhook.alarm.has_news and self.webhook_jobs.idle:
             self.webhook_jobs.submit(
-                self,
-                partial(self._post, session.profile, report),
-                partial(self._posted, session),
-                partial(self._post_failed, session),
+                self, lambda _: webhook.send_due(*sites), self._posted, self._post_failed
             )
 
-    def _desktop_alert(self, profile: Profile, report: Report, _: object) -> Alert | None:
-        # Showing it cannot fail, and is left to the UI thread.
-        alarm = Alarm(profile, "desktop", send=lambda _: None)
-        return self._alarms.setdefault(profile, alarm).tell(report)
-
-    def _notify(self, session: Session, alert: Alert | None) -> None:
-        if not alert:
-            return
-        self._last = session
-        if self.icon.isVisible() and QSystemTrayIcon.supportsMessages():
-            kind = Icon.Warning if alert.problems else Icon.Information
-            self.icon.showMessage(alert.title, alert.text.translate(_INERT), kind)
-        else:
-            self._unshown[session] = alert
-            if len(self._unshown) == 1:
-                self._show_in_window()
-            QApplication.alert(self._window)
-        self.alerted.emit(alert)
+    def _notify(self, alerts: list[Alert]) -> None:
+        for alert in alerts:
+            self._last = alert
+            if self.icon.isVisible() and QSystemTrayIcon.supportsMessages():
+                kind = Icon.Information if alert.is_recovery else Icon.Warning
+                self.icon.showMessage(alert.title, alert.text.translate(_INERT), kind)
+            else:
+                self._unshown.append(alert)
+                if len(self._unshown) == 1:
+                    self._show_in_window()
+                QApplication.alert(self._window)
+            self.alerted.emit(alert)
 
     def _show_in_window(self) -> None:
         """Alerts wait for the toast, so as to take no Undo away, and are then shown as one."""
@@ -113,32 +113,23 @@ class Tray(QObject):
         if toast.isVisible():
             QTimer.singleShot(500, self, self._show_in_window)
         elif self._unshown:
-            alerts, self._unshown = self._unshown, {}
-            unhealthy = sum(bool(alert.problems) for alert in alerts.values())
-            worse = sum(alert.is_worse for alert in alerts.values())
-            session, alert = next(iter(alerts.items()))
-            text, show = alert.title, Offer("Show", partial(self._show_site, session))
-            if len(alerts) > 1:
-                news = (
-                    (unhealthy - worse, "became unhealthy"),
-                    (worse, "got worse"),
-                    (len(alerts) - unhealthy, "recovered"),
-                )
-                text = ", and ".join(f"{count(n, 'site')} {what}" for n, what in news if n)
-                show = Offer("Show", partial(self._window.open_view, "Overview"))
-            toast.say(f"{text}.", show, Tone.WARNING if unhealthy else Tone.GOOD)
+            alerts, self._unshown = self._unshown, []
+            latest = {news.site: news for alert in alerts for news in alert.sites}.values()
+            troubled = tuple(news for news in latest if not news.is_recovery)
+            alert = Alert(troubled or tuple(latest))
+            show = Offer("Show", partial(self._show_sites, alert))
+            toast.say(f"{alert.title}.", show, Tone.WARNING if troubled else Tone.GOOD)
 
-    def _post(self, profile: Profile, report: Report, _: object) -> Alert | None:
-        webhook = self._webhook = self._webhook or saved_webhook()
-        return webhook.tell(profile, report) if webhook else None
+    def _webhook_sees(self, profile: Profile, report: Report, _: object) -> None:
+        if webhook := self._webhook or saved_webhook():
+            self._webhook = webhook
+            webhook.alarm.see(profile, report)
 
-    def _posted(self, session: Session, alert: Alert | None) -> None:
-        self._posting.discard(session)
-        if alert:
+    def _posted(self, alerts: list[Alert]) -> None:
+        if alerts:
             self._webhook_error = ""
 
-    def _post_failed(self, session: Session, error: Exception) -> None:
-        self._posting.discard(session)
+    def _post_failed(self, error: Exception) -> None:
         expected(error)
         if str(error) != self._webhook_error:
             self._webhook_error = str(error)
@@ -152,10 +143,14 @@ class Tray(QObject):
         if reason == QSystemTrayIcon.ActivationReason.Trigger and sys.platform != "darwin":
             self._raise_window()
 
-    def _show_site(self, session: Session | None) -> None:
+    def _show_sites(self, alert: Alert | None) -> None:
         self._raise_window()
-        if session in self._window.workspace.sessions:
-            self._window.workspace.select([session])
+        names, workspace = (
+            {news.site for news in alert.sites} if alert else (),
+            self._window.workspace,
+        )
+        if sessions := [session for session in workspace.sessions if session.name in names]:
+            workspace.select(sessions)
             self._window.open_view("Health")
 
     def _raise_window(self) -> None:

@@ -1,198 +1,129 @@
-"""The findings of the selected sites, the gravest first."""
+"""The problems of the selected sites, the gravest first, and what can be done about each."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QScrollArea, QStackedWidget
-
 from cronloupe_core.base.text import count
-from cronloupe_core.model.health.finding import Finding, Severity
-from cronloupe_gui.health.card import Card
+from cronloupe_core.model.cron.pause import PauseEvents
+from cronloupe_core.model.health.finding import EditFix, Finding, Severity, short
+from cronloupe_core.model.health.verdict import Verdict
 from cronloupe_gui.health.fixes import MISSED_POSTS, catch_up_write, fix_label, fix_write
 from cronloupe_gui.health.spawn_dialog import SpawnDialog
+from cronloupe_gui.health.table import (
+    IGNORED,
+    OPEN,
+    SPEC,
+    UNCHECKED,
+    ProblemRow,
+    problem_parts,
+    problem_rows,
+)
 from cronloupe_gui.kit.dialogs import show_error
-from cronloupe_gui.kit.icons import set_icon
-from cronloupe_gui.kit.jobs import one_shot
-from cronloupe_gui.kit.messages import Empty, Note, Notices, Offer, Placeholder
+from cronloupe_gui.kit.inspector import Buttons, Part
+from cronloupe_gui.kit.messages import Empty, Offer
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import STRETCH, action_button, column, discard, frame, heading, row
-from cronloupe_gui.shell.preferences import PreferencesDialog
+from cronloupe_gui.shell.expect_form import open_expect_form
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
-from cronloupe_gui.shell.view import View, ViewContext
+from cronloupe_gui.shell.table_view import TableView, ViewAction
+from cronloupe_gui.shell.until_form import UntilForm, pause_form
+from cronloupe_gui.shell.view import ViewContext
 
 if TYPE_CHECKING:
+    from cronloupe_core.operations.reporting.snoozes import Snoozes
     from cronloupe_core.site import Site
 
-_CARDS_A_PAGE = 12  # Qt needs almost half a megabyte for each.
-_MOST_NOTES = 6
-_CARDS_AT_ONCE = 3  # The rest follow in later turns of the event loop.
-# A card stays for as long as all that its buttons depend on does.
-_Key = tuple[Session, str, int, Severity, tuple[str, ...], bool]
-_OF_LISTED_ACTIONS = ("queue-backlog", "queue-failures")
-_WITHOUT_EVENTS = (
-    "missing-update-checks",
-    "vanished-events",
-    "actions-in-posts",
-    *_OF_LISTED_ACTIONS,
-)
+_HOW_CRON_STARTS = "How Cron Starts…"
+_IT_ENDS = "the problem ends"
 
 
-class HealthView(View):
+class HealthView(TableView[ProblemRow]):
     title = "Health"
 
     def __init__(self, context: ViewContext) -> None:
-        super().__init__(context)
-        self.cards: dict[_Key, Card] = {}
-        self._shown_for: Sequence[Session] = ()
-        self._most_cards = _CARDS_A_PAGE
-        self.placeholder = Placeholder()
-        self.notices = Notices(margins=10)
-        self._headline = heading("", 1.05)
-        self._headline.setWordWrap(False)
-        self._list = column(spacing=10)
-        self._scroll = QScrollArea()
-        self._scroll.setWidget(frame("page", column(self._list, STRETCH, margins=12)))
-        self._scroll.setWidgetResizable(True)
-        self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._scroll.setAccessibleName("Findings")
-        self._scroll.verticalScrollBar().valueChanged.connect(self._scrolled)
-        self._pages = QStackedWidget()
-        self._pages.addWidget(self._scroll)
-        self._pages.addWidget(self.placeholder)
-
-        self._tools = row(self._headline, STRETCH, spacing=2, margins=(14, 9, 10, 7))
-        self._of_one_site = [
-            self._add_action("Test Spawning", "bolt", lambda: self._test(self.sessions[0])),
-            self._add_action("System Cron", "clock", lambda: self._test(self.sessions[0], False)),
-        ]
-        self._add_action(
-            "Alerts", "bell", lambda: PreferencesDialog(self, context.workspace).open()
+        super().__init__(context, SPEC)
+        self._links: list[tuple[str, Callable[[ProblemRow], object]]] = []
+        fix = ViewAction("Fix…", self._fix, "", ["Return", "Enter"], _one(_can_fix), default=True)
+        self.add_action(fix)
+        self._add_link("Show the Failed Run", self._show_run, _has_failed_run)
+        self._add_link("Show Events", self._show_events, _has_events)
+        self._add_link("Show Actions", self._show_actions, _has_actions)
+        self._add_link("Show Locks", self._show_locks, lambda row: row.finding.locks)
+        self._add_link("Expect…", self._expect, _is_job)
+        self._add_link(
+            "Snooze Its Alerts for a While…", self._ask_snooze, lambda row: row.state == OPEN
         )
-        parts = column(frame("bar", self._tools), self._pages, self.notices, spacing=0)
-        parts.setStretchFactor(self._pages, 1)
-        self.setLayout(parts)
-        self.first_focus = self._scroll
-        self._more_cards = one_shot(self, self.show_sessions)
+        ignore = partial(self._snooze, is_ignore=True)
+        self._add_link("Ignore This Problem for Good", ignore, lambda row: row.state == OPEN)
+        self._add_link("Stop Ignoring", self._lift, lambda row: row.state == IGNORED)
+        self.add_separator()
+        self.add_action(
+            ViewAction(_HOW_CRON_STARTS, self._show_starts, "bolt", (), self._has_one_site, False)
+        )
+        self.table.arranged.connect(self._keep_one_selected)
 
-    def _add_action(self, text: str, icon: str, run: Callable[[], object]) -> QAction:
-        action = QAction(f"{text}…", self)
-        action.setIconText(text)
-        action.setIconVisibleInMenu(False)
-        set_icon(action, icon)
-        action.triggered.connect(lambda: run())
-        self._tools.addWidget(action_button(action))
-        self.menu_actions.append(action)
-        return action
+    def show_rows(self) -> None:
+        rows = [row for s in self.sessions if s.snapshot for row in problem_rows(s)]
+        self.table.set_rows(rows, self._calm_state())
 
-    def show_sessions(self) -> None:
-        sessions = self.sessions
-        if sessions != self._shown_for:
-            self._shown_for, self._most_cards = sessions, _CARDS_A_PAGE
-        found = [(s, finding) for s in sessions if s.report for finding in s.report.findings]
-        found.sort(key=lambda pair: -pair[1].severity)
-        for action in self._of_one_site:
-            action.setEnabled(len(sessions) == 1 and sessions[0].snapshot is not None)
-        self._show_cards(found[: self._most_cards])
-        if not found:
-            self.placeholder.show_state(self.waiting_state() or self._calm_state())
-        self._pages.setCurrentWidget(self._scroll if found else self.placeholder)
-        self.notices.show_notes(list(self._notes(len(found)))[:_MOST_NOTES])
-        problems = sum(finding.severity > Severity.NOTICE for _, finding in found)
+    def summary(self) -> str:
+        found = [row.finding for row in self.table.all_rows if row.state == OPEN]
+        problems = sum(finding.severity > Severity.NOTICE for finding in found)
         totals = ((problems, "problem"), (len(found) - problems, "notice"))
-        summary = ", ".join(count(number, noun) for number, noun in totals if number)
-        self._headline.setText(summary)
-        self.summary_changed.emit(summary)
+        return ", ".join(count(number, noun) for number, noun in totals if number)
 
-    def _scrolled(self, position: int) -> None:
-        if 0 < position == self._scroll.verticalScrollBar().maximum():
-            self._show_more()
+    def describe(self, row: ProblemRow) -> Sequence[Part]:
+        texts = [text for text, applies in self._links if applies(row)]
+        if row.finding.needs_spawn_test:
+            texts.insert(0, _HOW_CRON_STARTS)
+        links = [Offer(text, partial(self._trigger, text)) for text in texts]
+        if (resort := row.finding.last_resort) and row.session.writable:
+            links.append(Offer(f"{resort.label.title()}…", self._take_last_resort))
+        fix = Offer(fix_label(row.finding), partial(self._trigger, "Fix…"))
+        return list(problem_parts(row, Buttons(fix if _can_fix(row) else None, links)))
 
-    def _show_more(self) -> None:
-        if len(self.cards) == self._most_cards:
-            self._most_cards += _CARDS_A_PAGE
-            self._more_cards.start(0)
+    def _add_link(
+        self,
+        text: str,
+        run: Callable[[ProblemRow], object],
+        applies: Callable[[ProblemRow], object],
+    ) -> None:
+        """An action on one problem, which the inspector offers too."""
+        self._links.append((text, applies))
+        self.add_action(
+            ViewAction(text, lambda rows: run(rows[0]), "", (), _one(applies), False, rare=True)
+        )
+
+    def _trigger(self, text: str) -> None:
+        self.actions_by_text[text].trigger()
+
+    def _keep_one_selected(self) -> None:
+        """A line says too little by itself, so the inspector always shows one in full."""
+        if self.table.rows and not self.table.selected:
+            at = max(self.table.grid.currentIndex().row(), 0)
+            self.table.grid.select([range(at, at + 1)], at)
 
     def _calm_state(self) -> Empty:
-        checked = [session for session in self.sessions if session.report and not session.error]
+        checked = [s.report for s in self.sessions if s.report and not s.error]
         if any(session.refreshing and not session.report for session in self.sessions):
             return Empty("Checking…", busy=True)
         if not checked:
             return Empty("Health is not known", "No check could be made yet.", "unknown")
-        if len(checked) < len(self.sessions) or any(
-            s.report and s.report.unchecked for s in checked
-        ):
+        if len(checked) < len(self.sessions) or not all(report.is_healthy for report in checked):
             text = "Some checks could not run, so a fault may have gone unseen."
-            return Empty("No problems in what was checked", text, "unknown")
-        text = f"Checked {sites_named(checked)}: events, locks, scheduled posts and the cron row."
+            show = Offer("Show What Was Not Checked", partial(self.table.chips.choose, UNCHECKED))
+            return Empty("No problems in what was checked", text, "unknown", offers=(show,))
+        text = (
+            f"Checked {sites_named(self.sessions)}: jobs, locks, scheduled posts and the cron row."
+        )
         return Empty("No problems found", text, "ok", Tone.GOOD)
 
-    def _notes(self, findings: int) -> Iterator[Note]:
-        if findings > self._most_cards:
-            more = Offer("Show More", self._show_more)
-            yield Note(f"Showing {self._most_cards} of {findings:,} findings.", Tone.MUTED, (more,))
-        if passed := [s for s in self.sessions if s.snapshot and not (s.report or s.refreshing)]:
-            yield Note(f"Not checked yet: {sites_named(passed)}.")
-        reports = [(session, session.report) for session in self.sessions if session.report]
-        unchecked = dict.fromkeys(text for _, report in reports for text in report.unchecked)
-        yield from (Note(f"Not checked: {text}", Tone.TEXT) for text in list(unchecked)[:3])
-        remarks = dict.fromkeys(text for _, report in reports for text in report.remarks)
-        yield from (Note(text, Tone.MUTED) for text in remarks)
-        for session, report in reports:
-            for finding in report.ignored:
-                back = Offer("Stop Ignoring", partial(self._ignore, session, finding.id, False))
-                yield Note(
-                    f"Ignored on {session.name}: {finding.message}", Tone.TEXT, (back,), session
-                )
-
-    def _show_cards(self, found: list[tuple[Session, Finding]]) -> None:
-        old, self.cards = self.cards, {}
-        seen: Counter[tuple[Session, str]] = Counter()
-        is_many = len(self.sessions) > 1
-        built = 0
-        for session, finding in found:
-            seen[session, finding.id] += 1
-            fix = fix_label(finding) if session.writable else ""
-            links = self._link_names(finding)
-            number = seen[session, finding.id]
-            key = (session, finding.id, number, finding.severity, (fix, *links), is_many)
-            if key not in old and (built := built + 1) > _CARDS_AT_ONCE:
-                self._more_cards.start(0)
-                continue
-            card = old.pop(key, None) or Card(
-                finding,
-                session.name if is_many else "",
-                Offer(fix, partial(self._fix, key)) if fix else None,
-                [Offer(name, partial(self._follow, key, name)) for name in links],
-            )
-            card.show_finding(finding)
-            at, self.cards[key] = len(self.cards), card
-            if self._list.indexOf(card) != at:
-                self._list.insertWidget(at, card)
-        for card in old.values():
-            self._list.removeWidget(card)
-            discard(card)
-
-    def _link_names(self, finding: Finding) -> list[str]:
-        applies = {
-            "Test Spawning": finding.needs_spawn_test,
-            "System Cron": finding.needs_spawn_test,
-            "Show Events": finding.hooks and finding.id not in _WITHOUT_EVENTS,
-            "Show Actions": finding.hooks and finding.id in _OF_LISTED_ACTIONS,
-            "Show Locks": finding.locks and "Locks" in self.context.view_titles,
-            "Ignore": True,
-        }
-        return [name for name, is_shown in applies.items() if is_shown]
-
-    def _fix(self, key: _Key) -> None:
-        session, finding = key[0], self.cards[key].finding
+    def _fix(self, rows: list[ProblemRow]) -> None:
+        session, finding, _ = rows[0]
         if not finding.fix:
             self._catch_up(session, finding)
             return
@@ -202,6 +133,14 @@ class HealthView(View):
             write = replace(write, done=lambda _: self._catch_up(session, finding))
         self.context.writes.start(write)
 
+    def _take_last_resort(self) -> None:
+        for session, finding, _ in self.table.selected[:1]:
+            edit = finding.last_resort.edit if isinstance(finding.last_resort, EditFix) else None
+            if isinstance(edit, PauseEvents):
+                pause_form(self, self.context.writes, {session: list(edit.events)}).open()
+            elif finding.last_resort:
+                self.context.writes.start(fix_write(session, finding.last_resort))
+
     def _catch_up(self, session: Session, finding: Finding) -> None:
         session.run(
             self,
@@ -210,29 +149,88 @@ class HealthView(View):
             partial(show_error, self),
         )
 
-    def _follow(self, key: _Key, link: str) -> None:
-        session, finding = key[0], self.cards[key].finding
-        if link == "Test Spawning":
-            self._test(session)
-        elif link == "System Cron":
-            self._test(session, now=False)
-        elif link == "Ignore":
-            self._ignore(session, finding.id, True)
-        elif link == "Show Actions":
-            queue = self.context.open_view("Queue")
-            queue.reveal(lambda of, hook: of is session and hook == finding.hooks[0])
-        elif link == "Show Locks":
-            locks = self.context.open_view("Locks")
-            locks.reveal(lambda of, lock: of is session and lock.name in finding.locks)
-        else:
-            events, hooks = self.context.open_view("Events"), set(finding.hooks)
-            events.reveal(lambda of, event: of is session and event.hook in hooks)
+    def _show_events(self, row: ProblemRow) -> None:
+        events, hooks = self.context.open_view("Events"), set(row.finding.hooks)
+        events.reveal(lambda of, event: of is row.session and event.hook in hooks)
 
-    def _test(self, session: Session, now: bool = True) -> None:
-        SpawnDialog(self, session, self.context.writes, test_now=now).open()
+    def _show_run(self, row: ProblemRow) -> None:
+        history = self.context.open_view("History")
+        history.reveal(lambda of, hook: of is row.session and hook == row.finding.subject)
 
-    def _ignore(self, session: Session, finding_id: str, ignored: bool) -> None:
+    def _show_actions(self, row: ProblemRow) -> None:
+        queue = self.context.open_view("Queue")
+        queue.reveal(lambda of, hook: of is row.session and hook == row.finding.hooks[0])
+
+    def _show_locks(self, row: ProblemRow) -> None:
+        locks = self.context.open_view("Locks")
+        locks.reveal(lambda of, lock: of is row.session and lock.name in row.finding.locks)
+
+    def _has_one_site(self, rows: list[ProblemRow]) -> bool:
+        return len(rows) == 1 or (len(self.sessions) == 1 and bool(self.sessions[0].snapshot))
+
+    def _show_starts(self, rows: list[ProblemRow]) -> None:
+        session = rows[0].session if rows else self.sessions[0]
+        SpawnDialog(self, session, self.context.writes).open()
+
+    def _expect(self, row: ProblemRow) -> None:
+        open_expect_form(self, self.context, [row.session], row.finding.subject)
+
+    def _ask_snooze(self, row: ProblemRow) -> None:
+        def snooze(form: UntilForm, times: dict[Session, int]) -> None:
+            form.accept()
+            self._snooze(row, times[row.session])
+
+        about = "Only the badge and alerts of this one problem stop. No job is stopped."
+        what, writes = f"the problem of {short(row.finding.subject)}", self.context.writes
+        UntilForm(self, writes, "Snooze", what, about, [row.session], snooze, [_IT_ENDS]).open()
+
+    def _snooze(self, row: ProblemRow, until: int = 0, is_ignore: bool = False) -> None:
+        def done(_: object) -> None:
+            text = f"{'Ignored' if is_ignore else 'Snoozed'}: {row.finding.message}"
+            self.context.toast.say(text, Offer("Undo", partial(self._lift, row)))
+
+        self._change_snoozes(row, lambda each: each.add([row.finding], until, is_ignore), done)
+
+    def _lift(self, row: ProblemRow) -> None:
+        is_whole_cause = row.state == IGNORED and not row.finding.snooze
+        causes = [row.finding.id] * is_whole_cause
+        self._change_snoozes(row, lambda each: each.lift([row.finding.identity], causes))
+
+    def _change_snoozes(
+        self,
+        row: ProblemRow,
+        change: Callable[[Snoozes], object],
+        done: Callable[[object], object] = lambda _: None,
+    ) -> None:
         def save(site: Site, _: object) -> None:
-            site.history().ignore_finding(finding_id, ignored)
+            change(site.snoozes(site.snapshot(database_only=True)))
 
-        session.run(self, save, lambda _: session.refresh(again=True), partial(show_error, self))
+        row.session.run(self, save, done, partial(show_error, self))
+        row.session.refresh(again=True)
+
+
+def _one(applies: Callable[[ProblemRow], object]) -> Callable[[list[ProblemRow]], bool]:
+    return lambda rows: len(rows) == 1 and bool(applies(rows[0]))
+
+
+def _can_fix(row: ProblemRow) -> bool:
+    return row.session.writable and bool(fix_label(row.finding))
+
+
+def _is_job(row: ProblemRow) -> bool:
+    return row.session.writable and row.finding.hooks == (row.finding.subject,)
+
+
+def _has_actions(row: ProblemRow) -> bool:
+    return bool(row.finding.hooks) and row.finding.id.startswith("queue-")
+
+
+def _has_events(row: ProblemRow) -> bool:
+    hooks, events = set(row.finding.hooks), row.session.snapshot and row.session.snapshot.events
+    return not _has_actions(row) and any(event.hook in hooks for event in events or ())
+
+
+def _has_failed_run(row: ProblemRow) -> bool:
+    record = row.session.snapshot and row.session.snapshot.recent_runs
+    runs = record.by_hook.get(row.finding.subject, ()) if record else ()
+    return row.finding.verdict is Verdict.FAILING and not all(run.has_succeeded for run in runs)

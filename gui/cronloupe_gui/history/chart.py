@@ -28,7 +28,7 @@ class Lateness:
 
     @property
     def bounds(self) -> list[tuple[float, float]]:
-        return [run.lateness for run in self.runs if run.lateness]
+        return [(run.lateness or 0, run.most_lateness or 0) for run in self.runs]
 
     @property
     def summary(self) -> str:
@@ -75,7 +75,7 @@ class LatenessChart(QWidget):
 
 
 def _paint_plot(painter: QPainter, plot: QRectF, shown: Lateness, line: int) -> None:
-    first, last = shown.runs[0].time, shown.runs[-1].time
+    first, last = shown.runs[0].started, shown.runs[-1].started
     highest = max(10, *(most for _, most in shown.bounds))
     width = min(max(plot.width() / len(shown.runs) / 2, 2), 10)
 
@@ -96,7 +96,7 @@ def _paint_plot(painter: QPainter, plot: QRectF, shown: Lateness, line: int) -> 
     for run, (least, most) in zip(shown.runs, shown.bounds, strict=True):
         for seconds, alpha in ((most, 70), (least, 255)):
             height = max(seconds / highest * plot.height(), 2)
-            bar = QRectF(x_of(run.time), plot.bottom() - height, width, height)
+            bar = QRectF(x_of(run.started), plot.bottom() - height, width, height)
             painter.fillRect(bar, colour(Tone.INFO, alpha))
     painter.setPen(colour(Tone.MUTED))
     above = QRectF(plot.left(), plot.top() - line, plot.width(), line)

@@ -6,14 +6,16 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from cronloupe_core.base.text import printable
-from cronloupe_core.model.companion.runs import FAILED, TRIGGER_LABELS, RunFilter, RunResult
+from cronloupe_core.model.history.run import TRIGGER_LABELS, RunResult
+from cronloupe_core.model.history.run_filter import REQUESTS_FAILED, RunFilter
 from cronloupe_gui.kit.inputs import narrow_choice_box
 from cronloupe_gui.kit.widgets import STRETCH, row
 
 _STARTS = "starts"
-_RESULTS = {
-    FAILED: "Any failure",
-    **{each.value: each.capitalize() for each in RunResult if each is not RunResult.UNKNOWN},
+_RESULTS: dict[str, str] = {
+    RunResult.FAILED: "Any failure",
+    **{r: r.capitalize() for r in RunResult if r not in (RunResult.FAILED, RunResult.UNKNOWN)},
+    REQUESTS_FAILED: "Requests failed",
     _STARTS: "Starts of cron",
 }
 

@@ -4,11 +4,14 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from cronloupe_core.model.companion.runs import RecordedRun, RunResult, seconds_text
+from cronloupe_core.base.durations import seconds_text
+from cronloupe_core.base.text import printable
+from cronloupe_core.model.history.change_line import ChangeLine
+from cronloupe_core.model.history.entries import HistoryEntry, HistoryKind, lateness_text
+from cronloupe_core.model.history.evidence import Evidence
 from cronloupe_core.model.history.journal_entry import JournalEntry
 from cronloupe_core.model.history.observation import Gap, Vanished
-from cronloupe_core.model.history.records import Record, RecordKind, lateness_text
-from cronloupe_core.model.history.run import Run
+from cronloupe_core.model.history.run import Run, RunSource
 from cronloupe_core.operations.history import History
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
@@ -22,12 +25,12 @@ from cronloupe_gui.shell.site_words import SITE_COLUMN
 _MOST_STEPS = 20
 _SAME_DAY_SECONDS = 12 * 3600
 _PILLS = {
-    RecordKind.CHANGE: Pill("Change", Tone.INFO, "edit"),
-    RecordKind.RUN: Pill("Run", Tone.GOOD, "run"),
-    RecordKind.START: Pill("Start", Tone.MUTED, "bolt"),
-    RecordKind.OBSERVED: Pill("Seen to run", Tone.MUTED, "clock"),
-    RecordKind.VANISHED: Pill("Vanished", Tone.WARNING),
-    RecordKind.GAP: Pill("Gap", Tone.MUTED, "unknown"),
+    HistoryKind.CHANGE: Pill("Change", Tone.INFO, "edit"),
+    HistoryKind.RUN: Pill("Run", Tone.GOOD, "run"),
+    HistoryKind.START: Pill("Start", Tone.MUTED, "bolt"),
+    HistoryKind.OBSERVED: Pill("Seen to run", Tone.MUTED, "clock"),
+    HistoryKind.VANISHED: Pill("Vanished", Tone.WARNING),
+    HistoryKind.GAP: Pill("Gap", Tone.MUTED, "unknown"),
 }
 _OBSERVED = (
     "The event was due, and then it was gone or set for its next run. Only the companion plugin "
@@ -43,7 +46,7 @@ _GAP = "Cronloupe was closed, or could not reach the site. Runs in this time may
 
 class HistoryRow(NamedTuple):
     session: Session
-    record: Record
+    entry: HistoryEntry
     history: History
 
     def exact(self, time: float) -> str:
@@ -51,117 +54,127 @@ class HistoryRow(NamedTuple):
 
 
 def _pill(row: HistoryRow) -> Pill:
-    source, pill = row.record.source, _PILLS[row.record.kind]
-    if row.record.has_failed:
+    source, pill = row.entry.source, _PILLS[row.entry.kind]
+    if row.entry.has_failed:
         return Pill("Failed", Tone.BAD)
-    is_open = isinstance(source, RecordedRun) and source.result.is_open
+    if isinstance(source, Run) and source.details.all_requests_failed:
+        return Pill(pill.word, Tone.WARNING)
+    is_open = isinstance(source, Run) and source.result.is_open
     return Pill(pill.word, Tone.INFO, "clock") if is_open else pill
 
 
+def _what(row: HistoryRow) -> str:
+    return row.entry.summary + (f": “{note}”" if (note := row.entry.note) else "")
+
+
 def _result(row: HistoryRow) -> str:
-    run = row.record.source
+    run = row.entry.source
+    if isinstance(run, ChangeLine):
+        return f"by {run.by}"
     if isinstance(run, Run) and not run.is_exact:
         first, last = (
-            clock.labelled(t, row.session.zone, "%H:%M") for t in (run.earliest, run.time)
+            clock.labelled(t, row.session.zone, "%H:%M") for t in (run.earliest, run.started)
         )
         when = f"at {last}" if first == last else f"between {first.split()[0]} and {last}"
-        if run.time - run.earliest > _SAME_DAY_SECONDS:
-            when = f"between {row.exact(run.earliest)} and {row.exact(run.time)}"
-        return ", ".join(filter(None, (f"ran {when}", row.record.result)))
-    if not isinstance(run, RecordedRun):
-        return row.record.result
-    if run.result is RunResult.RAN and run.seconds is not None:
+        if run.started - run.earliest > _SAME_DAY_SECONDS:
+            when = f"between {row.exact(run.earliest)} and {row.exact(run.started)}"
+        return ", ".join(filter(None, (f"ran {when}", row.entry.result)))
+    if not isinstance(run, Run) or run.source is not RunSource.RECORDED:
+        return row.entry.result
+    if run.details.all_requests_failed and not run.has_failed:
+        return run.failure
+    if run.result.is_open and run.details.waiting_for:
+        return f"{run.result}, waiting for {run.details.waiting_for}"
+    if run.has_succeeded and run.seconds is not None:
         return f"ran in {seconds_text(run.seconds)}"
     return f"{run.result}: {error}" if (error := run.error) else run.result.value
 
 
 def _seconds(row: HistoryRow) -> tuple[str, float]:
-    source = row.record.source
-    if isinstance(source, RecordedRun):
+    source = row.entry.source
+    if isinstance(source, Run):
         return source.result.value, source.seconds or 0
-    return row.record.result, 0
+    return row.entry.result, 0
 
 
 def _who(row: HistoryRow) -> str:
-    source = row.record.source
-    return source.trigger_label if isinstance(source, RecordedRun) else row.record.who
+    source = row.entry.source
+    return source.trigger_label if isinstance(source, Run) else row.entry.who
 
 
 def _plugin(row: HistoryRow) -> str:
-    return row.record.source.plugin if isinstance(row.record.source, RecordedRun) else ""
+    return row.entry.source.plugin if isinstance(row.entry.source, Run) else ""
 
 
 def _time(row: HistoryRow) -> str:
     snapshot = row.session.snapshot
-    return clock.short(row.record.time, row.session.zone, snapshot.taken if snapshot else 0)
+    return clock.short(row.entry.time, row.session.zone, snapshot.taken if snapshot else 0)
 
 
 def _key(row: HistoryRow) -> tuple[object, ...]:
-    record = row.record
-    return row.session, record.id or record.source
+    entry = row.entry
+    return row.session, entry.id or entry.source
 
 
 SPEC: TableSpec[HistoryRow] = TableSpec(
     "record",
     [
         Column(
-            "Time", _time, 160, lambda row: row.record.time, lambda row: row.exact(row.record.time)
+            "Time", _time, 160, lambda row: row.entry.time, lambda row: row.exact(row.entry.time)
         ),
         SITE_COLUMN,
         Column("Kind", _pill, 116),
-        Column("What", lambda row: row.record.summary, 170, grow=3, leads=True),
+        Column("What", _what, 170, grow=3, leads=True),
         Column("Result", _result, 150, _seconds, grow=3, tone=Tone.MUTED),
         Column("Plugin", _plugin, 100, grow=1, tone=Tone.MUTED),
         Column("Who", _who, 90, grow=1, tone=Tone.MUTED),
     ],
     _key,
     [
-        Filter("Changes", lambda row: row.record.kind is RecordKind.CHANGE),
-        Filter("Runs", lambda row: row.record.kind is RecordKind.RUN),
-        Filter("Seen to run", lambda row: row.record.kind is RecordKind.OBSERVED),
-        Filter("Vanished", lambda row: row.record.kind is RecordKind.VANISHED),
-        Filter("Gaps", lambda row: row.record.kind is RecordKind.GAP),
+        Filter("Changes", lambda row: row.entry.kind is HistoryKind.CHANGE),
+        Filter("Runs", lambda row: row.entry.kind is HistoryKind.RUN),
+        Filter("Seen to run", lambda row: row.entry.kind is HistoryKind.OBSERVED),
+        Filter("Vanished", lambda row: row.entry.kind is HistoryKind.VANISHED),
+        Filter("Gaps", lambda row: row.entry.kind is HistoryKind.GAP),
     ],
     sort_by="Time",
     descending=True,
 )
 
 
-def describe_record(row: HistoryRow) -> Iterator[Part]:
-    record, source = row.record, row.record.source
-    yield Title(record.summary, [_pill(row)])
+def describe_entry(row: HistoryRow, evidence: Sequence[Evidence] | None) -> Iterator[Part]:
+    entry, source = row.entry, row.entry.source
+    yield Title(entry.summary, [_pill(row)])
     match source:
-        case JournalEntry():
-            facts = [("When", row.exact(source.time)), ("Who", source.who)]
-            yield Details("", [*facts, ("Result", record.result), ("Number", record.id)])
-        case RecordedRun():
-            yield from run_parts(source, row.session.zone)
-            recent = snapshot.recent_runs if (snapshot := row.session.snapshot) else None
+        case JournalEntry() | ChangeLine():
+            facts = [("When", row.exact(source.time)), ("Who", entry.who), ("Result", entry.result)]
+            if isinstance(source, JournalEntry):
+                yield Details("", [*facts, ("Number", entry.id)])
+            else:
+                yield Details("", [*facts, ("Hooks", printable(", ".join(source.hooks)) or "None")])
+            yield from [Prose("Note", entry.note)] if entry.note else ()
+        case Run(source=RunSource.OBSERVED):
+            yield Details("", _observed_facts(row, source))
+            yield Prose("", _OBSERVED, Tone.MUTED)
+        case Run() if snapshot := row.session.snapshot:
+            yield from run_parts(source, snapshot, evidence=evidence)
+            recent = snapshot.recent_runs
             yield from durations_chart(recent.by_hook.get(source.hook, ()) if recent else ())
-        case Run():
-            yield Details("", _run_facts(row, source))
-            if note := source.detail if source.is_exact else _OBSERVED:
-                yield Prose("", note, Tone.MUTED)
         case Vanished() | Gap():
             yield Details("", [("From", row.exact(source.since)), ("To", row.exact(source.time))])
             yield Prose("", _GAP if isinstance(source, Gap) else _VANISHED, Tone.MUTED)
-    steps = list(islice(row.history.steps(record, row.exact), _MOST_STEPS + 1))
+    steps = list(islice(row.history.steps(entry, row.exact), _MOST_STEPS + 1))
     for heading, side in zip(("Before", "After"), zip(*steps, strict=True), strict=False):
         yield Prose(heading, _lines(side))
 
 
-def _run_facts(row: HistoryRow, run: Run) -> list[tuple[str, str]]:
-    if run.is_logged:
-        return [("Ended", row.exact(run.time)), ("Result", run.state)]
-    began = [("Began", row.exact(run.time)), ("Result", run.state)]
-    between = [("Ran after", row.exact(run.earliest)), ("Ran before", row.exact(run.time))]
-    pairs = [
-        ("Due", row.exact(run.due) if run.due else "It was run ahead of its time"),
-        *(began if run.is_exact else between),
+def _observed_facts(row: HistoryRow, run: Run) -> list[tuple[str, str]]:
+    return [
+        ("Due", row.exact(run.due or 0)),
+        ("Ran after", row.exact(run.earliest)),
+        ("Ran before", row.exact(run.started)),
         ("Lateness", lateness_text(run)),
-        ("Took", "" if run.seconds is None else seconds_text(run.seconds)),
     ]
-    return [pair for pair in pairs if pair[1]]
 
 
 def _lines(texts: Sequence[str]) -> str:

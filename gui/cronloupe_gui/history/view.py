@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -12,18 +12,20 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QBoxLayout
 
 from cronloupe_core.base.errors import CronloupeError
-from cronloupe_core.model.companion.runs import RecordedRun, RunFilter
+from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.cron.edits import described
 from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.history.entries import timed_runs
+from cronloupe_core.model.history.evidence import Evidence
 from cronloupe_core.model.history.journal_entry import JournalEntry
 from cronloupe_core.model.history.observation import Gap, Vanished
-from cronloupe_core.model.history.records import timed_runs
 from cronloupe_core.model.history.restore import Restore
-from cronloupe_core.model.history.run import Run
+from cronloupe_core.model.history.run import Run, RunSource
+from cronloupe_core.model.history.run_filter import RunFilter
 from cronloupe_core.operations.companion import has_update
 from cronloupe_gui.history.chart import MOST_RUNS, Lateness, LatenessChart
 from cronloupe_gui.history.filters import RunMenus
-from cronloupe_gui.history.rows import SPEC, HistoryRow, describe_record
+from cronloupe_gui.history.rows import SPEC, HistoryRow, describe_entry
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.inspector import Part
@@ -68,9 +70,13 @@ class HistoryView(TableView[HistoryRow]):
         self._rows: dict[Session, list[HistoryRow]] = {}
         self._read_for: dict[Session, object] = {}
         self._is_cut = False
+        self._awaited: tuple[Session, str] | None = None  # The job whose failed run is to open.
         self._described: tuple[object, Sequence[Part]] = (None, ())
+        self._evidence: tuple[object, list[Evidence]] = None, []
+        self._asking = Progress()
         self._charting, self._jobs = Latest(self), JobQueue()
         self.table.selection_changed.connect(self._chart_selection)
+        self.table.selection_changed.connect(self._ask_for_evidence)
         actions: list[ViewAction[HistoryRow]] = [
             ViewAction("Undo Change…", self._undo, "undo", enabled=_can_undo),
             ViewAction("Restore…", self._restore, "history", enabled=_can_restore),
@@ -92,19 +98,52 @@ class HistoryView(TableView[HistoryRow]):
         if set(before) != set(sessions):
             self._list()
 
+    def reveal(self, wanted: Callable[[Session, str], object]) -> None:
+        """Lists the recorded runs of the wanted hook, and opens the last that did not succeed."""
+        self._offer_filters(self.sessions)
+        for session in self.sessions:
+            record = session.snapshot and session.snapshot.recent_runs
+            for hook in record.by_hook if record else ():
+                if wanted(session, hook):
+                    self._awaited, self._read_for = (session, hook), {}
+                    self._clear_filters()
+                    self.menus.hook.setCurrentIndex(self.menus.hook.findData(hook))
+
     def summary(self) -> str:
         return self.table.summary + ", older runs not listed" * self._is_cut
 
     def describe(self, row: HistoryRow) -> Sequence[Part]:
         """An entry can hold 50,000 events, and does not change from one second to the next."""
         key, parts = self._described
-        if key != (row.record, clock.display):
+        asked_for, evidence = self._evidence
+        basis = row.entry, clock.display, evidence if asked_for == row[:2] else None
+        if key != basis:
             try:
-                parts = list(describe_record(row))
+                parts = list(describe_entry(row, basis[-1]))
             except CronloupeError as error:
                 return [Note(str(error), Tone.BAD)]
-            self._described = ((row.record, clock.display), parts)
+            self._described = basis, parts
         return parts
+
+    def _ask_for_evidence(self) -> None:
+        """Reading the log starts the site's PHP, so a run that went well does without."""
+        rows = self.table.selected
+        if len(rows) != 1 or not (run := (row := rows[0]).entry.run) or not run.is_exact:
+            return
+        is_known = self._evidence[0] == row[:2] and not run.result.is_open
+        if is_known or (run.has_succeeded and not run.warning_count):
+            return
+
+        def arrived(answer: list[Evidence] | Exception) -> None:
+            # The header says so if the site cannot be reached.
+            if isinstance(answer, list):
+                self._evidence = row[:2], answer
+                self._inspect()
+
+        self._asking.cancel()
+        self._asking = row.session.run(
+            self, lambda site, _: site.run_history().evidence(run), arrived, arrived
+        )
 
     def _offer_filters(self, sessions: list[Session]) -> None:
         snapshots = [each.snapshot for each in sessions if each.snapshot]
@@ -121,12 +160,18 @@ class HistoryView(TableView[HistoryRow]):
     def _arrived(self, session: Session, rows: list[HistoryRow]) -> None:
         if session in self.sessions:
             self._rows[session] = rows
-            is_cut = sum(
-                isinstance(r.record.source, Run | RecordedRun) for r in rows
-            ) >= _most_runs(session)
+            is_cut = sum(isinstance(r.entry.source, Run) for r in rows) >= _most_runs(session)
             self._is_cut = is_cut or (self._is_cut and len(self._rows) > 1)
             self.table.notices.show_notes(self._update_notes())
             self._list()
+            self._open_awaited(rows)
+            self._ask_for_evidence()
+
+    def _open_awaited(self, rows: list[HistoryRow]) -> None:
+        runs = ((row, run) for row in rows if (run := row.entry.run) and not run.has_succeeded)
+        if found := [row for row, run in runs if (row.session, run.hook) == self._awaited]:
+            self._awaited, last = None, max(found, key=lambda row: row.entry.time)
+            self.table.reveal(lambda row: row[:2] == last[:2])
 
     def _update_notes(self) -> list[Note]:
         old = [s for s in self.sessions if s.snapshot and has_update(s.snapshot)]
@@ -160,15 +205,15 @@ class HistoryView(TableView[HistoryRow]):
         self._charting.submit(lambda: row and _lateness(row, rows), self.chart.show_lateness)
 
     def _undo(self, rows: list[HistoryRow]) -> None:
-        session, record, _ = rows[0]
-        entries = {session: [int(record.id)]}
-        self.context.writes.start(undo_write(f"“{record.summary}”", entries, ask=True))
+        session, entry, _ = rows[0]
+        entries = {session: [int(entry.id)]}
+        self.context.writes.start(undo_write(f"“{entry.summary}”", entries, ask=True))
 
     def _restore(self, rows: list[HistoryRow]) -> None:
         def build(_: object) -> Write:
             events: dict[Session, list[Event]] = {}
-            for session, record, history in sorted(rows, key=lambda row: row.record.time):
-                if vanished := history.vanished_events(record):
+            for session, entry, history in sorted(rows, key=lambda row: row.entry.time):
+                if vanished := history.vanished_events(entry):
                     events.setdefault(session, []).extend(vanished)
             what = described(list(chain.from_iterable(events.values())))
             edits = {session: Restore(found) for session, found in events.items()}
@@ -183,24 +228,22 @@ def _most_runs(session: Session) -> int:
 
 
 def _read(session: Session, chosen: RunFilter, site: Site, _: object) -> list[HistoryRow]:
-    history, records = site.history(), site.recorded_history().records(chosen, _most_runs(session))
-    if chosen.hook:
-        records = [each for each in records if getattr(each.source, "hook", "") == chosen.hook]
-    return [HistoryRow(session, record, history) for record in history.with_post_titles(records)]
+    history, entries = site.history(), site.run_history().latest(chosen, _most_runs(session))
+    return [HistoryRow(session, entry, history) for entry in history.with_post_titles(entries)]
 
 
 def _lateness(row: HistoryRow, rows: list[HistoryRow]) -> Lateness | None:
-    if not isinstance(run := row.record.source, Run):
+    if not (run := row.entry.run) or run.source is RunSource.RECORDED:
         return None
-    runs = timed_runs((each.record for each in rows), run.hook)[-MOST_RUNS:]
-    gaps = [each.record.source for each in rows if isinstance(each.record.source, Gap)]
+    runs = timed_runs((each.entry for each in rows), run.hook)[-MOST_RUNS:]
+    gaps = [each.entry.source for each in rows if isinstance(each.entry.source, Gap)]
     return Lateness(run.hook, runs, gaps, row.session.zone) if runs else None
 
 
 def _can_undo(rows: list[HistoryRow]) -> bool:
-    source = rows[0].record.source if len(rows) == 1 else None
+    source = rows[0].entry.source if len(rows) == 1 else None
     return isinstance(source, JournalEntry) and source.can_undo
 
 
 def _can_restore(rows: list[HistoryRow]) -> bool:
-    return any(isinstance(row.record.source, Vanished) for row in rows[:100])
+    return any(isinstance(row.entry.source, Vanished) for row in rows[:100])

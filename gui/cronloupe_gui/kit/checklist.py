@@ -73,7 +73,6 @@ class Checklist(QWidget):
                 item.setForeground(at, colour(line.tone))
         if line.key is not None:
             item.setCheckState(0, _State.Checked)
-            item.setText(0, f"  {cells[0]}")  # A margin on the box would clip the text.
         if len(cells) == 1:
             item.setFirstColumnSpanned(True)
         if line.members:

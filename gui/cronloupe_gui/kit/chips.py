@@ -63,8 +63,8 @@ class Chips(QWidget):
             figure, is_incomplete = f"{number:,}", self._labels[at] in self._incomplete
             if is_incomplete:
                 figure = f"{figure}+" if number else "?"
-            chip.setText(caption(self._labels[at]) + (f"  {figure}" if counts[0] else ""))
-            if number or (is_incomplete and counts[0]) or at == 0:
+            chip.setText(caption(self._labels[at]) + (f"  {figure}" if any(counts) else ""))
+            if number or (is_incomplete and any(counts)) or at == 0:
                 self._offered.append(chip)
         self._fit()
 

@@ -91,13 +91,15 @@ class ColumnLayout(Generic[R]):
         spare = [
             at
             for at, column in enumerate(columns)
-            if column.gives_way or (at and not (column.leads or column.live))
+            if column.gives_way or (at and not column.leads)
             if not (self._shown[at] or self._widths[at])
         ]
-        return sorted(
-            spare,
-            key=lambda at: (not columns[at].gives_way, columns[at].tone is not Tone.MUTED, -at),
-        )
+
+        def importance(at: int) -> tuple[int, ...]:
+            column = columns[at]
+            return not column.gives_way, column.live, column.tone is not Tone.MUTED, -at
+
+        return sorted(spare, key=importance)
 
     def _restore(self) -> None:
         columns = self._spec.columns

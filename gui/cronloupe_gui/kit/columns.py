@@ -52,6 +52,7 @@ class TableSpec(Generic[R]):
     loose_key: Callable[[R], Hashable] | None = (
         None  # Finds a lone selected row whose key has changed.
     )
+    lists_all: bool = True  # Otherwise there is no chip for all rows, and the first filter is on.
 
 
 def text_search(rows: Sequence[R], columns: Sequence[Column[R]]) -> Search:

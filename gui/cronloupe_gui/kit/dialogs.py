@@ -27,6 +27,7 @@ from cronloupe_gui.kit.widgets import STRETCH, Label, button, column, heading, r
 
 Role = QDialogButtonBox.ButtonRole
 _MOST_ROWS = 11
+_OTHER_CHOICE = 2  # A dialog's result that is neither accepted nor rejected.
 
 
 class Dialog(QDialog):
@@ -38,6 +39,14 @@ class Dialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         # A button becomes the default only if it is inside its dialog by then.
         self.buttons = QDialogButtonBox(self)
+        self.cancels: list[Callable[[], object]] = []  # One for each write that it is showing.
+
+    def reject(self) -> None:
+        """A dialog that is saving stays open for the outcome. Cancel stops its writes instead."""
+        if self.isEnabled() and not self.cancels:
+            super().reject()
+        for cancel in self.cancels:
+            cancel()
 
     def add_button(self, widget: QPushButton, role: Role, *, default: bool = False) -> QPushButton:
         self.buttons.addButton(widget, role)
@@ -64,6 +73,15 @@ class Dialog(QDialog):
         for first, second in pairwise(sorted(self.buttons.buttons(), key=QWidget.x)):
             self.setTabOrder(first, second)
 
+    def event(self, event: QEvent) -> bool:
+        """A dialog grows by its notes, which know their height only once they are laid out."""
+        is_handled = super().event(event)
+        if event.type() == QEvent.Type.LayoutRequest and (layout := self.layout()):
+            self.resize(
+                self.width(), max(self.height(), layout.minimumHeightForWidth(self.width()))
+            )
+        return is_handled
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         """A dialog that grows by a message keeps its buttons on the screen."""
         super().resizeEvent(event)
@@ -74,14 +92,6 @@ class Dialog(QDialog):
     def accept_on_ctrl_return(self, widget: QPushButton) -> None:
         """For a form with a text box, where Return starts a new line."""
         QShortcut(QKeySequence("Ctrl+Return"), self).activated.connect(widget.click)
-
-
-class SavingDialog(Dialog):
-    """Disabled while it saves, and then it stays open: the window must hear of the outcome."""
-
-    def reject(self) -> None:
-        if self.isEnabled():
-            super().reject()
 
 
 class Question(Dialog):
@@ -118,7 +128,7 @@ class Question(Dialog):
             body.addWidget(table)
         self.setAccessibleDescription("\n".join(map(printable, self.lines[:_MOST_ROWS])))
         self.content = body
-        icon = IconLabel("warning" if offer and tone is Tone.BAD else TONE_ICONS[tone], tone, 28)
+        icon = IconLabel(TONE_ICONS[tone], tone, 28)
         top = row(column(icon, STRETCH), body, spacing=14)
         top.setStretchFactor(body, 1)
         self.lay_out(top, self.buttons, spacing=18)
@@ -128,12 +138,13 @@ class Question(Dialog):
         self.add_button(close, Role.RejectRole, default=True)
         self.rejected.connect(declined)
         if offer:
-            self.go = button(offer.text, self.accept, "danger" if tone is Tone.BAD else "primary")
-            self.add_button(self.go, Role.AcceptRole).setAutoDefault(False)
+            self.go = button(
+                offer.text, self.accept, "grave" if tone is Tone.WARNING else "primary"
+            )
+            self.add_button(self.go, Role.AcceptRole)
             self.accepted.connect(offer.take)
         for other in others:
-            take = button(other.text, partial(self._take, other))
-            self.add_button(take, Role.ActionRole).setAutoDefault(False)
+            self.add_button(button(other.text, partial(self._take, other)), Role.ActionRole)
         close.setFocus()
 
     def set_title(self, title: str) -> None:
@@ -141,7 +152,7 @@ class Question(Dialog):
         self._heading.setText(heading(title).text())
 
     def _take(self, offer: Offer) -> None:
-        self.accept()
+        self.done(_OTHER_CHOICE)
         offer.take()
 
     def open(self) -> None:
@@ -151,13 +162,6 @@ class Question(Dialog):
         self.setMinimumWidth(width)
         self.resize(width, self.heightForWidth(width))
         super().open()
-
-    def event(self, event: QEvent) -> bool:
-        """A note knows its height only once it has been laid out."""
-        is_handled = super().event(event)
-        if event.type() == QEvent.Type.LayoutRequest:
-            self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
-        return is_handled
 
 
 class _Listing(QListWidget):

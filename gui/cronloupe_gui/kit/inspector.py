@@ -9,7 +9,6 @@ from PySide6.QtGui import QFont
 from PySide6.QtWidgets import (
     QGridLayout,
     QHeaderView,
-    QLayout,
     QPlainTextEdit,
     QScrollArea,
     QTreeWidget,
@@ -19,10 +18,21 @@ from PySide6.QtWidgets import (
 
 from cronloupe_core.base.text import printable
 from cronloupe_gui.kit.bars import BarChart, Bars
-from cronloupe_gui.kit.messages import Note, Notice
+from cronloupe_gui.kit.messages import Note, Notice, Offer
 from cronloupe_gui.kit.pill import Pill, PillLabel
 from cronloupe_gui.kit.theme import Tone, code_font, scaled_font
-from cronloupe_gui.kit.widgets import STRETCH, Label, Paragraph, column, discard, row, tooltip
+from cronloupe_gui.kit.widgets import (
+    STRETCH,
+    Label,
+    Paragraph,
+    button,
+    column,
+    discard,
+    link_button,
+    row,
+    tooltip,
+    wrapped,
+)
 
 _MOST_CHILDREN = 300
 _MOST_CODE = 200_000
@@ -70,7 +80,13 @@ class Tree:
     nodes: Sequence[Node]
 
 
-Part = Title | Note | Details | Prose | Code | Tree | Bars
+@dataclass(frozen=True)
+class Buttons:
+    main: Offer | None
+    links: Sequence[Offer]
+
+
+Part = Buttons | Title | Note | Details | Prose | Code | Tree | Bars
 
 
 class Inspector(QScrollArea):
@@ -79,11 +95,11 @@ class Inspector(QScrollArea):
         self.parts: Sequence[Part] = []
         self._widgets: list[QWidget] = []
         self._box = column(STRETCH, spacing=16, margins=14)
-        self.setWidget(_wrap(self._box))
+        self.setWidget(wrapped(self._box))
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setAccessibleName("Inspector")
-        self.setMinimumWidth(240)
+        self.setMinimumWidth(230)
 
     def show_parts(self, parts: Sequence[Part]) -> None:
         """Parts that have not changed keep their widgets, with any selected text or open branch."""
@@ -119,12 +135,6 @@ def _shape(part: Details) -> list[tuple[str, bool]]:
     return [(name, len(value) > 24 and " " not in value) for name, value in part.pairs]
 
 
-def _wrap(layout: QLayout) -> QWidget:
-    widget = QWidget()
-    widget.setLayout(layout)
-    return widget
-
-
 def _build(part: Part) -> QWidget:
     match part:
         case Note():
@@ -132,7 +142,14 @@ def _build(part: Part) -> QWidget:
         case Title():
             title = Paragraph(printable(part.text))
             title.setFont(scaled_font(1.1, QFont.Weight.DemiBold))
-            return _wrap(column(title, row(*map(PillLabel, part.pills), STRETCH, spacing=4)))
+            return wrapped(column(title, row(*map(PillLabel, part.pills), STRETCH, spacing=4)))
+        case Buttons():
+            main = [button(part.main.text, part.main.take, "primary")] if part.main else []
+            links = [link_button(offer.text, offer.take) for offer in part.links]
+            lines = (
+                row(each, STRETCH, margins=(0, 0, 0, 4 * (each in main))) for each in main + links
+            )
+            return wrapped(column(*lines, spacing=1))
         case Details():
             body = _facts(part)
         case Prose():
@@ -148,7 +165,7 @@ def _build(part: Part) -> QWidget:
         return body
     label = Label(part.heading, Tone.MUTED)
     label.setFont(scaled_font(0.88, QFont.Weight.DemiBold))
-    return _wrap(column(label, body, spacing=7))
+    return wrapped(column(label, body, spacing=7))
 
 
 def _facts(part: Details) -> QWidget:
@@ -168,16 +185,17 @@ def _facts(part: Details) -> QWidget:
         else:
             grid.addWidget(text, at, 1, top)
         at += 1 + is_wide
-    return _wrap(grid)
+    return wrapped(grid)
 
 
 def _printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.expandtabs(4).splitlines()))
 
 
-def code_box(text: str) -> QPlainTextEdit:
+def code_box(text: str, name: str = "Text to copy") -> QPlainTextEdit:
     cut = "\n…" if len(text) > _MOST_CODE else ""
     box = QPlainTextEdit(_printable_lines(text[:_MOST_CODE]) + cut)
+    box.setAccessibleName(name)
     box.setReadOnly(True)
     box.setTabChangesFocus(True)
     box.setFont(code_font())

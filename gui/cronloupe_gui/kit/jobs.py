@@ -1,13 +1,15 @@
 """All background work. Jobs in one queue run in order; queues never wait for each other."""
 
+import atexit
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import dataclass
 from functools import cache, partial
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from shiboken6 import isValid
@@ -24,23 +26,40 @@ one_at_a_time = threading.Lock()
 class _Courier(QObject):
     """Carries calls to the UI thread, which is the one that imports this module."""
 
-    posted = Signal(object)
+    arrived = Signal()
 
     def __init__(self) -> None:
         super().__init__()
-        self.posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self.calls: deque[Callable[[], object]] = deque()
+        self.arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
-    def _deliver(self, call: Callable[[], object]) -> None:
-        call()
+    def _deliver(self) -> None:
+        self.calls.popleft()()
 
 
 _courier = _Courier()
+_gate = threading.Lock()
+_is_quitting = False
 
 
-def post(owner: QObject, call: Callable[[], object]) -> None:
-    """From any thread: make the call on the UI thread, unless `owner` is gone by then."""
-    if isValid(_courier):  # A job on a dead site can outlive the app.
-        _courier.posted.emit(lambda: call() if isValid(owner) else None)
+@atexit.register
+def _close_gate() -> None:
+    """A job can outlive the app, and PySide crashes if it shuts down during a worker's `emit`."""
+    global _is_quitting
+    with _gate:
+        _is_quitting = True
+
+
+def _announce_call() -> None:
+    with _gate:
+        if not _is_quitting:
+            _courier.arrived.emit()
+
+
+def post(owner: object, call: Callable[[], object]) -> None:
+    """From any thread: make the call on the UI thread, unless Qt has deleted `owner` by then."""
+    _courier.calls.append(lambda: call() if isValid(owner) else None)
+    _announce_call()
 
 
 def ask_ui(question: Callable[[], T]) -> T:
@@ -97,16 +116,46 @@ def _starter() -> SimpleQueue[threading.Thread]:
     return waiting
 
 
+@dataclass(eq=False)
+class _Job:
+    """Its functions hold widgets, which only the UI thread may free. So it ends there."""
+
+    owner: object
+    work: Callable[[Progress], Any]
+    done: Callable[[Any], object]
+    failed: Callable[[Exception], object]
+    step: Callable[[str], object]
+
+    def __post_init__(self) -> None:
+        self.progress = Progress(self._post_step)
+
+    def run(self) -> None:
+        try:
+            self.progress.check()
+            self._report = partial(self.done, self.work(self.progress))
+        except Exception as error:
+            self._report = partial(self.failed, error)
+
+    def finish(self) -> None:
+        owner, report = self.owner, self._report
+        vars(self).clear()  # Its progress and an error's traceback point back at this job.
+        if isValid(owner):
+            report()
+
+    def _post_step(self, text: str) -> None:
+        post(self, lambda: vars(self) and isValid(self.owner) and self.step(text))
+
+
 class JobQueue:
     """A serial queue. Its thread lives only while there is work, and never delays quitting."""
 
     def __init__(self) -> None:
-        self._jobs: deque[tuple[Progress, Callable[[], None]]] = deque()
+        self._jobs: deque[_Job] = deque()
         self._guard = threading.Condition()
 
     def submit(
         self,
-        owner: QObject,
+        owner: object,
         work: Callable[[Progress], T],
         done: Callable[[T], object] = lambda _: None,
         failed: Callable[[Exception], object] = _raise,
@@ -116,20 +165,10 @@ class JobQueue:
 
         Exactly one of `done` and `failed` is called, on the UI thread, if `owner` still exists.
         """
-        progress = Progress(lambda text: post(owner, lambda: step(text)))
-
-        def job() -> None:
-            try:
-                progress.check()
-                result = work(progress)
-            except Exception as error:
-                # Not kept in a variable: with its traceback, that is a cycle around the job's data.
-                post(owner, partial(failed, error))
-            else:
-                post(owner, lambda: done(result))
-
+        job = _Job(owner, work, done, failed, step)
+        progress = job.progress
         with self._guard:
-            self._jobs.append((progress, job))
+            self._jobs.append(job)
             if len(self._jobs) == 1:
                 _starter().put(threading.Thread(target=self._drain, daemon=True))
         return progress
@@ -140,8 +179,8 @@ class JobQueue:
 
     def cancel(self) -> None:
         with self._guard:
-            for progress, _ in self._jobs:
-                progress.cancel()
+            for job in self._jobs:
+                job.progress.cancel()
 
     def wait(self, deadline: float) -> None:
         """Block until the queue is empty, or until that `time.monotonic()`."""
@@ -149,13 +188,15 @@ class JobQueue:
             self._guard.wait_for(lambda: self.idle, deadline - time.monotonic())
 
     def _drain(self) -> None:
-        while True:
-            self._jobs[0][1]()
+        is_idle = False
+        while not is_idle:
+            # No variable here may hold the job, or this thread could be the last to let go of it.
+            self._jobs[0].run()
             with self._guard:
-                self._jobs.popleft()
-                if self.idle:
-                    self._guard.notify_all()
-                    return
+                _courier.calls.append(self._jobs.popleft().finish)
+                is_idle = self.idle
+                self._guard.notify_all()
+            _announce_call()
 
 
 class Latest:

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QWidget
 
-from cronloupe_core.base.errors import CronloupeError
+from cronloupe_core.base.errors import Cancelled, CronloupeError
 from cronloupe_core.base.progress import Progress
 from cronloupe_gui.kit.icons import IconLabel
-from cronloupe_gui.kit.jobs import expected, one_shot
+from cronloupe_gui.kit.jobs import JobQueue, T, expected, one_shot
 from cronloupe_gui.kit.pill import TONE_ICONS
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import (
@@ -79,15 +81,13 @@ class Placeholder(QFrame):
         self.setObjectName("page")
         self.state: Empty | None = None
         self._content = QWidget()
-        self.below = QWidget(self._content)  # For more under the buttons. It outlasts each state.
-        self.below.setLayout(row())
         self._box = column(self._content)
         self.setLayout(self._box)
 
     def show_state(self, state: Empty) -> None:
-        if state == self.state:
+        before, self.state = self.state, state
+        if state == before:  # It reads the same, though its offers may now be for other sites.
             return
-        self.state = state
         title, text = (
             heading(state.title, 1.7 if state.icon == "app" else 1.15),
             Label(state.text, Tone.MUTED, wrap=True),
@@ -96,7 +96,7 @@ class Placeholder(QFrame):
         for label in (title, text):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         buttons = [
-            button(offer.text, offer.take, "" if index else "primary")
+            button(offer.text, partial(self._take_offer, index), "" if index else "primary")
             for index, offer in enumerate(state.offers)
         ]
         picture = IconLabel("app", None, 104) if state.icon == "app" else None
@@ -107,7 +107,6 @@ class Placeholder(QFrame):
             title,
             _centred(text),
             row(STRETCH, *buttons, STRETCH, margins=(0, 6, 0, 15)),
-            self.below,
             STRETCH,
             spacing=10,
         )
@@ -118,6 +117,10 @@ class Placeholder(QFrame):
         self._content = QWidget()
         self._content.setLayout(outer)
         self._box.addWidget(self._content)
+
+    def _take_offer(self, index: int) -> None:
+        if self.state:
+            self.state.offers[index].take()
 
 
 class Notice(QFrame):
@@ -160,7 +163,9 @@ class Notices(QWidget):
         self.setVisible(bool(notes))
 
     def show_error(self, error: Exception) -> None:
-        self.show_notes([Note(str(expected(error)), Tone.BAD)])
+        """What the user cancelled is no error."""
+        text = "" if isinstance(error, Cancelled) else str(expected(error))
+        self.show_notes([Note(text, Tone.BAD)] if text else [])
 
 
 class Activity(QFrame):
@@ -192,13 +197,29 @@ class Activities(QWidget):
 
 
 class CurrentJob(Activities):
-    """A dialog's one job, which it cancels before it starts the next."""
+    """A dialog's one job. Starting another cancels it, and then nothing more is heard of it."""
 
     _job: tuple[Progress, Activity] | None = None
 
-    def follow(self, progress: Progress, text: str) -> Activity:
-        self._job = progress, self.add(text, self.stop)
-        return self._job[1]
+    def run(
+        self,
+        text: str,
+        work: Callable[[Progress], T],
+        done: Callable[[T], object],
+        failed: Callable[[Exception], object],
+    ) -> None:
+        def finish(report: Callable[[Any], object], outcome: object) -> None:
+            if not progress.cancelled:
+                self.stop()
+                report(outcome)
+
+        self.stop()
+        activity = self.add(text, self.stop)
+        # Each job gets its own queue, since the last may still be waiting for a silent server.
+        progress: Progress = JobQueue().submit(
+            activity, work, partial(finish, done), partial(finish, failed), activity.label.setText
+        )
+        self._job = progress, activity
 
     def stop(self, *_: object) -> None:
         if self._job:
@@ -247,6 +268,11 @@ class Toast(QFrame):
         self.raise_()
         self._place()
         self._timer.start(9000)
+
+    def withdraw(self) -> None:
+        """For when its buttons would act on something that is gone."""
+        self._offer = self._details = None
+        self.hide()
 
     def mention(self, text: str, offer: Offer | None = None, tone: Tone = Tone.GOOD) -> None:
         """News that the user did not ask for waits its turn, so that it takes no Undo away."""

@@ -17,6 +17,7 @@ TONE_ICONS = {
     Tone.GOOD: "ok",
     Tone.WARNING: "warning",
     Tone.BAD: "error",
+    Tone.PRODUCTION: "site",
 }
 
 

@@ -12,6 +12,7 @@ from cronloupe_core.base.text import count
 from cronloupe_gui.kit.chips import Chips
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.columns import (
+    Filter,
     R,
     Search,
     TableSpec,
@@ -47,7 +48,8 @@ class Table(QWidget, Generic[R]):
         self.gap_notices = Notices(margins=8)
         self._gaps: Mapping[str, str] = {}
         self.search_box = search_box(f"Search {spec.noun}s")
-        self.chips = Chips([ALL, *(each.label for each in spec.filters)])
+        self._filters = [Filter[R](ALL, bool)] * spec.lists_all + list(spec.filters)
+        self.chips = Chips([each.label for each in self._filters])
         self.tools = row(spacing=2)  # A view's buttons go here.
         self.all_rows: Sequence[R] = []
         self.selected: list[R] = []
@@ -58,16 +60,16 @@ class Table(QWidget, Generic[R]):
         self._counted: tuple[Sequence[R], float] = [], 0
         self._arranging, self._counting, self._copying = Latest(self), Latest(self), Latest(self)
 
-        self.search_box.setMinimumWidth(150)
+        self.search_box.setMinimumWidth(110)
         self.search_box.setMaximumWidth(300)
         top = row(self.search_box, STRETCH, self.tools)
         top.setStretchFactor(self.search_box, 3)
-        self._pages = QStackedWidget()
-        self._pages.addWidget(self.grid)
-        self._pages.addWidget(self.placeholder)
+        self.pages = QStackedWidget()
+        self.pages.addWidget(self.grid)
+        self.pages.addWidget(self.placeholder)
         bar = frame("bar", column(top, self.chips, spacing=7, margins=(10, 9, 10, 7)))
-        box = column(bar, self.notices, self.gap_notices, self._pages, spacing=0)
-        box.setStretchFactor(self._pages, 1)
+        box = column(bar, self.notices, self.gap_notices, self.pages, spacing=0)
+        box.setStretchFactor(self.pages, 1)
         self.setLayout(box)
         if not spec.filters:
             self.chips.hide()
@@ -125,7 +127,7 @@ class Table(QWidget, Generic[R]):
 
     def clear_query(self) -> None:
         self.search_box.clear()
-        self.chips.choose(ALL)
+        self.chips.choose(self._filters[0].label)
 
     def copy(self) -> None:
         rows, shown = self.selected, self.grid.wanted_columns
@@ -150,7 +152,12 @@ class Table(QWidget, Generic[R]):
     def _arrange(self) -> None:
         spec, rows, search, selected = self.spec, self.all_rows, self._search, self.selected
         shown, wanted, text = self.rows, self._wanted, self.search_box.text().strip()
-        keep = spec.filters[self.chips.chosen - 1].keep if self.chips.chosen else None
+        is_narrowed = bool(text or self.chips.chosen)
+        keep = (
+            self._filters[self.chips.chosen].keep
+            if self.chips.chosen or not spec.lists_all
+            else None
+        )
         header = self.grid.horizontalHeader()
         section = header.sortIndicatorSection()
         sort = spec.columns[section] if 0 <= section < len(spec.columns) else None
@@ -166,7 +173,7 @@ class Table(QWidget, Generic[R]):
 
         def show(result: tuple[Sequence[R], Sequence[R], list[range]]) -> None:
             found, listed, runs = result
-            if wanted and not runs and (text or keep):
+            if wanted and not runs and is_narrowed:
                 self.clear_query()
             elif listed is not shown and not wanted and selected is not self.selected:
                 self._arrange()
@@ -189,7 +196,8 @@ class Table(QWidget, Generic[R]):
             with one_at_a_time:
                 counts = [len(list(filter(each.keep, rows))) for each in self.spec.filters]
             cost = time.thread_time() - started
-            return [len(rows), *counts], time.monotonic() + (_RECOUNT_SECONDS if cost > 0.02 else 0)
+            counts = [len(rows)] * self.spec.lists_all + counts
+            return counts, time.monotonic() + (_RECOUNT_SECONDS if cost > 0.02 else 0)
 
         def show(result: tuple[list[int], float]) -> None:
             self._counted = rows, result[1]
@@ -206,9 +214,10 @@ class Table(QWidget, Generic[R]):
         if self._wanted and runs:
             self.grid.scrollTo(self.grid.model().index(runs[0].start, self.grid.columnAt(0)))
         self._wanted = None
-        if not listed:
-            self.placeholder.show_state(self._no_match() if self.all_rows else self._empty)
-        self._pages.setCurrentWidget(self.grid if listed else self.placeholder)
+        is_narrowed = self.all_rows and (self.search_box.text().strip() or self.chips.chosen)
+        empty = self._no_match() if is_narrowed else self._empty
+        self.placeholder.show_state(Empty("") if listed else empty)
+        self.pages.setCurrentWidget(self.grid if listed else self.placeholder)
         # Now, before the counting and the inspector compete with it for the interpreter.
         self.grid.viewport().repaint()
         if is_new:

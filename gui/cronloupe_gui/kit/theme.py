@@ -24,7 +24,8 @@ class Tone(StrEnum):
     INFO = "info"
     GOOD = "good"
     WARNING = "warning"
-    BAD = "bad"
+    BAD = "bad"  # Something has failed. Red means nothing else.
+    PRODUCTION = "production"
 
 
 class Appearance(StrEnum):
@@ -46,7 +47,6 @@ class Colours:
     selection: str
     accent: str
     ring: str
-    danger: str
     faint: str
     text: str
     muted: str
@@ -54,6 +54,7 @@ class Colours:
     good: str
     warning: str
     bad: str
+    production: str
 
 
 LIGHT = Colours(
@@ -68,7 +69,6 @@ LIGHT = Colours(
     selection="#dbe7ff",
     accent="#2b66e8",
     ring="#9dbcff",
-    danger="#cf2e2e",
     faint="#a6adb9",
     text="#1b2029",
     muted="#616a7a",
@@ -76,6 +76,7 @@ LIGHT = Colours(
     good="#17753f",
     warning="#985a00",
     bad="#c22727",
+    production="#6b35c9",
 )
 DARK = Colours(
     base="#1b1d21",
@@ -89,7 +90,6 @@ DARK = Colours(
     selection="#263d68",
     accent="#3570ee",
     ring="#b4ccff",
-    danger="#cf3535",
     faint="#666c79",
     text="#e7e9ee",
     muted="#9ba2b0",
@@ -97,6 +97,7 @@ DARK = Colours(
     good="#5cce8b",
     warning="#f0b452",
     bad="#ff8580",
+    production="#bb9cff",
 )
 NO_SITE_COLOUR = "#7b8494"
 _BRIGHT = {Tone.INFO: "#3b7bff", Tone.GOOD: "#22b15f", Tone.WARNING: "#f5a00b", Tone.BAD: "#f03e3e"}

@@ -69,6 +69,12 @@ def form_layout(*rows: tuple[str, QWidget | QLayout]) -> QFormLayout:
     return form
 
 
+def wrapped(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
 def frame(name: str, layout: QLayout) -> QFrame:
     """A panel that window.qss styles by its name."""
     widget = QFrame()
@@ -213,10 +219,11 @@ def action_button(action: QAction) -> QToolButton:
 
 
 def button(
-    text: str, clicked: Callable[[], object], kind: Literal["", "primary", "danger"] = ""
+    text: str, clicked: Callable[[], object], kind: Literal["", "primary", "grave"] = ""
 ) -> QPushButton:
     widget = _PushButton(caption(text))
     widget.setProperty("kind", kind)
+    widget.setAutoDefault(False)  # Return in a field presses only the button that is the default.
     widget.clicked.connect(lambda: clicked())
     return widget
 
@@ -243,7 +250,9 @@ def search_box(name: str) -> QLineEdit:
     box.setPlaceholderText(name)
     box.setAccessibleName(name)
     box.setClearButtonEnabled(True)
-    glass = QAction(box)
+    if isinstance(clear := box.findChild(QToolButton), QToolButton):
+        clear.setAccessibleName("Clear the search")
+    glass = QAction("Search", box)
     set_icon(glass, "search", Tone.MUTED)
     box.addAction(glass, QLineEdit.ActionPosition.LeadingPosition)
     return box

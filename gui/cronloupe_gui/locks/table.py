@@ -15,8 +15,8 @@ from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import SITE_COLUMN
 
 _PILLS = {
-    LockState.STALE: Pill("Stale", Tone.BAD, "warning"),
-    LockState.UNKNOWN: Pill("Unknown", Tone.WARNING, "unknown"),
+    LockState.STALE: Pill("Stale", Tone.WARNING),
+    LockState.UNKNOWN: Pill("Unknown", Tone.MUTED, "unknown"),
     LockState.HELD: Pill("Held", Tone.INFO, "lock"),
 }
 _MOST_DATES = 6

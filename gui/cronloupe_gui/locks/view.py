@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from weakref import WeakKeyDictionary
 
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.model.locks.heartbeat import Heartbeats
@@ -28,8 +29,8 @@ class LocksView(TableView[LockRow]):
 
     def __init__(self, context: ViewContext) -> None:
         super().__init__(context, SPEC)
-        self.holds = HoldKeeper(self, context.toast)
-        self._heartbeats: dict[Session, Heartbeats] = defaultdict(Heartbeats)
+        self.holds = HoldKeeper(self, context)
+        self._heartbeats = WeakKeyDictionary[Session, Heartbeats]()
         self._noting = Latest(self)
         for action in (
             ViewAction[LockRow]("Release Lock…", self.release, "unlock", ["Del", "Backspace"]),
@@ -40,10 +41,11 @@ class LocksView(TableView[LockRow]):
                 enabled=lambda _: bool(self._stale()),
             ),
             ViewAction[LockRow](
-                "Hold Lock…",
+                "Hold Cron or a Job for a While…",
                 self._hold,
                 "pause",
                 enabled=lambda rows: len(rows) == 1 or len(self.sessions) == 1,
+                button="Hold",
             ),
             ViewAction[LockRow](
                 "Patterns…", self._patterns, "edit", enabled=lambda _: True, writes=False
@@ -59,7 +61,7 @@ class LocksView(TableView[LockRow]):
         blind: dict[str, list[Session]] = defaultdict(list)
         for session in self.sessions:
             if snapshot := session.snapshot:
-                beats = self._heartbeats[session]
+                beats = self._heartbeats.setdefault(session, Heartbeats())
                 beats.observe(snapshot.locks, snapshot.taken)
                 rows += [LockRow(session, lock, beats.last_beat(lock)) for lock in snapshot.locks]
                 if snapshot.cache.unseen_locks:

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from cronloupe_core.base.text import byte_size, duration, printable
-from cronloupe_core.model.companion.runs import RecordedRun
+from cronloupe_core.model.companion.expectations import Expectation
 from cronloupe_core.model.cron.status import Status
-from cronloupe_core.model.queue.vitals import MOST_FAILURES, QueueVitals, figure
+from cronloupe_core.model.history.run import Run
+from cronloupe_core.model.queue.vitals import QueueVitals, figure
 from cronloupe_core.model.summary import Summary
 from cronloupe_gui.kit.clock import brief
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.badge import health_badge
+from cronloupe_gui.shell.expected_words import success_cell, success_text
 from cronloupe_gui.shell.run_words import last_run_cell, last_run_text
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import name_order, short_name, site_state
@@ -114,9 +117,7 @@ def _queue(line: SiteLine) -> str:
     if not line.queue:
         return ""
     late, failed = _backlog(line)
-    parts = [f"{figure(late)} late"] * (late > 0) + [f"{figure(failed, MOST_FAILURES)} failed"] * (
-        failed > 0
-    )
+    parts = [f"{figure(late)} late"] * (late > 0) + [f"{figure(failed)} failed"] * (failed > 0)
     shown = (", ".join(parts) or "On time") if line.queue.is_readable else _UNKNOWN
     return f"({shown})" if line.is_stale else shown
 
@@ -144,7 +145,7 @@ def _urgency(line: SiteLine) -> tuple[int, str]:
     return _URGENCY.get(line.state.tone, 4), name_order(line.name)
 
 
-def _last_run(line: SiteLine) -> RecordedRun | None:
+def _last_run(line: SiteLine) -> Run | None:
     return line.summary.last_run if line.summary else None
 
 
@@ -159,6 +160,27 @@ LAST_RUN_COLUMN = Column[SiteLine](
     128,
     _by(lambda summary: summary.last_run and summary.last_run.started),
     _full_last_run,
+    live=True,
+)
+
+
+def _expected(line: SiteLine) -> tuple[Expectation, ...]:
+    return line.summary.expected if line.summary else ()
+
+
+def _last_success(line: SiteLine) -> str | Pill:
+    """Shows the job whose deadline is nearest. The tooltip has them all."""
+    if line.is_stale and _expected(line):
+        return _UNKNOWN
+    return success_cell(next(iter(_expected(line)), None), line.session.now())
+
+
+EXPECTED_COLUMN = Column[SiteLine](
+    "Last success",
+    _last_success,
+    128,
+    lambda line: min((each.deadline for each in _expected(line)), default=math.inf),
+    lambda line: " ".join(success_text(each, line.session.zone) for each in _expected(line)[:8]),
     live=True,
 )
 SPEC: TableSpec[SiteLine] = TableSpec(
@@ -184,6 +206,7 @@ SPEC: TableSpec[SiteLine] = TableSpec(
             gives_way=True,
         ),
         LAST_RUN_COLUMN,
+        EXPECTED_COLUMN,
         Column("Queue", _queue, 132, _backlog, _full_queue),
         _number_column("Stale locks", _stale_locks, 90, lambda s: s.stale_locks),
         _number_column("Row size", lambda s: byte_size(s.row_size), 80, lambda s: s.row_size),

@@ -9,29 +9,26 @@ from cronloupe_core.operations.companion import companion_state
 from cronloupe_gui.kit.inspector import Details, Part, Prose, Title
 from cronloupe_gui.kit.messages import Empty, Note
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.overview.table import JUDGED, LAST_RUN_COLUMN, SPEC, SiteLine
+from cronloupe_gui.overview.table import EXPECTED_COLUMN, JUDGED, LAST_RUN_COLUMN, SPEC, SiteLine
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import not_judged
 from cronloupe_gui.shell.table_view import TableView, ViewAction
-from cronloupe_gui.shell.view import ViewContext
+from cronloupe_gui.shell.view import ALL_SITES, ViewContext
 
 _FIGURES = ("Events", "Most overdue", "Last run", "Stale locks", "Row size", "Read")
 
 
 class OverviewView(TableView[SiteLine]):
-    title = "Overview"
-    shows_all_sites = True
+    title = ALL_SITES
 
     def __init__(self, context: ViewContext) -> None:
         super().__init__(context, SPEC)
-        for title, icon in (("Events", "clock"), ("Locks", "lock"), ("Health", "health")):
-            if title in context.view_titles:
-                show, is_first = partial(self._open, title), title == "Events"
-                keys = ["Return"] * is_first
-                self.add_action(
-                    ViewAction(f"Show {title}", show, icon, keys, bool, False, is_first)
-                )
-        context.workspace.selection_changed.connect(self._follow_sidebar)
+        health, events = (partial(self._open, title) for title in ("Health", "Events"))
+        keys = ["Return", "Enter"]
+        self.add_action(ViewAction("Show Health", health, "health", keys, bool, False, True))
+        self.add_action(ViewAction("Show Events", events, "clock", writes=False))
+        self.table.selection_changed.connect(self._mark_selected_sites)
+        context.workspace.selection_changed.connect(self._follow_workspace)
 
     @property
     def sessions(self) -> list[Session]:
@@ -52,6 +49,8 @@ class OverviewView(TableView[SiteLine]):
 
         has_runs = any(row.summary and row.summary.last_run for row in rows)
         self.table.grid.show_column(LAST_RUN_COLUMN.title, has_runs)
+        has_expected = any(row.summary and row.summary.expected for row in rows)
+        self.table.grid.show_column(EXPECTED_COLUMN.title, has_expected)
         self.table.grid.show_column("Queue", any(row.queue for row in rows))
         self.table.set_rows(rows, Empty("No sites"), search)
         self.table.set_gaps(
@@ -94,10 +93,15 @@ class OverviewView(TableView[SiteLine]):
         return parts
 
     def _open(self, title: str, rows: list[SiteLine]) -> None:
-        self.context.workspace.select([row.session for row in rows])
+        self.context.workspace.mark([row.session for row in rows])
         self.context.open_view(title)
 
-    def _follow_sidebar(self) -> None:
+    def _mark_selected_sites(self) -> None:
+        """The Site menu acts on the rows that are selected here."""
         if self.isVisible():
-            chosen = set(self.context.workspace.selected)
-            self.table.reveal(lambda row: row.session in chosen)
+            chosen = [row.session for row in self.table.selected if not row.session.is_closed]
+            self.context.workspace.mark(chosen)
+
+    def _follow_workspace(self) -> None:
+        if not self.context.workspace.selected:
+            self.table.grid.clearSelection()

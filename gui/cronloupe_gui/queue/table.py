@@ -10,6 +10,7 @@ from cronloupe_gui.kit.columns import Column, TableSpec
 from cronloupe_gui.kit.inspector import Details, Part, Prose, Title, Tree
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import Tone
+from cronloupe_gui.shell.badge import USUAL_WAIT_SECONDS
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import SITE_COLUMN
 
@@ -32,8 +33,9 @@ class QueueRow(NamedTuple):
 
 
 def _status(row: QueueRow) -> Pill:
-    if row.action.is_past_due(row.session.now()):
-        return PAST_DUE_PILL
+    if row.action.is_past_due(now := row.session.now()):
+        is_late = row.action.is_past_due(now - USUAL_WAIT_SECONDS)
+        return PAST_DUE_PILL if is_late else Pill(PAST_DUE_PILL.word, Tone.INFO, "bolt")
     return PILLS.get(row.action.status) or Pill(row.action.status, Tone.MUTED, "unknown")
 
 

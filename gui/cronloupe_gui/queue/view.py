@@ -39,6 +39,7 @@ from cronloupe_gui.queue.table import (
     overview_parts,
 )
 from cronloupe_gui.queue.writes import Kind, PurgeDialog, action_write, matching_write
+from cronloupe_gui.shell.expect_form import open_expect_form
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.table_view import TableView, ViewAction
 from cronloupe_gui.shell.view import ViewContext
@@ -132,6 +133,14 @@ class QueueView(TableView[QueueRow]):
             ),
             ViewAction[QueueRow](
                 "Purge…", self._purge, "history", enabled=lambda _: bool(self.overview)
+            ),
+            ViewAction[QueueRow](
+                "Expect…",
+                lambda rows: open_expect_form(
+                    self, self.context, [rows[0].session], rows[0].action.hook
+                ),
+                enabled=lambda rows: len(rows) == 1,
+                rare=True,
             ),
             ViewAction[QueueRow](
                 "Show Only This Hook",

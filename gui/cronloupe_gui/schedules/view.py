@@ -26,7 +26,7 @@ _NOTES = {
     Source.UNREGISTERED: Note(
         "No code on the site registers this schedule, so each of its events runs once more and "
         "then vanishes. Move them to another schedule, or delete them.",
-        Tone.BAD,
+        Tone.WARNING,
     ),
     Source.IN_USE: Note(
         "Events use this schedule, but only the site's PHP knows whether it is still registered. "
@@ -38,7 +38,7 @@ _NOTES = {
 
 def _source(row: Row) -> str | Pill:
     source = row[1].source
-    return Pill(source, Tone.BAD) if source is Source.UNREGISTERED else source.value
+    return Pill(source, Tone.WARNING) if source is Source.UNREGISTERED else source.value
 
 
 def _interval(row: Row) -> str:
@@ -119,7 +119,7 @@ class SchedulesView(TableView[Row]):
         writable = [session for session in self.sessions if session.writable]
         writes = self.context.writes
         if lacking := [s for s in writable if s.snapshot and not schedule_option(s.snapshot)]:
-            CompanionDialog(self, writes, lacking, NEEDS_PLUGIN).open()
+            CompanionDialog(self, writes, lacking, NEEDS_PLUGIN, lambda: self._add(None)).open()
         else:
             ScheduleForm(self, writes, writable).open()
 

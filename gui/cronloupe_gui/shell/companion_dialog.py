@@ -1,6 +1,6 @@
 """The companion on the selected sites: what it does, where it is, and what can be done about it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -17,18 +17,18 @@ from cronloupe_core.operations.companion import (
 )
 from cronloupe_gui.kit.dialogs import Question, Role, show_error
 from cronloupe_gui.kit.files import choose_file
-from cronloupe_gui.kit.jobs import JobQueue
+from cronloupe_gui.kit.jobs import JobQueue, expected
 from cronloupe_gui.kit.messages import Note, Offer
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import button
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.write import Write
+from cronloupe_gui.shell.write import SiteResults, Write
 from cronloupe_gui.shell.writes import Writes
 
 _ABOUT = (
     "A small, optional plugin that records every cron run, also while Cronloupe is closed: when "
-    "it ran, what it cost and how it ended. It adds no query to a page view, and stores no "
-    "arguments or output."
+    "it ran, what it cost and how it ended. The site can then alert you by itself. It adds no "
+    "query to a page view, and stores no arguments or output."
 )
 _NO_FOLDER = (
     "A site without its WordPress folder in the profile gets the plugin as a zip. Upload, update "
@@ -39,8 +39,14 @@ _REMOVAL = "Its record of runs and its schedules are deleted too. This cannot be
 
 class CompanionDialog(Question):
     def __init__(
-        self, parent: QWidget, writes: Writes, sessions: Sequence[Session], why: str = ""
+        self,
+        parent: QWidget,
+        writes: Writes,
+        sessions: Sequence[Session],
+        why: str = "",
+        then: Callable[[], object] = lambda: None,
     ) -> None:
+        """`then` goes on with the job that needed the companion, once it is installed."""
         answered = [(each, each.snapshot) for each in sessions if each.snapshot]
         states = {session: companion_state(snapshot) for session, snapshot in answered}
         lines = [
@@ -54,7 +60,7 @@ class CompanionDialog(Question):
         title = f"Cronloupe Companion {latest_version()}"
         super().__init__(parent, title, _ABOUT, tone=Tone.INFO, notes=notes, lines=lines)
         self.setMinimumWidth(580)
-        self._writes = writes
+        self._writes, self._then = writes, then
         # An update without them would lock the app out.
         self._needs_routes = any(each.profile.wordpress_user for each in sessions)
         reachable = [each for each in states if each.profile.path and each.writable]
@@ -74,7 +80,8 @@ class CompanionDialog(Question):
     def _install(self, verb: str, sessions: Sequence[Session]) -> None:
         self.accept()
         operations = dict.fromkeys(_one_of_each_network(sessions), InstallCompanion())
-        self._writes.start(Write(verb, "the companion", operations, offers_undo=False))
+        done = partial(_once_read, self.parentWidget(), self._then)
+        self._writes.start(Write(verb, "the companion", operations, offers_undo=False, done=done))
 
     def _remove(self, sessions: Sequence[Session]) -> None:
         self.accept()
@@ -100,6 +107,15 @@ class CompanionDialog(Question):
 
 def companion_offer(parent: QWidget, writes: Writes, sessions: Sequence[Session]) -> Offer:
     return Offer("Companion…", lambda: CompanionDialog(parent, writes, sessions).open())
+
+
+def _once_read(owner: QWidget, then: Callable[[], object], results: SiteResults) -> None:
+    """A site's jobs run in order, so an empty one ends after the refresh that follows a write."""
+    if results:
+        rest = results[1:]
+        results[0][0].run(owner, lambda *_: None, lambda _: _once_read(owner, then, rest), expected)
+    else:
+        then()
 
 
 def _one_of_each_network(sessions: Sequence[Session]) -> list[Session]:

@@ -1,10 +1,10 @@
-"""The strip below the views: a count, how fresh the data is, and which times are shown."""
+"""The strip below the views: the way to view, a count, the data's age, and the time zone."""
 
 import time
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QMenu, QToolButton
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QFrame, QMenu, QTabBar, QToolButton
 
 from cronloupe_core.base.text import duration
 from cronloupe_gui.kit.clock import TimeDisplay, calm, clock, format_time
@@ -15,27 +15,43 @@ from cronloupe_gui.shell.session import Session
 
 
 class Footer(QFrame):
+    way_chosen = Signal(str)  # With the title of a view.
+
     def __init__(self, times: QMenu, refresh: Callable[[], object]) -> None:
         super().__init__()
         self.setObjectName("footer")
         self._sessions: Sequence[Session] = []
         self.summary, self._age = Label(tone=Tone.MUTED), Label(tone=Tone.MUTED)
+        self.ways = QTabBar()
+        self.ways.setAccessibleName("Way to view")
+        self.ways.addTab("List")
+        self.ways.addTab("")
+        self._way_titles: Sequence[str] = ()
+        self.ways.currentChanged.connect(lambda at: self.way_chosen.emit(self._way_titles[at]))
         self._zone = QToolButton()
         self._zone.setProperty("tone", Tone.MUTED.value)
         self._zone.setAccessibleName("Time zone of the times shown")
         self._zone.setMenu(times)
         self._zone.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        for widget in (self.summary, self._age, self._zone):
+        for widget in (self.ways, self.summary, self._age, self._zone):
             widget.setFont(scaled_font(0.9))
         again = icon_button("refresh", "Refresh", refresh)
-        for shortcut in (self._zone, again):
-            # Both are in the menus, and would stand between the tabs and the view.
+        for shortcut in (self.ways, self._zone, again):
+            # All are in the menus, and would stand between the tabs and the view.
             shortcut.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setLayout(
-            row(self.summary, STRETCH, self._age, self._zone, again, margins=(12, 1, 6, 1))
-        )
+        parts = (self.ways, self.summary, STRETCH, self._age, self._zone, again)
+        self.setLayout(row(*parts, spacing=10, margins=(10, 2, 6, 2)))
         clock.changed.connect(self._tick)
         every(self, 1000, self._tick)
+
+    def show_view(self, title: str, ways: Sequence[str]) -> None:
+        """`ways` are the titles of the views that share its tab, with the list first."""
+        self.summary.clear()
+        self._way_titles = ways
+        self.ways.setVisible(len(ways) > 1)
+        with QSignalBlocker(self.ways):
+            self.ways.setTabText(1, ways[-1])
+            self.ways.setCurrentIndex(ways.index(title))
 
     def show_sessions(self, sessions: Sequence[Session]) -> None:
         self._sessions = sessions

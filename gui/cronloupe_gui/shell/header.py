@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFrame, QTabBar
 
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.locks.cron_lock import HOLD_TOKEN
+from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
 from cronloupe_core.model.locks.lock import LockState
 from cronloupe_gui.kit.clock import clock
 from cronloupe_gui.kit.theme import Tone, scaled_font
@@ -14,7 +15,7 @@ from cronloupe_gui.kit.widgets import STRETCH, ElidedLabel, Label, column, resty
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
 
-_SILENCED = "SILENCED"
+_SILENCED, _LAPSED = "SILENCED", "HOLD LAPSED"
 
 
 class Header(QFrame):
@@ -59,6 +60,8 @@ class Header(QFrame):
         self.read_only.setVisible(bool(sessions) and all(s.profile.read_only for s in sessions))
         holds = [text for session in sessions if (text := _hold_on_cron(session))]
         word = _SILENCED if set(holds) == {_SILENCED} else "HELD"
+        if _LAPSED in holds:
+            holds, word = [text for text in holds if text == _LAPSED], _LAPSED
         self.hold.setText(f"{len(holds)} {word}" if len(sessions) > 1 else "".join(holds))
         self.hold.setVisible(bool(holds))
         for widget in (self, self.environment):
@@ -68,6 +71,8 @@ class Header(QFrame):
 def _hold_on_cron(session: Session) -> str:
     if session.snapshot and session.snapshot.is_silenced:
         return _SILENCED
+    if (own := session.holds.get(CRON_LOCK_NAME)) and own.is_lapsed:
+        return _LAPSED
     locks = session.snapshot.locks if session.snapshot else ()
     lock = next((k for k in locks if k.token == HOLD_TOKEN and k.state is LockState.HELD), None)
     if not (lock and lock.expires):
@@ -75,6 +80,8 @@ def _hold_on_cron(session: Session) -> str:
     # Whoever holds it from elsewhere may go on renewing it.
     hold = session.hold_behind(lock)
     end = hold.until if hold else lock.expires
+    if end < session.now():
+        return ""
     form = "%H:%M" if end - session.now() < 12 * 3600 else "%b %d, %H:%M"
     when = clock.labelled(end, session.zone, form).upper()
     return f"CRON HELD UNTIL {when}" if hold else f"CRON HELD UNTIL {when} OR LATER"

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Set
 from functools import partial
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject
 
@@ -27,7 +28,7 @@ class MemberChecks(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.rounds: dict[Session, deque[Session]] = {}  # For each network, the sites yet to check.
-        self._checked_at: dict[Session, float] = {}
+        self._checked_at = WeakKeyDictionary[Session, float]()
 
     def start_due(self, roots: Iterable[Session], passed_over: Set[Session]) -> None:
         now = time.monotonic()
@@ -68,7 +69,7 @@ class MemberChecks(QObject):
         if opener is member.opener and not isinstance(answer, Cancelled):
             self._checked_at[member] = time.monotonic()
             member.take(answer)
-            member.changed.emit()
+            member.announce()
         self._check_next(root)
         if isinstance(answer, Exception):
             expected(answer)

@@ -74,7 +74,6 @@ class Menus:
         self.actions = bar.addMenu("&Actions")
         self.help = bar.addMenu("&Help")
 
-        add_item(self.file, "Open the Demo", window.workspace.load_demo)
         export = add_item(self.file, "Export List as CSV…", lambda: window.view.export_list())
         self.file.aboutToShow.connect(lambda: export.setEnabled(window.view.can_export))
         self.file.addSeparator()
@@ -89,7 +88,9 @@ class Menus:
         add_item(self.edit, "Select All", _select_all, Key.SelectAll, role=by_text)
         self.edit.addSeparator()
         add_item(self.edit, "Find", lambda: window.view.focus_search(), Key.Find)
-        add_item(self.edit, "Find a Site", window.focus_sites, "Ctrl+Shift+F")
+        add_item(
+            self.edit, "Go to Site", lambda: window.sidebar.focus_search(), "Ctrl+P", "Ctrl+Shift+F"
+        )
         self.edit.addSeparator()
         add_item(
             self.edit,
@@ -99,8 +100,9 @@ class Menus:
             role=MenuRole.PreferencesRole,
         )
 
-        for number, view in enumerate(window.view_types, 1):
-            add_item(self.view, view.title, partial(window.open_view, view.title), f"Ctrl+{number}")
+        for number, view in enumerate(window.view_types):
+            text = f"{view.way_to_view} as {view.title}" if view.way_to_view else view.title.title()
+            add_item(self.view, text, partial(window.open_view, view.title), f"Ctrl+{number}")
         self.view.addSeparator()
         self.inspector = add_item(self.view, "Inspector", self._toggle_inspector, "Ctrl+I")
         self.inspector.setCheckable(True)
@@ -114,10 +116,12 @@ class Menus:
 
         add_item(self.site, "Refresh", window.refresh, "Ctrl+R", "F5")
         add_item(self.site, "Select All Sites", window.select_all_sites, "Ctrl+Shift+A")
-        add_item(self.site, "Companion…", self._open_companion)
+        companion = add_item(self.site, "Companion…", self._open_companion)
+        self.site.aboutToShow.connect(lambda: companion.setEnabled(bool(window.workspace.sessions)))
 
         add_item(self.help, "Cronloupe Manual", self._open_manual, Key.HelpContents)
         add_item(self.help, "Keyboard Shortcuts", self._list_shortcuts, "Ctrl+/")
+        add_item(self.help, "Explore the Demo", window.open_demo)
         self.help.addSeparator()
         self.debug = add_item(self.help, "Write a Debug Log", self._toggle_debug_log)
         self.debug.setCheckable(True)
@@ -170,7 +174,8 @@ class Menus:
 
     def _open_companion(self) -> None:
         window = self._window
-        CompanionDialog(window, window.context.writes, window.workspace.selected).open()
+        sessions = window.workspace.selected or window.workspace.sessions
+        CompanionDialog(window, window.context.writes, sessions).open()
 
     def _toggle_inspector(self) -> None:
         remember("inspector/shown", int(self.inspector.isChecked()))

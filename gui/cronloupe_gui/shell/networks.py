@@ -53,7 +53,7 @@ class Networks(QObject):
 
     def _arrived(self, root: Session, opener: Opener, began: float, listing: Listing) -> None:
         self.reading.discard(root)
-        if opener is not root.opener:
+        if opener is not root.opener or root.is_closed:
             return
         self.tried_at[root] = time.monotonic()
         old = {member.blog: member for member in root.members}
@@ -61,7 +61,7 @@ class Networks(QObject):
         for blog, profile, answer in listing:
             member = old.pop(blog, None)
             if member is None:
-                member = Session(root, opener.fleet, profile, root.secrets)
+                member = Session(root.on_news, opener.fleet, profile, root.secrets)
                 member.network, member.blog, member.opener = root, blog, opener
             elif answer and _is_news(member, answer):
                 changed.append(member)
@@ -74,17 +74,19 @@ class Networks(QObject):
             root.members = members
             self.listed.emit()
         for session in (*changed, root):
-            session.changed.emit()
+            session.announce()
 
     def _failed(self, root: Session, error: Exception) -> None:
         self.reading.discard(root)
+        if root.is_closed:
+            return
         self.tried_at[root] = time.monotonic()
         # With no member to show it on, the failure to list them must show on the network itself.
         for session in root.members or [root]:
             is_news = session.error is None
             session.take(error)
             if is_news:
-                session.changed.emit()
+                session.announce()
         expected(error)
 
 
@@ -110,8 +112,8 @@ def _is_news(member: Session, answer: Reading | Exception) -> bool:
         old.events is not new.events
         or _signs(before.summary) != _signs(answer.summary)
         or before.summary.overdue_status is not answer.summary.overdue_status
-        or (old.locks, old.unconfirmed, old.overwritten)
-        != (new.locks, new.unconfirmed, new.overwritten)
+        or (old.locks, old.has_fresh_changes, old.overwritten)
+        != (new.locks, new.has_fresh_changes, new.overwritten)
     )
 
 

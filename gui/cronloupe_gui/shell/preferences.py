@@ -42,7 +42,7 @@ class PreferencesDialog(Dialog):
             part.setEnabled(self._had_webhook)
             self.use_webhook.toggled.connect(part.setEnabled)
 
-        about = "You are told once when a site becomes unhealthy, and once when it recovers."
+        about = "While Cronloupe runs, you are told once of each problem, and once when it ends."
         secret = "Slack, Discord or any URL that takes JSON. It is kept in the system keyring."
         form = form_layout()
         form.setHorizontalSpacing(12)

@@ -1,14 +1,18 @@
 """What a write would do, as a table in which sites and their parts can be unticked."""
 
-from collections.abc import Callable, Hashable, Mapping
+import re
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from cronloupe_core.model.cron.arguments import args_summary
 from cronloupe_core.model.cron.change import Step
 from cronloupe_core.model.cron.edits import Edit
 from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.history.change_line import MAX_NOTE_CHARS
 from cronloupe_core.model.result import ItemResult, ItemState, Result
 from cronloupe_core.operations import Operation
 from cronloupe_core.operations.narrowing import extent, key_of, narrowed
@@ -48,6 +52,11 @@ def site_preview(session: Session, write: Write, result: Result) -> SitePreview:
     return SitePreview(result, lines or [ListedRow([result.summary])])
 
 
+def has_colleagues(sessions: Iterable[Session]) -> bool:
+    """Only the companion carries a note to other computers."""
+    return any(s.snapshot and s.snapshot.companion and not s.profile.demo for s in sessions)
+
+
 class PreviewDialog(Question):
     """`go` gets the write, narrowed to what is ticked."""
 
@@ -74,18 +83,30 @@ class PreviewDialog(Question):
             lines = [*failed, *self._sites.values()]
         else:
             lines = next(iter(previews.values())).lines
-        self.table = Checklist(_TITLES, lines)
+        self.table, notes = Checklist(_TITLES, lines), _notes(previews)
+        sentences, noted = re.split(r"(?<=\.) ", write.explanation), " ".join(n.text for n in notes)
         super().__init__(
             parent,
             f"{write.verb} {write.what} on {sites_named(list(previews))}?",
-            write.explanation,
-            offer=Offer(write.verb, lambda: go(self._ticked())),
-            tone=Tone.BAD if write.dangerous else Tone.WARNING,
-            notes=_notes(previews),
+            " ".join(sentence for sentence in sentences if sentence not in noted),
+            offer=Offer(write.verb, lambda: go(replace(self._ticked(), note=self.note.text()))),
+            tone=Tone.WARNING if write.dangerous else Tone.INFO,
+            notes=notes,
             lines=write.details,
             table=self.table,
             declined=declined,
         )
+        self.note = QLineEdit(self)
+        self.note.setMaxLength(MAX_NOTE_CHARS)
+        self.note.setAccessibleName("Note")
+        self.note.setPlaceholderText("Why? A note for colleagues, kept on the site (optional)")
+        # Return would reach the default button, Cancel, and throw the note away.
+        for key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            shortcut = QShortcut(QKeySequence(key), self.note)
+            shortcut.setContext(Qt.ShortcutContext.WidgetShortcut)
+            shortcut.activated.connect(self.go.setFocus if write.dangerous else self.go.click)
+        self.content.addWidget(self.note)
+        self.note.setVisible(write.takes_note and has_colleagues(previews))
         self.table.changed.connect(self._show_ticked)
         if errors:
             self._show_ticked()
@@ -130,7 +151,7 @@ def _notes(previews: Mapping[Session, SitePreview]) -> list[Note]:
         notes[2:] = [replace(notes[2], text=f"{notes[2].text} And {len(notes) - 3} more notes.")]
     if production := [session for session in previews if session.production]:
         verb = "is a production site" if len(production) == 1 else "are in production"
-        notes.insert(0, Note(f"{sites_named(production)} {verb}.", Tone.BAD))
+        notes.insert(0, Note(f"{sites_named(production)} {verb}.", Tone.PRODUCTION))
     return notes
 
 

@@ -39,9 +39,17 @@ def site_news(result: Result) -> str:
     said = result.report or f"{past_tense(result.summary)}."
     if result.outcome is Outcome.UNCHANGED:
         said = result.report or "Nothing needed changing."
-    elif result.outcome is Outcome.UNCONFIRMED and not result.report:
+    elif _needs_a_look(result) and not result.report:
         said = f"{past_tense(result.summary)}, not yet confirmed."
-    return " ".join(filter(None, (said, result.doubt, *result.change.notes)))
+    elif result.outcome is Outcome.UNCONFIRMED and not result.report:
+        said = f"Saved: {said[0].lower()}{said[1:]}"
+    doubt = "" if result.is_watched else result.doubt
+    return " ".join(filter(None, (said, doubt, *result.change.notes)))
+
+
+def _needs_a_look(result: Result) -> bool:
+    """A watched change does not: the window speaks up by itself if that one is lost."""
+    return result.outcome is Outcome.UNCONFIRMED and not result.is_watched
 
 
 def headline(write: Write, results: Mapping[Session, Result]) -> str:
@@ -55,13 +63,13 @@ def headline(write: Write, results: Mapping[Session, Result]) -> str:
     some = f"{len(changed):,} of " * (len(changed) < len(write.operations))
     if any(each.having(*RUN_STATES) for each in changed):
         return f"Reached {some}{sites}"  # Whether its jobs ran is for each site's line to say.
-    unsure = sum(each.outcome is Outcome.UNCONFIRMED for each in changed)
+    unsure = sum(map(_needs_a_look, changed))
     doubt = f", not yet confirmed on {unsure:,}" if unsure else ""
     return f"{past_tense(write.verb)} {what or write.what} on {some}{sites}{doubt}"
 
 
 def tone_of(results: Mapping[Session, Result]) -> Tone:
-    is_unsure = any(each.outcome is Outcome.UNCONFIRMED or each.errors for each in results.values())
+    is_unsure = any(_needs_a_look(each) or each.errors for each in results.values())
     return Tone.WARNING if is_unsure else Tone.GOOD
 
 

@@ -18,21 +18,25 @@ from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.table import Table
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import column, frame, split
-from cronloupe_gui.shell.run_words import job_name
+from cronloupe_gui.shell.run_words import evidence_parts, job_name
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import SITE_COLUMN, sites_named
 from cronloupe_gui.shell.write import SiteResults
 
 _Row = tuple[Session, ItemResult]
 _MOST_ERRORS = 20
-_SETTLED = (ItemState.RAN, ItemState.NOT_RUN)
 _PILLS = {
     ItemState.RAN: Pill("Ran", Tone.GOOD),
-    ItemState.RUNNING: Pill("Still running", Tone.WARNING, "clock"),
+    ItemState.RUNNING: Pill("Still running", Tone.INFO, "clock"),
     ItemState.QUEUED: Pill("Queued", Tone.INFO, "queue"),
     ItemState.FAILED: Pill("Failed", Tone.BAD),
     ItemState.NOT_RUN: Pill("Not run", Tone.WARNING),
 }
+
+
+def _pill(run: ItemResult) -> Pill:
+    has_only_seemed_well = run.have_requests_failed and run.state is ItemState.RAN
+    return Pill("Requests failed", Tone.WARNING) if has_only_seemed_well else _PILLS[run.state]
 
 
 def _arguments(run: ItemResult) -> str:
@@ -49,7 +53,7 @@ def _seconds(run: ItemResult) -> str:
 
 def _describe(row: _Row) -> list[Part]:
     run = row[1]
-    parts: list[Part] = [Title(run.name, [_PILLS[run.state]])]
+    parts: list[Part] = [Title(run.name, [_pill(run)])]
     if run.detail and run.detail not in run.php_errors:
         parts.append(Prose("", run.detail))
     tone = Tone.BAD if run.state is ItemState.FAILED else Tone.WARNING
@@ -63,13 +67,13 @@ def _describe(row: _Row) -> list[Part]:
         ("Duration", _seconds(run) or "Unknown"),
         ("Peak memory", "Unknown" if run.peak_memory is None else byte_size(run.peak_memory)),
     ]
-    parts.append(Details("", facts))
+    parts += [Details("", facts), *evidence_parts(run.evidence)]
     if run.output:
         parts.append(Code("Output", run.output))
     elif run.output is not None:
         parts.append(Prose("Output", "None", Tone.MUTED))
     else:
-        advice = " To see output and errors, add the site's WordPress folder to its profile."
+        advice = " To see it, add the site's WordPress folder to its profile."
         parts.append(Prose("Output", "Not seen." + advice * (not row[0].profile.path), Tone.MUTED))
     return parts
 
@@ -77,7 +81,7 @@ def _describe(row: _Row) -> list[Part]:
 _SPEC = TableSpec[_Row](
     "result",
     [
-        Column("State", lambda row: _PILLS[row[1].state], 116),
+        Column("State", lambda row: _pill(row[1]), 136),
         SITE_COLUMN,
         Column("Hook", lambda row: row[1].name, 200, grow=3, leads=True),
         Column(
@@ -98,9 +102,11 @@ _SPEC = TableSpec[_Row](
     key=lambda row: id(row[1]),
     filters=[
         Filter("Ran", lambda row: row[1].state is ItemState.RAN),
+        Filter("Failed", lambda row: row[1].state is ItemState.FAILED),
         Filter("Not run", lambda row: row[1].state is ItemState.NOT_RUN),
-        Filter("Did not finish", lambda row: row[1].state not in _SETTLED),
-        Filter("With errors", lambda row: row[1].php_errors),
+        Filter("Still running", lambda row: row[1].state is ItemState.RUNNING),
+        Filter("Queued", lambda row: row[1].state is ItemState.QUEUED),
+        Filter("With errors", lambda row: row[1].php_errors or row[1].have_requests_failed),
     ],
 )
 
@@ -119,7 +125,7 @@ class RunResults(Dialog):
         if len(self.rows) == 1:
             self.inspector.show_parts(_describe(self.rows[0]))
             self.setLayout(column(self.inspector, foot, spacing=0))
-            self.resize(560, 380)
+            self.resize(600, 560 if self.rows[0][1].evidence else 380)
             return
         self.table = Table(_SPEC)
         self.table.grid.show_column(SITE_COLUMN.title, len(reports) > 1)

@@ -9,9 +9,9 @@ from datetime import UTC, tzinfo
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject
 
-from cronloupe_core.base.errors import Cancelled, CronloupeError
+from cronloupe_core.base.errors import Cancelled, CronloupeError, Refused
 from cronloupe_core.base.profile import Environment, Profile, Secrets
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
@@ -39,13 +39,14 @@ class Reading:
     is_network: bool = False  # And this is the site that the others are listed under.
 
 
-class Session(QObject):
+class Session:
     """After a failed refresh, `snapshot` is still the last good one and `error` is set."""
 
-    changed = Signal()
-
-    def __init__(self, parent: QObject, fleet: Fleet, profile: Profile, secrets: Secrets) -> None:
-        super().__init__(parent)
+    def __init__(
+        self, on_news: Callable[[Session], object], fleet: Fleet, profile: Profile, secrets: Secrets
+    ) -> None:
+        self.on_news = on_news
+        self.is_closed = False
         self.profile = profile
         self.secrets = secrets
         self.jobs = JobQueue()
@@ -125,16 +126,18 @@ class Session(QObject):
         step: Callable[[str], object] = lambda _: None,
     ) -> Progress:
         """Use the site, as `JobQueue.submit`. To change the site, use `Writes` instead."""
-        opener, blog = self.opener, self.blog
+        opener, blog, is_closed = self.opener, self.blog, self.is_closed
 
         def job(progress: Progress) -> T:
+            if is_closed:  # Using the site would open a connection that nothing closes.
+                raise Refused(f"{self.name} is no longer among your sites. Nothing was changed.")
             return opener.fleet.use(opener.site(blog), lambda site: work(site, progress), progress)
 
         return self.jobs.submit(owner, job, done, failed, step)
 
     def refresh(self, *, again: bool = False) -> None:
         """`again` reads after what is queued now, even if a refresh is under way."""
-        if again or not self.refreshing:
+        if not self.is_closed and (again or not self.refreshing):
             self._refreshes += 1
             # The first paint goes without PHP, the object cache and the health check.
             quick = self.snapshot is None
@@ -145,8 +148,13 @@ class Session(QObject):
                 partial(self._failed, self.opener),
             )
 
+    def announce(self) -> None:
+        """Tells the window that something about this site has changed."""
+        if not self.is_closed:
+            self.on_news(self)
+
     def take(self, answer: Reading | Exception) -> None:
-        """Keep a result, without emitting `changed`."""
+        """Keeps a result without announcing it."""
         self.tried_at = time.monotonic()
         self.failures = self.failures + 1 if isinstance(answer, Exception) else 0
         if isinstance(answer, Exception):
@@ -174,10 +182,11 @@ class Session(QObject):
             member.opener = self.opener
         # What is listed may belong to another database than the one that an action would now reach.
         self.reading = self.error = None
-        self.changed.emit()
+        self.announce()
         self.refresh(again=True)
 
     def close(self) -> None:
+        self.is_closed = True
         self.jobs.cancel()
         if not self.network:
             opener = self.opener
@@ -198,7 +207,7 @@ class Session(QObject):
 
     def _finish(self) -> None:
         self._refreshes -= 1
-        self.changed.emit()
+        self.announce()
 
 
 def _read(opener: Opener, blog: Blog | None, quick: bool, progress: Progress) -> Reading:

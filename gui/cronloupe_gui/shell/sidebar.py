@@ -1,20 +1,25 @@
 """The list of sites: grouped, searchable, and with any number selected."""
 
-from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, Qt
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, Qt, Signal
+from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QFrame, QMenu, QTreeWidget, QTreeWidgetItem
 
 from cronloupe_core.base.profile import address
 from cronloupe_core.base.text import printable
+from cronloupe_gui.kit.jobs import one_shot
 from cronloupe_gui.kit.widgets import column, row, search_box, tooltip
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.site_row import SESSION_ROLE, SiteRow
-from cronloupe_gui.shell.site_words import name_order, site_state
+from cronloupe_gui.shell.site_row import FLEET_ROLE, SESSION_ROLE, SiteRow
+from cronloupe_gui.shell.site_words import fleet_state, name_order, site_state
+from cronloupe_gui.shell.view import ALL_SITES
 from cronloupe_gui.shell.workspace import Workspace
 
 _MOST_UNFOLDED = 12  # A larger network starts folded.
 
 
 class Sidebar(QFrame):
+    all_sites_chosen = Signal()
+
     def __init__(self, workspace: Workspace, context_menu: QMenu) -> None:
         super().__init__()
         self.setObjectName("sidebar")
@@ -23,7 +28,9 @@ class Sidebar(QFrame):
         self._context_menu = context_menu
         self._items: dict[Session, QTreeWidgetItem] = {}
         self._folders: dict[Session | str, QTreeWidgetItem] = {}  # Groups and networks.
-        self._following = False
+        self._following = self._shows_all_sites = False
+        self._all_sites = QTreeWidgetItem()
+        self._summing_up = one_shot(self, self._describe_fleet)
 
         self.search_box = search_box("Search sites")
         self.tools = row(self.search_box, spacing=4, margins=(10, 10, 10, 0))
@@ -40,7 +47,10 @@ class Sidebar(QFrame):
         self.setLayout(column(self.tools, self.tree, spacing=4))
 
         self.search_box.textChanged.connect(self._filter)
-        self.search_box.returnPressed.connect(self._select_first_match)
+        self.search_box.returnPressed.connect(self._select_best_match)
+        self.search_box.returnPressed.connect(self.search_box.clear)
+        down = QShortcut(Qt.Key.Key_Down, self.search_box, self._select_best_match)
+        down.setContext(Qt.ShortcutContext.WidgetShortcut)
         self.tree.itemSelectionChanged.connect(self._choose)
         delegate.fold_wanted.connect(
             lambda at: self.tree.setExpanded(at, not self.tree.isExpanded(at))
@@ -50,12 +60,23 @@ class Sidebar(QFrame):
         workspace.selection_changed.connect(self._follow_selection)
         workspace.updated.connect(self._describe)
 
+    def focus_search(self) -> None:
+        self.search_box.setFocus()
+        self.search_box.selectAll()
+
+    def show_all_sites(self, shown: bool) -> None:
+        self._shows_all_sites = shown
+        self._follow_selection()
+
     def _rebuild(self) -> None:
         unfolded = {key: item.isExpanded() for key, item in self._folders.items()}
         scrolled = self.tree.verticalScrollBar().value()
         self._following = True
         self._items, self._folders = {}, {}
         self.tree.clear()
+        self._all_sites = QTreeWidgetItem(self.tree, [ALL_SITES])
+        self._all_sites.setHidden(len(self._workspace.sessions) < 2)
+        self._describe_fleet()
         for root in sorted((s for s in self._workspace.sessions if not s.network), key=_order):
             name = _group_name(root)
             if name not in self._folders:
@@ -80,7 +101,14 @@ class Sidebar(QFrame):
         self._describe(session)
         return item
 
+    def _describe_fleet(self) -> None:
+        state = fleet_state(self._workspace.sessions)
+        self._all_sites.setData(0, FLEET_ROLE, state)
+        self._all_sites.setData(0, Qt.ItemDataRole.AccessibleTextRole, f"{ALL_SITES}, {state}")
+
     def _describe(self, session: Session) -> None:
+        if not self._summing_up.isActive():  # Many sites answer at once.
+            self._summing_up.start(100)
         if item := self._items.get(session):
             profile = session.profile
             marks = [profile.environment, "read-only" * profile.read_only, site_state(session).word]
@@ -103,10 +131,11 @@ class Sidebar(QFrame):
             if search.strip() and (key in groups or key in networks - found):
                 item.setExpanded(True)
 
-    def _select_first_match(self) -> None:
-        search = self.search_box.text()
-        if match := next((session for session in self._items if session.matches(search)), None):
-            self._workspace.select([match])
+    def _select_best_match(self) -> None:
+        typed = self.search_box.text().strip().casefold()
+        if found := [session for session in self._items if session.matches(typed)]:
+            by_name = (session for session in found if session.name.casefold().startswith(typed))
+            self._workspace.select([next(by_name, found[0])])
             self.tree.setFocus()
 
     def _choose(self) -> None:
@@ -114,12 +143,17 @@ class Sidebar(QFrame):
             return
         picked = {item.data(0, SESSION_ROLE) for item in self.tree.selectedItems()}
         chosen = [s for s, item in self._items.items() if s in picked and not item.isHidden()]
+        if chosen:
+            self._workspace.select(chosen)
+        elif self._all_sites.isSelected():
+            self.all_sites_chosen.emit()
         # Passing over a group's heading leaves the sites in view as they are.
-        self._workspace.select(chosen or self._workspace.selected)
         self._follow_selection()
 
     def _follow_selection(self) -> None:
         selected = [self._items[s] for s in self._workspace.selected if s in self._items]
+        if self._shows_all_sites:
+            selected = [self._all_sites]
         self._following = True
         if set(selected) != set(self.tree.selectedItems()):
             selection = QItemSelection()
@@ -133,10 +167,11 @@ class Sidebar(QFrame):
 
     def _on_heading(self) -> bool:
         item = self.tree.currentItem()
-        return self.tree.hasFocus() and item is not None and not item.data(0, SESSION_ROLE)
+        return self.tree.hasFocus() and item in self._folders.values() and not item.parent()
 
     def _show_menu(self, point: QPoint) -> None:
-        self._context_menu.popup(self.tree.viewport().mapToGlobal(point))
+        if self._workspace.selected:
+            self._context_menu.popup(self.tree.viewport().mapToGlobal(point))
 
 
 def _group_name(session: Session) -> str:

@@ -1,6 +1,8 @@
-"""What must stay in sight above every view: stale data and edits that are not yet confirmed."""
+"""What must stay in sight above every view: stale data, lost changes and lapsed holds."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 
 from cronloupe_core.base.text import count
 from cronloupe_gui.kit.messages import Note, Offer
@@ -9,35 +11,34 @@ from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.view import ViewContext
 
+if TYPE_CHECKING:
+    from cronloupe_core.operations.locks.hold import Hold
+
 _MOST_NAMED = 3
 _MOST_WRITE_NOTES = 3
 
 
 def site_notes(context: ViewContext, view_lists_failures: bool) -> list[Note]:
-    notes = [
+    return [
         *context.writes.notes[-_MOST_WRITE_NOTES:],
+        *_interrupted_holds(context),
         *([] if view_lists_failures else _failures(context)),
     ]
-    return [*notes, *([] if context.writes.shows_result else _unconfirmed(context))]
 
 
-def _unconfirmed(context: ViewContext) -> list[Note]:
-    waiting: dict[str, dict[Session, None]] = {}
-    entries = set()
-    for session in context.workspace.selected:
-        for entry in session.snapshot.unconfirmed if session.snapshot else ():
-            if (session, entry.id) not in context.writes.dismissed:
-                waiting.setdefault(entry.summary, {})[session] = None
-                entries.add((session, entry.id))
-    if not entries:
-        return []
-    changes = _some([f"“{what}” on {sites_named(list(on))}" for what, on in waiting.items()])
-    text = (
-        f"Saved, not yet confirmed: {changes}. A request that is still running could overwrite "
-        "it. Cronloupe keeps checking, and applies it again if so."
-    )
-    dismiss = Offer("Dismiss", lambda: context.writes.dismiss(entries))
-    return [Note(text, Tone.WARNING, (dismiss,), entries)]
+def _interrupted_holds(context: ViewContext) -> list[Note]:
+    """Covers all sites, selected or not: someone is relying on each hold."""
+
+    def dismiss(session: Session, hold: "Hold") -> None:
+        hold.warning = ""
+        session.announce()
+
+    return [
+        Note(f"{s.name}: {h.warning}", Tone.WARNING, (Offer("Dismiss", partial(dismiss, s, h)),))
+        for s in context.workspace.sessions
+        for h in s.holds.values()
+        if h.warning
+    ]
 
 
 def _failures(context: ViewContext) -> list[Note]:

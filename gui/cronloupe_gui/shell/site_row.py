@@ -6,13 +6,19 @@ from PySide6.QtCore import QEvent, QModelIndex, QPersistentModelIndex, QRect, QS
 from PySide6.QtGui import QColor, QFont, QMouseEvent, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate
 
+from cronloupe_core.base.profile import Environment
 from cronloupe_gui.kit.icons import paint_icon
 from cronloupe_gui.kit.pill import Pill
 from cronloupe_gui.kit.theme import NO_SITE_COLOUR, Tone, bright, colour, ink, scaled_font, theme
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import network_state, short_name, site_state
 
-SESSION_ROLE = Qt.ItemDataRole.UserRole
+SESSION_ROLE, FLEET_ROLE = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
+_TAGS = {
+    Environment.PRODUCTION: "PROD",
+    Environment.STAGING: "STAGING",
+    Environment.DEVELOPMENT: "DEV",
+}
 _INDENT, _ARROW_WIDTH = 14, 18
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 
@@ -30,18 +36,23 @@ class SiteRow(QStyledItemDelegate):
     ) -> bool:
         """A group folds on a click anywhere, a network on a click on its arrow."""
         presses = (QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonDblClick)
-        if not isinstance(event, QMouseEvent) or event.type() not in presses:
+        if (
+            not isinstance(event, QMouseEvent)
+            or event.type() not in presses
+            or index.data(FLEET_ROLE)
+        ):
             return False
         session = index.data(SESSION_ROLE)
         on_arrow = event.position().x() > option.rect.right() - _ARROW_WIDTH - 14
-        if session and not (session.members and on_arrow and model.parent(index).isValid()):
+        if session and not (session.members and on_arrow):
             return False
         self.fold_wanted.emit(index)
         return True
 
     def sizeHint(self, option: Any, index: QModelIndex | QPersistentModelIndex) -> QSize:
         line = option.fontMetrics.height()
-        return QSize(120, line * 2 + 12 if index.data(SESSION_ROLE) else line + 14)
+        is_heading = not (index.data(SESSION_ROLE) or index.data(FLEET_ROLE))
+        return QSize(120, line + 14 if is_heading else line * 2 + 12)
 
     def paint(
         self, painter: QPainter, option: Any, index: QModelIndex | QPersistentModelIndex
@@ -56,15 +67,17 @@ class SiteRow(QStyledItemDelegate):
             painter.setBrush(Qt.BrushStyle.NoBrush)
             painter.drawRoundedRect(area.toRectF().adjusted(0.5, 0.5, -0.5, -0.5), 7, 7)
         if session := index.data(SESSION_ROLE):
-            if in_tree := index.parent().isValid():
-                area.setLeft(area.left() + _INDENT * bool(session.network))
-                if session.members:
-                    _paint_arrow(painter, area, option)
-                    area.setRight(area.right() - _ARROW_WIDTH)
-            is_folded = in_tree and not option.state & QStyle.StateFlag.State_Open
+            area.setLeft(area.left() + _INDENT * bool(session.network))
+            if session.members:
+                _paint_arrow(painter, area, option)
+                area.setRight(area.right() - _ARROW_WIDTH)
+            is_folded = not option.state & QStyle.StateFlag.State_Open
             state = network_state(session) if session.members and is_folded else site_state(session)
-            name = short_name(session) if in_tree else session.name
-            _paint_site(painter, area, session, name, state)
+            _paint_site(painter, area, session, state)
+        elif state := index.data(FLEET_ROLE):
+            tile, top, bottom = _places(area)
+            paint_icon(painter, tile.left() + 3, tile.top() + 3, 20, "site", Tone.INFO)
+            _paint_words(painter, top, bottom, index.data(), state)
         else:
             area.adjust(6, 6, 0, 0)
             _paint_arrow(painter, area, option)
@@ -79,29 +92,37 @@ def _paint_arrow(painter: QPainter, area: QRect, option: Any) -> None:
     paint_icon(painter, left, top, 12, "chevron-down" if opened else "chevron-right", Tone.MUTED)
 
 
-def _paint_site(painter: QPainter, area: QRect, session: Session, name: str, state: Pill) -> None:
-    tile = QRect(area.left() + 7, area.center().y() - 12, 26, 26)
+def _places(area: QRect) -> tuple[QRect, QRect, QRect]:
+    """Those of the tile, the name and the state."""
+    tile, line = QRect(area.left() + 7, area.center().y() - 12, 26, 26), area.height() // 2 - 4
+    top = QRect(tile.right() + 10, area.top() + 4, area.right() - tile.right() - 16, line)
+    return tile, top, top.translated(0, line)
+
+
+def _paint_site(painter: QPainter, area: QRect, session: Session, state: Pill) -> None:
+    tile, top, bottom = _places(area)
     ground = _site_colour(session)
     _fill(painter, tile, ground, 7)
     painter.setFont(scaled_font(1, QFont.Weight.Bold))
     painter.setPen(ink("black" if ground.lightnessF() > 0.7 else "white"))
     painter.drawText(tile, Qt.AlignmentFlag.AlignCenter, _initial(session))
 
-    line = area.height() // 2 - 4
-    top = QRect(tile.right() + 10, area.top() + 4, area.right() - tile.right() - 16, line)
-    bottom = top.translated(0, line)
-    if session.production:
-        painter.setFont(scaled_font(0.72, QFont.Weight.Bold))
-        width = painter.fontMetrics().horizontalAdvance("PROD") + 8
-        height = painter.fontMetrics().height() + 2
-        badge = QRect(top.right() - width, top.top() + (line - height) // 2, width, height)
-        _fill(painter, badge, ink(theme.colours.danger), 3)
-        painter.setPen(ink("white"))
-        painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, "PROD")
-        top.setRight(badge.left() - 4)
+    if tag := _TAGS.get(session.profile.environment):
+        tone = Tone.PRODUCTION if session.production else Tone.MUTED
+        painter.setFont(scaled_font(0.7, QFont.Weight.Bold))
+        size = painter.fontMetrics().size(0, tag) + QSize(8, 2)
+        badge = QRect(bottom.right() - size.width(), bottom.top() + 2, size.width(), size.height())
+        _fill(painter, badge, colour(tone, 36), 3)
+        painter.setPen(colour(tone))
+        painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, tag)
+        bottom.setRight(badge.left() - 4)
     if session.profile.read_only:
-        paint_icon(painter, bottom.right() - 13, bottom.top() + 2, 13, "lock", Tone.MUTED)
-        bottom.setRight(bottom.right() - 16)
+        paint_icon(painter, top.right() - 13, top.top() + 2, 13, "lock", Tone.MUTED)
+        top.setRight(top.right() - 16)
+    _paint_words(painter, top, bottom, short_name(session), state)
+
+
+def _paint_words(painter: QPainter, top: QRect, bottom: QRect, name: str, state: Pill) -> None:
     _write(painter, top, name, scaled_font(1, QFont.Weight.Medium), Tone.TEXT)
     _fill(painter, QRect(bottom.left(), bottom.center().y() - 2, 7, 7), bright(state.tone), 3.5)
     _write(painter, bottom.adjusted(12, 0, 0, 0), state.word, scaled_font(0.88), Tone.MUTED)

@@ -56,9 +56,20 @@ def network_state(root: Session) -> Pill:
     others = [site_state(member) for member in live]
     if own.tone in _TROUBLE:
         return own
-    if tones := [state.tone for state in others if state.tone in _TROUBLE]:
-        return Pill(f"{count(len(tones), 'site')} in trouble", min(tones, key=_TROUBLE.index))
-    return next((state for state in (own, *others) if state.tone is not Tone.GOOD), own)
+    return _trouble(others) or next((s for s in (own, *others) if s.tone is not Tone.GOOD), own)
+
+
+def fleet_state(sessions: Sequence[Session]) -> Pill:
+    states = [site_state(s) for s in sessions if not (s.blog and s.blog.flags)]
+    healthy = sum(state.tone is Tone.GOOD for state in states)
+    tone = Tone.GOOD if healthy == len(states) else Tone.MUTED
+    text = f"{healthy:,} of {len(states):,} healthy" if healthy else count(len(states), "site")
+    return _trouble(states) or Pill(text, tone)
+
+
+def _trouble(states: Sequence[Pill]) -> Pill | None:
+    tones = sorted((state.tone for state in states if state.tone in _TROUBLE), key=_TROUBLE.index)
+    return Pill(f"{count(len(tones), 'site')} in trouble", tones[0]) if tones else None
 
 
 def _at_a_glance(summary: Summary) -> Pill:

@@ -48,6 +48,7 @@ class ViewAction(Generic[R]):
     enabled: Callable[[list[R]], bool] = bool  # On the UI thread: look at a row or two, not all.
     writes: bool = True  # Off while every selected site is read-only.
     default: bool = False  # For a double click.
+    button: str = ""  # Its words above the table, if not its text without the table's noun.
     rare: bool = False  # Left out of the menus while it is disabled.
 
 
@@ -69,7 +70,7 @@ class TableView(View, Generic[R]):
         )
         self._splitter.splitterMoved.connect(self._remember_split)
         self.setLayout(column(self._splitter))
-        self.first_focus = self.table.grid
+        self.first_focus = self.table.pages
         self._last_tool: QWidget = self.table.search_box
 
         self.table.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -109,7 +110,7 @@ class TableView(View, Generic[R]):
         if action.default:
             self.table.grid.doubleClicked.connect(item.trigger)
         if action.icon:
-            self._add_button(item, action.icon)
+            self._add_button(item, action)
         self._actions.append((action, item))
         self.actions_by_text[action.text] = item
         self.menu_actions.append(item)
@@ -154,7 +155,7 @@ class TableView(View, Generic[R]):
         return bool(self.table.rows)
 
     def export_list(self) -> None:
-        name = f"cronloupe-{self.title.lower()}"
+        name = f"cronloupe-{self.title.lower().replace(' ', '-')}"
         choose_file(self, "Export List", [CSV_KIND], self.export_to, name)
 
     def export_to(self, path: Path) -> None:
@@ -174,12 +175,12 @@ class TableView(View, Generic[R]):
         self.inspector.setVisible(self._wants_inspector and bool(parts))
         self.inspector.show_parts(parts)
 
-    def _add_button(self, item: QAction, icon: str) -> None:
-        set_icon(item, icon)
+    def _add_button(self, item: QAction, action: ViewAction[R]) -> None:
+        set_icon(item, action.icon)
         item.setIconVisibleInMenu(False)
         name = item.text().removesuffix("…")
         keys = item.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-        item.setIconText(name.removesuffix(f" {self.table.spec.noun.title()}"))
+        item.setIconText(action.button or name.removesuffix(f" {self.table.spec.noun.title()}"))
         item.setToolTip(tooltip(f"{name} ({keys})" if keys else name))
         button = action_button(item)
         self.table.tools.addWidget(button)

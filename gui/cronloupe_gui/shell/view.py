@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
 from cronloupe_gui.kit.messages import Activities, Empty, Offer, Toast, error_title
 from cronloupe_gui.kit.theme import Tone
@@ -15,6 +15,8 @@ from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.workspace import Workspace
 from cronloupe_gui.shell.writes import Writes
 
+ALL_SITES = "All sites"  # The title of the view that the top of the sidebar opens.
+
 
 @dataclass(frozen=True)
 class ViewContext:
@@ -22,7 +24,6 @@ class ViewContext:
     writes: Writes
     toast: Toast
     activities: Activities
-    view_titles: Sequence[str]
     open_view: Callable[[str], "View"]  # By title; brings it to the front.
     # Ways out of a site's error besides Try Again, such as editing its profile.
     remedies: list[Callable[[Session], Sequence[Offer]]]
@@ -36,7 +37,7 @@ class View(QWidget):
     """A page of the window. It is built when first opened; list it in views.py."""
 
     title: ClassVar[str]
-    shows_all_sites: ClassVar[bool] = False  # Whichever are selected.
+    way_to_view: ClassVar[str] = ""  # The view whose tab it shares, if it has none of its own.
     summary_changed = Signal(str)  # For the window's footer, as in "12 events, 2 selected".
 
     def __init__(self, context: ViewContext) -> None:
@@ -57,6 +58,10 @@ class View(QWidget):
     def show_sessions(self) -> None:
         """Called while in front: on opening, on another selection, and after each refresh."""
         raise NotImplementedError
+
+    def take_focus(self) -> None:
+        first = self.first_focus
+        (first.currentWidget() if isinstance(first, QStackedWidget) else first).setFocus()
 
     def focus_search(self) -> None:
         """For Find."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import QByteArray, QSignalBlocker, QSize
+from PySide6.QtCore import QByteArray, QEvent, QSignalBlocker, QSize
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
@@ -19,7 +19,7 @@ from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.sidebar import Sidebar
 from cronloupe_gui.shell.site_notes import site_notes
 from cronloupe_gui.shell.site_words import sites_named
-from cronloupe_gui.shell.view import View, ViewContext
+from cronloupe_gui.shell.view import ALL_SITES, View, ViewContext
 from cronloupe_gui.shell.workspace import Workspace
 from cronloupe_gui.shell.writes import Writes
 
@@ -29,13 +29,14 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.view_types = view_types
         self.workspace = Workspace(self)
-        self.first_steps = [Offer("Explore the Demo", self.workspace.load_demo)]
         self._views: dict[str, View] = {}
         self._closing = False
 
         self._stack = QStackedWidget()
-        titles = [view.title for view in view_types]
-        self.header = Header(titles)
+        self._tabs = [view.title for view in view_types if not view.way_to_view]
+        self.header = Header(self._tabs)
+        self.header.tabs.setTabVisible(self._tabs.index(ALL_SITES), False)
+        self._site_view = next(title for title in self._tabs if title != ALL_SITES)
         self.notices = Notices(margins=8)
         activities = Activities()
         parts = column(self.header, self.notices, self._stack, activities, spacing=0)
@@ -43,9 +44,7 @@ class MainWindow(QMainWindow):
         page = frame("page", parts)
         toast = Toast(page)
         writes = Writes(self, self.workspace, activities, toast)
-        self.context = ViewContext(
-            self.workspace, writes, toast, activities, titles, self.open_view, []
-        )
+        self.context = ViewContext(self.workspace, writes, toast, activities, self.open_view, [])
         self.menus = Menus(self)
         self.sidebar = Sidebar(self.workspace, self.menus.site)
         self.footer = Footer(self.menus.times, self.refresh)
@@ -65,12 +64,16 @@ class MainWindow(QMainWindow):
 
         # Many sites answer at once; the view is told once for each batch.
         self._news = one_shot(self, self._show_sessions)
-        self.header.tabs.currentChanged.connect(lambda at: self.open_view(titles[at]))
+        self.header.tabs.currentChanged.connect(lambda at: self.open_view(self._tabs[at]))
+        self.footer.way_chosen.connect(self.open_view)
+        self.sidebar.all_sites_chosen.connect(partial(self.open_view, ALL_SITES))
+        self.workspace.opened.connect(self._leave_all_sites)
         self.workspace.listed.connect(self._show_sites)
         self.workspace.selection_changed.connect(self._show_sessions)
+        self.workspace.removed.connect(self._drop_removed_sites)
         self.workspace.updated.connect(self._site_updated)
         writes.changed.connect(self._show_writes)
-        self.open_view(view_types[0].title)
+        self.open_view(self._site_view)
         self._show_writes()
 
     @property
@@ -79,29 +82,61 @@ class MainWindow(QMainWindow):
         return self._news.isActive()
 
     def open_view(self, title: str) -> View:
-        at = self.context.view_titles.index(title)
         if title not in self._views:
-            self._views[title] = self.view_types[at](self.context)
+            kind = next(each for each in self.view_types if each.title == title)
+            self._views[title] = kind(self.context)
             self._views[title].summary_changed.connect(partial(self._show_summary, title))
             self._stack.addWidget(self._views[title])
         view = self.view = self._views[title]
         self._stack.setCurrentWidget(view)
+        if title == ALL_SITES:
+            self.workspace.mark([])
+        else:
+            self._site_view = title
+            self.workspace.mark(self.workspace.selected or self.workspace.sessions)
+        tab = view.way_to_view or title
         with QSignalBlocker(self.header.tabs):
-            self.header.tabs.setCurrentIndex(at)
+            self.header.tabs.setCurrentIndex(self._tabs.index(tab))
+        ways = [each.title for each in self.view_types if tab in (each.title, each.way_to_view)]
+        self.footer.show_view(title, ways)
+        self.sidebar.show_all_sites(title == ALL_SITES)
         self.menus.show_actions(view.menu_actions)
-        self.footer.summary.clear()
         view.show_inspector(self.menus.inspector.isChecked())
         self._show_sessions()
-        if not self.header.tabs.hasFocus():
-            view.first_focus.setFocus()
+        if self.focusWidget() not in (self.header.tabs, self.sidebar.tree):
+            view.take_focus()
         return view
+
+    def offer_first_steps(self, *offers: Offer) -> None:
+        """On the page that stands in for the window while there are no sites."""
+        text = (
+            "See what your WordPress sites have scheduled, why a job did not run, and which "
+            "locks are stuck. Nothing is installed on a site unasked."
+        )
+        offers = (*offers, Offer("Explore the Demo", self.open_demo))
+        self.welcome.show_state(Empty("Welcome to Cronloupe", text, "app", offers=offers))
+
+    def open_demo(self) -> None:
+        self.workspace.load_demo(partial(self.open_view, ALL_SITES))
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        """Qt moves on from a button that goes away, and would end up in the sidebar's search."""
+        focus = self.focusWidget()
+        if focus and self.isVisible() and not (focus.isVisible() and focus.isEnabled()):
+            self.view.take_focus()
+            return True
+        return super().focusNextPrevChild(forward)
+
+    def event(self, event: QEvent) -> bool:
+        """The same holds for a button that went away while a dialog was in front."""
+        if event.type() == QEvent.Type.WindowActivate:
+            focus = self.focusWidget()
+            if self.view.isVisible() and not (focus and focus.isVisible()):
+                self.view.take_focus()
+        return super().event(event)
 
     def refresh(self) -> None:
         self.workspace.refresh(filter(self.view.follows, self.workspace.sessions))
-
-    def focus_sites(self) -> None:
-        self.sidebar.search_box.setFocus()
-        self.sidebar.search_box.selectAll()
 
     def select_all_sites(self) -> None:
         self.workspace.select(self.workspace.sessions)
@@ -126,8 +161,6 @@ class MainWindow(QMainWindow):
             return
         remember("geometry", self.saveGeometry().toBase64().toStdString())
         remember("sidebar/width", self._splitter.sizes()[0] or 220)
-        if self.workspace.selected and not self.workspace.selected[0].profile.demo:
-            remember("site", self.workspace.selected[0].saved_id)
         event.accept()
 
     def _quit_anyway(self) -> None:
@@ -136,17 +169,21 @@ class MainWindow(QMainWindow):
 
     def _show_sites(self) -> None:
         workspace = self.workspace
-        if not workspace.sessions:
-            text = (
-                "See what your WordPress sites have scheduled, why a job did not run, and which "
-                "locks are stuck. Nothing is installed on a site unasked."
-            )
-            offers = tuple(self.first_steps)
-            self.welcome.show_state(Empty("Welcome to Cronloupe", text, "app", offers=offers))
-        elif not workspace.selected:
-            workspace.select([workspace.find(recall("site")) or workspace.sessions[0]])
+        if len(workspace.sessions) == 1:
+            workspace.select(workspace.sessions)
+        elif not workspace.selected and self.view.title != ALL_SITES:
+            workspace.select(workspace.sessions[:1])
         self._root.setCurrentWidget(self._splitter if workspace.sessions else self.welcome)
         self._show_sessions()
+
+    def _leave_all_sites(self) -> None:
+        if self.view.title == ALL_SITES:
+            self.open_view(self._site_view)
+
+    def _drop_removed_sites(self) -> None:
+        """The views that are not in front still list what they last showed."""
+        for view in self._views.values():
+            view.show_sessions()
 
     def _site_updated(self, session: Session) -> None:
         if self.view.follows(session) and not self._news.isActive():
@@ -158,13 +195,13 @@ class MainWindow(QMainWindow):
         selected = self.view.sessions
         self.view.show_sessions()
         self.setWindowTitle(f"{sites_named(selected)} — Cronloupe" if selected else "Cronloupe")
-        self.header.show_sessions(selected, self.view.shows_all_sites)
+        self.header.show_sessions(selected, self.view.title == ALL_SITES)
         self.footer.show_sessions(selected)
         self._show_writes()
 
     def _show_writes(self) -> None:
         self.menus.show_undo(self.context.writes.next_undo)
-        self.notices.show_notes(site_notes(self.context, self.view.shows_all_sites))
+        self.notices.show_notes(site_notes(self.context, self.view.title == ALL_SITES))
 
     def _show_summary(self, title: str, text: str) -> None:
         if title == self.view.title:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from itertools import count, islice
 
 from PySide6.QtCore import QObject, Signal
@@ -34,7 +33,9 @@ _QUIT_SECONDS = 3
 
 class Workspace(QObject):
     listed = Signal()  # Sites were added, removed or edited.
+    removed = Signal()  # Whoever holds a session that is closed should now let go of it.
     selection_changed = Signal()
+    opened = Signal()  # The selected sites are to be shown, even if they were selected before.
     updated = Signal(Session)
     load_failed = Signal(Exception)
 
@@ -101,7 +102,7 @@ class Workspace(QObject):
         for profile in profiles:
             session = old.pop(profile.id, None)
             if session is None:
-                session = Session(self, self.fleet, profile, self.secrets_for(profile))
+                session = Session(self._changed, self.fleet, profile, self.secrets_for(profile))
             elif session.profile != profile:
                 self.networks.drop(session)
                 session.reconnect(profile, self.secrets_for(profile))
@@ -129,6 +130,11 @@ class Workspace(QObject):
         return next(each for each in numbered if each.casefold() not in taken)
 
     def select(self, sessions: Sequence[Session]) -> None:
+        self.mark(sessions)
+        self.opened.emit()
+
+    def mark(self, sessions: Sequence[Session]) -> None:
+        """Selects sites without leaving the list of all sites."""
         if list(sessions) != self.selected:
             before, self.selected = set(self.selected), list(sessions)
             self.refresh(s for s in sessions if s not in before and _may_retry(s))
@@ -166,13 +172,12 @@ class Workspace(QObject):
     def _list(self) -> None:
         known = set(self.sessions)
         self.sessions = [each for root in self._roots for each in (root, *root.members)]
-        for session in self.sessions:
-            if session not in known:
-                session.changed.connect(partial(self._changed, session))
         listed = set(self.sessions)
         self._asked = {session: None for session in self._asked if session in listed}
-        self.select([session for session in self.selected if session in listed])
+        self.mark([session for session in self.selected if session in listed])
         self.listed.emit()
+        if known - listed:
+            self.removed.emit()
         self.refresh(root for root in self._roots if root not in known)
 
     def _changed(self, session: Session) -> None:
@@ -198,9 +203,9 @@ class Workspace(QObject):
         return len(self.selected) <= _MOST_READ_SINGLY and member in self.selected
 
     def _read_singly(self) -> set[Session]:
-        """The sites of networks that are in view, or have a change to confirm."""
+        """The sites of networks that are in view, or have a fresh change to watch."""
         singly = {s for s in self.selected if s.network and self._is_read_singly(s)}
-        return singly | {s for root in self._roots for s in root.members if _is_unsure(s)}
+        return singly | {s for root in self._roots for s in root.members if _has_fresh_changes(s)}
 
     def _refresh_due(self) -> None:
         if not self._asked:
@@ -208,7 +213,9 @@ class Workspace(QObject):
             pace = min(max(self.selected_seconds, len(selected)), self.background_seconds)
             for session in (*self._roots, *singly):
                 wait: float = (
-                    pace if session in selected or _is_unsure(session) else self.background_seconds
+                    pace
+                    if session in selected or _has_fresh_changes(session)
+                    else self.background_seconds
                 )
                 wait = next_delay(gentle(wait, session.profile), session.error, session.failures)
                 is_due = session.tried_at is None or now - session.tried_at >= wait
@@ -247,8 +254,8 @@ def _may_retry(session: Session) -> bool:
     return not is_refusal(session.error)
 
 
-def _is_unsure(session: Session) -> bool:
-    return bool(session.snapshot and session.snapshot.unconfirmed)
+def _has_fresh_changes(session: Session) -> bool:
+    return bool(session.snapshot and session.snapshot.has_fresh_changes)
 
 
 def _has_lost_members(root: Session) -> bool:

@@ -35,6 +35,8 @@ class Write:
     ask: bool = False  # Show the preview first, although it is not dangerous.
     details: Sequence[str] = ()  # Lines to show ahead of the preview's.
     offers_undo: bool = True
+    takes_note: bool = True  # Its confirmation asks why, on a site that can tell colleagues.
+    note: str = ""
     done: Callable[[SiteResults], object] = lambda _: None  # If any site succeeded.
     # If none did, with Cancelled where the user declined. None: show the error in a dialog.
     failed: Callable[[Exception], object] | None = None
@@ -50,7 +52,8 @@ def undo_write(what: str, entries: Mapping[Session, Sequence[int]], **options: A
 def run_write(events: Mapping[Session, list[Event]], **options: Any) -> Write:
     what = described(list(chain.from_iterable(events.values())))
     about: dict[str, Any] = {
-        "explanation": "An event that is not yet due keeps its schedule. A run cannot be undone."
+        "explanation": "An event that is not yet due keeps its schedule. A run cannot be undone.",
+        "takes_note": False,
     }
     operations = {session: RunEvents(chosen) for session, chosen in events.items()}
     return Write("Run", what, operations, **about | options)

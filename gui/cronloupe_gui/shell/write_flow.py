@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
+from shiboken6 import isValid
 
 from cronloupe_core.base.errors import CacheInTheWay, Cancelled, CronBusy, CronloupeError
 from cronloupe_core.base.profile import NO_CACHE
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.result import Result, WriteOptions
 from cronloupe_core.store.profiles import ProfileStore
+from cronloupe_gui.kit.dialogs import Dialog
 from cronloupe_gui.kit.jobs import expected
 from cronloupe_gui.kit.messages import Activities, Offer
 from cronloupe_gui.kit.widgets import discard
-from cronloupe_gui.shell.preview import PreviewDialog, SitePreview, site_preview
+from cronloupe_gui.shell.preview import PreviewDialog, SitePreview, has_colleagues, site_preview
 from cronloupe_gui.shell.results import show_results
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
@@ -48,7 +50,7 @@ class WriteFlow(QObject):
         self._options = options
         self.results: dict[Session, Result] = {}
         self.errors: dict[Session, Exception] = {}
-        self._window = write.form or window
+        self._main_window = window
         self._activities = write.activities or activities
         self._anyway: set[Session] = set()
         self._agreed: set[Session] = set()  # No way out is offered past a preview that failed.
@@ -56,6 +58,15 @@ class WriteFlow(QObject):
         self.was_reported = self.wants_undo = False
         self._running: list[Progress] = []
         self._cancelled = False
+        if write.activities and isinstance(form := write.form, Dialog):
+            form.cancels.append(self.cancel)
+            self.finished.connect(lambda: form.cancels.remove(self.cancel))
+
+    @property
+    def _window(self) -> QWidget:
+        """Where questions go. A form that does not show the progress may have been closed."""
+        form = self.write.form
+        return form if form and isValid(form) and form.isVisible() else self._main_window
 
     @property
     def in_order(self) -> dict[Session, Result]:
@@ -122,11 +133,13 @@ class WriteFlow(QObject):
         previews = {session: answers[session] for session in write.operations if session in answers}
         sessions = list(previews)
         is_risky = any(s.production or each.result.warnings for s, each in previews.items())
+        # Colleagues will want to know why a job is paused, so the confirmation offers a note.
+        asks = write.ask or (write.verb == "Pause" and has_colleagues(sessions))
         if self._cancelled:
             self._decline(sessions)
         elif not sessions:
             self._applied({})
-        elif write.dangerous or write.ask or is_risky or len(write.operations) > 1:
+        elif write.dangerous or asks or is_risky or len(write.operations) > 1:
             declined = partial(self._decline, sessions)
             PreviewDialog(self._window, write, previews, self.errors, self._go, declined).open()
         else:
@@ -145,7 +158,7 @@ class WriteFlow(QObject):
 
     def _apply(self, sessions: Sequence[Session]) -> None:
         def work(session: Session, site: Site, progress: Progress) -> Result:
-            options = replace(self._options, anyway=session in self._anyway)
+            options = replace(self._options, anyway=session in self._anyway, note=self.write.note)
             result = site.apply(self.write.operations[session], options, progress)
             if refusal := result.refusal:
                 raise refusal

@@ -8,7 +8,7 @@ from cronloupe_core.base.errors import Cancelled
 from cronloupe_gui.kit.dialogs import Dialog
 from cronloupe_gui.kit.messages import Activities, Note, Notices
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import STRETCH, Label, column, form_layout, heading
+from cronloupe_gui.kit.widgets import STRETCH, Label, column, form_layout, heading, wrapped
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
 from cronloupe_gui.shell.write import SiteResults, Write
@@ -29,8 +29,8 @@ class WriteForm(Dialog):
         self._lines.setContentsMargins(0, 0, 0, 0)
         self._lines.setHorizontalSpacing(12)
         self._lines.setVerticalSpacing(10)
-        self._body = QWidget()
-        self._body.setLayout(self._lines)
+        self._body = wrapped(self._lines)
+        self._is_stopped = False
         self.notices, self._activities = Notices(), Activities()
 
         self.save_button = self.add_cancel_and(verb, self.save)
@@ -47,18 +47,22 @@ class WriteForm(Dialog):
         field.setAccessibleName(name)
         label = Label(name)
         label.setFixedHeight(self._line_height)
-        self._lines.addRow(label, layout or column(field))
+        # Given a bare layout, PySide would leave its widgets to Python, and both would delete them.
+        self._lines.addRow(label, wrapped(layout or column(field)))
 
-    def start(self, write: Write) -> None:
+    def start(self, write: Write, *, keep_open: bool = False) -> None:
         def done(results: SiteResults) -> None:
-            self._finished.update(session for session, _ in results)
-            if self._flow and self._flow.errors:
+            self._finished.update(session for session, _ in results if not keep_open)
+            if keep_open or (self._flow and self._flow.errors):
                 self.fail(Cancelled())  # The result has said what failed.
             else:
                 self._flow = None
                 self.accept()
             write.done(results)
 
+        if self._is_stopped:
+            self.fail(Cancelled())
+            return
         self.set_busy(True)
         self.notices.show_notes([])
         left = {s: each for s, each in write.operations.items() if s not in self._finished}
@@ -76,12 +80,13 @@ class WriteForm(Dialog):
         self.notices.show_notes(notes)
 
     def set_busy(self, busy: bool) -> None:
+        self._is_stopped = False
         self._body.setEnabled(not busy)
         self.save_button.setEnabled(not busy)
 
     def reject(self) -> None:
-        """While the write is under way, Cancel stops the write and keeps the form."""
-        if self._flow:
-            self._flow.cancel()
-        else:
+        """Between Save and the start of its write, Cancel stops that write too."""
+        if self._flow or self._body.isEnabled():
             super().reject()
+        else:
+            self._is_stopped = True

@@ -1,6 +1,6 @@
 """The one way in which a view changes a site, with Undo and the watch for overwritten edits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
@@ -15,7 +15,7 @@ from cronloupe_core.base.errors import (
     Unreachable,
 )
 from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry
-from cronloupe_core.model.result import RUN_STATES, ItemState, Result, WriteOptions
+from cronloupe_core.model.result import RUN_STATES, ItemState, Outcome, Result, WriteOptions
 from cronloupe_core.operations.journal import Acknowledge, Reapply
 from cronloupe_gui.kit.dialogs import show_error
 from cronloupe_gui.kit.messages import Activities, Note, Offer, Toast
@@ -40,7 +40,6 @@ class Writes(QObject):
     ) -> None:
         super().__init__(window)
         self.notes: list[Note] = []  # News of overwritten edits, until it is dismissed.
-        self.dismissed: set[tuple[Session, int]] = set()  # Unconfirmed entries, by their id.
         self.options = WriteOptions()
         self._window = window
         self._workspace = workspace
@@ -50,14 +49,11 @@ class Writes(QObject):
         self._reapplying: set[Session] = set()
         self._given_up: set[tuple[Session, int]] = set()
         workspace.updated.connect(self._reapply_overwritten)
+        workspace.removed.connect(self._drop_removed_sites)
 
     @property
     def busy(self) -> bool:
         return bool(self._reapplying) or any(not flow.is_at_result for flow in self._flows)
-
-    @property
-    def shows_result(self) -> bool:
-        return any(flow.is_at_result for flow in self._flows)
 
     @property
     def next_undo(self) -> str:
@@ -89,9 +85,9 @@ class Writes(QObject):
         unseen = any(session not in self._workspace.selected for session in entries)
         self.start(undo_write(f"“{what}”", entries, dangerous=unseen, failed=failed))
 
-    def dismiss(self, entries: Iterable[tuple[Session, int]]) -> None:
-        """They are still checked, and applied again if they are overwritten."""
-        self.dismissed.update(entries)
+    def _drop_removed_sites(self) -> None:
+        self._undoables = [u for u in self._undoables if not any(s.is_closed for s in u[1])]
+        self._toast.withdraw()
         self.changed.emit()
 
     def _report(self, flow: WriteFlow) -> None:
@@ -135,7 +131,8 @@ class Writes(QObject):
     def _report_runs(self, results: SiteResults) -> None:
         runs = [run for _, result in results for run in result.items]
         if all(
-            not run.event and run.state is ItemState.RAN and not (run.output or run.php_errors)
+            run.state is ItemState.RAN
+            and not (run.event or run.output or run.php_errors or run.have_requests_failed)
             for run in runs
         ):
             self._toast.say(" ".join(result.message for _, result in results))
@@ -154,9 +151,11 @@ class Writes(QObject):
             ),
             None,
         )
-        if entry is None:
-            return
-        news = f"{session.name}: the site overwrote “{entry.summary}”."
+        if entry:
+            self._reapply(session, entry)
+
+    def _reapply(self, session: Session, entry: JournalEntry, is_asked_for: bool = False) -> None:
+        """Unasked, the core makes a change again only where that cannot undo someone's work."""
 
         def acknowledge() -> None:
             self.start(Write("Acknowledge", f"“{entry.summary}”", {session: Acknowledge([entry])}))
@@ -167,25 +166,28 @@ class Writes(QObject):
 
         def done(result: Result) -> None:
             settle()
-            self._tell(f"{news} It was applied again. {site_news(result)}", Tone.INFO)
+            self._given_up.discard((session, entry.id))
+            if is_asked_for:
+                self._toast.say(site_news(result))
+            elif result.outcome is not Outcome.UNCHANGED:
+                news = f"the site overwrote “{entry.summary}”. It was applied again."
+                self._tell(f"{session.name}: {news}", Tone.INFO)
 
         def failed(error: Exception) -> None:
             self._given_up.add((session, entry.id))
             settle()
-            if isinstance(error, Overwritten):
-                self._tell(f"{session.name}: {error}", Tone.BAD, Offer("Acknowledge", acknowledge))
-            else:
-                retry = Offer("Try Again", lambda: self._retry(session, entry.id))
-                self._tell(f"{news} It could not be applied again. {error}", Tone.BAD, retry)
+            text = str(error)
+            if not isinstance(error, Overwritten):
+                text = f"{entry.overwritten_notice} It could not be applied again. {error}"
+            again = Offer("Apply Again", partial(self._reapply, session, entry, True))
+            offers = (again, Offer("Acknowledge", acknowledge))
+            self._tell(f"{session.name}: {text}", Tone.WARNING, *offers)
 
         self._reapplying.add(session)
+        operation = Reapply(entry, is_asked_for)
         session.run(
-            self, lambda site, stop: site.apply(Reapply(entry), self.options, stop), done, failed
+            self, lambda site, stop: site.apply(operation, self.options, stop), done, failed
         )
-
-    def _retry(self, session: Session, entry_id: int) -> None:
-        self._given_up.discard((session, entry_id))
-        session.refresh(again=True)
 
     def _tell(self, text: str, tone: Tone, *offers: Offer) -> None:
         def dismiss(then: Offer | None) -> None:

@@ -21,7 +21,7 @@ from cronloupe_core.fleet.importing.url import site_address
 from cronloupe_core.model.companion.status import CompanionMissing
 from cronloupe_core.operations.companion import ZIP_NAME, save_zip
 from cronloupe_core.store.validation import InvalidField, validated
-from cronloupe_gui.kit.dialogs import SavingDialog
+from cronloupe_gui.kit.dialogs import Dialog
 from cronloupe_gui.kit.files import choose_file
 from cronloupe_gui.kit.jobs import JobQueue, expected, post
 from cronloupe_gui.kit.messages import CurrentJob, Note, Notices, Offer
@@ -51,7 +51,7 @@ _FIELDS = (
 )
 
 
-class AddressDialog(SavingDialog):
+class AddressDialog(Dialog):
     def __init__(
         self,
         parent: QWidget,
@@ -88,7 +88,7 @@ class AddressDialog(SavingDialog):
 
     def _found(self, site: SiteIndex) -> None:
         self._site = site
-        if site.has_routes is False:
+        if not site.has_routes:
             self._ask_for_companion(site, _UPLOAD)
         elif self.inputs[APPLICATION_PASSWORD].text.strip():
             self._connect()
@@ -105,7 +105,7 @@ class AddressDialog(SavingDialog):
             Offer("Save Zip…", save),
             Offer("Open Upload Page", partial(_browse, upload_page(site))),
         )
-        if site.has_routes is False:  # Otherwise a visitor cannot see when it is there.
+        if not site.has_routes:  # Otherwise it has an old one, which a visitor cannot tell.
             self._run("Waiting for the companion…", wait_for_companion, self._found)
         self.notices.show_notes([Note(why, Tone.INFO, offers)])
 
@@ -169,7 +169,6 @@ class AddressDialog(SavingDialog):
         work: Callable[[Profile, FixedSecrets, Progress], T],
         done: Callable[[T], object],
     ) -> None:
-        self._job.stop()
         self.notices.show_notes([])
         typed = {key: each.text.strip() for key, each in self.inputs.items()}
         passwords = {
@@ -182,18 +181,10 @@ class AddressDialog(SavingDialog):
         )
         url = self._site.url if self._site else typed["url"]
 
-        def finish(call: Callable[[], object]) -> None:
-            if not progress.cancelled:
-                self._job.stop()
-                call()
+        def start(progress: Progress) -> T:
+            return work(replace(profile, url=site_address(url)), secrets, progress)
 
-        progress = JobQueue().submit(
-            self,
-            lambda own: work(replace(profile, url=site_address(url)), secrets, own),
-            lambda result: finish(partial(done, result)),
-            lambda error: finish(partial(self._failed, error)),
-        )
-        self._job.follow(progress, text)
+        self._job.run(text, start, done, self._failed)
 
     def _failed(self, error: Exception) -> None:
         from cronloupe_core.fleet.authorising import NeedsHttpLogin

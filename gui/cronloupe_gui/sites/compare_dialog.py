@@ -1,5 +1,6 @@
 """Two sites side by side: what differs, and a copy of each difference to either."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -8,6 +9,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.base.text import printable
+from cronloupe_core.fleet.importing.draft import environment, site_name
 from cronloupe_core.model.differences import MISSING, SiteDifference, differences, remarks
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.operations.copy_difference import CopyDifference
@@ -45,23 +47,23 @@ class CompareDialog(Dialog):
         super().__init__(parent, "Compare Sites")
         self._context, workspace = context, context.workspace
         self._sessions = sorted(workspace.sessions, key=lambda session: name_order(session.name))
-        self._comparing, self._pair = Latest(self), _likely_pair(workspace.selected, self._sessions)
+        self._comparing = Latest(self)
+        self._pair = _likely_pair(workspace.selected, self._sessions)
         self.table, self.notices, self._activities = Table(_SPEC), Notices(), Activities()
         self.choices = [QComboBox(), QComboBox()]
         self.copy_buttons = [button("", partial(self._copy, source)) for source in (1, 0)]
         top = row()
-        for title, choice, chosen in zip(
-            ("First", "Second"), self.choices, self._pair, strict=True
-        ):
+        places = [*map(self._sessions.index, self._pair), -1]
+        for title, choice, at in zip(("First", "Second"), self.choices, places, strict=False):
+            choice.setPlaceholderText("Choose a site")
             choice.addItems([s.name + "  (production)" * s.production for s in self._sessions])
-            choice.setCurrentIndex(self._sessions.index(chosen))
+            choice.setCurrentIndex(at)
             choice.setAccessibleName(f"{title} site")
             choice.setMinimumWidth(200)
             choice.currentIndexChanged.connect(self._choose)
             top.addWidget(Label(f"{title} site"))
             top.addWidget(choice, 1)
         for each in self.copy_buttons:
-            each.setAutoDefault(False)
             self.table.tools.addWidget(each)
         self.table.tools.setSpacing(8)
         self.add_close()
@@ -73,7 +75,8 @@ class CompareDialog(Dialog):
         self._choose()
 
     def _choose(self) -> None:
-        self._pair = [self._sessions[choice.currentIndex()] for choice in self.choices]
+        places = [choice.currentIndex() for choice in self.choices]
+        self._pair = [self._sessions[at if at >= 0 else places[0]] for at in places]
         self.notices.show_notes([])
         self._show_nothing(Empty("Reading both sites…"))
         for session in self._pair:
@@ -87,7 +90,9 @@ class CompareDialog(Dialog):
     def _compare(self) -> None:
         first, second = self._pair
         if first is second:
-            self._show_nothing(Empty("Choose two different sites"))
+            self._show_nothing(
+                Empty("Choose a second site", "Such as the staging copy of the first.")
+            )
         elif failed := next((session for session in self._pair if session.error), None):
             title = f"{failed.name} cannot be read"
             self._show_nothing(Empty(title, str(failed.error), "warning", Tone.BAD))
@@ -112,6 +117,7 @@ class CompareDialog(Dialog):
     def _show_buttons(self) -> None:
         chosen = self.table.selected if self.table.all_rows else []
         for target, (session, each) in enumerate(zip(self._pair, self.copy_buttons, strict=True)):
+            each.setVisible(len(set(self._pair)) > 1)
             each.setText(caption(f"Copy to {session.name[:28]}…"))
             # Where it is there but cannot be copied, the refusal says why.
             can_copy = len(chosen) == 1 and chosen[0].sides[1 - target].text != MISSING
@@ -148,9 +154,16 @@ def _compared(first: Snapshot, second: Snapshot) -> Comparison:
 
 
 def _likely_pair(selected: Sequence[Session], everyone: Sequence[Session]) -> list[Session]:
-    """With one site selected, the other is sought in its group, then among production sites."""
+    """Unless two are selected, a second site is proposed only if it looks like a copy."""
     first = (selected or everyone)[0]
-    kin = sorted(
-        everyone, key=lambda each: (each.profile.group != first.profile.group, not each.production)
-    )
-    return [first, next((each for each in (*selected, *kin) if each is not first), first)]
+    copies = [each for each in everyone if each is not first and _marks(each) & _marks(first)]
+    copies.sort(key=lambda each: not each.production)
+    return [first, *(selected[1:] if len(selected) == 2 else copies)][:2]
+
+
+def _marks(session: Session) -> set[str]:
+    """Its name and its address without the words that mark a copy, as in staging.example.com."""
+    texts = (session.name, site_name(session.snapshot.url if session.snapshot else ""))
+    words = (re.findall(r"[^\W_]+", text.casefold()) for text in texts)
+    kept = ([word for word in each if not environment(word.rstrip("0123456789"))] for each in words)
+    return set(map(" ".join, kept)) - {""}

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.fleet.importing.draft import Import, SiteDraft
 from cronloupe_core.fleet.importing.saving import Saved, SavedSites, save_many, why_unsavable
-from cronloupe_gui.kit.dialogs import Question, SavingDialog
+from cronloupe_gui.kit.dialogs import Dialog, Question
 from cronloupe_gui.kit.messages import Note, Notices, Offer
 from cronloupe_gui.kit.theme import Tone, colour
 from cronloupe_gui.kit.widgets import caption, column, heading, link_button, row
@@ -22,7 +22,7 @@ _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 _SHARED_FIELDS = ("group", "colour", "environment", "read_only")
 
 
-class ImportPreview(SavingDialog):
+class ImportPreview(Dialog):
     def __init__(
         self, parent: QWidget, workspace: Workspace, found: Import, saved: Callable[[Saved], object]
     ) -> None:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QCheckBox, QMenu, QWidget
+from PySide6.QtWidgets import QCheckBox, QMenu
 
 from cronloupe_core.base.profile import Profile, Tls, address
 from cronloupe_core.base.text import count, to_bytes
@@ -24,23 +24,22 @@ from cronloupe_gui.kit.files import choose_file
 from cronloupe_gui.kit.jobs import JobQueue
 from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import caption, discard, icon_button
+from cronloupe_gui.kit.widgets import caption, icon_button
 from cronloupe_gui.shell.companion_dialog import CompanionDialog
 from cronloupe_gui.shell.menus import add_item
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import sites_named
+from cronloupe_gui.shell.view import ALL_SITES
 from cronloupe_gui.shell.window import MainWindow
 from cronloupe_gui.sites.address_dialog import AddressDialog
 from cronloupe_gui.sites.completing import Completer
 from cronloupe_gui.sites.drops import accept_drops
 from cronloupe_gui.sites.fields import COLOURS, ENVIRONMENTS
-from cronloupe_gui.sites.import_dialog import ImportDialog
+from cronloupe_gui.sites.import_dialog import ImportDialog, find_local_sites
 from cronloupe_gui.sites.import_preview import ImportPreview
-from cronloupe_gui.sites.local_sites import LocalSitesCard, find_local_sites
 from cronloupe_gui.sites.passwords import PasswordNeeded, Passwords
 from cronloupe_gui.sites.profile_dialog import ProfileDialog
 from cronloupe_gui.sites.questions import ask_about_encryption, ask_about_host_key
-from cronloupe_gui.sites.quick_open import QuickOpen
 from cronloupe_gui.sites.revoking import revoke_passwords
 
 T = TypeVar("T")
@@ -51,7 +50,6 @@ class SiteManager(QObject):
         super().__init__(window)
         self._window, self._workspace = window, window.workspace
         self._passwords = Passwords(window, window.workspace)
-        self._card = QWidget(window.welcome.below)
         self._completer = Completer(window.workspace)
         self._workspace.secrets_for = self._passwords.secrets_for
         self._workspace.load_failed.connect(self._show_error)
@@ -59,25 +57,16 @@ class SiteManager(QObject):
         self._workspace.listed.connect(self._enable)
         self._workspace.listed.connect(self._look_for_local_sites)
         window.context.remedies.append(self._remedies)
-        window.first_steps[:0] = [
-            Offer("Add a Site…", self.add),
-            Offer("Connect by Address…", self.by_address),
-            Offer("Connect over SSH…", self._over_ssh),
-            Offer("Import…", self.import_),
-        ]
-        window.sidebar.tools.addWidget(icon_button("add", "Add a site", self.add))
+        window.offer_first_steps(Offer("Add Sites…", self.import_))
+        window.sidebar.tools.addWidget(add := icon_button("add", "Add sites", self.import_))
+        window.setTabOrder(window.sidebar.search_box, add)
         accept_drops(window, lambda paths: self.import_().read_paths(paths), self._import_text)
         self._build_menus(window.menus.file, window.menus.site)
         self._enable()
 
     def add(self, draft: SiteDraft | None = None) -> None:
-        ProfileDialog(
-            self._window,
-            self._workspace,
-            draft or SiteDraft(Profile("")),
-            self._saved,
-            import_instead=None if draft else self.import_,
-        ).open()
+        draft = draft or SiteDraft(Profile(""))
+        ProfileDialog(self._window, self._workspace, draft, self._saved).open()
 
     def edit(self, session: Session) -> ProfileDialog:
         draft, known = SiteDraft(session.profile), self._passwords.typed(session.profile)
@@ -86,49 +75,40 @@ class SiteManager(QObject):
         return dialog
 
     def import_(self) -> ImportDialog:
-        dialog = ImportDialog(self._window, self._preview)
+        dialog = ImportDialog(self._window, self._preview, self.add)
         dialog.open()
         return dialog
 
-    def by_address(self, draft: SiteDraft | None = None) -> None:
+    def _add_by_address(self, drafts: Sequence[SiteDraft]) -> None:
+        """One after another, since each site has to be approved in the browser."""
+        if not drafts:
+            return
+        draft, *rest = drafts
+        if draft.profile.name == site_name(draft.profile.url):  # The site's title is better.
+            draft = replace(draft, profile=replace(draft.profile, name=""))
         dialog = AddressDialog(self._window, self._workspace, self._saved, draft)
+        go_on = Offer("Go On", partial(self._add_by_address, rest))
+        dialog.accepted.connect(go_on.take)
+        if rest:
+            text = f"{count(len(rest), 'more site')} to add."
+            dialog.rejected.connect(lambda: self._window.context.toast.say(text, go_on, Tone.INFO))
         dialog.open()
-        if draft:
-            dialog.go()
-
-    def _over_ssh(self) -> None:
-        self.import_().show_ssh()
-
-    def _find_local_sites(self) -> None:
-        self.import_().find_local_sites()
+        dialog.go()
 
     def _look_for_local_sites(self) -> None:
         if self._workspace.loaded and not self._workspace.sessions:
             JobQueue().submit(self, find_local_sites, self._offer_local_sites)
 
     def _offer_local_sites(self, found: Import) -> None:
-        place = self._window.welcome.below
-        discard(self._card)
-        self._card = (
-            LocalSitesCard(place, found, self._find_local_sites) if found.drafts else QWidget()
-        )
-        if layout := place.layout():
-            layout.addWidget(self._card)
+        text = f"Add {count(len(found.drafts), 'Site')} from This Computer…"
+        local = [Offer(text, lambda: self.import_().find_local_sites())] if found.drafts else []
+        self._window.offer_first_steps(Offer("Add Sites…", self.import_), *local)
 
     def _build_menus(self, file: QMenu, site: QMenu) -> None:
         first = file.actions()[0]
         self._export_item = add_item(file, "Export Sites…", self._export)
-        opening = [
-            add_item(file, "Add Site…", self.add, "Ctrl+Shift+N"),
-            add_item(file, "Connect by Address…", self.by_address),
-            add_item(file, "Connect over SSH…", self._over_ssh, "Ctrl+Shift+O"),
-            add_item(file, "Import Sites…", self.import_, "Ctrl+O"),
-            add_item(file, "Find Sites on This Computer…", self._find_local_sites),
-            self._export_item,
-            add_item(file, "Go to Site…", self._quick_open, "Ctrl+P"),
-            file.addSeparator(),
-        ]
-        file.insertActions(first, opening)
+        add = add_item(file, "Add Sites…", self.import_, "Ctrl+O", "Ctrl+Shift+N")
+        file.insertActions(first, [add, self._export_item])
         self._network_item = add_item(site, "Select the Whole Network", self._select_network)
         site.addSeparator()
         self._for_one: list[QAction] = [
@@ -163,9 +143,6 @@ class SiteManager(QObject):
         for group in sorted(groups, key=str.casefold):
             add_item(self._groups, caption(group) or "None", partial(self._set, "group", group))
 
-    def _quick_open(self) -> None:
-        QuickOpen(self._window, self._workspace).open()
-
     def _select_network(self) -> None:
         roots = dict.fromkeys(session.network or session for session in self._workspace.selected)
         self._workspace.select([each for root in roots for each in (root, *root.members)])
@@ -174,17 +151,26 @@ class SiteManager(QObject):
         self.import_().text.setPlainText(text)
 
     def _preview(self, found: Import) -> None:
-        if len(found.drafts) > 1 or found.problems:
-            ImportPreview(self._window, self._workspace, found, self._imported).open()
-            return
-        [draft] = found.drafts
+        addresses = [draft for draft in found.drafts if WORDPRESS_USER in draft.missing]
+        others = tuple(draft for draft in found.drafts if WORDPRESS_USER not in draft.missing)
+        go_on = partial(self._add_by_address, addresses)
+        if others and (len(found.drafts) > 1 or found.problems):
+            found = replace(found, drafts=others)
+            preview = ImportPreview(self._window, self._workspace, found, self._imported)
+            preview.accepted.connect(go_on)
+            preview.open()
+        elif found.problems:
+            offer = Offer(f"Add {count(len(addresses), 'Site')}", go_on)
+            Question(
+                self._window, "Some lines were left out", lines=found.problems, offer=offer
+            ).open()
+        elif addresses or others[0].profile.wordpress_user:
+            self._add_by_address(found.drafts)
+        else:
+            self._add_one(others[0], found)
+
+    def _add_one(self, draft: SiteDraft, found: Import) -> None:
         profile = draft.profile
-        if profile.wordpress_user or WORDPRESS_USER in draft.missing:
-            is_pasted = profile.name == site_name(profile.url)
-            self.by_address(
-                replace(draft, profile=replace(profile, name="")) if is_pasted else draft
-            )
-            return
         name = "" if has_guessed_name(profile) else self._workspace.free_name(profile.name)
         notes = (*draft.notes, *found.notes)
         if saved := SavedSites(each.profile for each in self._workspace.saved).name_of(profile):
@@ -195,7 +181,7 @@ class SiteManager(QObject):
         self._completer.expect(draft.profile for draft in saved.drafts)
         self._saved(saved, False)
         self._window.context.toast.say(f"Added {count(len(saved.drafts), 'site')}")
-        self._window.open_view("Overview")
+        self._window.open_view(ALL_SITES)
 
     def _saved(self, saved: Saved, then_open: bool) -> None:
         for draft in saved.drafts:
@@ -266,7 +252,6 @@ class SiteManager(QObject):
             f"Remove {named} from Cronloupe?",
             f"The profile and its passwords are forgotten.{effect}",
             offer=Offer("Remove", revoke_and_remove),
-            tone=Tone.BAD,
             lines=[session.name for session in sessions if len(sessions) > 1],
         )
         question.content.addWidget(revoke)

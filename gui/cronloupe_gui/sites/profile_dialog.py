@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
-from cronloupe_core.base.errors import Cancelled, CronloupeError
+from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.base.profile import Profile, Secret, Secrets, Tls
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.trust import InsecureConnection, UnknownHostKey
@@ -18,11 +18,10 @@ from cronloupe_core.fleet.importing.draft import SiteDraft
 from cronloupe_core.fleet.importing.saving import Saved, save_one
 from cronloupe_core.store.secrets import SiteSecrets
 from cronloupe_core.store.validation import InvalidField, validated
-from cronloupe_gui.kit.dialogs import Role, SavingDialog
-from cronloupe_gui.kit.jobs import JobQueue, expected, post
+from cronloupe_gui.kit.dialogs import Dialog, Role
+from cronloupe_gui.kit.jobs import post
 from cronloupe_gui.kit.messages import CurrentJob, Note, Notices
-from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import STRETCH, button, heading, link_button, row
+from cronloupe_gui.kit.widgets import button, heading, row
 from cronloupe_gui.shell.workspace import Workspace
 from cronloupe_gui.sites.drafts import draft_notes, missing_keys
 from cronloupe_gui.sites.form import ProfileForm
@@ -39,7 +38,7 @@ if TYPE_CHECKING:
     from cronloupe_core.fleet.importing.installs import FoundInstall
 
 
-class ProfileDialog(SavingDialog):
+class ProfileDialog(Dialog):
     """`saved` gets what was stored, and whether the user wants to open the site.
 
     For a saved site, pass `known`: passwords that a test may use, but that are not to be stored.
@@ -53,7 +52,6 @@ class ProfileDialog(SavingDialog):
         saved: Callable[[Saved, bool], object],
         *,
         known: Mapping[Secret, str] | None = None,
-        import_instead: Callable[[], object] | None = None,
     ) -> None:
         is_saved = known is not None
         title = "Edit Site" if is_saved else "Add Site"
@@ -65,13 +63,8 @@ class ProfileDialog(SavingDialog):
         self.form.load(draft.profile, draft.secrets, is_saved)
         self.notices, self.steps, self._job = Notices(), Steps(), CurrentJob()
 
-        top = row(heading(title.capitalize()), STRETCH)
-        if import_instead:
-            link = link_button("From an Address, wp-config.php, SSH or a List…", self.reject)
-            link.clicked.connect(lambda: import_instead())
-            top.addWidget(link)
+        top = heading(title.capitalize())
         test = button("Test", partial(self._try, False))
-        test.setAutoDefault(False)
         self.add_button(button("Cancel", self.reject), Role.RejectRole)
         self.add_button(button("Save", partial(self._save, False)), Role.AcceptRole)
         connect = button("Connect", partial(self._try, True), "primary")
@@ -111,25 +104,15 @@ class ProfileDialog(SavingDialog):
         known = {**self._known, **draft.secrets}
         secrets = SiteSecrets(profile, self._prompt, known, saved=bool(self._original))
 
-        def while_wanted(call: Callable[[], object]) -> None:
-            if not progress.cancelled:
-                call()
-
         def work(own: Progress) -> Sequence[FoundInstall]:
             def show(step: Step) -> None:
-                post(self, lambda: while_wanted(lambda: self.steps.add(step)))
+                post(self, lambda: None if own.cancelled else self.steps.add(step))
 
             return _diagnose(profile, secrets, then_open, own, show)
 
         self.steps.clear()
-        # A queue of its own: an earlier test may still be waiting for a silent server.
-        progress = JobQueue().submit(
-            self,
-            work,
-            lambda found: while_wanted(lambda: self._tested(profile, found, then_open)),
-            lambda error: while_wanted(lambda: self._show_error(error)),
-        )
-        self._job.follow(progress, "Connecting…")
+        tested = partial(self._tested, profile, then_open)
+        self._job.run("Connecting…", work, tested, self._show_error)
 
     def _prompt(self, profile: Profile, secret: Secret, reason: str) -> str | None:
         def make() -> PasswordDialog:
@@ -143,8 +126,7 @@ class ProfileDialog(SavingDialog):
 
         return wait_for_password(self, make)
 
-    def _tested(self, profile: Profile, found: Sequence[FoundInstall], then_open: bool) -> None:
-        self._job.stop()
+    def _tested(self, profile: Profile, then_open: bool, found: Sequence[FoundInstall]) -> None:
         if len(found) == 1:
             filled = found[0].fill_in(self.form.profile)
             self.form.fill_in(replace(filled, name=self._workspace.free_name(filled.name)))
@@ -184,12 +166,8 @@ class ProfileDialog(SavingDialog):
         self._workspace.store_jobs.submit(self, lambda _: work(), done, self._show_error)
 
     def _show_error(self, error: Exception) -> None:
-        self._job.stop()
         self.setEnabled(True)
-        expected(error)
-        self.notices.show_notes(
-            [] if isinstance(error, Cancelled) else [Note(str(error), Tone.BAD)]
-        )
+        self.notices.show_error(error)
         self.form.mark([error.field] if isinstance(error, InvalidField) else [])
 
 

@@ -12,11 +12,11 @@ from cronloupe_core.base.text import count, printable
 from cronloupe_core.base.trust import InsecureConnection, UnknownHostKey
 from cronloupe_core.fleet.importing.draft import Import, commands_text
 from cronloupe_core.store.secrets import LABELS
-from cronloupe_gui.kit.dialogs import Dialog, Question, Role, show_error
+from cronloupe_gui.kit.dialogs import Dialog, Question, show_error
 from cronloupe_gui.kit.jobs import JobQueue, ask_ui
 from cronloupe_gui.kit.messages import Offer
 from cronloupe_gui.kit.theme import Tone, code_font
-from cronloupe_gui.kit.widgets import Label, button, heading
+from cronloupe_gui.kit.widgets import Label, heading
 
 SSH_SECRETS = (Secret.SSH_PASSWORD, Secret.SSH_PASSPHRASE, Secret.SSH_JUMP_PASSWORD)
 
@@ -93,24 +93,17 @@ def ask_about_encryption(
         f"{printable(address(profile))}, someone on the way could read it. An SSH tunnel is the "
         "safest way out. Your choice holds for this site only."
     )
-    question = Question(parent, error.title, text, offer=Offer("Use SSH…", tunnel))
-
-    def add_choice(label: str, changed: Profile) -> None:
-        def take() -> None:
-            question.reject()
-            chosen(changed.tls)
-
-        choice = button(label, take)
-        choice.setAutoDefault(False)
-        question.add_button(choice, Role.ActionRole)
-
+    choices = [Offer("Go Without Encryption", lambda: chosen(error.unencrypted(profile).tls))]
+    if error.certificate:
+        choices.insert(
+            0, Offer("Trust This Certificate", lambda: chosen(error.trusting(profile).tls))
+        )
+    question = Question(parent, error.title, text, offer=Offer("Use SSH…", tunnel), others=choices)
     if found := error.certificate:
         facts = (f"For: {found.subject}", f"From: {found.issuer}", f"Until: {found.expires}")
         half = len(found.fingerprint) // 2 + 1
         digest = f"SHA-256:\n{found.fingerprint[:half]}\n{found.fingerprint[half:]}"
         _add_facts(question, "\n".join([*(printable(fact)[:70] for fact in facts), digest]))
-        add_choice("Trust This Certificate", error.trusting(profile))
-    add_choice("Go Without Encryption", error.unencrypted(profile))
     question.open()
 
 
@@ -121,7 +114,9 @@ def ask_about_commands(parent: QWidget, found: Import, go_on: Callable[[Import],
         "it opens the site. Allow it only if you trust whoever made the list."
     )
     offer = Offer("Allow", lambda: go_on(found.with_consent()))
-    question = Question(parent, "Allow commands from this list?", text, offer=offer)
+    leave_out = Offer(f"Leave Out {sites.title()}", lambda: go_on(found.without_consent()))
+    others = [leave_out] if found.drafts else []
+    question = Question(parent, "Allow commands from this list?", text, offer=offer, others=others)
     commands = QPlainTextEdit(commands_text(found.withheld))
     commands.setAccessibleName("Commands")
     commands.setReadOnly(True)
@@ -129,15 +124,6 @@ def ask_about_commands(parent: QWidget, found: Import, go_on: Callable[[Import],
     commands.setFont(code_font())
     question.content.addWidget(commands)
     question.setMinimumWidth(640)
-    if found.drafts:
-
-        def leave_out() -> None:
-            question.reject()
-            go_on(found.without_consent())
-
-        choice = button(f"Leave Out {sites.title()}", leave_out)
-        choice.setAutoDefault(False)
-        question.add_button(choice, Role.ActionRole)
     question.open()
 
 

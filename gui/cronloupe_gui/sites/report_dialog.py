@@ -1,32 +1,34 @@
 """Saves a report on the selected sites, a group or all sites."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QPlainTextEdit, QWidget
 
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import count, printable
-from cronloupe_core.model.report.period import DEFAULT_PERIOD, SitePeriod, period_start
+from cronloupe_core.model.report.period import DEFAULT_PERIOD, Letterhead, SitePeriod, period_start
 from cronloupe_gui.kit.dialogs import Dialog
-from cronloupe_gui.kit.files import choose_file
-from cronloupe_gui.kit.inputs import choice_box
+from cronloupe_gui.kit.files import choose_file, choose_files
+from cronloupe_gui.kit.inputs import choice_box, line_edit
 from cronloupe_gui.kit.jobs import JobQueue, expected
 from cronloupe_gui.kit.messages import Note, Notices, Offer
-from cronloupe_gui.kit.widgets import STRETCH, Label, form_layout, heading
+from cronloupe_gui.kit.settings import recall, recall_number, remember
+from cronloupe_gui.kit.widgets import STRETCH, Label, button, form_layout, heading, row, wrapped
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.site_words import name_order, sites_named
 from cronloupe_gui.shell.view import ViewContext
 
 _ABOUT = (
-    "One HTML file, to send or print: what ran, what failed, what was late, what was fixed, and "
-    "how much of the period was seen."
+    "A page for each client, to send or print: a verdict, the expected jobs day by day, and the "
+    "problems that came up."
 )
+_LOGOS = "Pictures (*.png *.jpg *.jpeg *.webp *.svg)"
 
 
 class ReportDialog(Dialog):
@@ -43,13 +45,34 @@ class ReportDialog(Dialog):
             members = [session for session in everyone if session.profile.group == group]
             self._add_scope(f"The group {printable(group)}", group, members)
         self._add_scope("All sites", sites_named(everyone), everyone)
-        periods = ["24 hours", DEFAULT_PERIOD, "30 days"]
+        periods = [DEFAULT_PERIOD, "30 days", "90 days", "365 days"]
         self.since = choice_box(periods, DEFAULT_PERIOD, editable=True)
         self.since.setToolTip("A length of time, or the date on which the period begins")
+        self.agency = line_edit("Your name or your agency’s", recall("report/agency"))
+        self.logo = line_edit("None", recall("report/logo"))
+        browse = button("Choose…", self._choose_logo)
+        self.comment = QPlainTextEdit()
+        self.comment.setTabChangesFocus(True)
+        self.comment.setPlaceholderText("A few words to the client")
+        self.comment.setFixedHeight(4 * self.fontMetrics().lineSpacing() + 14)
+        self.appendix = QCheckBox("Add technical detail as an appendix")
+        self.appendix.setChecked(bool(recall_number("report/appendix", 1)))
+        self.one_file = QCheckBox("Put all the sites in one file")
+        fields: dict[str, QWidget] = {
+            "Sites": self.sites,
+            "Period": self.since,
+            "From": self.agency,
+            "Logo": self.logo,
+            "Comment": self.comment,
+        }
         lines = form_layout()
-        for name, field in (("Sites", self.sites), ("Period", self.since)):
+        for name, field in fields.items():
             field.setAccessibleName(name)
-            lines.addRow(Label(name), field)
+            lines.addRow(Label(name), wrapped(row(field, browse)) if field is self.logo else field)
+        for box in (self.appendix, self.one_file):
+            lines.addRow("", box)
+        self.sites.currentIndexChanged.connect(self._offer_one_file)
+        self._offer_one_file()
         self.save_button = self.add_cancel_and("Save…", self._choose_file)
         about = Label(_ABOUT, wrap=True)
         parts = (heading("Save a report"), about, lines, self.notices, STRETCH, self.buttons)
@@ -65,19 +88,45 @@ class ReportDialog(Dialog):
         self.sites.addItem(label)
         self._scopes.append((title, sorted(sessions, key=lambda each: name_order(each.name))))
 
+    def _offer_one_file(self) -> None:
+        self.one_file.setEnabled(len(self._scopes[self.sites.currentIndex()][1]) > 1)
+
+    def _choose_logo(self) -> None:
+        choose_file(self, "Choose a Logo", [_LOGOS], lambda path: self.logo.setText(str(path)))
+
     def _choose_file(self) -> None:
+        from cronloupe_core.fleet import report
+
+        title, sessions = self._scopes[self.sites.currentIndex()]
+        agency, logo = self.agency.text().strip(), self.logo.text().strip()
         try:
             since = period_start(self.since.currentText(), time.time())
+            picture = report.read_logo(Path(logo).expanduser()) if logo else ""
         except InvalidInput as error:
             self._fail(error)
             return
-        name = f"cron-report-{time.strftime('%Y-%m-%d')}.html"
-        choose_file(self, "Save the Report", ["HTML (*.html)"], partial(self._read, since), name)
+        head = Letterhead(agency, picture, self.comment.toPlainText(), self.appendix.isChecked())
+        remember("report/agency", agency)
+        remember("report/logo", logo)
+        remember("report/appendix", int(head.has_appendix))
 
-    def _read(self, since: float, path: Path) -> None:
-        from cronloupe_core.fleet.report import save_report, site_period, unread_period
+        def to_file(path: Path) -> None:
+            self._read(since, path, lambda found: report.save_report(path, title, found, head))
 
-        title, sessions = self._scopes[self.sites.currentIndex()]
+        def to_folder(names: list[str]) -> None:
+            path = Path(names[0])
+            self._read(since, path, lambda found: report.save_reports(path, found, head))
+
+        if len(sessions) > 1 and not self.one_file.isChecked():
+            choose_files(self, "Save the Reports In", to_folder, QFileDialog.FileMode.Directory)
+        else:
+            name = f"{report.file_stem(title, time.time())}.html"
+            choose_file(self, "Save the Report", ["HTML (*.html)"], to_file, name)
+
+    def _read(self, since: float, path: Path, save: Callable[[list[SitePeriod]], object]) -> None:
+        from cronloupe_core.fleet.report import site_period, unread_period
+
+        _, sessions = self._scopes[self.sites.currentIndex()]
         periods: dict[Session, SitePeriod] = {}
 
         def arrived(session: Session, answer: SitePeriod | Exception) -> None:
@@ -89,7 +138,7 @@ class ReportDialog(Dialog):
                 found = [periods[each] for each in sessions]
                 JobQueue().submit(
                     self,
-                    lambda _: save_report(path, title, found),
+                    lambda _: save(found),
                     lambda _: self._saved(path, found),
                     self._fail,
                 )
@@ -106,7 +155,8 @@ class ReportDialog(Dialog):
         unread = sum(bool(period.problem) for period in periods)
         gaps = f" {count(unread, 'site')} in it could not be read." if unread else ""
         show = Offer("Open", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(path)))
-        self._toast.say(f"Saved {printable(path.name)}.{gaps}", show)
+        what = f"{count(len(periods), 'report')} in " * path.is_dir()
+        self._toast.say(f"Saved {what}{printable(path.name)}.{gaps}", show)
         self.accept()
 
     def _fail(self, error: Exception) -> None:

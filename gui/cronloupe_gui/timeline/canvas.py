@@ -4,12 +4,12 @@ from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
-from cronloupe_core.base.text import count, duration, printable
-from cronloupe_core.model.cron.timeline import Lane
+from cronloupe_core.base.text import count, duration
+from cronloupe_core.model.health.finding import named
 from cronloupe_gui.kit.clock import format_time
 from cronloupe_gui.kit.widgets import tooltip
 from cronloupe_gui.timeline.painting import Layout, paint_picture
-from cronloupe_gui.timeline.picture import Picture
+from cronloupe_gui.timeline.picture import Picture, Track
 
 # In place of a slot: the column of overdue events, and a lane as a whole.
 OVERDUE, WHOLE = -1, -2
@@ -17,7 +17,7 @@ _REACH = 6  # Pixels by which a click may miss a mark.
 
 
 class Canvas(QAbstractScrollArea):
-    chosen = Signal(Lane, int)
+    chosen = Signal(Track, int)
 
     def __init__(self) -> None:
         super().__init__()
@@ -30,7 +30,7 @@ class Canvas(QAbstractScrollArea):
 
     def show_picture(self, picture: Picture) -> None:
         self.picture = picture
-        self.current = min(self.current, len(picture.timeline.lanes) - 1)
+        self.current = min(self.current, len(picture.tracks) - 1)
         self._fit_scroll_bar()
         self.viewport().update()
 
@@ -56,10 +56,10 @@ class Canvas(QAbstractScrollArea):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         hit = self._hit(event.position().toPoint())
         if self.picture and hit and event.button() == Qt.MouseButton.LeftButton:
-            self.chosen.emit(self.picture.timeline.lanes[hit[0]], hit[1])
+            self.chosen.emit(self.picture.tracks[hit[0]], hit[1])
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        lanes = self.picture.timeline.lanes if self.picture else ()
+        lanes = self.picture.tracks if self.picture else ()
         step = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1}.get(Qt.Key(event.key()))
         if self.picture and lanes and step:
             self._make_current(min(max(self.current + step, 0), len(lanes) - 1))
@@ -83,12 +83,13 @@ class Canvas(QAbstractScrollArea):
             return ""
         timeline, places = picture.timeline, self.places(picture)
         if hit := self._hit(point):
-            lane, slot = timeline.lanes[hit[0]], hit[1]
+            lane, slot = picture.tracks[hit[0]], hit[1]
             if slot == WHOLE:
                 return _lane_text(lane)
             if slot == OVERDUE:
                 return _overdue_text(lane, timeline.window.now)
-            return f"{printable(lane.hook)}\n{_slot_text(picture, slot, lane.counts()[slot])}"
+            hooks = named((each.hook for each in lane.marked_in(slot)), 8)
+            return f"{hooks}\n{_slot_text(picture, slot, lane.marks[slot])}"
         if point.y() < places.top:
             for slot in places.slots_near(point.x(), _REACH):
                 if runs := timeline.totals.get(slot):
@@ -100,13 +101,13 @@ class Canvas(QAbstractScrollArea):
         """A lane's index, and a slot in it."""
         if not self.picture:
             return None
-        places, lanes = self.places(self.picture), self.picture.timeline.lanes
+        places, lanes = self.places(self.picture), self.picture.tracks
         index = places.lane_at(point.y())
         if point.y() < places.top or index >= len(lanes):
             return None
         if places.labels <= point.x() < places.left and lanes[index].overdue:
             return index, OVERDUE
-        counts = lanes[index].counts()
+        counts = lanes[index].marks
         return index, next((s for s in places.slots_near(point.x(), _REACH) if s in counts), WHOLE)
 
     def _make_current(self, index: int) -> None:
@@ -118,20 +119,22 @@ class Canvas(QAbstractScrollArea):
         if self.picture:
             places, bar = self.places(self.picture), self.verticalScrollBar()
             room = places.height - places.top
-            bar.setRange(0, max(len(self.picture.timeline.lanes) * places.lane_height - room, 0))
+            bar.setRange(0, max(len(self.picture.tracks) * places.lane_height - room, 0))
             bar.setPageStep(room)
             bar.setSingleStep(places.lane_height)
 
 
-def _lane_text(lane: Lane) -> str:
-    runs = count(sum(lane.counts().values()), "coming run")
-    return f"{printable(lane.hook)}\n{runs} of {count(len(lane.events), 'event')}"
+def _lane_text(track: Track) -> str:
+    runs = count(sum(sum(lane.counts().values()) for lane in track.lanes), "coming run")
+    events = count(sum(len(lane.events) for lane in track.lanes), "event")
+    dotted = named(lane.hook for lane in track.frequent) if len(track.lanes) > 1 else ""
+    return f"{track.name}\n{runs} of {events}" + f"\nDotted: {dotted}" * bool(dotted)
 
 
-def _overdue_text(lane: Lane, now: int) -> str:
-    oldest = lane.most_overdue
+def _overdue_text(track: Track, now: int) -> str:
+    oldest = track.most_overdue
     state = f"overdue, by up to {duration(now - oldest.time)}" if oldest else "due"
-    return f"{printable(lane.hook)}\n{len(lane.overdue):,} {state}"
+    return f"{track.name}\n{len(track.overdue):,} {state}"
 
 
 def _slot_text(picture: Picture, slot: int, runs: int) -> str:

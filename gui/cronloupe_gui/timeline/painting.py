@@ -1,15 +1,15 @@
 """Where each part of the timeline stands, and how it is drawn."""
 
-from collections.abc import Iterator, Mapping
-
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFont, QPainter, QPen
 
-from cronloupe_core.base.text import duration, printable
-from cronloupe_core.model.cron.status import Status, status
-from cronloupe_core.model.cron.timeline import PILE_UP, Lane, Window
+from cronloupe_core.base.text import count, duration
+from cronloupe_core.model.cron.status import Status
+from cronloupe_core.model.cron.timeline import PILE_UP, Window
+from cronloupe_gui.kit.clock import how_often
 from cronloupe_gui.kit.theme import Tone, colour, ink, scaled_font, theme
-from cronloupe_gui.timeline.picture import Picture
+from cronloupe_gui.shell.badge import shown_status
+from cronloupe_gui.timeline.picture import Picture, Track
 
 Align = Qt.AlignmentFlag
 _MARK_WIDTH = 3
@@ -46,7 +46,7 @@ class Layout:
 
 
 def paint_picture(painter: QPainter, picture: Picture, places: Layout, current: int) -> None:
-    colours, lanes = theme.colours, picture.timeline.lanes
+    colours, lanes = theme.colours, picture.tracks
     painter.fillRect(0, 0, places.width, places.height, ink(colours.base))
     shown = range(places.lane_at(places.top), min(places.lane_at(places.height) + 1, len(lanes)))
     for index in shown:
@@ -57,7 +57,7 @@ def paint_picture(painter: QPainter, picture: Picture, places: Layout, current: 
     _paint_grid(painter, picture, places, places.top, places.height)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     for index in shown:
-        _paint_lane(painter, picture, places, lanes[index], places.y_of(index))
+        _paint_track(painter, picture, places, lanes[index], places.y_of(index))
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     _paint_head(painter, picture, places)
     _paint_clock_changes(painter, picture, places)
@@ -73,54 +73,50 @@ def _paint_grid(painter: QPainter, picture: Picture, places: Layout, top: int, b
     painter.fillRect(places.left - 1, top, 1, height, ink(theme.colours.outline))
 
 
-def _width(places: Layout) -> float:
-    return max(places.slot_width - 2, _MARK_WIDTH)
-
-
-def _paint_lane(painter: QPainter, picture: Picture, places: Layout, lane: Lane, y: int) -> None:
+def _paint_track(painter: QPainter, picture: Picture, places: Layout, track: Track, y: int) -> None:
     height = places.lane_height
-    site = f"{picture.site_names[lane.site]}: " if picture.site_names else ""
     painter.setFont(scaled_font())
     painter.setPen(colour(Tone.TEXT))
     name = painter.fontMetrics().elidedText(
-        site + printable(lane.hook[:200]), Qt.TextElideMode.ElideRight, places.labels - 20
+        track.name, Qt.TextElideMode.ElideRight, places.labels - 20
     )
     painter.drawText(QRectF(12, y, places.labels - 16, height), Align.AlignVCenter, name)
+    if track.frequent:
+        _paint_frequent(painter, places, track, y)
     painter.setPen(Qt.PenStyle.NoPen)
-    for first, last, level in _marks(lane.counts(), places.slot_width < _MARK_WIDTH + 2):
-        mark = 10 + 2 * level
-        left = places.left + first * places.slot_width + 1
-        width = (last - first) * places.slot_width + _width(places)
-        painter.setBrush(colour(Tone.INFO, 175 + 40 * level))
+    width = min(max(places.slot_width - 2, _MARK_WIDTH), 2 * _MARK_WIDTH)
+    for slot, runs in track.marks.items():
+        level = (runs > 1) + (runs >= PILE_UP)
+        mark, left = 10 + 4 * level, places.left + (slot + 0.5) * places.slot_width - width / 2 + 1
+        painter.setBrush(colour(Tone.INFO, 185 + 35 * level))
         painter.drawRoundedRect(QRectF(left, y + (height - mark) / 2, width, mark), 1.5, 1.5)
-    if lane.overdue:
-        oldest = lane.most_overdue or lane.overdue[0]
-        state = status(
-            oldest, places.window.now, picture.cron_disabled[lane.site], picture.silenced[lane.site]
-        )
+    if track.overdue:
+        state = shown_status(track.most_overdue or track.overdue[0], picture.snapshots[track.site])
         tone = _OVERDUE_TONES.get(state, Tone.INFO)
         badge = QRectF(places.labels + 7, y + 4, places.left - places.labels - 14, height - 8)
         painter.setBrush(colour(tone, 40))
         painter.drawRoundedRect(badge, badge.height() / 2, badge.height() / 2)
         painter.setFont(scaled_font(0.85, QFont.Weight.Medium))
         painter.setPen(colour(tone))
-        text = f"{len(lane.overdue):,}" if len(lane.overdue) > 1 else state.value
+        text = f"{len(track.overdue):,}" if len(track.overdue) > 1 else state.value
         painter.drawText(badge, Align.AlignCenter, text)
 
 
-def _marks(counts: Mapping[int, int], join: bool) -> Iterator[tuple[int, int, int]]:
-    """First slot, last slot and how crowded, from 0 to 2. Narrow neighbours become one bar."""
-    mark: tuple[int, int, int] | None = None
-    for slot in sorted(counts):
-        level = (counts[slot] > 1) + (counts[slot] >= PILE_UP)
-        if mark and join and mark[1:] == (slot - 1, level):
-            mark = (mark[0], slot, level)
-            continue
-        if mark:
-            yield mark
-        mark = (slot, slot, level)
-    if mark:
-        yield mark
+def _paint_frequent(painter: QPainter, places: Layout, track: Track, y: int) -> None:
+    """Frequent runs are a dotted line. Where nothing else is marked, it says how frequent."""
+    left, middle = float(places.left + 6), y + places.lane_height / 2
+    if not track.marks:
+        runs = sum(sum(lane.counts().values()) for lane in track.frequent)
+        pace = places.window.span.seconds / runs
+        text = f"about {how_often(round(pace / 60) * 60)}" if pace > 45 else count(runs, "run")
+        painter.setFont(scaled_font(0.88))
+        painter.setPen(colour(Tone.MUTED))
+        painter.drawText(
+            QRectF(left, y, places.width, places.lane_height), Align.AlignVCenter, text
+        )
+        left += painter.fontMetrics().horizontalAdvance(text) + 8
+    painter.setPen(QPen(colour(Tone.INFO, 130), 1.5, Qt.PenStyle.DotLine))
+    painter.drawLine(QPointF(left, middle), QPointF(places.width - 12, middle))
 
 
 def _paint_head(painter: QPainter, picture: Picture, places: Layout) -> None:

@@ -1,11 +1,15 @@
 """All that the timeline paints, worked out on a worker thread."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
+from functools import cached_property
 
-from cronloupe_core.base.text import duration
+from cronloupe_core.base.text import duration, printable
+from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.timeline import (
+    Lane,
     Timeline,
     TimelineSpan,
     Window,
@@ -19,12 +23,46 @@ _LABEL_EVERY = {TimelineSpan.HOUR: 10, TimelineSpan.DAY: 180, TimelineSpan.WEEK:
 
 
 @dataclass(frozen=True)
+class Track:
+    """A line of the picture: one hook of a site or, with several sites in view, one site."""
+
+    name: str
+    site: int
+    lanes: Sequence[Lane]
+    window: Window
+
+    @cached_property
+    def frequent(self) -> list[Lane]:
+        """These run so often that their marks would merge into a bar, and hide the others."""
+        return [lane for lane in self.lanes if len(lane.counts()) > self.window.span.slots / 5]
+
+    @cached_property
+    def marks(self) -> Mapping[int, int]:
+        """The runs of the other hooks, by slot."""
+        runs: Counter[int] = Counter()
+        for lane in set(self.lanes).difference(self.frequent):
+            runs.update(lane.counts())
+        return runs
+
+    @cached_property
+    def overdue(self) -> list[Event]:
+        return [event for lane in self.lanes for event in lane.overdue]
+
+    @cached_property
+    def most_overdue(self) -> Event | None:
+        found = filter(None, (lane.most_overdue for lane in self.lanes))
+        return min(found, key=lambda event: event.time, default=None)
+
+    def marked_in(self, slot: int) -> list[Lane]:
+        return [lane for lane in self.lanes if slot in lane.counts() and lane not in self.frequent]
+
+
+@dataclass(frozen=True)
 class Picture:
     timeline: Timeline
+    tracks: Sequence[Track]
+    snapshots: Sequence[Snapshot]
     zone: tzinfo | None
-    site_names: Sequence[str]  # Empty for a single site.
-    cron_disabled: Sequence[bool]
-    silenced: Sequence[bool]
     ticks: Sequence[tuple[int, str]]
     clock_changes: Sequence[tuple[int, str]]
 
@@ -37,12 +75,21 @@ def make_picture(
     search: str,
 ) -> Picture:
     window = Window(span, int(snapshots[0].now()))
+    timeline = build_timeline([(each.events, each.schedules) for each in snapshots], window, search)
+    if len(names) == 1:
+        tracks = [Track(printable(lane.hook[:200]), 0, [lane], window) for lane in timeline.lanes]
+    else:
+        by_site: dict[int, list[Lane]] = {}
+        for lane in timeline.lanes:
+            by_site.setdefault(lane.site, []).append(lane)
+        tracks = [Track(names[site], site, by_site[site], window) for site in sorted(by_site)]
+        for track in tracks:
+            _ = track.marks  # A whole site is too much to count while painting.
     return Picture(
-        build_timeline([(each.events, each.schedules) for each in snapshots], window, search),
+        timeline,
+        tracks,
+        snapshots,
         zone,
-        names if len(names) > 1 else (),
-        [snapshot.cron_disabled for snapshot in snapshots],
-        [snapshot.is_silenced for snapshot in snapshots],
         _ticks(window, zone),
         [(time, _shift_text(shift)) for time, shift in clock_changes(window, zone)],
     )

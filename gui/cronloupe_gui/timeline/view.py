@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QStackedWidget, QTabBar
 
 from cronloupe_core.base.text import count
 from cronloupe_core.model.cron.event import Event
-from cronloupe_core.model.cron.timeline import Lane, TimelineSpan
+from cronloupe_core.model.cron.timeline import TimelineSpan
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_gui.kit.clock import clock, format_time
 from cronloupe_gui.kit.jobs import Latest
@@ -16,9 +16,10 @@ from cronloupe_gui.kit.settings import recall_number, remember
 from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.kit.widgets import STRETCH, column, frame, row, search_box
 from cronloupe_gui.shell.session import Session
+from cronloupe_gui.shell.site_words import name_order
 from cronloupe_gui.shell.view import View, ViewContext
 from cronloupe_gui.timeline.canvas import OVERDUE, WHOLE, Canvas
-from cronloupe_gui.timeline.picture import Picture, make_picture
+from cronloupe_gui.timeline.picture import Picture, Track, make_picture
 
 _SPANS = list(TimelineSpan)
 _REDRAW_SECONDS = 30
@@ -26,6 +27,7 @@ _REDRAW_SECONDS = 30
 
 class TimelineView(View):
     title = "Timeline"
+    way_to_view = "Events"
 
     def __init__(self, context: ViewContext) -> None:
         super().__init__(context)
@@ -44,7 +46,7 @@ class TimelineView(View):
         tools = row(self.search_box, STRETCH, self.spans, margins=(10, 9, 10, 7))
         tools.setStretchFactor(self.search_box, 3)
         self.setLayout(column(frame("bar", tools), self._pages, spacing=0))
-        self.first_focus = self.canvas
+        self.first_focus = self._pages
 
         self._drawing, self._finding = Latest(self), Latest(self)
         self._pictured: list[Session] = []
@@ -61,7 +63,8 @@ class TimelineView(View):
         self.search_box.selectAll()
 
     def show_sessions(self) -> None:
-        found = [(session, session.snapshot) for session in self.sessions if session.snapshot]
+        ordered = sorted(self.sessions, key=lambda session: name_order(session.name))
+        found = [(session, session.snapshot) for session in ordered if session.snapshot]
         if waiting := self.waiting_state():
             self._basis = None
             self._drawing.submit(lambda: waiting, self._show_empty)
@@ -91,7 +94,7 @@ class TimelineView(View):
         runs = count(sum(timeline.totals.values()), "run")
         piles = f", {count(len(timeline.pile_ups), 'pile-up')}" if timeline.pile_ups else ""
         zone = format_time(timeline.window.now, picture.zone, "%Z")
-        zone = f"; times in {zone}" if picture.site_names else ""
+        zone = f"; times in {zone}" if len(sessions) > 1 else ""
         self._summary = f"{runs} of {count(len(timeline.lanes), 'hook')}{piles}{zone}"
         self.summary_changed.emit(self._summary)
 
@@ -113,12 +116,16 @@ class TimelineView(View):
         remember("timeline/span", index)
         self.show_sessions()
 
-    def _select(self, lane: Lane, slot: int) -> None:
-        session = self._pictured[lane.site]
+    def _select(self, track: Track, slot: int) -> None:
+        session = self._pictured[track.site]
+        if slot == WHOLE and len(self._pictured) > 1:
+            self.context.workspace.select([session])  # Its own timeline has a line for each hook.
+            return
 
         def find() -> set[Event]:
-            whole = {OVERDUE: lane.overdue, WHOLE: lane.events}
-            return set(whole[slot] if slot in whole else lane.events_in(slot))
+            if slot in (OVERDUE, WHOLE):
+                return set(track.overdue if slot == OVERDUE else track.lanes[0].events)
+            return {event for lane in track.marked_in(slot) for event in lane.events_in(slot)}
 
         def reveal(chosen: set[Event]) -> None:
             events = self.context.open_view("Events")

@@ -4,10 +4,10 @@
 // Once wp-config.php has been read.
 Cronloupe_Bridge::filter('enable_wp_debug_mode_checks', function ($passed_on) {
     $data = Cronloupe_Bridge::$request['data'];
-    if (!$data['changes']) {
-        // W3 Total Cache keeps transients in the database too, and tidies up as it reads.
-        add_filter('query', ['Cronloupe_Look', 'drop_write'], PHP_INT_MAX);
-    }
+    // W3 Total Cache keeps transients in the database too, and tidies up as it reads.
+    add_filter('query', function ($query) {
+        return Cronloupe_Bridge::$request['data']['changes'] ? $query : Cronloupe_Look::drop_write($query);
+    }, PHP_INT_MAX);
     if (is_multisite()) {
         // Looking the site up would put it and its network into the cache.
         $GLOBALS['blog_id'] = $data['blog'];
@@ -143,6 +143,7 @@ function cronloupe_cache_swap(array $item, $expected, $new, int $lifetime): bool
         $redis->watch($name);
     }
     if (cronloupe_cache_value($group, $key) !== $expected) {
+        $redis && $redis->unwatch();
         return false;
     }
     if ($redis) {

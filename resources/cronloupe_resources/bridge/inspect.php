@@ -1,6 +1,11 @@
 <?php
 // Describes the site's code, for the hooks that are given.
 
+Cronloupe_Bridge::filter('enable_wp_debug_mode_checks', function ($passed_on) {
+    cronloupe_resets();
+    return $passed_on;
+});
+
 function cronloupe_command(array $hooks): array
 {
     require_once ABSPATH . 'wp-admin/includes/plugin.php';
@@ -10,7 +15,10 @@ function cronloupe_command(array $hooks): array
     }
     return cronloupe_site_code($hooks) + [
         'plugins' => $plugins,
-        'error_log' => (string) ini_get('error_log'),
+        'resets' => cronloupe_resets(),
+        'companion_damage' => implode(', ', (array) apply_filters('cronloupe_damaged_files', [])),
+        // Only one that the site's code has set. The command line's own may not be the web server's.
+        'error_log' => ini_get('error_log') === (string) get_cfg_var('error_log') ? '' : (string) ini_get('error_log'),
         'row_refusal' => cronloupe_scheduler() === 'wp-cron' ? cronloupe_row_refusal() : '',
     ];
 }

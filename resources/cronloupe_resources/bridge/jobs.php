@@ -9,6 +9,9 @@ final class Cronloupe_Job
     private $began;
     private $earlier_peak = 0;
     private $warned = [];
+    private $requests;
+    private $trace = [];
+    private $log_start = 0;
 
     /** Returns whether the next job may share this process. */
     public static function run(callable $work): bool
@@ -18,6 +21,8 @@ final class Cronloupe_Job
         }
         $job = new self();
         Cronloupe_Bridge::$on_death = function ($cause) use ($job) {
+            // A wp_die without a message is how many working plugins end.
+            $cause = $cause && $cause['message'] !== '' ? $cause : null;
             $job->end($cause ? 'failed' : 'exited', $cause);
         };
         // Problems are reported apart from the output. The site's own log still gets them.
@@ -35,12 +40,19 @@ final class Cronloupe_Job
         }
         self::$has_run || PHP_SAPI !== 'cli' || $job->check_user();
         self::$has_run = true;
+        $job->requests = new Cronloupe_Requests(null, true);
+        // A login to wp-admin gives no right to the log, so only the command line reads it.
+        if (PHP_SAPI === 'cli' && @is_file((string) ini_get('error_log'))) {
+            $job->log_start = (int) filesize(ini_get('error_log'));
+            clearstatcache();
+        }
         $job->began = microtime(true);
         $cause = null;
         try {
             $work($job);
         } catch (Throwable $thrown) {
             do_action('cronloupe_job_threw', $thrown);
+            $job->trace($thrown);
             $message = 'Uncaught ' . get_class($thrown) . ': ' . $thrown->getMessage();
             $cause = cronloupe_problem('Fatal error', $message, $thrown->getFile(), $thrown->getLine());
             if (ini_get('error_log')) {
@@ -52,6 +64,13 @@ final class Cronloupe_Job
         Cronloupe_Bridge::$on_death = null;
         $job->end($cause ? 'failed' : 'returned', $cause);
         return !$cause;
+    }
+
+    public function trace(Throwable $thrown)
+    {
+        $this->trace = cronloupe_trace(array_filter($thrown->getTrace(), function (array $frame): bool {
+            return ($frame['file'] ?? '') !== __FILE__;
+        }));
     }
 
     public function warn(string $kind, string $message, string $file = '', int $line = 0)
@@ -82,11 +101,29 @@ final class Cronloupe_Job
         }
     }
 
+    private function stop_requests(): array
+    {
+        $noted = $this->requests ? $this->requests->stop() : [];
+        foreach ($noted['requests'] ?? [] as $at => $request) {
+            $noted['requests'][$at]['error'] = cronloupe_problem('', $request['error'] ?? '')['message'];
+        }
+        return $noted;
+    }
+
+    private function log_entries(): array
+    {
+        $path = (string) ini_get('error_log');
+        $file = PHP_SAPI === 'cli' && @is_file($path) ? @fopen($path, 'rb') : null;
+        return $file ? cronloupe_log_entries($file, $this->log_start, fstat($file)['size']) : [];
+    }
+
     private function end(string $ending, $cause)
     {
         Cronloupe_Bridge::send('ended', [
             'ending' => $ending,
             'cause' => $cause,
+            'details' => ['error' => ['trace' => $this->trace]] + $this->stop_requests(),
+            'log' => $this->log_entries(),
             'seconds' => microtime(true) - $this->began,
             'peak_memory' => memory_get_peak_usage() > $this->earlier_peak ? memory_get_peak_usage() : null,
         ]);

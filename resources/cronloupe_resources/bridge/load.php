@@ -7,5 +7,9 @@ if (Cronloupe_Bridge::$request['load'] !== 'nothing') {
     Cronloupe_Bridge::flush();
     Cronloupe_Look::ask_for_transients();
 }
-Cronloupe_Bridge::send('loaded');
+Cronloupe_Bridge::send('loaded', [
+    'may_cache_queries' => Cronloupe_Bridge::may_cache_queries(),
+    'has_drop_in' => defined('WP_CONTENT_DIR')
+        ? file_exists(WP_CONTENT_DIR . '/object-cache.php') || wp_using_ext_object_cache() : null,
+]);
 Cronloupe_Bridge::answer(cronloupe_command(Cronloupe_Bridge::$request['data']));

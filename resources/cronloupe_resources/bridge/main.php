@@ -127,6 +127,7 @@ final class Cronloupe_Bridge
         });
         self::filter('pre_update_option_cron', [__CLASS__, 'keep_unreadable_row'], 2);
         self::filter('muplugins_loaded', [__CLASS__, 'check_site']);
+        self::filter('enable_wp_debug_mode_checks', [__CLASS__, 'name_sqlite_database']);
         if ($request['url_is_a_guess']) {
             self::filter('enable_wp_debug_mode_checks', [__CLASS__, 'check_address']);
         }
@@ -142,10 +143,30 @@ final class Cronloupe_Bridge
         return "$folder/wp-load.php";
     }
 
+    /** WordPress Studio supplies this name at run time, and its copy of the SQLite plugin needs one. */
+    public static function name_sqlite_database($passed_on)
+    {
+        $has_own_default = is_dir(WP_CONTENT_DIR . '/plugins/sqlite-database-integration');
+        if (!defined('DB_NAME') && !$has_own_default && is_file(WP_CONTENT_DIR . '/db.php')) {
+            define('DB_NAME', 'wordpress');
+        }
+        return $passed_on;
+    }
+
     /** W3 Total Cache leaves its drop-in behind when its object cache is switched off. */
     public static function uses_cache(): bool
     {
         return wp_using_ext_object_cache() && (!function_exists('w3tc_use_ocdropin') || w3tc_use_ocdropin());
+    }
+
+    /** Any db.php may, except Query Monitor's. Null where WordPress is not loaded. */
+    public static function may_cache_queries()
+    {
+        if (!defined('WP_CONTENT_DIR')) {
+            return null;
+        }
+        $file = WP_CONTENT_DIR . '/db.php';
+        return is_file($file) && !preg_match('~Plugin Name:\s*Query Monitor~', (string) @file_get_contents($file));
     }
 
     /** WordPress takes a row that it cannot read for an empty one, and would save that. */

@@ -48,8 +48,11 @@ function cronloupe_run_action(int $id): bool
             return;
         }
         $store = ActionScheduler::store();
-        $release = function () use ($store, $claim) {
+        $release = function () use ($store, $claim, $id, $wpdb) {
             $store->release_claim($claim);
+            // Newer versions free only pending actions, and one that called exit is still "in progress".
+            $ours = ['action_id' => $id, 'claim_id' => $claim->get_id()];
+            $wpdb->update($wpdb->actionscheduler_actions, ['claim_id' => 0], $ours);
         };
         $claimed = $wpdb->update(
             $wpdb->actionscheduler_actions,
@@ -65,7 +68,13 @@ function cronloupe_run_action(int $id): bool
         $monitor = new ActionScheduler_FatalErrorMonitor($store);
         $monitor->attach($claim);
         add_action('shutdown', $release, 20);
+        // Action Scheduler catches what an action throws, and wraps an Error in an Exception.
+        $trace = function ($id, $thrown = null) use ($job) {
+            $thrown instanceof Throwable && $job->trace($thrown->getPrevious() ?? $thrown);
+        };
+        add_action('action_scheduler_failed_execution', $trace, 10, 2);
         ActionScheduler::runner()->process_action($id, 'Cronloupe');
+        remove_action('action_scheduler_failed_execution', $trace);
         $monitor->detach();
         remove_action('shutdown', $release, 20);
         $release();

@@ -4,7 +4,10 @@
 function cronloupe_command(array $data): string
 {
     wp_raise_memory_limit('cron');
-    foreach ($data['events'] as $wanted) {
+    foreach ($data['events'] as $position => $wanted) {
+        if ($position && microtime(true) > ($data['start_by'] ?? INF)) {
+            break;
+        }
         if ($data['lock'] !== null && cronloupe_cron_lock() !== $data['lock']) {
             return 'lock_lost';
         }

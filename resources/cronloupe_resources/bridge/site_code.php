@@ -41,6 +41,36 @@ function cronloupe_site_code(array $hooks): array
     ] + cronloupe_queue_limits();
 }
 
+/**
+ * The events that code has cleared and added again while WordPress loaded, each with its old and its
+ * new time; and those that a filter has kept from being added, whose old time is 0. The first call
+ * starts to listen, so it must come before the plugins have had their turn.
+ */
+function cronloupe_resets(): array
+{
+    static $cleared = null, $resets = [];
+    if ($cleared === null) {
+        $cleared = [];
+        add_filter('pre_unschedule_event', function ($passed_on, $time = 0, $hook = '') use (&$cleared) {
+            if (is_string($hook) && is_numeric($time) && (!did_action('wp_loaded') || doing_action('wp_loaded'))) {
+                $cleared[$hook] = (int) $time;
+            }
+            return $passed_on;
+        }, PHP_INT_MIN, 3);
+        add_filter('pre_schedule_event', function ($passed_on, $event = null) use (&$cleared, &$resets) {
+            $hook = $event->hook ?? null;
+            $is_loading = !did_action('wp_loaded') || doing_action('wp_loaded');
+            $is_news = $is_loading && is_string($hook) && (isset($cleared[$hook]) || $passed_on !== null);
+            if ($is_news && count($resets) < 10) {
+                list($old, $new) = [$cleared[$hook] ?? 0, (int) $event->timestamp];
+                $resets[] = ['hook' => $hook, 'old' => $old, 'new' => $new, 'ahead' => $new - time()];
+            }
+            return $passed_on;
+        }, PHP_INT_MAX, 2);
+    }
+    return $resets;
+}
+
 /** Action Scheduler's runner keeps these to itself, so its filters are asked as it asks them. */
 function cronloupe_queue_limits(): array
 {

@@ -1,7 +1,8 @@
 <?php
 // WordPress runs this when the plugin is deleted. A must-use copy that is active keeps the record.
 
-if (defined('WP_UNINSTALL_PLUGIN') && !defined('CRONLOUPE_COMPANION')) {
-    require_once __DIR__ . '/cronloupe-companion/forget.php';
+$forgetting = __DIR__ . '/cronloupe-companion/forget.php';
+if (defined('WP_UNINSTALL_PLUGIN') && !defined('CRONLOUPE_COMPANION') && is_readable($forgetting)) {
+    require_once $forgetting;
     cronloupe_companion_forget();
 }

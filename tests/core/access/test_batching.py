@@ -4,9 +4,9 @@ import pymysql
 import pytest
 from sqlalchemy import text
 
-from cronloupe_core.access.database import Database
-from cronloupe_core.access.failures import DuplicateRow
-from cronloupe_core.access.link import Link
+from cronloupe_core.access.database.connection import Database
+from cronloupe_core.access.transport.failures import DuplicateRow
+from cronloupe_core.access.transport.link import Link
 from cronloupe_core.model.cron.edits import AddEvent
 from cronloupe_core.model.result import Outcome
 from cronloupe_core.site import Site

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from cronloupe_core.access.http import cron_url
+from cronloupe_core.access.transport.http import cron_url
 from cronloupe_core.base.profile import Secret
 from cronloupe_core.model.result import ItemState
 from cronloupe_core.site import Site

@@ -7,8 +7,8 @@ import socket
 import httpx
 import pytest
 
-from cronloupe_core.access import sockets
-from cronloupe_core.access.http_problems import explain_error
+from cronloupe_core.access.transport import sockets
+from cronloupe_core.access.transport.http_problems import explain_error
 from cronloupe_core.base.errors import Unreachable
 
 

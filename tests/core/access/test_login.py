@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from cronloupe_core.access import login, tls
-from cronloupe_core.access.link import Link
+from cronloupe_core.access.transport import tls
+from cronloupe_core.access.transport.link import Link
+from cronloupe_core.access.transport.mysql import login
 from cronloupe_core.base.errors import AccessDenied, InvalidInput, ServerFull, Unreachable
 from cronloupe_core.base.profile import FixedSecrets, Profile, Secret, Tls, TlsMode
 from cronloupe_core.base.trust import InsecureConnection

@@ -4,8 +4,8 @@ import urllib.request
 import httpx
 import pytest
 
-from cronloupe_core.access.http import web_client
-from cronloupe_core.access.proxy import may_use_proxy
+from cronloupe_core.access.transport.http import web_client
+from cronloupe_core.access.transport.proxy import may_use_proxy
 from tests.lab.webhook import WebhookServer
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from cronloupe_core.access.link import Link
+from cronloupe_core.access.transport.link import Link
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.profile import FixedSecrets, Profile
 from cronloupe_core.base.progress import Progress

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from cronloupe_core.access import tls
 from cronloupe_core.access.caches.redis_client import RedisAddress, RedisClient
-from cronloupe_core.access.link import Link
+from cronloupe_core.access.transport import tls
+from cronloupe_core.access.transport.link import Link
 from cronloupe_core.base.errors import AccessDenied
 from cronloupe_core.base.profile import FixedSecrets, Profile, Secret, Tls, TlsMode
 from cronloupe_core.base.trust import InsecureConnection

@@ -230,11 +230,11 @@ def test_sample_rows(each_way, wordpress, wp, name):
     assert left == [row for row in listed.json if row["hook"] not in {d["hook"] for d in damaged}]
 
 
-def test_on_a_shared_server_a_write_succeeds_with_a_warning(wordpress, wp):
+def test_on_a_shared_server_a_write_succeeds_without_a_warning(wordpress, wp):
     with wordpress.mariadb.connect():  # Another tenant, whom the site's user cannot see.
         added = wp("event schedule probe_ok +1day")
     assert added.out.startswith("Success: Scheduled event with hook 'probe_ok'")
-    assert added.err.startswith("Warning: Saved, not yet confirmed.")
+    assert added.err.startswith("Saved, not yet confirmed, and watched for a day.")
     assert len(wordpress.events("probe_ok")) == 1
 
 

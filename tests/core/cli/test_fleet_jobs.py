@@ -165,7 +165,7 @@ def test_a_report_on_a_group(cli, saved, tmp_path):
     error = f'{{"error": {{"message": "<script>alert(1)</script> key {secret}"}}}}'
     add_runs(
         shop,
-        {"hook": "too_old", "ago": 5 * DAY + 3600},  # The share seen is rounded down.
+        {"hook": "too_old", "ago": 5 * DAY},
         {"hook": "import<i>", "ago": 7200, "result": "fatal", "details": error},
         {"hook": "import<i>", "ago": 3600},
         {"hook": "slowpoke", "ago": 600, "due": now - 600 - 7230},
@@ -179,28 +179,70 @@ def test_a_report_on_a_group(cli, saved, tmp_path):
     assert "2 sites" in cli("report --group=Acme --since=2d", f"--file={file}").ok
     page = file.read_text("utf-8")
     for text in (
-        *("Shop &lt;b&gt;", "import&lt;i&gt; ran well again", "Fatal error. &lt;script&gt;"),
-        *(
-            "probe_ok",
-            "2 hours",
-            "Delete leftover",
-            "100% of the period",
-            "Queued action",
-            "Still waiting",
-        ),
-        *("With no record from the companion", "0% of the period"),
+        *("Shop &lt;b&gt;", "Import&lt;i&gt; failed", "fixed in 1 hour", "error. &lt;script&gt;"),
+        *("probe_ok", "Slowpoke ran late", "by 2 hours", "Delete leftover", "Still waiting"),
+        "the site does not record how its jobs end",
     ):
         assert text in page
-    for text in ("<script", "<b>", "<i>", secret, "too_old", "Outsider", "src=", "href="):
+    for text in ("<script", "<b>Shop <", "<i>", secret, "too_old", "Outsider", "src=", "href="):
         assert text not in page
 
+    folder, logo = tmp_path / "new" / "reports", tmp_path / "Logo.SVG"
+    logo.write_text("<svg/>")
+    saved("shop b!", group="Acme")
+    words = f"--folder={folder}", "--agency=Ann & Bo", f"--logo={logo}", "--comment=All\nwell"
+    assert cli("expect add slowpoke --every=1d", "--site=Shop <b>").ok
+    assert cli("report --group=Acme --no-appendix", *words).ok
+    pages = {path.name.partition("-20")[0]: path.read_text("utf-8") for path in folder.iterdir()}
+    assert len([*folder.iterdir()]) == 3
+    assert all(t in pages["blog"] for t in ("Ann &amp; Bo", "svg+xml;base64,PHN2Zy8+", "All\nwell"))
+    assert not any(text in pages["blog"] for text in ("Shop", "Appendix", "Important jobs"))
+    assert any("Expected every day" in path.read_text("utf-8") for path in folder.iterdir())
+    assert "PNG, JPEG" in cli("report --site=Blog", f"--file={file}", f"--logo={file}").error
+    assert "--folder" in cli("report --site=Blog").error
+
     assert cli("report --since=10d", "--site=Shop <b>", f"--file={file}").ok
-    assert "50% of the period" in file.read_text("utf-8")
+    assert "Times without a record" in file.read_text("utf-8")
     ProfileStore().save(replace(shop.profile(name="Gone", group="Acme"), id="gone", database="no"))
     assert "could not be read" in cli("report --group=Acme", f"--file={file}").error
-    assert "Could not be read" in file.read_text("utf-8")
+    assert "could not be read, so nothing is known" in file.read_text("utf-8")
     assert "in the past" in cli("report --site=Blog --since=tomorrow", f"--file={file}").error
     assert "Cannot write" in cli("report --site=Blog", f"--file={file}/x.html").error
+
+
+def test_the_report_counts_late_actions_and_failures_that_were_retried(wordpress, on, tmp_path):
+    wp, queue, file = on(wordpress), Queue(wordpress), tmp_path / "report.html"
+    queue.add_many(1500, due=-4 * 3600)
+    queue.add_many(148, "failed", due=-3600)
+    wordpress.sql(
+        "UPDATE wp_actionscheduler_actions SET hook = 'send_mail', attempts = 1,"
+        " last_attempt_gmt = UTC_TIMESTAMP() - INTERVAL 1 HOUR"
+    )
+    wordpress.sql(
+        "INSERT INTO wp_actionscheduler_logs (action_id, message, log_date_gmt)"
+        " SELECT action_id, 'Aktion fehlgeschlagen: SMTP', last_attempt_gmt"
+        " FROM wp_actionscheduler_actions WHERE status = 'failed'"
+    )
+    queue.add("send_mail", "canceled", -50)
+    queue.add("stuck", due=-2 * 3600)
+
+    def report():
+        assert wp("report", f"--file={file}").ok
+        page = file.read_text("utf-8")
+        assert "<b>148</b> failed" in page
+        assert "<b>1,501</b> over 1 hour late" in page
+        assert "Aktion fehlgeschlagen: SMTP" in page
+        assert "Send mail ran late 1,500 times" in page
+        return page
+
+    assert "failed 148 times" in report()
+    assert wp("action retry --hook=send_mail").ok
+    assert "148 of these have not been run again" in report()
+    wordpress.sql(
+        "UPDATE wp_actionscheduler_actions SET status = 'complete', attempts = 2,"
+        " last_attempt_gmt = UTC_TIMESTAMP() WHERE status = 'pending' AND hook = 'send_mail'"
+    )
+    assert "fixed in 1 hour" in report()
 
 
 def test_spreading_over_a_network(make_wordpress, on):

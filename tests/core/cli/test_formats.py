@@ -6,7 +6,10 @@ import random
 import pytest
 import yaml
 
-from cronloupe_core.cli import formats
+from cronloupe_core.cli import formats, listing
+from cronloupe_core.cli.line import split
+from cronloupe_core.cli.line_check import checked
+from cronloupe_core.cli.registry import find_command
 
 PIECES = [*"ab 1:#-'\"\\/,;=[{&*!|>%@`?\n\t\x1b\x7f\x85é日😀", "true", "no", "1e3", "0x1F", "~"]
 
@@ -69,3 +72,21 @@ def test_csv_holds_no_formula_and_no_control_character():
 def test_a_grid_counts_wide_letters_and_wraps(width, expected):
     columns = {"hook": ["日本語です", "a\tb"], "n": [True, None]}
     assert formats.grid(columns, width).splitlines() == expected
+
+
+@pytest.mark.parametrize("size", [0, 1, 6, 7])
+@pytest.mark.parametrize("option", ["--fields=a,b", "--field=b", "--b=1"])
+@pytest.mark.parametrize("name", ["table", "csv", "ids", "json", "count", "yaml"])
+def test_a_streamed_list_reads_as_a_whole_one(monkeypatch, name, option, size):
+    monkeypatch.setattr(listing, "_PART", 3)
+    line = checked(split(["history", f"--format={name}", option]), find_command(["history"]))
+    fields = {"a": lambda n: f"x\n{n}", "b": lambda n: n % 2}
+
+    def parts(items):
+        rows = listing.Listing(line, ["a"], "a")
+        return [*rows.stream(items, fields), rows.text()]
+
+    [whole] = parts(range(size))
+    streamed = parts(iter(range(size)))
+    assert "".join(streamed) == whole
+    assert (len(streamed) > 1) == (size > 3)

@@ -10,6 +10,7 @@ from cronloupe_core.store.profiles import ProfileStore
 from tests.core.operations.health.cases.queue import STAND_IN
 from tests.core.operations.queue.tables import Queue
 from tests.lab import wait_until
+from tests.lab.https import over_https
 from tests.lab.proxy import Proxy
 from tests.lab.runners import request_cron
 from tests.lab.webhook import WebhookServer
@@ -26,9 +27,11 @@ def test_exit_codes(wordpress, wp, monkeypatch):
     assert check(wp) == (0, [])
     wordpress.schedule("probe_ok", [{"password": "open-sesame"}])
     assert check(wp) == (0, ["secret-arguments"])
-    wordpress.schedule("probe_ok", delay=-900)
-    assert check(wp, "--ignore=secret-arguments") == (1, ["missed-events"])
-    assert "probe_ok was due 15 minutes" in wp("check --explain").out
+    for delay in (600, 1200):
+        wordpress.schedule("probe_odd", delay=delay, schedule="daily")
+    assert check(wp, "--ignore=secret-arguments") == (1, ["duplicate-events"])
+    fields = wp("check --id=duplicate-events --fields=subject,verdict,since --format=csv").out
+    assert re.search(r'probe_odd,"?too often"?,"?\d{4}-\d\d-\d\d ', fields)
     wordpress.set_option("cron", "a:1:{")
     assert check(wp) == (2, ["unreadable-row"])
     assert wp("check --webhook").code == 3
@@ -36,12 +39,19 @@ def test_exit_codes(wordpress, wp, monkeypatch):
     assert wp("check").code == 3
 
 
+def test_a_site_that_does_not_load_is_critical_over_https(wordpress, on):
+    over_https(wordpress)
+    wordpress.add_mu_plugin("missing();")
+    assert check(on(wordpress)) == (2, ["site-down"])
+    assert on(wordpress)("check --explain").code == 2
+
+
 def test_check_only_reads_and_sends_no_request(wordpress, wp):
     wordpress.schedule("probe_ok", delay=-900)
     wordpress.configure(DISABLE_WP_CRON=None)
     server = wordpress.serve(fpm=True)
     before = wordpress.sql("CHECKSUM TABLE wp_options, wp_posts")
-    assert check(wp, f"--path={wordpress.path}") == (1, ["missed-events"])
+    assert check(wp, f"--path={wordpress.path}") == (0, ["missed-events"])
     assert wordpress.sql("CHECKSUM TABLE wp_options, wp_posts") == before
     assert server.access_log.read_text() == ""
 
@@ -162,14 +172,15 @@ def test_watch_posts_once_for_each_change(make_wordpress, spawn, closing, monkey
     options = ["--watch", "--webhook", "--interval=0.1", *["--network"] * multisite]
     watcher = spawn("check", *options, f"--db={wordpress.db_url}")
     assert watcher.stdout.readline().endswith(": partly checked\n")
-    wordpress.schedule("probe_ok", delay=-900, blog=1 + multisite)
+    for delay in (600, 1200):
+        wordpress.schedule("probe_ok", delay=delay, schedule="daily", blog=1 + multisite)
     wait_until(lambda: webhook.posts)
     wordpress.set_option("cron", wordpress.option("cron", 1 + multisite)[:-9], blog=1 + multisite)
     wait_until(lambda: len(webhook.posts) > 1)
     watcher.send_signal(signal.SIGTERM)
     assert watcher.wait(60) == 0
     assert [post["worse"] for post in webhook.posts] == [False, True]
-    assert watcher.stdout.read().count("warning missed-events") == 1
+    assert watcher.stdout.read().count("warning duplicate-events") == 1
 
 
 def test_watch_posts_an_outage_with_a_damaged_history(
@@ -197,7 +208,7 @@ def test_watch_does_not_repeat_a_refused_login(make_wordpress, spawn, monkeypatc
         "Refusing: critical cannot-check" in watcher.stdout.readline() + watcher.stdout.readline()
     )
     refusing.sql(f"ALTER USER {refusing.user} IDENTIFIED BY %s", [other.password])
-    other.schedule("probe_ok", delay=-900)
-    assert "Other: warning" in watcher.stdout.readline()
+    other.schedule("probe_ok", delay=-9000)
+    assert "Other: critical" in watcher.stdout.readline()
     other.php("wp_unschedule_hook('probe_ok');")
     assert "Other: partly checked" in watcher.stdout.readline()

@@ -74,11 +74,9 @@ def test_wordpress_agrees_on_what_a_stale_lock_blocks(wordpress, wp):
     assert said == wordpress.php(take) == [True, False, True, False]
 
 
-def test_an_old_leftover_is_a_notice_and_a_recent_death_a_warning(wordpress, wp):
-    for days, severity in ((30, "notice"), (1, "warning")):
-        ended = ago(days * 86400)
-        wordpress.set_option("shop_cron_lock_feed", token_lock(ended - 300, ended))
-        assert finding(wp, "stale-locks")["severity"] == severity
+def test_a_stale_lock_that_blocks_nothing_is_a_notice(wordpress, wp):
+    wordpress.set_option("shop_cron_lock_feed", token_lock(ago(900), ago(600)))
+    assert finding(wp, "stale-locks")["severity"] == "notice"
     assert "It blocks nothing." in wp("check --explain").out
 
 

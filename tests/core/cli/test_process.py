@@ -10,7 +10,8 @@ import sys
 
 import pytest
 
-from cronloupe_core.cli.line import checked, split
+from cronloupe_core.cli.line import split
+from cronloupe_core.cli.line_check import checked
 from cronloupe_core.cli.registry import all_commands, find_command
 from tests.lab import wait_until
 from tests.lab.sshd import Sshd, isolate_ssh
@@ -88,6 +89,24 @@ def test_a_terminal_confirms_a_change_to_production(cli, spawn, terminal, answer
     type_(answer)
     assert process.wait() == code
     assert cli("--demo event list --hook=shop_sync_stock --format=count").ok == left
+
+
+@pytest.mark.parametrize(("answer", "added"), [("\n", "0"), ("y\n", "1")])
+def test_a_terminal_is_asked_about_a_time_that_has_passed(cli, spawn, terminal, answer, added):
+    streams, read_until, type_ = terminal
+    site = ("--demo", "--site=blog")
+    process = spawn(*site, "event", "schedule", "late", "2020-01-06 06:00", **streams)
+    read_until("2020-01-06 06:00:00 GMT has passed, so the event is due at once.")
+    type_(answer)
+    process.wait()
+    assert cli("event list --hook=late --format=count", *site).ok == added
+
+
+def test_a_script_goes_on_with_a_time_that_has_passed(cli):
+    for command in ("event schedule late 2020-01-06", "event edit late --next-run=2021-01-04"):
+        done = cli(f"--demo --site=blog {command}")
+        assert ("Success" in done.ok, "has passed" in done.err) == (True, True)
+    assert "has passed" not in cli("--demo --site=blog event schedule other yesterday").err
 
 
 def test_an_unknown_ssh_server_is_trusted_only_when_asked(

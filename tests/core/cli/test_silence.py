@@ -1,5 +1,6 @@
 """Silencing a site. WordPress, and each way of starting its cron, says whether it holds."""
 
+import json
 import os
 import time
 from pathlib import Path
@@ -102,6 +103,82 @@ def test_a_copy_of_the_database_is_not_silenced_and_says_so(make_wordpress, open
     site = open_site(live, environment=Environment.PRODUCTION)
     site.apply(operation_for(findings(site)["silence-copied"].fix))
     assert live.option("cronloupe_silence") is None
+
+
+def test_a_database_of_the_same_name_on_another_site(wordpress, open_site):
+    """The mark's server is altered by hand, as if the database had been loaded on another."""
+    install_companion(wordpress).schedule("probe_ok", delay=-5)
+    open_site(wordpress).apply(SilenceSite())
+    mark = json.loads(wordpress.option("cronloupe_silence"))
+    cases = [
+        # Is the address new, is the server, what does the site declare, and does it stay silent?
+        (False, False, None, True),
+        (True, False, None, True),
+        (False, True, None, True),
+        (False, False, "production", True),
+        (True, True, "staging", True),
+        (True, True, None, False),
+        (True, False, "production", False),
+        (False, True, "production", False),
+    ]
+    for has_new_address, has_new_server, environment, is_silent in cases:
+        server = {"server": "elsewhere"} if has_new_server else {}
+        wordpress.set_option("cronloupe_silence", json.dumps(mark | server))
+        wordpress.set_option("cronloupe_silence_seen", None)
+        wordpress.set_option("siteurl", "https://live.test" if has_new_address else wordpress.url)
+        wordpress.configure(WP_ENVIRONMENT_TYPE=environment)
+        assert (wordpress.php("return wp_get_ready_cron_jobs();") == []) is is_silent
+        assert open_site(wordpress).snapshot().is_silenced is is_silent
+    run_cron(wordpress)
+    assert wordpress.fired("probe_ok")
+
+
+@pytest.mark.parametrize(("hours", "is_silent"), [(1, False), (48, True)])
+def test_a_new_address_some_time_after_a_new_server(wordpress, site, hours, is_silent):
+    install_companion(wordpress).schedule("probe_ok", delay=-5)
+    site.apply(SilenceSite())
+    mark = json.loads(wordpress.option("cronloupe_silence"))
+    wordpress.set_option("cronloupe_silence", json.dumps(mark | {"server": "elsewhere"}))
+    run_cron(wordpress)
+    seen = json.loads(wordpress.option("cronloupe_silence_seen"))
+    seen["moved"] -= hours * 3600
+    wordpress.set_option("cronloupe_silence_seen", json.dumps(seen))
+    run_cron(wordpress)
+    assert wordpress.fired() == []
+    wordpress.set_option("siteurl", "https://live.test")
+    run_cron(wordpress)
+    assert (wordpress.fired() == []) is is_silent
+
+
+def test_a_silence_of_version_1_outlasts_the_update_but_not_a_push(wordpress, site):
+    install_companion(wordpress).schedule("probe_ok", delay=-5)
+    site.apply(SilenceSite())
+    mark = json.loads(wordpress.option("cronloupe_silence"))
+    del mark["server"]
+    wordpress.set_option("cronloupe_silence", json.dumps(mark))
+    wordpress.set_option("siteurl", "https://another.test")
+    wordpress.configure(WP_ENVIRONMENT_TYPE="production")
+    run_cron(wordpress)
+    os.utime(wordpress.path / "wp-content/mu-plugins/cronloupe-companion.php", (1e9, 1e9))
+    run_cron(wordpress)
+    assert wordpress.fired() == []
+    wordpress.set_option("cronloupe_silence_seen", None)
+    run_cron(wordpress)
+    assert wordpress.fired("probe_ok")
+
+
+def test_a_copy_stays_silent_through_one_change_after_another(wordpress, open_site):
+    install_companion(wordpress).schedule("probe_ok", delay=-5)
+    open_site(wordpress).apply(SilenceSite())
+    queries = "wp_get_ready_cron_jobs(); return $GLOBALS['wpdb']->num_queries;"
+    wordpress.configure(WP_ENVIRONMENT_TYPE="production")  # Copied with wp-config.php.
+    run_cron(wordpress)
+    wordpress.set_option("siteurl", "https://staging.test")
+    run_cron(wordpress)
+    assert wordpress.fired() == []
+    while_silent = wordpress.php(queries)
+    wordpress.set_option("cronloupe_silence", None)
+    assert wordpress.php(queries) == while_silent
 
 
 def test_a_silence_that_should_not_be_or_does_not_hold_is_a_problem(wordpress, open_site):

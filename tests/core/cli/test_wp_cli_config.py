@@ -1,7 +1,8 @@
 import pytest
 
 from cronloupe_core.base.errors import InvalidInput
-from cronloupe_core.cli.line import checked, split
+from cronloupe_core.cli.line import split
+from cronloupe_core.cli.line_check import checked
 from cronloupe_core.cli.registry import find_command
 from cronloupe_core.cli.wp_cli_config import with_configured_site
 

@@ -38,7 +38,7 @@ def make_sites(wordpress, proxy, closing):
 
 
 def test_a_silent_site_holds_up_no_other(fleet, make_sites, closing, monkeypatch):
-    monkeypatch.setattr("cronloupe_core.access.login.LOGIN_SECONDS", 60)
+    monkeypatch.setattr("cronloupe_core.access.transport.mysql.login.LOGIN_SECONDS", 60)
     silent = closing(SilentServer())
     dead, alive = make_sites(3, silent.port), make_sites(5)
     answers = fleet.map(dead + alive, read)
@@ -98,7 +98,8 @@ def test_an_unchanged_site_costs_one_small_round_trip(make_wordpress, proxy, clo
     read(site)
     traffic = proxy.take()
     assert traffic.round_trips == 1
-    assert traffic.sent + traffic.received < 2000
+    assert traffic.sent < 2000  # The statement names each option that is watched.
+    assert traffic.received < 200
 
 
 def test_a_summary_names_the_most_overdue_event(wordpress, make_sites):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from cronloupe_core.access.caches.through_bridge import BridgeCache
+from cronloupe_core.access.bridge.cache import BridgeCache
 from cronloupe_core.base.errors import InvalidInput, NotWordPress
 from cronloupe_core.fleet.importing.installs import find_installs
 from cronloupe_core.fleet.network import Network

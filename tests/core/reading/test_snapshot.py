@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from cronloupe_core.access.install import Install, find_install, find_prefixes
+from cronloupe_core.access.database.install import Install, find_install, find_prefixes
 from cronloupe_core.base.errors import AccessDenied, NotWordPress
 from cronloupe_core.base.profile import FixedSecrets, Profile
 from cronloupe_core.fleet.demo import demo_profiles

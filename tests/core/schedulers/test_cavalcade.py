@@ -2,13 +2,14 @@ import time
 
 import pytest
 
-from cronloupe_core.base.errors import ChangedSince, Refused
+from cronloupe_core.base.errors import ChangedSince, Overwritten, Refused
 from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.model.cron.edits import AddEvent, ChangeEvent, DeleteHook
 from cronloupe_core.model.cron.event import Problem
 from cronloupe_core.model.result import ItemState, Outcome
+from cronloupe_core.operations.journal import Reapply
 from cronloupe_core.php.values import encode
-from cronloupe_core.store.runs import RunLog
+from cronloupe_core.store.runs import saved_runs
 from tests.core.doing import release, released, repair_row, run_now, undo
 from tests.core.model.cron.rows import FUTURE, VERSION, key
 
@@ -154,8 +155,8 @@ def test_a_failed_job_is_a_finding_with_its_log_in_the_history(live, site):
     for _ in range(2):
         findings = {finding.id: finding for finding in site.check(site.snapshot()).findings}
     assert "damaged-row" not in findings
-    (run,) = RunLog(site.reader.journal.site).runs()
-    assert (run.hook, run.state, run.detail) == ("broken", "Cavalcade: failed", "Out of memory")
+    (run,) = saved_runs(site.reader.journal.site)
+    assert (run.hook, run.result, run.error) == ("broken", "failed", "Out of memory")
     site.apply(findings["failed-in-cavalcade"].fix.edit)
     assert jobs(live, "broken")[0][-1] == "waiting"
 
@@ -237,3 +238,20 @@ def test_cron_controls_row_is_neither_shown_nor_written(wordpress, site, open_si
 def test_a_hold_that_would_stop_nothing_is_refused(live, wp):
     assert "would stop nothing" in wp("lock hold doing_cron").error
     assert live.option("_transient_doing_cron") is None
+
+
+def test_a_change_that_is_taken_back_is_reported_and_made_again_only_when_asked(live, site):
+    add_job(live, "sync", daily=True)
+    site.apply(ChangeEvent(listed(site, "sync")[0], time=FUTURE + 9))
+    live.sql("UPDATE wp_cavalcade_jobs SET status = 'running' WHERE hook = 'sync'")
+    assert site.snapshot().overwritten == ()
+    change = "UPDATE wp_cavalcade_jobs SET status = 'waiting', nextrun = %s WHERE hook = 'sync'"
+    live.sql(change, [date(FUTURE)])
+    (entry,) = site.snapshot().overwritten
+    with pytest.raises(Overwritten, match="not applied again"):
+        site.apply(Reapply(entry))
+    site.apply(Reapply(entry, is_asked_for=True))
+    assert ([job[0] for job in jobs(live, "sync")], site.snapshot().overwritten) == (
+        [date(FUTURE + 9)],
+        (),
+    )

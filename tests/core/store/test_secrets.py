@@ -1,8 +1,10 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import keyring
 import keyring.backends.fail
@@ -11,8 +13,9 @@ import keyring.errors
 import pytest
 
 from cronloupe_core.base.errors import InvalidInput
-from cronloupe_core.base.profile import Profile, Secret
-from cronloupe_core.store.secrets import KeyringUnavailable, SiteSecrets, save_secrets
+from cronloupe_core.base.profile import Profile, Secret, Ssh
+from cronloupe_core.store.profiles import ProfileStore
+from cronloupe_core.store.secrets import KeyringUnavailable, SiteSecrets, own_variable, save_secrets
 from tests.lab import wait_until
 from tests.lab.process import Resource, accepts
 
@@ -50,6 +53,25 @@ def test_the_order_of_sources(monkeypatch):
     assert SiteSecrets(SHOP, ask, saved=False)(Secret.DATABASE) == "environment"
     assert SiteSecrets(SHOP, ask, {Secret.DATABASE: "known"})(Secret.DATABASE) == "known"
     assert ask.reasons == ["No database password is saved."]
+
+
+def test_a_variable_for_one_site_reaches_no_other(monkeypatch):
+    names = ("Café Shop", "a-b", "A.B", "東京", "Over SSH")
+    login = {"host": "db", "database": "wp", "user": "wp"}
+    saved = [ProfileStore().save(Profile(name, **login)) for name in names]
+    variables = [own_variable(each, Secret.DATABASE, saved) for each in saved]
+    assert variables[0] == "CRONLOUPE_CAFE_SHOP_DB_PASSWORD"
+    assert all(re.fullmatch(r"CRONLOUPE(_[A-Z0-9]+)+_DB_PASSWORD", each) for each in variables)
+    for name, variable in zip(names[:4], variables, strict=False):
+        monkeypatch.setenv(variable, f"of {name}")
+    monkeypatch.setenv("CRONLOUPE_DB_PASSWORD", "shared")
+    saved[-1] = replace(saved[-1], ssh=Ssh("host"))
+    found = [
+        SiteSecrets(each, from_site=lambda *_: "its config")(Secret.DATABASE) for each in saved
+    ]
+    assert found == [*(f"of {name}" for name in names[:4]), "its config"]
+    assert SiteSecrets(saved[-1])(Secret.DATABASE) == "shared"
+    assert SiteSecrets(saved[0])(Secret.WORDPRESS) is None
 
 
 def test_a_rejected_password_is_looked_up_again_before_asking():

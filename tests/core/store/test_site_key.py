@@ -23,7 +23,9 @@ def test_each_part_of_the_route_tells_sites_apart(other):
     outage = failure_report(ValueError("Down."))
     sent = []
     for profile in (SHOP, copy):
-        Alarm(profile, "desktop", sent.append).tell(outage)
+        alarm = Alarm("desktop", sent.append)
+        alarm.see(profile, outage)
+        alarm.send_due(1)
     assert len(sent) == 2
 
 
@@ -52,7 +54,7 @@ def as_format_1(home):
         for table in ("changes", "notes", "runs", "watches", "vanished", "sightings"):
             file.execute(f"UPDATE OR REPLACE {table} SET site = old_key(site)")
         file.execute("UPDATE changes SET undoable = 0")  # As after a refused undo.
-        for column in ("automatic", "rest"):
+        for column in ("automatic", "rest", "is_watched", "note"):
             file.execute(f"ALTER TABLE changes DROP COLUMN {column}")
         file.execute("PRAGMA user_version = 1")
 

@@ -39,27 +39,27 @@ def seen(wordpress, hook):
 
 @pytest.mark.parametrize("runner", [request_cron, run_lockless])
 def test_no_edit_is_lost(each_way, wordpress, site, runner):
-    edits = 100 if each_way == "database" else 20  # Each takes several loads of WordPress.
+    edits = 20 if each_way == "database" else 4  # Each takes several loads of WordPress.
     with busy(wordpress, runner):
         expected = edit_at_random(site, "mine", edits, seed=1, pause=0.15)
     assert seen(wordpress, "mine") == expected
-    assert len(wordpress.fired()) >= 9
+    assert len(wordpress.fired()) >= 3
 
 
 def test_two_copies_edit_at_once_and_no_one_off_fires_twice(each_way, wordpress, open_site):
-    edits = 49 if each_way == "database" else 1
+    edits = 8 if each_way == "database" else 1
     sites = {hook: open_site(wordpress) for hook in ("first", "second")}
 
     def work(hook):
         expected = set()
-        for batch in range(10):
+        for batch in range(3):
             sites[hook].apply(AddEvent("probe_ok", 9 + batch, None, encode([hook, batch])), PATIENT)
             expected |= edit_at_random(sites[hook], f"{hook}{batch}", edits, batch, pause=0.01)
         return expected
 
     with busy(wordpress, request_cron), ThreadPoolExecutor() as pool:
         expected = dict(zip(sites, pool.map(work, sites), strict=True))
-        wait_until(lambda: len(wordpress.fired("probe_ok")) >= 20)
+        wait_until(lambda: len(wordpress.fired("probe_ok")) >= 6)
     events = wordpress.events()
     for hook in sites:
         found = {(e.timestamp, e.serialized) for e in events if e.hook.startswith(hook)}

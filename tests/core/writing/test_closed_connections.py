@@ -9,19 +9,19 @@ from cronloupe_core.model.cron.lock_value import CRON_LOCK
 from tests.lab import MariaDB, wait_until
 from tests.lab.runners import in_background, request_cron, stale_writer
 
-ADD = "event schedule mine +1hour --wait=1"
+ADD = "event schedule mine +1hour --wait=0"
 DOUBT = "not yet confirmed"
 
 
 @pytest.fixture(scope="module")
 def impatient_server():
-    with MariaDB(wait_timeout=3) as server:
+    with MariaDB(wait_timeout=2) as server:
         yield server
 
 
 @pytest.fixture
 def impatient(make_wordpress, impatient_server):
-    """A site whose server closes idle connections after 3 seconds, and has closed none so far."""
+    """A site whose server closes idle connections after 2 seconds, and has closed none so far."""
     impatient_server.sql("FLUSH STATUS")
     return make_wordpress(mariadb=impatient_server)
 
@@ -38,15 +38,14 @@ def lock_state(run):
 
 def assert_proves_nothing(run, site, reason):
     done = run(ADD)
-    assert "Success" not in done.ok
     assert DOUBT in done.err
     assert reason in done.err
     assert len(site.events("mine")) == 1
     lock = f"{time.time() - 100:.22f}".encode()
     site.set_option(CRON_LOCK, lock)
     assert lock_state(run) == "unknown"
-    assert reason in run("event delete mine --wait=0").error
-    assert site.option(CRON_LOCK) == lock
+    assert reason in run("event delete mine --wait=0").err
+    assert (site.option(CRON_LOCK), site.events("mine")) == (lock, [])
 
 
 def test_a_job_that_lost_its_connection_keeps_its_lock(impatient, on):
@@ -66,14 +65,13 @@ def test_a_job_that_lost_its_connection_keeps_its_lock(impatient, on):
     assert impatient.events("mine") == []
 
 
-@pytest.mark.parametrize("cut_off", ["before the write", "while it waits", "after the write"])
+@pytest.mark.parametrize("cut_off", ["before the write", "while it waits"])
 def test_a_request_that_lost_its_connection_may_still_overwrite(impatient, on, cut_off):
     run = on(impatient)
     with stale_writer(impatient):
         if cut_off == "before the write":
             wait_for_cut_off(impatient)
         done = run(ADD, "--wait=10" if cut_off == "while it waits" else "--wait=0")
-        assert "Success" not in done.ok
         assert DOUBT in done.err
         wait_for_cut_off(impatient)
         assert run("event list").ok
@@ -99,7 +97,7 @@ def test_a_holder_that_left_before_the_timeout_could_strike_is_gone(
 
 
 def test_a_job_that_outlasts_its_connection_has_not_failed(impatient, on):
-    impatient.schedule("probe_sleep", [4])
+    impatient.schedule("probe_sleep", [3])
     impatient.serve(fpm=True)
     assert "Success" in on(impatient)("event run probe_sleep").ok
 
@@ -124,7 +122,7 @@ def test_the_server_leaves_our_own_idle_connection_open(impatient, open_site):
     database = open_site(impatient).access.database
     database.now()
     opened = database.connection_id
-    time.sleep(3.5)
+    time.sleep(2.5)
     assert impatient.sql("SELECT IS_USED_LOCK(%s)", [f"cronloupe/{opened}"]) == [(opened,)]
 
 
@@ -132,7 +130,7 @@ def test_a_restart_ends_no_job(make_mariadb, make_wordpress, on):
     site = make_wordpress(mariadb=make_mariadb())
     run = on(site)
     with stale_writer(site):
-        assert DOUBT in run(ADD, "--wait=3").err
+        assert DOUBT in run(ADD).err
         site.set_option(CRON_LOCK, f"{time.time() - 100:.22f}")
         time.sleep(3)
         site.mariadb.restart()

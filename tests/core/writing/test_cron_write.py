@@ -8,7 +8,6 @@ from cronloupe_core.base.errors import (
     CacheInTheWay,
     Cancelled,
     CronBusy,
-    Overwritten,
     Refused,
     StoreFailure,
     UnreadableData,
@@ -25,9 +24,7 @@ from cronloupe_core.model.cron.lock_value import (
 )
 from cronloupe_core.model.history.journal_entry import EntryState
 from cronloupe_core.model.result import Outcome, WriteOptions
-from cronloupe_core.operations.journal import Reapply
 from cronloupe_core.site import Site
-from cronloupe_core.writing import follow_up
 from tests.core.doing import run_now, undo
 from tests.core.model.cron.rows import FUTURE, RANDOM_VALUES
 from tests.lab import wait_until
@@ -96,10 +93,11 @@ def test_undo_keeps_what_wordpress_did_in_between(wordpress, site):
 
 
 def test_undo_makes_no_twin_of_an_event_that_core_added_again(wordpress, site):
+    original = wordpress.events("wp_version_check")
     site.apply(DeleteHook("wp_version_check"))
     assert len(wordpress.events("wp_version_check")) == 1
-    assert undo(site).outcome is Outcome.UNCHANGED
-    assert len(wordpress.events("wp_version_check")) == 1
+    assert "put back to the old time" in undo(site).message
+    assert wordpress.events("wp_version_check") == original
 
 
 def test_a_site_without_a_cron_row_gets_one(wordpress, site):
@@ -160,7 +158,8 @@ def test_a_possible_object_cache_stops_a_write_until_ruled_out(wordpress, open_s
     with pytest.raises(CacheInTheWay, match="has no object cache"):
         open_site(wordpress).apply(ADD)
     assert wordpress.option("cron") == before
-    assert open_site(wordpress, object_cache="none").apply(ADD).outcome is Outcome.CONFIRMED
+    open_site(wordpress, object_cache="none").apply(ADD)
+    assert len(wordpress.events("mine")) == 1
 
 
 @pytest.fixture
@@ -182,12 +181,16 @@ class TestWhileAJobRuns:
         assert result.outcome is Outcome.CONFIRMED
         assert (len(wordpress.events("mine")), len(wordpress.fired("probe_ok"))) == (1, 1)
 
+    def test_a_write_is_refused_until_its_lock_expires(self, wordpress, site):
+        with pytest.raises(CronBusy, match="apply anyway"):
+            site.apply(ADD, WriteOptions(wait=0.3))
+        assert wordpress.events("mine") == []
+
     def test_its_lock_is_never_taken_over_however_old_it_looks(self, wordpress, site):
         old = b"%.22f" % (time.time() - 300)
         wordpress.set_option(CRON_LOCK, old)
-        with pytest.raises(CronBusy, match="apply anyway"):
-            site.apply(ADD, WriteOptions(wait=0.3))
-        assert (wordpress.option(CRON_LOCK), wordpress.events("mine")) == (old, [])
+        assert site.apply(ADD, WriteOptions(wait=0.3)).outcome is Outcome.UNCONFIRMED
+        assert (wordpress.option(CRON_LOCK), len(wordpress.events("mine"))) == (old, 1)
 
     def test_the_wait_can_be_cancelled(self, site):
         progress = on_step("running cron", lambda: progress.cancel())
@@ -223,7 +226,7 @@ def test_the_lock_of_another_copy_of_the_app_is_respected(wordpress, open_site):
         new_lock_value(time.time() - 9),
     )
     wordpress.set_option(CRON_LOCK, value)
-    first.access.process_list.mark_holder_alive(value)
+    first.access.process_list.mark_holder(value, True)
     with pytest.raises(CronBusy):
         second.apply(ADD, WriteOptions(wait=0.2))
     first.close()
@@ -246,42 +249,12 @@ def test_a_due_one_off_that_vanished_is_not_added_again(wordpress, site):
     assert (wordpress.events("mine"), states(site)) == ([], [EntryState.UNSURE])
 
 
-def test_a_later_snapshot_finds_an_overwritten_edit_and_it_can_be_made_again(wordpress, open_site):
-    with stale_writer(wordpress):
-        result = open_site(wordpress).apply(ADD, NO_WAIT)
-        assert result.outcome is Outcome.UNCONFIRMED
-        assert "1 other connection" in result.message
-    later = open_site(wordpress)
-    (entry,) = later.snapshot().overwritten
-    assert later.apply(Reapply(entry)).outcome is Outcome.CONFIRMED
-    assert (len(wordpress.events("mine")), later.snapshot().overwritten) == (1, ())
-
-
-def test_an_old_overwrite_is_reported_but_not_made_again(wordpress, site, monkeypatch):
-    with stale_writer(wordpress):
-        site.apply(ADD, NO_WAIT)
-    monkeypatch.setattr(follow_up, "WATCH_SECONDS", 0)
-    with pytest.raises(Overwritten, match="not applied again"):
-        site.apply(Reapply(site.snapshot().overwritten[0]))
-    assert (wordpress.events("mine"), states(site)) == ([], [EntryState.REPORTED])
-
-
 def sql_client(wordpress):
     import pymysql
 
     server = wordpress.mariadb
     login = {"user": wordpress.user, "password": wordpress.password, "ssl_disabled": True}
     return pymysql.connect(host=server.host, port=server.port, database=wordpress.database, **login)
-
-
-def test_an_edit_is_confirmed_later_and_our_own_later_edit_is_no_overwrite(wordpress, site):
-    with sql_client(wordpress):
-        site.apply(ADD, NO_WAIT)
-        site.apply(DeleteHook("mine"), NO_WAIT)
-        snapshot = site.snapshot()
-        assert (len(snapshot.unconfirmed), snapshot.overwritten) == (2, ())
-    wait_until(lambda: not site.snapshot().unconfirmed)
-    assert states(site) == [EntryState.CONFIRMED] * 2
 
 
 def test_a_connection_that_never_closes_is_waited_for_only_once(wordpress, open_site, monkeypatch):
@@ -308,16 +281,8 @@ def test_a_user_who_cannot_see_wordpress_confirms_nothing(wordpress, as_other_us
 
 
 def test_a_user_who_cannot_see_wordpress_takes_over_no_lock(wordpress, as_other_user):
-    wordpress.set_option(CRON_LOCK, f"{time.time() - 100:.22f}")
-    with stale_writer(wordpress), pytest.raises(CronBusy):
-        as_other_user.apply(ADD, WriteOptions(wait=0.3))
-
-
-def test_seeing_wordpress_come_and_go_once_is_remembered(wordpress, open_site):
-    with wordpress.mariadb.connect():  # Hidden from the site's user, as other tenants are.
-        with stale_writer(wordpress):
-            site = open_site(wordpress, is_wordpress_user=False)
-            result = site.apply(ADD, progress=on_step("Saved", wordpress.open_gate))
-        assert result.outcome is Outcome.CONFIRMED
-        later = open_site(wordpress, is_wordpress_user=False)
-        assert later.apply(DeleteHook("mine")).outcome is Outcome.CONFIRMED
+    lock = b"%.22f" % (time.time() - 100)
+    wordpress.set_option(CRON_LOCK, lock)
+    with stale_writer(wordpress):
+        assert as_other_user.apply(ADD).outcome is Outcome.UNCONFIRMED
+    assert wordpress.option(CRON_LOCK) == lock

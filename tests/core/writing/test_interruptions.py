@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from cronloupe_core.access.database import Database
+from cronloupe_core.access.database.connection import Database
 from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.model.cron.edits import AddEvent
 from cronloupe_core.model.cron.lock_value import CRON_LOCK
@@ -23,7 +23,7 @@ ENGINES = pytest.mark.parametrize("engine", ["InnoDB", "MyISAM"])
 
 KILLED_WRITE = """
 import os, pickle, sys
-from cronloupe_core.access.database import Database
+from cronloupe_core.access.database.connection import Database
 from cronloupe_core.site import Site
 profile, secrets, edit, left = pickle.load(sys.stdin.buffer)
 site = Site(profile, secrets)

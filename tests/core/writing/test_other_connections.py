@@ -8,10 +8,11 @@ from functools import partial
 import pymysql
 import pytest
 
-from cronloupe_core.base.errors import NAME_THE_USER, CronBusy
+from cronloupe_core.base.errors import NAME_THE_USER
 from cronloupe_core.fleet.importing.url import profile_from_url
 from cronloupe_core.model.cron.edits import AddEvent, DeleteEvents
 from cronloupe_core.model.cron.lock_value import CRON_LOCK
+from cronloupe_core.model.locks.lock import LockState
 from cronloupe_core.model.result import Outcome, WriteOptions
 from cronloupe_core.operations.journal import Reapply
 from cronloupe_core.site import Site
@@ -40,18 +41,16 @@ def test_a_user_name_with_an_at_sign_sees_its_own_connections(wordpress, open_si
         assert open_site(wordpress, user=user).apply(ADD, NO_WAIT).outcome is Outcome.UNCONFIRMED
 
 
-def test_another_copy_of_the_app_is_never_taken_for_wordpress(wordpress, open_site):
+def test_a_client_with_our_login_is_never_taken_for_wordpress(wordpress, open_site):
     user = grant(wordpress, f"{wordpress.user}y")
-    ours, other = (open_site(wordpress, user=user, is_wordpress_user=False) for _ in range(2))
-
-    def come_and_go():
-        other.access.process_list.read()
-        other.close()
-
-    with in_background(come_and_go, repeat_after=0):
-        for _ in range(600):
+    ours = open_site(wordpress, user=user, is_wordpress_user=False)
+    with stale_writer(wordpress):
+        with connect(wordpress, user) as client:
+            client.query("DO 1")
             ours.access.process_list.read()
-    assert NAME_THE_USER in ours.access.process_list.advice
+        wordpress.set_option(CRON_LOCK, f"{time.time() - 100:.22f}")
+        assert ours.apply(ADD).outcome is Outcome.UNCONFIRMED
+        assert [lock.state for lock in ours.snapshot().locks] == [LockState.UNKNOWN]
 
 
 def test_a_connection_that_describes_a_table_is_never_missed(wordpress, site):
@@ -110,9 +109,6 @@ def test_a_blind_user_is_told_the_way_out_and_it_works(wordpress, closing):
 
     with wordpress.mariadb.connect():
         assert NAME_THE_USER in site("").apply(ADD).message
-        wordpress.set_option(CRON_LOCK, f"{time.time() - 100:.22f}")
-        with pytest.raises(CronBusy, match=NAME_THE_USER):
-            site("").apply(AddEvent("other", FUTURE), NO_WAIT)
         result = site("?wordpress-user=yes").apply(AddEvent("other", FUTURE))
     assert result.outcome is Outcome.CONFIRMED
 

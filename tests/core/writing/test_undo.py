@@ -10,6 +10,7 @@ from cronloupe_core.model.cron.pause import PauseEvents
 from cronloupe_core.operations.events import Resume
 from tests.core.operations.queue.tables import HOURLY, Queue
 from tests.core.schedulers.test_cavalcade import DAY, LOGS, TABLE, add_job, date, jobs
+from tests.lab.runners import run_lockless
 
 MIDNIGHT = (int(time.time()) // DAY + 2) * DAY
 READDS = f"""add_action('init', function () {{
@@ -41,7 +42,6 @@ def test_one_event_that_the_site_adds_again_costs_the_others_nothing(wordpress, 
         assert wp("event list").err == ""
         undone = wp("undo")
     assert "Delete 51 events" in undone.ok
-    assert "added it again: shop_sales" in undone.err
     assert wordpress.events("probe_ok") == before
     assert (times(wordpress, "shop_sales"), len(wordpress.events("earlier"))) == ([MIDNIGHT], 1)
 
@@ -83,22 +83,54 @@ def test_what_an_undo_left_can_be_undone_later_and_only_once(wordpress, wp):
     kept = wordpress.schedule("twin", schedule="daily")
     wordpress.schedule("other")
     assert wp("event delete twin other").ok
-    wordpress.schedule("twin", delay=99_999, schedule="daily")
+    for delay in (50_000, 99_999):
+        wordpress.schedule("twin", delay=delay, schedule="daily")
     assert "added it again: twin" in wp("undo").err
     assert wp("history --id=1 --field=result").ok == "undone in part\n"
     wordpress.php("wp_unschedule_hook('twin'); wp_unschedule_hook('other');")
+    moved = wordpress.schedule("other", delay=9999)
     assert wp("undo 1").ok
-    assert (times(wordpress, "twin"), times(wordpress, "other")) == ([kept], [])
+    assert (times(wordpress, "twin"), times(wordpress, "other")) == ([kept], [moved])
 
 
 def test_an_undo_with_nothing_to_do_is_offered_again(wordpress, wp):
-    first = wordpress.schedule("mine", schedule="daily")
-    assert wp("event delete mine").ok
-    assert wp("event schedule mine +2days daily").ok
-    assert "added it again" in wp("undo 1").err
+    add = f"event schedule mine {MIDNIGHT} daily"
+    assert all(wp(command).ok for command in (add, "event delete mine", add))
+    assert "nothing to undo" in wp("undo 2").ok
     assert wp("undo").ok
+    assert times(wordpress, "mine") == []
+    assert wp("undo 2").ok
+    assert times(wordpress, "mine") == [MIDNIGHT]
+
+
+def test_undo_repeats_no_run(wordpress, wp):
+    due = wordpress.schedule("probe_ok", [1], delay=-5, schedule="daily")
+    assert wp("event edit probe_ok --args-json=[2]").ok
+    run_lockless(wordpress)
+    assert "Set for its next run" in wp("undo").err
+    run_lockless(wordpress)
+    assert [firing.args for firing in wordpress.fired()] == [[2]]
+    assert [(e.timestamp, e.args) for e in wordpress.events("probe_ok")] == [(due + DAY, [1])]
+
+
+def test_undo_puts_back_the_time_of_an_event_that_its_plugin_added_again(wordpress, wp):
+    backup = wordpress.schedule("shop_sales", delay=7200, schedule="daily")
+    wordpress.add_mu_plugin(READDS)
+    assert wp("event delete shop_sales").ok
+    assert times(wordpress, "shop_sales") == [MIDNIGHT]
+    assert "put back to the old time: shop_sales" in wp("undo").err
+    assert times(wordpress, "shop_sales") == [backup]
+
+
+def test_undo_follows_an_early_run_from_here_but_not_someones_edit(wordpress, wp):
+    for hook in ("probe_ok", "probe_odd"):
+        assert wp("event schedule", hook, "+2hours", "daily").ok
+    assert wp(f"event run probe_ok --path={wordpress.path}").ok
+    wordpress.php("wp_unschedule_hook('probe_odd');")
+    theirs = wordpress.schedule("probe_odd", delay=20_000, schedule="daily")
     assert wp("undo 1").ok
-    assert times(wordpress, "mine") == [first]
+    assert "changed since: probe_odd" in wp("undo 2").error
+    assert (times(wordpress, "probe_ok"), times(wordpress, "probe_odd")) == ([], [theirs])
 
 
 def test_a_change_that_was_made_again_is_the_last_change(wordpress, wp):
@@ -158,18 +190,19 @@ def test_undo_does_not_pass_over_a_purge(wordpress, wp):
 
 @pytest.mark.parametrize(
     ("command", "said"),
-    [("event resume sync mail", "paused copy was removed"), ("undo", "added it again: sync.")],
+    [("event resume sync mail", "paused copy was removed"), ("undo", "old time: sync.")],
 )
 def test_ending_a_pause_makes_no_twin_of_an_event_that_the_site_added_again(
     wordpress, wp, command, said
 ):
-    wordpress.schedule("sync", schedule="daily")
+    sync = wordpress.schedule("sync", schedule="daily")
     mail = wordpress.schedule("mail", schedule="daily")
     assert wp("event pause sync mail").ok
     added = wordpress.schedule("sync", delay=500, schedule="hourly")
     one_off = wordpress.schedule("mail", delay=500)
     assert said in wp(command).err
-    assert (times(wordpress, "sync"), times(wordpress, "mail")) == ([added], [one_off, mail])
+    assert times(wordpress, "sync") == [sync if command == "undo" else added]
+    assert times(wordpress, "mail") == [one_off, mail]
 
 
 def test_resume_keeps_twins_that_were_there_before_the_pause(wordpress, site):

@@ -59,8 +59,8 @@ def test_chosen_columns_are_remembered_until_they_are_reset(app):
     app.open_demo("Harbour Coffee", "Field Notes")
     usual = app.wait(lambda: "Plugin" in shown(app) and shown(app))
     assert "Time" not in usual
-    choose_column(app, "Time")
     choose_column(app, "Plugin")
+    choose_column(app, "Time")
     assert ("Time" in shown(app), "Plugin" in shown(app)) == (True, False)
     assert "Plugin" not in [each.title for each in Table(app.view.table.spec).grid.wanted_columns]
     choose_column(app, "Reset Columns")

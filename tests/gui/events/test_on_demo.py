@@ -1,5 +1,7 @@
 """The Events and Schedules views on the sample fleet."""
 
+from datetime import UTC, datetime
+
 import pytest
 from PySide6.QtCore import QDate, Qt
 from PySide6.QtWidgets import QApplication
@@ -109,7 +111,7 @@ def test_one_job_is_moved_on_several_sites_each_in_its_own_zone(app):
 def test_editing_a_paused_event_leaves_it_paused(app):
     app.open_demo(BLOG)
     app.select_rows("Hook", "sitemap_rebuild")
-    app.act("Pause")
+    app.act("Pause Event Until Resumed")
     app.wait(lambda: "Paused" in app.column("Status"))
     app.settle()
     save(app, fill(app, "Edit…", time="@2000000000"))
@@ -126,6 +128,23 @@ def test_the_picker_keeps_the_time_of_day_and_the_preview_follows(app):
     form.picker.calendar.clicked.emit(QDate(2040, 5, 6))
     assert form.time.text() == "2040-05-06 04:30:00"
     assert "sitemap_rebuild" in form.hook.completer().model().stringList()
+
+
+@pytest.mark.parametrize("is_accepted", [True, False])
+def test_a_time_that_has_passed_is_asked_about(app, is_accepted):
+    session = app.open_demo(BLOG)
+    past = datetime.fromtimestamp(session.now() - 3600, UTC)
+    today = datetime.fromtimestamp(session.now(), session.snapshot.zone).date()
+    text = f"{past:%H:%M} UTC this week {past:%A}"
+    if past.isocalendar().week != today.isocalendar().week:
+        pytest.skip("The week has just begun in one of the two zones.")
+    form = fill(app, "Add Event…", hook="weekly_report", time=text)
+    assert "has passed" in form_error(app, form)
+    with app.qtbot.waitSignal(form.accepted, timeout=60_000):
+        app.press(form, form.notices.notes[0].offers[is_accepted].text)
+    app.settle()
+    [event] = (each for each in session.snapshot.events if each.hook == "weekly_report")
+    assert event.time == int(past.timestamp()) // 60 * 60 + (0 if is_accepted else 7 * 86400)
 
 
 def test_a_refusal_is_shown_in_the_form(app):

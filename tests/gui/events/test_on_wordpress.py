@@ -147,7 +147,14 @@ def test_read_only_disables_every_write(app, wordpress):
     app.connect(wordpress, read_only=True)
     app.select_rows("Hook", "probe_ok")
     enabled = {action.text() for action in app.view.menu_actions if action.isEnabled()}
-    assert not enabled & {"Add Event…", "Run Now", "Edit…", "Pause", "Delete…", "Duplicate…"}
+    assert not enabled & {
+        "Add Event…",
+        "Run Now",
+        "Edit…",
+        "Pause Event Until Resumed",
+        "Delete…",
+        "Duplicate…",
+    }
 
 
 def test_ruling_out_an_object_cache_is_saved(app, wordpress):
@@ -183,14 +190,30 @@ def test_an_edit_made_anyway_is_watched_and_applied_again(app, wordpress, runnin
     app.answer("Apply Anyway")
     app.settle()
     assert len(wordpress.events("probe_ok")) == 1
-    assert "Saved, not yet confirmed: “Add probe_ok”" in app.notes
+    assert (app.toast, app.notes) == ("Saved: added probe_ok.", "")
 
     wordpress.set_option("cron", old_row)
+    wordpress.schedule("theirs")
     wordpress.set_option("_transient_doing_cron", None)
     running_cron.close()
     app.refresh()
-    app.wait(lambda: "applied again" in app.notes and "not yet confirmed" not in app.notes)
+    app.wait(lambda: "It was applied again" in app.notes)
     assert len(wordpress.events("probe_ok")) == 1
+
+
+def test_an_edit_that_a_person_took_back_is_applied_again_only_when_asked(app, wordpress):
+    app.connect(wordpress, object_cache=NO_CACHE)
+    fill(app, "Add Event…", hook="probe_ok", time="+1 day").save_button.click()
+    app.wait(lambda: app.toast)
+    app.settle()
+    wordpress.php("wp_unschedule_hook('probe_ok');")
+    app.refresh()
+    app.wait(lambda: app.notes)
+    assert "a person or a plugin put the old state back" in app.notes
+    assert wordpress.events("probe_ok") == []
+    app.press(app.window.notices, "Apply Again")
+    app.settle()
+    assert (len(wordpress.events("probe_ok")), app.notes) == (1, "")
 
 
 def test_an_unreadable_row_is_not_an_empty_list(app, wordpress):

@@ -30,7 +30,7 @@ def is_signed(site):
 
 
 def test_a_schedule_is_added_and_deleted(app, site):
-    app.keys("Ctrl+2")
+    app.keys("Ctrl+3")
     app.settle()
     form = fill(app, "Add Schedule…", name="often", interval="soon")
     assert "'soon' is not" in form_error(app, form)

@@ -13,7 +13,7 @@ def test_a_line_is_added_verified_and_removed(app, wordpress, tmp_path, monkeypa
     app.connect(wordpress, path=str(wordpress.path), is_wordpress_user=True)
     app.window.open_view("Health")
     app.settle()
-    app.act("Test Spawning…")
+    app.act("How Cron Starts…")
     dialog = app.dialog(SpawnDialog)
 
     def note(words):
@@ -30,7 +30,7 @@ def test_a_line_is_added_verified_and_removed(app, wordpress, tmp_path, monkeypa
     assert note("the system cron works").tone is Tone.GOOD
     app.settle()
     assert wordpress.events(TEST_HOOK) == []
-    app.press(dialog, "Test Spawning")
+    app.press(dialog, "Test Again")
     app.wait(lambda: dialog.result_notes.notes[0].tone is Tone.INFO)
 
     app.press(dialog, "Remove from Crontab…")

@@ -1,6 +1,7 @@
 import re
 
-from cronloupe_gui.kit.inspector import Prose
+from cronloupe_gui.kit.inspector import Code, Prose
+from tests.lab.companion import install_companion, run_cron
 from tests.lab.runners import request_cron
 
 
@@ -52,3 +53,20 @@ def test_runs_are_charted_and_what_vanished_is_restored(app, wordpress):
     app.answer("Restore")
     listed(app, "Seen to run", "Vanished", "Change")
     assert [(e.timestamp, e.args) for e in wordpress.events("probe_odd")] == [(time, ["keep me"])]
+
+
+def test_a_failed_run_shows_its_trace_and_the_log_from_while_it_ran(app, wordpress):
+    wordpress.configure(WP_DEBUG=True, WP_DEBUG_LOG=True)
+    install_companion(wordpress).schedule("probe_throw", delay=-5)
+    run_cron(wordpress)
+    app.connect(wordpress, path=str(wordpress.path))
+    app.window.open_view("History")
+    listed(app, "Failed")
+    app.select_rows("What", "probe_throw")
+
+    def codes():
+        return {p.heading: p.text for p in app.view.inspector.parts if isinstance(p, Code)}
+
+    app.wait(lambda: len(codes()) == 2)
+    assert "do_action_ref_array at wp-cron.php" in codes()["Stack trace"]
+    assert "Uncaught RuntimeException" in codes()["PHP log while it ran"]

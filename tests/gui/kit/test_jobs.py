@@ -1,10 +1,12 @@
 import threading
 import weakref
 
+import pytest
 import shiboken6
 from PySide6.QtCore import QObject
 
 from cronloupe_core.base.errors import Cancelled
+from cronloupe_gui.kit import jobs
 from cronloupe_gui.kit.jobs import JobQueue, Latest, ask_ui
 
 
@@ -72,3 +74,31 @@ def test_a_failed_job_lets_go_of_its_data_without_the_collector(qtbot):
     JobQueue().submit(owner, rows.fail, failed=lambda error: failures.append(type(error)))
     del rows
     qtbot.waitUntil(lambda: failures == [Cancelled] and alive() is None, timeout=30_000)
+
+
+@pytest.mark.parametrize("ending", ["result", "error", "owner gone"])
+def test_only_the_ui_thread_frees_what_a_job_held(qtbot, monkeypatch, ending):
+    freed_by, all_freed, announce = [], threading.Event(), jobs._announce_call
+
+    class Form:
+        def __call__(self, argument):
+            if ending == "error" and not isinstance(argument, Exception):
+                raise Cancelled(Form())
+            return Form() if threading.current_thread() is not threading.main_thread() else None
+
+        def __del__(self):
+            freed_by.append(threading.current_thread())
+            if len(freed_by) == 5:
+                all_freed.set()
+
+    def announce_and_lag():
+        announce()
+        all_freed.wait(60)
+
+    monkeypatch.setattr(jobs, "_announce_call", announce_and_lag)
+    owner = QObject()
+    JobQueue().submit(owner, Form(), Form(), Form(), Form())
+    if ending == "owner gone":
+        shiboken6.delete(owner)
+    qtbot.waitUntil(all_freed.is_set, timeout=30_000)
+    assert freed_by == [threading.main_thread()] * 5

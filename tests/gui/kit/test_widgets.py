@@ -1,6 +1,10 @@
+from functools import partial
+
 import pytest
+from PySide6.QtWidgets import QPushButton
 
 from cronloupe_gui.kit.clock import brief
+from cronloupe_gui.kit.messages import Empty, Offer, Placeholder
 from cronloupe_gui.kit.widgets import Paragraph
 
 
@@ -24,3 +28,13 @@ def test_a_long_hook_is_copied_without_the_marks_that_let_it_wrap(qtbot):
 )
 def test_seconds_show_only_in_the_last_minute(words, shown):
     assert brief(words) == shown
+
+
+def test_an_empty_state_that_reads_the_same_takes_its_latest_offer(qtbot):
+    qtbot.addWidget(placeholder := Placeholder())
+    taken = []
+    for site in ("first", "second"):
+        offer = Offer("Install", partial(taken.append, site))
+        placeholder.show_state(Empty("Nothing is recorded", offers=(offer,)))
+    placeholder.findChild(QPushButton).click()
+    assert taken == ["second"]

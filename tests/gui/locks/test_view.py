@@ -1,5 +1,7 @@
+import threading
 import time
 
+from cronloupe_core.operations.locks import hold as holding
 from cronloupe_core.store.lock_patterns import load_catalogue
 from cronloupe_gui.locks.holds import HoldDialog
 from cronloupe_gui.locks.patterns import PatternsDialog
@@ -84,11 +86,11 @@ def test_behind_a_cache_it_does_not_say_no_locks(app, wordpress):
 
 def test_cron_is_held_and_the_hold_is_watched(app, wordpress):
     open_locks(app, wordpress)
-    app.act("Hold Lock…")
+    app.act("Hold Cron or a Job for a While…")
     dialog = app.dialog(HoldDialog)
     dialog.length.setCurrentText("soon")
     app.press(dialog, "Hold")
-    assert "not a length of time" in dialog.problems.notes[0].text
+    assert "not a length of time" in dialog.notices.notes[0].text
     dialog.length.setCurrentText("2 hours")
     app.press(dialog, "Hold")
     app.settle()
@@ -96,8 +98,54 @@ def test_cron_is_held_and_the_hold_is_watched(app, wordpress):
     assert float(wordpress.php("return get_transient('doing_cron');")) > time.time() + 300
     wordpress.set_option("_transient_doing_cron", None)
     app.view.holds.beat()
-    app.wait(lambda: "has ended" in app.toast)
-    assert not app.view.holds.holds
+    app.wait(lambda: "has ended" in app.notes)
+    assert not app.view.holds.renewals
+    app.press(app.window.notices, "Dismiss")
+    app.wait(lambda: not app.notes)
+
+
+def hold_cron(app, wordpress):
+    open_locks(app, wordpress)
+    app.act("Hold Cron or a Job for a While…")
+    dialog = app.dialog(HoldDialog)
+    dialog.length.setCurrentText("4 hours")
+    app.press(dialog, "Hold")
+    app.settle()
+    return app.workspace.selected[0]
+
+
+def test_a_long_job_does_not_delay_a_renewal(app, wordpress, monkeypatch):
+    session, finished = hold_cron(app, wordpress), threading.Event()
+    first = wordpress.option("_transient_doing_cron")
+    session.run(app.view, lambda *_: finished.wait(60), lambda _: None, lambda _: None)
+    try:
+        monkeypatch.setattr(holding, "LEASE", 1500)  # Less than half of this is left.
+        app.view.holds.beat()
+        app.wait(lambda: wordpress.option("_transient_doing_cron") != first)
+        assert not session.jobs.idle
+    finally:
+        finished.set()
+
+
+def test_a_lapse_stays_in_view(app, wordpress):
+    hold = hold_cron(app, wordpress).holds["doing_cron"]
+    hold._written_until = time.time() - 1800
+    wordpress.set_option("_transient_doing_cron", f"{time.time():.22f}")
+    app.view.holds.beat()
+    app.wait(lambda: "lapsed at" in app.notes)
+    assert app.window.header.hold.text() == "HOLD LAPSED"
+    wordpress.set_option("_transient_doing_cron", None)
+    app.view.holds.beat()
+    app.wait(lambda: "in force again" in app.notes)
+
+
+def test_the_hold_of_a_removed_site_is_not_renewed(app, wordpress):
+    hold_cron(app, wordpress)
+    keeper = app.view.holds
+    assert keeper.renewals
+    app.workspace.set_profiles([wordpress.profile(id="other", name="Other")])
+    app.wait(lambda: "the site was removed" in app.toast)
+    assert not keeper.renewals
 
 
 def test_a_pattern_gives_an_unknown_lock_its_state(app, wordpress):

@@ -28,14 +28,14 @@ def line(app, name):
 
 
 def test_180_sites_are_usable_while_20_hang(app, wordpress, closing, monkeypatch):
-    monkeypatch.setattr("cronloupe_core.access.login.LOGIN_SECONDS", 200)
+    monkeypatch.setattr("cronloupe_core.access.transport.mysql.login.LOGIN_SECONDS", 200)
     silent = closing(SilentServer())
     wordpress.schedule("probe_ok")
     copy_options(wordpress, [f"s{n}_" for n in range(180)])
     hung = [wordpress.profile(name=f"A{n}", id=f"a{n}", port=silent.port) for n in range(20)]
     alive = [wordpress.profile(name=f"B{n}", id=f"b{n}", prefix=f"s{n}_") for n in range(180)]
     load(app, [(wordpress, profile) for profile in hung + alive])
-    app.window.open_view("Overview")
+    app.window.open_view("All sites")
     app.wait(lambda: len(list(filter(None, app.column("Events")))) == 180)
     assert app.column("State").count("Connecting…") == 20
 
@@ -46,7 +46,7 @@ def test_180_sites_are_usable_while_20_hang(app, wordpress, closing, monkeypatch
     assert not any(session.tried_at for session in app.workspace.sessions[:20])
 
     silent.close()
-    app.window.open_view("Overview")
+    app.window.open_view("All sites")
     app.wait(lambda: app.column("State")[:20] == ["Cannot reach the site"] * 20)
 
 
@@ -57,7 +57,7 @@ def test_figures_of_a_site_that_stopped_answering_are_marked(app, wordpress):
     proxy = Proxy(wordpress.mariadb.port)
     try:
         app.connect(wordpress, port=proxy.port)
-        app.window.open_view("Overview")
+        app.window.open_view("All sites")
         app.settle()
         fresh = line(app, "Lab")
     finally:
@@ -135,7 +135,7 @@ def test_a_network_opens_into_its_sites_over_one_connection(app, make_wordpress,
     proxy = closing(Proxy(network.mariadb.port))
     app.workspace.member_checks.start_due = lambda *_: None
     root = app.connect(network, port=proxy.port)
-    assert app.window.sidebar.tree.topLevelItem(0).child(0).childCount() == 59
+    assert app.window.sidebar.tree.topLevelItem(1).child(0).childCount() == 59
     menu(app, "Select the Whole Network")
     app.settle()
     assert len(set(app.column("Site"))) == 60
@@ -144,10 +144,11 @@ def test_a_network_opens_into_its_sites_over_one_connection(app, make_wordpress,
     assert traffic.round_trips < 40
 
     network.sql("DELETE FROM wp_blogs WHERE blog_id = 60")
-    app.window.open_view("Overview")
     app.window.refresh()
     app.settle()
     assert (len(root.members), len(app.workspace.selected)) == (58, 59)
+    app.window.open_view("All sites")
+    app.settle()
     assert line(app, "Lab /wp_3_")["State"] == "Spam"
 
 
@@ -167,7 +168,7 @@ def test_every_site_of_a_network_is_checked_unselected(app, make_wordpress):
     app.settle()
     assert site_state(member).word == "1 problem"
     network.schedule("probe_ok", [1], delay=-900, blog=2)
-    network.schedule("probe_ok", [2], delay=-4000, blog=2)
+    network.schedule("probe_ok", [2], delay=-9000, blog=2)
     app.workspace.networks.refresh(root, set())
     app.wait(lambda: site_state(member).word == "2 problems")
 

@@ -165,7 +165,7 @@ def test_several_sites_are_one_list(app, queue, make_wordpress):
 def test_a_hold_shows_its_true_end_and_quitting_asks(app, queue):
     app.window.open_view("Locks")
     app.settle()
-    app.act("Hold Lock…")
+    app.act("Hold Cron or a Job for a While…")
     dialog = app.dialog(HoldDialog)
     dialog.length.setCurrentText("2 hours")
     app.press(dialog, "Hold")

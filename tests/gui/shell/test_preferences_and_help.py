@@ -43,7 +43,7 @@ def test_preferences_by_keyboard(app):
 def test_the_shortcuts_are_those_of_the_menus(app):
     app.open_demo("Field Notes")
     app.keys("Ctrl+/")
-    wanted = {"Run Now Ctrl+Return", "Refresh Ctrl+R or F5", "Locks Ctrl+3", "Preferences Ctrl+,"}
+    wanted = {"Run Now Ctrl+Return", "Refresh Ctrl+R or F5", "Locks Ctrl+4", "Preferences Ctrl+,"}
     assert wanted < set(app.dialog().lines)
 
 

@@ -131,13 +131,6 @@ def test_a_partial_save_has_one_result_with_its_buttons(
 
     app.press(result, "Apply Anyway")
     app.settle()
-    assert app.toast.startswith("Added 2 events of probe_ok on 2 sites, not yet confirmed")
+    assert app.toast == "Added 2 events of probe_ok on 2 sites."
     assert [len(site.events("probe_ok")) for site in (calm, wordpress)] == [1, 1]
-
-    app.select("Calm")
-    assert "Busy" not in app.notes
-    app.select("Busy")
-    assert "not yet confirmed: “Add probe_ok” on Busy" in app.notes
-    app.press(app.window.notices, "Dismiss")
-    app.refresh()
     assert app.notes == ""

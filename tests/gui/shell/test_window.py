@@ -19,7 +19,7 @@ def test_the_first_start_leads_to_the_demo(app):
     app.workspace.load_saved()
     app.wait(app.window.welcome.isVisible)
     app.press(app.window.welcome, "Explore the Demo")
-    app.wait(lambda: app.view.table.rows)
+    app.wait(lambda: app.view.title == "All sites" and app.view.table.rows)
     assert not app.window.welcome.isVisible()
 
 

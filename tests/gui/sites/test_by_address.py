@@ -9,16 +9,15 @@ import pytest
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QCheckBox
 
-from cronloupe_core.access.tls import verifying_context
+from cronloupe_core.access.transport.tls import verifying_context
 from cronloupe_core.base.profile import Secret
 from cronloupe_core.fleet import authorising
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import load_secret
 from cronloupe_gui.sites.address_dialog import AddressDialog
-from cronloupe_gui.sites.import_dialog import ImportDialog
 from cronloupe_gui.sites.profile_dialog import ProfileDialog
-from tests.gui.site_forms import menu, opened
-from tests.lab.https import over_https
+from tests.gui.site_forms import menu, opened, paste
+from tests.lab.https import over_https, put_companion
 
 PASSWORDS = (
     "return array_column(WP_Application_Passwords::get_user_application_passwords(1), 'name');"
@@ -57,9 +56,7 @@ def notes(dialog):
 def test_paste_upload_approve_and_revoke(app, wordpress, pages, monkeypatch, tmp_path):
     over_https(wordpress, routes=None)
     monkeypatch.setenv("SSL_CERT_FILE", wordpress.login.tls.ca_file)
-    menu(app, "Import Sites…")
-    app.dialog(ImportDialog).text.setPlainText(f"{wordpress.url}/wp-admin/")
-    app.press(app.dialog(ImportDialog), "Continue")
+    paste(app, f"{wordpress.url}/wp-admin/")
     dialog = app.dialog(AddressDialog)
     app.wait(lambda: "needs the companion" in notes(dialog))
     dialog.save_zip(tmp_path / "companion.zip")
@@ -100,12 +97,31 @@ def test_paste_upload_approve_and_revoke(app, wordpress, pages, monkeypatch, tmp
 def test_a_site_behind_basic_authentication(app, wordpress, pages, monkeypatch):
     over_https(wordpress, basic_auth=("staging", "sesame"))
     monkeypatch.setenv("SSL_CERT_FILE", wordpress.login.tls.ca_file)
-    menu(app, "Connect by Address…")
+    paste(app, wordpress.url)
     dialog = app.dialog(AddressDialog)
-    dialog.inputs["url"].text = wordpress.url
-    app.press(dialog, "Continue")
     app.wait(dialog.inputs["http_user"].widget.isVisible)
     dialog.inputs["http_user"].text, dialog.inputs["secret.http"].text = "staging", "sesame"
     app.press(dialog, "Continue")
     answer_in_browser(wordpress, app.wait(lambda: pages)[0], "approve", ("staging", "sesame"))
     assert opened(app).profile.http_user == "staging"
+
+
+def test_a_closed_rest_api_gets_the_companion_first_and_a_second_password(
+    app, wordpress, pages, monkeypatch
+):
+    over_https(wordpress, routes=None)
+    wordpress.add_mu_plugin(
+        "add_filter('rest_authentication_errors', fn ($e) => $e ?: (is_user_logged_in()"
+        " ?: new WP_Error('guests', 'No.', ['status' => 401])), 200);"
+    )
+    monkeypatch.setenv("SSL_CERT_FILE", wordpress.login.tls.ca_file)
+    for times in (1, 2):
+        paste(app, wordpress.url)
+        if times == 1:
+            app.wait(lambda: "needs the companion" in notes(app.dialog(AddressDialog)))
+            assert pages == []
+            put_companion(wordpress)
+        app.wait(lambda: pages)
+        assert "Approved" in answer_in_browser(wordpress, pages.pop(), "approve")
+        app.wait(lambda times=times: len(ProfileStore().load()) == times)
+        assert sum(name.startswith("Cronloupe on") for name in wordpress.php(PASSWORDS)) == times

@@ -11,24 +11,12 @@ from cronloupe_core.fleet.demo import demo_profiles
 from cronloupe_core.fleet.importing.sources import import_text
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_gui.kit.dialogs import Question
-from cronloupe_gui.sites.import_dialog import ImportDialog
+from cronloupe_gui.sites.address_dialog import AddressDialog
 from cronloupe_gui.sites.import_preview import ImportPreview
 from cronloupe_gui.sites.profile_dialog import ProfileDialog
 from tests.gui.forms import pick_file
-from tests.gui.site_forms import menu, opened, type_in
+from tests.gui.site_forms import add_sites, opened, paste, type_in
 from tests.lab.sshd import Sshd, isolate_ssh
-
-
-def start(app):
-    menu(app, "Import Sites…")
-    return app.dialog(ImportDialog)
-
-
-def paste(app, text):
-    dialog = start(app)
-    dialog.text.setPlainText(text)
-    app.press(dialog, "Continue")
-    return dialog
 
 
 def states(preview):
@@ -53,7 +41,7 @@ def test_a_dropped_config_is_enough(app, wordpress):
     session = opened(app)
     assert (session.profile.path, session.profile.is_wordpress_user) == (str(wordpress.path), True)
     assert session.snapshot.code
-    start(app).read_paths([str(wordpress.path)])
+    add_sites(app).read_paths([str(wordpress.path)])
     assert "Already saved as 'Lab'" in app.dialog(ProfileDialog).notices.notes[0].text
 
 
@@ -64,9 +52,29 @@ def test_a_pasted_path_is_read(app, wordpress, text):
     assert opened(app).profile.path == str(wordpress.path)
 
 
+def test_three_pasted_folders_and_two_addresses_are_all_taken(app, make_wordpress, monkeypatch):
+    monkeypatch.setattr(AddressDialog, "go", lambda dialog: None)
+    folders = [str(make_wordpress().path) for _ in range(3)]
+    paste(app, "\n".join(["one.example", *folders, "https://two.example/wp-admin/"]))
+    app.press(app.dialog(ImportPreview), "Add 3 Sites")
+    assert [session.profile.path for session in all_answered(app, 3)] == folders
+    assert app.dialog(AddressDialog).inputs["url"].text == "https://one.example"
+    app.press(app.dialog(AddressDialog), "Cancel")
+    assert app.toast == "1 more site to add."
+    app.press(app.window.context.toast, "Go On")
+    assert app.dialog(AddressDialog).inputs["url"].text == "https://two.example"
+
+
+def test_one_menu_entry_adds_sites(app):
+    texts = [each.text() for each in app.window.menus.file.actions() if each.text()]
+    assert [text for text in texts if "Export" not in text] == [
+        *("Add Sites…", "Close Window", "Quit")
+    ]
+
+
 def test_a_pasted_network_share_is_not_read(app, wordpress):
     dialog = paste(app, f"/{wordpress.path}")
-    assert "No site was recognised" in app.wait(lambda: dialog.notices.notes)[0].text
+    assert "network share" in app.wait(lambda: dialog.notices.notes)[0].text
 
 
 def test_what_a_pasted_config_lacks_is_asked_for_by_name(app, wordpress):
@@ -82,7 +90,7 @@ def test_what_a_pasted_config_lacks_is_asked_for_by_name(app, wordpress):
 
 def test_a_picked_sqlite_file(app, tmp_path):
     shutil.copy(demo_profiles()[0].sqlite_file, tmp_path / ".ht.sqlite")
-    app.press(start(app), "Choose Files…")
+    app.press(add_sites(app), "Choose Files…")
     pick_file(app, tmp_path / ".ht.sqlite")
     dialog = app.dialog(ProfileDialog)
     assert not dialog.form.inputs["host"].widget.isVisible()
@@ -116,7 +124,7 @@ def test_a_list_is_previewed_completed_and_added(app, wordpress):
         ("Whole", "Clients"),
         ("Partial", "Clients"),
     ]
-    assert app.view.title == "Overview"
+    assert app.view.title == "All sites"
 
 
 def test_all_sites_of_an_ssh_account(app, make_wordpress, closing, monkeypatch, tmp_path):
@@ -124,9 +132,10 @@ def test_all_sites_of_an_ssh_account(app, make_wordpress, closing, monkeypatch, 
     sshd, sites = closing(Sshd()), [make_wordpress(), make_wordpress()]
     for name, site in zip(("one", "two"), sites, strict=True):
         shutil.copytree(site.path, tmp_path / "www" / name, symlinks=True)
-    dialog = start(app)
-    dialog.tabs.setCurrentIndex(1)
-    dialog.ssh["server"].text = f"{sshd.user}@{sshd.host}:{sshd.port}"
+    dialog = add_sites(app)
+    assert not dialog.ssh["folder"].widget.isVisible()
+    dialog.text.setPlainText(f"{sshd.user}@{sshd.host}:{sshd.port}")
+    assert dialog.ssh["folder"].widget.isVisible()
     dialog.ssh["ssh.key_file"].text = str(sshd.key)
     dialog.ssh["folder"].text = str(tmp_path / "www")
     app.press(dialog, "Continue")

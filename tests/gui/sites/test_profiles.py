@@ -11,9 +11,8 @@ from cronloupe_gui.sites.form import ProfileForm
 from cronloupe_gui.sites.passwords import PasswordNeeded
 from cronloupe_gui.sites.profile_dialog import ProfileDialog
 from cronloupe_gui.sites.questions import PasswordDialog
-from cronloupe_gui.sites.quick_open import QuickOpen
 from tests.gui.forms import pick_file
-from tests.gui.site_forms import menu, new_site, opened, type_in
+from tests.gui.site_forms import empty_form, menu, new_site, opened, type_in
 from tests.lab.copies import copy_options
 from tests.lab.sshd import Sshd, isolate_ssh
 
@@ -58,8 +57,7 @@ def test_a_failure_names_its_step_and_keeps_the_form(app, wordpress):
 
 
 def test_a_bad_field_is_shown_on_its_tab(app):
-    menu(app, "Add Site…")
-    dialog = app.dialog(ProfileDialog)
+    dialog = empty_form(app)
     type_in(dialog.form, {"database": "a", "user": "b", "object_cache": "memcached"})
     app.press(dialog, "Save")
     assert "redis://" in dialog.notices.notes[0].text
@@ -207,12 +205,15 @@ def test_a_damaged_file_is_reported_and_kept(app, cronloupe_home, start_afresh):
     assert (kept.name != "sites.toml") is start_afresh
 
 
-def test_quick_open(app):
-    app.open_demo("Field Notes")
-    app.keys("Ctrl+P")
-    dialog = app.dialog(QuickOpen)
-    app.qtbot.keyClicks(dialog.search_box, "blogs")
-    assert [session.name for session in dialog.matches] == ["Daily Ledger", "Field Notes"]
-    for key in ("Down", "Up", "Return"):
-        app.qtbot.keySequence(dialog.search_box, key)
-    assert [session.name for session in app.workspace.selected] == ["Daily Ledger"]
+def test_going_to_a_site_by_keyboard(app):
+    app.open_demo("Harbour Coffee")
+    search = app.window.sidebar.search_box
+    for text, keys, name in (
+        ("blogs", ["Down", "Down"], "Field Notes"),
+        ("da", ["Return"], "Daily Ledger"),
+    ):
+        app.keys("Ctrl+P")
+        app.qtbot.keyClicks(app.window.focusWidget(), text)
+        app.strike(app.window, *keys)
+        assert [session.name for session in app.workspace.selected] == [name]
+    assert search.text() == ""

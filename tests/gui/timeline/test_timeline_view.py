@@ -69,3 +69,20 @@ def test_a_queued_copy_has_no_age(app, canvas):
     snapshot = replace(app.workspace.selected[0].snapshot, events=(new_event(1, "queued"),))
     canvas.show_picture(make_picture([snapshot], ["Shop"], TimelineSpan.DAY, UTC, ""))
     assert canvas.text_at(point_on(canvas, "queued")) == "queued\n1 due"
+
+
+def test_several_sites_get_a_line_each_on_which_frequent_jobs_hide_nothing(app, canvas):
+    app.select("Harbour Coffee", "Daily Ledger", "Field Notes")
+    app.wait(lambda: len(canvas.picture.tracks) == 3)
+    ledger, _, shop = tracks = canvas.picture.tracks
+    assert [track.name for track in tracks] == ["Daily Ledger", "Field Notes", "Harbour Coffee"]
+    assert "cache_warm_url" in [lane.hook for lane in ledger.frequent]
+    assert {lane.hook for lane in shop.frequent} == {
+        "action_scheduler_run_queue",
+        "shop_sync_stock",
+    }
+    assert all(0 < len(track.marks) < TimelineSpan.DAY.slots / 3 for track in tracks)
+    for key in (Qt.Key.Key_Down, Qt.Key.Key_Down, Qt.Key.Key_Return):
+        app.qtbot.keyClick(canvas, key)
+    app.wait(lambda: "sitemap_rebuild" in [track.name for track in canvas.picture.tracks])
+    assert app.view.title == "Timeline"

@@ -155,6 +155,17 @@ function wp_cache_flush()
     return $cache->server instanceof Redis ? $cache->server->flushDb() : $cache->server->flush();
 }
 
+function wp_cache_flush_runtime()
+{
+    $GLOBALS['wp_object_cache']->local = [];
+    return true;
+}
+
+function wp_cache_supports($feature)
+{
+    return $feature === 'flush_runtime' && defined('WP_REDIS_HOST');
+}
+
 function wp_cache_switch_to_blog($blog)
 {
     if (is_multisite()) {

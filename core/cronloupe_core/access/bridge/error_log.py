@@ -1,4 +1,4 @@
-"""The ends of a site's PHP error logs. Only excerpts that may concern cron leave the server."""
+"""A site's PHP error logs. Only excerpts that may concern cron leave the server."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -21,6 +21,13 @@ def read_logs(
         answer["zone"],
         dict(zip(files, answer["changed"], strict=True)),
     )
+
+
+def log_between(bridge: Bridge, since: float, until: float) -> list[str] | None:
+    """Returns the entries of the site's own logs from that time, or None if it has no such log."""
+    data = {"since": int(since), "until": int(until) + 1}
+    entries: list[str] | None = bridge.call("error_log", data, Load.READ_ONLY)["entries"]
+    return entries
 
 
 def callbacks_in(

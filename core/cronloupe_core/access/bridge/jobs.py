@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from cronloupe_core.access.bridge.frames import Frame
-from cronloupe_core.access.bridge.script import Bridge, Conversation, Load, PhpError
+from cronloupe_core.access.bridge.script import Bridge, Conversation, Load
 from cronloupe_core.base.debug_log import cron_log
 from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.masking import masked_text
+from cronloupe_core.model.history.evidence import Evidence, evidence_of
+from cronloupe_core.model.history.run_details import PhpError, details_of
 
 
 class Ending(Enum):
@@ -33,6 +35,8 @@ class JobResult:
     warnings: tuple[PhpError, ...] = ()
     cause: PhpError | None = None
     has_callback: bool = True
+    evidence: Sequence[Evidence] = ()
+    request_failure: str = ""  # Says how its outside requests failed, if all of them did.
 
 
 @dataclass(frozen=True)
@@ -136,8 +140,15 @@ class _Batch:
             case "skipped":
                 self._results.append(JobResult(Ending.MISSING))
             case "ended":
-                cause = PhpError.of(frame["cause"], self._current_args) if frame["cause"] else None
+                args = self._current_args
+                cause = PhpError.of(frame["cause"], args) if frame["cause"] else None
                 self._end(Ending(frame["ending"]), frame["seconds"], frame["peak_memory"], cause)
+                details = details_of(frame.get("details") or {}, args)
+                self._results[-1] = replace(
+                    self._results[-1],
+                    evidence=evidence_of(details, map(str, frame.get("log") or ()), args),
+                    request_failure=details.request_failure,
+                )
 
     def _cut_short(self, cause: PhpError | None) -> None:
         """Account for a job that began and never reported its end."""

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from cronloupe_core.access.bridge.cache import BridgeCache
 from cronloupe_core.access.bridge.script import (
     Bridge,
     BridgeFailure,
@@ -13,7 +14,6 @@ from cronloupe_core.access.bridge.script import (
     TransientsWanted,
 )
 from cronloupe_core.access.caches.cache import CacheOutOfReach
-from cronloupe_core.access.caches.through_bridge import BridgeCache
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.site_code import SiteCode, site_code_of
 
@@ -24,12 +24,11 @@ SPAWN_SECONDS = 10
 class SpawnReply:
     """What the server got when it requested its own wp-cron.php."""
 
-    url: str
     status: int | None  # None: no reply, and `error` says why.
     error: str
-    location: str  # Where a redirect points. WordPress does not follow it.
-    seconds: float
-    is_page: bool  # HTML came back, which wp-cron.php never sends.
+    location: str = ""  # Where a redirect points. WordPress does not follow it.
+    is_page: bool = False  # HTML came back, which wp-cron.php never sends.
+    cause: str = ""  # Of `error`, where the sender knows it.
 
 
 def inspect(bridge: Bridge, hooks: Iterable[str], progress: Progress | None = None) -> SiteCode:
@@ -48,9 +47,11 @@ def _look(bridge: Bridge, command: str, data: object, progress: Progress | None)
         return bridge.call(command, data, Load.READ_ONLY, progress, talk)
 
 
-def spawn_test(bridge: Bridge, progress: Progress | None = None) -> SpawnReply:
-    """Whether the server can reach itself. No job runs."""
-    return SpawnReply(**bridge.call("spawn", SPAWN_SECONDS, Load.READ_ONLY, progress))
+def spawn_test(
+    bridge: Bridge, progress: Progress | None = None, only_load: bool = False
+) -> SpawnReply:
+    """The server requests its own wp-cron.php, or with `only_load` wp-load.php. No job runs."""
+    return SpawnReply(**bridge.call("spawn", only_load, Load.READ_ONLY, progress))
 
 
 def sign(bridge: Bridge, texts: Sequence[str]) -> list[str]:

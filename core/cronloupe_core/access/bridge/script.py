@@ -2,32 +2,39 @@
 
 import base64
 import contextlib
+import math
 import os
 import threading
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import partial
 from importlib import resources
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Protocol
 
+from cronloupe_core.access.bridge.cache_session import CacheSession
 from cronloupe_core.access.bridge.frames import Frame, FrameReader, Output
-from cronloupe_core.access.shell import NOT_FOUND, Finished, Shell
+from cronloupe_core.access.transport.shell import NOT_FOUND, Finished, Shell
 from cronloupe_core.base.debug_log import log
 from cronloupe_core.base.errors import Cancelled, CronloupeError, Unreachable
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.masking import masked_text
+from cronloupe_core.model.history.run_details import PhpError
 from cronloupe_core.php.values import encode
-
-if TYPE_CHECKING:
-    from cronloupe_core.access.address import ConfigAddressFinder
 
 LOAD_SECONDS = 60.0
 STOP_SECONDS = 15.0
-# Files that a command shares with the companion.
-_NEEDS = {"inspect": ("site_code",), "companion": ("forget",)}
+_RECHECK_SECONDS = 30
+# The files that a command shares with others, or with the companion.
+_NEEDS = {
+    "inspect": ("site_code",),
+    "companion": ("forget",),
+    "jobs": ("requests", "log_entries"),
+    "error_log": ("log_entries",),
+}
 
 
 class BridgeFailure(Unreachable):
@@ -62,24 +69,6 @@ class BridgeTarget:
     blog_id: int = 1
 
 
-@dataclass(frozen=True)
-class PhpError:
-    kind: str  # "Notice", "Deprecated", "Warning", "Fatal error" or "wp_die".
-    message: str
-    file: str = ""
-    line: int = 0
-
-    @classmethod
-    def of(cls, fields: Frame, args: bytes = b"") -> "PhpError":
-        """`args` are those of the job that raised it."""
-        message = masked_text(fields["message"], args)
-        return cls(fields["kind"], message, fields["file"], fields["line"])
-
-    def __str__(self) -> str:
-        place = f" in {self.file} on line {self.line}" if self.file else ""
-        return printable(f"{self.kind}: {self.message}{place}")
-
-
 @dataclass
 class Conversation:
     """What one PHP process has said so far."""
@@ -107,12 +96,32 @@ class _Patience(Progress):
         return super().cancelled or self._user.cancelled
 
 
+class BridgeAddress(Protocol):
+    def guess_for_bridge(self) -> tuple[str, bool]:
+        """Returns the address of the made-up request, and whether that is a guess."""
+
+    def for_bridge(self, siteurl: str, home: str) -> str:
+        """Returns that address, given WP_SITEURL and WP_HOME."""
+
+
 class Bridge(ABC):
     """The site's own PHP. A command is named as its file among the bridge's."""
 
     blog_id: int
 
     def is_missing(self) -> bool:
+        return False
+
+    @contextlib.contextmanager
+    def keeping_process(self) -> Iterator[None]:
+        """Inside the block, one PHP process may answer all commands for the object cache."""
+        yield
+
+    def drop_cached_queries(self) -> bool | None:
+        """After a write, tells a db.php of it. Returns whether one may have cached the old rows.
+
+        None where PHP cannot tell. By default, writes pass through the web server's own db.php.
+        """
         return False
 
     @abstractmethod
@@ -149,7 +158,7 @@ class PipedBridge(Bridge):
         shell: Shell,
         target: BridgeTarget,
         load_seconds: float = LOAD_SECONDS,
-        address: "ConfigAddressFinder | None" = None,
+        address: BridgeAddress | None = None,
     ) -> None:
         """`address` gives the URL in place of the target's."""
         self.target, self.blog_id = target, target.blog_id
@@ -159,6 +168,19 @@ class PipedBridge(Bridge):
         self._load_seconds = load_seconds
         self._folder = ""
         self._is_missing: bool | None = None
+        self._saw_no_query_cache_at = self.saw_no_drop_in_at = -math.inf
+        self.session: CacheSession | None = None
+
+    @contextlib.contextmanager
+    def keeping_process(self) -> Iterator[None]:
+        outer = self.session
+        self.session = session = outer or CacheSession(self._shell)
+        try:
+            yield
+        finally:
+            self.session = outer
+            if not outer:
+                session.close()
 
     def is_missing(self) -> bool:
         """Whether the machine has no PHP. A command that the user chose is expected to work."""
@@ -166,6 +188,13 @@ class PipedBridge(Bridge):
             is_default = self.target.php_command.strip() in ("", "php")
             self._is_missing = is_default and self._shell.run(["php", "-v"]).status == NOT_FOUND
         return self._is_missing
+
+    def drop_cached_queries(self) -> bool | None:
+        if time.monotonic() - self._saw_no_query_cache_at < _RECHECK_SECONDS:
+            return False
+        with contextlib.suppress(Unreachable):
+            return None if self._is_missing else bool(self.call("query_cache", None, Load.CACHE))
+        return None
 
     def call(
         self,
@@ -234,19 +263,31 @@ class PipedBridge(Bridge):
             if frame["type"] == "loaded":
                 timer.cancel()
                 self._is_missing = False
+                if frame.get("may_cache_queries") is False:
+                    self._saw_no_query_cache_at = time.monotonic()
+                if frame.get("has_drop_in") is False:
+                    self.saw_no_drop_in_at = time.monotonic()
             if on_frame:
                 on_frame(frame)
 
         reader = FrameReader(talk.mark.encode(), receive, talk.output)
         command = self._shell.split(self.target.php_command) or ["php"]
-        script = self.script(talk, files, data, load)
+        request = self._request(talk, data, load)
         should_stop = load is not Load.NOTHING
         log.debug("Bridge %s in %s, loading %s", files[-1], self.target.path, load)
         timer.start()
         try:
-            talk.finished = self._shell.run(
+            if self.session and files == ["cache"]:
+                script = partial(script_of, files, request, "cache_session")
+                talk.finished = self.session.run(
+                    command, script, request, talk.frames, reader.feed, self._load_seconds
+                )
+                talk.errors.add(talk.finished.stderr if talk.finished else b"")
+            elif self.session:
+                self.session.close()  # The server may have room for only one command.
+            talk.finished = talk.finished or self._shell.run(
                 command,
-                stdin=script,
+                stdin=script_of(files, request),
                 timeout=timeout,
                 on_stdout=reader.feed,
                 on_stderr=talk.errors.add,
@@ -313,7 +354,7 @@ class PipedBridge(Bridge):
             " Check the folder and, on a network, the site's URL."
         )
 
-    def script(self, talk: Conversation, files: Sequence[str], data: object, load: Load) -> bytes:
+    def _request(self, talk: Conversation, data: object, load: Load) -> bytes:
         target = self.target
         if not self._folder:
             # Any other path is left as it is: it may mean something only inside a container.
@@ -330,13 +371,7 @@ class PipedBridge(Bridge):
             "options_table": target.options_table,
             "data": data,
         }
-        folder = resources.files("cronloupe_resources") / "bridge"
-        *parts, last = (
-            (folder / f"{name}.php").read_bytes().removeprefix(b"<?php")
-            for name in ("problem", "main", "look", *_NEEDS.get(files[-1], ()), *files, "load")
-        )
-        start = b"Cronloupe_Bridge::start('%b');" % base64.b64encode(encode(request))
-        return b"".join([b"<?php", *parts, start, last])
+        return base64.b64encode(encode(request))
 
     def _stop(self, talk: Conversation) -> bool:
         """Make sure of the end of a process that sudo or a container may have kept alive."""
@@ -347,3 +382,15 @@ class PipedBridge(Bridge):
         with contextlib.suppress(CronloupeError):
             self.converse(stopper, ["stop"], process, Load.NOTHING, timeout=STOP_SECONDS)
         return stopper.frames.get("answer", {}).get("value") is True
+
+
+def script_of(files: Sequence[str], request: bytes, *after: str) -> bytes:
+    folder = resources.files("cronloupe_resources") / "bridge"
+
+    def code(*names: str) -> bytes:
+        return b"".join((folder / f"{n}.php").read_bytes().removeprefix(b"<?php") for n in names)
+
+    before = code(
+        "problem", "main", "look", *(n for file in files for n in _NEEDS.get(file, ())), *files
+    )
+    return b"<?php%bCronloupe_Bridge::start('%b');%b" % (before, request, code("load", *after))

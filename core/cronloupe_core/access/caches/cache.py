@@ -48,8 +48,6 @@ class ObjectCache(Protocol):
     def vouch(self) -> None:
         """Leave an item that stands in for the options, which each write drops."""
 
-    def close(self) -> None: ...
-
 
 def cached_copies(rows: Sequence[OptionRow], network: int = 1) -> list[Item]:
     """Every item in which WordPress may keep these rows, or keep that they are absent."""

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import redis
 
 from cronloupe_core.access.caches.cache import CacheOutOfReach
-from cronloupe_core.access.link import Link
+from cronloupe_core.access.transport.link import Link
 from cronloupe_core.base.errors import InvalidInput, Unreachable
 from cronloupe_core.base.profile import Secret, Secrets, host_and_port
 from cronloupe_core.base.text import printable, to_bytes
@@ -123,7 +123,7 @@ class RedisClient:
 
 
 def _secured(sock: socket.socket, address: RedisAddress) -> socket.socket:
-    from cronloupe_core.access.tls import verifying_context
+    from cronloupe_core.access.transport.tls import verifying_context
 
     with sock:
         return verifying_context(address.ca_file).wrap_socket(sock, server_hostname=address.host)

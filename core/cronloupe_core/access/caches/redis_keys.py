@@ -8,7 +8,7 @@ from typing import Any
 from cronloupe_core.access.caches.cache import MAX_SCAN_STEPS, SITE_TRANSIENT, CacheOutOfReach, Item
 from cronloupe_core.access.caches.redis_client import RedisClient
 from cronloupe_core.access.caches.redis_values import IGBINARY, has_option, holds_option
-from cronloupe_core.access.install import Install
+from cronloupe_core.access.database.install import Install
 from cronloupe_core.base.text import printable, to_bytes, to_text
 
 ALLOPTIONS = b"options:alloptions"

@@ -46,8 +46,8 @@ class RedisCache:
 
     def check(self) -> None:
         """Raise unless Redis answers and the site's keys are known."""
-        self.layout()
-        self._client.do(lambda redis: redis.ping())
+        if self._layout is self.layout():  # Otherwise it has just answered.
+            self._client.do(lambda redis: redis.ping())
 
     def get(self, items: Sequence[Item]) -> dict[Item, bytes]:
         layout = self.layout()
@@ -74,6 +74,9 @@ class RedisCache:
     def swap(self, item: Item, expected: bytes | None, new: bytes | None, ttl: int = 0) -> bool:
         layout = self.layout()
         key = layout.spellings(item)[-1]
+        if expected is None and new is not None:
+            value = to_stored(new, layout.igbinary)
+            return bool(self._client.do(lambda r: r.set(key, value, ex=ttl or None, nx=True)))
 
         def swap_unless_touched(redis: Any) -> bool:
             with redis.pipeline() as transaction:

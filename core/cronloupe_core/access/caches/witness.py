@@ -8,7 +8,7 @@ import os
 import time
 
 from cronloupe_core.access.caches.cache import ObjectCache
-from cronloupe_core.access.http import CronRequest, cron_url
+from cronloupe_core.access.transport.http import CronRequest, cron_url
 from cronloupe_core.base.profile import Profile, Secrets
 
 # For the reply, and again for WordPress to load: PHP-FPM answers before it does.

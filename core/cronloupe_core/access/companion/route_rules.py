@@ -1,9 +1,10 @@
 """What the companion's routes may touch. It travels with them, since they do not trust the app."""
 
-from cronloupe_core.access import sql_process_list
-from cronloupe_core.access.failures import DAMAGED_TABLE_CODES
 from cronloupe_core.access.https.endpoint import PROTOCOL
+from cronloupe_core.access.sql import process_list as sql_process_list
+from cronloupe_core.access.transport.failures import DAMAGED_TABLE_CODES
 from cronloupe_core.model import settings
+from cronloupe_core.model.history.change_line import CHANGES_OPTION
 from cronloupe_core.model.locks.names import CREDENTIAL_WORDS, SETTING_WORDS
 from cronloupe_core.model.plugin_records import RECORD_OPTIONS
 from cronloupe_core.model.queue.vitals import MIGRATION_OPTION, SCHEMA_OPTIONS
@@ -14,6 +15,11 @@ _WRITABLE = (
     settings.SCHEDULES_OPTION,
     settings.OWN_SCHEDULES_OPTION,
     settings.SILENCE_OPTION,
+    CHANGES_OPTION,
+    settings.EXPECTATIONS_OPTION,
+    settings.ALERTS_OPTION,
+    settings.SNOOZES_OPTION,
+    settings.NEXT_CHECK_OPTION,
 )
 _VARIABLES = (
     "SHOW VARIABLES WHERE Variable_name IN ('wsrep_on', 'wsrep_provider',"
@@ -25,10 +31,11 @@ def route_rules() -> dict[str, object]:
     readable = (
         *(*settings.OPTION_NAMES, *settings.NETWORK_NAMES, *settings.UPDATE_CHECKS),
         *(*RECORD_OPTIONS, *SCHEMA_OPTIONS, MIGRATION_OPTION, "home", "cron", "cronloupe_code"),
+        *(settings.NEXT_CHECK_OPTION, "admin_email"),
     )
     return {
         "protocol": PROTOCOL,
-        "readable": sorted(set(readable)),
+        "readable": sorted({*readable, *_WRITABLE}),
         "writable": _WRITABLE,
         "network_names": settings.NETWORK_NAMES,
         "update_checks": settings.UPDATE_CHECKS,

@@ -1,241 +1,203 @@
-"""Reads the companion's table. However many rows it has, only those that are wanted travel."""
+"""Reads the companion's runs and daily summaries. Only the rows that are wanted travel."""
 
-import math
-from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
-from typing import Any
-from urllib.parse import quote, unquote
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from sqlalchemy import (
-    and_,
-    case,
-    column,
-    false,
-    func,
-    literal_column,
-    null,
-    or_,
-    select,
-    table,
-    text,
+from cronloupe_core.access.companion.run_rows import (
+    RUN_COLUMNS,
+    STORED_RESULTS,
+    Row,
+    day_of,
+    escaped,
+    run_of,
+    time_of,
+    unescaped,
 )
-
-from cronloupe_core.access.database import Database
-from cronloupe_core.access.install import Install
-from cronloupe_core.base.text import to_bytes
-from cronloupe_core.model.companion.costs import Cost
-from cronloupe_core.model.companion.record import EARLIEST, GIVE_UP_SECONDS, LATEST
-from cronloupe_core.model.companion.runs import (
-    TRIGGER_LABELS,
-    RecordedRun,
-    RowKind,
-    RunFilter,
-    RunResult,
-    Trigger,
+from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.access.tables.reads import (
+    Condition,
+    Field,
+    Read,
+    among,
+    ascending,
+    at_least,
+    at_most,
+    count,
+    descending,
+    differs,
+    either,
+    equals,
+    highest,
+    lowest,
+    mentions,
 )
+from cronloupe_core.base.together import together
+from cronloupe_core.model.companion.record import GIVE_UP_SECONDS, LATEST, LATEST_STARTS
 from cronloupe_core.model.cron.event import Family
+from cronloupe_core.model.history.days import JobDay
+from cronloupe_core.model.history.run import TRIGGER_LABELS, RowKind, Run, RunResult
+from cronloupe_core.model.history.run_filter import RunFilter
 
-# In the order of RecordedRun's fields.
-COLUMNS = (
-    *("id", "kind", "hook", "sig", "plugin", "started_by", "due", "started", "result", "seconds"),
-    *("peak_memory", "queries", "query_seconds", "requests", "request_seconds", "warnings"),
-    *("cron_lock", "details"),
-)
-_STORED_RESULTS = {
-    "ok": RunResult.RAN,
-    "exception": RunResult.EXCEPTION,
-    "fatal": RunResult.FATAL,
-    "memory": RunResult.MEMORY,
-    "timeout": RunResult.TIMEOUT,
-    "exit": RunResult.EXIT,
-    "reschedule": RunResult.NOT_RESCHEDULED,
-    "unschedule": RunResult.NOT_UNSCHEDULED,
-}
-# SQLite takes 500 parts in a union.
-MOST_HOOKS = 200
-MOST_EVENTS = 120
-_UNESCAPED = "".join(chr(code) for code in range(32, 127) if chr(code) not in "%'\\")
-_LATEST_TIME = 2**35
+_MOST_HOOKS = 300
+_MOST_EVENTS = 120
+_PAGE = 10_000
+_KILLED = RunResult.NEVER_FINISHED
+_IS_START = equals("kind", RowKind.START.value)
+_IS_NO_START = differs("kind", RowKind.START.value)
+_IS_WORK = among("kind", (RowKind.JOB.value, RowKind.ACTION.value))
+_FAILURES = [name for name, result in STORED_RESULTS.items() if result.is_failure]
+_HAS_FAILED = among("result", _FAILURES)
+
+
+def survey(name: str, blog_id: int) -> list[Read]:
+    """The reads that show which jobs have runs, and what has started cron."""
+    is_ours, newest = equals("blog_id", blog_id), [descending(highest("id"))]
+    totals = [count(), lowest("id", _HAS_FAILED), highest("id", equals("result", "ok"))]
+    return [
+        Read(name, ["hook", *totals], [is_ours, _IS_NO_START], ["hook"], newest, limit=_MOST_HOOKS),
+        Read(name, ["started_by"], [is_ours, _IS_START], ["started_by"], limit=20),
+    ]
 
 
 class RunTable:
-    def __init__(self, database: Database, install: Install) -> None:
-        self._database, self._blog = database, install.blog_id
-        self.name = f"{install.base_prefix}cronloupe_runs"
-        self._table = table(self.name, *map(column, (*COLUMNS, "blog_id", "process_lock")))
-        self._c = self._table.c
-        self._is_ours = self._c.blog_id == self._blog
+    def __init__(self, access: SiteAccess) -> None:
+        self._access = access
 
-    def newest(self, chosen: RunFilter, limit: int | None) -> list[RecordedRun]:
-        query = self._select().where(self._is_ours, *self._conditions(chosen))
-        return self._runs(query.order_by(self._c.id.desc()).limit(limit))
+    def newest(self, chosen: RunFilter, expected: int | None = None) -> Iterator[Run]:
+        """Reads page by page, newest first. Some of the rows may not match, or not yet."""
+        where = _conditions(chosen)
+        older: list[Condition] = []
+        page = min(expected or _PAGE, _PAGE)
+        while True:
+            yield from (runs := self._runs([self._listing(*where, *older, limit=page)]))
+            if len(runs) < page:
+                return
+            older, page = [at_most("id", runs[-1].id - 1)], min(4 * page, _PAGE)
 
-    def with_id(self, number: int) -> RecordedRun | None:
-        return next(
-            iter(self._runs(self._select().where(self._is_ours, self._c.id == number))), None
-        )
+    def with_id(self, number: int) -> Run | None:
+        return next(iter(self._runs([self._listing(equals("id", number))])), None)
 
-    def after(self, last_id: int, again: Collection[int], limit: int) -> list[RecordedRun]:
-        wanted = or_(self._c.id > last_id, self._c.id.in_(again))
-        # Adding nothing keeps the server to the primary key.
-        is_ours = self._c.blog_id + literal_column("0") == self._blog
-        return self._runs(self._select().where(wanted, is_ours).limit(limit))
+    def after(self, last_id: int, again: Collection[int], limit: int) -> list[Run]:
+        """Returns the rows after that one, and those with the ids `again`."""
+        wanted = either(at_least("id", last_id + 1), among("id", sorted(again)))
+        return self._runs([self._listing(wanted, limit=limit)._replace(is_routine=True)])
 
-    def recent(self, recurring: Sequence[Family]) -> list[RecordedRun]:
-        """Each part comes straight from an index."""
-        c, last = self._c, func.max(self._c.id)
-        hooks = select(c.hook).where(self._is_ours).group_by(c.hook).order_by(last.desc())
-        parts: list[tuple[str, dict[str, str], str]] = [
-            (
-                "kind",
-                {"kind": RowKind.START.value, "started_by": each.value},
-                f"DESC LIMIT {LATEST}",
-            )
-            for each in Trigger
+    def recent(self, recurring: Sequence[Family]) -> list[Run]:
+        """Returns at least what `RecentRuns` keeps. Only a job with many runs costs a statement."""
+        jobs, starts = self._access.tables.read_all(survey(*self._place()))
+        busy = {hook for hook, number, *_ in jobs if int(number) > LATEST}
+        quiet = among("hook", [row[0] for row in jobs if row[0] not in busy])
+        successes = among("id", [int(row[-1]) for row in jobs if row[0] in busy and row[-1]])
+        reads = [
+            self._listing(_IS_START, equals("started_by", trigger), limit=LATEST_STARTS)
+            for (trigger,) in starts
         ]
-        for (hook,) in self._database.rows(hooks.limit(MOST_HOOKS)):
-            parts.append(("hook", {"hook": hook}, f"DESC LIMIT {LATEST}"))
-        for hook, sig in recurring[:MOST_EVENTS]:
-            event = {"sig": escaped(sig), "hook": escaped(hook)}
-            parts += [
-                ("event", event, f"DESC LIMIT {LATEST}"),
-                ("event", event, f"LIMIT {EARLIEST}"),
-            ]
-        ids = self._union(parts).columns(column("id")).subquery("wanted")
-        return self._runs(self._select().join_from(ids, self._table, ids.c.id == c.id))
+        reads += [
+            self._listing(w, _IS_NO_START, limit=None) for w in (quiet, successes) if w[0].value
+        ]
+        for hook, _, first_failure, _ in (row for row in jobs if row[0] in busy):
+            is_job = equals("hook", hook)
+            reads.append(self._listing(is_job))
+            reads.append(self._listing(is_job, limit=8)._replace(order=[ascending("id")]))
+            if first_failure:
+                reads.append(self._listing(is_job, _HAS_FAILED, at_least("id", int(first_failure))))
+        # One event of a hook may run far less often than the hook's other events.
+        events = Counter(hook for hook, _ in recurring)
+        own = [(hook, sig) for hook, sig in recurring if escaped(hook) in busy and events[hook] > 1]
+        for hook, sig in own[:_MOST_EVENTS]:
+            reads.append(self._listing(equals("sig", escaped(sig)), equals("hook", escaped(hook))))
+        return self._runs(reads)
 
-    def first_time(self) -> float | None:
-        query = select(self._c.started).order_by(self._c.id).limit(1)
-        return next((_number(row[0]) for row in self._database.rows(query)), None)
+    def first_and_last_time(self) -> tuple[float, float] | None:
+        """Returns when the oldest row and the newest row began."""
+        orders = (ascending("id"), descending("id"))
+        ends = (self._read(["started"])._replace(order=[order], limit=1) for order in orders)
+        first, last = self._access.tables.read_all(ends)
+        return (time_of(first[0][0]), time_of(last[0][0])) if first and last else None
 
-    def costs(self, since: float) -> list[Cost]:
-        c = self._c
-        failed = func.sum(case((c.result != "ok", 1), else_=0))
-        sums = (func.sum(c.seconds), func.max(c.seconds), func.sum(c.queries), func.sum(c.requests))
-        query = (
-            select(c.plugin, c.hook, func.count(), failed, *sums, func.max(c.peak_memory))
-            # Adding nothing makes it one pass over the table, not a look-up for each row.
-            .where(c.blog_id + literal_column("0") == self._blog)
-            .where(c.kind == RowKind.JOB.value, c.started >= since)
-            .group_by(c.plugin, c.hook)
+    def days(self, first_day: int) -> list[JobDay]:
+        """Returns the summaries of jobs and actions from that day on."""
+        found = self._summaries(JobDay._fields, _IS_WORK, at_least("day", first_day))
+        return [day_of(row) for row in found]
+
+    def recorded_days(self) -> list[int]:
+        """Returns the days on which anything was recorded, if only a start of cron."""
+        found = self._summaries(["day"], either(_IS_WORK, _IS_START), group="day")
+        return sorted(int(time_of(day)) for (day,) in found)
+
+    def last_successes(self) -> dict[str, float]:
+        """Returns when each hook last succeeded, or 0, as far back as the summaries go."""
+        found = self._summaries(["hook", highest("last_success")], _IS_WORK, group="hook")
+        return {unescaped(hook): time_of(time) for hook, time in found}
+
+    def _summaries(
+        self, fields: Sequence[Field], *where: Condition, group: str = ""
+    ) -> Sequence[Row]:
+        """Companion 1.0.0 has no table of them."""
+        if not (name := self._access.tables.shared("cronloupe_days")):
+            return []
+        return self._access.tables.read(
+            self._read(fields, *where, group=group)._replace(source=name)
         )
-        rows = self._database.rows(query)
-        return [cost_of(plugin, hook, map(_number, rest)) for plugin, hook, *rest in rows]
 
-    def _union(self, parts: Sequence[tuple[str, dict[str, str], str]]) -> Any:
-        """As text, since compiling hundreds of subqueries takes longer than running them."""
-        name = "`{}`".format(self.name.replace("`", "``").replace(":", "\\:"))
-        selects: list[str] = []
-        values: dict[str, str] = {}
-        for at, (index, equal, order) in enumerate(parts):
-            hint = "" if self._database.is_sqlite else f" USE INDEX ({index})"
-            tests = "".join(f" AND {key} = :{key}{at}" for key in equal)
-            rows = f"SELECT id FROM {name}{hint} WHERE blog_id = {self._blog:d}{tests}"
-            selects.append(f"SELECT id FROM ({rows} ORDER BY id {order}) AS part{at}")
-            values |= {f"{key}{at}": value for key, value in equal.items()}
-        return text(" UNION ".join(selects)).bindparams(**values)
+    def _place(self) -> tuple[str, int]:
+        install = self._access.install
+        name = self._access.tables.shared("cronloupe_runs")
+        return name or f"{install.base_prefix}cronloupe_runs", install.blog_id
 
-    def _select(self) -> Any:
-        c = self._c
-        is_alive: Any = null()
-        if not self._database.is_sqlite:
-            is_watched = and_(c.result.is_(None), c.process_lock != "")
-            is_alive = case((is_watched, func.is_used_lock(c.process_lock).is_not(None)))
-        return select(*(c[name] for name in COLUMNS), is_alive)
+    def _read(self, fields: Sequence[Field], *where: Condition, group: str = "") -> Read:
+        name, blog_id = self._place()
+        is_ours = equals("blog_id", blog_id)
+        # All text in these tables is ASCII, so it needs no converting.
+        return Read(name, fields, [is_ours, *where], [group] if group else (), as_stored=True)
 
-    def _conditions(self, chosen: RunFilter) -> list[Any]:
-        c = self._c
-        is_start = c.kind == RowKind.START.value
-        found: list[Any] = [is_start if chosen.starts else or_(~is_start, c.result != "ok")]
-        if chosen.result:
-            found.append(self._has_result(chosen.results))
-        equal = ((c.hook, chosen.hook), (c.plugin, chosen.plugin), (c.started_by, chosen.trigger))
-        found += [field == escaped(value) for field, value in equal if value]
-        # Letters beyond ASCII are stored as bytes, whose case SQL cannot fold.
-        for word in filter(str.isascii, chosen.words):
-            needle = escaped(word).lower()
-            texts = (c.hook, c.plugin, c.details)
-            found.append(
-                or_(
-                    *(func.instr(func.lower(field), needle) > 0 for field in texts),
-                    c.started_by.in_(triggers_called(word)),
-                    self._has_result([result for result in RunResult if word in result]),
-                )
+    def _listing(self, *where: Condition, limit: int | None = LATEST) -> Read:
+        return self._read(RUN_COLUMNS, *where)._replace(order=[descending("id")], limit=limit)
+
+    def _runs(self, reads: Iterable[Read]) -> list[Run]:
+        """Each open row is judged by the named lock that its process holds while it lives."""
+        access = self._access
+        rows = {row[0]: row for part in access.tables.read_all(reads) for row in part}
+        used: Collection[str] | None = None
+        if locks := {int(row[0]): row[2] for row in rows.values() if not row[1] and row[2]}:
+            # The rows are read again after the locks, since a job may have ended in between.
+            used, again = together(
+                lambda: access.process_list.used_locks(sorted(set(locks.values()))),
+                lambda: access.tables.read(self._listing(among("id", locks), limit=None)),
             )
-        return found
+            rows |= {row[0]: row for row in again}
+        long_ago = access.database.now() - GIVE_UP_SECONDS
 
-    def _has_result(self, results: Collection[RunResult]) -> Any:
-        stored, has_no_end = stored_results(results)
-        return or_(self._c.result.in_(stored), self._c.result.is_(None) if has_no_end else false())
+        def judged(run: Run) -> Run:
+            if used is not None and run.id in locks:
+                is_alive = locks[run.id] in used
+                return run._replace(result=RunResult.RUNNING if is_alive else _KILLED)
+            return run._replace(result=_KILLED) if run.started < long_ago else run
 
-    def _runs(self, query: Any) -> list[RecordedRun]:
-        rows, now = self._database.rows(query), self._database.now()
-        # A job may have ended between the reading of its row and the look at its lock.
-        if gone := [row[0] for row in rows if row[-1] == 0][:1000]:
-            again = self._database.rows(self._select().where(self._c.id.in_(gone)))
-            settled = {row[0]: row for row in again}
-            rows = [settled.get(row[0], row) for row in rows]
-        return [run_of(row, now) for row in rows]
+        runs = map(run_of, rows.values())
+        return [judged(run) if run.result is RunResult.NO_END_YET else run for run in runs]
 
 
-def stored_results(results: Collection[RunResult]) -> tuple[list[str], bool]:
-    """Their stored names, and whether a row that has no result yet may be one of them."""
-    stored = [name for name, result in _STORED_RESULTS.items() if result in results]
-    return stored, any(each.is_open or each is RunResult.NEVER_FINISHED for each in results)
+def _conditions(chosen: RunFilter) -> list[Condition]:
+    """These let through every row that the filter matches, and few others."""
+    found = [_IS_START if chosen.starts else either(_IS_NO_START, differs("result", "ok"))]
+    if chosen.wants_failed_requests:
+        found.append(mentions("details", "all_requests_failed"))
+    elif chosen.result:
+        found.append(_has_result(chosen.results))
+    equal = {"hook": chosen.hook, "plugin": chosen.plugin, "started_by": chosen.trigger}
+    found += [equals(name, escaped(value)) for name, value in equal.items() if value]
+    # Letters beyond ASCII are stored as bytes, whose case SQL cannot fold.
+    for word in filter(str.isascii, chosen.words):
+        texts = (mentions(name, escaped(word)) for name in ("hook", "plugin", "details"))
+        triggers = [str(key) for key, label in TRIGGER_LABELS.items() if word in label.lower()]
+        results = _has_result([result for result in RunResult if word in result])
+        found.append(either(*texts, among("started_by", triggers), results))
+    return found
 
 
-def triggers_called(word: str) -> list[str]:
-    return [str(key) for key, label in TRIGGER_LABELS.items() if word in label.lower()]
-
-
-def cost_of(plugin: object, hook: object, figures: Iterable[float | None]) -> Cost:
-    runs, failures, seconds, longest, queries, requests, memory = (each or 0.0 for each in figures)
-    usage = seconds, longest, int(queries), int(requests), int(memory)
-    return Cost(unescaped(plugin), unescaped(hook), int(runs), int(failures), *usage)
-
-
-def run_of(row: Sequence[Any], now: float) -> RecordedRun:
-    number, kind, hook, sig, plugin, trigger, due, started, stored, *figures = row[:-3]
-    cron_lock, details, is_alive = row[-3:]
-    started = min(_number(started) or 0.0, _LATEST_TIME)
-    if stored is not None:
-        result = _STORED_RESULTS.get(stored, RunResult.UNKNOWN)
-    elif is_alive is None:
-        result = (
-            RunResult.NO_END_YET if now - started < GIVE_UP_SECONDS else RunResult.NEVER_FINISHED
-        )
-    else:
-        result = RunResult.RUNNING if is_alive else RunResult.NEVER_FINISHED
-    seconds, memory, queries, query_seconds, requests, request_seconds, warnings = figures
-    return RecordedRun(
-        number,
-        *(unescaped(kind), unescaped(hook), unescaped(sig), unescaped(plugin), unescaped(trigger)),
-        min(_whole(due) or 0, _LATEST_TIME) or None,
-        started,
-        result,
-        *(_number(seconds), _whole(memory), _whole(queries), _number(query_seconds)),
-        *(_whole(requests), _number(request_seconds), _whole(warnings)),
-        str(cron_lock or ""),
-        str(details or ""),
-    )
-
-
-def _number(value: Any) -> float | None:
-    """SQLite lets any column hold anything."""
-    if value is None or isinstance(value, (str, bytes)) or not math.isfinite(value):
-        return None
-    return max(float(value), 0.0)
-
-
-def _whole(value: Any) -> int | None:
-    return value if type(value) is int and value >= 0 else None
-
-
-@lru_cache(maxsize=2048)
-def unescaped(stored: object) -> str:
-    return unquote(str(stored or ""), errors="surrogateescape")
-
-
-def escaped(value: str) -> str:
-    """As the companion stores it."""
-    return quote(to_bytes(value), safe=_UNESCAPED)[:255]
+def _has_result(results: Collection[RunResult]) -> Condition:
+    stored: list[str | None] = [name for name, each in STORED_RESULTS.items() if each in results]
+    may_be_open = any(each.is_open or each is _KILLED for each in results)
+    # An exit is a failure in a start, and may be a wp_die in a row of companion 1.0.0.
+    return among("result", stored + [None] * may_be_open + ["exit"] * (RunResult.DIED in results))

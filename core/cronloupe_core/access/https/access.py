@@ -2,39 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import tzinfo
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 from cronloupe_core.access.address import AddressFinder
-from cronloupe_core.access.database import digest
+from cronloupe_core.access.database.columns import shape_of
+from cronloupe_core.access.database.install import Install
 from cronloupe_core.access.https.bridge import INSPECT_ALL, RouteBridge
 from cronloupe_core.access.https.cache import RouteCacheFinder
 from cronloupe_core.access.https.calls import Call, SiteCalls, WebSession, value_of
 from cronloupe_core.access.https.cavalcade import RouteJobTable
 from cronloupe_core.access.https.endpoint import REPLY_SECONDS
-from cronloupe_core.access.https.options import RouteOptions, cron_of, rows_of
+from cronloupe_core.access.https.options import RouteOptions, cron_of, reading_options, rows_of
 from cronloupe_core.access.https.process_list import RouteProcessList
-from cronloupe_core.access.https.queue import RouteQueue
-from cronloupe_core.access.https.queue_figures import RouteFigures
-from cronloupe_core.access.https.run_record import RouteRunRecord
-from cronloupe_core.access.https.tables import RouteTables, equals, rows
-from cronloupe_core.access.install import Install
+from cronloupe_core.access.https.tables import RouteTables
 from cronloupe_core.access.interfaces import Fetched, Known
-from cronloupe_core.access.posts import MAX_POSTS, posts_of
-from cronloupe_core.access.queue.vitals import read_vitals
 from cronloupe_core.access.site_access import Once, SiteAccess
-from cronloupe_core.access.storage_faults import judge_storage
-from cronloupe_core.access.table_shape import shape_of
-from cronloupe_core.base.errors import NotWordPress, Refused
+from cronloupe_core.access.tables.storage_faults import judge_storage
 from cronloupe_core.base.profile import Profile, Secrets
 from cronloupe_core.base.progress import Progress
-from cronloupe_core.base.text import to_bytes
+from cronloupe_core.base.text import digest, to_bytes
 from cronloupe_core.model.address import SiteAddress
 from cronloupe_core.model.blogs import Blog
-from cronloupe_core.model.health.edits import FuturePost
+from cronloupe_core.model.companion.status import CODE_OPTION
 from cronloupe_core.model.health.storage import Storage
-from cronloupe_core.model.queue.vitals import QueueVitals
 from cronloupe_core.model.settings import NETWORK_NAMES, OPTION_NAMES, UPDATE_CHECKS
 from cronloupe_core.store.lock_patterns import built_in_catalogue, load_catalogue
 from cronloupe_core.store.notes import SiteNotes
@@ -46,7 +37,7 @@ _NOTHING_KNOWN = Known(None, None)
 class _OwnAddress(AddressFinder):
     def find(self, progress: Progress | None = None) -> SiteAddress:
         """The site answers at its address, so its `siteurl` counts where it is on that host."""
-        entered, stored = self._access.profile.url, self._stored().siteurl
+        entered, stored = self._profile.url, self._stored().siteurl
         is_same_host = not entered or urlsplit(entered).netloc == urlsplit(stored).netloc
         return SiteAddress(stored if is_same_host else entered, is_confirmed=True)
 
@@ -56,22 +47,20 @@ class HttpsAccess(SiteAccess):
     tables: RouteTables
     late_write_seconds = REPLY_SECONDS + 5
     writes_plugin_options = False
-    _first_reads: tuple[Call, ...] = (INSPECT_ALL,)  # What the first snapshot will want.
-    if TYPE_CHECKING:
-        options: Once[RouteOptions]
 
     def __init__(self, profile: Profile, secrets: Secrets, calls: SiteCalls | None = None) -> None:
         self.profile, self.secrets = profile, secrets
         self.calls = calls or SiteCalls(WebSession(profile, secrets), profile.url)
+        if not calls:  # The first snapshot will want the site's code.
+            self.calls.expected = [INSPECT_ALL, reading_options("options", [CODE_OPTION])]
         self.database = session = self.calls.session
         notes = SiteNotes(database_location(session.profile))
         self.process_list = RouteProcessList(self.calls, notes)
-        self.tables = RouteTables(self.calls, self._table_names)
-        self.caches = RouteCacheFinder(self)
-        self.address = _OwnAddress(self)
+        self.tables = RouteTables(self.calls, lambda: self.options, self._table_names)
+        self.caches: RouteCacheFinder = RouteCacheFinder(self.calls, lambda: self.options)
+        self.address = _OwnAddress(profile, lambda: self.options)
         self._site: Any = None  # The last answer to `fetch`, which describes the site too.
         self._tables_as_of = 0
-        self.foreign_url = ""  # Of another site whose options are in this one's object cache.
 
     def fetch(self, patterns: tuple[str, ...], known: Known) -> Fetched:
         call = self.fetching(patterns, known)
@@ -97,15 +86,9 @@ class HttpsAccess(SiteAccess):
         cron = self.options.last_cron = cron_of(sent["cron"], known.cron)
         stored = rows_of("options", sent["options"]).get("siteurl")
         cached = str(sent.get("cached_url") or "")
-        self.foreign_url = cached if stored and stored.value != to_bytes(cached) else ""
+        self.caches.foreign_url = cached if stored and stored.value != to_bytes(cached) else ""
         self.caches.find()
         return Fetched(tuple(found), cron, int(sent["digest"], 16))
-
-    def queue(self) -> RouteQueue:
-        return RouteQueue(self)
-
-    def queue_vitals(self, is_expected: bool) -> QueueVitals | None:
-        return read_vitals(self, RouteFigures, is_expected)
 
     def storage(self, row: bytes, is_late: bool) -> Storage:
         """Whether WordPress may write at all comes with the description of its code."""
@@ -113,29 +96,8 @@ class HttpsAccess(SiteAccess):
             return Storage()
         return judge_storage(f"{self.install.prefix}options", shape_of(found[0]), row, *found[1:])
 
-    def cavalcade_jobs(self) -> RouteJobTable | None:
-        name = self.tables.find(f"{self.install.base_prefix}cavalcade_jobs")
-        return RouteJobTable(self, name) if name else None
-
-    def first_cron_control_time(self) -> int | None:
-        if not (name := self.tables.find(f"{self.install.prefix}a8c_cron_control_jobs")):
-            return None
-        first = rows(name, [("min", "timestamp")], equals("status", "pending"))
-        try:
-            return int(self.calls.read(first, is_routine=True)[0][0] or 0)
-        except (NotWordPress, Refused):  # Whatever its columns, the cron row must not be trusted.
-            return 0
-
-    def future_posts(self, zone: tzinfo) -> list[FuturePost]:
-        name = self.tables.find(f"{self.install.prefix}posts") or "posts"
-        fields, order = ("ID", "post_title", "post_date_gmt", "post_date"), ("post_date", "ID")
-        call = rows(name, fields, equals("post_status", "future"), order=order, limit=MAX_POSTS)
-        found = self.calls.read(call)
-        return posts_of(((n, to_bytes(title[:120]), *dates) for n, title, *dates in found), zone)
-
-    def run_record(self) -> RouteRunRecord:
-        name = f"{self.install.base_prefix}cronloupe_runs"
-        return RouteRunRecord(self.calls, self.tables.find(name) or name)
+    def job_table(self, name: str) -> RouteJobTable:
+        return RouteJobTable(self.tables, name)
 
     def network(self) -> "RouteNetwork":
         return RouteNetwork(self)
@@ -144,12 +106,12 @@ class HttpsAccess(SiteAccess):
         return bool(self.calls.read(Call("revoke")))
 
     def close(self) -> None:
-        self.tables.forget()
+        self.tables.shapes.clear()
         self.database.close()
 
     def _refresh(self, call: Call) -> Any:
         self._tables_as_of = self.database.tables_asked_for
-        return self.calls.refresh(call, () if self._site else self._first_reads)
+        return self.calls.refresh(call)
 
     def _described(self) -> Any:
         if not self._site or self._tables_as_of != self.database.tables_asked_for:
@@ -165,23 +127,24 @@ class HttpsAccess(SiteAccess):
     def _table_names(self) -> list[str]:
         return list(self._described()["tables"])
 
-    def _find_install(self) -> Install:
+    @Once
+    def install(self) -> Install:
         site = self._site or self._described()
         install = Install(site["prefix"], *(site["network"] or ())[:2])
         return replace(install, database=str(site["database"]))
 
-    def _open_options(self) -> RouteOptions:
+    @Once
+    def options(self) -> RouteOptions:
         network = (self._site or self._described())["network"]
         return RouteOptions(self.calls, self.install, network[2] if network else 1)
 
-    def _open_bridge(self) -> RouteBridge | None:
+    @Once
+    def bridge(self) -> RouteBridge | None:
         return RouteBridge(self.calls, self.calls, self.install.blog_id)
 
 
 class _NetworkSite(HttpsAccess):
     """Its rows are reached at the network's address. Its own plugins load only at its own."""
-
-    _first_reads = ()
 
     def __init__(self, profile: Profile, blog: Blog, network: HttpsAccess) -> None:
         url = network.calls.url
@@ -193,7 +156,8 @@ class _NetworkSite(HttpsAccess):
     def close(self) -> None:
         """The connection stays: it is the network's."""
 
-    def _open_bridge(self) -> RouteBridge | None:
+    @Once
+    def bridge(self) -> RouteBridge | None:
         if not self._own_url:
             return None
         calls = SiteCalls(self.database, self._own_url, self.install.blog_id)

@@ -10,11 +10,12 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, NamedTuple
 
 from cronloupe_core.access.bridge.frames import Frame
-from cronloupe_core.access.bridge.script import PhpError
 from cronloupe_core.access.https import problems
 from cronloupe_core.access.https.endpoint import REPLY_SECONDS, Endpoint, Exchange
 from cronloupe_core.base.errors import Refused, StoreFailure, Unreachable
 from cronloupe_core.base.profile import Profile, Secrets
+from cronloupe_core.base.together import ask
+from cronloupe_core.model.history.run_details import PhpError
 from cronloupe_core.store.notes import SiteNotes
 from cronloupe_core.store.site_key import database_location
 
@@ -24,6 +25,7 @@ _IDLE_REFRESHES = 3
 _MOST_ROUTINE = 16
 _LONGEST_ROUTINE = 3000
 _MOST_SEALS = 25_000
+_MOST_COMMANDS = 1000  # The companion takes no more in one request.
 # Any other write may be one step among several.
 _WHOLE_CHANGES = ("swap_cron", "change_rows")
 
@@ -79,6 +81,9 @@ class WebSession:
         keeps_still: bool = False,
     ) -> list[Any]:
         """One result for each command. A write is sent once, and is void if it arrives late."""
+        if len(commands) > _MOST_COMMANDS:
+            parts = commands[:_MOST_COMMANDS], commands[_MOST_COMMANDS:]
+            return [each for part in parts for each in self.ask(url, part, is_write, keeps_still)]
         data: dict[str, object] = {"commands": commands}
         if is_write:
             data["not_after"] = self.now() + REPLY_SECONDS
@@ -103,26 +108,28 @@ class SiteCalls:
         self._ahead_until = 0.0
         self._routine: dict[str, tuple[Call, int]] = {}
         self._refreshes = 0
+        self.expected: list[Call] = []  # They travel with the next refresh, once.
         self.keeps_still = False
 
     def read(self, call: Call, is_routine: bool = False) -> Any:
-        """A routine read is one that each refresh is likely to need again."""
+        """Inside `together`, the other pieces' reads share the request.
+
+        A routine read is one that each refresh is likely to need again.
+        """
         if is_routine and len(call.key) < _LONGEST_ROUTINE:
             self._routine[call.key] = (call, self._refreshes)
         if (ahead := self.read_ahead(call)) is not None:
             return value_of(ahead)
-        return value_of(self._send([call], False)[0])
+        return value_of(ask(self._send_reads, [call])[0])
 
     def read_ahead(self, call: Call) -> Any:
-        """Its result, if it came with an earlier command."""
+        """Returns the call's result, if it came with an earlier command."""
         result = self._ahead.pop(call.key, None)
         return result if time.monotonic() < self._ahead_until else None
 
-    def read_all(self, calls: Sequence[Call]) -> list[Any]:
-        return list(map(value_of, self._send(calls, False)))
-
-    def refresh(self, call: Call, then: Sequence[Call] = ()) -> Any:
+    def refresh(self, call: Call) -> Any:
         self._refreshes += 1
+        then = self.expected
         self.keeps_still = False
         since = self._refreshes - _IDLE_REFRESHES
         kept = [(key, each) for key, each in self._routine.items() if each[1] >= since]
@@ -136,7 +143,7 @@ class SiteCalls:
     def write(self, call: Call, if_done: Sequence[Call] = (), if_not: Sequence[Call] = ()) -> Any:
         """Which reads are kept depends on whether the answer is true."""
         self.session.profile.check_writable()
-        first, *rest = self._send([call, *if_done, *if_not], True)
+        first, *rest = ask(self._send_writes, [call, *if_done, *if_not])
         seals: dict[str, str] = {}
         while first.get("reason") in ("object", "php_event"):
             # An undo. Nothing was done, and the seals prove that the site held what it brings back.
@@ -166,8 +173,18 @@ class SiteCalls:
     def command(self, call: Call, seals: object = ()) -> list[object]:
         return [call.name, self._blog, call.arguments, seals]
 
+    def _send_reads(self, calls: Sequence[Call]) -> list[Any]:
+        # The list of connections gives ages, which count from the end of the request.
+        order = sorted(range(len(calls)), key=lambda at: calls[at] == CONNECTIONS)
+        results = dict(zip(order, self._send([calls[at] for at in order], False), strict=True))
+        return [results[at] for at in range(len(calls))]
+
+    def _send_writes(self, calls: Sequence[Call]) -> list[Any]:
+        return self._send(calls, True)
+
     def _send(self, calls: Sequence[Call], is_write: bool, seals: object = ()) -> list[Any]:
         self.forget()
+        self.expected = []
         commands = [self.command(calls[0], seals), *map(self.command, calls[1:])]
         try:
             return self.session.ask(self.url, commands, is_write, self.keeps_still)

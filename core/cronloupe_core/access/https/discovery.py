@@ -2,16 +2,18 @@
 
 import html
 import json
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import httpx
 
-from cronloupe_core.access.http import web_client
-from cronloupe_core.access.http_problems import explain_error
 from cronloupe_core.access.https import problems
 from cronloupe_core.access.https.problems import Page
+from cronloupe_core.access.transport.http import web_client
+from cronloupe_core.access.transport.http_limits import body_pieces
+from cronloupe_core.access.transport.http_problems import explain_error
 from cronloupe_core.base.errors import AccessDenied, NotWordPress, Unreachable
 from cronloupe_core.base.profile import Profile, Secret, Secrets, check_private_address
 from cronloupe_core.base.text import printable
@@ -31,7 +33,7 @@ class SiteIndex:
     url: str
     name: str
     admin_url: str
-    has_routes: bool | None  # None: the site shows its REST API only to those who are logged in.
+    has_routes: bool
 
 
 def read_index(profile: Profile, secrets: Secrets) -> SiteIndex:
@@ -52,7 +54,10 @@ def read_index(profile: Profile, secrets: Secrets) -> SiteIndex:
             return SiteIndex(url, name, f"{folder}/wp-admin", "cronloupe/v1" in index["namespaces"])
         if page.code and page.status in (401, 403):
             check_private_address(url)
-            return SiteIndex(url, "", f"{url}/wp-admin", None)
+            # The REST API is closed to visitors, so only the companion can say that it is there.
+            probe = httpx.URL(f"{url}/?rest_route=/cronloupe/v1/present&at={time.time_ns()}")
+            is_there = "cronloupe-present" in _get(probe, profile, secrets).text
+            return SiteIndex(url, "", f"{url}/wp-admin", is_there)
         first = first or page
     assert first
     if first.status == 200 and not first.is_challenge:
@@ -90,7 +95,7 @@ def _get(url: httpx.URL, profile: Profile, secrets: Secrets) -> Page:
                 login = (profile.http_user, secrets(Secret.HTTP) or "") if is_own else None
                 with client.stream("GET", url, auth=login) as response:
                     body = b""
-                    for data in response.iter_bytes():
+                    for data in body_pieces(response):
                         if len(body := body + data) > _MAX_BYTES:
                             break
                 page = Page(url, response, body.decode("utf-8", "replace"))

@@ -15,17 +15,19 @@ from urllib.parse import quote
 import httpx
 
 from cronloupe_core.access.bridge.frames import Frame, FrameReader, Output
-from cronloupe_core.access.http import NEVER_SENT, naming_proxy_faults, web_client
-from cronloupe_core.access.http_problems import explain_error, shown
 from cronloupe_core.access.https import problems
 from cronloupe_core.access.https.problems import NotDelivered, Page
+from cronloupe_core.access.https.reply_shapes import is_well_formed
+from cronloupe_core.access.transport.http import NEVER_SENT, naming_proxy_faults, web_client
+from cronloupe_core.access.transport.http_limits import body_pieces
+from cronloupe_core.access.transport.http_problems import explain_error, shown
 from cronloupe_core.base.debug_log import log, timed
 from cronloupe_core.base.errors import AccessDenied, Refused, Unreachable, UnreadableData
 from cronloupe_core.base.profile import Profile, Secret, Secrets, check_private_address
 from cronloupe_core.base.text import byte_size, printable, to_bytes
 
 # Raised whenever a command changes in a way that the other side would misread.
-PROTOCOL = 1
+PROTOCOL = 2
 REPLY_SECONDS = 30.0
 _MAX_BODY = 7_900_000
 _MAX_UNPACKED = 16_000_000
@@ -122,6 +124,8 @@ class Endpoint:
                 has_hello = True
                 if frame.get("protocol") != PROTOCOL:
                     raise problems.other_version(frame.get("protocol"), PROTOCOL)
+            if not is_well_formed(frame, exchange.data):
+                raise UnreadableData
             exchange.on_frame(frame)
 
         reader = FrameReader(mark.encode(), receive, exchange.output)
@@ -132,12 +136,12 @@ class Endpoint:
                 "POST", url, json=body, headers=headers, timeout=_timeout(exchange.seconds)
             ) as response,
         ):
-            received = 0
-            for data in response.iter_bytes():
+            # A job may print any amount, of which only the two ends are kept.
+            received, most = 0, _MAX_REPLY * (10 if exchange.route == "run" else 1)
+            for data in body_pieces(response):
                 reader.feed(data)
-                received += len(data)
-                if received > _MAX_REPLY and exchange.route != "run":
-                    raise Unreachable(f"{shown(url)} sent more than {byte_size(_MAX_REPLY)}.")
+                if (received := received + len(data)) > most:
+                    raise Unreachable(f"{shown(url)} sent more than {byte_size(most)}.")
         reader.finish()
         log.debug("HTTP status %s", response.status_code)
         return None if has_hello else Page(url, response, exchange.output.take())
@@ -175,7 +179,8 @@ class Endpoint:
         except UnreadableData:
             raise Unreachable(
                 f"The reply of {shown(url)} was damaged or too large. A plugin or proxy that"
-                " rewrites pages may be in the way: exempt /cronloupe/v1/."
+                " rewrites pages may be in the way: exempt /cronloupe/v1/. Otherwise upload the"
+                " companion anew."
             ) from None
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             was_sent = isinstance(error, httpx.HTTPError) and not isinstance(error, NEVER_SENT)

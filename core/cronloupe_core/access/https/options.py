@@ -5,34 +5,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from cronloupe_core.access.caches.cache import cached_copies
-from cronloupe_core.access.database import digest
+from cronloupe_core.access.database.install import Install
 from cronloupe_core.access.https.calls import CONNECTIONS, Call, SiteCalls
-from cronloupe_core.access.install import Install
-from cronloupe_core.access.option_store import as_wordpress_reads
+from cronloupe_core.access.interfaces import CharsetRules
 from cronloupe_core.base.errors import NotThisWay
-from cronloupe_core.base.text import byte_size, to_bytes
+from cronloupe_core.base.text import byte_size, digest, to_bytes
 from cronloupe_core.model.cron.lock_value import CRON_LOCK
 from cronloupe_core.model.cron.row import MAX_ROW_BYTES
 from cronloupe_core.model.cron.splice import Piece
-from cronloupe_core.model.options import OptionRow, RowChange, TableKind
+from cronloupe_core.model.history.change_line import CHANGES_OPTION
+from cronloupe_core.model.options import OptionRow, RowChange, TableKind, as_wordpress_reads
 
 
-class _WordPressCharset:
+class _WordPressCharset(CharsetRules):
     """PHP uses WordPress's own connection, and itself refuses what the column cannot store."""
-
-    is_certain = True
-
-    def work_out(self) -> bool:
-        return False
-
-    def learn(self, name: str) -> None:
-        pass
-
-    def check_stated(self) -> None:
-        pass
-
-    def check_storable(self, data: bytes) -> None:
-        pass
 
 
 class RouteOptions:
@@ -45,7 +31,7 @@ class RouteOptions:
         self._conflicts = 0  # In a row.
 
     def read(self, *names: str, kind: TableKind = "options") -> dict[str, OptionRow]:
-        return rows_of(kind, self._calls.read(_reading(kind, names)))
+        return rows_of(kind, self._calls.read(reading_options(kind, names)))
 
     def names_containing(self, text: str, most: int) -> list[str]:
         """The companion lists no names but those of background processes' batches."""
@@ -70,7 +56,8 @@ class RouteOptions:
         swap = Call("swap_cron", (None if old is None else digest(old), sent, digest(new)))
         cached = cached_copies([OptionRow("options", "cron", b"")])
         forgetting = [Call("cache_forget", (cached,))] if self.database.has_cache else []
-        checks = [*forgetting, CONNECTIONS, reading_cron(new)]
+        lines = reading_options("options", [CHANGES_OPTION])  # The change's own is added next.
+        checks = [*forgetting, lines, CONNECTIONS, reading_cron(new)]
         is_swapped = bool(self._calls.write(swap, checks, [reading_cron(old)]))
         self._conflicts = 0 if is_swapped else self._conflicts + 1
         # A plugin that reschedules on every request would otherwise foil each try with our own.
@@ -88,20 +75,21 @@ class RouteOptions:
         row, (before, after) = change.row, map(_as_sent, (change.before, change.after))
         call, reading = (
             Call("change_option", (row.table, before, after)),
-            _reading(row.table, [(change.after or row).name]),
+            reading_options(row.table, [(change.after or row).name]),
         )
         if row.name == CRON_LOCK and not before:
             return bool(
                 self._calls.write(call, [reading_cron(self.last_cron)], [reading, CONNECTIONS])
             )
-        return bool(self._calls.write(call, [reading] if after and row.name != CRON_LOCK else []))
+        is_read_back = after and row.name not in (CRON_LOCK, CHANGES_OPTION)
+        return bool(self._calls.write(call, [reading] if is_read_back else []))
 
 
 def _as_sent(row: OptionRow | None) -> tuple[str, bytes, str] | None:
     return (row.name, row.value, row.autoload) if row else None
 
 
-def _reading(kind: TableKind, names: Sequence[str]) -> Call:
+def reading_options(kind: TableKind, names: Sequence[str]) -> Call:
     return Call("read_options", (kind, list(names)))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from cronloupe_core.access.http_problems import shown
+from cronloupe_core.access.transport.http_problems import shown
 from cronloupe_core.base.errors import (
     AccessDenied,
     CronloupeError,
@@ -16,12 +16,14 @@ from cronloupe_core.base.errors import (
     NotThisWay,
     NotWordPress,
     Refused,
+    SiteDown,
     Unreachable,
 )
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.base.text import duration, printable
 from cronloupe_core.model.companion.status import CompanionMissing
 from cronloupe_core.model.cron.masking import masked_text
+from cronloupe_core.php.shapes import has_shape
 
 NO_PASSWORD = (
     "No application password is known for this site. Create one in wp-admin, under Users > Profile,"
@@ -114,7 +116,8 @@ def explain(page: Page, profile: Profile) -> CronloupeError:
     if page.status in (401, 403, 405, 406):
         return NotDelivered(f"{answered} A firewall or security plugin blocks it. {_ALLOW}")
     if page.status >= 500:
-        return Unreachable(f"{answered} {_SERVER_FAULTS.get(page.status, _OTHER_FAULT)}")
+        kind = SiteDown if page.status == 500 else Unreachable
+        return kind(f"{answered} {_SERVER_FAULTS.get(page.status, _OTHER_FAULT)}")
     if page.status >= 300:
         return NotWordPress(f"{answered} Check that this is the address of a WordPress site.")
     return Unreachable(
@@ -127,8 +130,8 @@ _NO_ANSWER = "The web server got no answer from PHP in time. Try again, and chec
 _OTHER_FAULT = "The web server, or a proxy in front of it, failed. Try again, or ask the host."
 _SERVER_FAULTS = {
     **dict.fromkeys((502, 504, 524), _NO_ANSWER),
-    500: "PHP failed while loading the site, and this way in needs WordPress to load. If its pages"
-    " work, a plugin crashes only in cron, which these requests count as. The error log says why.",
+    500: "PHP failed while loading the site, and this way in needs WordPress to load. The site's"
+    " error log says why.",
     503: "The site is in maintenance mode or overloaded. Try again later.",
 }
 
@@ -148,6 +151,12 @@ def _from_wordpress(page: Page, site: str, user: str) -> CronloupeError:
             return AccessDenied(PASSWORDS_OFF)
         case "cronloupe_forbidden":
             return AccessDenied(f"{user} is no administrator of {site}. Log in as one.")
+        case "cronloupe_network_only":
+            return AccessDenied(
+                f"{site} is part of a network, and {user} is not the network's administrator. Log"
+                " in as one. The network's owner can admit the administrators of its sites with"
+                " define('CRONLOUPE_ALLOW_SITE_ADMINS', true) in wp-config.php."
+            )
         case "cronloupe_no_login":
             return AccessDenied(
                 f"The server of {site} drops the headers that carry the password. Ask the host to"
@@ -171,7 +180,10 @@ def throttled(site: str, seconds: float) -> NotDelivered:
 def other_version(theirs: object, ours: int) -> CronloupeError:
     if isinstance(theirs, int) and theirs > ours:
         return Refused("The site's companion is newer than this app. Update Cronloupe.")
-    return CompanionMissing(f"The site's companion is older than this app needs. {_UPLOAD}")
+    return CompanionMissing(
+        f"The site's companion is older than this app needs. {_UPLOAD} If it is a must-use plugin,"
+        " run `cronloupe-cli companion install` on the site's folder instead."
+    )
 
 
 def refusal(reason: str, detail: Any) -> CronloupeError:
@@ -187,7 +199,7 @@ def refusal(reason: str, detail: Any) -> CronloupeError:
             return AccessDenied("This user is no administrator of that site of the network.")
         case "other_site":
             return Refused("That address leads to another site of the network. Check its domain.")
-        case "unstorable":
+        case "unstorable" if has_shape(detail, (str, str)):
             charset, text = (printable(str(part)) for part in detail)
             return Refused(
                 f"The table is in {charset} and cannot store “{text.removesuffix(chr(34))[:20]}”;"

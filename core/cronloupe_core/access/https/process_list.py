@@ -5,13 +5,12 @@ cron row like any other, and counts.
 """
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 from cronloupe_core.access.https.calls import CONNECTIONS, Call, SiteCalls
-from cronloupe_core.access.process_list import Connections, ProcessList
-from cronloupe_core.access.sql_process_list import holder_lock_name
+from cronloupe_core.access.tables.process_list import Connections, ProcessList
 from cronloupe_core.model.cron.lock_value import LEASE_MARK
 from cronloupe_core.store.notes import SiteNotes
 
@@ -27,14 +26,8 @@ class RouteProcessList(ProcessList):
         self._calls, self._batch = calls, _BATCH
         self._facts: Any = None
 
-    def mark_holder_alive(self, lock_value: bytes) -> None:
-        """No connection lasts that could carry a mark. The lock's value says so."""
-
-    def unmark_holder(self, lock_value: bytes) -> None:
-        pass
-
-    def is_holder_marked(self, lock_value: bytes) -> bool:
-        return bool(self._calls.read(Call("used_locks", ([holder_lock_name(lock_value)],))))
+    def used_locks(self, names: Sequence[str]) -> set[str]:
+        return set(self._calls.read(Call("used_locks", (names,))))
 
     def _read(self) -> Connections:
         self._facts = self._calls.read(CONNECTIONS, is_routine=True)

@@ -1,27 +1,31 @@
-"""Counts, pages and logs. Filtering and paging happen in SQL: shops have millions of actions."""
+"""Counts, pages and logs. The server filters and sorts: shops have millions of actions."""
 
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from functools import partial
 from typing import Any
 
-from sqlalchemy import Select, case, column, func, null, or_, select, table
-from sqlalchemy.sql import TableClause
-
-from cronloupe_core.access.queue.purge import OldActions, find_orphans
-from cronloupe_core.access.queue.queue import (
-    FAILING_HOOKS,
-    MAX_GROUPS,
-    MAX_HOOKS,
-    MAX_LOG_LINES,
-    ActionQueue,
-    Purge,
-    action_of,
+from cronloupe_core.access.queue.purge import Purge, old_actions, orphans
+from cronloupe_core.access.queue.schema import DATE, FIRST_DATE, TRIED, require_schema
+from cronloupe_core.access.tables.reads import (
+    Condition,
+    Field,
+    Read,
+    among,
+    ascending,
+    at_least,
+    at_most,
+    contains,
+    count,
+    descending,
+    differs,
+    either,
+    equals,
+    lookup,
 )
-from cronloupe_core.access.queue.schema import require_schema
-from cronloupe_core.access.sql_access import SqlAccess
-from cronloupe_core.access.table_rows import as_text, batches, column_names
-from cronloupe_core.access.table_shape import table_shape
-from cronloupe_core.base.text import date_text, to_text
+from cronloupe_core.access.tables.tables import Tables, batches
+from cronloupe_core.base.text import date_text, to_bytes
+from cronloupe_core.base.together import together
+from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.queue.action import (
     PAGE_SIZE,
     PAST_DUE,
@@ -29,25 +33,31 @@ from cronloupe_core.model.queue.action import (
     ActionFilter,
     ActionOrder,
     ActionStatus,
+    LogLine,
     Overview,
+    date_time,
 )
+from cronloupe_core.model.queue.schedule import recurrence
 
-# Earlier dates, such as one of all zeros, stand for "not set".
-FIRST_DATE = "1971-01-01 00:00:00"
+_FAILING_HOOKS = 5
+_MAX_GROUPS = 500
+_MAX_HOOKS = 5000
+_MAX_LOG_LINES = 500
+_COLUMNS = ("action_id", "status", "hook", "args", "schedule", DATE, TRIED, "attempts", "claim_id")
+_NEWER_COLUMNS = ("extended_args", "priority")
+# An action that failed before it could start has only its scheduled date.
+NEVER_TRIED = either(equals(TRIED, None), at_most(TRIED, FIRST_DATE))
 
 
-class ActionReader(ActionQueue):
-    def __init__(self, access: SqlAccess) -> None:
-        self._access = access
-        self._database = access.database
-        self.schema = schema = require_schema(access)
-        self._groups = table(schema.groups or "", column("group_id"), column("slug"))
+class ActionQueue:
+    """Has the `QueueQueries` of the fronts, and what operations need besides."""
 
-    @cached_property
-    def actions(self) -> TableClause:
-        """With the columns that this version has."""
-        name = self.schema.actions
-        return table(name, *map(column, column_names(self._database, name)))
+    def __init__(self, tables: Tables) -> None:
+        self.schema = schema = require_schema(tables)
+        self._tables, self._name = tables, schema.actions
+        self._slug = (
+            [lookup("group_id", schema.groups, "group_id", "slug")] if schema.groups else []
+        )
 
     def page(
         self,
@@ -57,155 +67,151 @@ class ActionReader(ActionQueue):
         descending: bool = True,
         order: ActionOrder = ActionOrder.DATE,
     ) -> list[Action]:
-        """Among equals, by scheduled date."""
-        fields = self.actions.c
-        leading: list[Any] = {
-            ActionOrder.HOOK: [fields.hook],
-            ActionOrder.STATUS: [fields.status],
-            ActionOrder.GROUP: [self._group()] if self.schema.groups else [],
-        }.get(order, [])
-        dated = [] if order is ActionOrder.ID else [fields.scheduled_date_gmt]
-        keys = [*leading, *dated, fields.action_id]
-        # Ids first: an index holds them, so the rows that are skipped or sorted are never read.
-        has_key = "action_id" in table_shape(self._database, self.schema.actions).unique
-        query = (
-            (select(fields.action_id) if has_key else self._select())
-            .where(*self._where(wanted))
-            .order_by(*(key.desc() if descending else key for key in keys))
-        )
-        rows = self._database.rows(query.offset(offset).limit(size))
-        if not has_key:
-            return [action_of(row) for row in rows]
-        ids = [row[0] for row in rows]
-        found = self.by_id(ids)
-        return [found[number] for number in ids if number in found]
+        """Actions that are equal in the chosen order are sorted by their scheduled date."""
+        leading: dict[ActionOrder, Sequence[Field]] = {
+            ActionOrder.HOOK: ["hook", DATE],
+            ActionOrder.STATUS: ["status", DATE],
+            ActionOrder.GROUP: [*self._slug, DATE],
+            ActionOrder.ID: [],
+        }
+        keys = [(key, descending) for key in (*leading.get(order, [DATE]), "action_id")]
+        ids = Read(self._name, ["action_id"], self._where(wanted), (), keys, offset, size)
+        if "action_id" not in self._tables.shape(self._name).unique:
+            return self.actions(ids)
+        # An index holds the ids, so the rows that are skipped or sorted are never read.
+        chosen: Read | list[int] = ids
+        if offset:  # Inside another read, MariaDB takes ten times as long to skip rows.
+            chosen = [int(number) for (number,) in self._tables.read(ids)]
+        return self.actions(Read(self._name, (), [among("action_id", chosen)], order=keys))
+
+    def actions(self, read: Read) -> list[Action]:
+        """The actions that a read finds, whatever its fields."""
+        columns = [*_COLUMNS, *self._among_columns(_NEWER_COLUMNS)]
+        found = self._tables.read(read._replace(fields=[*columns, *self._slug]))
+        return [_action(dict(zip((*columns, "group"), row, strict=False))) for row in found]
 
     def ids(self, wanted: ActionFilter, statuses: Sequence[str]) -> list[int]:
-        fields = self.actions.c
-        query = (
-            select(fields.action_id)
-            .where(*self._where(wanted), fields.status.in_([str(each) for each in statuses]))
-            .order_by(fields.scheduled_date_gmt, fields.action_id)
-        )
-        return list(dict.fromkeys(row[0] for row in self._database.rows(query)))
+        """The ids of all that match and have one of the statuses, the oldest first."""
+        where = [*self._where(wanted), among("status", map(str, statuses))]
+        order = [ascending(DATE), ascending("action_id")]
+        found = self._tables.read(Read(self._name, ["action_id"], where, order=order))
+        return list(dict.fromkeys(int(row[0]) for row in found))
 
     def by_id(self, ids: Sequence[int]) -> dict[int, Action]:
-        number = self.actions.c.action_id
-        return {
-            row[0]: action_of(row)
-            for batch in batches(ids)
-            for row in self._database.rows(self._select().where(number.in_(batch)))
-        }
+        reads = (Read(self._name, (), [among("action_id", batch)]) for batch in batches(ids))
+        found = together(*(partial(self.actions, read) for read in reads))
+        return {action.id: action for part in found for action in part}
 
     def count(self, wanted: ActionFilter) -> int:
-        query = select(func.count()).select_from(self.actions).where(*self._where(wanted))
-        return int(self._database.rows(query)[0][0])
+        return self._tables.count(self._name, *self._where(wanted))
 
     def hooks(self) -> list[str]:
-        """Found in the index first, since converting each row's would read them all."""
-        found = select(self.actions.c.hook).distinct().limit(MAX_HOOKS).subquery()
-        return [
-            to_text(row[0] or b"") for row in self._database.rows(select(self._bytes(found.c.hook)))
-        ]
+        found = self._tables.read(Read(self._name, ["hook"], group=["hook"], limit=_MAX_HOOKS))
+        return [hook or "" for (hook,) in found]
 
     def overview(self) -> Overview:
-        fields, rows = self.actions.c, self._database.rows
-        counts = rows(select(fields.status, func.count()).group_by(fields.status))
-        failing = (
-            select(self._bytes(func.min(fields.hook)), func.count())
-            .where(fields.status == ActionStatus.FAILED.value)
-            .group_by(fields.hook)
-            .order_by(func.count().desc(), fields.hook)
-            .limit(FAILING_HOOKS)
-        )
-        slug = self._groups.c.slug
-        slugs = select(self._bytes(slug)).where(slug != "").order_by(slug).limit(MAX_GROUPS)
+        failed, most = equals("status", "failed"), [descending(count()), ascending("hook")]
+        reads = [
+            Read(self._name, ["status", count()], group=["status"]),
+            Read(self._name, [count()], self._where(ActionFilter(PAST_DUE))),
+            Read(self._name, ["hook", count()], [failed], ["hook"], most, limit=_FAILING_HOOKS),
+        ]
+        if groups := self.schema.groups:
+            is_named, by_name = [differs("slug", "")], [ascending("slug")]
+            reads.append(Read(groups, ["slug"], is_named, order=by_name, limit=_MAX_GROUPS))
+        counts, [(past_due,)], failing, *slugs = self._tables.read_all(reads)
         return Overview(
-            dict.fromkeys(map(str, ActionStatus), 0) | dict(counts),
-            self.count(ActionFilter(PAST_DUE)),
-            tuple((to_text(hook), number) for hook, number in rows(failing)),
-            tuple(dict.fromkeys(to_text(r[0]) for r in rows(slugs))) if self.schema.groups else (),
+            dict.fromkeys(map(str, ActionStatus), 0) | {status: int(n) for status, n in counts},
+            int(past_due),
+            tuple((hook, int(number)) for hook, number in failing),
+            tuple(dict.fromkeys(slug for found in slugs for (slug,) in found)),
         )
 
-    def _log_lines(self, logs: str, action_id: int) -> Sequence[tuple[str, str]]:
-        query = (
-            select(as_text(column("log_date_gmt")), self._bytes(column("message")))
-            .select_from(table(logs))
-            .where(column("action_id") == action_id)
-            .order_by(column("log_id").desc())
-            .limit(MAX_LOG_LINES)
-        )
-        return [(date, to_text(text or b"")) for date, text in self._database.rows(query)]
+    def log(self, action_id: int) -> list[LogLine]:
+        """Oldest first, with secrets masked."""
+        if not (logs := self.schema.logs):
+            return []
+        own, newest = [equals("action_id", action_id)], [descending("log_id")]
+        latest = Read(logs, ["log_date_gmt", "message"], own, order=newest, limit=_MAX_LOG_LINES)
+        lines, found = together(lambda: self._tables.read(latest), lambda: self.by_id([action_id]))
+        args = found[action_id].serialized_args if found else b""
+        return [LogLine(date_time(d), masked_text(text or "", args)) for d, text in reversed(lines)]
+
+    def _same_as(self, action_id: int) -> list[Condition]:
+        """Matches the actions that do the same work as this one, as long as it is pending."""
+        one = [equals("action_id", action_id), equals("status", "pending")]
+        return [among(name, Read(self._name, [name], one)) for name in ("hook", "args", "group_id")]
 
     def old_actions(self, statuses: Collection[str], before: float, hook: str = "") -> Purge:
-        return OldActions(self._database, self.schema, self.actions, statuses, before, hook)
+        return old_actions(self.schema, statuses, before, hook)
 
     def orphans(self) -> list[Purge]:
-        return list(find_orphans(self._access, self.schema).values())
+        """The logs, and the claims, that belong to no action."""
+        return list(orphans(self.schema).values())
 
-    def _bytes(self, value: Any) -> Any:
-        return self._access.options.charset.read(value)
+    def _among_columns(self, names: Sequence[str]) -> list[str]:
+        return [name for name in names if name in self._tables.shape(self._name).columns]
 
-    def _group(self) -> Any:
-        groups = self._groups.c
-        slugs = select(groups.slug).where(groups.group_id == self.actions.c.group_id)
-        return slugs.limit(1).scalar_subquery()
-
-    def _select(self) -> Select[Any]:
-        fields, group = self.actions.c, self._group()
-        # Past 191 bytes, `args` holds only an md5.
-        args = func.coalesce(func.nullif(fields.get("extended_args", null()), ""), fields.args)
-        return select(
-            fields.action_id,
-            fields.status,
-            *map(self._bytes, (fields.hook, group if self.schema.groups else null(), args)),
-            self._bytes(fields.schedule),
-            as_text(fields.scheduled_date_gmt),
-            as_text(fields.last_attempt_gmt),
-            fields.attempts,
-            fields.claim_id,
-            fields.get("priority", null()),
-        )
-
-    def _where(self, wanted: ActionFilter) -> list[Any]:
-        fields, groups = self.actions.c, self._groups.c
-        date = fields.scheduled_date_gmt
-        where: list[Any] = []
+    def _where(self, wanted: ActionFilter) -> list[Condition]:
+        where: list[Condition] = []
         if wanted.status == PAST_DUE:
-            where += [fields.status == "pending", date <= date_text(self._database.now())]
+            now = date_text(self._tables.options.database.now())
+            where += [equals("status", "pending"), at_most(DATE, now)]
         elif wanted.status:
-            where.append(fields.status == str(wanted.status))
+            where.append(equals("status", str(wanted.status)))
         if wanted.ids:
-            where.append(fields.action_id.in_(wanted.ids))
+            where.append(among("action_id", wanted.ids))
         if wanted.hook:
-            where.append(fields.hook == wanted.hook)
+            where.append(equals("hook", wanted.hook))
         if wanted.hooks:
-            where.append(fields.hook.in_(wanted.hooks))
+            where.append(among("hook", wanted.hooks))
+        if wanted.copies_of:
+            where += [*self._same_as(wanted.copies_of), differs("action_id", wanted.copies_of)]
         if wanted.plugin:
-            where.append(fields.hook.in_(wanted.plugin_hooks))
+            where.append(among("hook", wanted.plugin_hooks))
         if wanted.tried_since is not None:
-            where.append(last_tried(fields) >= date_text(wanted.tried_since))
+            where += tried_since(date_text(wanted.tried_since))
         if wanted.group:
-            # Looked up first, so that the server can judge how many actions the group has.
-            named = select(groups.group_id).where(groups.slug == wanted.group)
-            ids = self._database.rows(named) if self.schema.groups else ()
-            where.append(fields.group_id.in_([row[0] for row in ids]))
+            where.append(among("group_id", self._group_ids(wanted.group)))
         if wanted.since is not None:
-            where.append(date >= date_text(wanted.since))
+            where.append(at_least(DATE, date_text(wanted.since)))
         if wanted.until is not None:
-            where.append(date <= date_text(wanted.until))
+            where.append(at_most(DATE, date_text(wanted.until)))
         if words := wanted.search.strip():
-            texts = [fields[name] for name in ("hook", "args", "extended_args") if name in fields]
-            matches = [text.contains(words, autoescape=True) for text in texts]
-            if wanted.search_hooks:
-                matches.append(fields.hook.in_(wanted.search_hooks))
+            texts = self._among_columns(("hook", "args", "extended_args"))
+            matches = [contains(name, words) for name in texts]
             if words.isdecimal() and len(words) < 19:
-                matches.append(fields.action_id == int(words))
-            where.append(or_(*matches))
+                matches.append(equals("action_id", int(words)))
+            where.append(either(*matches, among("hook", wanted.search_hooks)))
         return where
 
+    def _group_ids(self, slug: str) -> list[int]:
+        """Asked for first, so that the server can judge how many actions the group has."""
+        if not (groups := self.schema.groups):
+            return []
+        named = Read(groups, ["group_id"], [equals("slug", slug)])
+        return [int(row[0]) for row in self._tables.read(named)]
 
-def last_tried(fields: Any) -> Any:
-    """An action that failed before it could start has only its scheduled date."""
-    attempt = fields.last_attempt_gmt
-    return case((attempt > FIRST_DATE, attempt), else_=fields.scheduled_date_gmt)
+
+def tried_since(date: str) -> list[Condition]:
+    """An action that was never tried counts from its scheduled date."""
+    is_recent = at_least(TRIED, date)
+    return [either(is_recent, at_least(DATE, date)), either(is_recent, NEVER_TRIED)]
+
+
+def _action(cells: dict[str, Any]) -> Action:
+    priority = cells.get("priority")
+    return Action(
+        id=int(cells["action_id"]),
+        hook=cells["hook"] or "",
+        status=cells["status"],
+        group=cells.get("group") or "",
+        # Past 191 bytes, `args` holds only an md5.
+        args=cells.get("extended_args") or cells["args"] or "",
+        scheduled=date_time(cells[DATE]),
+        recurrence=recurrence(to_bytes(cells["schedule"] or "")),
+        attempts=int(cells["attempts"] or 0),
+        last_attempt=date_time(cells[TRIED]),
+        claim_id=int(cells["claim_id"] or 0),
+        priority=None if priority is None else int(priority),
+    )

@@ -1,14 +1,22 @@
-"""Deleting old actions, logs and claims for good, in batches that each hold few locks."""
+"""Deletes old actions, logs and claims for good, in batches that each hold few locks."""
 
-from collections.abc import Collection, Iterator
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 
-from sqlalchemy import column, exists, func, or_, select, table
-from sqlalchemy.sql import TableClause
-
-from cronloupe_core.access.database import Database
-from cronloupe_core.access.queue.schema import POST_TYPE, Schema, queue_table
-from cronloupe_core.access.sql_access import SqlAccess
+from cronloupe_core.access.queue.schema import DATE, POST_TYPE, TRIED, Schema, queue_table
+from cronloupe_core.access.tables.reads import (
+    Condition,
+    Read,
+    among,
+    ascending,
+    at_least,
+    at_most,
+    either,
+    equals,
+    excerpt,
+    lookup,
+)
+from cronloupe_core.access.tables.tables import Tables
 from cronloupe_core.base.text import date_text
 
 PURGE_BATCH = 2000
@@ -16,96 +24,72 @@ PURGE_BATCH = 2000
 _CLAIM_AGE = 86400
 
 
-class OldActions:
-    def __init__(
-        self,
-        database: Database,
-        schema: Schema,
-        actions: TableClause,
-        statuses: Collection[str],
-        before: float,
-        hook: str,
-    ) -> None:
-        self._database, self._schema, self._actions = database, schema, actions
-        fields, cutoff = self._actions.c, date_text(max(before, 0))
-        self._where = [
-            # As an expression, so that the server walks the ids and does not sort by each batch.
-            func.lower(fields.status).in_([str(status) for status in statuses]),
-            *(
-                or_(date.is_(None), date <= cutoff)
-                for date in (fields.last_attempt_gmt, fields.scheduled_date_gmt)
-            ),
-            *([fields.hook == hook] if hook else []),
-        ]
+@dataclass(frozen=True)
+class Purge:
+    """The rows of one table that are to go."""
+
+    tables: Tables
+    name: str
+    key: str
+    where: Sequence[Condition]
+    orphan_logs: "Purge | None" = None  # The logs of the deleted actions go with them.
 
     def count(self) -> int:
-        query = select(func.count()).select_from(self._actions).where(*self._where)
-        return int(self._database.rows(query)[0][0])
+        return self.tables.count(self.name, *self.where)
 
-    def purge(self) -> Iterator[int]:
-        """Gives how many each batch has deleted."""
-        database, number, last = self._database, self._actions.c.action_id, -1
-        batch = select(number).where(*self._where).order_by(number).limit(PURGE_BATCH)
-        while ids := [row[0] for row in database.rows(batch.where(number > last))]:
-            with database.transaction():
-                deleted = database.change(
-                    self._actions.delete().where(number.in_(ids), *self._where)
-                )
-                if self._schema.logs:
-                    kept = {row[0] for row in database.rows(select(number).where(number.in_(ids)))}
-                    logs = table(self._schema.logs, column("action_id"))
-                    database.change(
-                        logs.delete().where(logs.c.action_id.in_(sorted(set(ids) - kept)))
-                    )
-            last = ids[-1]
-            yield deleted
-
-
-class Orphans:
-    """The rows of one table, logs or claims, that belong to no action."""
-
-    def __init__(self, database: Database, rows: Any, key: str, *where: Any) -> None:
-        self._database, self._rows, self._key = database, rows, rows.c[key]
-        self._where = where
-
-    def count(self, among_first: int | None = None) -> int:
-        """`among_first` bounds the work: it looks at so many of the oldest and newest rows."""
-        query = select(func.count()).select_from(self._rows).where(*self._where)
-        rows, key = self._database.rows, self._key
-        if among_first is None:
-            return int(rows(query)[0][0])
-        low, high = (
-            rows(select(key).order_by(order).offset(among_first).limit(1))
-            for order in (key, key.desc())
+    def count_at_ends(self, sample: int) -> int:
+        """Counts among this many of the oldest rows, and as many of the newest."""
+        tested = (each.field for condition in self.where for each in condition)
+        columns = sorted({self.key, *(f if isinstance(f, str) else f.column for f in tested)})
+        ends = (
+            Read(self.name, columns, order=[(self.key, is_newest)], limit=sample)
+            for is_newest in (False, True)
         )
-        if not (low and high) or low[0][0] >= high[0][0]:
-            return self.count()
-        return sum(int(rows(query.where(end))[0][0]) for end in (key < low[0][0], key > high[0][0]))
+        found = self.tables.read_all(Read(end, [self.key], self.where) for end in ends)
+        return len({row[0] for rows in found for row in rows})
 
     def purge(self) -> Iterator[int]:
-        key, last = self._key, -1
-        batch = select(key).where(*self._where).order_by(key).limit(PURGE_BATCH)
-        while ids := [row[0] for row in self._database.rows(batch.where(key > last))]:
-            yield self._database.change(self._rows.delete().where(key.in_(ids), *self._where))
-            last = ids[-1]
+        """Yields how many rows each batch has deleted."""
+        first, order = 0, [ascending(self.key)]
+        while found := self.tables.read(
+            self._rows(at_least(self.key, first))._replace(order=order, limit=PURGE_BATCH)
+        ):
+            ids = [int(row[0]) for row in found]
+            logs = [self.orphan_logs._rows(among("action_id", ids))] if self.orphan_logs else []
+            yield self.tables.purge(self._rows(among(self.key, ids)), *logs)
+            first = ids[-1] + 1
+
+    def _rows(self, chosen: Condition) -> Read:
+        return Read(self.name, [self.key], [chosen, *self.where])
 
 
-def find_orphans(access: SqlAccess, schema: Schema) -> dict[str, Orphans]:
-    """By what their rows are called."""
-    actions, found = table(schema.actions, column("action_id"), column("claim_id")), {}
+def old_actions(schema: Schema, statuses: Collection[str], before: float, hook: str) -> Purge:
+    cutoff = date_text(max(before, 0))
+    where = [
+        # An excerpt has no index, so the server walks the ids and does not sort for each batch.
+        among(excerpt("status", 20), map(str, statuses)),
+        *(either(equals(date, None), at_most(date, cutoff)) for date in (TRIED, DATE)),
+        *([equals("hook", hook)] if hook else []),
+    ]
+    return Purge(schema.tables, schema.actions, "action_id", where, orphans(schema).get("log line"))
+
+
+def orphans(schema: Schema) -> dict[str, Purge]:
+    """Rows that belong to no action, keyed by the word for such a row, such as claim."""
+    tables, found = schema.tables, {}
+
+    def is_unused(column: str) -> Condition:
+        return equals(lookup(column, schema.actions, column, column), None)
+
     if schema.logs:
-        logs = table(schema.logs, column("log_id"), column("action_id"))
-        owners = [exists().where(actions.c.action_id == logs.c.action_id)]
+        where = [is_unused("action_id")]
         # An action that has not been migrated yet logs here too.
-        if name := access.tables.find(f"{access.install.prefix}posts"):
-            posts = table(name, column("ID"), column("post_type")).c
-            owners.append(
-                exists().where(logs.c.action_id == posts.ID, posts.post_type == POST_TYPE)
-            )
-        found["log line"] = Orphans(access.database, logs, "log_id", *(~owner for owner in owners))
-    if name := queue_table(access, "claims"):
-        claims = table(name, column("claim_id"), column("date_created_gmt"))
-        is_old = claims.c.date_created_gmt < date_text(access.database.now() - _CLAIM_AGE)
-        is_used = exists().where(actions.c.claim_id == claims.c.claim_id)
-        found["claim"] = Orphans(access.database, claims, "claim_id", is_old, ~is_used)
+        if posts := tables.own("posts"):
+            post = lookup("action_id", posts, "ID", "ID", equals("post_type", POST_TYPE))
+            where.append(equals(post, None))
+        found["log line"] = Purge(tables, schema.logs, "log_id", where)
+    if claims := queue_table(tables, "claims"):
+        made_by = date_text(tables.options.database.now() - _CLAIM_AGE)
+        where = [at_most("date_created_gmt", made_by), is_unused("claim_id")]
+        found["claim"] = Purge(tables, claims, "claim_id", where)
     return found

@@ -3,31 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
-from functools import cached_property
+from functools import cached_property, partial
 
-from cronloupe_core.access.interfaces import Among, AtLeast, PluginTables
-from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.access.table_rows import batches
+from cronloupe_core.access.tables.reads import Condition, among, at_least
+from cronloupe_core.access.tables.tables import Tables, batches
 from cronloupe_core.base.errors import DamagedTable
 from cronloupe_core.base.text import date_text, printable
+from cronloupe_core.base.together import together
 from cronloupe_core.model.queue.action import FINISHED, ActionStatus, NoQueue
 from cronloupe_core.model.tables import Cell, Cells, TableChange
 
 # Versions before 3.0 kept actions as posts.
 POST_TYPE = "scheduled-action"
+DATE, TRIED = "scheduled_date_gmt", "last_attempt_gmt"
+# Earlier dates, such as one of all zeros, stand for "not set".
+FIRST_DATE = "1971-01-01 00:00:00"
 
 
 @dataclass(frozen=True)
 class Schema:
-    tables: PluginTables
+    tables: Tables
     actions: str
     groups: str | None
     logs: str | None
 
     def open_claimed(self, columns: Sequence[str]) -> list[dict[str, Cell]]:
-        is_open = (ActionStatus.PENDING.value, ActionStatus.RUNNING.value)
+        is_open = among("status", (ActionStatus.PENDING.value, ActionStatus.RUNNING.value))
         try:
-            return self.matching(columns, claim_id=AtLeast(1), status=is_open)
+            return self.matching(columns, at_least("claim_id", 1), is_open)
         except DamagedTable:
             return []  # Health reports it, and the site's events can still be shown.
 
@@ -39,15 +42,12 @@ class Schema:
         return self._of_actions(self.logs, ids) if self.logs else []
 
     def _of_actions(self, name: str, ids: Sequence[Cell]) -> list[Cells]:
-        columns = self.tables.columns(name)
-        return [
-            row
-            for batch in batches(ids)
-            for row in self.tables.matching(name, columns, action_id=batch)
-        ]
+        read = partial(self.tables.matching, name, self.tables.shape(name, fresh=True).columns)
+        parts = together(*(partial(read, among("action_id", batch)) for batch in batches(ids)))
+        return [row for part in parts for row in part]
 
-    def matching(self, columns: Sequence[str], /, **among: Among) -> list[dict[str, Cell]]:
-        return self.tables.matching(self.actions, columns, **among)
+    def matching(self, columns: Sequence[str], *where: Condition) -> list[dict[str, Cell]]:
+        return self.tables.matching(self.actions, columns, *where, is_routine=True)
 
     def update(self, before: Cells, unique: Cells | None = None, **cells: Cell) -> TableChange:
         """An action that ends gives up its unique key, or the job could not be scheduled again."""
@@ -57,10 +57,10 @@ class Schema:
 
     @cached_property
     def _unique_keys(self) -> dict[Cell, Cell]:
-        """By action. Older versions of Action Scheduler have no such column."""
-        if "unique_key" not in self.tables.columns(self.actions, fresh=False):
+        """Keyed by action id. Older versions of Action Scheduler have no such column."""
+        if "unique_key" not in self.tables.shape(self.actions).columns:
             return {}
-        rows = self.matching(("action_id", "unique_key"), unique_key=AtLeast(""))
+        rows = self.matching(("action_id", "unique_key"), at_least("unique_key", ""))
         return {row["action_id"]: row["unique_key"] for row in rows}
 
     def log(self, action_id: Cell, message: str, now: float, zone: tzinfo) -> list[TableChange]:
@@ -73,22 +73,22 @@ class Schema:
         return [TableChange(self.logs, "log_id", None, line)] if self.logs else []
 
 
-def queue_table(access: SiteAccess, name: str) -> str | None:
-    return access.tables.find(f"{access.install.prefix}actionscheduler_{name}")
+def queue_table(tables: Tables, name: str) -> str | None:
+    return tables.own(f"actionscheduler_{name}")
 
 
-def find_schema(access: SiteAccess) -> Schema | None:
-    actions, groups, logs = (queue_table(access, name) for name in ("actions", "groups", "logs"))
-    return Schema(access.tables, actions, groups, logs) if actions else None
+def find_schema(tables: Tables) -> Schema | None:
+    actions, groups, logs = (queue_table(tables, name) for name in ("actions", "groups", "logs"))
+    return Schema(tables, actions, groups, logs) if actions else None
 
 
-def require_schema(access: SiteAccess) -> Schema:
-    if (schema := find_schema(access)) is None:
-        access.database.forget_tables()  # The plugin may be newer than our connection.
-        schema = find_schema(access)
+def require_schema(tables: Tables) -> Schema:
+    if (schema := find_schema(tables)) is None:
+        tables.options.database.forget_tables()  # The plugin may be newer than our connection.
+        schema = find_schema(tables)
     if schema is None:
         raise NoQueue(
-            f"There is no table {printable(access.install.prefix)}actionscheduler_actions. "
+            f"There is no table {printable(tables.options.install.prefix)}actionscheduler_actions. "
             "Action Scheduler comes with WooCommerce and some other plugins."
         )
     return schema

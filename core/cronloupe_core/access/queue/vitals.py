@@ -1,26 +1,39 @@
-"""Reads how a queue is doing. Each way in supplies the figures."""
+"""Reads how a queue is doing. Every read follows an index and stops early."""
 
-from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import TypeVar
 
-from cronloupe_core.access.queue.actions import FIRST_DATE
-from cronloupe_core.access.queue.queue import ActionQueue
-from cronloupe_core.access.queue.schema import queue_table
-from cronloupe_core.access.site_access import Once, SiteAccess
-from cronloupe_core.access.table_shape import TableShape
+from cronloupe_core.access.database.columns import TableShape, numbering_sql
+from cronloupe_core.access.queue.actions import ActionQueue
+from cronloupe_core.access.queue.histories import HistoryReader
+from cronloupe_core.access.queue.purge import orphans
+from cronloupe_core.access.queue.schema import DATE, FIRST_DATE, POST_TYPE, TRIED, queue_table
+from cronloupe_core.access.tables.reads import (
+    Condition,
+    Read,
+    among,
+    ascending,
+    at_least,
+    at_most,
+    count,
+    descending,
+    equals,
+    highest,
+    lowest,
+)
+from cronloupe_core.access.tables.tables import Tables
 from cronloupe_core.base.errors import REPAIR_TABLE, DamagedTable, NotWordPress
 from cronloupe_core.base.text import date_text, printable
-from cronloupe_core.model.cron.masking import masked_text
-from cronloupe_core.model.queue import failures
-from cronloupe_core.model.queue.action import Action, ActionStatus, date_time
+from cronloupe_core.base.together import together
+from cronloupe_core.model.queue.action import date_time
 from cronloupe_core.model.queue.vitals import (
     LATE_SECONDS,
     MIGRATION_OPTION,
-    MOST_FAILURES,
+    MOST_COUNTED,
+    MOST_LATE,
     OVERDUE_FOR_CLEANING,
     SCHEMA_OPTIONS,
     Backlog,
@@ -28,6 +41,7 @@ from cronloupe_core.model.queue.vitals import (
     QueueVitals,
     TableFault,
 )
+from cronloupe_core.model.tables import AtLeast
 
 # What every version since 3.0 uses. The first column is the key.
 _COLUMNS = {
@@ -38,200 +52,169 @@ _COLUMNS = {
     "logs": "log_id action_id message log_date_gmt",
 }
 _PRIORITY_SINCE = 7  # The version of the schema from which every claim sorts by that column.
-SAMPLE = 5000
-MOST_HOOKS = 20
-LOGS_OF_EACH = 50
-STARTED = [str(s) for s in (ActionStatus.COMPLETE, ActionStatus.FAILED, ActionStatus.RUNNING)]
+_SAMPLE = 5000
+_MOST_HOOKS = 20
+_IS_PENDING = equals("status", "pending")
+_HAS_STARTED = among("status", ("complete", "failed", "in-progress"))
+_COMMONEST = (descending(count()), ascending("hook"))
+
+T = TypeVar("T")
 
 
-class FailureSpan(NamedTuple):
-    failed: int
-    first_tried: str
-    first_due: str | None
-
-
-class Failures(NamedTuple):
-    hook: str
-    last_tried: str
-    day: FailureSpan
-    week: FailureSpan
-
-
-def read_vitals(
-    access: SiteAccess, kind: "type[QueueFigures]", is_expected: bool
-) -> QueueVitals | None:
-    """None, and no query, where there are no tables and no other sign of Action Scheduler."""
-    if not (is_expected or any(queue_table(access, name) for name in _COLUMNS)):
+def read_vitals(tables: Tables, is_expected: bool) -> QueueVitals | None:
+    """Returns None where nothing shows Action Scheduler. `is_expected` says that its code does."""
+    if not (is_expected or any(queue_table(tables, name) for name in _COLUMNS)):
         return None
-    if all(queue_table(access, name) for name in _COLUMNS):
+    if all(queue_table(tables, name) for name in _COLUMNS):
         with suppress(NotWordPress):  # One has been dropped since they were listed.
-            return _read(access, kind)
-    access.database.forget_tables()
-    return _read(access, kind)
+            return _read(tables)
+    tables.options.database.forget_tables()
+    return _read(tables)
 
 
-def _read(access: SiteAccess, kind: "type[QueueFigures]") -> QueueVitals:
-    now, stored = access.database.now(), access.options.read(*SCHEMA_OPTIONS, MIGRATION_OPTION)
-    vitals = QueueVitals(now, {name: row.value for name, row in stored.items()})
-    faults: list[TableFault] = []
-    figures = kind(access, now)
-    try:
-        faults += _faults(access, figures, vitals.options)
-        vitals = replace(vitals, posts=figures.post_actions())
-        if queue_table(access, "actions") and not any("no column" in f.text for f in faults):
-            vitals = figures.added_to(vitals)
-    except DamagedTable as error:
-        faults.append(TableFault(f"a table is damaged ({error.said})", REPAIR_TABLE))
-    return replace(vitals, faults=tuple(faults))
+def _read(tables: Tables) -> QueueVitals:
+    now, damage = tables.options.database.now(), list[TableFault]()
+    names = {short: name for short in _COLUMNS if (name := queue_table(tables, short))}
+
+    def unless_damaged(read: Callable[[], T]) -> T | None:
+        try:
+            return read()
+        except DamagedTable as error:
+            damage.append(TableFault(f"a table is damaged ({error.said})", REPAIR_TABLE))
+            return None
+
+    def read_figures() -> QueueVitals | NotWordPress | None:
+        try:
+            return _Figures(tables, now).read() if "actions" in names else None
+        except NotWordPress as error:  # The shapes say whether a column is missing.
+            return error
+
+    stored, shapes, posts, figures = together(
+        partial(tables.options.read, *SCHEMA_OPTIONS, MIGRATION_OPTION),
+        lambda: unless_damaged(
+            lambda: together(*(partial(tables.shape, name, True) for name in names.values()))
+        ),
+        lambda: unless_damaged(lambda: _post_actions(tables, now)),
+        lambda: unless_damaged(read_figures),
+    )
+    options = {name: row.value for name, row in stored.items()}
+    faults = (
+        [] if shapes is None else [*_faults(tables, dict(zip(names, shapes, strict=True)), options)]
+    )
+    if any("no column" in fault.text for fault in faults):
+        figures = None
+    elif isinstance(figures, NotWordPress):
+        raise figures
+    vitals = replace(figures or QueueVitals(now, {}), options=options, posts=posts or PostActions())
+    return replace(vitals, faults=(*faults, *damage[:1]))
 
 
 def _faults(
-    access: SiteAccess, figures: "QueueFigures", options: dict[str, bytes]
+    tables: Tables, shapes: dict[str, TableShape], options: dict[str, bytes]
 ) -> Iterator[TableFault]:
-    if not (options.keys() & SCHEMA_OPTIONS or any(queue_table(access, n) for n in _COLUMNS)):
+    if not (shapes or options.keys() & SCHEMA_OPTIONS):
         return  # A version that has no tables, or one that will create them when it next loads.
     version = options.get(SCHEMA_OPTIONS[0], b"").partition(b".")[0][:6]
     has_priority = version.isdigit() and int(version) >= _PRIORITY_SINCE
-    tables = [name for short in _COLUMNS if (name := queue_table(access, short))]
-    shapes = dict(zip(tables, figures.shapes(tables), strict=True))
     for short, columns in _COLUMNS.items():
-        name, stops = printable(f"{access.install.prefix}actionscheduler_{short}"), short != "logs"
-        if not (found := queue_table(access, short)):
+        name, stops = (
+            printable(f"{tables.options.install.prefix}actionscheduler_{short}"),
+            short != "logs",
+        )
+        if short not in shapes:
             yield TableFault(f"{name} is missing", stops_queue=stops)
             continue
-        shape, (key, *others) = shapes[found], columns.split()
+        shape, (key, *others) = shapes[short], columns.split()
         others += ["priority"] * (short == "actions" and has_priority)
         if lost := [each for each in (key, *others) if each not in shape.columns]:
             yield TableFault(f"{name} has no column {', '.join(lost)}", stops_queue=stops)
         elif key not in shape.numbered:
-            keyed = "" if key in shape.unique else " PRIMARY KEY"
             yield TableFault(
                 f"{name} has lost AUTO_INCREMENT, so new rows get the id 0",
-                f"Back it up, then run: ALTER TABLE {name} MODIFY {key} bigint unsigned NOT NULL "
-                f"AUTO_INCREMENT{keyed};",
+                f"Back it up, then run: {numbering_sql(name, key, shape)}",
                 stops,
             )
 
 
-class QueueFigures(ABC):
+def _post_actions(tables: Tables, now: float) -> PostActions:
+    if not (name := tables.own("posts")):
+        return PostActions()
+    every = [equals("post_type", POST_TYPE)]
+    pending = [*every, equals("post_status", "pending")]
+    late = [*pending, *_between("post_date_gmt", FIRST_DATE, date_text(now - LATE_SECONDS))]
+    counting = (partial(tables.count, name, *w, cap=MOST_COUNTED) for w in (every, pending, late))
+    sample, most = (
+        Read(name, ["post_title"], late, limit=200),
+        [descending(count()), ascending("post_title")],
+    )
+    commonest = Read(sample, ["post_title"], group=["post_title"], order=most, limit=_MOST_HOOKS)
+    (total, waiting, overdue), titles = together(
+        lambda: together(*counting), lambda: tables.read(commonest)
+    )
+    return PostActions(total, waiting, overdue, tuple(title for (title,) in titles))
+
+
+class _Figures:
     """Dates are text, as the tables hold them."""
 
-    def __init__(self, access: SiteAccess, now: float) -> None:
-        self.access, self._now = access, now
+    def __init__(self, tables: Tables, now: float) -> None:
+        self._tables, self._now, self._queue = tables, now, ActionQueue(tables)
+        self._name = self._queue.schema.actions
 
-    @Once
-    def queue(self) -> ActionQueue:
-        return self.access.queue()
-
-    def added_to(self, vitals: QueueVitals) -> QueueVitals:
-        by_hook, old = self._failures_by_hook(), self._ago(OVERDUE_FOR_CLEANING)
-        ended = (ActionStatus.COMPLETE, ActionStatus.CANCELED)
-        return replace(
-            vitals,
-            is_readable=True,
-            backlog=self._backlog(),
-            failed_today=sum(each.day.failed for each in by_hook),
-            has_more_failures=sum(each.week.failed for each in by_hook) >= MOST_FAILURES,
-            failing=tuple(self._failing(by_hook)),
-            uncleaned=sum(self._count(status, old) for status in ended),
-            orphans=self._orphans(),
+    def read(self) -> QueueVitals:
+        is_ended = among("status", ("complete", "canceled"))
+        is_old = at_most(DATE, self._ago(OVERDUE_FOR_CLEANING))
+        (failed, hooks), backlog, uncleaned, strays = together(
+            HistoryReader(self._tables, self._queue, self._now).read,
+            self._backlog,
+            lambda: self._count(is_ended, is_old),
+            self._orphans,
+        )
+        return QueueVitals(
+            self._now, {}, (), True, backlog, failed, tuple(hooks), uncleaned, strays
         )
 
     def _ago(self, seconds: float) -> str:
         return date_text(self._now - seconds)
 
+    def _count(self, *where: Condition) -> int:
+        return self._tables.count(self._name, *where, cap=MOST_COUNTED)
+
+    def _orphans(self) -> tuple[tuple[str, int], ...]:
+        kinds = orphans(self._queue.schema)
+        counts = together(*(partial(rows.count_at_ends, _SAMPLE) for rows in kinds.values()))
+        return tuple(zip(kinds, counts, strict=True))
+
     def _backlog(self) -> Backlog:
-        last, since, number = self._starts()
-        if not (due := self._count(ActionStatus.PENDING, self._ago(0))):
+        name, late_by, newest = self._name, self._ago(LATE_SECONDS), [descending(TRIED)]
+        # Old versions give an action that is to run at once no date, which says nothing of age.
+        is_due = [_IS_PENDING, *_between(DATE, FIRST_DATE, self._ago(0))]
+        is_late = [_IS_PENDING, *_between(DATE, FIRST_DATE, late_by)]
+        oldest = Read(name, ["hook", DATE], is_due, order=[ascending(DATE)], limit=_SAMPLE)
+        latest = Read(name, ["status", TRIED, DATE], order=newest, limit=_SAMPLE)
+        # A sample that stops early begins later too, so the pace within it is still true.
+        last_hour = latest._replace(where=[at_least(TRIED, self._ago(3600))], limit=MOST_COUNTED)
+        reads = (
+            Read(oldest, ["hook", count(), lowest(DATE)], group=["hook"], order=_COMMONEST),
+            Read(latest, [highest(TRIED)], [_HAS_STARTED]),
+            Read(last_hour, [lowest(TRIED), count()], [_HAS_STARTED, at_most(DATE, late_by)]),
+        )
+        due, late, (hooks, [(last,)], [(since, started)]) = together(
+            lambda: self._count(_IS_PENDING, at_most(DATE, self._ago(0))),
+            lambda: self._tables.count(name, *is_late, cap=MOST_LATE),
+            lambda: self._tables.read_all(reads),
+        )
+        if not due:
             return Backlog(last_started=date_time(last))
-        hooks = self._oldest_hooks()
         return Backlog(
-            due,
-            # Old versions give an action that is to run at once no date, which says nothing of age.
-            self._count(ActionStatus.PENDING, self._ago(LATE_SECONDS), FIRST_DATE),
-            min((date_time(row[2]) or self._now for row in hooks), default=self._now),
-            tuple((hook, count) for hook, count, _ in hooks[:MOST_HOOKS]),
+            AtLeast(late) if late > due else due,
+            late,
+            min((date_time(first) or self._now for _, _, first in hooks), default=self._now),
+            tuple((hook, int(number)) for hook, number, _ in hooks[:_MOST_HOOKS]),
             date_time(last),
-            number * 3600 / max(self._now - (date_time(since) or 0), 300),
+            int(started) * 3600 / max(self._now - (date_time(since) or 0), 300),
         )
 
-    def _failing(self, by_hook: Sequence[Failures]) -> Iterator[failures.FailingHook]:
-        budget = MOST_FAILURES
-        suspects = [
-            each
-            for each in by_hook
-            if each.day.failed >= failures.LEAST_IN_A_DAY
-            or each.week.failed >= failures.LEAST_IN_A_WEEK
-        ]
-        for hook, last, day, week in suspects[:MOST_HOOKS]:
-            is_long = week.failed >= failures.WAVE_OF_A_WEEK or day.failed < failures.LEAST_IN_A_DAY
-            failed, first, first_due = week if is_long else day
-            enough = failures.enough_completed(failed)
-            # The date has an index, but a burst is scheduled long before it is worked off.
-            earliest = date_time(min(first, first_due or first)) or 0
-            due_since = date_text(max(earliest - LATE_SECONDS, 0))
-            most = min(enough, max(budget, SAMPLE))
-            completed, last_done = self._completed(hook, due_since, first, most)
-            budget -= completed
-            if completed + failed > enough:
-                continue
-            actions = self.queue.by_id(self._latest_failed(hook, min(failed, LOGS_OF_EACH)))
-            yield failures.FailingHook(
-                hook,
-                failed,
-                date_time(first) or 0,
-                date_time(last) or 0,
-                completed,
-                date_time(last_done),
-                self._reasons(actions),
-                all(action.recurrence for action in actions.values()),
-            )
 
-    def _reasons(self, actions: dict[int, Action]) -> tuple[tuple[str, int], ...]:
-        if not self.queue.schema.logs:
-            return ()
-        lines: dict[int, list[str]] = defaultdict(list)
-        for number, message in reversed(self._log_lines(self.queue.schema.logs, actions)):
-            lines[number].append(message)
-        return failures.grouped(
-            masked_text(failures.reason_in(lines[number]), action.serialized_args)
-            for number, action in actions.items()
-        )
-
-    @abstractmethod
-    def shapes(self, names: Sequence[str]) -> list[TableShape]: ...
-
-    @abstractmethod
-    def post_actions(self) -> PostActions: ...
-
-    @abstractmethod
-    def _count(self, status: ActionStatus, until: str, since: str = "") -> int:
-        """By scheduled date, up to `MOST_COUNTED`."""
-
-    @abstractmethod
-    def _oldest_hooks(self) -> Sequence[tuple[str, int, str]]:
-        """Among the oldest that are due: each hook's count and first date, the commonest first."""
-
-    @abstractmethod
-    def _starts(self) -> tuple[str | None, str | None, int]:
-        """When an action last began. Of late ones begun in the last hour: the first, and all."""
-
-    @abstractmethod
-    def _failures_by_hook(self) -> list[Failures]:
-        """Those with the most today first."""
-
-    @abstractmethod
-    def _completed(
-        self, hook: str, due_since: str, since: str, most: int
-    ) -> tuple[int, str | None]:
-        """How many, and the last."""
-
-    @abstractmethod
-    def _latest_failed(self, hook: str, most: int) -> list[int]: ...
-
-    @abstractmethod
-    def _log_lines(self, logs: str, ids: Iterable[int]) -> Sequence[tuple[int, str]]:
-        """Newest first."""
-
-    @abstractmethod
-    def _orphans(self) -> tuple[tuple[str, int], ...]: ...
+def _between(column: str, since: str, until: str) -> list[Condition]:
+    return [at_least(column, since), at_most(column, until)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from cronloupe_core.base.durations import parse_duration
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.cli.context import Context
-from cronloupe_core.cli.event_text import gmt_or_none
+from cronloupe_core.cli.event_text import gmt_or_none, tell_evidence
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
 from cronloupe_core.model.queue.action import (
@@ -234,6 +234,7 @@ def run_actions(context: Context, site: "Site", selection: Selection) -> int:
             console.log(item.output)
         for warning in item.php_errors:
             console.warning(warning)
+        tell_evidence(console, item)
         if len(result.items) > 1 and not (is_bulk and item.state is ItemState.RAN):
             console.log(item.message)
     (console.error if missed else console.success)(result.message)

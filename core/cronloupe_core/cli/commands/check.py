@@ -3,12 +3,15 @@
 import shlex
 import sys
 from dataclasses import replace
+from datetime import UTC
 from typing import TYPE_CHECKING
 
-from cronloupe_core.base.errors import InvalidInput, Refused
+from cronloupe_core.base.errors import InvalidInput, Refused, SiteDown
 from cronloupe_core.base.text import printable
 from cronloupe_core.cli.console import is_terminal
 from cronloupe_core.cli.context import Context, SitesFailed
+from cronloupe_core.cli.event_text import gmt_or_none
+from cronloupe_core.cli.line import suggestion
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
 from cronloupe_core.model.health.finding import (
@@ -16,15 +19,21 @@ from cronloupe_core.model.health.finding import (
     Report,
     Severity,
 )
+from cronloupe_core.model.health.verdict import Verdict
+from cronloupe_core.model.result import ItemState
 
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
 CANNOT_CHECK = 3
+_FAILED_RUNS = (ItemState.FAILED, ItemState.NOT_RUN)
 _DEFAULT_FIELDS = ("id", "severity", "message")
 _FIELDS: Fields[Finding] = {
     "id": lambda finding: finding.id,
     "severity": lambda finding: finding.severity.word,
+    "subject": lambda finding: finding.subject,
+    "verdict": lambda finding: finding.verdict.value,
+    "since": lambda finding: gmt_or_none(finding.since),
     "message": lambda finding: finding.message,
     "evidence": lambda finding: list(finding.evidence),
     "advice": lambda finding: finding.advice,
@@ -36,7 +45,7 @@ _FIELDS: Fields[Finding] = {
 
 
 def _examine(context: Context, site: "Site") -> Report:
-    snapshot = context.snapshot(site)
+    snapshot = context.snapshot(site, for_check=True)
     if snapshot.code_problem:
         context.console.warning(snapshot.code_problem)
     line = context.line
@@ -53,7 +62,7 @@ def _check(context: Context) -> int:
         from cronloupe_core.cli.health_watch import watch
 
         return watch(context)
-    if own := {"interval", "webhook"} & set(line.options):
+    if own := {"interval", "webhook", "heartbeat"} & set(line.options):
         raise InvalidInput(f"--{min(own)} goes with --watch.")
     severities = [Severity.NOTICE]
     unchecked: dict[str, None] = {}
@@ -76,7 +85,17 @@ def _check(context: Context) -> int:
             context.list_rows(read, _DEFAULT_FIELDS, "id")
             if not (line.value("format") or line.value("field")):
                 _conclude(context, any(severities), list(unchecked))
+    except SiteDown as error:
+        advice = "Read the site's PHP error log, and mend or deactivate the code that it names."
+        down = Finding("site-down", Severity.CRITICAL, str(error), (), advice)
+        down = replace(down, verdict=Verdict.FAILING)
+        if line.flag("explain"):
+            context.console.log(f"Critical: {down.message}\n  {advice}")
+        else:
+            context.show_rows([down], _FIELDS, _DEFAULT_FIELDS, "id")
+        return int(down.severity)
     except SitesFailed as error:
+        severities += [Severity.CRITICAL for each in error.errors if isinstance(each, SiteDown)]
         # A site that is known to be in trouble matters more than one that did not answer.
         if max(severities) is not Severity.CRITICAL:
             raise
@@ -107,38 +126,62 @@ def _explanation(report: Report, options: str) -> str:
     for finding in report.findings:
         lines += ["", f"{finding.severity.word.capitalize()}: {finding.message}"]
         lines.append(f"  {finding.advice}")
+        name = shlex.quote(printable(finding.name))
         if finding.fix:
-            lines.append(f"  {finding.fix.label}: cronloupe-cli fix {finding.id}{options}")
+            lines.append(f"  {finding.fix.label}: cronloupe-cli fix {name}{options}")
+        if resort := finding.last_resort:
+            verb, hook = "unschedule" if resort.deletes else "pause", printable(finding.subject)
+            command = f"cronloupe-cli event {verb} {shlex.quote(hook)}{options}"
+            lines.append(f"  {resort.label}, as a last resort: {command}")
+        if finding.severity:
+            lines.append(f"  Put it aside: cronloupe-cli snooze {name}{options}")
         if finding.needs_spawn_test:
             lines.append(
                 f"  Test the spawn and get a system-cron line: cronloupe-cli test{options}"
             )
         lines += [f"  - {evidence}" for evidence in finding.evidence]
-    rest = [f"Ignored: {finding.message}" for finding in report.ignored]
+    rest = [f"{_why_ignored(finding)}: {finding.message}" for finding in report.ignored]
     rest += [f"Not checked: {text}" for text in report.unchecked]
     rest += report.remarks
     return "\n".join([*lines, *([""] if rest else []), *rest])
 
 
+def _why_ignored(finding: Finding) -> str:
+    return finding.snooze.label(UTC) if finding.snooze else f"Ignored as {finding.id}"
+
+
+def named_problems(context: Context, report: Report, name: str) -> list[Finding]:
+    """Among many sites, one that lacks the problem is passed over."""
+    problems = (*report.findings, *report.ignored)
+    found = [problem for problem in problems if problem.is_named(name)]
+    if not (found or context.has_many_sites):
+        hint = suggestion(name, (each.name for each in problems)) or " 'check' lists what it has."
+        raise InvalidInput(f"The site has no finding '{name}'.{hint}")
+    return found
+
+
 def _fix(context: Context) -> int:
     from cronloupe_core.cli.commands.action import run_actions
-    from cronloupe_core.operations.health.fixes import operation_for
+    from cronloupe_core.operations.health.fixes import operations_for
     from cronloupe_core.operations.queue.running import RunActions
+    from cronloupe_core.operations.run.run import RunEvents
 
     wanted = context.line.words[0]
 
     def fix(site: "Site") -> int:
-        report = _examine(context, site)
-        found = [one for one in (*report.findings, *report.ignored) if one.id == wanted]
-        if not found:
-            raise InvalidInput(f"The site has no finding '{wanted}'. 'check' lists what it has.")
-        if not any(finding.fix for finding in found):
+        found, code = named_problems(context, _examine(context, site), wanted), 0
+        if found and not any(finding.fix for finding in found):
             raise Refused(f"'{wanted}' has no automatic fix. {found[0].advice}")
-        for operation in (operation_for(finding.fix) for finding in found if finding.fix):
+        for operation in operations_for([finding.fix for finding in found if finding.fix]):
             if isinstance(operation, RunActions):
-                return run_actions(context, site, operation.selection)
-            context.apply(site, operation)
-        return 0
+                code = max(code, run_actions(context, site, operation.selection))
+            elif isinstance(operation, RunEvents) and not context.dry_run:
+                runs = context.carry_out(site, operation).items
+                context.console.log("\n".join(run.message for run in runs))
+                code = max(code, any(run.state in _FAILED_RUNS for run in runs))
+            else:
+                context.apply(site, operation)
+        return code
 
     return max(context.each_site(fix), default=0)
 
@@ -150,14 +193,17 @@ COMMANDS = (
         _check,
         options=(
             Option("explain", "Print each finding's evidence and advice instead of a list."),
-            Option("ignore", "Leave out findings with these ids, separated by commas.", "IDS"),
+            Option(
+                "ignore", "Leave out these, each as ID or ID:SUBJECT, with commas between.", "NAMES"
+            ),
             Option("watch", "Keep checking, and print each change."),
             Option("interval", "With --watch: how often to check, such as 30s or 5m (1m).", "TIME"),
             Option(
                 "webhook",
-                "With --watch: post to a webhook when a site falls ill, worsens or recovers. "
+                "With --watch: post to a webhook when a problem begins and when it ends. "
                 "The URL comes from CRONLOUPE_WEBHOOK_URL, or is the one saved in the app.",
             ),
+            Option("heartbeat", "With --watch: request CRONLOUPE_HEARTBEAT_URL after each round."),
             *LIST,
             *SITE,
         ),
@@ -171,7 +217,7 @@ COMMANDS = (
         "fix",
         "Apply the fix of a finding of 'check'. 'undo' takes it back.",
         _fix,
-        "ID",
+        "ID[:SUBJECT]",
         options=(*WRITE, *SITE),
         examples=("fix missed-posts --dry-run", "fix stale-locks"),
     ),

@@ -38,7 +38,7 @@ def _costs(context: Context) -> None:
     by_site: dict[str, Sequence[Cost]] = {}
 
     def read(site: "Site") -> None:
-        if (costs := site.recorded_history().costs(period)) is not None:
+        if (costs := site.run_history().costs(period)) is not None:
             by_site[context.console.label or site.profile.name] = costs
         elif context.has_many_sites:
             context.console.warning("Left out: it has no companion.")
@@ -67,7 +67,7 @@ COMMANDS = (
         options=(
             Option("by", "What to sum by (plugin).", choices=tuple(Grouping)),
             Option("sort", "What to rank by (time).", choices=tuple(_MEASURES)),
-            Option("last", "The period, in days or as in '12 hours' (7).", "PERIOD"),
+            Option("last", "How many days to go back (7). Whole days in UTC are summed.", "PERIOD"),
             *LIST,
             *SITE,
         ),

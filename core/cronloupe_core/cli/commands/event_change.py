@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC
+from datetime import UTC, tzinfo
 
 from cronloupe_core.base.errors import InvalidInput, Refused
 from cronloupe_core.cli.context import Context
@@ -14,7 +14,7 @@ from cronloupe_core.cli.spreading import plan_slots
 from cronloupe_core.model.cron.arguments import args_from_json, args_from_strings
 from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.core_hooks import deletion_warnings
-from cronloupe_core.model.cron.dates import clock_zone, parse_time
+from cronloupe_core.model.cron.dates import clock_zone, parse_time, past_time
 from cronloupe_core.model.cron.edits import ONE_OFF, AddEvent, ChangeEvent, DeleteEvents, DeleteHook
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.schedules import CORE_SCHEDULES
@@ -29,12 +29,25 @@ ARGS_JSON = Option("args-json", 'Typed arguments, such as [42, "text"].', "JSON"
 _NO_RECURRENCE = ("", "0", "false", "none", "once", "non-repeating")
 WHEN_HELP = (
     "A time is a Unix time or an English date such as 'now', '+1 hour', 'next monday 9am' or "
-    "'2027-03-01 10:00', in UTC unless it names a zone."
+    "'2027-03-01 10:00', in UTC unless it names a zone. One that has passed is due at once: a "
+    "terminal is asked about that first."
 )
 
 
-def first_run(text: str, now: float) -> int:
-    return parse_time("now" if text in ("", "0") else text, now, UTC)
+def typed_time(context: Context, text: str, now: float, zone: tzinfo = UTC) -> int:
+    """About a time that has passed, a person is asked. A script is warned, and goes on."""
+    if past := past_time(text, now, zone):
+        later = f" The next such time is {gmt(past.later)} GMT." if past.later else ""
+        notice = f"{gmt(past.time)} GMT has passed, so the event is due at once.{later}"
+        if context.dry_run or context.line.flag("yes") or not context.console.can_ask:
+            context.console.warning(notice)
+        else:
+            context.confirm(f"{notice} Go on with the time that has passed?")
+    return parse_time(text, now, zone)
+
+
+def first_run(context: Context, text: str, now: float) -> int:
+    return typed_time(context, "now" if text in ("", "0") else text, now)
 
 
 def schedule_name(text: str) -> str:
@@ -80,7 +93,7 @@ def _schedule(context: Context) -> None:
     args = _hook_arguments(context)
 
     def add(site: Site) -> None:
-        time = first_run(when, context.snapshot(site, is_core_schedule(repeat)).now())
+        time = first_run(context, when, context.snapshot(site, is_core_schedule(repeat)).now())
         context.apply(site, AddEvent(hook, time, schedule_name(repeat) or None, args), scheduled)
 
     context.each_site(add)
@@ -113,7 +126,7 @@ def _edit(context: Context) -> None:
         if slots is None:
             zone = snapshot.zone if line.flag("local") else UTC
             local = clock_zone(when, zone)
-            slot = Slot(parse_time(when, snapshot.now(), zone), local.key if local else "")
+            slot = Slot(typed_time(context, when, snapshot.now(), zone), local.key if local else "")
         elif site.profile.id in slots:
             slot = slots[site.profile.id]
         else:

@@ -19,7 +19,7 @@ def _add(context: Context, job: CrontrolJob) -> None:
     when, repeat = [*context.line.words[1:], "", ""][:2]
 
     def add(site: Site) -> None:
-        time = first_run(when, context.snapshot(site, database_only=True).now())
+        time = first_run(context, when, context.snapshot(site, database_only=True).now())
         edit = AddEvent(job.hook, time, schedule_name(repeat) or None)
         context.apply(site, AddJob(edit, job), scheduled)
 

@@ -19,10 +19,11 @@ from cronloupe_core.model.cron.search import EventIndex
 from cronloupe_core.model.cron.status import status
 from cronloupe_core.model.crontrol.facts import EventFacts, EventFilter, note
 from cronloupe_core.model.crontrol.signed import job_of
+from cronloupe_core.model.history.change_line import ChangeLine
 from cronloupe_core.model.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from cronloupe_core.model.companion.runs import RecordedRun
+    from cronloupe_core.model.history.run import Run
     from cronloupe_core.site import Site
 
 _DEFAULTS = ("hook", "next_run_gmt", "next_run_relative", "recurrence")
@@ -70,8 +71,11 @@ def _fields(snapshot: Snapshot, facts: EventFacts) -> Fields[Event]:
         key = event[3:5]
         return recurrences.get(key) or recurrences.setdefault(key, recurrence(event))
 
-    def last_run(event: Event) -> "RecordedRun | None":
+    def last_run(event: Event) -> "Run | None":
         return snapshot.last_run(event) if event.schedule else None
+
+    def pause_line(event: Event) -> ChangeLine | None:
+        return snapshot.pauses.get(event.hook) if facts.pause(event) else None
 
     def actions(event: Event) -> str:
         callbacks = snapshot.code.callbacks_of(event.hook) if snapshot.code else None
@@ -99,6 +103,9 @@ def _fields(snapshot: Snapshot, facts: EventFacts) -> Fields[Event]:
             else status(event, now, snapshot.cron_disabled, snapshot.is_silenced).lower()
         ),
         "paused_by": lambda event: (pause := facts.pause(event)) and pause.by,
+        "paused_who": lambda event: (line := pause_line(event)) and line.by,
+        "paused_gmt": lambda event: (line := pause_line(event)) and gmt(int(line.time)),
+        "paused_note": lambda event: (line := pause_line(event)) and line.note,
         "problem": lambda event: event.problem and f"{event.problem.label}. {event.problem.effect}",
         "flags": lambda event: ", ".join(flag.label for flag in facts.flags(event)),
         "note": note,

@@ -1,13 +1,17 @@
 """`event pause` and `event resume`."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import InvalidInput, Refused
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_selection import MATCH_ARGS, SIG, selector
-from cronloupe_core.cli.event_text import counted
+from cronloupe_core.cli.event_text import counted, gmt
 from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
+from cronloupe_core.model.cron.change import Change
+from cronloupe_core.model.cron.dates import parse_time
 from cronloupe_core.model.cron.pause import PauseEvents
+from cronloupe_core.model.cron.timed_pause import is_paused
 from cronloupe_core.model.crontrol.facts import Pause
 from cronloupe_core.model.crontrol.plugin_options import (
     manager_paused_events,
@@ -33,6 +37,9 @@ def _pause(context: Context) -> None:
     select, whole_hook = selector(context), context.line.flag("crontrol")
     if whole_hook and _is_narrowed(context):
         raise InvalidInput("WP Crontrol pauses a whole hook, whatever the arguments.")
+    when = context.line.value("until")
+    if whole_hook and when is not None:
+        raise InvalidInput("WP Crontrol's pause has no end. Use either --crontrol or --until.")
 
     def pause(site: "Site") -> None:
         snapshot = context.snapshot(site, database_only=True)
@@ -42,10 +49,19 @@ def _pause(context: Context) -> None:
         if events and whole_hook:
             _toggle_hooks(context, site, sorted({e.hook for e in events}), True)
             context.console.log(Pause.HOOK.effect)
+        elif events and when is not None:
+            until = max(parse_time(when, snapshot.now(), snapshot.zone), 1)
+            context.apply(site, PauseEvents(events, until), partial(_paused_until, until))
         elif events:
             context.apply(site, PauseEvents(events), lambda c: f"Paused {counted(len(c.steps))}.")
 
     context.each_site(pause)
+
+
+def _paused_until(until: int, change: Change) -> str:
+    first = min((event.time for event in change.added), default=0)
+    next_run = f" The next run is at {gmt(first)} GMT." if first else ""
+    return f"Paused {counted(len(change.steps))} until {gmt(until)} GMT.{next_run}"
 
 
 def _resume(context: Context) -> None:
@@ -60,7 +76,9 @@ def _resume(context: Context) -> None:
         silenced = [hook for hook in hooks if hook in paused_hooks(snapshot.settings)]
         # WP Crontrol keeps a hook paused after its last event is gone.
         is_eventless = set(hooks) <= set(silenced) - present
-        events = [] if is_eventless else [event for event in select(snapshot) if event.paused]
+        events = (
+            [] if is_eventless else [e for e in select(snapshot) if is_paused(e, snapshot.taken)]
+        )
         if events:
             context.apply(site, Resume(events), lambda c: f"Resumed {counted(len(c.steps))}.")
         if silenced and _is_narrowed(context):
@@ -82,13 +100,15 @@ COMMANDS = (
         options=(
             MATCH_ARGS,
             SIG,
+            Option("until", "Resume by itself at this time, in the site's zone.", "WHEN"),
             Option("crontrol", "Silence the whole hook with WP Crontrol's own pause instead."),
             *WRITE,
             *SITE,
         ),
         details="A paused event stands a century ahead, so its plugin still finds it scheduled. "
-        "Events that are scheduled later are not paused.",
-        examples=("event pause my_hook", "event list --show=paused"),
+        "Events that are scheduled later are not paused. With --until it moves only to that "
+        "time; one that runs less often than hourly moves to its first usual time from then on.",
+        examples=("event pause my_hook --until=monday", "event list --show=paused"),
     ),
     Command(
         "event resume",

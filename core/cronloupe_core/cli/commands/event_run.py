@@ -7,19 +7,20 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import CronBusy, CronloupeError, Refused
-from cronloupe_core.base.text import printable
+from cronloupe_core.base.text import duration, printable
 from cronloupe_core.cli.console import is_terminal
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_selection import SELECTION, selector
-from cronloupe_core.cli.event_text import counted, event_line
+from cronloupe_core.cli.event_text import counted, event_line, tell_evidence
 from cronloupe_core.cli.spec import SITE, WRITE, Command
 from cronloupe_core.model.cron.arguments import plain_args
 from cronloupe_core.model.cron.edits import described
 from cronloupe_core.model.cron.event import NO_ARGS, Event
-from cronloupe_core.model.cron.lock_value import CRON_LOCK, is_ours
+from cronloupe_core.model.cron.lock_value import CRON_LOCK, STALE_AFTER, is_ours
 from cronloupe_core.model.cron.make_due import is_runnable
 from cronloupe_core.model.cron.masking import masked
 from cronloupe_core.model.crontrol.plugin_options import paused_hooks
+from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
 from cronloupe_core.model.locks.lock import LockState
 from cronloupe_core.model.result import ItemResult, ItemState
 from cronloupe_core.model.snapshot import Snapshot
@@ -83,6 +84,20 @@ def _gives_way(context: Context, snapshot: Snapshot) -> bool:
     )
 
 
+def _tell_of_giving_way(context: Context, snapshot: Snapshot, waiting: int) -> None:
+    """Past WordPress's timeout the lock may be a dead run's, so --quiet does not hide that."""
+    lock = next((lock for lock in snapshot.locks if lock.name == CRON_LOCK_NAME), None)
+    if not (lock and lock.taken and lock.expires and snapshot.taken > lock.expires):
+        context.console.warning(_IN_PROGRESS)
+        return
+    context.console.alert(
+        f"Skipped {counted(waiting, 'due event')}: a cron run took the lock "
+        f"{duration(snapshot.taken - lock.taken)} ago, and may still be working. Cronloupe takes "
+        f"the lock over once it is {duration(STALE_AFTER)} old. If that run has died, free it "
+        f"with 'lock release {CRON_LOCK_NAME} --force'."
+    )
+
+
 def _run_on_site(
     context: Context, site: "Site", events: list[Event]
 ) -> Sequence[ItemResult] | None:
@@ -115,7 +130,7 @@ def _run_on_site(
     except CronBusy:
         if not line.flag("due-now"):
             raise
-        console.warning(_IN_PROGRESS)
+        _tell_of_giving_way(context, site.snapshot(database_only=True), len(events))
         return None
     if line.flag("due-now"):  # Another runner was first, as happens wherever there are two.
         runs = tuple(run for run in runs if not run.was_gone)
@@ -135,13 +150,15 @@ def _tell(context: Context, run: ItemResult) -> None:
     if run.state is ItemState.RAN:
         console.log(f"Executed the cron event '{hook}' in {round(run.seconds or 0, 3):g}s.")
         if run.detail:
-            console.hint(f"{hook}: {run.detail}")
+            is_printed = run.have_requests_failed and is_mailed
+            (console.log if is_printed else console.hint)(f"{hook}: {run.detail}")
         if run.event and run.event.args != NO_ARGS and context.line.value("debug") == "cron":
             _log_arguments(run.event)
     else:
         failed = run.state in (ItemState.FAILED, ItemState.NOT_RUN)
         say = console.alert if failed else console.warning
         say(f"The cron event '{hook}': {run.state}. {run.detail}")
+    tell_evidence(console, run)
 
 
 def _log_arguments(event: Event) -> None:

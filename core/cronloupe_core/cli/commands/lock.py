@@ -95,7 +95,7 @@ def _release(context: Context) -> None:
     context.each_site(release)
 
 
-def _hold(context: Context) -> None:
+def _hold(context: Context) -> int:
     from cronloupe_core.operations.locks.hold import BEAT_SECONDS, LEASE, EndHold, Hold, RenewHold
 
     length, keep = context.line.value("for"), context.line.flag("keep")
@@ -107,15 +107,19 @@ def _hold(context: Context) -> None:
     with context.stopping_safely():
         context.apply(site, hold)
         if context.dry_run or not hold.needs_heartbeat:
-            return
+            return 0
         context.console.log("Keep this running to renew the hold. Ctrl+C ends it.")
         while hold.needs_heartbeat and context.progress.pause(BEAT_SECONDS):
             for warning in site.apply(RenewHold(hold)).warnings:
-                context.console.warning(warning)
-            context.progress.step(hold.message)
+                context.console.alert(warning)
+            context.progress.step("The hold has lapsed." if hold.is_lapsed else hold.message)
         if context.progress.cancelled:
-            was_ours = site.apply(EndHold(hold)).outcome is not Outcome.UNCHANGED
+            ended = site.apply(EndHold(hold))
+            for warning in ended.warnings:
+                context.console.alert(warning)
+            was_ours = ended.outcome is not Outcome.UNCHANGED
             context.console.log("Released it." if was_ours else "Stopped renewing it.")
+    return int(bool(hold.warning))
 
 
 def _monitor(context: Context) -> int:
@@ -162,7 +166,9 @@ COMMANDS = (
         ),
         ("lock hold shop_cron_lock_import --for=2h", "lock hold doing_cron --keep"),
         "WordPress honours doing_cron for ten minutes at most, so for a longer hold the command "
-        "keeps running and renews it. End a hold early with 'lock release NAME --force'.",
+        "keeps running and renews it. If it lapses, as when this computer sleeps, the command "
+        "names the gap, takes the lock again, and exits with 1 in the end. End a hold early "
+        "with 'lock release NAME --force'.",
     ),
     Command(
         "lock monitor",

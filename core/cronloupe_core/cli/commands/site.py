@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 
 from cronloupe_core.base.errors import CronloupeError, InvalidInput
@@ -22,7 +23,7 @@ from cronloupe_core.fleet.importing.saving import (
 )
 from cronloupe_core.model.transfer.reading import stream_text
 from cronloupe_core.store.profiles import ProfileStore, export_profiles
-from cronloupe_core.store.secrets import environment_secrets
+from cronloupe_core.store.secrets import environment_secrets, own_variable
 from cronloupe_core.store.validation import validated
 
 _DEFAULTS = ("name", "address", "database", "url", "group", "environment")
@@ -57,8 +58,20 @@ def _labelled(profile: Profile, context: Context) -> Profile:
 
 
 def _warn_of_keyring(context: Context, saved: Saved) -> None:
-    for name in saved.without_passwords:
-        context.console.warning(f"The password of '{name}' is not saved. {saved.keyring_problem}")
+    profiles = ProfileStore().load() if saved.without_passwords else []
+    for profile in (each for each in profiles if each.name in saved.without_passwords):
+        context.console.warning(
+            f"The password of '{profile.name}' is not saved. {saved.keyring_problem} This site's "
+            f"own variable is {_password_variable(profile, profiles)}."
+        )
+
+
+def _main_secret(profile: Profile) -> Secret:
+    return Secret.WORDPRESS if profile.wordpress_user else Secret.DATABASE
+
+
+def _password_variable(profile: Profile, saved: list[Profile]) -> str:
+    return own_variable(profile, _main_secret(profile), saved)
 
 
 def _add(context: Context) -> None:
@@ -79,7 +92,7 @@ def _add(context: Context) -> None:
         return
     secrets = {s: value for s in Secret if (value := environment_secrets(s)) is not None}
     secrets |= draft.secrets
-    main = Secret.WORDPRESS if profile.wordpress_user else Secret.DATABASE
+    main = _main_secret(profile)
     secrets.pop(Secret.DATABASE if profile.wordpress_user else Secret.WORDPRESS, None)
     if line.flag("password-stdin"):
         secrets[main] = sys.stdin.readline().rstrip("\r\n")
@@ -100,7 +113,9 @@ def _profiles(context: Context) -> list[Profile]:
 
 
 def _list(context: Context) -> None:
-    context.show_rows(_profiles(context), _FIELDS, _DEFAULTS, "name")
+    profiles = _profiles(context)
+    variable = partial(_password_variable, saved=profiles)
+    context.show_rows(profiles, {**_FIELDS, "password_variable": variable}, _DEFAULTS, "name")
 
 
 def _export(context: Context) -> None:

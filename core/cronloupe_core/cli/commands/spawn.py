@@ -11,6 +11,8 @@ from cronloupe_core.model.health.system_cron import AFTERWARDS
 if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
+_CRON_LINE = " 'test --cron-line' prints a line for a system cron; 'crontab add' installs it."
+
 
 def _test(context: Context) -> None:
     def test(site: "Site") -> None:
@@ -18,9 +20,13 @@ def _test(context: Context) -> None:
         for warning in result.warnings:
             context.console.warning(warning)
         if not result.ok:
-            hint = "'test --cron-line' prints a line for a system cron; 'crontab add' installs it."
-            raise Unreachable(f"{result.message}\n{result.cause} {hint}")
-        context.console.success(result.message)
+            has_line = site.profile.path or not result.rules_out_curl
+            hint = _CRON_LINE if has_line and not result.is_sites_own_code else ""
+            raise Unreachable(f"{result.message}\n{result.cause}{hint}")
+        if result.is_unsettled:
+            context.console.alert(f"{result.message} {result.cause}")
+        else:
+            context.console.success(result.message)
 
     def print_lines(site: "Site") -> None:
         lines = site.cron_lines(context.progress)
@@ -39,7 +45,7 @@ def _test(context: Context) -> None:
 COMMANDS = (
     Command(
         "test",
-        "Test whether WordPress can start its cron.",
+        "Test whether a start of cron reaches the jobs.",
         _test,
         options=(Option("cron-line", "Print this site's line for a crontab instead."), *SITE),
         details="It requests wp-cron.php with a key that is not the lock, so no event runs. With "

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from cronloupe_core.access.link import Link
-from cronloupe_core.access.site_machine import SiteMachine
+from cronloupe_core.access.transport.link import Link
+from cronloupe_core.access.transport.site_machine import SiteMachine
 from cronloupe_core.base.errors import AccessDenied, InvalidInput, NotWordPress
 from cronloupe_core.base.profile import Profile, Secret, Secrets, Ssh
 from cronloupe_core.base.progress import Progress

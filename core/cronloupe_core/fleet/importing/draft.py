@@ -101,4 +101,6 @@ def site_name(url: str, *fallbacks: str) -> str:
 def has_guessed_name(profile: Profile) -> bool:
     """Named after its database or a folder, for want of a domain. The site's title is better."""
     folders = profile.path.replace("\\", "/").split("/")
-    return "." not in profile.name and profile.name in (profile.database, *folders)
+    # Many hosts call every site's folder the same, and a name that was taken has got a number.
+    names = {profile.name, re.sub(r" \d+$", "", profile.name)}
+    return "." not in profile.name and bool(names & {profile.database, *folders})

@@ -6,9 +6,9 @@ from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
-from cronloupe_core.access.link import Link
-from cronloupe_core.access.shell import LocalShell, Shell
-from cronloupe_core.access.site_machine import USUAL_SOCKETS, SiteMachine
+from cronloupe_core.access.transport.link import Link
+from cronloupe_core.access.transport.shell import LocalShell, Shell
+from cronloupe_core.access.transport.site_machine import USUAL_SOCKETS, SiteMachine
 from cronloupe_core.base.errors import AccessDenied, CronloupeError, InvalidInput, NotWordPress
 from cronloupe_core.base.profile import Profile, Secret, Secrets, Ssh
 from cronloupe_core.base.progress import Progress

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from cronloupe_core.access.install import find_install, find_prefixes, list_blogs
-from cronloupe_core.access.option_store import OptionStore
-from cronloupe_core.access.sql_access import SqlAccess
+from cronloupe_core.access.database.install import find_install, find_prefixes
+from cronloupe_core.access.sql.access import SqlAccess
+from cronloupe_core.access.sql.network import list_blogs
+from cronloupe_core.access.sql.option_store import OptionStore
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.base.text import printable

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cronloupe_core.access.ddev import PROJECT_NAME, docker_program
+from cronloupe_core.access.transport.ddev import PROJECT_NAME, docker_program
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,8 @@ def _herd(computer: Computer) -> Iterator[LocalSite]:
     parked = [Path(path) for path in _member(config, "paths", kind=list) if isinstance(path, str)]
     for folder in (folder for place in parked for folder in _folders(place)):
         host = f"{folder.name}.{_member(config, 'tld') or 'test'}"
-        server = _text(valet / "Nginx" / host) + _text(valet / "Nginx" / f"{host}.conf")
+        places = valet / "Nginx", herd / "config/nginx"
+        server = "".join(_text(at / name) for at in places for name in (host, f"{host}.conf"))
         isolated = re.findall(r"ISOLATED_PHP_VERSION=\D*([0-9.]+)", server)
         version = [*isolated, *usual, ""][0].replace(".", "")
         php = herd / (f"bin/php{version}/php.exe" if is_windows else f"bin/php{version}")
@@ -211,7 +212,8 @@ def _folders(parent: Path) -> list[Path]:
 
 def _served(apache_config: str, usual: Path) -> list[Path]:
     named = re.search(r'(?m)^\s*DocumentRoot\s+"(.+)"', apache_config)
-    root = Path(named[1]) if named else usual
+    # XAMPP's portable build names no drive, and a relative path starts at the tool's folder.
+    root = usual.parent / named[1] if named else usual
     return [root, *_folders(root)] if root.is_dir() else []
 
 

@@ -22,7 +22,7 @@ from cronloupe_core.fleet.importing.draft import (
     tls_mode,
 )
 from cronloupe_core.fleet.importing.url import SCHEME, draft_from_url
-from cronloupe_core.model.transfer.csv_rows import possible_headers, rows_below
+from cronloupe_core.model.transfer.csv_rows import HeaderRow, possible_headers, rows_below
 from cronloupe_core.php.config import parse_db_host
 from cronloupe_core.store.profiles import VERSION
 from cronloupe_core.store.validation import missing_fields, validated
@@ -89,11 +89,19 @@ _T = TypeVar("_T")
 _Row = list[tuple[str, str]]
 
 
-def from_csv(text: str) -> Import | None:
-    """None when no line looks like a row of headings."""
+def has_headings(text: str) -> bool:
+    return _header(text) is not None
+
+
+def _header(text: str) -> HeaderRow | None:
     header = max(possible_headers(text), key=lambda h: len(_known(h.headings)), default=None)
     known = _known(header.headings) if header else set()
-    if not header or (len(known) < 2 and known != {"database_url"}):
+    return header if len(known) >= 2 or known == {"database_url"} else None
+
+
+def from_csv(text: str) -> Import | None:
+    """None when no line looks like a row of headings."""
+    if not (header := _header(text)):
         return None
     headings, sound, problems = header.headings, [], []
     for number, cells in _limited(rows_below(text, header)):

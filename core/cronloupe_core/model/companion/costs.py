@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from operator import attrgetter
 
+from cronloupe_core.model.history.days import JobDay
+
 NO_PLUGIN = "(no callback)"
+_QUEUE_RUNNER = "action_scheduler_run_queue"
 
 
 class Grouping(StrEnum):
@@ -31,6 +34,13 @@ class Cost:
     @property
     def name(self) -> str:
         return self.hook or self.plugin
+
+
+def cost_of(day: JobDay) -> Cost:
+    # Companion 1.0.0 put the whole queue down to whichever plugin bundled the library.
+    plugin = "Action Scheduler" if day.hook == _QUEUE_RUNNER else day.plugin
+    usage = day.seconds, day.longest, day.queries, day.requests, day.peak_memory
+    return Cost(plugin, day.hook, day.runs, day.failures, *usage)
 
 
 def ranked(

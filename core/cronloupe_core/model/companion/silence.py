@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from cronloupe_core.base.text import to_bytes, to_text
 from cronloupe_core.model.companion.status import companion_of, json_object
 from cronloupe_core.model.options import OptionRow
-from cronloupe_core.model.settings import SILENCE_OPTION, Settings
+from cronloupe_core.model.settings import SILENCE_OPTION, SILENCE_SEEN_OPTION, Settings
 
 _LATEST_TIME = 2**35
 
@@ -25,13 +25,13 @@ class Silence:
 
 
 def place_of(database: str, prefix: str) -> str:
-    """As Silence.php has it. Not the address, which is often changed after a copy is silenced."""
+    """As Place.php has it. Not the address, which is often changed after a copy is silenced."""
     return hashlib.md5(to_bytes(f"{database}/{prefix}").lower(), usedforsecurity=False).hexdigest()
 
 
-def silence_row(place: str, address: str, now: float) -> OptionRow:
+def silence_row(place: str, address: str, server: str, now: float) -> OptionRow:
     # In hex, so that a search and replace of the address passes over it.
-    mark = {"since": int(now), "place": place, "address": to_bytes(address).hex()}
+    mark = {"since": int(now), "place": place, "address": to_bytes(address).hex(), "server": server}
     return OptionRow("options", SILENCE_OPTION, json.dumps(mark).encode(), "yes")
 
 
@@ -44,4 +44,8 @@ def silence_of(settings: Settings, place: str) -> Silence | None:
         address = to_text(bytes.fromhex(mark["address"]))
     except (KeyError, TypeError, ValueError, OverflowError):
         since, address = 0, ""
-    return Silence(since, address, mark.get("place") != place, companion_of(settings) is not None)
+    # Only the companion can tell that a database of the same name has come to another site.
+    seen = json_object(settings.text(SILENCE_SEEN_OPTION))
+    has_moved = seen.get("since") == since and bool(seen.get("is_copied"))
+    is_copied = has_moved or mark.get("place") != place
+    return Silence(since, address, is_copied, companion_of(settings) is not None)

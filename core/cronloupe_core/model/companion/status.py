@@ -4,13 +4,16 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 from cronloupe_core.base.errors import NotWordPress
 from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.settings import COMPANION_OPTION, NOTED_OPTION, Settings
+
+if TYPE_CHECKING:
+    from cronloupe_core.model.site_code import SiteCode
 
 # It renews its notes at the first start of cron after an hour.
 _RENEWED_WITHIN = 3600 + 600
@@ -31,6 +34,9 @@ class Companion:
     noted_at: float | None = None  # When it last described the site's code.
     notes_digest: str = ""
     noted_plugins: frozenset[str] = frozenset()  # Those that were active then.
+    damaged_files: tuple[str, ...] = ()  # Missing or altered. With any, it does nothing.
+    # OPcache has kept version 1's code, which announces the version of the new file.
+    runs_old_code: bool = False
 
     @property
     def kind(self) -> str:
@@ -47,12 +53,28 @@ def companion_of(settings: Settings) -> Companion | None:
     found = json_object(settings.text(COMPANION_OPTION))
     if not isinstance(found.get("version"), str):
         return None
-    version, is_must_use = found["version"][:40], bool(found.get("must_use"))
+    version, damaged = found["version"][:40], found.get("damaged")
+    companion = Companion(
+        version,
+        bool(found.get("must_use")),
+        damaged_files=tuple(map(str, damaged[:100])) if isinstance(damaged, list) else (),
+        runs_old_code=not is_older(version, "2") and not found.get("summarised"),
+    )
     noted = json_object(settings.text(NOTED_OPTION))
     with suppress(KeyError, TypeError, ValueError, OverflowError):
-        plugins = frozenset(noted["plugins"])
-        return Companion(version, is_must_use, int(noted["time"]), str(noted["digest"]), plugins)
-    return Companion(version, is_must_use)
+        return replace(
+            companion,
+            noted_at=int(noted["time"]),
+            notes_digest=str(noted["digest"]),
+            noted_plugins=frozenset(noted["plugins"]),
+        )
+    return companion
+
+
+def damage_of(companion: Companion | None, code: "SiteCode | None") -> str:
+    """Names the files that are missing or altered. The site's PHP knows before cron next starts."""
+    noted = ", ".join(companion.damaged_files) if companion else ""
+    return (code.companion_damage if code else "") or noted
 
 
 def has_cron_run(events: Iterable[Event], since: float, now: float) -> bool:

@@ -1,14 +1,13 @@
-"""What an edit does to one particular row, and whether a later row still shows it."""
+"""What an edit does to one particular row, and how to find an event in a row."""
 
 from bisect import bisect_left, bisect_right, insort
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from functools import cached_property
 
 from cronloupe_core.model.cron.event import Event, Family, Place
-from cronloupe_core.model.cron.schedules import CORE_SCHEDULES
+from cronloupe_core.model.cron.schedules import period
 
 # An event before and after; None before is an addition, and None after a deletion.
 Step = tuple[Event | None, Event | None]
@@ -86,12 +85,14 @@ class Lookup:
 
     def moved_on(self, event: Event, now: float) -> Event | None:
         """Where a cron run has put the event: a whole number of intervals later."""
-        core = CORE_SCHEDULES.get(event.schedule or "")
-        interval = core.interval if core else event.interval
-        if not (event.schedule and interval and interval > 0 and event.is_due(now)):
+        if not ((interval := period(event)) and event.is_due(now)):
             return None
         twins = self.twins(event, event.time + interval, now + interval + 1, interval)
         return next((twin for twin in twins if twin.schedule == event.schedule), None)
+
+    def followed(self, event: Event, now: float) -> Event | None:
+        """The event where it was, or where its runs since have put it."""
+        return self.at(event) or self.moved_on(event, now)
 
     def twins(self, event: Event, earliest: int, latest: float, step: int = 1) -> Iterator[Event]:
         """Its family at `earliest` and whole steps later. A flooded hook has thousands."""
@@ -128,55 +129,3 @@ class Lookup:
             for event in self._by_hook.get(hook, ()):
                 families.setdefault(event.sig, {})[event.place] = event
         return self._families[hook]
-
-
-class Fate(Enum):
-    HOLDS = auto()
-    OVERWRITTEN = auto()
-    # An added event that was due is gone. It may have fired, and must not fire twice.
-    UNSURE = auto()
-    # A deleted event is back in a row that shows the rest of the change, so no old copy came back.
-    ADDED_AGAIN = auto()
-
-
-def fates(change: Change, lookup: Lookup, now: float) -> list[Fate]:
-    """What became of each step. An old copy of the row takes back every step at once."""
-    judged = [(step, _fate(step, change, lookup, now)) for step in change.steps]
-    back = [step for step, fate in judged if fate is Fate.OVERWRITTEN]
-    # A due event may be gone because it has run, which shows nothing of our write.
-    witnesses = back and sum(
-        fate is Fate.HOLDS and bool(after or (before and not before.is_due(now)))
-        for (before, after), fate in judged
-    )
-    # Plugins add their few recurring events again. Many one-offs come back only with an old row.
-    one_offs = sum(not before.schedule for before, _ in back if before)
-    if witnesses and one_offs <= witnesses and not any(after for _, after in back):
-        return [Fate.ADDED_AGAIN if fate is Fate.OVERWRITTEN else fate for _, fate in judged]
-    return [fate for _, fate in judged]
-
-
-def _fate(step: Step, change: Change, lookup: Lookup, now: float) -> Fate:
-    before, after = step
-    if after is None:
-        assert before is not None
-        return Fate.OVERWRITTEN if survivor(before, change, lookup, now) else Fate.HOLDS
-    if lookup.at(after):
-        return Fate.HOLDS
-    if not after.is_due(now):
-        return Fate.OVERWRITTEN
-    family_is_whole = len(lookup.family(after)) >= change.counts.get(after.family, 0)
-    if after.schedule and family_is_whole and not (before and lookup.at(before)):
-        # A run moves an event by whole intervals, but `wp cron event run` can move it anywhere.
-        if lookup.moved_on(after, now):
-            return Fate.HOLDS
-        if not (before and lookup.moved_on(before, now)):
-            return Fate.UNSURE
-    # WordPress drops an event on an unregistered schedule after one run, like a one-off.
-    return Fate.OVERWRITTEN if after.schedule in CORE_SCHEDULES else Fate.UNSURE
-
-
-def survivor(deleted: Event, change: Change, lookup: Lookup, now: float) -> Event | None:
-    """The deleted event itself, back in the row, as opposed to a twin that was meant to stay."""
-    found = lookup.at(deleted) or lookup.moved_on(deleted, now)
-    is_extra = len(lookup.family(deleted)) > change.counts.get(deleted.family, 0)
-    return found if is_extra or not deleted.schedule else None

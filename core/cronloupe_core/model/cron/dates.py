@@ -16,6 +16,7 @@ from cronloupe_core.base.text import EPOCH, printable
 
 _MAX_LENGTH = 200
 _MAX_UNIX_TIME = 10**11  # The year 5138; today in milliseconds is far above it.
+_UNIX_TIME = re.compile(r"(@?)([+-]?)(\d+)(?:\.\d+)?")
 _EXAMPLES = "Try 'now', '+2 hours', 'tomorrow 9am', '2027-03-01 10:00' or a Unix time."
 
 _DAY_NAMES = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
@@ -71,11 +72,11 @@ class _Phrase:
 
 def parse_time(text: str, now: float, zone: tzinfo) -> int:
     """The Unix time that `text` means at `now`. It is read in `zone` unless it names its own."""
-    words = " ".join(unicodedata.normalize("NFKC", text).replace("−", "-").lower().split())
+    words = _words(text)
     try:
         if not words or len(words) > _MAX_LENGTH:
             raise _Unclear(_EXAMPLES)
-        if number := re.fullmatch(r"(@?)([+-]?)(\d+)(?:\.\d+)?", words):
+        if number := _UNIX_TIME.fullmatch(words):
             return _unix_time(*number.groups())
         return _resolve(*_read(words), int(now), zone)
     except _Unclear as error:
@@ -85,11 +86,42 @@ def parse_time(text: str, now: float, zone: tzinfo) -> int:
     raise InvalidInput(f"'{printable(text[:_MAX_LENGTH])}' is not a valid datetime. {cause}")
 
 
+@dataclass(frozen=True)
+class PastTime:
+    """A typed time that has passed, so that its event would run at once."""
+
+    time: int
+    later: int | None  # The next time that fits the same words, if any does.
+    is_time_of_day: bool  # The words name nothing else, as "3:30" does.
+
+
+def past_time(text: str, now: float, zone: tzinfo) -> PastTime | None:
+    """Returns None unless the time has passed, and its words do not say so as "yesterday" does."""
+    moment = parse_time(text, now, zone)
+    if moment > now - 60 or _UNIX_TIME.fullmatch(_words(text)):
+        return None
+    phrase, date_text = _read(_words(text))
+    shifts = (phrase.months, phrase.days, phrase.workdays, phrase.seconds, phrase.weekday_count)
+    if min(shifts) < 0:
+        return None
+    recurs = not (date_text or any(shifts) or phrase.month_edge or phrase.weekday_of_month)
+    if not recurs or "today" in _words(text):
+        return PastTime(moment, None, False)
+    phrase.days = 1 if phrase.weekday is None and not phrase.calendar_week else 7
+    try:
+        return PastTime(moment, _resolve(phrase, "", int(now), zone), phrase.days == 1)
+    except _Unclear:  # A clock change skips it.
+        return PastTime(moment, None, False)
+
+
+def _words(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).replace("−", "-").lower().split())
+
+
 def clock_zone(text: str, zone: tzinfo) -> ZoneInfo | None:
     """The place by whose clock `text` names a time of day. None for "+1 hour", or in UTC."""
-    words = " ".join(unicodedata.normalize("NFKC", text[:_MAX_LENGTH]).lower().split())
     try:
-        phrase = _read(words)[0]
+        phrase = _read(_words(text[:_MAX_LENGTH]))[0]
     except _Unclear:
         return None
     found = (phrase.zone or zone) if phrase.clock is not None or phrase.midnight else None

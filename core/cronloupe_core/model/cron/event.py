@@ -102,6 +102,9 @@ class Event(NamedTuple):
     def has_failed(self) -> bool:
         return self.problem is Problem.JOB_FAILED
 
+    def moved_to(self, time: int) -> "Event":
+        return self._replace(time=time, stored=self.stored and self.stored._replace(when=time))
+
     def is_due(self, now: float) -> bool:
         return self.time <= now and self.problem is not Problem.WORD_TIME
 

@@ -7,6 +7,8 @@ took it and to make it unique.
 import os
 import re
 
+# Each of our connections holds a named lock, so that other copies of the app can tell it from PHP.
+MARK_PREFIX = "cronloupe/"
 CRON_LOCK = "_transient_doing_cron"
 CRON_LOCK_EXPIRY = "_transient_timeout_doing_cron"
 
@@ -40,3 +42,7 @@ def is_abandoned(value: bytes, now: float, timeout: int = DEFAULT_TIMEOUT) -> bo
     """Stale by its value alone, whatever is known about its holder."""
     taken = lock_time(value)
     return taken is None or not -MAX_AHEAD <= now - taken <= max(STALE_AFTER, timeout)
+
+
+def holder_lock_name(lock_value: bytes) -> str:
+    return MARK_PREFIX + lock_value.decode("ascii", "replace")[:50]

@@ -10,6 +10,7 @@ from cronloupe_core.model.cron.change import Lookup
 from cronloupe_core.model.cron.edits import Draft, Edit, described
 from cronloupe_core.model.cron.event import COPY_TIMES, Event, Family, Problem, new_event
 from cronloupe_core.model.cron.schedules import next_time
+from cronloupe_core.model.cron.timed_pause import is_paused
 
 
 def is_runnable(event: Event) -> bool:
@@ -70,7 +71,7 @@ class MakeDue(Edit):
         # One that lingers from an earlier attempt will fire anyway.
         if copy.place not in twins:
             draft.replace(None, copy)
-        if self.advance and not event.paused:
+        if self.advance and not is_paused(event, draft.now):
             draft.replace(event, self._moved_on(event, draft))
         return draft.lookup.family(copy)[copy.place]
 

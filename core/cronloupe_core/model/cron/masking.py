@@ -50,7 +50,7 @@ _SHAPES = (
 
 # A message spells a pair in many more ways: JSON within JSON, headers, var_dump, print_r, XML.
 # It may have been cut short, and its line ends may be written \n.
-_GAP = rb"(?:\s|\\[nrt]){0,20}+"
+_GAP = rb"(?>(?:\s|\\[nrt]){0,20})"
 _QUERY_NAMES = (rb"sig(?<=[?&]sig)", rb"auth(?<=[?&]auth)")
 _TEXT_NAMES = (*_NAMES, rb"signature", rb"cookie", rb"credentials?", *_QUERY_NAMES)
 _TEXT_VALUE = (
@@ -58,12 +58,12 @@ _TEXT_VALUE = (
     rb"""(?P<sign>=>|=(?!=)|%3d|:(?!:)|>|;s:\d{1,8}:|(?<=['"]),(?= ?'))"""
     + _GAP
     + rb"(?:string\(\d{1,8}\) )?(?:(?:basic|bearer|digest|token) )?"
-    rb"""(?:(?P<quote>\\{0,3}['"]|&quot;)(?P<quoted>(?:(?!(?P=quote))\\?.)*+)"""
-    rb"""|(?P<secret>(?:[^\s&"<\\]|\\(?!")|&(?![\w;%.-]{1,40}=)|<(?![/b]))++))"""
+    rb"""(?:(?P<quote>\\{0,3}['"]|&quot;)(?P<quoted>(?>(?:(?!(?P=quote))\\?.)*))"""
+    rb"""|(?P<secret>(?>(?:[^\s&"<\\]++|\\(?!")|&(?![\w;%.-]{1,40}=)|<(?![/b]))+)))"""
 )
 _TEXT_SHAPES = (
     rb""":(?:\\?/){2}[^/:\s"]{0,100}:(?!\d{1,5}(?:[/\\?:,.)'"\s]|$))"""
-    rb"""(?P<secret>[^@\s"]{1,200}+(?:@[^/@\s"]{0,200}(?=@))*+)(?:@|$)""",
+    rb"""(?P<secret>[^@\s"]{1,200}+(?>(?:@[^/@\s"]{0,200}(?=@))*))(?:@|$)""",
     rb"--(?:password|token|secret|api-key) (?P<secret>[^\s-]\S*)",
     rb"identified by '(?P<secret>[^']+)",
     rb"sk-(?<![\w-]sk-)(?P<secret>[\w-]{20,})",  # OpenAI and others

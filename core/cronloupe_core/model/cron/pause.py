@@ -1,26 +1,43 @@
-"""Pausing events by moving them a century ahead. It needs nothing on the site."""
+"""Pausing events by moving them a century ahead, or to a chosen time."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from cronloupe_core.base.errors import Refused
-from cronloupe_core.base.text import count, printable
+from cronloupe_core.base.errors import InvalidInput, Refused
+from cronloupe_core.base.text import count, date_text, printable
 from cronloupe_core.model.cron.edits import Draft, Edit, described
 from cronloupe_core.model.cron.event import PAUSE_SHIFT, PAUSED_TIMES, Event, Family, paused_time
+from cronloupe_core.model.cron.timed_pause import (
+    is_paused,
+    paused_until,
+    timed_pause,
+    without_pause,
+)
+
+_LONGEST_TIMED_PAUSE = 3653 * 86400
 
 
 @dataclass(frozen=True)
 class PauseEvents(Edit):
     events: Sequence[Event]
+    until: int = 0  # 0: until they are resumed.
 
     def apply_to(self, draft: Draft) -> str:
-        for event in _current([event for event in self.events if not event.paused], draft):
+        if self.until and not draft.now < self.until < draft.now + _LONGEST_TIMED_PAUSE:
+            raise InvalidInput("A pause must end in the future, and within ten years.")
+        for event in _current([e for e in self.events if self.until or not e.paused], draft):
             if event.problem:
                 raise Refused(f"'{printable(event.hook)}' is damaged. Repair or delete it instead.")
+            if self.until:
+                _move(draft, event, paused_until(event, self.until, draft.now))
             # One that stands even further ahead would otherwise fall due when it is resumed.
-            if event.time < PAUSED_TIMES.start:
-                _move(draft, event, paused_time(event.time, draft.now))
-        return f"Pause {described(self.events)}"
+            elif event.time < PAUSED_TIMES.start:
+                own = without_pause(event, draft.now) if is_paused(event, draft.now) else event
+                _move(draft, event, own.moved_to(paused_time(own.time, draft.now)))
+        if self.until and any(event.job for event in self.events):
+            draft.notes.append("A Cavalcade job only moves to its new time, and is not marked.")
+        end = f" until {date_text(self.until)} GMT" if self.until else ""
+        return f"Pause {described(self.events)}{end}"
 
 
 @dataclass(frozen=True)
@@ -32,6 +49,8 @@ class ResumeEvents(Edit):
     sizes_when_paused: Mapping[Family, int] = field(default_factory=dict)
 
     def apply_to(self, draft: Draft) -> str:
+        for event in _current([e for e in self.events if timed_pause(e, draft.now)], draft):
+            _move(draft, event, without_pause(event, draft.now))
         paused = list(_current([event for event in self.events if event.paused], draft))
         recurring = {event.family: event for event in paused if event.schedule}
         added_again = {f: self._added_since(event, draft) for f, event in recurring.items()}
@@ -44,7 +63,7 @@ class ResumeEvents(Edit):
                     "was removed: with both, the job would run twice."
                 )
             elif event.paused:
-                _move(draft, event, event.time - PAUSE_SHIFT)
+                _move(draft, event, event.moved_to(event.time - PAUSE_SHIFT))
         return f"Resume {described(self.events)}"
 
     def _added_since(self, event: Event, draft: Draft) -> int:
@@ -55,15 +74,14 @@ class ResumeEvents(Edit):
 
 def _current(listed: Sequence[Event], draft: Draft) -> Iterator[Event]:
     lookup = draft.lookup
-    found = [lookup.at(event) or lookup.moved_on(event, draft.now) for event in listed]
+    found = [lookup.followed(event, draft.now) for event in listed]
     if missing := found.count(None):
         draft.notes.append(f"{count(missing, 'event')} had run, moved or gone since the listing.")
     return iter(dict.fromkeys(filter(None, found)))
 
 
-def _move(draft: Draft, event: Event, time: int) -> None:
-    moved = event._replace(time=time, stored=event.stored and event.stored._replace(when=time))
-    if moved.place in draft.lookup.family(event):
+def _move(draft: Draft, event: Event, moved: Event) -> None:
+    if moved.place != event.place and moved.place in draft.lookup.family(event):
         draft.replace(event, None)
         draft.notes.append(f"'{printable(event.hook)}' was there already, so it is kept once.")
     else:

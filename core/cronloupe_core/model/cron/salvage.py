@@ -12,7 +12,7 @@ from cronloupe_core.model.cron.scan import Scanner
 from cronloupe_core.php.serialized import REFERENCE, Malformed, Reader, Value
 from cronloupe_core.php.values import array_key
 
-_GROUP = rb'(?:i:(-?\d{1,18});|s:\d{1,9}:"((?:[^"]|(?<!\d:)"(?!;)){0,999}+)";)a:\d{1,9}:\{'
+_GROUP = rb'(?:i:(-?\d{1,18});|s:\d{1,9}:"((?>(?:[^"]|(?<!\d:)"(?!;)){0,999}))";)a:\d{1,9}:\{'
 _ENTRY_START = re.compile(
     rb'(?:(?:%b)?%b)?s:\d{1,9}:"([^"]{20,60})";(?=a:\d:\{s:\d{1,9}:"(?:schedule|args)";)'
     % (_GROUP, _GROUP)

@@ -73,12 +73,17 @@ def find_schedule(name: str, schedules: Mapping[str, Schedule]) -> Schedule:
     return matches[0]
 
 
+def period(event: Event) -> int | None:
+    """The seconds between the event's runs. None for a one-off, and where that is not known."""
+    core = CORE_SCHEDULES.get(event.schedule or "")
+    interval = core.interval if core else event.interval
+    return interval if event.schedule and interval and interval > 0 else None
+
+
 def recurrence(event: Event) -> str:
     if event.schedule is None:
         return "Non-repeating"
-    core = CORE_SCHEDULES.get(event.schedule)
-    interval = core.interval if core else event.interval
-    return duration(interval) if interval and interval > 0 else event.schedule
+    return duration(interval) if (interval := period(event)) else event.schedule
 
 
 def next_time(time: int, interval: int, now: float) -> int:

@@ -6,6 +6,7 @@ from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.arguments import args_summary, args_to_match
 from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.timed_pause import is_paused
 
 
 def select_events(
@@ -41,7 +42,7 @@ def select_events(
         if event.hook not in unwanted
         and (args is None or event.args == args)
         and (not due_now or event.is_due(now))
-        and not (everything and event.paused)
+        and not (everything and is_paused(event, now))
     ]
 
 

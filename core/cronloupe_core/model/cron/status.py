@@ -2,7 +2,8 @@
 
 from enum import StrEnum
 
-from cronloupe_core.model.cron.event import PAUSED_TIMES, Event
+from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.timed_pause import is_paused
 
 
 class Status(StrEnum):
@@ -26,7 +27,7 @@ def status(event: Event, now: float, cron_disabled: bool = False, silenced: bool
         return Status.FAILED if event.has_failed else Status.DAMAGED
     overdue = int(now) - event.time
     if overdue < 0:
-        return Status.PAUSED if event.time in PAUSED_TIMES else Status.SCHEDULED
+        return Status.PAUSED if is_paused(event, now) else Status.SCHEDULED
     if silenced:
         return Status.SILENCED
     if not event.is_dated:  # How long a copy of Run now has waited is unknown.

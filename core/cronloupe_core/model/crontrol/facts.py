@@ -9,6 +9,7 @@ from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
 from cronloupe_core.model.cron.event import Event, Family
 from cronloupe_core.model.cron.lock_value import DEFAULT_TIMEOUT
 from cronloupe_core.model.cron.schedules import Source
+from cronloupe_core.model.cron.timed_pause import timed_pause
 from cronloupe_core.model.crontrol.plugin_options import manager_paused_events, paused_hooks
 from cronloupe_core.model.crontrol.signed import PHP_HOOK, URL_HOOK, job_of
 from cronloupe_core.model.snapshot import Snapshot
@@ -30,6 +31,7 @@ class EventFilter(StrEnum):
 
 class Pause(Enum):
     EVENT = ("Cronloupe", "The event stands a century ahead until it is resumed.")
+    TIMED = ("Cronloupe", "It resumes by itself.")
     HOOK = (
         "WP Crontrol",
         "The hook's callbacks are skipped while that plugin is active. One-off events that fall "
@@ -101,13 +103,11 @@ class EventFacts:
     def pause(self, event: Event) -> Pause | None:
         if self._parked and event in self._parked:
             return Pause.MANAGER
-        return (
-            Pause.EVENT
-            if event.paused
-            else Pause.HOOK
-            if event.hook in self._paused_hooks
-            else None
-        )
+        if event.paused:
+            return Pause.EVENT
+        if event.stored and timed_pause(event, self._snapshot.taken):
+            return Pause.TIMED
+        return Pause.HOOK if event.hook in self._paused_hooks else None
 
     def flags(self, event: Event) -> list[Flag]:
         schedule = self._schedules.get(event.schedule or "")

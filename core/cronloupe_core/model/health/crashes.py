@@ -1,17 +1,26 @@
 """Which crashes in the error log ended a cron run, and in which job."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from urllib.parse import quote
 
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.lock_value import STALE_AFTER
 from cronloupe_core.model.health.error_log import CallbackLines, Crash, StackFrame
 from cronloupe_core.model.health.last_job import CronRun
+from cronloupe_core.model.history.run import Run, RunResult, RunSource
 from cronloupe_core.model.site_code import SiteCode
+from cronloupe_core.model.snapshot import Snapshot
 
 _RUNNER = re.compile(r"/wp-cron\.php$|/Cron_Event_Command\.php$|/cavalcade/.*class-command\.php$")
 _REQUEST_HOOKS = ("wp_ajax_", "admin_", "rest_", "login_", "template_", "load-", "woocommerce_api_")
+_LIMITS = (
+    ("Allowed memory size", RunResult.MEMORY),
+    ("Maximum execution time", RunResult.TIMEOUT),
+    ("PHP-FPM ended the run", RunResult.NEVER_FINISHED),
+)
 _FIRE = "do_action_ref_array"
 _PLUGIN_FOLDER = re.compile(r"/((?:mu-plugins|plugins|themes)/[^/]+)")
 
@@ -22,6 +31,19 @@ class CronCrash:
     hook: str = ""  # Empty: outside any job, or in one that cannot be told.
     owner: str = ""  # Of the hook's callback that was at work.
     has_changed: bool = False  # The code that crashed, since then.
+
+    def as_run(self, snapshot: Snapshot) -> Run:
+        crash, place = self.crash, self.crash.frames[0]
+        plugin = plugin_at([frame.file for frame in crash.frames], snapshot)
+        error = {
+            "message": crash.message,
+            "file": place.file * bool(place.line),
+            "line": place.line,
+        }
+        result = next((r for text, r in _LIMITS if text in crash.message), RunResult.FATAL)
+        run = Run(self.hook, "", None, crash.time, result, RunSource.LOGGED, plugin=self.owner)
+        stored = quote(json.dumps({"error": error | {"plugin": plugin}}))
+        return run._replace(note=f"Logged in {crash.log}.", stored=stored)
 
     @property
     def is_between_jobs(self) -> bool:
@@ -45,11 +67,11 @@ def place_in_job(crash: Crash) -> StackFrame | None:
     return next((f for f in inside if not f.file.endswith(("wp-hook.php", "/plugin.php"))), None)
 
 
-def crashed_plugin(crash: Crash, code: SiteCode | None) -> str:
-    """The name of the plugin whose code is nearest to the crash. Empty where none is known."""
-    folders = (_PLUGIN_FOLDER.search(frame.file) for frame in crash.frames)
-    kind, _, folder = next((found[1] for found in folders if found), "").partition("/")
-    return (code.plugins or {}).get(folder, "") if code and kind == "plugins" else ""
+def plugin_at(files: Sequence[str], snapshot: Snapshot) -> str:
+    """The plugin or theme that owns the first file which has an owner. Empty where none has."""
+    found = next(filter(None, map(_PLUGIN_FOLDER.search, files)), None)
+    folder = found[1].partition("/")[2].removesuffix(".php") if found else ""
+    return ((snapshot.code and snapshot.code.plugins) or {}).get(folder, folder)
 
 
 def has_ended(run: CronRun | None, crash: Crash) -> bool:

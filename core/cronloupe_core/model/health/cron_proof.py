@@ -3,17 +3,16 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from cronloupe_core.model.companion.runs import Trigger
 from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
 from cronloupe_core.model.cron.edits import AddEvent, Draft, Edit
 from cronloupe_core.model.cron.status import thresholds
+from cronloupe_core.model.health.rhythm import SYSTEM_TRIGGERS, recorded_starts
 from cronloupe_core.model.snapshot import Snapshot
 
 TEST_HOOK = "cronloupe_cron_test"
 # A line for every five minutes, and a minute for the events that stand before ours.
 TEST_SECONDS = 6 * 60
 VERIFIED_NOTE = "system cron verified"
-_SYSTEM = (Trigger.SYSTEM_CRON, Trigger.WP_CLI)
 _HOUR = 3600
 
 
@@ -33,8 +32,8 @@ def seconds_since_run(snapshot: Snapshot, verified_at: float = 0) -> int | None:
         for event in snapshot.events
         if event.hook in CORE_HOOKS and event.interval and event.time > now
     )
-    starts = snapshot.recent_runs.starts if snapshot.recent_runs else {}
-    seen = [verified_at, *(run.started for way in _SYSTEM for run in starts.get(way, ()))]
+    starts = recorded_starts(snapshot.recent_runs, *SYSTEM_TRIGGERS)
+    seen = [verified_at, *(run.started for run in starts if not run.has_failed)]
     return min(
         (age for age in (*ages, *(now - int(time) for time in seen)) if 0 <= age <= _HOUR),
         default=None,

@@ -91,6 +91,10 @@ class EventError:
     schedule: str = ""
     has_args: bool = True
 
+    def line(self, ago: str) -> str:
+        source = f"Logged in {self.log}" if self.log else "Recorded"
+        return printable(f"{source} {ago} ago: {self.message} ({self.code})")
+
 
 def log_entry(excerpt: str, log: str, server_zone: str) -> Crash | EventError | None:
     """Of the excerpt's first entry. Its text is masked."""
@@ -125,6 +129,7 @@ def _crash(body: str, time: int, log: str) -> Crash | None:
         return None
     # Of chained exceptions, the first has the cause and the whole way to it.
     calls = _FRAME.findall(trace.partition("{main}")[0])
+    calls = [call for call in calls if "cronloupe-companion" not in call[0]]  # It wraps each job.
     frames = [(place[2], place[3], ""), *calls]
     quoted = [re.match(r"do_action_ref_array\('([^']*?)(\.\.\.)?'", call) for _, _, call in calls]
     return Crash(

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum, IntEnum
+from enum import Enum
 from itertools import islice
 
 from cronloupe_core.base.text import count, duration, printable
+from cronloupe_core.model.companion.site_alerts import SiteAlerts
 from cronloupe_core.model.cron.edits import Edit
 from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.health.snoozes import Snooze
+from cronloupe_core.model.health.verdict import SITE, Verdict
+from cronloupe_core.model.health.verdict import Severity as Severity
 from cronloupe_core.model.history.journal_entry import JournalEntry
 from cronloupe_core.model.locks.lock import Lock
 from cronloupe_core.model.queue.action import RETENTION_DAYS, ActionFilter
@@ -18,24 +22,20 @@ SILENCED = "silenced"
 _UNDO = "You can undo this."
 
 
-class Severity(IntEnum):
-    """The values are the exit codes that monitoring tools expect."""
-
-    NOTICE = 0  # Worth tidying up, but everything runs.
-    WARNING = 1
-    CRITICAL = 2
-
-    @property
-    def word(self) -> str:
-        return self.name.lower()
-
-
 @dataclass(frozen=True)
 class EditFix:
     label: str
     edit: Edit
     deletes: bool = False
     explanation = _UNDO
+
+
+@dataclass(frozen=True)
+class RunFix:
+    label: str
+    events: tuple[Event, ...]
+    deletes = False
+    explanation = "An event that is not yet due keeps its schedule. A run cannot be undone."
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,7 @@ class QueueRemedy(Enum):
 
     RUN = "This does once what the queue should have done. A run cannot be undone."
     RETRY = "They run again with the queue's next run. You can undo this until then."
+    CANCEL = "The first of them stays in the queue. You can undo this."
     PURGE = f"This deletes those that are over {RETENTION_DAYS} days old. It cannot be undone."
     PURGE_ORPHANS = "No action is touched. A purge cannot be undone."
     REBUILD = "Action Scheduler then adds the missing tables and columns by itself."
@@ -95,19 +96,30 @@ class QueueFix:
 
     @property
     def deletes(self) -> bool:
-        return self.remedy in (QueueRemedy.PURGE, QueueRemedy.PURGE_ORPHANS)
+        return self.remedy in (QueueRemedy.CANCEL, QueueRemedy.PURGE, QueueRemedy.PURGE_ORPHANS)
 
     @property
     def explanation(self) -> str:
         return self.remedy.value
 
 
-Fix = QueueFix | DropCacheFix | EditFix | ReleaseFix | RepairFix | AcknowledgeFix | SilenceFix
+Fix = (
+    QueueFix
+    | DropCacheFix
+    | EditFix
+    | RunFix
+    | ReleaseFix
+    | RepairFix
+    | AcknowledgeFix
+    | SilenceFix
+)
 
 
 @dataclass(frozen=True)
 class Finding:
-    id: str
+    """One problem: a subject and its verdict, with the cause as far as that is known."""
+
+    id: str  # The cause. It may change while the problem lasts.
     severity: Severity
     message: str
     evidence: tuple[str, ...]
@@ -115,12 +127,31 @@ class Finding:
     hooks: tuple[str, ...] = ()
     locks: tuple[str, ...] = ()
     posts: tuple[int, ...] = ()
-    fix: Fix | None = None
+    fix: Fix | None = None  # It repairs or investigates, and is offered first.
+    last_resort: Fix | None = None  # It pauses or deletes the job, which ends no problem.
     needs_spawn_test: bool = False
+    subject: str = SITE  # A job's hook, a lock's name, or one of the names in `verdict.py`.
+    verdict: Verdict = Verdict.NEEDS_ATTENTION
+    since: float | None = None  # By the server's clock. Every finding of a report has it.
+    snooze: Snooze | None = None  # What keeps it among a report's ignored ones.
     # Ids of findings that it hides: its effects, and weaker accounts of the same hooks or locks.
     explains: tuple[str, ...] = ()
     supersedes: tuple[str, ...] = ()
     excuses: tuple[str, ...] = ()  # Hidden as intended, so they do not make it graver.
+
+    @property
+    def identity(self) -> str:
+        """What alerts, ignoring and snoozing go by. A new cause or new evidence keeps it."""
+        return f"{self.verdict if self.verdict.is_outcome else self.id}:{self.subject}"
+
+    @property
+    def name(self) -> str:
+        """The problem as the command line takes it."""
+        return f"{self.id}:{self.subject}"
+
+    def is_named(self, name: str) -> bool:
+        """A bare id names every problem of that cause."""
+        return name in (self.id, self.name)
 
     def hides(self, other: "Finding") -> bool:
         subjects = set(other.hooks or other.locks)
@@ -136,6 +167,9 @@ class Report:
     remarks: tuple[str, ...] = ()  # What would let the checks see more, though all have run.
     queue: QueueVitals | None = field(default=None, compare=False)
     post_titles: Mapping[int, str] = field(default_factory=dict, compare=False)  # If scheduled.
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict, compare=False)  # By hook.
+    expected: frozenset[str] = frozenset()
+    site_alerts: SiteAlerts = field(default_factory=SiteAlerts, compare=False)
 
     @property
     def problems(self) -> list[Finding]:
@@ -152,7 +186,8 @@ class Report:
     @property
     def is_healthy(self) -> bool:
         """No finding among checks that could not run shows nothing."""
-        return not (self.problems or self.unchecked or self.is_held)
+        has_doubt = any(finding.verdict is Verdict.UNKNOWN for finding in self.findings)
+        return not (self.problems or self.unchecked or self.is_held or has_doubt)
 
     @property
     def headline(self) -> str:
@@ -173,6 +208,8 @@ def without_effects(findings: Sequence[Finding]) -> tuple[Finding, ...]:
         for one in findings
         if not any(cause.hides(one) for cause in causes)
     ]
+    gravest = {each.identity: each for each in sorted(kept, key=lambda finding: finding.severity)}
+    kept = [finding for finding in kept if gravest[finding.identity] is finding]
     return tuple(sorted(kept, key=lambda finding: -finding.severity))
 
 

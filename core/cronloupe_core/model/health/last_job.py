@@ -32,7 +32,10 @@ class CronRun:
     is_alive: bool | None  # None: the database does not show.
     waiting: Sequence[Event]  # Due when it took the lock, and not run yet.
     last_job: LastJob | None
-    repeats: int = 1  # How many runs in a row were seen to end in that job.
+
+    @property
+    def is_proven(self) -> bool:
+        return self.last_job is not None and self.last_job.proves_a_run
 
 
 def last_job(
@@ -43,7 +46,7 @@ def last_job(
     left = [
         run
         for run in seen
-        if not run.is_exact and run.due and run.due <= stop and run.time >= taken
+        if not run.is_exact and run.due and run.due <= stop and run.started >= taken
         # After a long gap between two looks, an earlier run may have taken it.
         if taken - run.earliest <= _MOST_LEAD
     ]

@@ -14,6 +14,15 @@ from cronloupe_core.model.blogs import Blog
 
 EVERY_FIVE_MINUTES = "*/5 * * * *"
 AFTERWARDS = "Once it works, set DISABLE_WP_CRON to true in wp-config.php."
+NO_CURL_NOTE = "curl ruled out"  # When a spawn test last showed that a request cannot work.
+ROW_AT_RISK = (
+    "The cron row is unreadable, and a request to the site would make WordPress erase it. Repair "
+    "the row first."
+)
+# Where WP-CLI and others are usually installed. Cron looks only in /usr/bin and /bin.
+USUAL_PATH = "/usr/local/bin:$HOME/bin:$HOME/.local/bin"
+# wp-cron.php runs no job for a key that is not the lock.
+TEST_KEY = "cronloupe-test"
 _CHECK_ADDRESS = " (check the address: a copy's database may hold the original's)"
 # Their requests all start in the same minute, and each takes a PHP worker.
 _MOST_REQUESTS = 20
@@ -31,11 +40,14 @@ class CronLine:
     program: CronProgram
     commands: tuple[str, ...]  # For a shell. Several where each site of a network needs its own.
     needs: tuple[str, ...]  # Programs that must be on the path.
+    trial: str  # Works only where `commands` would, and runs no job.
     is_certain: bool = True  # That it reaches this site, and not the one that this copies.
 
     @property
     def text(self) -> str:
-        return "\n".join(map(crontab_entry, self.commands))
+        """For pasting, where it is not known in which folder each program is."""
+        path = "" if self.program is CronProgram.CURL else f'PATH="{USUAL_PATH}:$PATH" '
+        return "\n".join(crontab_entry(path + command) for command in self.commands)
 
 
 def crontab_entry(command: str) -> str:
@@ -54,7 +66,7 @@ def system_cron_lines(
     by_request = _by_request(profile, _addresses(address, blogs), site.is_confirmed, bool(blogs))
     on_server = []
     if _is_plain(profile.path) and (address or not blogs):
-        on_server = _on_server(profile.path, address if blogs else "")
+        on_server = _on_server(profile, address if blogs else "")
     # A folder cannot lead to another site, and covers those that a network gains later.
     return by_request + on_server if site.is_confirmed and not blogs else on_server + by_request
 
@@ -74,18 +86,26 @@ def _by_request(
 ) -> list[CronLine]:
     # The password belongs in ~/.netrc, not in a crontab.
     curl = ["curl", "-fsSLg", *(["--netrc"] if profile.http_user else []), "-o", "/dev/null"]
-    commands = tuple(shlex.join([*curl, f"{each}/wp-cron.php?doing_wp_cron"]) for each in addresses)
+    urls = [f"{each}/wp-cron.php?doing_wp_cron" for each in addresses]
+    commands = tuple(shlex.join([*curl, url]) for url in urls)
+    trial = " && ".join(shlex.join([*curl, f"{url}={TEST_KEY}"]) for url in urls)
     title = "With curl, from any machine" + ", for the sites that the network has now" * is_network
     title += "" if is_certain else _CHECK_ADDRESS
-    return [CronLine(title, CronProgram.CURL, commands, ("curl",), is_certain)] if commands else []
+    line = CronLine(title, CronProgram.CURL, commands, ("curl",), trial, is_certain)
+    return [line] if commands else []
 
 
-def _on_server(path: str, network_address: str) -> list[CronLine]:
+def _on_server(profile: Profile, network_address: str) -> list[CronLine]:
     # A path such as ~/www is left to the shell's working folder, which is the home.
-    folder = f"--path={path.removeprefix('~/')}"
+    folder = f"--path={profile.path.removeprefix('~/')}"
     run = ["event", "run", "--due-now", "--quiet", folder]
-    guard = f"/tmp/wp-cron-{hashlib.sha256(ascii([folder]).encode()).hexdigest()[:8]}.lock"
+    listing = ["event", "list", "--format=count", folder]
+    # All accounts of a server share /tmp, and each may have a folder of this name.
+    login = profile.ssh and (profile.ssh.user, profile.ssh.host)
+    account = ascii([folder, profile.database, login]).encode()
+    guard = ["flock", "-n", f"/tmp/wp-cron-{hashlib.sha256(account).hexdigest()[:8]}.lock"]
     with_wp, with_own, covers = ["wp", "cron", *run], ["cronloupe-cli", *run], ""
+    wp_trial = ["wp", "cron", *listing]
     if network_address:
         live = ["--archived=0", "--deleted=0", "--spam=0"]
         sites = ["wp", "site", "list", "--field=url", *live]
@@ -95,19 +115,22 @@ def _on_server(path: str, network_address: str) -> list[CronLine]:
         )
         script = f'{shlex.join(sites)} "$1" "$2" | {each}'
         with_wp = ["sh", "-c", script, "sh", folder, f"--url={network_address}"]
+        wp_trial = [*sites, *with_wp[-2:]]
         with_own, covers = [*with_own, "--network"], ", for every site of the network"
     return [
         CronLine(
             f"With WP-CLI, on the server{covers}",
             CronProgram.WP_CLI,
-            (shlex.join(["flock", "-n", guard, *with_wp]),),
+            (shlex.join([*guard, *with_wp]),),
             ("wp", "php", "flock"),
+            shlex.join([*guard, *wp_trial]),
         ),
         CronLine(
             f"With Cronloupe, on the server{covers}",
             CronProgram.CRONLOUPE,
             (shlex.join(with_own),),
             ("cronloupe-cli", "php"),
+            shlex.join(["cronloupe-cli", *listing]),
         ),
     ]
 
@@ -131,4 +154,6 @@ class SpawnTest:
     cause: str = ""  # With the way out.
     warnings: tuple[str, ...] = ()
     runs_anyway: bool = False  # Visits do not start cron, but events are seen to run on time.
-    is_unsettled: bool = False  # Visits do not start cron. No event is late, but none has run.
+    is_unsettled: bool = False  # The evidence shows neither that jobs run nor that they do not.
+    rules_out_curl: bool = False  # A system cron's request would fare no better.
+    is_sites_own_code: bool = False  # What ends a start is the site's code, not the way to it.

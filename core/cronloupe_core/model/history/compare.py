@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from cronloupe_core.model.cron.change import Lookup
 from cronloupe_core.model.cron.event import Event, Family
 from cronloupe_core.model.history.observation import Observation
-from cronloupe_core.model.history.run import Run
+from cronloupe_core.model.history.run import Run, RunResult, RunSource
 
 _FEWEST_FOR_A_RESET = 3
 
@@ -46,9 +46,14 @@ def compare(
     is_reset = lost >= _FEWEST_FOR_A_RESET and 2 * lost >= ahead
     (vanished if is_reset else runs).extend(used_up)
     return Difference(
-        [Run(e.hook, e.sig, e.time, min(max(e.time, before.time), now), now) for e in runs],
+        [_observed_run(event, before.time, now) for event in runs],
         sorted(vanished, key=lambda event: event.time),
     )
+
+
+def _observed_run(event: Event, last_look: float, now: float) -> Run:
+    run = Run(*event.family, event.time, now, RunResult.UNKNOWN, RunSource.OBSERVED)
+    return run._replace(not_before=min(max(event.time, last_look), now))
 
 
 def _is_replaced(event: Event, lookup: Lookup, was_there: Lookup) -> bool:

@@ -61,7 +61,8 @@ class Catalogue:
         for kind in self.kinds:
             for storage in PREFIXES.keys() & kind.stored:
                 name = PREFIXES[storage] + kind.pattern
-                names += [name, timeout_name(name), kind.time_row, kind.counter, kind.rename_to]
+                names += [name, timeout_name(name)]
+            names += [kind.time_row, kind.expiry_row, kind.counter, kind.rename_to]
         return tuple(sorted(set(filter(None, names))))
 
 

@@ -11,7 +11,7 @@ from cronloupe_core.model.cron.lock_value import (
     is_abandoned,
     lock_time,
 )
-from cronloupe_core.model.locks.lock import NOTHING, Lock, LockState
+from cronloupe_core.model.locks.lock import HOLD_OWNER, NOTHING, Lock, LockState
 
 NAME = "doing_cron"
 HOLD_TOKEN = "hold"
@@ -36,7 +36,7 @@ def judge_cron_lock(lock: Lock, now: float, holder_gone: bool, timeout: int) -> 
     if has_expired:
         lock = replace(lock, blocks=NOTHING)
     if value.endswith(HOLD_MARK):
-        lock = replace(lock, owner="Cronloupe hold", taken=None, token=HOLD_TOKEN)
+        lock = replace(lock, owner=HOLD_OWNER, taken=None, token=HOLD_TOKEN)
         if has_expired:
             return replace(lock, reason="A maintenance hold that has run out.")
         reason = "Someone is holding cron for maintenance."

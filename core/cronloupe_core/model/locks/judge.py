@@ -11,8 +11,8 @@ from cronloupe_core.model.locks import token
 from cronloupe_core.model.locks.catalogue import Catalogue
 from cronloupe_core.model.locks.cron_lock import judge_cron_lock
 from cronloupe_core.model.locks.kind import LockKind, split_name, timeout_name
-from cronloupe_core.model.locks.lock import NOTHING, Lock, LockState, Verdict
-from cronloupe_core.model.locks.names import is_named_as_credential, is_named_as_lock
+from cronloupe_core.model.locks.lock import HOLD_OWNER, NOTHING, Lock, LockState, LockVerdict
+from cronloupe_core.model.locks.names import has_lock_word, is_named_as_credential, is_named_as_lock
 from cronloupe_core.model.locks.times import (
     by_age,
     by_expiry,
@@ -81,10 +81,11 @@ def _kind(name: str, value: bytes, listed: LockKind | None) -> LockKind | None:
         if listed and listed.value == "token":
             return listed
         is_hold = token.token_of(value).startswith(token.HOLD_PREFIX)
-        return _TOKEN if is_hold or not is_named_as_credential(name) else None
+        is_named_so = has_lock_word(name) and not is_named_as_credential(name)
+        return _TOKEN if is_hold or is_named_so else None
     if listed and not listed.exact:
         return listed
-    is_credential = has_token and (is_named_as_credential(name) or token.is_credential(value))
+    is_credential = is_named_as_credential(name) or (has_token and token.is_credential(value))
     if not is_named_as_lock(name) or is_credential:
         return None  # Such as "wp_cron_lock_timeout": a setting.
     return listed or _UNKNOWN
@@ -100,34 +101,37 @@ def _is_stuck(value: bytes) -> bool:
     return value in (b"", b"0")
 
 
-def judge_value(kind: LockKind, value: bytes, now: float, timeout: float | None = None) -> Verdict:
+def judge_value(
+    kind: LockKind, value: bytes, now: float, timeout: float | None = None
+) -> LockVerdict:
     """`timeout` is the expiry of the transient that holds the value."""
     if kind is _UNKNOWN:
-        return Verdict(LockState.UNKNOWN, _NO_FORMAT, expires=timeout)
+        return LockVerdict(LockState.UNKNOWN, _NO_FORMAT, expires=timeout)
     if kind.value == "token":
         verdict = token.judge_token(value, now, kind.exact)
         if timeout is not None and verdict.expires is not None and timeout < verdict.expires:
             verdict = by_expiry(verdict.taken, timeout, now)
         return _with_blocks(verdict, kind.taken_over or (timeout or now) < now)
     if timeout is None and _is_stuck(value):
-        return Verdict(LockState.STALE, "It holds no time, so it never expires by itself.")
+        return LockVerdict(LockState.STALE, "It holds no time, so it never expires by itself.")
     stored = _member(value, kind.key) if kind.key else value
     if not kind.fits(stored):
-        return Verdict(LockState.UNKNOWN, _MISFIT)
+        return LockVerdict(LockState.UNKNOWN, _MISFIT)
     moment = read_time(stored)
     if timeout is not None:
         taken = moment if kind.value == "taken" else None
         return _with_blocks(by_expiry(taken, timeout, now), is_taken_over=True)
     if moment is None:
-        return Verdict(LockState.UNKNOWN, "It holds no time that can be read.")
+        return LockVerdict(LockState.UNKNOWN, "It holds no time that can be read.")
     if kind.value == "expiry":
         return _with_blocks(by_expiry(None, moment, now), kind.taken_over)
     if kind.usual_lifetime:
-        return by_usual_age(moment, kind.usual_lifetime, kind.lifetime, now)
+        verdict = by_usual_age(moment, kind.usual_lifetime, kind.lifetime, now)
+        return _with_blocks(verdict, kind.taken_over)
     return _with_blocks(by_age(moment, kind.lifetime, now), kind.taken_over)
 
 
-def _with_blocks(verdict: Verdict, is_taken_over: bool) -> Verdict:
+def _with_blocks(verdict: LockVerdict, is_taken_over: bool) -> LockVerdict:
     is_harmless = is_taken_over and verdict.state is LockState.STALE
     return replace(verdict, blocks=NOTHING) if is_harmless else verdict
 
@@ -136,13 +140,13 @@ def _lock(name: str, kind: LockKind, held: list[OptionRow], index: _Index, now: 
     verdicts, timeouts = [], []
     dates = index.get((held[0].table, kind.companion(kind.time_row, name)), [])
     for row in held:
-        own = index.get((row.table, timeout_name(row.name)), [])
+        own = index.get((row.table, kind.expiry_row or timeout_name(row.name)), [])
         timeouts += [timeout for timeout in own if timeout not in timeouts]
         taken = next((read_utc_date(date.value) for date in dates), None)
         if taken and kind.fits(row.value):
             verdicts.append(_with_blocks(by_age(taken, kind.lifetime, now), kind.taken_over))
         elif None in (ends := [read_time(timeout.value) for timeout in own]):
-            verdicts.append(Verdict(LockState.UNKNOWN, "Its timeout cannot be read."))
+            verdicts.append(LockVerdict(LockState.UNKNOWN, "Its timeout cannot be read."))
         else:
             verdicts.append(
                 judge_value(kind, row.value, now, max(filter(None, ends), default=None))
@@ -159,7 +163,7 @@ def _lock(name: str, kind: LockKind, held: list[OptionRow], index: _Index, now: 
     return Lock(
         name=name,
         state=verdict.state,
-        owner="Cronloupe hold" if holder.startswith(token.HOLD_PREFIX) else kind.owner,
+        owner=HOLD_OWNER if holder.startswith(token.HOLD_PREFIX) else kind.owner,
         blocks=verdict.blocks or kind.blocks,
         reason=verdict.reason,
         effect=release_effect(kind, name, len(changes)),
@@ -170,6 +174,8 @@ def _lock(name: str, kind: LockKind, held: list[OptionRow], index: _Index, now: 
         raw_sql=kind.raw_sql,
         token=holder,
         can_hold=kind.value == "token" and verdict.state is not LockState.UNKNOWN,
+        jobs=kind.jobs,
+        resumed_by=kind.resumed_by,
     )
 
 

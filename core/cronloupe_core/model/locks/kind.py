@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 Storage = Literal["option", "transient", "site-transient", "wordfence"]
@@ -19,6 +20,7 @@ FORMS = {
     "microtime": rb"0\.\d+ " + _TIME,
     "id:time": rb"[\w.-]+:" + _TIME,
     "id|time": rb"[\w.-]+\|" + _TIME,
+    "uuid": rb"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
     "yes": rb"yes",
     "1": rb"1",
 }
@@ -36,6 +38,7 @@ class LockKind:
     release: Literal["delete", "set", "remove-key", "rename", "never"] = "delete"
     key: str = ""
     time_row: str = ""
+    expiry_row: str = ""
     rename_to: str = ""
     counter: str = ""
     raw_sql: bool = False
@@ -43,6 +46,8 @@ class LockKind:
     exact: bool = False
     usual_lifetime: int = 0
     taken_over: bool = False
+    jobs: tuple[str, ...] = ()
+    resumed_by: str = ""
 
     @property
     def is_loose(self) -> bool:
@@ -73,6 +78,7 @@ class LockKind:
         return template.replace("*", name[self.literal_length :])
 
 
+@lru_cache(maxsize=512)
 def split_name(row_name: str) -> tuple[Storage, str]:
     """How a row is stored, and its name without the transient prefix."""
     return next(

@@ -6,6 +6,7 @@ from enum import StrEnum
 from cronloupe_core.model.options import OptionRow, RowChange
 from cronloupe_core.model.tables import TableChange
 
+HOLD_OWNER = "Cronloupe hold"
 NOTHING = "Nothing: the next run takes it over"
 
 
@@ -16,7 +17,7 @@ class LockState(StrEnum):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class LockVerdict:
     state: LockState
     reason: str
     taken: float | None = None
@@ -42,6 +43,8 @@ class Lock:
     raw_sql: bool = False  # Its owner reads the database itself, whatever cache there is.
     token: str = ""  # What tells one holder from the next, where the format has that.
     can_hold: bool = False
+    jobs: tuple[str, ...] = ()  # The hooks that are known to take it.
+    resumed_by: str = ""  # The hook that its owner keeps scheduled while the work is unfinished.
     # Stale by its age alone, while its job may be alive and would be stopped by a release.
     may_be_running: bool = False
 

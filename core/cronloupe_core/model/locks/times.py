@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from cronloupe_core.base.text import duration
 from cronloupe_core.model.cron import lock_value
-from cronloupe_core.model.locks.lock import LockState, Verdict
+from cronloupe_core.model.locks.lock import LockState, LockVerdict
 
 # Ten digits are the years 2001 to 2286. Other numbers are flags, counters or milliseconds.
 _UNIX_TIME = re.compile(rb"(?:^|[ |:])([1-9]\d{9}(?:\.\d*)?)\s*\Z")
@@ -38,28 +38,28 @@ def _date(value: bytes) -> datetime | None:
         return None
 
 
-def by_expiry(taken: float | None, expires: float, now: float) -> Verdict:
+def by_expiry(taken: float | None, expires: float, now: float) -> LockVerdict:
     if expires >= now:
-        return Verdict(LockState.HELD, "It has not expired yet.", taken, expires)
-    return Verdict(LockState.STALE, "It has expired, and was never released.", taken, expires)
+        return LockVerdict(LockState.HELD, "It has not expired yet.", taken, expires)
+    return LockVerdict(LockState.STALE, "It has expired, and was never released.", taken, expires)
 
 
-def by_usual_age(taken: float, usual: int, lifetime: int, now: float) -> Verdict:
+def by_usual_age(taken: float, usual: int, lifetime: int, now: float) -> LockVerdict:
     """For a lock whose owner chose a lifetime and did not store it. `lifetime` may be 0: none."""
     if lifetime and taken + lifetime < now:
         reason = f"It has no expiry, and is older than {duration(lifetime)}."
-        return Verdict(LockState.STALE, reason, taken, taken + lifetime)
+        return LockVerdict(LockState.STALE, reason, taken, taken + lifetime)
     if abs(now - taken) <= usual:
-        return Verdict(LockState.HELD, f"It was taken in the last {duration(usual)}.", taken)
+        return LockVerdict(LockState.HELD, f"It was taken in the last {duration(usual)}.", taken)
     reason = "Only its plugin knows how long it may be held. Add a pattern to say so."
-    return Verdict(LockState.UNKNOWN, reason, taken if taken < now else None)
+    return LockVerdict(LockState.UNKNOWN, reason, taken if taken < now else None)
 
 
-def by_age(taken: float, lifetime: int, now: float) -> Verdict:
+def by_age(taken: float, lifetime: int, now: float) -> LockVerdict:
     expires, limit = taken + lifetime, duration(lifetime)
     if taken > now + max(lifetime, lock_value.MAX_AHEAD):
         reason = "It is dated in the future, and blocks until that time has passed."
-        return Verdict(LockState.UNKNOWN, reason, taken, expires)
+        return LockVerdict(LockState.UNKNOWN, reason, taken, expires)
     if expires >= now:
-        return Verdict(LockState.HELD, f"It is within its limit of {limit}.", taken, expires)
-    return Verdict(LockState.STALE, f"It is older than its limit of {limit}.", taken, expires)
+        return LockVerdict(LockState.HELD, f"It is within its limit of {limit}.", taken, expires)
+    return LockVerdict(LockState.STALE, f"It is older than its limit of {limit}.", taken, expires)

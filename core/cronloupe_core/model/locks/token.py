@@ -4,7 +4,7 @@ import json
 import os
 
 from cronloupe_core.base.errors import UnreadableData
-from cronloupe_core.model.locks.lock import LockState, Verdict
+from cronloupe_core.model.locks.lock import LockState, LockVerdict
 from cronloupe_core.model.locks.times import by_expiry, read_time
 from cronloupe_core.php.serialized import Value, dump, parse
 from cronloupe_core.php.values import decode, decode_key, encode
@@ -49,14 +49,14 @@ def is_credential(value: bytes) -> bool:
     return has_token and "acquired_at" not in names and not names <= FIELDS
 
 
-def judge_token(value: bytes, now: float, exact: bool) -> Verdict:
+def judge_token(value: bytes, now: float, exact: bool) -> LockVerdict:
     fields = members(value) or {}
     if not (_has_nothing_foreign(fields) if exact else "token" in fields):
         reason = "It is named as a job lock, but holds something else. It may be a setting."
-        return Verdict(LockState.UNKNOWN, reason)
+        return LockVerdict(LockState.UNKNOWN, reason)
     taken, expires = _time(fields.get("acquired_at")), _time(fields.get("expires_at"))
     if expires is None:
-        return Verdict(LockState.UNKNOWN, "It has no expiry that can be read.", taken)
+        return LockVerdict(LockState.UNKNOWN, "It has no expiry that can be read.", taken)
     return by_expiry(taken, expires, now)
 
 

@@ -108,6 +108,7 @@ class ActionFilter:
     ids: tuple[int, ...] = ()
     hooks: tuple[str, ...] = ()  # Any of these.
     tried_since: float | None = None
+    copies_of: int = 0  # Other actions with the hook, arguments and group of this one.
     plugin: str = ""
     # Filled in by `with_plugin_hooks`: those of `plugin`, and of the plugins that `search` names.
     plugin_hooks: tuple[str, ...] = ()

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-from cronloupe_core.model.queue.failures import FailingHook, waves
+from cronloupe_core.model.queue.history import ActionHistory
+from cronloupe_core.model.tables import AtLeast
 
 # A runner starts every minute, so this is far more than a system cron or a long batch explains.
 LATE_SECONDS = 3600
 WAITING_SECONDS = 600
-# Counting stops here.
+# Counting stops here, and gives an `AtLeast`.
 MOST_COUNTED = 50_000
+MOST_LATE = 500_000
 MOST_FAILURES = 10_000
 # Action Scheduler's cleaner has had a fortnight more than it needs.
 OVERDUE_FOR_CLEANING = 45 * 86400
@@ -33,6 +35,10 @@ class Backlog:
     last_started: float | None = None  # When any action last began.
     late_per_hour: float = 0  # The recent pace at which late ones were worked off.
 
+    def clears_within(self, hours: float) -> bool:
+        """Whether the late actions are known to be done by then, at the recent pace."""
+        return not isinstance(self.late, AtLeast) and self.late < self.late_per_hour * hours
+
 
 @dataclass(frozen=True)
 class PostActions:
@@ -52,8 +58,7 @@ class QueueVitals:
     is_readable: bool = False  # If not, the figures of its tables are unknown.
     backlog: Backlog = Backlog()
     failed_today: int = 0
-    has_more_failures: bool = False  # In the past week, than were looked at.
-    failing: tuple[FailingHook, ...] = ()
+    hooks: tuple[ActionHistory, ...] = ()  # Of those that may be in trouble.
     uncleaned: int = 0
     orphans: tuple[tuple[str, int], ...] = ()  # At least so many, by what the rows are called.
     posts: PostActions = PostActions()
@@ -64,10 +69,10 @@ class QueueVitals:
         waiting = (hook for hook, _ in self.backlog.hooks if is_waiting)
         return {
             *waiting,
-            *(each.hook for each in waves(self.failing, self.read_at)),
+            *(each.hook for each in self.hooks if each.is_troubled),
             *self.posts.hooks,
         }
 
 
-def figure(number: int, most: int = MOST_COUNTED) -> str:
-    return f"{number:,}" + "+" * (number >= most)
+def figure(number: int) -> str:
+    return f"{number:,}" + "+" * isinstance(number, AtLeast)

@@ -1,50 +1,66 @@
-"""One site's history over a period, summed up."""
+"""What is known of one site over a period, job by job."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
+from functools import cached_property, reduce
 
 from cronloupe_core.base.durations import parse_duration
 from cronloupe_core.base.errors import InvalidInput
-from cronloupe_core.model.companion.runs import RecordedRun, RunResult
+from cronloupe_core.model.companion.expectations import Expectation
 from cronloupe_core.model.cron.dates import parse_time
-from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.health.finding import Report
+from cronloupe_core.model.history.change_line import ChangeLine
+from cronloupe_core.model.history.days import JobDay, added, day_start
+from cronloupe_core.model.history.entries import HistoryEntry
 from cronloupe_core.model.history.journal_entry import APPLIED_STATES, JournalEntry
-from cronloupe_core.model.history.records import Record, RecordKind
+from cronloupe_core.model.history.observation import Span
 from cronloupe_core.model.history.run import Run
-from cronloupe_core.model.result import ItemState
 
 DEFAULT_PERIOD = "7 days"
-Span = tuple[float, float]
-
-
-@dataclass
-class JobTotals:
-    hook: str
-    plugin: str = ""
-    runs: int = 0
-    unknown: int = 0  # Runs whose ending was not seen.
-    failures: int = 0
-    late: int = 0
-    worst_delay: float = 0
-    longest: float | None = None
-    last_failure: float = 0
-    error: str = ""  # Of that one.
-    last_success: float = 0
-
-    @property
-    def has_recovered(self) -> bool:
-        return 0 < self.last_failure < self.last_success
+MOST_ACTIONS = 100_000  # Of those that completed, and of those that failed.
+# How many are overdue now, and when the oldest of them was due.
+Waiting = tuple[int, float]
 
 
 @dataclass(frozen=True)
-class QueueTotals:
-    complete: int
-    failed: int
-    past_due: int
-    failing_hooks: Sequence[tuple[str, int, str]] = ()  # With how often, and the last error.
+class Letterhead:
+    """What the sender adds to a report, and leaves out of it."""
+
+    agency: str = ""
+    logo: str = ""  # As a data: URL.
+    comment: str = ""
+    has_appendix: bool = True
+
+
+@dataclass(frozen=True)
+class QueuePeriod:
+    runs: Sequence[Run] = ()  # Oldest first. The id of each is that of its action.
+    waiting: Mapping[str, Waiting] = field(default_factory=dict)
+    abandoned: Mapping[str, int] = field(default_factory=dict)  # Failed, and not run again.
+    is_cut: bool = False  # The period has more than `MOST_ACTIONS`.
+
+
+@dataclass(frozen=True)
+class JobPeriod:
+    hook: str
+    plugin: str = ""
+    days: Sequence[JobDay] = ()  # Oldest first, one for each day on which it ran.
+    runs: Sequence[Run] = ()  # Oldest first. Only some of its runs are still known one by one.
+    unknown: int = 0  # Runs whose ending was not seen.
+    waiting: Waiting = (0, 0)
+    abandoned: int = 0
+    error: str = ""  # Of its last failure.
+    expectation: Expectation | None = None
+
+    @cached_property
+    def total(self) -> JobDay:
+        return reduce(added, self.days, JobDay("", self.hook, self.plugin, 0))
+
+    @property
+    def late(self) -> int:
+        return self.total.late + self.waiting[0]
 
 
 @dataclass(frozen=True)
@@ -56,27 +72,31 @@ class SitePeriod:
     zone: tzinfo = UTC
     problem: str = ""  # Why the site could not be read. Then nothing below is known.
     seen: Sequence[Span] = ()
-    is_recorded: bool = False
-    late_after: int = 0
-    jobs: Sequence[JobTotals] = ()
-    overdue: Sequence[Event] = ()  # By more than `late_after`, at the end of the period.
-    changes: Sequence[Record] = ()
-    vanished: Sequence[Record] = ()
-    queue: QueueTotals | None = None
+    is_recorded: bool = False  # The companion tells how each event's run ended.
+    is_cut: bool = False
+    jobs: Sequence[JobPeriod] = ()  # The busiest first.
+    changes: Sequence[HistoryEntry] = ()
+    vanished: Sequence[HistoryEntry] = ()
     health: Report = field(default_factory=lambda: Report(()))
-
-    @property
-    def share_seen(self) -> float:
-        return sum(end - start for start, end in self.seen) / max(self.until - self.since, 1)
 
     @property
     def unseen(self) -> list[Span]:
         edges = [self.since, *(edge for span in self.seen for edge in span), self.until]
         return [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if b - a >= 60]
 
+    @property
+    def percent_seen(self) -> int:
+        """Rounded down, so that only a period without a gap has 100."""
+        if self.seen and not self.unseen:
+            return 100
+        return int(100 * sum(b - a for a, b in self.seen) / max(self.until - self.since, 1))
 
-def period_start(text: str, now: float) -> float:
-    """A length of time back from now, such as "7d", or a date, which is in UTC."""
+
+def period_start(text: str, now: float) -> int:
+    """Takes a length of time back from now, such as "7d", or a date in UTC.
+
+    The period begins with the whole day in UTC, since the companion's summaries are daily.
+    """
     try:
         is_unix_time = text.strip().isdecimal() and len(text.strip()) > 4
         start = int(now) - parse_duration("" if is_unix_time else text, bare_unit=86400)
@@ -84,54 +104,35 @@ def period_start(text: str, now: float) -> float:
         start = parse_time(text, now, UTC)
     if not 0 <= start < int(now):
         raise InvalidInput("The period must begin in the past, as in '30 days' or '2027-01-01'.")
-    return start
+    return day_start(start)
 
 
-def merged(spans: Iterable[Span], since: float, until: float) -> list[Span]:
-    joined: list[Span] = []
-    for start, end in sorted((max(a, since), min(b, until)) for a, b in spans):
-        if joined and start <= joined[-1][1]:
-            joined[-1] = joined[-1][0], max(joined[-1][1], end)
-        elif start < end:
-            joined.append((start, end))
-    return joined
+def days_by_hook(
+    recorded: Iterable[JobDay], queued: Iterable[JobDay], seen: Iterable[JobDay]
+) -> dict[str, list[JobDay]]:
+    """Joins the companion's summaries, the queue's own, and what was `seen` from here besides.
+
+    The first two count the same actions, and either may lack some: the queue is purged, and the
+    companion may be newer than the period. So the larger figure is the truer one.
+    """
+    larger = {(day.kind, day.hook, day.day): day for day in recorded}
+    for day in queued:
+        known = larger.get(key := (day.kind, day.hook, day.day), day)
+        larger[key] = JobDay._make([*known[:4], *map(max, known[4:], day[4:])])
+    by_hook: dict[str, dict[int, JobDay]] = defaultdict(dict)
+    for day in sorted([*larger.values(), *seen], key=lambda day: day.day):
+        days = by_hook[day.hook]
+        days[day.day] = added(days[day.day], day) if day.day in days else day
+    return {hook: list(days.values()) for hook, days in by_hook.items()}
 
 
-def job_totals(records: Iterable[Record], late_after: float) -> list[JobTotals]:
-    """By hook. A run that was only observed counts as late if it cannot have been on time."""
-    jobs: dict[str, JobTotals] = defaultdict(lambda: JobTotals(""))
-    for record in sorted(records, key=lambda record: record.time):
-        run = record.source
-        if isinstance(run, RecordedRun):
-            delay, is_success = run.lateness or 0, run.result is RunResult.RAN
-            error = f"{run.result.capitalize()}. {run.explanation}".strip()
-        elif isinstance(run, Run):
-            delay, error = run.lateness[0] if run.lateness else 0, run.detail
-            is_success = run.state == ItemState.RAN
-        else:
-            continue
-        hook = "(cron itself)" if record.kind is RecordKind.START else run.hook
-        job = jobs[hook]
-        job.hook, job.plugin = hook, getattr(run, "plugin", "") or job.plugin
-        job.runs += 1
-        if record.has_failed:
-            job.failures, job.last_failure, job.error = job.failures + 1, record.time, error
-        elif is_success:
-            job.last_success = record.time
-        else:
-            job.unknown += 1
-        if delay > late_after:
-            job.late, job.worst_delay = job.late + 1, max(job.worst_delay, delay)
-        if run.seconds is not None:
-            job.longest = max(job.longest or 0, run.seconds)
-    return sorted(jobs.values(), key=lambda job: (-job.runs, job.hook))
+def lasting_changes(entries: Iterable[HistoryEntry]) -> list[HistoryEntry]:
+    """Returns the changes that were made and not taken back."""
 
+    def has_lasted(change: object) -> bool:
+        if not isinstance(change, JournalEntry):
+            return isinstance(change, ChangeLine)  # A colleague made it.
+        is_undone = change.undone_by and not change.has_rest
+        return change.state in APPLIED_STATES and not (change.undoes or is_undone)
 
-def lasting_changes(records: Iterable[Record]) -> list[Record]:
-    """Those that were made and not taken back."""
-    return [
-        record
-        for record in records
-        if isinstance(entry := record.source, JournalEntry) and entry.state in APPLIED_STATES
-        if not (entry.undoes or (entry.undone_by and not entry.has_rest))
-    ]
+    return [entry for entry in entries if has_lasted(entry.source)]

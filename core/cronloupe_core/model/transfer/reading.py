@@ -20,7 +20,7 @@ from cronloupe_core.model.cron.dates import parse_time
 from cronloupe_core.model.cron.edits import checked_hook
 from cronloupe_core.model.cron.event import NO_ARGS, new_event, signature
 from cronloupe_core.model.cron.schedules import CORE_SCHEDULES
-from cronloupe_core.model.crontrol.signed import PHP_HOOK
+from cronloupe_core.model.crontrol.signed import PHP_HOOK, URL_HOOK
 from cronloupe_core.model.transfer.cells import unguarded
 from cronloupe_core.model.transfer.csv_rows import HeaderRow, possible_headers, rows_below
 from cronloupe_core.model.transfer.export import VERSION
@@ -45,6 +45,11 @@ _SPELLINGS = {
 _FIELDS = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings}
 _EXPORTED = {"hook", "time", "schedule", "interval", "args"}
 _ONE_OFF = ("", "false", "null", "none", "nonrepeating", "once", "oneoff", "na", "0")
+# WP Crontrol's CSV has words such as "PHP Code" or "GET https://…" for these events' arguments.
+_DESCRIBED_ONLY = {
+    PHP_HOOK: "WP Crontrol's CSV does not hold the code of a PHP event.",
+    URL_HOOK: "WP Crontrol's CSV lacks the signature that a URL event needs. Add the event anew.",
+}
 
 # Where it stands in the file, and a CSV row's cells by field or a JSON object's members.
 _Record = tuple[str, Mapping[str, Any]]
@@ -183,8 +188,8 @@ def _incoming(cells: Mapping[str, str], now: float, zone: tzinfo) -> Incoming:
         schedule = None if interval == 0 else label
     event = new_event(time, hook, NO_ARGS, schedule, None if schedule is None else interval)
     typed = cells.get("args", "")
-    if hook == PHP_HOOK and not typed.lstrip().startswith(("[", "{")):
-        return Incoming(event, "WP Crontrol's CSV does not hold the code of a PHP event.")
+    if hook in _DESCRIBED_ONLY and not typed.lstrip().startswith(("[", "{")):
+        return Incoming(event, _DESCRIBED_ONLY[hook])
     if packed := cells.get("packed", "").strip():
         args = _unpacked(packed)
         if typed.strip() not in ("", json.dumps(plain_args(args))):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import shlex
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,6 +15,8 @@ from cronloupe_core.base.profile import Profile
 from cronloupe_core.base.text import printable, to_bytes, to_text
 from cronloupe_core.model.health.cron_proof import VERIFIED_NOTE, Proof, RemoveTestEvent, proof_in
 from cronloupe_core.model.health.system_cron import (
+    NO_CURL_NOTE,
+    ROW_AT_RISK,
     CronLine,
     CronProgram,
     crontab_entry,
@@ -23,13 +26,17 @@ from cronloupe_core.model.result import ItemResult, ItemState, Result
 from cronloupe_core.writing.operation import Operation
 
 if TYPE_CHECKING:
-    from cronloupe_core.access.crontab import Crontab
     from cronloupe_core.access.site_access import SiteAccess
+    from cronloupe_core.access.transport.crontab import Crontab
     from cronloupe_core.base.progress import Progress
     from cronloupe_core.writing.writer import Writer
 
 _CRONS_PATH = ("/usr/bin", "/bin")
 _LOCAL_HOSTS = ("", "localhost", "127.0.0.1", "::1")
+_NO_LINE = (
+    "A line with curl would fail as the spawn test did. Remove that cause and test again, or give "
+    "the profile the site's folder, for a line that runs on the server."
+)
 _MOST_BYTES = 990  # Vixie cron cuts a longer command off.
 
 
@@ -37,9 +44,24 @@ def reaches_crontab(profile: Profile) -> bool:
     return bool(profile.ssh or profile.path) and not profile.demo
 
 
-def cron_lines(access: SiteAccess, progress: Progress) -> list[CronLine]:
+def cron_lines(
+    access: SiteAccess, progress: Progress, program: CronProgram | None = None
+) -> list[CronLine]:
+    """Unless it is asked for, curl is left out for an hour after a spawn test ruled it out."""
+    from cronloupe_core.store.notes import SiteNotes
+    from cronloupe_core.store.site_key import database_location
+
     blogs = () if access.install.network_prefix is None else access.network().blogs()
-    return system_cron_lines(access.profile, access.address.find(progress), blogs)
+    lines = system_cron_lines(access.profile, access.address.find(progress), blogs)
+    if program:
+        return [line for line in lines if line.program is program]
+    ruled_out_at = SiteNotes(database_location(access.profile)).get(NO_CURL_NOTE, 0)
+    # The line for a site with an HTTP user logs in, which the test's request did not.
+    if lines and time.time() - ruled_out_at < 3600 and not access.profile.http_user:
+        lines = [line for line in lines if line.program is not CronProgram.CURL]
+        if not lines:
+            raise Refused(_NO_LINE)
+    return lines
 
 
 @dataclass(frozen=True)
@@ -53,12 +75,13 @@ class AddToCrontab(Operation):
         if not writer.reader.store.scheduler.uses_row:
             raise Refused("This site's events have a runner of their own, and need no crontab.")
         old, mark = crontab.read(), _mark(access)
-        lines = [
-            x for x in cron_lines(access, writer.progress) if self.program in (None, x.program)
-        ]
-        entries = [to_bytes(crontab_entry(c)) + mark for c in _commands(lines, crontab, access)]
+        lines = cron_lines(access, writer.progress, self.program)
+        line, path = _first_usable(lines, crontab, access)
+        entries = [to_bytes(crontab_entry(path + command)) + mark for command in line.commands]
         if max(map(len, entries)) > _MOST_BYTES:
             raise Refused("The line would be longer than cron allows.")
+        if not writer.is_preview and not set(entries) <= set(old.split(b"\n")):
+            _try(writer, crontab, line, path)
         result = _rewrite(writer, crontab, old, entries, "Add the system cron to")
         return replace(result, warnings=_rivals(old, mark, access.profile.path, writer.reader.url))
 
@@ -91,8 +114,8 @@ class EndCronTest(Operation):
 
 
 def _crontab(writer: Writer) -> Crontab:
-    from cronloupe_core.access.crontab import Crontab
-    from cronloupe_core.access.sql_access import SqlAccess
+    from cronloupe_core.access.sql.access import SqlAccess
+    from cronloupe_core.access.transport.crontab import Crontab
 
     access = writer.access
     if not (isinstance(access, SqlAccess) and reaches_crontab(access.profile)):
@@ -115,8 +138,10 @@ def _mark(access: SiteAccess) -> bytes:
     return f" # cronloupe:{name}".encode()
 
 
-def _commands(lines: Sequence[CronLine], crontab: Crontab, access: SiteAccess) -> list[str]:
-    """Of the first line that will work in this crontab."""
+def _first_usable(
+    lines: Sequence[CronLine], crontab: Crontab, access: SiteAccess
+) -> tuple[CronLine, str]:
+    """The line, and the command to put before it so that cron finds its programs."""
     is_root, folders = crontab.account(sorted({name for line in lines for name in line.needs}))
     obstacles = []
     for line in lines:
@@ -132,10 +157,21 @@ def _commands(lines: Sequence[CronLine], crontab: Crontab, access: SiteAccess) -
         else:
             extra = [folders[name] for name in line.needs if folders[name] not in _CRONS_PATH]
             path = shlex.quote(":".join(dict.fromkeys([*extra, *_CRONS_PATH])))
-            return [f"export PATH={path}; " * bool(extra) + command for command in line.commands]
+            return line, f"export PATH={path}; " * bool(extra or loads_wordpress)
         obstacles.append(f"With {line.program}, {why}.")
     reasons = " ".join(obstacles) or "It needs the site's folder, or for curl its URL."
     raise Refused(f"No line can be added. {reasons}")
+
+
+def _try(writer: Writer, crontab: Crontab, line: CronLine, path: str) -> None:
+    if writer.snapshot().row_error:
+        raise Refused(ROW_AT_RISK)
+    writer.progress.step("Trying the line")
+    if trouble := crontab.trouble_with(path + line.trial):
+        raise Refused(
+            f"The line with {line.program} failed when it was tried as cron would run it, so it "
+            f"was not added. {trouble.rstrip('.')}. Correct that, or choose another program."
+        )
 
 
 def _rewrite(

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, tzinfo
 from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import (
@@ -13,9 +15,10 @@ from cronloupe_core.base.errors import (
     InvalidInput,
     NeedsForce,
     Refused,
+    StoreFailure,
     Unreachable,
 )
-from cronloupe_core.base.text import duration, printable
+from cronloupe_core.base.text import date_text, duration, printable
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.lock_value import (
     CRON_LOCK,
@@ -29,14 +32,14 @@ from cronloupe_core.model.locks import cron_lock, token
 from cronloupe_core.model.locks.catalogue import MAX_LIFETIME, MAX_NAME_LENGTH
 from cronloupe_core.model.locks.judge import is_free
 from cronloupe_core.model.locks.kind import split_name
-from cronloupe_core.model.locks.lock import Lock, LockState
-from cronloupe_core.model.locks.names import is_named_as_lock
+from cronloupe_core.model.locks.lock import HOLD_OWNER, Lock, LockState
+from cronloupe_core.model.locks.names import has_lock_word, is_named_as_lock
 from cronloupe_core.model.options import OptionRow, RowChange, RowChanges
 from cronloupe_core.model.queue.action import NoQueue
 from cronloupe_core.model.queue.blockage import NAME_PREFIX
 from cronloupe_core.model.queue.hold import ASYNC_LOCK, held_async_lock
 from cronloupe_core.model.result import Result
-from cronloupe_core.operations.locks.release import ReleaseLocks
+from cronloupe_core.operations.locks.release import ReleaseLocks, change_held_rows
 from cronloupe_core.store.lock_patterns import load_catalogue
 from cronloupe_core.writing.operation import Operation
 
@@ -56,10 +59,13 @@ class Hold(Operation):
         self.name = cron_lock.NAME if name.strip() == CRON_LOCK else name.strip()
         self.until = math.inf
         self.note = ""
+        self.is_lapsed = False  # Nothing holds the lock now, though the hold is meant to.
+        self.warning = ""  # Describes the latest gap in the hold, or why it ended early.
         self._seconds = seconds
         self._force = force
         self._written = b""
-        self._written_before: bytes | None = None
+        self._ever_written: set[bytes] = set()
+        self._zone: tzinfo = UTC
         self._written_until = 0.0
         self._entry_id: int | None = None
         self._events: Sequence[Event] = ()  # At the last look.
@@ -72,12 +78,12 @@ class Hold(Operation):
 
     @property
     def message(self) -> str:
-        length = "until stopped" if self.until == math.inf else f"for {duration(self._seconds)}"
+        length = "until stopped" if self._seconds == math.inf else f"for {duration(self._seconds)}"
         return f"Holding {printable(self.name)} {length}. {self.note}".rstrip()
 
     def has_written(self, lock: Lock) -> bool:
-        """Lately: a snapshot may be from just before a renewal."""
-        return bool(lock.rows) and lock.rows[0].value in (self._written, self._written_before)
+        """Any of its values counts, since a snapshot may be older than the last renewal."""
+        return bool(lock.rows) and lock.rows[0].value in self._ever_written
 
     def perform(self, writer: Writer) -> Result:
         """Take or extend the lock."""
@@ -86,33 +92,71 @@ class Hold(Operation):
         return replace(self._write(writer, lock, self._force), report=self.message)
 
     def renew(self, writer: Writer) -> Result:
-        """A lost connection is borne for as long as what was last written still holds."""
-        now, result = writer.now(), writer.result(self.message, has_changed=False)
-        if now >= self.until:
-            self._written_until = self.until
+        """Extends the hold if it is time to. After a gap, takes the lock again and warns."""
+        result, held_until = writer.result(self.message, has_changed=False), self._written_until
         if not self.needs_heartbeat:
             return result
+        warnings, obstacle = list[str](), ""
         try:
-            earlier, lock = self._events, self._find(writer)
-            result = replace(result, warnings=self._runs_since(earlier, now))
-            if self._is_ours(self._written) and (not lock or lock.rows[0].value != self._written):
-                what = "took" if lock else "released"
-                raise Refused(f"The hold on {printable(self.name)} has ended: someone {what} it.")
-            if lock is None or (lock.expires or 0) - now < LEASE / 2:
-                self._write(writer, lock, force=False)
+            if writer.now() < self.until:
+                warnings += self._extend(writer)
+        except NeedsForce:
+            obstacle = "A run has the lock now."
         except (Unreachable, ChangedSince) as error:
-            if now > self._written_until:
-                raise Refused(f"The hold on {printable(self.name)} ran out. {error}") from error
-        return result
+            obstacle = str(error)
+        if (now := writer.now()) > held_until:
+            warnings += self._note_lapse(held_until, now, obstacle)
+        return replace(result, warnings=tuple(warnings))
+
+    def _extend(self, writer: Writer) -> tuple[str, ...]:
+        earlier, lock = self._events, self._find(writer)
+        now, is_as_left = writer.now(), bool(lock and lock.rows[0].value == self._written)
+        if now > self._written_until:
+            is_hold = lock and lock.owner == HOLD_OWNER and lock.state is LockState.HELD
+            if is_hold and not is_as_left:
+                raise ChangedSince("Another hold has the lock now.")
+            self._write(writer, lock, force=False)
+            return ()
+        if self._is_ours(self._written) and not is_as_left:
+            what = "took" if lock else "released"
+            raise Refused(f"The hold on {printable(self.name)} has ended: someone {what} it.")
+        if lock is None or (lock.expires or 0) - now < LEASE / 2:
+            self._write(writer, lock, force=False)
+        return self._runs_since(earlier, now)
+
+    def _note_lapse(self, began: float, now: float, obstacle: str) -> tuple[str, ...]:
+        """Returns a warning when a gap is first seen, and another when it has closed."""
+        was_lapsed, ended = self.is_lapsed, min(now, self.until)
+        if now >= self.until:
+            self._written_until = self.until
+        self.is_lapsed = self._written_until == began
+        start, end = (date_text(time, self._zone) for time in (began, ended))
+        gap = f"at {start}" if self.is_lapsed else f"from {start} to {end}"
+        length = "" if self.is_lapsed else f" ({duration(ended - began)})"
+        if self.is_lapsed:
+            then = f"{obstacle} It is taken again as soon as it can be."
+        else:
+            then = "It is in force again." if now < self.until else "Its time is now over."
+        self.warning = (
+            f"The hold on {printable(self.name)} lapsed {gap}, site time{length}, because this "
+            f"computer was asleep or could not reach the site. Jobs may have run meanwhile. {then}"
+        )
+        return () if was_lapsed and self.is_lapsed else (self.warning,)
+
+    def stop_renewing(self) -> None:
+        self.until, self.is_lapsed = min(self.until, self._written_until), False
 
     def end(self, writer: Writer) -> Result:
-        lock = self._find(writer)
-        if not (lock and lock.rows[0].value == self._written and self._is_ours(self._written)):
-            return writer.result(self.message, has_changed=False)
-        result = ReleaseLocks([lock], force=True).perform(writer)
+        lock, now = self._find(writer), writer.now()
+        has_lapsed = self.needs_heartbeat and now > self._written_until
+        self.until = min(self.until, now)
+        warnings = self._note_lapse(self._written_until, now, "") if has_lapsed else ()
+        result = writer.result(self.message, has_changed=False)
+        if lock and lock.rows[0].value == self._written and self._is_ours(self._written):
+            result = ReleaseLocks([lock], force=True).perform(writer)
         if result.errors:
             raise result.errors[0]
-        return result
+        return replace(result, warnings=warnings)
 
     def _runs_since(self, earlier: Sequence[Event], now: float) -> tuple[str, ...]:
         """A run moves a due event on by whole intervals, which an edit hardly ever does."""
@@ -133,7 +177,7 @@ class Hold(Operation):
 
     def _find(self, writer: Writer) -> Lock | None:
         snapshot = writer.snapshot()
-        self._events = snapshot.events
+        self._events, self._zone = snapshot.events, snapshot.zone
         self._is_queue_busy = any(
             lock.name.startswith((NAME_PREFIX, ASYNC_LOCK)) and lock.state is not LockState.STALE
             for lock in snapshot.locks
@@ -154,19 +198,23 @@ class Hold(Operation):
             changes = self._token_changes(writer, lock, now, expires)
         verb = "Extend" if lock and lock.state is LockState.HELD else "Hold"
         summary = f"{verb} lock {self.name} for {duration(round(expires - now))}"
-        result = writer.change_rows(RowChanges(tuple(changes)), summary)
-        if result.entry_ids:
-            for change in changes:
-                first = self._whole.get(change.row.name, change)
-                self._whole[change.row.name] = replace(first, after=change.after)
-            if self._entry_id:  # A renewal: one undo ends the whole hold.
-                whole = RowChanges(tuple(self._whole.values()))
-                writer.reader.journal.fold([self._entry_id, *result.entry_ids], whole)
-            self._entry_id = self._entry_id or result.entry_ids[0]
+        if self._written:
+            result = change_held_rows(writer, RowChanges(tuple(changes)), summary)
+        else:
+            result = writer.change_rows(RowChanges(tuple(changes)), summary)
+        if writer.is_preview:
+            return result
         assert changes[0].after
-        if not writer.is_preview:
-            self._written_before = self._written or None
-            self._written, self._written_until = changes[0].after.value, expires
+        self._written, self._written_until = changes[0].after.value, expires
+        self._ever_written.add(self._written)
+        for change in changes:
+            first = self._whole.get(change.row.name, change)
+            self._whole[change.row.name] = replace(first, after=change.after)
+        if self._entry_id:  # Renewals join the first entry, so that one undo ends the whole hold.
+            whole = RowChanges(tuple(self._whole.values()))
+            with suppress(StoreFailure):
+                writer.reader.journal.fold([self._entry_id, *result.entry_ids], whole)
+        self._entry_id = self._entry_id or next(iter(result.entry_ids), None)
         return result
 
     def _cron_changes(
@@ -234,7 +282,7 @@ class Hold(Operation):
         """The emptied row that a new lock replaces, if any. Raises where it may be a setting."""
         name, storage = self.name, split_name(self.name)[0]
         kind = load_catalogue().kind_of(storage, name)
-        is_token = kind.value == "token" if kind else "lock" in name.lower()
+        is_token = kind.value == "token" if kind else has_lock_word(name)
         is_name = storage == "option" and name.isprintable() and len(name) <= MAX_NAME_LENGTH
         if not (is_token and is_name):
             raise _cannot_hold(name)

@@ -12,13 +12,14 @@ from cronloupe_core.base.errors import (
     CronloupeError,
     NeedsForce,
     Refused,
+    StoreFailure,
 )
 from cronloupe_core.base.text import count, printable
-from cronloupe_core.model.locks.lock import Lock, LockState
+from cronloupe_core.model.locks.lock import HOLD_OWNER, Lock, LockState
 from cronloupe_core.model.options import RowChanges
 from cronloupe_core.model.result import ItemResult, ItemState, Result
 from cronloupe_core.model.tables import TableChanges
-from cronloupe_core.store.journal import Origin
+from cronloupe_core.store.journal import BY_OPERATOR, Origin
 from cronloupe_core.writing.operation import Operation
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class ReleaseLocks(Operation):
             if alike := [lock for lock in ready if bool(lock.table_release) == in_tables]:
                 items |= self._release(writer, alike, writes)
         entry_ids = tuple(number for write in writes[::-1] for number in write.entry_ids)
-        result = writer.result(_summary(ready), bool(entry_ids))
+        result = writer.result(_summary(ready), bool(writes))
         if doubted := next((write for write in writes if write.doubt), None):
             result = replace(doubted, change=result.change)
         return replace(
@@ -97,7 +98,10 @@ class ReleaseLocks(Operation):
             content = RowChanges(tuple(changes), all(lock.raw_sql for lock in locks))
         try:
             origin = Origin(automatic=self.automatic)
-            writes.append(writer.change_rows(content, _summary(locks), origin))
+            if isinstance(content, RowChanges) and all(k.owner == HOLD_OWNER for k in locks):
+                writes.append(change_held_rows(writer, content, _summary(locks), origin))
+            else:
+                writes.append(writer.change_rows(content, _summary(locks), origin))
         except ChangedSince:
             lock, *others = locks
             if others:
@@ -108,6 +112,22 @@ class ReleaseLocks(Operation):
         except CronloupeError as error:
             return {lock.place: _refused(lock, error) for lock in locks}
         return {lock.place: ItemResult(lock.name, ItemState.DONE) for lock in locks}
+
+
+def change_held_rows(
+    writer: Writer, content: RowChanges, summary: str, origin: Origin = BY_OPERATOR
+) -> Result:
+    """Renews or ends a hold, even when this computer's journal cannot be written."""
+    from cronloupe_core.writing.cache_gate import pass_cache_gate
+    from cronloupe_core.writing.row_store import RowStore
+
+    try:
+        return writer.change_rows(content, summary, origin)
+    except StoreFailure:
+        store = RowStore(writer.access.options, pass_cache_gate(writer.reader), content)
+        store.apply()
+        store.forget_cached()
+        return writer.result(summary)
 
 
 def _was_free(lock: Lock) -> ItemResult:

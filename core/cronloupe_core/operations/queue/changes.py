@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
+from cronloupe_core.access.tables.reads import among, equals
 from cronloupe_core.base.errors import ChangedSince, CronloupeError
 from cronloupe_core.base.text import count, to_bytes
 from cronloupe_core.model.queue.action import (
@@ -241,6 +242,6 @@ def _series(row: Cells) -> Cells | None:
 
 
 def _is_continued(schema: Schema, series: Cells) -> bool:
-    same = {name: [cell] for name, cell in series.items()}
-    same["status"].append(ActionStatus.RUNNING.value)
-    return any(map(_recurs, schema.matching(["schedule"], **same)))
+    same = {name: equals(name, cell) for name, cell in series.items()}
+    same["status"] = among("status", (_PENDING, ActionStatus.RUNNING.value))
+    return any(map(_recurs, schema.matching(["schedule"], *same.values())))

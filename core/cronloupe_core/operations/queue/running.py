@@ -31,7 +31,7 @@ from cronloupe_core.writing.operation import Operation
 if TYPE_CHECKING:
     from cronloupe_core.access.bridge.jobs import JobResult
     from cronloupe_core.access.bridge.script import Bridge
-    from cronloupe_core.access.queue.queue import ActionQueue
+    from cronloupe_core.access.queue.actions import ActionQueue
     from cronloupe_core.writing.writer import Writer
 
 WHOLE_BACKLOG = ActionFilter(PAST_DUE)
@@ -178,7 +178,7 @@ def _outcome(queue: ActionQueue, name: str, action: Action | None, job: JobResul
     elif status == ActionStatus.PENDING:
         state, detail = ItemState.NOT_RUN, cause or "It is still pending."
     elif status == ActionStatus.COMPLETE or (action is None and job.ending is Ending.RETURNED):
-        state, detail = ItemState.RAN, cause
+        state, detail = ItemState.RAN, cause or job.request_failure
     elif job.ending is Ending.LOST:
         state, detail = ItemState.RUNNING, cause
     elif status == ActionStatus.RUNNING:
@@ -196,4 +196,6 @@ def _outcome(queue: ActionQueue, name: str, action: Action | None, job: JobResul
         output=job.output,
         peak_memory=job.peak_memory,
         php_errors=errors,
+        evidence=job.evidence,
+        have_requests_failed=bool(job.request_failure),
     )

@@ -11,12 +11,14 @@ from cronloupe_core.model.cron.change import Change, Lookup
 from cronloupe_core.model.cron.edits import described
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.make_due import find_again
+from cronloupe_core.model.cron.timed_pause import is_paused
 from cronloupe_core.model.result import ItemResult, ItemState
 from cronloupe_core.operations.run.items import gone, run_item
 from cronloupe_core.writing.cron_write import LockedRow
 from cronloupe_core.writing.writer import Writer
 
 _CANCELLED = "The run was cancelled before its turn."
+_MAY_HAVE_STARTED = "The site stopped answering, so it is not known whether it has started."
 _LOCK_UNSEEN = (
     "The site's PHP does not see the cron lock that was taken for it, so nothing was run. If the"
     " profile says that the site has no object cache, take that back. Otherwise give the PHP"
@@ -24,10 +26,7 @@ _LOCK_UNSEEN = (
 )
 _OUTCOMES = {
     Ending.RETURNED: (ItemState.RAN, ""),
-    Ending.EXITED: (
-        ItemState.FAILED,
-        "It ended PHP with exit or die, which cuts a cron run short.",
-    ),
+    Ending.EXITED: (ItemState.RAN, "It ended PHP with exit or die, which cuts a cron run short."),
     Ending.FAILED: (ItemState.FAILED, ""),
     Ending.STOPPED: (ItemState.FAILED, "It was stopped before it finished."),
     Ending.LOST: (ItemState.RUNNING, "It started, and was not seen to end."),
@@ -42,7 +41,7 @@ def run_over_bridge(
     try:
         # After a minute WordPress may take the lock from us. Then we wait, and take it again.
         while (waiting := [e for e in events if e not in runs]) and not writer.progress.cancelled:
-            with writer.cron_lock(under_hold=False) as locked:
+            with writer.cron_lock(is_for_run=True) as locked:
                 if not _run_while_locked(locked, bridge, waiting, advance, runs):
                     why_not = "The job before it may still be running."
                     break
@@ -70,7 +69,10 @@ def _run_while_locked(
         event = find_again(listed, lookup, now)
         if not event or listed_as.setdefault(event, listed) != listed:
             runs[listed] = gone(listed)
-    jobs = [Job(event, event.is_due(now) or (advance and not event.paused)) for event in listed_as]
+    jobs = [
+        Job(event, event.is_due(now) or (advance and not is_paused(event, now)))
+        for event in listed_as
+    ]
 
     known = len(runs)
     results = run_events(bridge, jobs, to_text(lock) if lock else None, locked.progress)
@@ -78,6 +80,9 @@ def _run_while_locked(
         runs[listed] = _event_run(listed, result)
         if result.ending is Ending.LOST:
             locked.lock.hand_over()
+            _note_unseen(
+                locked, {e: shown for e, shown in listed_as.items() if shown not in runs}, runs
+            )
             return False
     if jobs and len(runs) == known and not locked.progress.cancelled:
         raise Refused(_LOCK_UNSEEN)
@@ -85,6 +90,23 @@ def _run_while_locked(
         ran = [e for e, listed in listed_as.items() if listed in runs and not runs[listed].was_gone]
         _keep_used_up(locked, [e for e in ran if not (e.schedule or e.is_due(now))])
     return True
+
+
+def _note_unseen(
+    locked: LockedRow, unreported: dict[Event, Event], runs: dict[Event, ItemResult]
+) -> None:
+    """Jobs can share a request whose reply was lost. One that has left its place has started."""
+    if not (unreported and locked.reader.access.profile.wordpress_user):
+        return
+    try:
+        locked.reader.row.reload()
+        lookup = Lookup(locked.reader.row.parsed().events)
+        for event, listed in unreported.items():
+            if not lookup.at(event):
+                runs[listed] = _event_run(listed, JobResult(Ending.LOST))
+    except CronloupeError:
+        for listed in unreported.values():
+            runs[listed] = run_item(listed, ItemState.RUNNING, _MAY_HAVE_STARTED)
 
 
 def _keep_used_up(locked: LockedRow, one_offs: Sequence[Event]) -> None:
@@ -106,8 +128,15 @@ def _event_run(event: Event, result: JobResult) -> ItemResult:
         detail = "The hook has no callback, so nothing was done."
     causes = [str(result.cause)] if result.cause else []
     return replace(
-        run_item(event, state, " ".join(filter(None, [detail, *causes])), result.seconds),
+        run_item(
+            event,
+            state,
+            " ".join(filter(None, [detail, *causes, result.request_failure])),
+            result.seconds,
+        ),
         output=result.output,
         peak_memory=result.peak_memory,
         php_errors=(*map(str, result.warnings), *causes),
+        evidence=result.evidence,
+        have_requests_failed=bool(result.request_failure),
     )

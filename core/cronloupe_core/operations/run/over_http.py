@@ -14,8 +14,8 @@ from enum import Enum, auto
 
 from httpx import URL
 
-from cronloupe_core.access.http import CronRequest, Reply, cron_url
-from cronloupe_core.access.http_problems import shown
+from cronloupe_core.access.transport.http import CronRequest, Reply, cron_url
+from cronloupe_core.access.transport.http_problems import shown
 from cronloupe_core.base.errors import ChangedSince, CronBusy
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import count, printable
@@ -25,6 +25,7 @@ from cronloupe_core.model.cron.event import COPY_TIMES, Event
 from cronloupe_core.model.cron.lock_value import DEFAULT_TIMEOUT, lock_time
 from cronloupe_core.model.cron.make_due import MakeDue, ready
 from cronloupe_core.model.cron.replay import Undo
+from cronloupe_core.model.history.run import UNCLEAR_END
 from cronloupe_core.model.result import ItemResult, ItemState
 from cronloupe_core.operations.run.items import gone, run_item
 from cronloupe_core.writing.cron_write import LockedRow
@@ -56,7 +57,7 @@ def run_over_http(writer: Writer, events: Sequence[Event], advance: bool) -> lis
     access = writer.reader.access
     address = access.address.find(writer.progress)
     url, may_log_in = cron_url(address.url), address.is_confirmed or access.has_entered_address()
-    with writer.cron_lock(under_hold=False) as locked:
+    with writer.cron_lock(is_for_run=True) as locked:
         if locked.lock.value is None:
             raise CronBusy("A cron run holds the lock, and wp-cron.php will not start beside it.")
         edit = MakeDue(events, advance)
@@ -201,11 +202,9 @@ class _Run:
         )
 
     def _death(self) -> str:
-        status = " (HTTP 500)" if self._reply and self._reply.status == 500 else ""
-        return (
-            f"PHP ended before the run did{status}: a fatal error, a time limit or a call to exit. "
-            "The site's PHP log says which."
-        )
+        if self._reply and self._reply.status == 500:
+            return "PHP ended before the run did (HTTP 500). The site's PHP log says why."
+        return f"{UNCLEAR_END} The site's PHP log says which."
 
     def _why_not_run(self) -> str:
         if self._end is _End.DIED:

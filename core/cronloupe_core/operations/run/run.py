@@ -13,16 +13,16 @@ from cronloupe_core.base.text import count
 from cronloupe_core.model.cron.edits import described
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.make_due import MakeDue, check_runnable, ready
-from cronloupe_core.model.history.run import exact_runs
 from cronloupe_core.model.result import ItemResult, ItemState, Result
-from cronloupe_core.operations.run.items import gone, run_item
-from cronloupe_core.store.runs import RunLog
+from cronloupe_core.operations.run.items import as_runs, gone, run_item
+from cronloupe_core.store.runs import save_runs
 from cronloupe_core.writing.operation import Operation
 
 if TYPE_CHECKING:
     from cronloupe_core.writing.writer import Writer
 
 _FOLDER, _PHP = "the site's WordPress folder", "PHP on the machine that has the site's folder"
+_CLOCK_SLACK = 2  # PHP's clock may be this many seconds behind the database's.
 _DEMO = "The demo has no PHP behind it, so nothing fires."
 
 
@@ -49,7 +49,7 @@ class RunEvents(Operation):
             return result
         items = self._make_due(writer, runner) if runner else self._fire(writer, has_php)
         with suppress(StoreFailure):  # The jobs have run, whether or not that can be noted.
-            RunLog(writer.reader.journal.site).add(exact_runs(items, writer.now()))
+            save_runs(writer.reader.journal.site, as_runs(items, writer.now()))
         return replace(result, items=items, report=_report(items))
 
     def _preview(self, result: Result, due: Sequence[Event], lacking: str) -> Result:
@@ -86,9 +86,11 @@ class RunEvents(Operation):
             from cronloupe_core.operations.run.over_bridge import run_over_bridge
 
             return run_over_bridge(writer, bridge, self.events, self.advance)
+        from cronloupe_core.operations.run.evidence import as_recorded
         from cronloupe_core.operations.run.over_http import run_over_http
 
-        return run_over_http(writer, self.events, self.advance)
+        began = writer.now() - _CLOCK_SLACK
+        return as_recorded(writer.reader, run_over_http(writer, self.events, self.advance), began)
 
 
 def _can_use_php(writer: Writer) -> bool:

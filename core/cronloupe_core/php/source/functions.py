@@ -61,8 +61,8 @@ def bedrock_value(value: Value) -> Value:
     words: dict[bytes, Value] = {b"true": True, b"false": False, b"null": None}
     if value.lower() in words:
         return words[value.lower()]
-    if re.fullmatch(rb"0|[1-9]\d{0,17}", value):
-        return int(value)
+    if value.isdigit():  # As PHP's (int) does: without leading zeros, and at most PHP_INT_MAX.
+        return min(int(value.lstrip(b"0")[:20] or b"0"), 2**63 - 1)
     return value[1:-1] if re.fullmatch(rb"\".*\"|'.*'", value, re.S) else value
 
 

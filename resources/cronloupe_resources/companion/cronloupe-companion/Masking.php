@@ -6,11 +6,8 @@ namespace Cronloupe\Companion;
 final class Masking
 {
     private const STARS = '****';
-    private const SHORTEST_VALUE = 6;
-    private const MOST_VALUES = 10000;
-    /** So much of a value's start is enough to know it by, as where a message has cut it short. */
-    private const TELLING_BYTES = 15;
-    private const CONSTANTS = '~PASSWORD|SECRET|TOKEN|_KEY$|_SALT$~';
+    private const SHORTEST_ARGUMENT = 6;
+    private const MOST_ARGUMENTS = 10000;
 
     /** The app's own patterns, for lower-case text. */
     private static ?array $rules = null;
@@ -21,33 +18,17 @@ final class Masking
         if (!self::$rules) {
             return self::STARS;
         }
-        $lower = strtolower($message);
+        $secrets = [...cronloupe_companion_site_secrets(), ...self::texts($args)];
+        $message = cronloupe_companion_without($message, $secrets);
         $spans = [];
         foreach (self::$rules['patterns'] as $pattern) {
             $flags = PREG_SET_ORDER | PREG_OFFSET_CAPTURE;
-            if (preg_match_all("\1$pattern\1s", $lower, $matches, $flags) === false) {
+            if (preg_match_all("\1$pattern\1s", strtolower($message), $matches, $flags) === false) {
                 return self::STARS;
             }
             array_push($spans, ...array_filter(array_map([self::class, 'span'], $matches)));
         }
-        foreach (self::known_values($args, max(strlen($message), self::TELLING_BYTES)) as $value) {
-            $start = substr($value, 0, self::TELLING_BYTES);
-            for ($at = 0; ($at = strpos($message, $start, $at)) !== false; $at = $end) {
-                // XOR gives NUL for as long as the two agree.
-                $end = $at + strspn(substr($message, $at) ^ $value, "\0");
-                $spans[] = [$at, $end];
-            }
-        }
-        sort($spans);
-        $masked = '';
-        $done = 0;
-        foreach ($spans as [$start, $end]) {
-            if ($start > $done || $masked === '') {
-                $masked .= substr($message, $done, $start - $done) . self::STARS;
-            }
-            $done = max($done, $end);
-        }
-        return $masked . substr($message, $done);
+        return cronloupe_companion_starred($message, $spans);
     }
 
     private static function span(array $match): ?array
@@ -62,24 +43,20 @@ final class Masking
         return $text === '' ? null : [$start, $start + strlen($text)];
     }
 
-    /** Each text among the arguments and the site's keys, in the spellings that a message may have. */
-    private static function known_values(array $args, int $length): array
+    /** Each text among the arguments, however deep. */
+    private static function texts(array $args): array
     {
-        $constants = get_defined_constants(true)['user'];
-        $keys = array_intersect_key($constants, array_flip(preg_grep(self::CONSTANTS, array_keys($constants))));
-        $waiting = [...array_values($keys), ...array_values($args)];
-        $values = [];
-        for ($index = 0; $index < min(count($waiting), self::MOST_VALUES); $index++) {
+        $waiting = array_values($args);
+        $texts = [];
+        for ($index = 0; $index < min(count($waiting), self::MOST_ARGUMENTS); $index++) {
             $value = $waiting[$index];
             if (is_array($value) || is_object($value)) {
-                $room = max(self::MOST_VALUES - count($waiting), 0);
+                $room = max(self::MOST_ARGUMENTS - count($waiting), 0);
                 array_push($waiting, ...array_values(array_slice((array) $value, 0, $room)));
-            } elseif (is_string($value) && strlen($value) >= self::SHORTEST_VALUE) {
-                $value = substr($value, 0, $length);
-                $in_json = substr((string) json_encode($value, JSON_INVALID_UTF8_IGNORE), 1, -1) ?: $value;
-                array_push($values, $value, rawurlencode($value), urlencode($value), $in_json);
+            } elseif (is_string($value) && strlen($value) >= self::SHORTEST_ARGUMENT) {
+                $texts[] = $value;
             }
         }
-        return array_unique($values);
+        return $texts;
     }
 }

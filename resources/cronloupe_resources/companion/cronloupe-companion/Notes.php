@@ -2,8 +2,6 @@
 
 namespace Cronloupe\Companion;
 
-use Throwable;
-
 /**
  * What only PHP knows, kept where a database connection can read it. No option is autoloaded.
  *
@@ -15,48 +13,58 @@ final class Notes
 {
     private const RENEW_SECONDS = 3600;
 
-    /** Says that the companion is here, once it has a table. */
-    public static function announce(Table $table): bool
+    /** Says that the companion is here, once it has its tables. */
+    public static function announce(): bool
     {
-        if (!$table->create()) {
+        if (!Tables::prepare()) {
             return false;
         }
         update_site_option('cronloupe_companion', json_encode([
             'version' => get_file_data(CRONLOUPE_COMPANION, ['Version'])[0],
             'must_use' => realpath(dirname(CRONLOUPE_COMPANION)) === realpath(WPMU_PLUGIN_DIR),
+            'summarised' => true,
         ]));
         return true;
     }
 
-    public static function renew(Table $table, bool $force = false): void
+    /** If a plugin's filter throws, or a table is locked, the earlier notes stay and show their age. */
+    public static function renew(bool $force = false): void
     {
-        try {
+        Connection::borrow(static function () use ($force): void {
             $hooks = self::scheduled_hooks();
             $plugins = self::active_plugins();
-            $basis = md5(serialize([
-                array_map(fn ($hook) => [$hook, array_keys($GLOBALS['wp_filter'][$hook]->callbacks ?? [])], $hooks),
-                $plugins,
-                wp_get_schedules(),
-                defined('DISABLE_WP_CRON') && DISABLE_WP_CRON,
-                defined('ALTERNATE_WP_CRON') && ALTERNATE_WP_CRON,
-                WP_CRON_LOCK_TIMEOUT,
-                @filemtime(CRONLOUPE_COMPANION),
-            ]));
             $last = json_decode((string) get_option('cronloupe_noted'), true);
-            $is_current = ($last['basis'] ?? '') === $basis && abs(time() - $last['time']) < self::RENEW_SECONDS;
-            if (($is_current && !$force) || !self::announce($table)) {
+            $age = abs(time() - ($last['time'] ?? 0));
+            $is_current = $age < self::RENEW_SECONDS && $last['basis'] === self::basis($hooks, $plugins);
+            if (($is_current && !$force) || !self::announce()) {
                 return;
             }
             $code = ['asked' => $hooks, 'stored_schedules' => self::stored_schedules()]
                 + cronloupe_companion_site_code($hooks);
             $code = (string) json_encode($code, JSON_INVALID_UTF8_SUBSTITUTE | JSON_PRESERVE_ZERO_FRACTION);
             update_option('cronloupe_code', $code, false);
-            $noted = ['time' => time(), 'basis' => $basis, 'digest' => md5($code), 'plugins' => $plugins];
-            update_option('cronloupe_noted', json_encode($noted, JSON_INVALID_UTF8_SUBSTITUTE), false);
-        } catch (Throwable $failure) {
-            // A plugin's filter threw. The earlier notes stay, and show their age.
-            return;
-        }
+            $noted = ['time' => time(), 'basis' => self::basis($hooks, $plugins), 'digest' => md5($code)];
+            $noted = json_encode($noted + ['plugins' => $plugins], JSON_INVALID_UTF8_SUBSTITUTE);
+            update_option('cronloupe_noted', $noted, false);
+            if ($age >= self::RENEW_SECONDS) {
+                Record::close_killed(get_current_blog_id(), 'blog_id = ' . get_current_blog_id());
+            }
+        });
+    }
+
+    /** A digest that changes whenever the notes would. */
+    private static function basis(array $hooks, array $plugins): string
+    {
+        return md5(serialize([
+            array_map(fn ($hook) => [$hook, array_keys($GLOBALS['wp_filter'][$hook]->callbacks ?? [])], $hooks),
+            $plugins,
+            wp_get_schedules(),
+            defined('DISABLE_WP_CRON') && DISABLE_WP_CRON,
+            defined('ALTERNATE_WP_CRON') && ALTERNATE_WP_CRON,
+            WP_CRON_LOCK_TIMEOUT,
+            filemtime(CRONLOUPE_COMPANION),
+            get_site_option('cronloupe_companion'),
+        ]));
     }
 
     private static function scheduled_hooks(): array

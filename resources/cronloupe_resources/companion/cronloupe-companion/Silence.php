@@ -23,6 +23,8 @@ final class Silence
         foreach ($answers as $filter => $answer) {
             add_filter($filter, static fn ($usual) => self::is_on() ? $answer : $usual, PHP_INT_MAX);
         }
+        // The place is noted now, since a database may be copied before anything asks whether it is silenced.
+        self::is_on();
         add_filter('pre_reschedule_event', [self::class, 'stop_runner'], PHP_INT_MIN);
         add_filter('pre_unschedule_event', [self::class, 'stop_runner'], PHP_INT_MIN);
         add_action('cronloupe_job_is_next', [self::class, 'stop'], PHP_INT_MIN, 0);
@@ -38,13 +40,10 @@ final class Silence
         });
     }
 
-    /** As `place_of` in the app has it. */
     public static function is_on(): bool
     {
-        global $wpdb;
-        $mark = json_decode((string) (wp_load_alloptions()['cronloupe_silence'] ?? ''), true);
-        $database = $wpdb instanceof \WP_SQLite_DB ? '' : DB_NAME;
-        return is_array($mark) && ($mark['place'] ?? null) === md5(strtolower("$database/$wpdb->prefix"));
+        $mark = self::option('cronloupe_silence');
+        return ($mark['place'] ?? null) === Place::database() && !self::is_copied($mark);
     }
 
     /**
@@ -71,6 +70,50 @@ final class Silence
             wp_die(esc_html(self::MESSAGE), '', ['response' => 503]);
         }
     }
+
+    /**
+     * Whether the silence came with a database of the same name. A silenced site may get a new address,
+     * move to another database server, or be declared production. Two of these at once mean another site.
+     * What was seen last is kept in cronloupe_silence_seen, so a page view with no change makes no query.
+     */
+    private static function is_copied(array $mark): bool
+    {
+        static $server = null;
+        $stored = self::option('cronloupe_silence_seen');
+        $now = ['since' => $mark['since'] ?? 0, 'address' => Place::address(), 'environment' => Place::environment()];
+        $known = ($stored['since'] ?? null) === $now['since'] ? $stored : $mark;
+        if (!empty($known['is_copied'])) {
+            return true;
+        }
+        if (!array_diff_assoc($now, $known) && !wp_doing_cron()) {
+            return false;
+        }
+        if (!isset($known['server']) && filemtime(CRONLOUPE_COMPANION) > time() - HOUR_IN_SECONDS) {
+            // Version 1, which an update has just replaced, was keeping this very site silent.
+            $known = $now;
+        }
+        $now['server'] = ($server ??= Place::server()) ?: $known['server'] ?? '';
+        $changes = array_filter([
+            $now['address'] !== ($known['address'] ?? ''),
+            'server' => $now['server'] !== (($known['server'] ?? '') ?: $now['server']),
+            $now['environment'] === 'production' && ($known['environment'] ?? '') !== 'production',
+        ]);
+        // A database is imported first and gets its new address later, so a new server counts for a day.
+        $moved = $known['moved'] ?? time();
+        if (isset($changes['server']) && $moved > time() - DAY_IN_SECONDS) {
+            $now = array_merge($now, ['server' => $known['server'], 'moved' => $moved]);
+        }
+        // A site that declares itself to be no production is safe to keep silent.
+        $now['is_copied'] = count($changes) > 1 && in_array($now['environment'], ['', 'production'], true);
+        $now === $stored || update_option('cronloupe_silence_seen', json_encode($now), true);
+        return $now['is_copied'];
+    }
+
+    private static function option(string $name): array
+    {
+        return (array) json_decode((string) (wp_load_alloptions()[$name] ?? ''), true);
+    }
 }
 
+require_once __DIR__ . '/Place.php';
 Silence::listen();

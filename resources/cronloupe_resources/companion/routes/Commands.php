@@ -62,19 +62,17 @@ final class Commands
             'connections' => [Database::class, 'connections'],
             'used_locks' => fn (array $names) => array_values(array_filter($names, [Database::class, 'is_lock_used'])),
             'columns' => fn (string $table) => Database::described((new Rows($table))->name),
-            'rows' => fn (string $table, ...$question) => (new Rows($table))->find(...$question),
+            'rows' => fn (...$read) => Rows::read($read),
             'change_rows' => [RowChanges::class, 'apply'],
             'purge' => [Upkeep::class, 'purge'],
-            'count_orphans' => [Upkeep::class, 'count_orphans'],
-            'purge_orphans' => [Upkeep::class, 'purge_orphans'],
             'storage' => [Upkeep::class, 'storage'],
             'cached_row' => [Upkeep::class, 'cached_row'],
             'blogs' => [self::class, 'blogs'],
             'inspect' => [self::class, 'inspect'],
-            'spawn' => fn (int $seconds) => cronloupe_companion_spawn_command(min($seconds, 10)),
+            'spawn' => 'cronloupe_companion_spawn_command',
             'sign' => fn (array $urls) => array_map([self::class, 'sign'], $urls),
             'verify' => 'cronloupe_companion_verify_command',
-            'cache_get' => fn (array $items) => cronloupe_companion_cache_get(self::locks($items)),
+            'cache_get' => [self::class, 'cache_get'],
             'cache_expiries' => fn (array $items) => cronloupe_companion_cache_expiries(self::locks($items)),
             'cache_keys' => [self::class, 'cache_keys'],
             'cache_swap' => [self::class, 'cache_swap'],
@@ -177,7 +175,7 @@ final class Commands
             }
             $hooks = array_map('strval', array_keys($scheduled));
         }
-        return ['asked' => $hooks] + cronloupe_companion_inspect_command($hooks);
+        return ['asked' => $hooks, 'is_outside_cron' => !wp_doing_cron()] + cronloupe_companion_inspect_command($hooks);
     }
 
     /** The same keys sign PHP events and login cookies. Read as PHP, such an address is a label and a comment. */
@@ -202,6 +200,14 @@ final class Commands
         return $is_allowed && Rules::is_lock_name(self::TRANSIENTS[$group] . $key);
     }
 
+    private static function cache_get(array $items): array
+    {
+        return array_map(function (array $item): ?string {
+            $value = cronloupe_companion_cache_value(...$item);
+            return $value === null ? null : Rules::shown(self::TRANSIENTS[$item[0]] . $item[1], $value);
+        }, self::locks($items));
+    }
+
     private static function cache_keys(int $steps): array
     {
         [$items, $steps] = cronloupe_companion_cache_keys(array_keys(self::TRANSIENTS), 'lock', min($steps, 500));
@@ -211,7 +217,8 @@ final class Commands
 
     private static function cache_swap(array $item, ?string $expected, ?string $new, int $lifetime): bool
     {
-        if (!self::is_lock(...$item) || strlen((string) $new) > Rules::MAX_LOCK_BYTES || !Channel::uses_cache()) {
+        $is_lock = fn (?string $value): bool => Rules::is_lock(self::TRANSIENTS[$item[0]] . $item[1], (string) $value);
+        if (!self::is_lock(...$item) || !$is_lock($expected) || !$is_lock($new) || !Channel::uses_cache()) {
             throw new Refusal('option', $item[1]);
         }
         // Compared first, or a seal could be had for any value.

@@ -12,7 +12,7 @@ final class Gate
     private const MAX_BODY_BYTES = 8000000;
     private const MAX_UNPACKED_BYTES = 16000000;
     private const FILES = [
-        'site_code', 'problem', 'jobs', 'run', 'queued_action', 'spawn', 'inspect', 'verify', 'cache',
+        'site_code', 'problem', 'requests', 'jobs', 'run', 'queued_action', 'spawn', 'inspect', 'verify', 'cache',
         'Refusal', 'Channel', 'Database', 'Rules', 'Seals', 'Serialized', 'Options', 'CronRow', 'Rows',
         'RowChanges', 'Upkeep', 'Commands',
     ];
@@ -30,8 +30,13 @@ final class Gate
     {
         did_action('rest_api_init') ? self::register() : add_action('rest_api_init', [self::class, 'register']);
         $route = $_GET['rest_route'] ?? strtok((string) ($_SERVER['REQUEST_URI'] ?? ''), '?');
-        if (self::is_ours($route) && defined('WP_USE_THEMES') && !did_action('init')) {
-            self::prepare();
+        if ($route === '/cronloupe/v1/present') {
+            // The app asks before it has a password, where the REST API is closed to visitors.
+            exit('cronloupe-present');
+        }
+        $is_ours = is_string($route) && preg_match('~/cronloupe/v1/(commands|run)\z~', $route, $found);
+        if ($is_ours && defined('WP_USE_THEMES') && !did_action('init')) {
+            self::prepare($found[1]);
         }
     }
 
@@ -64,19 +69,32 @@ final class Gate
         if (!current_user_can('manage_options')) {
             return self::error('cronloupe_forbidden', 403);
         }
+        // Scheduling a hook is as strong as calling it, and a network's hooks reach all its sites.
+        $admits_site_admins = defined('CRONLOUPE_ALLOW_SITE_ADMINS') && CRONLOUPE_ALLOW_SITE_ADMINS === true;
+        if (is_multisite() && !$admits_site_admins && !current_user_can('manage_network_options')) {
+            return self::error('cronloupe_network_only', 403);
+        }
         return self::$is_prepared ?: self::error('cronloupe_wrong_address', 400);
     }
 
-    /** As in wp-cron.php, plugins then add their cron callbacks, and WordPress starts no cron run. */
-    private static function prepare(): void
+    /** Plugins take DOING_CRON for a sign that cron works, so only a request that runs a job has it. */
+    private static function prepare(string $route): void
     {
         self::$is_prepared = true;
-        defined('DOING_CRON') || define('DOING_CRON', true);
+        if ($route === 'run') {
+            defined('DOING_CRON') || define('DOING_CRON', true);
+        } else {
+            // A plugin that calls spawn_cron() itself then finds nothing to start.
+            add_filter('pre_get_ready_cron_jobs', fn (): array => [], PHP_INT_MAX);
+            add_action('init', [self::class, 'log_in_early'], PHP_INT_MIN);
+        }
         defined('DONOTCACHEPAGE') || define('DONOTCACHEPAGE', true);
+        // W3 Total Cache would otherwise answer our queries from its copies.
+        defined('DONOTCACHEDB') || define('DONOTCACHEDB', true);
         remove_action('init', 'wp_cron');
-        add_action('parse_request', static function ($wp): void {
+        add_action('parse_request', static function ($wp) use ($route): void {
             // Nothing else may be served in that state.
-            if (!preg_match('~^/cronloupe/v1/(commands|run)\z~', (string) ($wp->query_vars['rest_route'] ?? ''))) {
+            if (($wp->query_vars['rest_route'] ?? '') !== "/cronloupe/v1/$route") {
                 wp_die('No such route.', '', 404);
             }
         }, PHP_INT_MIN);
@@ -96,6 +114,24 @@ final class Gate
         if (count($login) === 2) {
             [$_SERVER['PHP_AUTH_USER'], $_SERVER['PHP_AUTH_PW']] = $login;
         }
+    }
+
+    /**
+     * A members-only plugin turns visitors away before the REST API has looked at the password.
+     * The REST API still checks it anew, by which time plugins have added their own restrictions.
+     */
+    public static function log_in_early(): void
+    {
+        $is_api_request = fn (): bool => true;
+        add_filter('application_password_is_api_request', $is_api_request);
+        $is_admitted = self::admit() === true;
+        remove_filter('application_password_is_api_request', $is_api_request);
+        $log_out = static function (): void {
+            self::$user = null;
+            wp_set_current_user(0);
+        };
+        // The REST API takes the request over at priority 10.
+        $is_admitted ? add_action('parse_request', $log_out, 9) : $log_out();
     }
 
     /** WordPress takes a row that it cannot read for an empty one, and would save that. */
@@ -144,11 +180,6 @@ final class Gate
             Channel::answer(Commands::$name($sent));
         }
         exit;
-    }
-
-    private static function is_ours($route): bool
-    {
-        return is_string($route) && preg_match('~/cronloupe/v1/(commands|run)\z~', $route);
     }
 
     private static function error(string $code, int $status): WP_Error

@@ -39,11 +39,13 @@ final class Options
         ), 0);
         $is_short = "LENGTH($this->value) <= " . Rules::MAX_LOCK_BYTES;
         $locks = $found && $this->may_see_locks() ? $this->select($found, $is_short) : [];
-        $locks = array_filter($locks, static function (array $row) use ($patterns): bool {
-            [$name, $value] = $row;
-            return Rules::is_lock($name, $value) || (preg_match('~^\d{1,12}(\.\d+)?\z~', $value)
-                && array_filter($patterns, fn (string $pattern): bool => Rules::matches($pattern, $name)));
-        });
+        $locks = array_filter(array_map(static function (array $row) use ($patterns): ?array {
+            [$name, $value, $autoload] = $row;
+            $is_users_own = preg_match('~^([01]|[12]\d{9}(\.\d+)?)\z~', $value)
+                && array_filter($patterns, fn (string $pattern): bool => Rules::matches($pattern, $name));
+            $shown = $is_users_own ? $value : Rules::shown($name, $value);
+            return $shown === null ? null : [$name, $shown, $autoload];
+        }, $locks));
         return [...array_map(static function (array $row): array {
             if (in_array($row[0], Rules::get('update_checks'), true)) {
                 $row[1] = substr((string) strstr($row[1], 'last_checked'), 0, 30);

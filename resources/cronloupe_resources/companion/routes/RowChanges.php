@@ -54,7 +54,7 @@ final class RowChanges
         $values = self::values($before, $after);
         $is_forbidden = !$key || ($before && array_diff(array_keys($values), $settable))
             || ($before && !isset($before[$key]) && ($after || $rows->kind !== 'actionscheduler_logs'))
-            || ($rows->kind === 'wfconfig' && !($before && preg_match('~^\d*\z~', $after['val'] ?? '-')))
+            || ($rows->kind === 'wfconfig' && !self::is_wordfence_lock($before, $after))
             || ($rows->kind === 'cavalcade_jobs' && !$before && ($after['site'] ?? 0) !== get_current_blog_id());
         if ($is_forbidden) {
             throw new Refusal('table', $rows->name);
@@ -73,7 +73,14 @@ final class RowChanges
             return '';
         }
         $tests = [...self::tests($unique), [[$key, 'not', $after[$key]]]];
-        return $rows->find([$key], $tests, [], [], 0, 1) ? 'twin' : '';
+        return Rows::read([$rows->name, [$key], $tests, [], [], 0, 1]) ? 'twin' : '';
+    }
+
+    /** A `*.lock` row may come and go. The scan's row stays, and both hold only a time. */
+    private static function is_wordfence_lock(?array $before, ?array $after): bool
+    {
+        $is_lock_row = Rules::may_handle_shared() && Rules::matches('*.lock', ($before ?? $after)['name'] ?? '');
+        return ($is_lock_row || ($before && $after)) && (!$after || preg_match('~^\d*\z~', $after['val'] ?? '-'));
     }
 
     /** Both plugins unserialize a column, and both would fire WP Crontrol's hook for code. */

@@ -16,6 +16,9 @@ final class Rows
 
     public function __construct(string $name)
     {
+        // The app may ask for the record before it knows the prefix.
+        $name = $name === 'cronloupe_runs' ? $GLOBALS['wpdb']->base_prefix . $name : $name;
+        $name = Database::find($name) ?? $name;
         if (!($table = self::tables()[$name] ?? null)) {
             throw new Refusal('no_table', $name);
         }
@@ -28,7 +31,7 @@ final class Rows
     {
         global $wpdb;
         [$own, $shared, $blog, $all] = [$wpdb->prefix, $wpdb->base_prefix, get_current_blog_id(), '1 = 1'];
-        $scan = Rules::may_handle_shared() ? "name = 'wf_scanRunning'" : '0 = 1';
+        $scan = Rules::may_handle_shared() ? "(name = 'wf_scanRunning' OR name LIKE '%.lock')" : '0 = 1';
         $tables = [];
         $known = [
             [$own, 'actionscheduler_actions', $all],
@@ -41,6 +44,7 @@ final class Rows
             [$shared, 'cavalcade_jobs', "site = $blog"],
             [$shared, 'cavalcade_logs', "job IN (SELECT id FROM `{$shared}cavalcade_jobs` WHERE site = $blog)"],
             [$shared, 'cronloupe_runs', "blog_id = $blog"],
+            [$shared, 'cronloupe_days', "blog_id = $blog"],
         ];
         foreach ($known as [$prefix, $kind, $scope]) {
             if ($name = Database::find($prefix . $kind)) {
@@ -50,35 +54,55 @@ final class Rows
         return $tables;
     }
 
-    /**
-     * A field is a column, or a pair of a total's name and a column. An entry of the order is a field,
-     * whether it descends, and perhaps its values in their order.
-     */
-    public function find(array $fields, array $tests, array $groups, array $order, int $offset, ?int $limit): array
+    /** Answers a read as the app's tables/reads.py describes it. */
+    public static function read(array $read): array
     {
-        $field = function ($field): string {
-            if (is_array($field) && !isset(self::TOTALS[$field[0]])) {
-                throw new Refusal('malformed');
-            }
-            return is_array($field) ? self::TOTALS[$field[0]] . "({$this->column($field[1])})" : $this->column($field);
-        };
-        $sorting = array_map(function (array $by) use ($field): string {
-            $case = fn ($value, int $at): string => 'WHEN ' . Database::quote($value) . " THEN $at";
-            $cases = array_map($case, $by[2], array_keys($by[2]));
-            $key = $cases ? "CASE {$field($by[0])} " . implode(' ', $cases) . ' END' : $field($by[0]);
-            return $key . ($by[1] ? ' DESC' : '');
-        }, $order);
-        $named = array_map(fn ($each, int $at) => "{$field($each)} AS c$at", $fields, array_keys($fields));
-        $rows = Database::rows(
-            'SELECT ' . implode(', ', $named) . " FROM `$this->name` WHERE {$this->where($tests)}"
-            . ($groups ? ' GROUP BY ' . implode(', ', array_map([$this, 'column'], $groups)) : '')
-            . ($order ? ' ORDER BY ' . implode(', ', $sorting) : '')
-            . ' LIMIT ' . max(0, min($limit ?? PHP_INT_MAX, self::MAX_ROWS + 1)) . ' OFFSET ' . max(0, $offset)
-        );
+        $read[6] = min($read[6] ?? PHP_INT_MAX, self::MAX_ROWS + 1);
+        $rows = Database::rows(self::select($read, true));
         if (count($rows) > self::MAX_ROWS) {
             throw new Refusal('too_large');
         }
         return $rows;
+    }
+
+    /** The source is a table's name or another read, whose rows then go by that table's name. */
+    private static function select(array $read, bool $is_outermost = false): string
+    {
+        [$source, $fields, $tests, $groups, $order, $offset, $limit] = $read;
+        $rows = new self(is_array($source) ? $source[0] : $source);
+        $from = "`$rows->name`";
+        if (is_array($source)) {
+            [$from, $rows->scope] = ['(' . self::select($source) . ") AS $from", '1 = 1'];
+        }
+        $cells = array_map([$rows, 'field'], array_values($fields));
+        $named = array_map(fn (string $cell, int $at): string => "$cell AS c$at", $cells, array_keys($cells));
+        $sorting = array_map(fn (array $by): string => $rows->field($by[0]) . ($by[1] ? ' DESC' : ''), $order);
+        return 'SELECT ' . implode(', ', $is_outermost ? $named : $cells) . " FROM $from WHERE {$rows->where($tests)}"
+            . ($groups ? ' GROUP BY ' . implode(', ', array_map([$rows, 'column'], $groups)) : '')
+            . ($order ? ' ORDER BY ' . implode(', ', $sorting) : '')
+            . ($limit === null ? '' : sprintf(' LIMIT %d OFFSET %d', max(0, (int) $limit), max(0, (int) $offset)));
+    }
+
+    /** A field is a column, or a kind of computation with its column and details. */
+    private function field($field): string
+    {
+        if (!is_array($field)) {
+            return $this->column($field);
+        }
+        [$kind, $column, $detail] = $field + [2 => []];
+        $cell = $column === '' ? '1' : $this->column($column);
+        if ($kind === 'excerpt') {
+            return "SUBSTR($cell, 1, " . (int) $detail . ')';
+        }
+        if ($kind === 'lookup') {
+            [$other, $key, $value, $tests] = [new self($detail[0]), $detail[1], $detail[2], $detail[3]];
+            return "(SELECT {$other->column($value)} FROM `$other->name` WHERE {$other->where($tests)}"
+                . " AND {$other->column($key)} = `$this->name`.$cell LIMIT 1)";
+        }
+        if (!isset(self::TOTALS[$kind])) {
+            throw new Refusal('malformed');
+        }
+        return self::TOTALS[$kind] . ($detail ? "(CASE WHEN {$this->all($detail)} THEN $cell END)" : "($cell)");
     }
 
     public function columns(): array
@@ -94,20 +118,27 @@ final class Rows
         return "`$name`";
     }
 
-    /** Each entry lists tests of which one must pass. A test is a column, a comparison and a value. */
+    /** Each entry lists tests of which one must pass. A test is a field, a comparison and a value. */
     public function where(array $tests): string
     {
+        return $tests ? "$this->scope AND {$this->all($tests)}" : $this->scope;
+    }
+
+    private function all(array $tests): string
+    {
         $either = fn (array $tests): string => '(' . implode(' OR ', array_map([$this, 'test'], $tests)) . ')';
-        return implode(' AND ', [$this->scope, ...array_map($either, array_values($tests))]);
+        return implode(' AND ', array_map($either, $tests));
     }
 
     private function test(array $test): string
     {
-        [$column, $value] = [$this->column($test[0]), $test[2]];
+        [$column, $value] = [$this->field($test[0]), $test[2]];
         switch ($test[1]) {
             case 'among':
                 $or_null = in_array(null, $value, true) ? " OR $column IS NULL" : '';
                 return "$column IN " . Database::among($value) . $or_null;
+            case 'within':
+                return "$column IN (SELECT * FROM (" . self::select($value) . ') AS chosen)';
             case 'not':
                 return "$column != " . Database::quote($value);
             case 'from':

@@ -8,6 +8,12 @@ final class Rules
     public const PHP_EVENT = 'crontrol_cron_job';
     public const MAX_LOCK_BYTES = 4096;
 
+    /** Stands for the value of a row that is only named like a lock. */
+    public const WITHHELD = '(withheld)';
+    /** A flag, an emptied row, or a time: alone, after an id or as a date. */
+    private const LOCK_VALUE = '~^(?:[01]?|yes|no|on|off|true|false|null|(?:un)?locked|0:0|\[]|\{}|[bi]:[01];|N;'
+        . '|(?:a|O:8:"stdClass"):0:\{}|(?:[\w.-]+[ |:])?[12]\d{9}(?:\.\d+)?|20\d\d-\d\d-\d\d[ T][\d:.+Z-]+)\z~i';
+
     private static ?array $rules = null;
 
     public static function get(string $name)
@@ -16,13 +22,24 @@ final class Rules
         return self::$rules[$name];
     }
 
+    /** Whether a row may be shown whole, and changed. A setting can have a lock's name, but seldom its value. */
     public static function is_lock(string $name, string $value): bool
     {
+        if (strlen($value) > self::MAX_LOCK_BYTES) {
+            return false;
+        }
         $is_timeout = strpos($name, '_transient_timeout_') !== false && preg_match('~^\d+\z~', $value);
         // An API's credentials have a token and an expiry too.
         $is_token = strpos($value, '"acquired_at"') !== false && self::is_token_lock($value);
-        return strlen($value) <= self::MAX_LOCK_BYTES && (self::is_lock_name($name)
-            || (stripos($name, 'lock') !== false && ($is_timeout || $is_token)));
+        return self::is_listed($name, false)
+            || (self::is_lock_name($name) && (preg_match(self::LOCK_VALUE, $value) || self::is_token_lock($value)))
+            || (in_array('lock', self::words($name), true) && ($is_timeout || $is_token));
+    }
+
+    /** What the app gets to see of a row's value. Null: not even that the row is there. */
+    public static function shown(string $name, string $value): ?string
+    {
+        return self::is_lock($name, $value) ? $value : (self::is_lock_name($name) ? self::WITHHELD : null);
     }
 
     /** A token and its times, and nothing else. Plugins keep these in a stdClass, which has no code. */
@@ -39,17 +56,29 @@ final class Rules
 
     public static function is_lock_name(string $name): bool
     {
+        $words = self::words($name);
+        $at = array_search('lock', $words, true);
+        return self::is_listed($name, true) || ($at !== false && ($words[$at - 1] ?? '') !== 'last'
+            && !array_intersect([$words[$at + 1] ?? '', end($words)], self::get('setting_words'))
+            && !in_array(end($words), self::get('credential_words'), true));
+    }
+
+    /** A loose pattern, which starts with *, fits the rows of any plugin. */
+    private static function is_listed(string $name, bool $or_loosely): bool
+    {
         foreach (self::get('lock_patterns') as $pattern) {
-            if (self::matches($pattern, $name)) {
+            $counts = $or_loosely || !preg_match('~^(_(site_)?transient_)?\*~', $pattern);
+            if ($counts && self::matches($pattern, $name)) {
                 return true;
             }
         }
+        return false;
+    }
+
+    private static function words(string $name): array
+    {
         preg_match_all('~[A-Z]?[a-z]+|[A-Z]+(?![a-z])~', $name, $words);
-        $words = array_map('strtolower', $words[0]);
-        $at = array_search('lock', $words, true);
-        return $at !== false && ($words[$at - 1] ?? '') !== 'last'
-            && !array_intersect([$words[$at + 1] ?? '', end($words)], self::get('setting_words'))
-            && !in_array(end($words), self::get('credential_words'), true);
+        return array_map('strtolower', $words[0]);
     }
 
     public static function matches(string $pattern, string $name): bool

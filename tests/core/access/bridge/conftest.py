@@ -1,7 +1,7 @@
 import pytest
 
 from cronloupe_core.access.bridge.script import BridgeTarget, PipedBridge
-from cronloupe_core.access.shell import LocalShell
+from cronloupe_core.access.transport.shell import LocalShell
 
 
 @pytest.fixture

@@ -95,7 +95,7 @@ def test_the_spawn_test_tells_what_the_server_gets_and_runs_nothing(wordpress, b
     assert (reply.status, reply.location.startswith(moved.url)) == (301, True)
     wordpress.serve()
     reply = spawn_test(bridge)
-    assert (reply.status, reply.url) == (200, f"{wordpress.url}/wp-cron.php")
+    assert (reply.status, reply.is_page) == (200, False)
     assert wordpress.fired() == []
 
 
@@ -142,3 +142,13 @@ def test_a_broken_configuration_is_named_without_its_passwords(wordpress, bridge
     with pytest.raises(BridgeFailure, match=r"wp-config\.php on line 2") as failure:
         inspect(bridge, [])
     assert "hunter2" not in str(failure.value)
+
+
+def test_a_site_of_studio_loads_without_a_database_name(wordpress, bridge_to):
+    """As its SQLite drop-in does, this one dies without a name. It then uses the lab's server."""
+    (wordpress.path / "wp-content/db.php").write_text(
+        "<?php defined('DB_NAME') || wp_die('Error establishing a database connection');"
+        f"$wpdb = new wpdb(DB_USER, DB_PASSWORD, '{wordpress.database}', DB_HOST);"
+    )
+    wordpress.configure(DB_NAME=None)
+    assert inspect(bridge_to(wordpress, database=""), []).schedules

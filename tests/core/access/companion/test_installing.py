@@ -7,11 +7,18 @@ import pytest
 from cronloupe_core.access.companion import installer
 from cronloupe_core.access.companion.package import plugin_files, plugin_zip, shipped_version
 from cronloupe_core.base.errors import CronloupeError, Refused
+from cronloupe_core.model.settings import OPTION_NAMES
 from tests.lab.companion import bridge_of, cron_command, install_companion, recorded, run_cron
 from tests.lab.process import wait_until
 
 PLUGIN = "cronloupe-companion/cronloupe-companion.php"
 CHANGED_ANYWAY = {"cron", "recently_activated", "nonce_key", "nonce_salt"}
+APPS_OPTIONS = {name for name in OPTION_NAMES if name.startswith("cronloupe_")} - {
+    "cronloupe_companion",
+    "cronloupe_noted",
+    "cronloupe_schedules",
+    "cronloupe_alert_state",
+} | {"cronloupe_changes"}
 ADMIN = """require_once ABSPATH . 'wp-admin/includes/admin.php';
     add_filter('filesystem_method', fn () => 'direct');"""
 
@@ -50,10 +57,15 @@ def test_removal_leaves_no_trace(make_wordpress, multisite, way):
     before = traces(site)
     install_companion(site) if way == "must-use" else upload(site)
     announced = json.loads(site.php("return get_site_option('cronloupe_companion');"))
-    assert announced == {"version": shipped_version(), "must_use": way == "must-use"}
+    assert (announced["version"], announced["must_use"]) == (shipped_version(), way == "must-use")
     for blog in blogs:
         run_cron(site, blog)
         site.set_option("cronloupe_schedules", "a:0:{}", blog=blog)
+        for name in APPS_OPTIONS:
+            site.set_option(name, '{"jobs": {"backup": {"every": 9999999999}}}', blog=blog)
+        run_cron(site, blog)
+        assert site.option("cronloupe_alert_state", blog)
+        site.set_option("cronloupe_next_check", "9999999999", blog=blog)
     assert [run["hook"] for run in recorded(site)].count("probe_ok") == len(blogs)
     if way.endswith("wp-admin"):
         site.php(f"{ADMIN} deactivate_plugins('{PLUGIN}');")

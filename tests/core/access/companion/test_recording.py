@@ -12,19 +12,10 @@ import pytest
 from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.site import Site
 from tests.core.doing import run_now
-from tests.lab.companion import cron_command, install_companion, recorded, run_cron
+from tests.lab.companion import cron_command, install_companion, job, recorded, run_cron, summaries
 from tests.lab.php import PhpError
 from tests.lab.process import wait_until
 from tests.lab.runners import LOCKLESS, request_cron
-
-
-def job(site, body, hook="shop_job", args=(), delay=-5, more=""):
-    site.add_mu_plugin(
-        f"<?php\n/* Plugin Name: Shop */\nadd_action('{hook}', function (...$args) {{"
-        f" global $wpdb; {body} }}, 10, 9); {more}",
-        hook,
-    )
-    return site.schedule(hook, args, delay=delay)
 
 
 def finished(site):
@@ -35,7 +26,9 @@ def visit(site, **constants):
     site.configure(DISABLE_WP_CRON=None, WP_ACCESSIBLE_HOSTS="127.0.0.1", **constants)
     site.serve()
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    opener.open(f"{site.url}/wp-login.php", timeout=60).close()
+    # WordPress 7 starts cron after the page, which a visitor who hangs up cuts short.
+    with opener.open(f"{site.url}/wp-login.php", timeout=60) as reply:
+        reply.read()
 
 
 def by_visit(site):
@@ -112,39 +105,18 @@ def test_a_start_with_nothing_due_is_recorded(site):
     argv = "define('WP_CLI', true); $_SERVER['argv'] = explode(' ', 'wp --url=x {}');"
     site.php("", before=argv.format("cron event run --due-now"))
     site.php("", before=argv.format("cron event list"))
-    starts = [(row["started_by"], row["details"]) for row in recorded(site, "start")]
-    assert starts == [("system-cron", {"jobs": 0}), ("wp-cli", {"jobs": 0})]
+    starts = [
+        (row["started_by"], row["result"], row["details"]["jobs"], row["details"]["reached"])
+        for row in recorded(site, "start")
+    ]
+    assert starts == [("system-cron", "ok", 0, True), ("wp-cli", "ok", 0, True)]
+    assert [(day["hook"], day["runs"]) for day in summaries(site, "start")] == [
+        ("system-cron", 1),
+        ("wp-cli", 1),
+    ]
 
 
 SMALL_LIMIT = "ini_set('memory_limit', (string) (memory_get_usage(true) + (4 << 20)));"
-DEATHS = [
-    ("throw new LogicException('No stock');", "exception", "Uncaught LogicException: No stock"),
-    ("missing();", "exception", "Call to undefined function missing()"),
-    ("exit(3);", "exit", ""),
-    ("wp_die('<p>Not allowed</p>');", "exit", "Not allowed"),
-    ("trigger_error('Gave up', E_USER_ERROR);", "fatal", "Gave up"),
-    (f"{SMALL_LIMIT} str_repeat('x', 1 << 30);", "memory", "Allowed memory size"),
-    (
-        f"{SMALL_LIMIT} for ($all = null;; $all = (object) ['next' => $all]);",
-        "memory",
-        "Allowed memory size",
-    ),
-    (f"{SMALL_LIMIT} $f = function () use (&$f) {{ $f(); }}; $f();", "memory", "Allowed memory"),
-    ("set_time_limit(1); while (true);", "timeout", "Maximum execution time of 1 second"),
-    ("$wpdb->query('START TRANSACTION'); throw new Error('Mid-way');", "exception", "Mid-way"),
-    ('$wpdb->query("LOCK TABLES $wpdb->posts WRITE"); exit;', "exit", ""),
-    ("$wpdb->close(); throw new Error('Offline');", "exception", "Offline"),
-]
-
-
-@pytest.mark.parametrize(("body", "result", "message"), DEATHS)
-def test_each_way_of_dying(site, body, result, message):
-    job(site, body)
-    run_cron(site)
-    [run] = recorded(site)
-    assert run["result"] == result
-    assert message in run["details"].get("error", {"message": ""})["message"]
-    assert run["seconds"] is not None
 
 
 def test_dying_behind_a_web_server_with_handlers_of_the_sites_own(site):
@@ -193,7 +165,13 @@ def test_an_exception_on_which_the_runner_exits_as_wp_cli_does(site):
     assert failed["details"]["error"]["message"] == "Uncaught RuntimeException: The probe throws"
 
 
-@pytest.mark.parametrize(("body", "result", "message"), [DEATHS[1], DEATHS[5], DEATHS[8]])
+@pytest.mark.parametrize(
+    ("body", "result", "message"),
+    [
+        ("missing();", "exception", "Call to undefined function missing()"),
+        (f"{SMALL_LIMIT} str_repeat('x', 1 << 30);", "memory", "Allowed memory size"),
+    ],
+)
 def test_a_crash_on_which_wp_die_exits_as_under_wp_cli(site, body, result, message):
     job(site, body, more="add_filter('wp_die_handler', fn () => fn () => exit(1));")
     run_cron(site, options=["-ddisplay_errors=0"])
@@ -220,19 +198,63 @@ def test_a_killed_job_keeps_its_row_and_loses_its_lock(site):
             process.kill()
     wait_until(lambda: not site.sql("SELECT IS_USED_LOCK(%s)", [run["process_lock"]])[0][0])
     assert recorded(site)[0]["result"] is None
-
-
-def test_a_crash_while_wordpress_loads_is_on_the_start(site):
-    site.add_mu_plugin("add_action('init', function () { missing(); });")
     run_cron(site)
-    [start] = recorded(site, "start")
-    assert start["result"] == "exception"
-    assert start["details"]["error"]["file"] == "wp-content/mu-plugins/extra.php"
+    assert recorded(site)[0]["result"] == "killed"
+    assert [row["result"] for row in recorded(site, "start")] == ["ok", "ok"]
+    assert [(day["runs"], day["failures"]) for day in summaries(site)] == [(1, 1)]
+
+
+def test_a_job_that_was_taken_for_killed_puts_that_right(site):
+    job(site, "$wpdb->close(); $wpdb->db_connect(); do_action('probe_wait');")
+    with subprocess.Popen(cron_command(site)):
+        try:
+            wait_until(site.fired)
+            run_cron(site)
+            [run] = recorded(site)
+            assert run["result"] is None
+            site.sql("KILL %s", site.sql("SELECT IS_USED_LOCK(%s)", [run["process_lock"]])[0])
+            wait_until(lambda: run_cron(site) and recorded(site)[0]["result"] == "killed")
+        finally:
+            site.open_gate()
+    assert recorded(site)[0]["result"] == "ok"
+    assert [(day["runs"], day["failures"]) for day in summaries(site)] == [(1, 0)]
+
+
+def test_what_keeps_a_start_from_the_jobs(site):
+    # A second plugin at the same priority, so that only evidence can tell which one it was.
+    site.add_mu_plugin("<?php /* Plugin Name: Other */ add_action('init', fn () => 1);", "other")
+    site.schedule("probe_ok", delay=-5)
+    on_init = "add_action('init', function () {{ {} }});".format
+    cases = [
+        (on_init("missing();"), "exception", "init", "missing()"),
+        (on_init("untrailingslashit([]);"), "exception", "init", "rtrim()"),
+        ("missing();", "exception", "", "missing()"),
+        ("exit;", "exit", "", ""),
+        (on_init("wp_redirect('/login?to=x'); exit;"), "redirect", "init", "/login"),
+        (on_init("wp_die('Members only');"), "died", "init", "Members only"),
+        ("add_action('wp_loaded', function () { exit; });", "exit", "wp_loaded", ""),
+    ]
+    for code, result, during, message in cases:
+        site.add_mu_plugin(f"<?php /* Plugin Name: Members */ {code}", "members")
+        run_cron(site)
+        start = recorded(site, "start")[-1]
+        details, error = start["details"], start["details"]["error"]
+        assert (start["result"], details["reached"], details["during"]) == (result, False, during)
+        assert (error["plugin"], message in error["message"]) == ("Members", True), code
+        assert "to=x" not in error["message"]
+    site.add_mu_plugin(f"<?php /* Plugin Name: Members */ {on_init('exit;')}", "members")
+    run_cron(site)
+    run_cron(site)
+    first, second = (row["details"] for row in recorded(site, "start")[-2:])
+    assert (first["error"]["plugin"], first["suspects"]) == ("", ["Members", "Other"])
+    assert second["error"]["plugin"] == "Members"
+    assert site.fired() == []
+    assert [(day["runs"], day["failures"]) for day in summaries(site, "start")] == [(9, 9)]
 
 
 def test_what_a_job_takes(site):
     site.serve()
-    site.configure(WP_ACCESSIBLE_HOSTS="127.0.0.1")
+    site.configure(WP_ACCESSIBLE_HOSTS="127.0.0.1", SAVEQUERIES=True)
     (site.path / "slow.php").write_text("<?php usleep(80000);")
     job(
         site,
@@ -247,13 +269,123 @@ def test_what_a_job_takes(site):
     run, light = recorded(site)
     assert run["queries"] >= 3
     assert 0.1 <= run["query_seconds"] < run["seconds"] - 0.16
-    assert (run["requests"], list(run["details"]["hosts"])) == (2, ["127.0.0.1"])
+    assert run["requests"] == run["details"]["requests"][0]["count"] == 2
     assert 0.16 <= run["request_seconds"] < run["seconds"] - 0.1
     assert run["warnings"] == 5
     assert [each["message"] for each in run["details"]["warnings"]] == ["Low stock"]
     assert (light["queries"], light["requests"], light["warnings"]) == (0, 0, 0)
     assert run["peak_memory"] > 30 << 20
     assert (light["peak_memory"] or 0) < run["peak_memory"] - (25 << 20)
+    day = summaries(site)[1]
+    assert (day["hook"], day["plugin"], day["runs"], day["failures"]) == ("shop_job", "Shop", 1, 0)
+    assert [day[name] for name in ("longest", "queries", "requests", "peak_memory")] == [
+        run[name] for name in ("seconds", "queries", "requests", "peak_memory")
+    ]
+    assert run["started"] + run["seconds"] <= day["last_success"] <= time.time()
+
+
+def test_a_run_notes_its_interval_its_limits_and_whether_anything_listens(site):
+    site.serve(fpm=True, pool="php_value[memory_limit] = 700M\nphp_value[max_execution_time] = 90")
+    site.schedule("probe_ok", delay=-7200, schedule="hourly")
+    site.schedule("nobody_listens", delay=-5)
+    request_cron(site)
+    wait_until(lambda: summaries(site, "start"))
+    limits = {"sapi": "fpm-fcgi", "memory_limit": 700 << 20, "time_limit": 90}
+    assert [run["details"] for run in recorded(site)] == [
+        {**limits, "interval": 3600},
+        {**limits, "no_callback": True},
+    ]
+    assert [(day["late"], day["worst_delay"] >= 7200) for day in summaries(site)] == [
+        (0, False),
+        (1, True),
+    ]
+
+
+def test_a_paused_job_or_one_without_a_callback_has_no_success(site):
+    pause = "add_action('shop_job', fn () => remove_all_actions('shop_job'), -99999);"
+    job(site, "echo 'Ran';", more=pause)
+    site.schedule("nobody_listens", delay=-2)
+    assert run_cron(site).stdout == b""
+    assert [(run["result"], "paused" in run["details"]) for run in recorded(site)] == [
+        ("ok", True),
+        ("ok", False),
+    ]
+    assert [(day["failures"], day["last_success"]) for day in summaries(site)] == [(0, 0)] * 2
+
+
+def test_how_each_outside_request_ended(site):
+    site.serve()
+    site.configure(WP_ACCESSIBLE_HOSTS="127.0.0.1")
+    (site.path / "api.php").write_text("<?php http_response_code((int) $_GET['status']);")
+    api, closed = f"{site.url}/api.php?token=hidden1&status", site.reserve_port()
+    refused = f"wp_remote_post('{api}=401');"
+    unheeded = f"""wp_remote_get('http://blocked.invalid/');
+        wp_remote_get('{api}=500', ['blocking' => false]);
+        add_filter('block_local_requests', '__return_true');
+        wp_safe_remote_get('http://localhost:{closed}/');
+        add_filter('pre_http_request', fn () => new WP_Error('privacy'));
+        wp_remote_get('http://filtered.invalid/');"""
+    bodies = {
+        "refused": f"{refused} {refused} wp_remote_get('http://127.0.0.1:{closed}/');",
+        "partly": f"{refused} wp_remote_get('{api}=204');",
+        "unheeded": unheeded,
+    }
+    for number, (hook, body) in enumerate(bodies.items()):
+        job(site, body, hook, delay=number * 10 - 90)
+    run_cron(site)
+    runs = recorded(site)
+    groups = [
+        [tuple(value for name, value in each.items() if name != "seconds") for each in found]
+        for found in (run["details"]["requests"] for run in runs)
+    ]
+    unauthorised, unreachable = sorted(groups[0], key=lambda group: -group[2])
+    assert unauthorised == ("127.0.0.1", "POST", 2, 401)
+    assert unreachable[:3] == ("127.0.0.1", "GET", 1)
+    assert "refused" in unreachable[3] or "connect" in unreachable[3]
+    assert groups[1] == [("127.0.0.1", "POST", 1, 401), ("127.0.0.1", "GET", 1, 204)]
+    outcomes = {each["host"]: [*each][-1] for each in runs[2]["details"]["requests"]}
+    assert outcomes == {
+        "blocked.invalid": "blocked",
+        "localhost": "blocked",
+        "filtered.invalid": "blocked",
+        "127.0.0.1": "sent",
+    }
+    assert [run["details"].get("all_requests_failed") for run in runs] == [True, None, None]
+    days = {
+        day["hook"]: (day["request_failures"], day["last_success"] > 0) for day in summaries(site)
+    }
+    assert days == {"refused": (1, False), "partly": (0, True), "unheeded": (0, True)}
+    assert "hidden1" not in str(runs)
+
+
+def test_a_running_job_shows_the_host_that_it_waits_for(site):
+    site.serve()
+    site.configure(WP_ACCESSIBLE_HOSTS="127.0.0.1")
+    (site.path / "hang.php").write_text("<?php while (!file_exists('answer')) usleep(9000);")
+    job(site, f"wp_remote_get('{site.url}/hang.php', ['timeout' => 60]); do_action('probe_wait');")
+    with subprocess.Popen(cron_command(site)):
+        try:
+            [run] = wait_until(lambda: [r for r in recorded(site) if "waiting" in r["details"]])
+            assert run["details"]["waiting"]["host"] == "127.0.0.1"
+            assert run["details"]["connection"] in {row[0] for row in site.sql("SHOW PROCESSLIST")}
+            (site.path / "answer").touch()
+            wait_until(site.fired)
+            assert "waiting" not in recorded(site)[0]["details"]
+        finally:
+            (site.path / "answer").touch()
+            site.open_gate()
+
+
+def test_a_stack_trace_names_calls_and_their_plugin_but_no_argument(site):
+    charge = "function charge($card) { untrailingslashit([$card]); }"
+    job(site, "charge('4242-4242');", more=charge)
+    run_cron(site)
+    error = recorded(site)[0]["details"]["error"]
+    assert (error["file"].endswith("wp-includes/formatting.php"), error["plugin"]) == (True, "Shop")
+    calls = [frame["call"] for frame in error["trace"]]
+    assert calls[calls.index("untrailingslashit") :][:2] == ["untrailingslashit", "charge"]
+    assert error["trace"][-1]["file"].endswith("wp-cron.php")
+    assert not re.search("4242|(?i:cronloupe)", str(error))
 
 
 def test_jobs_that_roll_back_nest_and_unhook(site):
@@ -322,6 +454,32 @@ def test_no_argument_output_or_secret_is_stored(site):
     assert "printed-text" not in str(run)
 
 
+def test_the_sites_secret_constants_are_masked_in_the_record_and_in_run_now(site):
+    names = ["SMTP_PASS", "FTP_PASS", "MAIL_PWD", "MAILGUN_APIKEY", "my_secret", "SENTRY_DSN"]
+    secret = {name: f"v{number}l/ue" for number, name in enumerate(names)}
+    plain = {"CACHE_BYPASS": "always", "SMTP_HOST": "mail.test", "PASSENGERS": "seven"}
+    site.configure(**secret, **plain)
+    site.add_mu_plugin("const S3_SETTINGS = ['secret-access-key' => 'in-an-array'];")
+    quoted = " . ' ' . ".join([*secret, "urlencode(FTP_PASS)", "current(S3_SETTINGS)", *plain])
+    job(site, f"throw new Exception({quoted});")
+    with Site(site.profile(path=str(site.path)), site.secrets) as app:
+        shown = str(run_now(app, [e for e in app.snapshot().events if e.hook == "shop_job"]))
+    message = f"Uncaught Exception: {'**** ' * 8}always mail.test seven"
+    assert recorded(site)[0]["details"]["error"]["message"] == message
+    assert message in shown
+    assert "l/ue" not in shown
+
+
+def test_a_secret_constant_in_the_error_log_is_masked_but_a_path_is_not(wordpress):
+    wordpress.configure(WP_DEBUG=True, WP_DEBUG_LOG=True, SMTP_PASS="hunter22", FTP_PASS="content")
+    job(wordpress, "throw new Exception('Refused ' . SMTP_PASS);")
+    run_cron(wordpress)
+    with Site(wordpress.profile(path=str(wordpress.path)), wordpress.secrets) as app:
+        said = str(app.check(app.snapshot()).findings)
+    assert "Refused **** in wp-content/mu-plugins/shop_job.php" in said
+    assert "hunter22" not in said
+
+
 @pytest.mark.parametrize(
     ("argument", "quoted"),
     [
@@ -376,20 +534,6 @@ def test_jobs_run_whatever_is_wrong_with_the_table(site, fault):
     assert site.option("_transient_doing_cron") is None
     if fault == "missing":
         assert len(recorded(site)) == 2
-
-
-def test_the_table_is_bounded_by_age_and_by_rows(site):
-    def add(hook, age, number):
-        rows = ", ".join([f"('{hook}', UNIX_TIMESTAMP() - {age * 86400})"] * number)
-        site.sql(f"INSERT INTO wp_cronloupe_runs (hook, started) VALUES {rows}")
-
-    add("old", 31, 5)
-    add("recent", 29, 20)
-    run_cron(site)
-    assert [run["hook"] for run in recorded(site)] == ["recent"] * 20
-    site.configure(CRONLOUPE_KEEP_ROWS=10)
-    run_cron(site)
-    assert site.sql("SELECT COUNT(*) FROM wp_cronloupe_runs")[0][0] == 10
 
 
 def test_a_page_view_makes_no_query_and_loads_one_file(wordpress):

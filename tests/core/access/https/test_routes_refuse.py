@@ -8,18 +8,29 @@ import httpx
 import pytest
 
 from cronloupe_core.access.https.calls import Call
-from cronloupe_core.access.https.tables import equals, rows
-from cronloupe_core.access.tls import verifying_context
+from cronloupe_core.access.https.endpoint import PROTOCOL
+from cronloupe_core.access.interfaces import Known
+from cronloupe_core.access.tables.reads import (
+    Comparison,
+    Computed,
+    Read,
+    among,
+    count,
+    equals,
+    lookup,
+)
+from cronloupe_core.access.transport.tls import verifying_context
 from cronloupe_core.base.errors import AccessDenied, CronloupeError, NotThisWay, Refused
 from cronloupe_core.base.profile import FixedSecrets, Secret
 from cronloupe_core.model.companion.status import CompanionMissing
 from cronloupe_core.model.cron.edits import AddEvent, ChangeEvent, DeleteEvents
+from cronloupe_core.model.locks.lock import LockState
 from cronloupe_core.model.options import OptionRow, RowChange
 from cronloupe_core.model.tables import TableChange
 from cronloupe_core.operations.queue.changes import DeleteActions
 from cronloupe_core.php.values import encode
 from cronloupe_core.site import Site
-from tests.core.doing import undo
+from tests.core.doing import release, undo
 from tests.core.model.cron.rows import FUTURE
 from tests.core.operations.queue.tables import HOURLY, Queue
 from tests.lab.https import new_password, over_https, wp_option
@@ -33,7 +44,7 @@ def post(wordpress, route, login, folder="", data="e30="):
     with httpx.Client(
         verify=verifying_context(wordpress.login.tls.ca_file), trust_env=False
     ) as web:
-        return web.post(url, json={"protocol": 1, "data": data}, auth=login)
+        return web.post(url, json={"protocol": PROTOCOL, "data": data}, auth=login)
 
 
 def swap(site, new):
@@ -67,9 +78,21 @@ def test_each_route_refuses_a_visitor_an_editor_and_another_sites_administrator(
             403,
             403,
         ]
-        assert post(wordpress, route, neighbour, "/two").status_code == 200
+        assert post(wordpress, route, neighbour, "/two").json()["code"] == "cronloupe_network_only"
 
     profile = replace(wordpress.login, url=f"{wordpress.url}/two", wordpress_user="two")
+    with (
+        Site(profile, FixedSecrets({Secret.WORDPRESS: neighbour[1]})) as refused,
+        pytest.raises(AccessDenied, match=r"network's administrator.*CRONLOUPE_ALLOW_SITE_ADMINS"),
+    ):
+        refused.apply(AddEvent("wp_uninitialize_site", FUTURE, None, encode([1])))
+    assert not wordpress.events("wp_uninitialize_site", blog=2)
+    wordpress.configure(CRONLOUPE_ALLOW_SITE_ADMINS="false")  # Text, which PHP takes for true.
+    assert post(wordpress, "commands", neighbour, "/two").status_code == 403
+
+    wordpress.configure(CRONLOUPE_ALLOW_SITE_ADMINS=True)
+    assert post(wordpress, "commands", neighbour).status_code == 403
+    assert post(wordpress, "run", neighbour, "/two").status_code == 200
     own = fleet.open(profile, FixedSecrets({Secret.WORDPRESS: neighbour[1]}))
     assert [member.blog.id for member in fleet.members(own)] == [2]
     assert (
@@ -235,21 +258,69 @@ def test_only_crons_options_and_locks_are_read_or_written(wordpress, site):
     assert store.apply(RowChange(None, OptionRow("options", "import_lock", b"1")))
 
 
+@pytest.mark.parametrize("cache", [None, "redis"])
+def test_a_setting_that_is_named_like_a_lock_stays_on_the_site(make_wordpress, open_site, cache):
+    wordpress = make_wordpress(object_cache=cache)
+    over_https(wordpress)
+    settings = {
+        "site_lock_pin": "482193",
+        "front_door_lock": "482193",
+        "shop.lock": "open 482193",
+        "mail_process_lock": {"password": "482193"},
+        "x_cron_lock_y": {"token": "482193", "acquired_at": 1, "expires_at": 2, "user": "jo"},
+        "clockify_account": {"token": "482193", "acquired_at": 1, "expires_at": 2},
+    }
+    locks = {"import_lock": "1", "feed_lock": "2000000000", "sync_lock": "a1:2000000000.25"}
+    wordpress.php(
+        "foreach ($input as $name => $value) {"
+        " update_option($name, $value); set_transient($name, $value, 600); }",
+        settings | locks,
+    )
+    site = open_site(wordpress)
+    found = site.snapshot().locks
+    rows = [row for lock in found for row in lock.rows]
+    rows += site.access.fetch(("*",), Known(None, None)).rows
+    assert [row.name for row in rows if b"482193" in row.value] == []
+    assert locks.items() <= {(row.name, row.value.decode()) for row in rows}
+    for name in settings:
+        with pytest.raises(NotThisWay):
+            site.access.options.read(name)
+    doors = [lock for lock in found if lock.name == "front_door_lock"]
+    assert [lock.state for lock in doors] == [LockState.UNKNOWN] * 2
+    for lock in doors:
+        assert isinstance(release(site, [lock], force=True).items[0].error, NotThisWay)
+    kept = wordpress.php("return [get_option($input), get_transient($input)];", "front_door_lock")
+    assert kept == ["482193"] * 2
+
+
 def test_only_the_tables_of_jobs_can_be_named_and_no_action_can_be_made_up(wordpress, site):
     queue, actions = Queue(wordpress), "wp_actionscheduler_actions"
     number = queue.add("shop_renew", schedule=HOURLY)
-    for call in (
-        rows("wp_users", ["user_pass"]),
-        rows("wp_posts", ["post_content"]),
-        rows(actions, ["(SELECT user_pass FROM wp_users)"]),
-        rows(actions, [("load_file", "hook")]),
-        rows(actions, ["hook"], [("hook", "= 1 OR", 1)]),
-        Call("system", ("id",)),
+    users, tables = Read("wp_users", ["user_pass"]), site.access.tables
+    for read in (
+        users,
+        Read(users, [count()]),
+        Read("wp_posts", ["post_content"]),
+        Read("wp_posts", [count(equals("post_content", ""))]),
+        Read(actions, ["(SELECT user_pass FROM wp_users)"]),
+        Read(actions, [Computed("load_file", "hook", ())]),
+        Read(actions, [lookup("action_id", "wp_users", "ID", "user_pass")]),
+        Read(actions, [lookup("action_id", "wp_posts", "ID", "post_content")]),
+        Read(actions, ["hook"], [among("hook", users)]),
+        Read(actions, ["hook"], [[Comparison("hook", "= 1 OR", 1)]]),
     ):
         with pytest.raises(CronloupeError):
-            site.access.calls.read(call)
-    assert site.access.calls.read(rows(actions, ["hook"], equals("hook", "' OR ''='"))) == []
-    assert site.access.calls.read(rows("wp_posts", ["ID"])) == []  # None is scheduled.
+            tables.read(read)
+    with pytest.raises(CronloupeError):
+        site.access.calls.read(Call("system", ("id",)))
+    assert tables.read(Read(actions, ["hook"], [equals("hook", "' OR ''='")])) == []
+    # No post is scheduled, and the others stay hidden by every kind of read.
+    assert tables.read(Read(Read("wp_posts", ["ID"]), ["ID"])) == []
+    assert tables.read(Read(actions, [lookup("action_id", "wp_posts", "ID", "ID")])) == [[None]]
+    # A purge spares an open action, its logs, and every other table.
+    assert [tables.purge(Read(name, ())) for name in (actions, "wp_actionscheduler_logs")] == [0, 0]
+    with pytest.raises(NotThisWay):
+        tables.purge(Read("wp_posts", ()))
 
     [row] = site.access.queue().schema.in_full([number]).values()
     for before, after in (

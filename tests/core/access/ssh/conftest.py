@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from cronloupe_core.access.link import Link
+from cronloupe_core.access.transport.link import Link
 from cronloupe_core.base.profile import FixedSecrets, Profile
 from tests.lab.sshd import Sshd, isolate_ssh
 

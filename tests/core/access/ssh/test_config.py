@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from cronloupe_core.access.ssh import transport
-from cronloupe_core.access.ssh.route import resolve
+from cronloupe_core.access.transport.ssh import route, transport
+from cronloupe_core.access.transport.ssh.route import resolve
 from cronloupe_core.base.errors import InvalidInput, Unreachable
 from cronloupe_core.base.profile import Ssh
 from tests.lab import wait_until
@@ -148,3 +148,27 @@ def test_without_openssh_nothing_is_guessed(dot_ssh, monkeypatch, tmp_path, line
 def test_a_profiles_text_never_becomes_an_option_or_a_command(field, text):
     with pytest.raises(InvalidInput):
         resolve(replace(Ssh("shop"), **{field: text}), 0)
+
+
+@pytest.mark.posix
+def test_the_paths_that_git_for_windows_prints_are_read_as_windows_paths(tmp_path, monkeypatch):
+    programs = tmp_path / "Git/usr/bin"
+    programs.mkdir(parents=True)
+    (programs / "msys-2.0.dll").touch()
+    (programs / "ssh").write_text(
+        "#!/bin/sh\necho 'userknownhostsfile /c/Users/Ann Lee/.ssh/known_hosts /dev/null'\n"
+        "echo 'globalknownhostsfile /etc/ssh/ssh_known_hosts //server/keys/hosts'\n"
+        "echo 'identityfile /cygdrive/d/keys/shop'\n"
+    )
+    (programs / "ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", str(programs), prepend=":")
+    assert resolve(Ssh("shop"), 0).known_hosts[0] == Path("/c/Users/Ann Lee/.ssh/known_hosts")
+    monkeypatch.setattr(route, "_IS_WINDOWS", True)
+    hop = resolve(Ssh("shop"), 0)
+    assert [path.as_posix() for path in (*hop.known_hosts, *hop.key_files)] == [
+        "C:/Users/Ann Lee/.ssh/known_hosts",
+        "/dev/null",
+        f"{tmp_path}/Git/etc/ssh/ssh_known_hosts",
+        "//server/keys/hosts",
+        "D:/keys/shop",
+    ]

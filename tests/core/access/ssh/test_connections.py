@@ -10,8 +10,8 @@ import paramiko
 import pymysql
 import pytest
 
-from cronloupe_core.access.link import Link
-from cronloupe_core.access.ssh import account, session, transport
+from cronloupe_core.access.transport.link import Link
+from cronloupe_core.access.transport.ssh import account, session, transport
 from cronloupe_core.base.errors import AccessDenied, ServerFull, Unreachable
 from cronloupe_core.base.profile import Ssh
 from tests.lab import wait_until

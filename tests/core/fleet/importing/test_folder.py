@@ -1,6 +1,6 @@
 import pytest
 
-from cronloupe_core.access.link import Link
+from cronloupe_core.access.transport.link import Link
 from cronloupe_core.base.errors import NotWordPress
 from cronloupe_core.base.profile import Environment, FixedSecrets, Secret
 from cronloupe_core.fleet.importing.discovery import find_sites
@@ -242,3 +242,17 @@ def test_the_sites_of_an_account(sshd):
     (problem,) = found.problems
     assert "broken" in problem
     assert "syntax error at line 1" in problem
+
+
+def test_bedrock_takes_digits_for_a_number_as_php_does(tmp_path, php):
+    entry = "<?php require_once dirname(__DIR__) . '/config/application.php';"
+    files = {
+        "web/wp-config.php": entry,
+        "web/wp/wp-load.php": "",
+        "config/application.php": BEDROCK,
+    }
+    for typed in ("007123", "000", "12", "9" * 18, "9" * 19, "0" * 30 + "1" * 25, "0x1f", "-07"):
+        settings = f"DB_NAME=shop\nDB_USER=web\nWP_HOME=http://a.test\nDB_PASSWORD='{typed}'"
+        lay_out(tmp_path, {**files, ".env": settings})
+        expected = php("return (string) (ctype_digit($input) ? (int) $input : $input);", typed)
+        assert profile_from_folder(str(tmp_path)).secrets == {Secret.DATABASE: expected}

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from cronloupe_core.access import ddev
+from cronloupe_core.access.transport import ddev
 from cronloupe_core.base.errors import NotWordPress, Unreachable
 from cronloupe_core.base.profile import Environment, Secret
 from cronloupe_core.base.progress import Progress
@@ -217,3 +217,10 @@ def test_bedrock_in_ddev(desktop):
     write(folder / "web/wp-config.php", STUB_CONFIG % "db")
     write(folder / "web/wp/wp-load.php")
     assert [each.path for each in (*found(), dropped(folder))] == ["/var/www/html/web/wp"] * 2
+
+
+def test_a_document_root_that_is_not_a_whole_path_starts_at_the_tool(desktop):
+    club = desktop("win32").xampp()
+    club.parent.rename(sites := club.parent.with_name("sites"))
+    write(sites.with_name("apache") / "conf/httpd.conf", 'DocumentRoot "sites"')
+    assert [Path(profile.path) for profile in found()] == [sites / "club"]

@@ -88,7 +88,9 @@ def test_pasted_text_cannot_read_this_computer(tmp_path, monkeypatch):
         ("WORDPRESS_DB_PASSWORD=abc#def # Compose's", "abc#def"),
         ("DATABASE_URL=mysql://web:a%40b@c@db/shop?reconnect=true&x=1", "a%40b@c"),
         ("DB_PASSWORD=ignored\nDATABASE_URL=mysql://web@db/shop", ""),
-        *((f"DB_PASSWORD='{real}'", real) for real in ("password", "changeme", "<x9>", "007")),
+        *((f"DB_PASSWORD='{real}'", real) for real in ("password", "changeme", "<x9>", "007a")),
+        ("DB_PASSWORD=007", "7"),
+        ("WORDPRESS_DB_PASSWORD=007", "007"),
         *(
             (f"DB_PASSWORD='{sample}'", None)
             for sample in (

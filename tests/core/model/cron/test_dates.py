@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from cronloupe_core.base.errors import InvalidInput
-from cronloupe_core.model.cron.dates import parse_time
+from cronloupe_core.model.cron.dates import parse_time, past_time
 
 NOW = int(datetime(2027, 1, 6, 14, 30, 15, tzinfo=UTC).timestamp())
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -138,3 +138,31 @@ def test_names_the_cause(text, cause):
     with pytest.raises(InvalidInput, match="is not a valid datetime") as caught:
         parse_time(text, NOW, BERLIN)
     assert cause in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "later"),
+    [
+        ("monday 6am", "2027-03-29 06:00"),  # Across a change of the clocks.
+        ("Mon 06:00 UTC", "2027-03-29 08:00"),
+        ("monday", "2027-03-29 00:00"),
+        ("3:30", "2027-03-23 03:30"),
+        ("midnight", "2027-03-23 00:00"),
+        *((text, None) for text in ("today 6am", "2026-03-22 13:00", "1 March", "first day of")),
+    ],
+)
+def test_a_time_that_has_passed_is_noticed_with_the_next_that_fits(text, later):
+    zone = ZoneInfo("Europe/Berlin")
+    monday_noon = parse_time("2027-03-22 12:00", 0, zone)
+    past = past_time(text, monday_noon, zone)
+    assert past.time == parse_time(text, monday_noon, zone) < monday_noon
+    assert past.later == (later and parse_time(later, 0, zone))
+    assert past.is_time_of_day == (text in ("3:30", "midnight"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["now", "monday 6pm", "12:00", "yesterday", "-1 hour", "2 days ago", "last friday", "@5", "1"],
+)
+def test_a_coming_time_and_one_that_says_it_has_passed_are_not_asked_about(text):
+    assert past_time(text, parse_time("2027-03-22 12:00:30", 0, UTC), UTC) is None

@@ -2,8 +2,7 @@ import random
 
 import pytest
 
-from cronloupe_core.base.errors import ChangedSince, InvalidInput, Refused
-from cronloupe_core.model.cron.change import Fate, Lookup, fates
+from cronloupe_core.base.errors import InvalidInput, Refused
 from cronloupe_core.model.cron.edits import (
     ONE_OFF,
     AddEvent,
@@ -13,7 +12,6 @@ from cronloupe_core.model.cron.edits import (
     DeleteHook,
 )
 from cronloupe_core.model.cron.event import new_event
-from cronloupe_core.model.cron.replay import Redo, Undo
 from cronloupe_core.model.cron.row import read_row
 from cronloupe_core.model.cron.schedules import next_runs, next_time, schedules_of
 from tests.core.model.cron.rows import DAMAGED, TOLERATED
@@ -142,64 +140,3 @@ def test_deleting_a_one_off_that_has_fired_spares_its_successor():
 def test_a_batch_that_touches_an_event_twice_records_one_step():
     edits = [ChangeEvent(hourly(1), time=NOW + 2), ChangeEvent(hourly(2), time=NOW + 3)]
     assert resolve(Batch(edits, "Move"), hourly(1)).steps == [(hourly(1), hourly(3))]
-
-
-@pytest.mark.parametrize(
-    ("edit", "before", "later", "expected"),
-    [
-        (AddEvent("job", NOW + 50), [], [once(50)], Fate.HOLDS),
-        (AddEvent("job", NOW + 50), [], [], Fate.OVERWRITTEN),
-        (AddEvent("job", NOW - 5), [], [], Fate.UNSURE),
-        (AddEvent("job", NOW - 5, "hourly"), [], [hourly(HOUR - 5)], Fate.HOLDS),
-        (AddEvent("job", NOW - 5, "hourly"), [], [], Fate.OVERWRITTEN),
-        (DeleteHook("job"), [once(50)], [once(50)], Fate.OVERWRITTEN),
-        (DeleteHook("job"), [hourly(-5)], [hourly(HOUR - 5)], Fate.OVERWRITTEN),
-        # A plugin added it again.
-        (DeleteHook("job"), [hourly(-5)], [hourly(0)], Fate.HOLDS),
-        # The twin that was kept has run, and landed where the deleted one stood.
-        (DeleteEvents([hourly(HOUR)]), [hourly(0), hourly(HOUR)], [hourly(HOUR)], Fate.HOLDS),
-        (
-            ChangeEvent(hourly(-5), time=NOW + 99),
-            [hourly(-5)],
-            [hourly(HOUR - 5)],
-            Fate.OVERWRITTEN,
-        ),
-        (ChangeEvent(hourly(99), time=NOW - 5), [hourly(99)], [hourly(99)], Fate.OVERWRITTEN),
-        (ChangeEvent(hourly(99), schedule="daily"), [hourly(99)], [hourly(99)], Fate.OVERWRITTEN),
-    ],
-)
-def test_a_change_counts_as_overwritten_only_for_certain(edit, before, later, expected):
-    change = resolve(edit, *before)
-    assert fates(change, Lookup(later), NOW) == [expected]
-    assert bool(resolve(Redo(change), *later).steps) == (expected is Fate.OVERWRITTEN)
-
-
-def test_a_move_is_not_made_again_once_the_one_off_has_fired():
-    change = resolve(ChangeEvent(once(-5), time=NOW + HOUR), once(-5))
-    again = resolve(Redo(change))
-    assert again.is_empty
-    assert "since run" in again.notes[0]
-
-
-def test_undo_brings_back_all_deleted_twins_but_none_that_the_site_added_again():
-    events = [hourly(1), hourly(2), hourly(3, "core")]
-    undone = resolve(Undo(resolve(DeleteEvents(events), *events)), hourly(0, "core"))
-    assert undone.steps == [(None, hourly(1)), (None, hourly(2))]
-    assert "has added it again: core" in undone.notes[0]
-
-
-def test_undo_follows_an_added_event_that_has_run():
-    change = resolve(AddEvent("job", NOW - 5, "hourly"), hourly(70))
-    assert resolve(Undo(change), hourly(70), hourly(HOUR - 5)).removed == [hourly(HOUR - 5)]
-
-
-def test_undo_never_takes_an_older_twin_for_the_added_event():
-    change = resolve(AddEvent("job", NOW + 5, "hourly"), hourly(70))
-    with pytest.raises(ChangedSince):
-        resolve(Undo(change), hourly(70))
-
-
-def test_undo_does_not_revive_a_one_off_that_fired_after_its_edit():
-    change = resolve(ChangeEvent(once(HOUR), time=NOW), once(HOUR))
-    with pytest.raises(ChangedSince, match="has run"):
-        resolve(Undo(change))

@@ -6,9 +6,10 @@ import pytest
 
 from cronloupe_core.base.errors import InvalidInput, UnreadableData
 from cronloupe_core.model.cron.arguments import plain_args
-from cronloupe_core.model.cron.change import Fate, Lookup, fates
+from cronloupe_core.model.cron.change import Lookup
 from cronloupe_core.model.cron.edits import AddEvent, DeleteEvents
 from cronloupe_core.model.cron.event import new_event
+from cronloupe_core.model.cron.fate import Fate, fates
 from cronloupe_core.model.cron.make_due import MakeDue
 from cronloupe_core.model.cron.pause import PauseEvents
 from cronloupe_core.model.cron.row import read_row
@@ -77,7 +78,7 @@ def test_a_flood_of_twins_can_be_run_and_imported():
 def test_deleting_half_of_a_flood_of_twins_can_be_confirmed():
     twins = [new_event(NOW - 7 * number, "a", schedule="daily") for number in range(2 * MANY)]
     change = DeleteEvents(twins[::2]).resolve(twins, [], NOW)
-    assert set(fates(change, Lookup(twins[1::2]), NOW)) == {Fate.HOLDS}
+    assert set(fates(change, Lookup(twins[1::2]), NOW)) == {Fate.KEPT}
 
 
 def test_the_order_of_twins_follows_each_change():

@@ -55,6 +55,26 @@ def samples(taken):
         ),
         one("jp_sync_lock_*", "jp_sync_lock_full_sync", f"{end}.5012", ""),
         one("jpsq_*_checkout", "jpsq_sync_checkout", f"65a1f0c2d3e4f:{end}", "0:0"),
+        Sample(
+            "jetpack_sync_dedicated_spawn_lock",
+            "jetpack_sync_dedicated_spawn_lock",
+            {
+                "jetpack_sync_dedicated_spawn_lock": "0b6e3f1c-5a52-4c0e-9d0b-7f1f6a0c2e11",
+                "jetpack_sync_dedicated_spawn_lock_expires": f"{end}.2518",
+            },
+        ),
+        Sample(
+            "jetpack-sitemap-state-lock",
+            "jetpack-sitemap-state-lock",
+            {
+                "_transient_jetpack-sitemap-state-lock": "1",
+                "_transient_timeout_jetpack-sitemap-state-lock": str(taken + 900),
+            },
+        ),
+        one("newsletter_engine_lock", "newsletter_engine_lock", taken, "0"),
+        one("newsletter_lock_*", "newsletter_lock_automated", end, "0"),
+        one("itsec-lock-*", "itsec-lock-scheduler", end),
+        one("wfls_*.lock", "wfls_rate_7.lock", taken),
         one("updraft_lock_*", "updraft_lock_backup", end, "0"),
         Sample(
             "updraftplus_locked_*",

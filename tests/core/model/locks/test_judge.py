@@ -1,11 +1,13 @@
 import json
 import random
+from types import SimpleNamespace
 
 import pytest
 
 from cronloupe_core.base.errors import InvalidInput, StoreFailure
 from cronloupe_core.model.cron.lock_value import HOLD_MARK, new_lock_value
 from cronloupe_core.model.locks.heartbeat import Heartbeats
+from cronloupe_core.model.locks.holder import with_live_holder
 from cronloupe_core.model.locks.judge import find_locks
 from cronloupe_core.model.locks.kind import LockKind
 from cronloupe_core.model.options import OptionRow
@@ -99,7 +101,19 @@ def test_the_samples_cover_the_catalogue():
         ("x_cron_lock_clear_logs", token_lock(NOW - 9, NOW - 1), "stale"),
         ("wp_cron_lock_timeout", "sixty", "not listed"),
         ("importLock", token_lock(NOW - 9, NOW - 1), "stale"),
-        ("blocklist_sync", token_lock(NOW - 9, NOW + 1), "held"),
+        *(
+            (name, as_json(), "not listed")
+            for name in ("blocklist_sync", "clockify_sync", "unlock_protocol", "door_lock_account")
+        ),
+        ("site_lock_pin", "4711", "not listed"),
+        ("jetpack_sync_dedicated_spawn_lock_expires", OLD, "not listed"),
+        ("jetpack_sync_dedicated_spawn_lock", f"{OLD}.51", "stale"),
+        ("jetpack_sync_dedicated_spawn_lock", "0b6e3f1c-5a52-4c0e-9d0b-7f1f6a0c2e11", "unknown"),
+        ("_transient_jetpack-sitemap-state-lock", "1", "unknown"),
+        ("newsletter_engine_lock", NOW - 600, "unknown"),
+        ("newsletter_engine_lock", "0", "not listed"),
+        ("itsec-lock-backup", "0", "stale"),
+        ("itsec-lock-backup", "on", "unknown"),
         ("blockchain_api", f'{{"token":"a","expires_at":{NOW - 5}}}', "not listed"),
         ("my_import_lock", "busy", "unknown"),
         ("_transient_lock_feed_7", "1", "unknown"),
@@ -182,6 +196,28 @@ def test_only_a_stale_lock_that_is_never_taken_over_blocks():
         "Runs started by a system cron",
         "This plugin's background queue",
     ]
+
+
+UPDRAFT = next(one.rows for one in samples(NOW - 600) if one.pattern == "updraftplus_locked_*")
+OVERRUN = {"x_cron_lock_job": token_lock(NOW - 600, NOW - 300)}
+
+
+@pytest.mark.parametrize(
+    ("rows", "hook", "began", "result", "state"),
+    [
+        (UPDRAFT, "updraft_backup", 601, "running", "held"),
+        (UPDRAFT, "updraft_backup_resume", 20, "running", "held"),
+        (UPDRAFT, "updraft_backup", 601, "no end yet", "unknown"),
+        (UPDRAFT, "other", 20, "running", "stale"),
+        (OVERRUN, "other", 601, "running", "unknown"),
+        (OVERRUN, "other", 200, "running", "stale"),
+        ({"core_updater.lock": ""}, "other", 601, "running", "stale"),
+    ],
+)
+def test_a_holder_that_may_be_alive_keeps_its_lock(rows, hook, began, result, state):
+    (lock,) = locks_in(rows)
+    run = SimpleNamespace(hook=hook, started=NOW - began, result=result)
+    assert (lock.state, with_live_holder(lock, [run], (), NOW).state) == ("stale", state)
 
 
 def test_an_own_pattern_counts_as_knowledge():

@@ -48,6 +48,7 @@ def test_the_csv_that_php_writes_for_wp_crontrol(php):
         foreach ([
             explode(',', 'hook,arguments,next_run,next_run_gmt,action,schedule,interval'),
             ['quotes', json_encode($args), $at, $at, 'f(),g()', 'Non-repeating', 0],
+            ['crontrol_url_cron_job', 'GET https://a.test/?b=1', $at, $at, '', 'Once Hourly', 3600],
             ['crontrol_cron_job', 'PHP Code', $at, $at, 'WP Crontrol', 'Once Hourly', 3600],
             ['twice', '', $at, $at, '', 'Twice Daily', 43200],
             ['orphan', '', $at, $at, '', 'Unknown (gone)', 77],
@@ -60,7 +61,8 @@ def test_the_csv_that_php_writes_for_wp_crontrol(php):
         new_event(TIME, "quotes", encode(args)),
         new_event(TIME, "twice", schedule="twicedaily", interval=43200),
     ]
-    assert [row.event.hook for row in plan.left_out] == ["crontrol_cron_job", "orphan"]
+    left_out = [row.event.hook for row in plan.left_out]
+    assert left_out == ["crontrol_url_cron_job", "crontrol_cron_job", "orphan"]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from cronloupe_core.model.health.finding import Severity
 from cronloupe_core.model.queue.action import RUNNER_HOOK
 from cronloupe_core.operations.health.fixes import operation_for
 from tests.lab.companion import add_runs, run_cron
-from tests.lab.https import over_https
+from tests.lab.https import over_https, take_notes
 
 
 def runs(*changes, every=600):
@@ -26,25 +26,18 @@ def starts(trigger, last, number=6):
 
 FINE, FATAL, SLOW = {}, {"result": "fatal"}, {"seconds": 40}
 CASES = {
-    "failed once": (runs(FINE, FATAL), [("failing-job", Severity.WARNING)]),
-    "fails each time": (runs(FINE, FATAL, FATAL, FATAL), [("failing-job", Severity.CRITICAL)]),
-    "fails often": (runs(*[FATAL, FINE] * 3), [("failing-job", Severity.NOTICE)]),
-    "has recovered": (runs(FATAL, FINE), []),
     "was never seen to end": (
         [{"hook": "probe_ok", "ago": 4000, "result": None}],
         [("unfinished-job", Severity.WARNING)],
     ),
     "may still be running": (runs({"result": None}), []),
-    "overlaps": (runs({"seconds": 700}, FINE), [("overlapping-job", Severity.WARNING)]),
     "was run by hand meanwhile": (runs({"seconds": 700}, {"started_by": "cronloupe"}), []),
     "overlaps with other arguments": (runs({"seconds": 700}, {"sig": "0" * 32}), []),
-    "has grown slower": (runs(*[FINE] * 8, *[SLOW] * 30), [("slower-job", Severity.WARNING)]),
-    "was slow once": (runs(*[FINE] * 8, SLOW), []),
+    "has grown slower": (runs(*[FINE] * 8, *[SLOW] * 30), [("slower-job", Severity.NOTICE)]),
     "was always slow": (runs(*[SLOW] * 9), []),
     "is slower but still quick": (runs(*[FINE] * 8, *[{"seconds": 2}] * 3), []),
     "a one-off failed last week": ([{"hook": "gone", "ago": 5 * 86400, **FATAL}, *runs(FINE)], []),
     "system cron stopped": (starts("wp-cli", 3000), [("system-cron-stopped", Severity.WARNING)]),
-    "system cron skipped a beat": (starts("system-cron", 500), []),
     "system cron was replaced": (starts("system-cron", 3000) + starts("cronloupe", 10), []),
     "no visitors": (starts("visit", 3000), []),
 }
@@ -70,13 +63,15 @@ def test_a_failing_job_that_works_for_many_is_not_paused(site, wordpress, hook, 
     wordpress.schedule(hook, schedule="hourly")
     add_runs(wordpress, *runs({"hook": hook, **FATAL}))
     [finding] = [f for f in site.check(site.snapshot()).findings if f.id == "failing-job"]
-    assert bool(finding.fix) is is_offered
+    assert bool(finding.last_resort) is is_offered
 
 
 @pytest.mark.parametrize("mend", ["edited", "removed"])
 @pytest.mark.parametrize("way", ["folder", "https"])
-def test_a_failure_is_a_notice_once_the_code_has_changed(open_site, wordpress, way, mend):
+def test_new_code_ends_a_failure_only_if_the_callback_is_gone(open_site, wordpress, way, mend):
     def failing():
+        if way == "https":
+            take_notes(wordpress)
         site = open_site(wordpress, path=str(wordpress.path))
         return [severity for name, severity in found(site) if name == "failing-job"]
 
@@ -88,7 +83,7 @@ def test_a_failure_is_a_notice_once_the_code_has_changed(open_site, wordpress, w
     add_runs(wordpress, *runs(*[{"hook": "sync", "plugin": "extra", **FATAL}] * 3))
     assert failing() == [Severity.CRITICAL]
     plugin.write_text("<?php add_action('sync', fn () => 1);" if mend == "edited" else "<?php")
-    assert failing() == [Severity.NOTICE]
+    assert failing() == [Severity.WARNING] * (mend == "edited")
 
 
 def test_a_stopped_system_cron_explains_what_is_overdue(site, wordpress):
@@ -97,7 +92,7 @@ def test_a_stopped_system_cron_explains_what_is_overdue(site, wordpress):
     assert found(site) == [("system-cron-stopped", Severity.CRITICAL)]
 
 
-def test_a_job_that_starves_the_rest_is_one_finding_and_pausing_cures_it(open_site, wordpress):
+def test_a_job_that_starves_the_rest_is_one_problem_that_outlasts_a_pause(open_site, wordpress):
     wordpress.configure(WP_DEBUG=True, WP_DEBUG_LOG=True)
     site = open_site(wordpress, path=str(wordpress.path))
     wordpress.schedule("probe_fatal", delay=-9000, schedule="hourly")
@@ -107,10 +102,10 @@ def test_a_job_that_starves_the_rest_is_one_finding_and_pausing_cures_it(open_si
     assert finding.message == "probe_fatal (Lab probe) failed its last run: out of memory"
     assert "Allowed memory size" in finding.evidence[0]
     wordpress.set_option("_transient_doing_cron", None)
-    site.apply(operation_for(finding.fix))
+    site.apply(operation_for(finding.last_resort))
     run_cron(wordpress)
     assert wordpress.fired("probe_ok")
-    assert site.check(site.snapshot()).problems == []
+    assert [one.identity for one in site.check(site.snapshot()).problems] == [finding.identity]
 
 
 def test_cron_that_crashes_while_loading(site, wordpress):
@@ -137,20 +132,11 @@ def test_a_companion_that_was_deleted_by_hand_raises_no_alarm(site, wordpress):
     assert found(site) == [("companion-silent", Severity.NOTICE)]
 
 
-def test_it_is_suggested_only_where_it_would_answer(open_site, make_wordpress):
-    bare = make_wordpress()
-    site = open_site(bare)
-    assert found(site) == []
-    bare.set_option("auto_updater.lock", "1000000000")
-    [finding] = site.check(site.snapshot()).findings
-    assert "companion" in finding.advice
-
-
 @pytest.mark.parametrize(
     ("code", "expected"),
     [
         ("add_action('probe_ok', function () { missing(); });", "failing-job"),
-        ("add_action('probe_ok', function () { exit; });", "failing-job"),
+        ("add_action('probe_ok', fn () => wp_die('No licence'));", "failing-job"),
         ("add_action('probe_ok', 'missing');", "failing-job"),
         ("add_action('probe_ok', fn () => posix_kill(getmypid(), 9));", "unfinished-job"),
         ("add_filter('pre_reschedule_event', '__return_false');", "scheduling-error"),

@@ -5,7 +5,8 @@ import subprocess
 import pytest
 from sqlalchemy import text
 
-from cronloupe_core.model.companion.runs import RunFilter, RunResult
+from cronloupe_core.model.history.run import RunResult
+from cronloupe_core.model.history.run_filter import RunFilter
 from cronloupe_core.model.locks.lock import LockState
 from tests.core.doing import run_now
 from tests.lab.companion import add_runs, cron_command, flood_runs, recorded, run_cron
@@ -54,7 +55,7 @@ def test_any_hook_name_comes_back(site, wordpress):
     snapshot = site.snapshot()
     assert snapshot.last_run(next(e for e in snapshot.events if e.hook == hook)).hook == hook
     for chosen in (RunFilter(hook=hook), RunFilter(search="CAFÉ'S 100%41")):
-        assert [each.source.hook for each in site.recorded_history().records(chosen)] == [hook]
+        assert [each.source.hook for each in site.run_history().entries(chosen)] == [hook]
 
 
 def test_a_run_is_listed_once(open_site, wordpress):
@@ -66,8 +67,8 @@ def test_a_run_is_listed_once(open_site, wordpress):
     snapshot = site.snapshot()
     site.check(snapshot)
     run_now(site, [event for event in snapshot.events if event.hook == "probe_odd"])
-    assert len(site.history().records()) == 2
-    records = site.recorded_history().records(RunFilter())
+    assert len(site.history().entries()) == 2
+    records = site.run_history().entries(RunFilter())
     assert [(r.summary, r.source.trigger) for r in records] == [
         ("probe_odd", "cronloupe"),
         ("probe_ok", "system-cron"),
@@ -97,7 +98,7 @@ def test_the_job_that_holds_the_lock_until_it_is_killed(site, wordpress):
         finally:
             process.kill()
     wait_until(lambda: "never finished" in cron_lock(site).reason)
-    [record] = site.recorded_history().records(RunFilter(result="failed"))
+    [record] = site.run_history().entries(RunFilter(result="failed"))
     assert record.result == "never finished"
     assert [each.id for each in site.check(site.snapshot()).findings] == ["unfinished-job"]
 
@@ -117,28 +118,28 @@ def test_on_a_cluster_a_missing_lock_is_no_sign_of_death(site, wordpress, monkey
 
 def test_an_open_run_is_followed_to_its_end(site, wordpress):
     add_runs(wordpress, {"hook": "long", "ago": 50, "result": None}, {"hook": "next", "ago": 5})
-    history, failed = site.recorded_history(), RunFilter(result="failed")
-    assert history.records(RunFilter())[1].result == RunResult.NO_END_YET
-    assert history.records(failed) == []
+    history, failed = site.run_history(), RunFilter(result="failed")
+    assert history.latest(RunFilter(), 9)[1].result == RunResult.NO_END_YET
+    assert history.latest(failed, 9) == []
     wordpress.sql("UPDATE wp_cronloupe_runs SET result = 'timeout' WHERE hook = 'long'")
-    assert [each.result for each in history.records(failed)] == ["time limit"]
+    assert [each.result for each in history.latest(failed, 9)] == ["time limit"]
     wordpress.sql("TRUNCATE wp_cronloupe_runs")
-    add_runs(wordpress, {"hook": "anew", "ago": 1, "result": "exit"})
-    assert [each.summary for each in history.records(failed)] == ["anew"]
+    add_runs(wordpress, {"hook": "anew", "ago": 1, "result": "died"})
+    assert [each.summary for each in history.latest(failed, 9)] == ["anew"]
 
 
 def test_of_100_000_runs_only_the_wanted_and_then_the_new_ones_travel(site, wordpress):
     flood_runs(wordpress)
     site.snapshot()
-    history = site.recorded_history()
-    assert len(history.records(RunFilter(), 1000)) == 1000
+    history = site.run_history()
+    assert len(history.latest(RunFilter(), 1000)) == 1000
     assert rows_sent(site) < 2500
     add_runs(wordpress, {"hook": "new", "ago": 0})
     before = rows_sent(site)
-    assert history.records(RunFilter(), 1000)[0].summary == "new"
+    assert history.latest(RunFilter(), 1000)[0].summary == "new"
     assert rows_sent(site) - before <= 3
-    assert len(history.records(RunFilter(result="failed"), 1000)) == 100
-    assert len(history.records(RunFilter(search="fatal job7"), 1000)) == 100
+    assert len(history.latest(RunFilter(result="failed"), 1000)) == 100
+    assert len(history.latest(RunFilter(search="fatal job7"), 1000)) == 100
 
 
 def test_a_table_that_cannot_be_read_hides_nothing_else(site, wp, wordpress):
@@ -151,15 +152,36 @@ def test_a_table_that_cannot_be_read_hides_nothing_else(site, wp, wordpress):
     assert "probe_ok" in wp("history").ok
 
 
-def test_costs(wp, wordpress):
+def test_a_jobs_failures_and_last_success_outlast_its_later_runs(open_site, wordpress, each_way):
     add_runs(
         wordpress,
-        {"hook": "old", "plugin": "Old", "ago": 8 * 86400, "seconds": 999},
+        {"hook": "pruned", "ago": 300 * 86400, "seconds": 60},
+        {"hook": "busy", "ago": 9000, "result": "fatal"},
+        *({"hook": "busy", "ago": 99 - number} for number in range(30)),
+    )
+    started = recorded(wordpress)[0]["started"]
+    wordpress.sql("DELETE FROM wp_cronloupe_runs WHERE hook = 'pruned'")
+    recent = open_site(wordpress).snapshot().recent_runs
+    assert [run.has_failed for run in recent.by_hook["busy"]] == [True] + [False] * 20
+    assert recent.last_success("pruned") == pytest.approx(started + 60, abs=1)
+    assert recent.last_success("never") is None
+
+
+@pytest.mark.parametrize("has_summaries", [True, False], ids=["2.0.0", "1.0.0"])
+def test_costs(wp, wordpress, has_summaries):
+    add_runs(
+        wordpress,
+        {"hook": "old", "plugin": "Old", "ago": 9 * 86400, "seconds": 999},
         {"hook": "a", "plugin": "Shop", "ago": 90, "seconds": 2, "queries": 5, "peak_memory": 7},
         {"hook": "b", "plugin": "Shop", "ago": 80, "seconds": 4, "queries": 5, "peak_memory": 9},
-        {"hook": "c", "plugin": "Feed", "ago": 70, "seconds": 2, "queries": 50, "result": "exit"},
+        {"hook": "c", "plugin": "Feed", "ago": 70, "seconds": 2, "queries": 50, "result": "died"},
         {"kind": "start", "ago": 60, "seconds": 500},
     )
+    if has_summaries:
+        wordpress.sql("DELETE FROM wp_cronloupe_runs WHERE hook = 'a'")
+    else:
+        wordpress.sql("DROP TABLE wp_cronloupe_days")
+        wordpress.set_option("cronloupe_companion", '{"version": "1.0.0", "must_use": true}')
     shop, feed = wp("history costs --format=json").json
     assert list(shop.values()) == ["Shop", 6, 75, 2, 0, 10, 9]
     assert (feed["plugin"], feed["failures"]) == ("Feed", 1)

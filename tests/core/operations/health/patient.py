@@ -1,5 +1,5 @@
 from cronloupe_core.operations.health.fixes import operation_for
-from tests.lab.https import over_https
+from tests.lab.https import over_https, take_notes
 from tests.lab.runners import request_cron
 
 # Otherwise wp-cron.php answers before its run has ended.
@@ -30,6 +30,8 @@ class Patient:
         return site
 
     def report(self):
+        if self.https:  # Only the companion's notes from cron show that a callback is missing.
+            take_notes(self.wordpress)
         if self.bridge:  # Opened afresh, so that its code is read again.
             self.site.close()
             self.site = self._open()

@@ -7,8 +7,11 @@ import pytest
 
 from cronloupe_core.base.errors import AccessDenied, InvalidInput, Unreachable
 from cronloupe_core.base.profile import Profile
+from cronloupe_core.model.companion.site_alerts import Delivery, SiteAlerts
 from cronloupe_core.model.health.finding import HELD, Finding, Report, Severity
+from cronloupe_core.model.health.verdict import Verdict
 from cronloupe_core.operations.health import alerts
+from cronloupe_core.operations.health import webhook as webhook_module
 from cronloupe_core.operations.health.alerts import failure_report
 from cronloupe_core.operations.health.webhook import Webhook, forget_webhook, saved_webhook
 from cronloupe_core.store import history_file
@@ -17,9 +20,17 @@ from cronloupe_core.store.site_key import database_location
 from tests.lab.webhook import WebhookServer
 
 SHOP = Profile("Shop", database="shop")
+
+
+def problem(subject, verdict=Verdict.FAILING, severity=Severity.WARNING, cause="failing-job"):
+    message = f"{subject} <!channel>"
+    return Finding(cause, severity, message, (), subject=subject, verdict=verdict, since=1)
+
+
+BACKUP, MAIL = problem("backup"), problem("mail")
+NO_CRON = problem("cron", Verdict.NOT_RUNNING, Severity.CRITICAL, "cron-not-running")
 HEALTHY = Report((Finding("no-callback", Severity.NOTICE, "Only a notice", ()),))
-SICK = Report((Finding("missed-posts", Severity.WARNING, "Missed <!channel>", ()),))
-STOPPED = Report((Finding("cron-not-running", Severity.CRITICAL, "Stopped", ()), *SICK.findings))
+SICK, BOTH = Report((BACKUP,)), Report((BACKUP, MAIL))
 ON_HOLD = Report((Finding(HELD, Severity.NOTICE, "On hold", ()),))
 DOWN = failure_report(Unreachable("No route."))
 
@@ -31,24 +42,53 @@ def server(closing):
 
 class Clock:
     now, step = 1_800_000_000, 60
-    monotonic = staticmethod(time.monotonic)
 
     def time(self):
-        self.now += self.step
         return self.now
+
+    monotonic = time
 
 
 @pytest.fixture(autouse=True)
 def clock(monkeypatch):
     """Each check comes `step` seconds after the one before."""
     monkeypatch.setattr(alerts, "time", clock := Clock())
+    monkeypatch.setattr(webhook_module, "time", clock)
     return clock
+
+
+def check(webhook, report):
+    alerts.time.now += alerts.time.step
+    webhook.alarm.see(SHOP, report)
+    webhook.send_due(1)
 
 
 def tell(server, *reports):
     for report in reports:  # A new one each time, as after a restart.
-        Webhook(server.url).tell(SHOP, report)
+        check(Webhook(server.url), report)
     return server.statuses
+
+
+def told(server):
+    return [
+        (post["status"], *(each["subject"] for each in post["findings"] + post["recovered"]))
+        for post in server.posts
+    ]
+
+
+def test_each_problem_alerts_once_and_recovers_once(server):
+    graver = Report((replace(BACKUP, id="crashing-job", severity=Severity.CRITICAL), MAIL))
+    tell(server, HEALTHY, SICK, SICK, BOTH, graver, SICK, SICK, SICK, HEALTHY, HEALTHY, HEALTHY)
+    assert told(server) == [
+        ("unhealthy", "backup"),
+        ("unhealthy", "mail"),
+        ("recovered", "mail"),
+        ("recovered", "backup"),
+    ]
+    assert [post["other_problems"] for post in server.posts] == [0, 1, 1, 0]
+    assert [post["worse"] for post in server.posts] == [False, True, False, False]
+    assert server.posts[0]["site"] == "Shop"
+    assert "<!channel>" not in server.posts[0]["text"]
 
 
 def test_a_problem_that_comes_and_goes_is_one_alert(server, clock):
@@ -57,48 +97,115 @@ def test_a_problem_that_comes_and_goes_is_one_alert(server, clock):
     assert tell(server, HEALTHY) == ["unhealthy", "recovered"]
 
 
-def test_a_site_that_relapses_must_stay_well_for_longer(server):
+def test_a_problem_that_relapses_must_stay_away_for_longer(server):
     assert tell(server, *[SICK, *[HEALTHY] * 9] * 4) == ["unhealthy", "recovered", "unhealthy"]
     assert tell(server, *[HEALTHY] * 7)[3:] == ["recovered"]
 
 
-def test_a_worse_problem_is_told_once_and_a_milder_one_never(server):
-    other = Report((*SICK.findings, Finding("stale-locks", Severity.WARNING, "Stale", ())))
-    tell(server, SICK, other, STOPPED, SICK, STOPPED, DOWN, DOWN, DOWN, STOPPED)
-    told = [(post["worse"], post["findings"][0]["id"]) for post in server.posts]
-    assert told == [(False, "missed-posts"), (True, "cron-not-running"), (True, "unreachable")]
-    assert server.posts[1]["text"].startswith("Shop has got worse.")
+@pytest.mark.parametrize(
+    "report",
+    [
+        ON_HOLD,
+        replace(HEALTHY, unchecked=("Callbacks.",)),
+        replace(HEALTHY, ignored=(BACKUP,)),
+        replace(HEALTHY, verdicts={"backup": Verdict.PAUSED}),
+        Report((problem("backup", Verdict.PAUSED),)),
+        Report((problem("backup", Verdict.STOPPED),)),
+        Report((NO_CRON,)),
+        DOWN,
+    ],
+    ids=["held", "unchecked", "snoozed", "paused", "expected", "stopped", "hidden", "down"],
+)
+def test_a_problem_that_is_only_out_of_sight_has_not_recovered(server, report):
+    tell(server, SICK, *[report] * 5)
+    assert "recovered" not in server.statuses
+    before = len(server.posts)
+    assert tell(server, SICK)[before:] == []
 
 
-def test_a_hold_is_neither_an_alert_nor_a_recovery(server):
-    assert tell(server, ON_HOLD, ON_HOLD, HEALTHY) == []
-    assert tell(server, SICK, *[ON_HOLD] * 5, SICK) == ["unhealthy"]
+def test_the_sites_chain_recovers_while_a_job_still_fails(server):
+    tell(server, SICK, Report((NO_CRON,)), SICK, SICK)
+    assert told(server)[1:] == [("unhealthy", "cron"), ("recovered", "cron")]
 
 
-def test_a_check_that_stopped_running_is_no_recovery(server):
-    blind = replace(HEALTHY, unchecked=("Callbacks.",))
-    assert tell(server, SICK, *[blind] * 10, SICK) == ["unhealthy"]
+def test_a_burst_across_sites_is_one_message(server, clock):
+    webhook = Webhook(server.url)
+    sites = [Profile(f"Site {n}", id=str(n), database=f"site{n}") for n in range(30)]
+    for report in (HEALTHY, SICK, SICK, HEALTHY, HEALTHY):
+        for profile in sites:
+            clock.now += 0.5
+            webhook.alarm.see(profile, report)
+            webhook.send_due(len(sites))
+        clock.now += 3
+        webhook.send_due(len(sites))
+        clock.now += 60
+    assert [(post["status"], len(post["sites"])) for post in server.posts] == [
+        ("unhealthy", 30),
+        ("recovered", 30),
+    ]
+    assert server.posts[0]["text"].startswith("30 sites have new problems.\nSite 0: backup")
 
 
-def test_an_alarm_of_the_first_release_stays_on():
-    notes = SiteNotes(f"{database_location(SHOP)}/{SHOP.prefix} {SHOP.url!a}")
-    notes.set("alarm desktop", [True, 0])
+def test_a_site_that_does_not_answer_delays_the_others_only_so_long(server, clock):
+    webhook = Webhook(server.url)
+    webhook.alarm.see(SHOP, SICK)
+    for seconds, statuses in ((20, []), (11, ["unhealthy"])):
+        clock.now += seconds
+        webhook.send_due(2)
+        assert server.statuses == statuses
+
+
+@pytest.mark.parametrize(
+    ("is_same_webhook", "state", "statuses"),
+    [
+        (True, "delivered", []),
+        (True, "failed", ["unhealthy", "recovered"]),
+        (False, "delivered", ["unhealthy", "recovered"]),
+    ],
+)
+def test_what_the_site_has_posted_is_not_repeated(server, is_same_webhook, state, statuses):
+    sent = SiteAlerts(
+        webhook=server.url if is_same_webhook else "https://other.example",
+        deliveries=[Delivery("webhook", 5, state, "", hook="backup")],
+    )
+    reports = [replace(report, site_alerts=sent) for report in (SICK, SICK, HEALTHY, HEALTHY)]
+    assert tell(server, *reports) == statuses
+
+
+def test_an_expected_job_is_left_to_the_site_for_five_minutes(server, clock):
+    fresh = Report((replace(BACKUP, since=clock.now),), expected=frozenset(["backup"]))
+    report = replace(fresh, site_alerts=SiteAlerts(webhook=server.url))
+    assert tell(server, *[report] * 4) == []
+    assert tell(server, report, report) == ["unhealthy"]
+
+
+@pytest.mark.parametrize("stored", [[True, 0], {"severity": 1, "critical": [], "failures": 0}])
+@pytest.mark.parametrize("still_sick", [[], [SICK]])
+def test_an_alarm_of_an_earlier_release_stays_on(clock, stored, still_sick):
+    SiteNotes(f"{database_location(SHOP)}/{SHOP.prefix} {SHOP.url!a}").set("alarm desktop", stored)
     sent = []
-    for report in (SICK, HEALTHY, HEALTHY):
-        alerts.Alarm(SHOP, "desktop", sent.append).tell(report)
+    for report in (*still_sick, HEALTHY, HEALTHY):
+        clock.now += 60
+        alarm = alerts.Alarm("desktop", sent.append)
+        alarm.see(SHOP, report)
+        alarm.send_due(1)
     assert [alert.title for alert in sent] == ["Shop has recovered"]
 
 
-def test_one_alert_for_falling_ill_and_one_for_recovering(server):
-    assert tell(server, HEALTHY, SICK, SICK, HEALTHY, HEALTHY) == ["unhealthy", "recovered"]
-    assert server.posts[0]["site"] == "Shop"
-    assert server.posts[0]["findings"][0]["id"] == "missed-posts"
-    assert "<!channel>" not in server.posts[0]["text"]
+@pytest.mark.parametrize("retry_after", ["150", "Fri, 15 Jan 2027 08:03:30 GMT"])
+def test_a_webhook_that_asks_for_a_rest_gets_it(server, retry_after):
+    webhook, server.status, server.headers = Webhook(server.url), 429, {"Retry-After": retry_after}
+    with pytest.raises(Unreachable, match="2 minutes 30 seconds"):
+        check(webhook, SICK)
+    server.status = 200
+    for report, posts in ((SICK, []), (BOTH, []), (BOTH, [("unhealthy", "backup", "mail")])):
+        check(webhook, report)
+        assert told(server) == posts
 
 
-def test_a_short_loss_of_the_network_is_no_alert_and_no_recovery(server):
+def test_a_short_loss_of_the_network_is_no_alert(server):
     assert tell(server, DOWN, DOWN, HEALTHY, DOWN, DOWN) == []
-    assert tell(server, DOWN, DOWN, SICK, DOWN, SICK) == ["unhealthy"]
+    assert tell(server, DOWN, DOWN, HEALTHY, HEALTHY) == ["unhealthy", "recovered"]
 
 
 def test_a_refused_login_alerts_at_once(server):
@@ -106,8 +213,9 @@ def test_a_refused_login_alerts_at_once(server):
 
 
 @pytest.mark.parametrize("report", [DOWN, failure_report(AccessDenied("No."))])
-def test_a_site_that_was_not_read_is_not_called_unhealthy(report):
-    assert alerts.Alert("Shop", report.problems).title == "Shop cannot be checked"
+def test_a_site_that_was_not_read_is_not_called_unhealthy(server, report):
+    tell(server, *[report] * 3)
+    assert server.posts[0]["text"].startswith("Shop cannot be checked.")
 
 
 @pytest.fixture(params=["damaged", "unwritable", "locked"])
@@ -137,7 +245,7 @@ def test_alerts_go_out_once_without_the_history_file(server, break_history, prob
     for number, report in enumerate([problem] * 6 + [HEALTHY] * 2):
         if number == checks_before:
             break_history()
-        webhook.tell(SHOP, report)
+        check(webhook, report)
     assert server.statuses == ["unhealthy", "recovered"]
 
 
@@ -162,7 +270,7 @@ def test_two_watchers_send_one_alert(server):
     watchers = [Webhook(server.url), Webhook(server.url)]
     for report in (HEALTHY, SICK, HEALTHY):
         for webhook in watchers:
-            webhook.tell(SHOP, report)
+            check(webhook, report)
     assert server.statuses == ["unhealthy", "recovered"]
 
 

@@ -1,12 +1,15 @@
 import os
+import re
 import sys
 import threading
 
 import pytest
 
 from cronloupe_core.base.errors import ChangedSince, Refused
+from cronloupe_core.base.profile import Profile, Ssh
+from cronloupe_core.model.address import SiteAddress
 from cronloupe_core.model.health.cron_proof import TEST_HOOK
-from cronloupe_core.model.health.system_cron import CronProgram
+from cronloupe_core.model.health.system_cron import CronProgram, system_cron_lines
 from cronloupe_core.model.result import Outcome
 from cronloupe_core.operations.health.crontab import AddToCrontab, RemoveFromCrontab
 from tests.lab.crontab import StandInCrontab
@@ -46,12 +49,13 @@ def test_the_line_goes_in_runs_events_and_comes_out(wordpress, crontab, over_ssh
     site, others = over_ssh(wordpress), OTHERS if before else b""
     (planned,) = site.preview(AddToCrontab()).items
     assert (crontab.table.read_bytes() if crontab.table.exists() else None) == before
+    wordpress.schedule("probe_ok", delay=-5)
+    wordpress.serve()
     site.apply(AddToCrontab())
+    assert wordpress.fired() == []
     assert crontab.table.read_bytes() == others + planned.name.encode() + b"\n"
     assert site.apply(AddToCrontab()).outcome is Outcome.UNCHANGED
 
-    wordpress.schedule("probe_ok", delay=-5)
-    wordpress.serve()
     if not before:
         crontab.run_marked_lines()
         assert len(wordpress.fired()) == 1
@@ -72,6 +76,7 @@ def test_the_line_goes_in_runs_events_and_comes_out(wordpress, crontab, over_ssh
 def test_a_crontab_in_doubt_is_left_alone(wordpress, crontab, over_ssh, script, error, words):
     crontab.table.write_bytes(OTHERS)
     crontab.before_each_call(script)
+    wordpress.serve()
     with pytest.raises(error, match=words):
         over_ssh(wordpress).apply(AddToCrontab())
     assert crontab.table.read_bytes() == OTHERS
@@ -80,13 +85,14 @@ def test_a_crontab_in_doubt_is_left_alone(wordpress, crontab, over_ssh, script, 
 @pytest.mark.parametrize("program", [CronProgram.CURL, CronProgram.CRONLOUPE])
 def test_a_line_covers_the_network(make_wordpress, crontab, over_ssh, program, cronloupe_home):
     network = make_wordpress(multisite=True)
-    own = f'#!/bin/sh\nexec {sys.executable} -m cronloupe_core.cli "$@"\n'
+    program_and_home = f"env CRONLOUPE_HOME={cronloupe_home} {sys.executable}"
+    own = f'#!/bin/sh\nexec {program_and_home} -m cronloupe_core.cli "$@"\n'
     crontab.add_program("cronloupe-cli", own)
     for blog in (1, 2):
         network.schedule("probe_ok", delay=-5, blog=blog)
     network.serve()
     over_ssh(network).apply(AddToCrontab(program))
-    crontab.run_marked_lines(CRONLOUPE_HOME=str(cronloupe_home))
+    crontab.run_marked_lines()
     assert sorted(firing.blog for firing in network.fired()) == [1, 2]
 
 
@@ -113,9 +119,57 @@ def test_what_would_not_work_is_refused(wordpress, crontab, cli, wp):
     assert not crontab.table.exists()
 
 
+def test_a_panel_that_adds_lines_of_its_own(wordpress, crontab, cli):
+    crontab.table.write_bytes(OTHERS)
+    as_cpanel = r"""/^SHELL=/d; /^$/d; s|^[0-9*@].*|SHELL="/bin/jailshell"\n&\n|"""
+    crontab.before_each_call(f"""[ "$1" = -l ] || LC_ALL=C sed -i '{as_cpanel}' "$1\"""")
+    wordpress.serve()
+    assert "Added" in cli("crontab add", f"--path={wordpress.path}").ok
+    assert crontab.table.read_bytes().count(b"\nSHELL=") == 3
+    assert "already" in cli("crontab add", f"--path={wordpress.path}").ok
+    assert "Removed" in cli("crontab remove", f"--path={wordpress.path}").ok
+    assert crontab.table.read_bytes().count(b"\nSHELL=") == 2
+
+    crontab.before_each_call("""[ "$1" = -l ] || sed -i /wp-cron/d "$1\"""")
+    assert "does not read back" in cli("crontab add", f"--path={wordpress.path}").error
+
+
+def test_a_line_that_fails_as_cron_runs_it_is_not_added(wordpress, crontab, cli, monkeypatch):
+    folder = f"--path={wordpress.path}"
+    wordpress.serve(fpm=True, basic_auth=("staging", "sesame"))
+    assert "401" in cli("crontab add", folder).error
+    monkeypatch.setenv("SET_AT_LOGIN", "yes")
+    crontab.add_program("wp", '#!/bin/sh\n: "${SET_AT_LOGIN?is not set}"\n')
+    assert "SET_AT_LOGIN: is not set" in cli("crontab add --with=wp-cli", folder).error
+    assert not crontab.table.exists()
+
+
+def test_wp_is_found_where_cron_does_not_look(wordpress, crontab, cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "bin").mkdir()
+    crontab.add_program("../bin/wp", f'#!/bin/sh\necho "$3" >>{tmp_path}/log\n')
+    assert cli("crontab add --with=wp-cli", f"--path={wordpress.path}").ok
+    crontab.run_marked_lines()
+    printed = cli("test --cron-line", f"--path={wordpress.path}").ok
+    [pasted] = re.findall(r"\*/5 .*wp cron.*", printed)
+    crontab.table.write_text(f"{pasted} # cronloupe:")
+    crontab.run_marked_lines(HOME=str(tmp_path))
+    assert (tmp_path / "log").read_text().split() == ["list", "run", "run"]
+
+
+def test_accounts_with_the_same_folder_do_not_share_a_lock_file():
+    def lock_file(user, database):
+        profile = Profile("", path="~/public_html", database=database, ssh=Ssh("host", user=user))
+        text = "".join(line.text for line in system_cron_lines(profile, SiteAddress("", True)))
+        return re.search(r"/tmp/\S+", text)[0]
+
+    assert len({lock_file("ann", "wp"), lock_file("bob", "wp"), lock_file("ann", "wp2")}) == 3
+
+
 def test_a_line_of_the_users_own_is_named_by_its_number(wordpress, crontab, cli):
     own = f"\n* * * * * curl -u ann:Zq7Lm2 {wordpress.url}/wp-cron.php\n".encode()
     crontab.table.write_bytes(own)
+    wordpress.serve()
     done = cli("crontab add", f"--path={wordpress.path}")
     assert "this computer" in done.ok
     assert "Line 2" in done.err

@@ -5,7 +5,8 @@ import pkgutil
 
 import pytest
 
-from cronloupe_core.base.errors import NotThisWay, Unreachable
+from cronloupe_core.base.errors import NotThisWay
+from cronloupe_core.model.health.finding import RunFix
 from cronloupe_core.operations.health.fixes import operation_for
 from tests.core.operations.health import cases
 from tests.core.operations.health.cases import over_https
@@ -50,20 +51,13 @@ def test_a_fault_is_found_and_cured(case, patient):
                 with pytest.raises(NotThisWay, match="connects to the site's database"):
                     patient.site.apply(operation_for(fix))
                 site.apply(operation_for(fix))
-        elif finding.fix:
+        elif finding.fix and not isinstance(finding.fix, RunFix):
             patient.site.apply(operation_for(finding.fix))
         with pytest.raises(StopIteration):
             steps.send(finding)
     finally:
         steps.close()
     assert [one.id for one in patient.report().problems] == [case.finding] * case.outlasts_cure
-
-
-def test_a_crash_while_cron_loads_is_named_as_why_https_fails(wordpress, open_site):
-    patient = Patient(wordpress, open_site, https=True)
-    wordpress.add_mu_plugin("if (wp_doing_cron()) { throw new Exception('Too early'); }")
-    with pytest.raises(Unreachable, match="a plugin crashes only in cron"):
-        patient.report()
 
 
 def test_every_case_that_is_named_for_https_exists():

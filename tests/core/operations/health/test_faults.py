@@ -1,13 +1,12 @@
 """Thresholds and other details of findings. `test_diagnosis.py` has the table of faults."""
 
 import time
-from dataclasses import replace
 
 import pytest
 from sqlalchemy import text
 
 from cronloupe_core.model.cron.make_due import MakeDue
-from cronloupe_core.model.health.finding import Severity
+from cronloupe_core.operations.health.fixes import operation_for
 from tests.core.doing import run_now
 from tests.core.operations.health.cases.content import FUTURE_POST
 from tests.core.operations.health.cases.running import SHIFT_ALL
@@ -20,7 +19,9 @@ def test_a_fresh_site_shows_nothing(patient, bridged):
     assert patient.report().headline == "Partly checked"
     assert "Callbacks" in patient.report().unchecked[0]
     assert bridged.report().unchecked == ()
-    assert "No PHP error log" in bridged.report().remarks[0]
+    not_judged, no_log = bridged.report().remarks
+    assert "outside requests" in not_judged
+    assert "No PHP error log" in no_log
 
 
 def test_the_companion_makes_up_for_a_missing_error_log(bridged):
@@ -40,27 +41,6 @@ def test_the_sites_of_a_network_show_nothing(make_wordpress, open_site):
     for prefix in ("wp_", "wp_2_"):
         site = open_site(network, prefix=prefix)
         assert site.check(site.snapshot()).findings == ()
-
-
-@pytest.mark.parametrize(
-    ("disabled", "overdue", "expected"),
-    [
-        (False, 20, None),
-        (False, 120, ("late-events", Severity.NOTICE)),
-        (False, 400, ("missed-events", Severity.WARNING)),
-        (True, 800, None),
-        (True, 1000, ("late-events", Severity.WARNING)),
-        (True, 3700, ("missed-events", Severity.WARNING)),
-    ],
-)
-def test_lateness_follows_site_health(patient, disabled, overdue, expected):
-    patient.wordpress.php(SHIFT_ALL, 1800)
-    patient.wordpress.schedule("probe_ok", delay=-overdue)
-    snapshot = replace(patient.site.snapshot(), cron_disabled=disabled)
-    findings = patient.site.check(snapshot).findings
-    assert [(one.id, one.severity, one.hooks) for one in findings] == (
-        [(*expected, ("probe_ok",))] if expected else []
-    )
 
 
 def test_copies_of_run_now_are_not_decades_overdue(patient):
@@ -118,7 +98,8 @@ def test_hooks_without_a_working_callback(bridged):
         wordpress.schedule(hook)
     assert bridged.finding("broken-callback").hooks == ("broken",)
     assert bridged.finding("no-callback").hooks == ("orphan",)
-    bridged.fix("no-callback")
+    assert bridged.finding("no-callback").fix is None  # Nothing shows that its plugin is gone.
+    bridged.site.apply(operation_for(bridged.finding("no-callback").last_resort))
     assert {"orphan", "broken", "probe_ok"} - {e.hook for e in wordpress.events()} == {"orphan"}
 
 
@@ -142,18 +123,10 @@ def test_jobs_that_failed_or_were_slow(wordpress, open_site):
     assert findings == {"slow-jobs": ("probe_sleep",), "failed-jobs": ("probe_throw",)}
 
 
-def test_an_ignored_finding_is_kept_apart(patient):
-    patient.wordpress.schedule("probe_ok", delay=-900)
-    patient.site.history().ignore_finding("missed-events", True)
-    report = patient.report()
-    assert (report.findings, [one.id for one in report.ignored]) == ((), ["missed-events"])
-    patient.site.history().ignore_finding("missed-events", False)
-    assert patient.ids() == ["missed-events"]
-
-
 def test_a_blocked_queue_is_found_and_freed(patient):
     queue = Queue(patient.wordpress).fill()
-    assert patient.ids() == ["blocked-queue"]
+    # The sample also has a recurring action whose series has ended in failure.
+    assert patient.ids() == ["queue-failures", "blocked-queue"]
     patient.fix("blocked-queue")
     assert queue.get(7, "status, claim_id") == ("pending", 0)
-    assert set(patient.ids()) <= {"queue-backlog"}  # Its last run is just an hour ago.
+    assert "blocked-queue" not in patient.ids()

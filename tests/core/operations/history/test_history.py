@@ -6,21 +6,21 @@ import pytest
 from cronloupe_core.model.cron.edits import AddEvent, ChangeEvent, DeleteHook
 from cronloupe_core.model.cron.event import new_event
 from cronloupe_core.model.cron.make_due import MakeDue
-from cronloupe_core.model.history.records import RecordKind, timed_runs
+from cronloupe_core.model.history.entries import HistoryKind, timed_runs
 from cronloupe_core.model.history.restore import Restore
 from cronloupe_core.model.history.run import Run
 from cronloupe_core.operations.observer import MOST_OF_A_HOOK
 from cronloupe_core.php.values import encode
 from cronloupe_core.store import retention
 from cronloupe_core.store.observations import ObservationLog
-from cronloupe_core.store.runs import RunLog
+from cronloupe_core.store.runs import save_runs, saved_runs
 from tests.core.doing import run_now, undo
 from tests.lab.runners import request_cron
 
 
 def look(site):
     site.check(site.snapshot())
-    return site.history().records()
+    return site.history().entries()
 
 
 def seen(site):
@@ -32,7 +32,7 @@ def probe(site):
 
 
 def vanished_events(site):
-    (record,) = [record for record in look(site) if record.kind is RecordKind.VANISHED]
+    (record,) = [record for record in look(site) if record.kind is HistoryKind.VANISHED]
     return ObservationLog(site.reader.journal.site).events_of(record.source)
 
 
@@ -46,10 +46,10 @@ def test_runs_of_the_site_are_observed_once(wordpress, site, open_site, restarts
     request_cron(wordpress)
     site.close()
     looker = open_site(wordpress) if restarts else site
-    assert seen(looker) == [(RecordKind.OBSERVED, "probe_odd"), (RecordKind.OBSERVED, "probe_ok")]
+    assert seen(looker) == [(HistoryKind.OBSERVED, "probe_odd"), (HistoryKind.OBSERVED, "probe_ok")]
     (run,) = timed_runs(look(site), "probe_ok")
-    assert run.earliest <= wordpress.fired("probe_ok")[0].time <= run.time
-    assert run.lateness[0] >= 100
+    assert run.earliest <= wordpress.fired("probe_ok")[0].time <= run.started
+    assert run.lateness >= 100
 
 
 def test_our_runs_are_exact_and_not_observed_too(wordpress, open_site):
@@ -59,10 +59,10 @@ def test_our_runs_are_exact_and_not_observed_too(wordpress, open_site):
     run_now(site, [probe(site)], advance=True)
     run_now(site, [probe(site)])
     early, due = (record.source for record in look(site))
-    assert (early.state, early.lateness) == ("ran", None)
+    assert (early.result, early.lateness) == ("ran", None)
     assert due.is_exact
     assert due.seconds is not None
-    assert due.lateness[0] == due.lateness[1] >= 100
+    assert due.lateness == due.most_lateness >= 100
 
 
 def test_a_one_off_that_we_used_up_early_has_not_vanished(wordpress, open_site):
@@ -70,7 +70,7 @@ def test_a_one_off_that_we_used_up_early_has_not_vanished(wordpress, open_site):
     site = open_site(wordpress, path=str(wordpress.path))
     look(site)
     run_now(site, [probe(site)], advance=True)
-    assert seen(site) == [(RecordKind.CHANGE, "Run probe_ok"), (RecordKind.RUN, "probe_ok")]
+    assert seen(site) == [(HistoryKind.CHANGE, "Run probe_ok"), (HistoryKind.RUN, "probe_ok")]
 
 
 def test_copies_of_run_now_are_not_runs_decades_late(wordpress, site):
@@ -82,7 +82,7 @@ def test_copies_of_run_now_are_not_runs_decades_late(wordpress, site):
     wordpress.serve()
     request_cron(wordpress)
     assert len(wordpress.fired("probe_ok")) == 2
-    assert [record.kind for record in look(site)] == [RecordKind.CHANGE]
+    assert [record.kind for record in look(site)] == [HistoryKind.CHANGE]
 
 
 def test_our_changes_are_neither_runs_nor_losses(wordpress, site):
@@ -95,7 +95,7 @@ def test_our_changes_are_neither_runs_nor_losses(wordpress, site):
         site.apply(edit)
     site.apply(ChangeEvent(event, time=event.time + 3600))
     records = look(site)
-    assert [record.kind for record in records] == [RecordKind.CHANGE] * 3
+    assert [record.kind for record in records] == [HistoryKind.CHANGE] * 3
     assert "@" in records[0].who
     ((before, after),) = site.history().steps(records[0], str)
     assert str(event.time) in before
@@ -138,8 +138,8 @@ def test_time_without_a_look_is_a_gap(site):
     snapshot = site.snapshot()
     for ago in (7500, 7300, 100, 0):
         site.check(replace(snapshot, taken=snapshot.taken - ago))
-    (gap,) = site.history().records()
-    assert (gap.kind, gap.summary) == (RecordKind.GAP, "Not watched for 2 hours")
+    (gap,) = site.history().entries()
+    assert (gap.kind, gap.summary) == (HistoryKind.GAP, "Not watched for 2 hours")
 
 
 def test_a_flood_is_not_stored_but_can_be_restored(site):
@@ -154,14 +154,14 @@ def test_a_flood_is_not_stored_but_can_be_restored(site):
 def test_retention(site, monkeypatch):
     site.apply(AddEvent("kept", int(time.time()) + 999))
     key, now = site.reader.journal.site, time.time()
-    log = RunLog(key)
-    log.add(Run(f"{days} days", "", days, 0, now - days * 86400) for days in (91, 89, 3, 2, 0))
+    ages = (91, 89, 3, 2, 0)
+    save_runs(key, (Run(f"{n} days", "", n, now - n * 86400, "ran", "here") for n in ages))
     retention.prune(key)
-    assert len(log.runs()) == 4
+    assert len(saved_runs(key)) == 4
     retention.keep_days("30")
     retention.prune(key)
-    assert len(log.runs()) == 3
+    assert len(saved_runs(key)) == 3
     monkeypatch.setitem(retention.MOST_ROWS, "runs", 2)
     retention.prune(key)
-    assert [run.hook for run in log.runs()] == ["0 days", "2 days"]
+    assert [run.hook for run in saved_runs(key)] == ["0 days", "2 days"]
     assert len(site.reader.journal.entries()) == 1

@@ -103,7 +103,7 @@ def test_one_undo_ends_a_hold_that_was_renewed(wordpress, site, monkeypatch):
     site.apply(hold := Hold("doing_cron", math.inf))
     skip_ahead(monkeypatch, site, 400)
     beat(site, hold)
-    assert len(site.history().records()) == 1
+    assert len(site.history().entries()) == 1
     undo(site)
     assert wordpress.option("_transient_doing_cron") is None
 

@@ -1,19 +1,28 @@
+import itertools
 import json
 import re
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from cronloupe_core.access.database.connection import Database
 from cronloupe_core.base.errors import CacheInTheWay, ChangedSince, NeedsForce, Refused
 from cronloupe_core.model.locks.lock import LockState
+from cronloupe_core.operations.locks.monitor import ReleaseDeadLocks
 from cronloupe_core.operations.locks.release import ReleaseLocks
 from tests.core.doing import release, released, undo
 from tests.core.model.locks.samples import lock_named, plant, samples, stored, token_lock
+from tests.lab import wait_until
+from tests.lab.companion import install_companion, run_cron
+from tests.lab.runners import in_background
 
 FIXTURE = Path(__file__).parents[5] / "shared/fixtures/locks.json"
+WAITING_FOR_A_ROW = (
+    "SHOW GLOBAL STATUS WHERE Variable_name = 'Innodb_row_lock_current_waits' AND Value > 0"
+)
 JOB = "shop_cron_lock_orders"
 
 
@@ -103,22 +112,46 @@ def test_twin_rows_in_sitemeta_go_together(make_wordpress, open_site):
 
 
 @pytest.mark.parametrize("table", ["wp_wfconfig", "wp_wfConfig"])
-def test_wordfence_keeps_its_lock_in_its_own_table(wordpress, open_site, table):
+def test_wordfence_keeps_its_locks_in_its_own_table(each_way, wordpress, open_site, table):
     wordpress.sql(f"CREATE TABLE {table} (name varchar(100) PRIMARY KEY, val longblob)")
-    taken = str(ago(90_000)).encode()
-    wordpress.sql(f"INSERT INTO {table} VALUES ('wf_scanRunning', %s), ('key', 0xFF)", [taken])
+    old = b"%d" % ago(90_000)
+    kept = {"key": b"\xff", "a.lockout": old, "wfSyncGeoIP.lock": b"%d" % ago(60)}
+    planted = {"wf_scanRunning": old, "wfAutoUpdate.lock": old, **kept}
+    for row in planted.items():
+        wordpress.sql(f"INSERT INTO {table} VALUES (%s, %s)", row)
     site = open_site(wordpress)
-    (lock,) = site.snapshot().locks
-    assert (lock.name, lock.owner, lock.state) == ("wf_scanRunning", "Wordfence", "stale")
-    assert released(release(site, [lock])) == [lock.name]
-    assert dict(wordpress.sql(f"SELECT * FROM {table}")) == {"wf_scanRunning": b"", "key": b"\xff"}
-    assert site.snapshot().locks == ()
+    locks = site.snapshot().locks
+    assert {(lock.name, lock.owner, lock.state) for lock in locks} == {
+        ("wf_scanRunning", "Wordfence", "stale"),
+        ("wfAutoUpdate.lock", "Wordfence", "stale"),
+        ("wfSyncGeoIP.lock", "Wordfence", "held"),
+    }
+    assert set(released(release(site, locks))) == {"wf_scanRunning", "wfAutoUpdate.lock"}
+    assert dict(wordpress.sql(f"SELECT * FROM {table}")) == {"wf_scanRunning": b"", **kept}
     undo(site)
-    assert dict(wordpress.sql(f"SELECT * FROM {table}"))["wf_scanRunning"] == taken
+    assert dict(wordpress.sql(f"SELECT * FROM {table}")) == planted
+
+
+def test_a_backup_keeps_its_lock_while_it_runs_or_will_resume(wordpress, site):
+    install_companion(wordpress)
+    plant(wordpress, next(s.rows for s in samples(ago(900)) if s.name == "updraftplus_locked_fd"))
+    waits = "<?php add_action('updraft_backup', fn () => do_action('probe_wait'));"
+    (wordpress.path / "wp-content/mu-plugins/backup.php").write_text(waits)
+    wordpress.schedule("updraft_backup", delay=-5)
+    with in_background(lambda: run_cron(wordpress)):
+        try:
+            wait_until(wordpress.fired)
+            assert lock_named(site, "updraftplus_locked_fd").state == "held"
+            assert not site.apply(ReleaseDeadLocks(0)).entry_ids
+        finally:
+            wordpress.open_gate()
+    assert lock_named(site, "updraftplus_locked_fd").state == "stale"
+    wordpress.schedule("updraft_backup_resume", delay=300)
+    assert lock_named(site, "updraftplus_locked_fd").state == "unknown"
 
 
 def test_a_name_is_found_in_any_letter_case(wordpress, site):
-    names = ["IMPORT_LOCK", "größeLock", "blocklist_sync"]
+    names = ["IMPORT_LOCK", "größeLock", "blocklist_lock"]
     plant(wordpress, dict.fromkeys(names, token_lock(ago(99), ago(9))))
     assert set(released(release(site, site.snapshot().locks))) == set(names)
 
@@ -147,34 +180,30 @@ def test_one_retaken_or_freed_lock_does_not_hold_up_the_rest(wordpress, site):
     assert [lock.name for lock in site.snapshot().locks] == ["a_lock"]
 
 
-def test_a_retaken_lock_survives_1000_races(wordpress, site, closing):
-    worker = closing(wordpress.mariadb.connect())
-    worker.select_db(wordpress.database)
-    worker.autocommit(True)
-
-    def put(value, delay=0):
-        time.sleep(delay)
-        with worker.cursor() as cursor:
-            cursor.execute(
-                "REPLACE INTO wp_options (option_name, option_value) VALUES (%s, %s)", [JOB, value]
-            )
-
-    put(token_lock(ago(400), ago(100)))
+def test_a_lock_that_is_retaken_after_any_statement_survives(wordpress, site, monkeypatch):
+    plant(wordpress, {JOB: token_lock(ago(400), ago(100))})
     shown = lock_named(site, JOB)
-    started = time.monotonic()
-    assert released(release(site, [shown]))
-    span, outcomes = time.monotonic() - started, set()
-    for race in range(1500):
-        put(shown.rows[0].value)
-        fresh = token_lock(ago(0), ago(-300), token=f"{race:032}")
-        # 1,000 fall within the first release's time; the rest are for when others take longer.
-        rival = threading.Thread(target=put, args=(fresh, span * (race % 75) / 50))
-        rival.start()
-        outcomes.add(bool(released(release(site, [shown], force=True))))
-        rival.join()
-        with worker.cursor() as cursor:
-            cursor.execute("SELECT option_value FROM wp_options WHERE option_name = %s", [JOB])
-            assert cursor.fetchall() == ((fresh,),)
+    fresh = token_lock(ago(0), ago(-300), token="f" * 32)
+    execute, outcomes = Database._execute, set()
+    with ThreadPoolExecutor(1) as rival:
+        for step in itertools.count():
+            wordpress.set_option(JOB, shown.rows[0].value)
+            statements, retaking = itertools.count(), []
+
+            def racing(*arguments, step=step, statements=statements, retaking=retaking):
+                if next(statements) == step:
+                    retaking.append(rival.submit(wordpress.set_option, JOB, fresh))
+                    wait_until(lambda: retaking[0].done() or wordpress.sql(WAITING_FOR_A_ROW))
+                return execute(*arguments)
+
+            with monkeypatch.context() as patch:
+                patch.setattr(Database, "_execute", racing)
+                was_released = bool(released(release(site, [shown], force=True)))
+            if not retaking:
+                break
+            retaking[0].result()
+            outcomes.add(was_released)
+            assert wordpress.option(JOB) == fresh.encode()
     assert outcomes == {True, False}
 
 

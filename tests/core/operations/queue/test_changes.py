@@ -1,6 +1,6 @@
 import pytest
 
-from cronloupe_core.access import table_rows
+from cronloupe_core.access.sql import table_rows
 from cronloupe_core.base.errors import ChangedSince, InvalidInput, NeedsForce, Refused
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.queue.blockage import queue_blockage
@@ -106,7 +106,9 @@ def test_an_action_that_starts_meanwhile_is_left_alone(wordpress, site, monkeypa
         queue.sql("UPDATE wp_actionscheduler_actions SET status='in-progress' WHERE action_id = 4")
         return write(*arguments)
 
-    monkeypatch.setattr("cronloupe_core.access.table_rows.apply_table_changes", runner_comes_first)
+    monkeypatch.setattr(
+        "cronloupe_core.access.sql.table_rows.apply_table_changes", runner_comes_first
+    )
     with pytest.raises(ChangedSince):
         site.apply(VERBS[verb]([2, 4]))
     assert (queue.get(2), queue.get(4)) == ("pending", "in-progress")

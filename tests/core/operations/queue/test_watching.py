@@ -21,7 +21,9 @@ def test_a_watch_reads_the_queue_only_now_and_then(wordpress, site, monkeypatch)
     report = check(site)
     assert report.queue.backlog.late == 400
     sent = []
-    Alarm(site.profile, "test", sent.append).tell(report)
+    alarm = Alarm("test", sent.append)
+    alarm.see(site.profile, report)
+    alarm.send_due(1)
     assert "400 actions" in sent[0].text
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from cronloupe_core.access.queue.actions import ActionReader
 from cronloupe_core.base.errors import Refused
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.queue.action import ActionFilter
@@ -49,7 +48,7 @@ def test_each_sees_the_others_changes(shop, open_site):
         as_schedule_single_action(time() + 500, 'probe_ok', [str_repeat('ü', 200)]),
         ];"""
     )
-    seen = ActionReader(site.access).by_id([hourly, nightly, long])
+    seen = site.queue().by_id([hourly, nightly, long])
     assert [action.recurrence for action in seen.values()] == [
         "Every 1 hour",
         "Cron 30 3 * * 1-5",
@@ -65,7 +64,7 @@ def test_each_sees_the_others_changes(shop, open_site):
     site.apply(RunActions([hourly, long]))
     assert shop.php(RUN_QUEUE) == 2
     assert sorted(str(firing.args) for firing in shop.fired()) == [str(["ü" * 200]), "[1]"]
-    (successor,) = ActionReader(site.access).page(ActionFilter("pending"))
+    (successor,) = site.queue().page(ActionFilter("pending", "probe_ok"))
     assert successor.recurrence == "Every 1 hour"
 
 
@@ -76,7 +75,7 @@ def test_a_retry_of_a_recurring_action_runs_once(shop, open_site):
     site.apply(RetryActions([number]))
     assert shop.php(RUN_QUEUE) == 1
     assert len(shop.fired("probe_throw")) == 2
-    assert ActionReader(site.access).count(ActionFilter("pending")) == 1
+    assert site.queue().count(ActionFilter("pending", "probe_throw")) == 1
 
 
 def test_releasing_a_claim_lets_the_queue_run(shop, open_site):

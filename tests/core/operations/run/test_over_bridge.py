@@ -57,7 +57,8 @@ def test_failures_are_reported_and_the_lock_is_released(wordpress, connect):
     fatal, exited, warned = run_now(
         site, listed(site, "probe_fatal", "probe_exit", "probe_warn")
     ).items
-    assert (fatal.state, exited.state, warned.state) == ("failed", "failed", "ran")
+    assert (fatal.state, exited.state, warned.state) == ("failed", "ran", "ran")
+    assert "exit or die" in exited.detail
     assert "Allowed memory size" in fatal.detail
     assert warned.php_errors[0].startswith("Warning: The probe warns in /")
     assert wordpress.option("_transient_doing_cron") is None

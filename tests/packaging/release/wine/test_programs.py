@@ -60,7 +60,7 @@ winreg.SetValueEx(key, "ProxyServer", 0, winreg.REG_SZ, values[1])
 winreg.SetValueEx(key, "ProxyOverride", 0, winreg.REG_SZ, "*.corp.test;<local>")
 winreg.SetValueEx(key, "ProxyEnable", 0, winreg.REG_DWORD, values[2])
 sys.path.append(values[3])
-from cronloupe_core.access.proxy import may_use_proxy
+from cronloupe_core.access.transport.proxy import may_use_proxy
 answer = list(map(may_use_proxy, ["shop.corp.test", "intranet", "shop.test"]))"""
     key = r"Software\Microsoft\Windows\CurrentVersion\Internet Settings"
     address, core = proxy.url.split("/")[2], f"Z:{root}/core"

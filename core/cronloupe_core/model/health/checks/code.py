@@ -1,18 +1,15 @@
-"""Checks of events against the site's code. Most need the PHP bridge."""
+"""Checks of the site's schedules and its scheduler. Most need the PHP bridge."""
 
 import re
 from collections.abc import Iterator
 
-from cronloupe_core.base.text import count, duration, printable
-from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
+from cronloupe_core.base.profile import Scheduler
+from cronloupe_core.base.text import count, duration
 from cronloupe_core.model.cron.entries import entry_bytes
 from cronloupe_core.model.cron.pause import PauseEvents
 from cronloupe_core.model.cron.schedules import Source
-from cronloupe_core.model.crontrol.plugin_options import paused_hooks
-from cronloupe_core.model.health.checks.jobs import pause_fix
-from cronloupe_core.model.health.checks.queue import is_loaded
-from cronloupe_core.model.health.checks.running import LATENESS
-from cronloupe_core.model.health.edits import DeleteHooks, MoveToSchedule
+from cronloupe_core.model.health.checks.chain import NO_JOBS_REACHED
+from cronloupe_core.model.health.edits import MoveToSchedule
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import (
     EditFix,
@@ -23,8 +20,8 @@ from cronloupe_core.model.health.finding import (
     named,
     short,
 )
+from cronloupe_core.model.health.verdict import Verdict
 from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
-from cronloupe_core.model.queue.action import RUNNER_HOOK
 
 _MOST_SCHEDULES = 20
 # A setting's value, which plugins often use as it is, is a string.
@@ -53,16 +50,16 @@ def invalid_intervals(facts: Facts) -> Iterator[Finding]:
             "invalid-interval",
             Severity.CRITICAL,
             f"The schedule {short(name)} has an interval of {short(interval)}: "
-            f"{facts.jobs(hooks_of(events))}",
+            f"{facts.jobs_of(events)}",
             (effect, *stored),
             "Pause its events until its plugin gives the schedule a whole number of seconds, or "
             "move them to another schedule.",
             hooks_of(events),
             (CRON_LOCK_NAME,) if is_due and facts.run else (),
             fix=EditFix("Pause events", PauseEvents(events)),
-            explains=(*LATENESS, "unfinished-run", "crashing-runs", "cron-crashes")
-            if is_due
-            else (),
+            subject=name,
+            verdict=Verdict.DAMAGED,
+            explains=NO_JOBS_REACHED if is_due else (),
             supersedes=("reschedule-errors", "scheduling-error", "stale-locks"),
         )
 
@@ -89,7 +86,8 @@ def unregistered_schedules(facts: Facts) -> Iterator[Finding]:
     if not facts.snapshot.scheduler.uses_row:  # Cavalcade goes by the interval that it stored.
         return
     # A plugin that is switched off takes its schedule along, and nothing needs its events.
-    names = {name for name in uses if any(facts.may_be_heard(event.hook) for event in uses[name])}
+    code = facts.snapshot.code
+    names = {name for name in uses if not code or any(e.hook in code.hooked for e in uses[name])}
     names -= _invalid_intervals(facts).keys()
     unknown = [s for s in schedules if s.source is Source.UNREGISTERED and s.name in names]
     known = [s for s in reversed(schedules) if s.source is not Source.UNREGISTERED and s.interval]
@@ -100,11 +98,12 @@ def unregistered_schedules(facts: Facts) -> Iterator[Finding]:
         yield Finding(
             "unregistered-schedule",
             Severity.WARNING,
-            f"The schedule {short(schedule.name)} is not registered: {facts.jobs(hooks)}",
+            f"The schedule {short(schedule.name)} is not registered: {facts.jobs_of(events)}",
             (f"{count(len(events), 'event')} on it will run once more, and then vanish.",),
             "Activate the plugin that registers it, or give the events another schedule.",
             hooks=hooks,
             fix=EditFix("Change schedule", MoveToSchedule(schedule.name, same)) if same else None,
+            subject=schedule.name,
         )
 
 
@@ -131,47 +130,12 @@ def short_intervals(facts: Facts) -> Iterator[Finding]:
         )
 
 
-def broken_callbacks(facts: Facts) -> Iterator[Finding]:
-    code = facts.snapshot.code
-    broken = [
-        (hook, callback)
-        for hook, callbacks in (code.callbacks.items() if code else ())
-        for callback in callbacks
-        if not callback.exists and not all(e.paused for e in facts.row.by_hook.get(hook, ()))
-    ]
-    if broken:
-        lines = (printable(f"{hook} calls {callback.name}.") for hook, callback in broken)
-        hooks = tuple(dict.fromkeys(hook for hook, _ in broken))
+def unclear_scheduler(facts: Facts) -> Iterator[Finding]:
+    if facts.snapshot.scheduler is Scheduler.UNKNOWN:
         yield Finding(
-            "broken-callback",
-            Severity.WARNING,
-            f"Hooks whose callback does not exist: {named(hook for hook, _ in broken)}",
-            listed(lines, len(broken)),
-            "Pause them until their plugin is mended: firing one ends the whole cron run.",
-            hooks=hooks,
-            fix=pause_fix(facts, hooks),
-        )
-
-
-def missing_callbacks(facts: Facts) -> Iterator[Finding]:
-    if not (code := facts.snapshot.code):
-        return
-    by_hook = facts.row.by_hook
-    # Older versions of WordPress leave events of their own behind, and a pause removes callbacks.
-    excused = code.hooked | CORE_HOOKS.keys() | paused_hooks(facts.snapshot.settings)
-    if is_loaded(facts.snapshot):  # The queue's own checks judge a runner that was unhooked.
-        excused |= {RUNNER_HOOK}
-    if hooks := tuple(
-        {event.hook: None for event in facts.row.active if event.hook not in excused}
-    ):
-        lines = (f"{short(hook)} has {count(len(by_hook[hook]), 'event')}." for hook in hooks)
-        yield Finding(
-            "no-callback",
+            "unclear-scheduler",
             Severity.NOTICE,
-            f"{count(len(hooks), 'hook')} with no callback: {named(hooks)}",
-            listed(lines, len(hooks)),
-            "No code listens to them during a cron run, so they do nothing. They are usually "
-            "left by a plugin that was removed; keep them if it is only switched off for now.",
-            hooks=hooks,
-            fix=EditFix("Delete events", DeleteHooks(hooks), deletes=True),
+            "Both Cavalcade and WP-Cron hold events",
+            (facts.snapshot.scheduler_note,),
+            "Until that is settled, events of the unused one look overdue.",
         )

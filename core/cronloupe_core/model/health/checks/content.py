@@ -22,6 +22,7 @@ from cronloupe_core.model.health.finding import (
     named,
     short,
 )
+from cronloupe_core.model.health.verdict import POSTS
 
 _FIX = "Schedule publishing"
 _SAME_TIME_SECONDS = 60
@@ -45,9 +46,10 @@ def missed_posts(facts: Facts) -> Iterator[Finding]:
             f"{_name(post)} was due {age(facts.now - post.time)} ago. {_why(post, facts.now)}"
             for post in posts
         )
+        waited = facts.now - min(post.time for post in posts)
         yield Finding(
             "missed-posts",
-            Severity.WARNING,
+            Severity.NOTICE if not stranded and facts.rhythm.explains(waited) else Severity.WARNING,
             f"Missed schedule of {count(len(posts), 'post')}: {_names(posts)}",
             listed(lines, len(posts)),
             "Without an event that is due, WordPress does not publish a post."
@@ -55,6 +57,7 @@ def missed_posts(facts: Facts) -> Iterator[Finding]:
             else "WordPress will publish at the next cron run.",
             hooks=(PUBLISH_HOOK,) if waiting else (),
             posts=tuple(post.id for post in posts),
+            subject=POSTS,
             fix=EditFix(_FIX, SchedulePosts(stranded)) if stranded else None,
         )
 
@@ -77,6 +80,7 @@ def unscheduled_posts(facts: Facts) -> Iterator[Finding]:
             listed(lines, len(posts)),
             f"Each needs a {PUBLISH_HOOK} event, and these have none.",
             posts=tuple(post.id for post in posts),
+            subject=POSTS,
             fix=EditFix(_FIX, SchedulePosts(posts)),
         )
 
@@ -103,6 +107,7 @@ def mistimed_posts(facts: Facts) -> Iterator[Finding]:
             if late
             else "WordPress publishes nothing early: it sets such an event again when it fires.",
             posts=tuple(post.id for post in posts),
+            subject=POSTS,
             fix=EditFix(_FIX, SchedulePosts(late)) if late else None,
         )
 

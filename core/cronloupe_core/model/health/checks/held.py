@@ -2,17 +2,12 @@
 
 from collections.abc import Iterator
 
+from cronloupe_core.model.health.checks.chain import LATENESS
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import HELD, Finding, Severity
+from cronloupe_core.model.health.verdict import CRON, Verdict
 
-DELAYS = (
-    "cron-not-running",
-    "lock-churn",
-    "missed-events",
-    "late-events",
-    "missed-posts",
-    "system-cron-stopped",
-)
+DELAYS = (*LATENESS, "missed-posts")
 
 
 def held_cron(facts: Facts) -> Iterator[Finding]:
@@ -25,4 +20,13 @@ def held_cron(facts: Facts) -> Iterator[Finding]:
     else:
         return
     evidence = ("Late work is not reported meanwhile.",)
-    yield Finding(HELD, Severity.NOTICE, message, evidence, advice, excuses=DELAYS)
+    yield Finding(
+        HELD,
+        Severity.NOTICE,
+        message,
+        evidence,
+        advice,
+        subject=CRON,
+        verdict=Verdict.PAUSED,
+        excuses=DELAYS,
+    )

@@ -1,270 +1,296 @@
-"""Checks that name the job which crashes, ends cron runs, or keeps the others waiting."""
+"""Words each job's verdict as a problem, with its cause where the evidence shows one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from cronloupe_core.base.text import duration, printable
-from cronloupe_core.model.cron.lock_value import STALE_AFTER
-from cronloupe_core.model.cron.masking import masked_text
+from cronloupe_core.base.text import count, duration, printable
+from cronloupe_core.model.cron.edits import Batch, ChangeEvent
+from cronloupe_core.model.cron.event import NO_ARGS, Problem, new_event
 from cronloupe_core.model.cron.pause import PauseEvents
-from cronloupe_core.model.cron.status import thresholds
-from cronloupe_core.model.health.checks.running import LATENESS, STOPPED_SECONDS
-from cronloupe_core.model.health.crashes import CronCrash, crashed_plugin, has_ended
+from cronloupe_core.model.health.checks.chain import LATENESS
+from cronloupe_core.model.health.checks.failures import failure_advice, failure_words, run_lines
+from cronloupe_core.model.health.edits import DeleteHooks
 from cronloupe_core.model.health.facts import Facts
+from cronloupe_core.model.health.failing import WEEK, passed_by_hand
 from cronloupe_core.model.health.finding import (
     EditFix,
     Finding,
-    Severity,
+    Fix,
+    QueueFix,
+    QueueRemedy,
+    RunFix,
     age,
-    listed,
-    named,
     short,
 )
-from cronloupe_core.model.health.last_job import CronRun, LastJob
-from cronloupe_core.model.history.run import Run
+from cronloupe_core.model.health.job import JobHistory, Judgement
+from cronloupe_core.model.health.verdict import Severity, Verdict
+from cronloupe_core.model.history.restore import Restore
+from cronloupe_core.model.history.run import RowKind, Run, RunResult, RunSource, Trigger
 from cronloupe_core.model.locks.cron_lock import NAME as CRON_LOCK_NAME
-from cronloupe_core.model.queue.action import RUNNER_HOOK
-from cronloupe_core.model.result import ItemState
+from cronloupe_core.model.owners import PluginState
+from cronloupe_core.model.queue.action import RUNNER_HOOK, ActionFilter, ActionStatus
+from cronloupe_core.model.queue.vitals import figure
 
-_DAY = 86400
-_MOST_JOBS = 20
-_LATE_SECONDS = 20
-_PAUSE = "Pause it until the plugin is mended: a crash ends the whole cron run."
-
-
-def may_pause(facts: Facts, hook: str) -> bool:
-    """No fix pauses WordPress's hooks or the queue's runner, which do the work of many."""
-    return not facts.is_core(hook) and hook != RUNNER_HOOK
+_MOST_PROBLEMS = 200
+_RESETS = "Code that clears and schedules it on every page load does this."
+_CHECK_FIRST = "Its plugin should schedule it only if wp_next_scheduled finds none."
 
 
-def pause_fix(facts: Facts, hooks: Sequence[str]) -> EditFix | None:
-    own = [hook for hook in hooks if may_pause(facts, hook)]
-    events = [e for hook in own for e in facts.row.by_hook.get(hook, ()) if not e.paused]
-    events = [event for event in events if not event.problem]
-    label = "Pause job" if len(own) == 1 else "Pause jobs"
-    return EditFix(label, PauseEvents(events)) if events else None
-
-
-def as_maybe_mended(finding: Finding) -> Finding:
-    advice = "Its code has changed since. Run it from here, or wait for its next run."
-    return replace(finding, severity=Severity.NOTICE, advice=advice)
-
-
-def crashing_jobs(facts: Facts) -> Iterator[Finding]:
-    """One finding for each hook whose last known run crashed, and one for crashes outside jobs."""
-    by_hook: dict[str, list[CronCrash]] = {}
-    for found in facts.crashes:
-        by_hook.setdefault(found.hook, []).append(found)
-    standing = [crashes for crashes in by_hook.values() if _still_stands(facts, crashes[-1])]
-    for crashes in standing[:_MOST_JOBS]:
-        last, run = crashes[-1], facts.run
-        hook, crash, place = last.hook, last.crash, last.crash.frames[0]
-        error = _masked(facts, hook, facts.shortened(crash.message))
-        who = facts.job(hook, last.owner) if hook else "A cron run"
-        plugin = short(name) if (name := crashed_plugin(crash, facts.snapshot.code)) else ""
-        where = f" in {plugin}" if plugin and not who.endswith(f"({plugin})") else ""
-        hooks = (hook,) if hook else ()
-        fix, file = pause_fix(facts, hooks), facts.shortened(place.file)
-        times = f"{len(crashes):,} times, last" if len(crashes) > 1 else "once,"
-        evidence = [
-            printable(f"{error} in {file}:{place.line}") if place.line else error,
-            printable(f"Logged {times} {age(max(facts.now - crash.time, 0))} ago, in {crash.log}."),
-        ]
-        if hook and hook not in facts.row.by_hook:
-            what = "a one-off event or an action of the queue" if facts.queue else "a one-off event"
-            evidence.append(f"As {what}, it is not tried again.")
-        finding = Finding(
-            "crashing-job" if hook else "crashing-runs",
-            Severity.CRITICAL if len(crashes) > 1 and (fix or not hook) else Severity.WARNING,
-            f"{who} crashed{where}: {short(error)}",
-            tuple(evidence),
-            _PAUSE if fix else "Mend or deactivate the plugin: a crash ends the whole cron run.",
-            hooks,
-            fix=fix,
-            supersedes=("failed-jobs", "broken-callback") if hook else (),
+def job_problems(facts: Facts) -> list[Finding]:
+    troubled = [pair for pair in facts.jobs.values() if pair[1].severity is not None]
+    troubled.sort(key=lambda pair: -(pair[1].severity or 0))
+    found = [
+        replace(
+            _EXPLAINERS[judgement.verdict](job, judgement, facts),
+            severity=judgement.severity or Severity.NOTICE,
+            hooks=(job.hook,),
+            subject=job.hook,
+            verdict=judgement.verdict,
+            since=judgement.since,
         )
-        if last.has_changed:
-            finding = as_maybe_mended(finding)
-        if last.is_between_jobs:
-            finding = replace(finding, explains=LATENESS)
-        if run and has_ended(run, crash):
-            finding = replace(finding, explains=(*finding.explains, "unfinished-run", "long-job"))
-            finding = _as_cause(finding, facts, run)
-        yield finding
-
-
-def _still_stands(facts: Facts, found: CronCrash) -> bool:
-    time, events = found.crash.time, facts.row.by_hook.get(found.hook, ())
-    is_at_lock = has_ended(facts.run, found.crash)
-    if found.has_changed and not any(event.schedule for event in events):
-        return False  # No later run will show whether that has mended it.
-    if found.is_between_jobs:  # No run has got any further since.
-        return facts.now - time < _DAY and any(e.time <= time for e in facts.row.active[:1])
-    if not found.hook:
-        return is_at_lock or facts.now - time < STOPPED_SECONDS
-    if facts.is_switched_off(found.hook, time):
-        return False
-    runs = (run for run in facts.seen_runs if run.hook == found.hook)
-    if any(run.earliest > time + 1 and run.state != ItemState.FAILED for run in runs):
-        return False
-    dues = [e.time - e.interval for e in events if e.interval and not e.paused]
-    if facts.is_network and not is_at_lock:
-        # A network has one log, which does not say whose run it was.
-        return any(0 <= time - due < STALE_AFTER for due in dues)
-    # It has been due again since, has run, and nothing was logged.
-    has_run = bool(dues) and all(time + 1 < due <= facts.now for due in dues)
-    return not has_run if dues else facts.now - time < _DAY
-
-
-def _as_cause(finding: Finding, facts: Facts, run: CronRun) -> Finding:
-    """The finding as the reason why the run's lock is left and its other events wait."""
-    finding = replace(
-        finding, locks=(CRON_LOCK_NAME,), supersedes=(*finding.supersedes, "stale-locks")
-    )
-    # If no run has begun for so long, that is a fault of its own.
-    if not run.waiting or (facts.now - run.taken > STOPPED_SECONDS and not run.is_alive):
-        return finding
-    first = run.waiting[0]
-    since = f" for up to {age(facts.now - first.time)}" if first.is_dated else ""
-    behind = f"Kept waiting{since}: {named(event.hook for event in run.waiting)}."
-    return replace(
-        finding, evidence=(*finding.evidence, behind), explains=(*finding.explains, *LATENESS)
-    )
-
-
-def unfinished_run(facts: Facts) -> Iterator[Finding]:
-    """Without a log: a run left its lock behind, and the row shows how far it got."""
-    run = facts.run
-    if not run or run.is_alive or facts.now - run.taken > STOPPED_SECONDS:
-        return
-    if facts.snapshot.recent_runs:  # The companion knows.
-        return
-    # With DISABLE_WP_CRON only wp-cron.php takes the lock, once it has found something due.
-    has_begun = facts.snapshot.cron_disabled or facts.spawn_works is True
-    job = run.last_job or (_first_in_line(run) if has_begun else None)
-    if not job or all(_is_cleared(facts, hook, run) for hook in job.hooks):
-        return
-    is_late = bool(run.waiting) and facts.now - run.waiting[0].time > _LATE_SECONDS
-    is_sure = has_begun or job.proves_a_run
-    if not is_sure and (facts.spawn_works is False or facts.fruitless_starts > 1):
-        return
-    if run.is_alive is None:
-        # It may be a sound run that has only just begun.
-        if not is_late or facts.now - run.taken < (
-            _LATE_SECONDS if is_sure else facts.lock_timeout
-        ):
-            return
-    elif not (is_late or (is_sure and (run.waiting or has_begun or run.repeats > 1))):
-        return
-    who = " or ".join(facts.job(hook) for hook in job.hooks[:3])
-    if run.is_alive is None:
-        message = f"The cron run has not got past {who}"
-        state = "The database does not show whether it is still at work."
-    else:
-        message = f"{who} probably kills the cron run"
-        state = "It has not released the lock, and is not connected to the database."
-        if not is_sure:
-            message = f"The last cron run died in {who}, or never began"
-    evidence = [
-        f"A run took the lock {age(max(facts.now - run.taken, 0))} ago. {state}",
-        job.reason,
+        for job, judgement in troubled[:_MOST_PROBLEMS]
     ]
-    if run.repeats > 1 and is_sure:
-        evidence.append(f"{run.repeats:,} runs in a row have ended there.")
-    fix = pause_fix(facts, job.hooks) if len(job.hooks) == 1 else None
-    advice = "Pause it so that the other events run. " if fix else ""
-    advice += "Run it from here to see its error: a crash, a time limit or exit() ends a run."
-    if not is_sure:
-        advice += " If it runs well, test spawning."
-    is_grave = is_sure and run.repeats > 1 and bool(run.waiting)
-    finding = Finding(
-        "unfinished-run",
-        Severity.CRITICAL if is_grave else Severity.WARNING,
-        message,
-        tuple(evidence),
-        advice,
-        job.hooks,
-        fix=fix,
-        needs_spawn_test=not is_sure,
+    if more := len(troubled) - len(found):
+        rest = f"{count(more, 'more job')} with a problem cannot be listed until these are mended."
+        found[-1] = replace(found[-1], evidence=(*found[-1].evidence, rest))
+    return found
+
+
+def _cause(
+    cause: str, message: str, evidence: Sequence[str], advice: str, fix: Fix | None = None
+) -> Finding:
+    return Finding(cause, Severity.NOTICE, message, tuple(evidence), advice, fix=fix)
+
+
+def _failing(job: JobHistory, judgement: Judgement, facts: Facts) -> Finding:
+    if judgement.event and judgement.event.has_failed:
+        failed = [event for event in job.events if event.has_failed]
+        retries = [ChangeEvent(event, time=max(event.time, facts.now)) for event in failed]
+        fix = EditFix("Try again", Batch(retries, f"Retry {count(len(failed), 'failed job')}"))
+        message, advice = f"{facts.job(job.hook)} has failed", "History has what the job logged."
+        return _cause("failed-in-cavalcade", message, [Problem.JOB_FAILED.effect], advice, fix)
+    if not judgement.runs:
+        missing = [printable(c.name) for c in facts.callbacks(job.hook) if not c.exists]
+        message = f"{facts.job(job.hook)} calls {missing[0]}, which does not exist"
+        evidence = ["Firing it is a fatal error, which ends the whole cron run."]
+        finding = _cause("broken-callback", message, evidence, "Update or mend its plugin.")
+    elif judgement.runs[-1].result is RunResult.RUNNING:
+        finding = _hanging(judgement.runs[-1], facts)
+    elif judgement.runs[-1].kind == RowKind.ACTION:
+        return _failed_actions(job, judgement, facts)
+    else:
+        finding = _failed_runs(job, judgement, facts)
+    # No fix pauses WordPress's hooks or the queue's runner, which do the work of many.
+    if job.is_paused or facts.is_core(job.hook) or job.hook == RUNNER_HOOK:
+        return finding
+    events = [judgement.event] if judgement.event else job.events
+    events = [event for event in events if not (event.paused or event.problem)]
+    return replace(
+        finding, last_resort=EditFix("Pause job", PauseEvents(events)) if events else None
     )
-    yield _as_cause(finding, facts, run)
 
 
-def _first_in_line(run: CronRun) -> LastJob | None:
-    """A one-off leaves no trace, but its hook may have more of them waiting."""
-    first = run.waiting[:2]
-    if len(first) == 2 and first[0].hook == first[1].hook and not first[0].schedule:
-        return LastJob((first[0].hook,), False, "More of its one-off events are next in line.")
-    return None
+def _hanging(run: Run, facts: Facts) -> Finding:
+    message = f"{facts.job(run.hook, run.plugin)} has been running for {facts.since(run.started)}"
+    evidence = ["Its process is alive."]
+    if host := run.details.waiting_for:
+        message += f", and waits for {short(host)}"
+        evidence.append(f"That request began {facts.since(run.details.waiting_since)} ago.")
+    advice = "If it does not end, end that process on the server, and give the job a time limit."
+    finding = _cause("unfinished-job", message, evidence, advice)
+    return replace(finding, explains=LATENESS if facts.record and run == facts.record.last else ())
 
 
-def _is_cleared(facts: Facts, hook: str, run: CronRun) -> bool:
-    tried = (one for one in facts.last_runs if one.hook == hook and one.time > run.taken)
-    return facts.is_switched_off(hook, run.taken) or any(r.state == ItemState.RAN for r in tried)
+def _failed_runs(job: JobHistory, judgement: Judgement, facts: Facts) -> Finding:
+    last, run = judgement.runs[-1], facts.run
+    # These ids differ only in how the failure is known.
+    cause = "unfinished-job" if last.result is RunResult.NEVER_FINISHED else "failing-job"
+    if last.source is not RunSource.RECORDED and last.trigger != Trigger.CAVALCADE:
+        cause = "failed-jobs" if last.source is RunSource.HERE else "crashing-job"
+    evidence = list(run_lines(judgement.runs, facts))
+    if passed := passed_by_hand(job.runs, last):
+        evidence.append(
+            f"It passed when run by hand {facts.since(passed.started)} ago, but PHP had other "
+            "limits or settings then. The problem ends when it succeeds in a cron run."
+        )
+    if job.code_changed > last.started:
+        evidence.append("Its code has changed since. Its next run will show if that mended it.")
+    # Another one-off of the same hook is other work, which must not be done ahead of its time.
+    event = judgement.event or next((e for e in job.events if e.sig == last.sig), None)
+    advice = failure_advice(last, facts)
+    if not job.events:
+        evidence.append("It has no event left, so it is not tried again.")
+        advice += " Then have its plugin schedule it again, as by saving its settings."
+    fix = RunFix("Run job again", (event,)) if event and not event.problem else None
+    message = failure_words(job, judgement.runs, facts)
+    finding = _cause(cause, message, evidence, advice, fix)
+    if run and last.has_failed and int(run.taken) <= last.started + 1 and not run.is_alive:
+        finding = replace(finding, locks=(CRON_LOCK_NAME,), supersedes=("stale-locks",))
+        if run.waiting and facts.now - run.taken < facts.rhythm.patience:
+            behind = f"Its death left these waiting: {facts.jobs_of(run.waiting)}."
+            return replace(finding, evidence=(*finding.evidence, behind), explains=LATENESS)
+    return finding
 
 
-def long_job(facts: Facts) -> Iterator[Finding]:
-    run = facts.run
-    if not run or not run.is_alive:
-        return
-    seconds, timeout = max(facts.now - run.taken, 0), facts.lock_timeout
-    missed_before = facts.now - thresholds(facts.snapshot.cron_disabled)[1]
-    if seconds <= timeout and not (run.waiting and run.waiting[0].time < missed_before):
-        return
-    job = run.last_job
-    who = " or ".join(facts.job(hook) for hook in job.hooks[:3]) if job else "a one-off job"
-    is_grave = seconds > STALE_AFTER or (seconds > timeout and bool(run.waiting))
-    finding = Finding(
-        "long-job",
-        Severity.WARNING if is_grave else Severity.NOTICE,
-        f"Cron has been running for {age(seconds)}, now probably in {who}",
-        (
-            "The run holds the cron lock, and is still connected to the database.",
-            *([job.reason] if job else []),
-        ),
-        f"Let it finish. After {duration(timeout)} another run may start beside it, so raise "
-        "WP_CRON_LOCK_TIMEOUT or shorten the job. If it never ends, pause it.",
-        job.hooks if job else (),
+def _failed_actions(job: JobHistory, judgement: Judgement, facts: Facts) -> Finding:
+    failed = [run for run in judgement.runs if not run.has_succeeded]
+    actions, last = job.actions, failed[-1]
+    message, evidence = failure_words(job, failed, facts), list(run_lines(failed, facts))
+    advice, fix = failure_advice(last, facts), None
+    if actions and last.has_failed:
+        since: float = facts.now - WEEK
+        if wave := actions.wave:
+            who, reason = facts.job(job.hook, last.plugin), short(actions.reasons[0][0])
+            message, since = f"{figure(wave.failed)} failed actions of {who}: {reason}", wave.first
+            evidence = [f"Of the latest, {n} × {short(text)}" for text, n in actions.reasons[:3]]
+            evidence.append(f"{wave.completed:,} completed since the first of them failed.")
+        if actions.recurs or actions.ended_with:  # Each of its runs would do the same work.
+            since = last.started - 1
+        retry = ActionFilter(ActionStatus.FAILED.value, hooks=(job.hook,), tried_since=int(since))
+        label = "Restart the series" if actions.ended_with else "Retry failed actions"
+        fix = QueueFix(label, QueueRemedy.RETRY, retry)
+        advice += " Action Scheduler never tries a failed action again by itself."
+        if actions.recurs and not actions.ended_with:
+            advice += " After five failures in a row, it ends the series."
+    if job.is_heard is False and facts.has_queue:  # They would only fail again.
+        advice = f"Nothing listens to this hook during cron. {_why_unheard(job, facts)}"
+        advice, fix = f"{advice} Retry them once it listens, or purge them.", None
+    return _cause("queue-failures", message, evidence, advice, fix)
+
+
+def _stopped(job: JobHistory, judgement: Judgement, facts: Facts) -> Finding:
+    who, ago = facts.job(job.hook), facts.since(judgement.since or facts.now)
+    if job.actions and job.actions.ended_with and judgement.runs:
+        message = f"The recurring action {who} has not run for {ago}: its series has ended"
+        if judgement.runs[-1].has_failed:
+            return replace(_failed_actions(job, judgement, facts), message=f"{message} in failure")
+        evidence = ["Its last run completed, and no next one is pending or was canceled."]
+        return _cause("vanished-events", message, evidence, "Reactivate its plugin to schedule it.")
+    if job.is_refused and not job.losses:
+        message = f"{who} has no event: a filter keeps WordPress from scheduling it"
+        evidence = [
+            "Its plugin tries while WordPress loads, and pre_schedule_event intercepts that."
+        ]
+        advice = "Look for a plugin or snippet that uses this filter. If it is meant, ignore this."
+        return _cause("scheduling-error", message, evidence, advice)
+    events = [loss.event for loss in job.losses]
+    cause, message = "vanished-events", f"{who} has stopped: its recurring event is gone"
+    evidence = [f"It was found gone {ago} ago."]
+    advice = (
+        "Restore it if it should still run: many plugins schedule a job only when they are "
+        "activated. If a setting has switched it off, ignore this."
     )
-    yield _as_cause(finding, facts, run)
+    schedule = events[-1].schedule if events else None
+    if errors := job.errors:
+        cause = "scheduling-error" if facts.record else "reschedule-errors"
+        message = f"WordPress could not reschedule {who}, so its event is gone"
+        evidence.append(errors[-1].line(facts.since(errors[-1].time)))
+        schedule = schedule or (errors[-1].schedule if errors[-1].log else None)
+        # The log's JSON does not keep an event's arguments exactly.
+        if not (events or errors[-1].has_args) and (interval := facts.interval_of(schedule or "")):
+            events = [new_event(facts.now, job.hook, NO_ARGS, schedule, interval)]
+    elif judgement.runs:
+        message = f"{who} has stopped: it ran steadily, and now has no event"
+        evidence = list(run_lines(judgement.runs, facts))
+    if schedule and facts.snapshot.code and not facts.interval_of(schedule):
+        evidence.append(f"The schedule {short(schedule)} is not registered during cron runs.")
+        advice = "Its plugin must register that schedule, or the event will be dropped again."
+    elif not events:
+        advice = "If it should still run, add its event again, or save its plugin's settings."
+    fix = EditFix("Restore events", Restore(events)) if events else None
+    return _cause(cause, message, evidence, advice, fix)
 
 
-def slow_jobs(facts: Facts) -> Iterator[Finding]:
-    runs = [run for run in facts.last_runs if (run.seconds or 0) > facts.lock_timeout]
+def _too_often(job: JobHistory, judgement: Judgement, facts: Facts) -> Finding:
+    who = facts.job(job.hook)
+    if copies := job.actions and job.actions.copies:
+        wanted = ActionFilter(ActionStatus.PENDING.value, job.hook, copies_of=copies.first_id)
+        finding = _cause(
+            "queue-flood",
+            f"{who} is queued {figure(copies.number)} times with the same arguments",
+            ["Each copy does the same work again, and other actions wait behind them."],
+            "Its plugin queues it without looking whether it is there. Cancel all but the first, "
+            "and update or mend the plugin.",
+            QueueFix("Cancel the copies", QueueRemedy.CANCEL, wanted),
+        )
+        return replace(finding, explains=("queue-backlog",) if copies.is_flood else ())
+    runs, event = judgement.runs, judgement.event
+    interval = duration((runs[-1].details.interval if runs else event and event.interval) or 0)
     if runs:
-        yield Finding(
-            "slow-jobs",
-            Severity.NOTICE,
-            f"Jobs that outlast the cron lock: {named(run.hook for run in runs)}",
-            listed((f"{short(r.hook)} took {duration(r.seconds or 0)}." for r in runs), len(runs)),
-            f"After {duration(facts.lock_timeout)} another run may start, so a job can run twice "
-            "at once. Raise WP_CRON_LOCK_TIMEOUT, or shorten the job.",
-            hooks=tuple(run.hook for run in runs),
-        )
+        message = f"{who} runs far more often than every {interval}"
+        evidence = [f"It ran {len(runs)} times in the last {facts.since(runs[0].started)}."]
+    else:
+        message = f"{who} keeps coming due again, though it should run every {interval}"
+        evidence = ["Its time is reset to the present. The companion would count its runs."]
+    return _cause("runs-too-often", message, evidence, f"{_RESETS} {_CHECK_FIRST}")
 
 
-def failed_jobs(facts: Facts) -> Iterator[Finding]:
-    failed = (run for run in facts.last_runs if run.state == ItemState.FAILED)
-    runs: list[Run] = [run for run in failed if not facts.is_switched_off(run.hook, run.time)]
-    for run in runs[:_MOST_JOBS]:
-        error, fix = _masked(facts, run.hook, run.detail), pause_fix(facts, [run.hook])
-        finding = Finding(
-            "failed-jobs",
-            Severity.WARNING,
-            f"{facts.job(run.hook)} failed when it was last run from here",
-            (error,),
-            f"{_PAUSE if fix else 'Mend its plugin.'} A run from here that succeeds clears this.",
-            (run.hook,),
-            fix=fix,
-            supersedes=("broken-callback",),
-        )
-        if facts.run and facts.run.last_job and run.hook in facts.run.last_job.hooks:
-            finding = _as_cause(replace(finding, explains=("unfinished-run",)), facts, facts.run)
-        yield finding
+def _not_running(job: JobHistory, judgement: Judgement, facts: Facts) -> Finding:
+    who = facts.job(job.hook)
+    moves = f"{who} does not run: its time keeps moving ahead"
+    if not judgement.event:
+        evidence = ["Its action is canceled and scheduled again before it comes due."]
+        return _cause("postponed-job", moves, evidence, _RESETS)
+    event, trail = next(pair for pair in job.trails if pair[0] == judgement.event)
+    fix = RunFix("Run job now", (event,))
+    if (ahead := job.reset_ahead or 0) > 0:
+        seen = f"Loading WordPress clears its event, and adds it again {age(ahead)} ahead."
+        return _cause("postponed-job", moves, [seen], _CHECK_FIRST, fix)
+    if trail.put_off >= 2:
+        seen = "The companion has recorded no run." if facts.record else "It was not seen to run."
+        evidence = [f"It was put off {trail.put_off:,} times. {seen}"]
+        return _cause("postponed-job", moves, evidence, f"{_RESETS} {_CHECK_FIRST}", fix)
+    if event.time > facts.now:
+        message = f"{who} does not run: its next time is {age(event.time - facts.now)} ahead"
+        advice = "Edit its time. Its plugin may have given milliseconds in place of seconds."
+        if judgement.runs:
+            message = f"{who} has not run for {facts.since(judgement.runs[-1].started)}"
+            advice = (
+                f"It was switched off meanwhile, or its time is moved before it is due. {_RESETS}"
+            )
+        return _cause("postponed-job", message, run_lines(judgement.runs, facts), advice, fix)
+    advice = "The command that starts cron may be limited to other hooks."
+    if event.job:
+        advice = "Cavalcade may have it marked as running. Run or edit it to have it wait again."
+    message = (
+        f"{who} has waited for {facts.since(max(event.time, trail.seen))}, while other jobs run"
+    )
+    evidence = [f"Cron last ran a job at most {age(facts.now - facts.memory.last_run)} ago."]
+    return _cause("missed-events", message, evidence, advice, fix)
 
 
-def _masked(facts: Facts, hook: str, text: str) -> str:
-    """An error may quote the job's secret arguments."""
-    for args in {event.args for event in facts.row.by_hook.get(hook, ())[:_MOST_JOBS]} or [b""]:
-        text = masked_text(text, args)
-    return printable(text[:600])
+def _does_nothing(job: JobHistory, _: Judgement, facts: Facts) -> Finding:
+    owner, events = facts.snapshot.owners.of(job.hook), count(len(job.events), "event")
+    delete = EditFix("Delete events", DeleteHooks([job.hook]), deletes=True)
+    if owner and owner.state is PluginState.REMOVED:
+        seen = "Whether other code listens to it was not checked." * (job.is_heard is None)
+        evidence = [
+            f"It has {events}, and is named after {owner.name}, which is gone. {seen}".strip()
+        ]
+        advice = "Delete it, unless the plugin is about to come back. It starts cron for nothing."
+        message = f"{short(job.hook)} was left by a removed plugin ({owner.name})"
+        return _cause("removed-plugin", message, evidence, advice, delete)
+    message = f"{facts.job(job.hook)} has no callback during cron, so it does nothing"
+    finding = _cause("no-callback", message, [f"It has {events}."], _why_unheard(job, facts))
+    if owner and owner.state is PluginState.ACTIVE:
+        return finding  # Some plugins would never schedule it again.
+    return replace(finding, fix=delete) if owner else replace(finding, last_resort=delete)
+
+
+def _why_unheard(job: JobHistory, facts: Facts) -> str:
+    owner = facts.snapshot.owners.of(job.hook)
+    if owner and owner.state is not PluginState.ACTIVE:
+        return f"It is named after {owner.name}, which is not active."
+    return (
+        f"{f'{owner.name} is active. It' if owner else 'Its plugin may be gone, or'} may listen "
+        "only once a feature is switched on, or only in wp-admin, which cron does not load."
+    )
+
+
+_EXPLAINERS: dict[Verdict, Callable[[JobHistory, Judgement, Facts], Finding]] = {
+    Verdict.FAILING: _failing,
+    Verdict.STOPPED: _stopped,
+    Verdict.TOO_OFTEN: _too_often,
+    Verdict.NOT_RUNNING: _not_running,
+    Verdict.DOES_NOTHING: _does_nothing,
+}

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from cronloupe_core.base.text import count, printable
+from cronloupe_core.base.text import count
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.pause import ResumeEvents
-from cronloupe_core.model.cron.status import thresholds
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import (
     EditFix,
@@ -21,10 +20,9 @@ from cronloupe_core.model.health.finding import (
     named,
     short,
 )
+from cronloupe_core.model.health.verdict import QUEUE, Verdict
 from cronloupe_core.model.locks.lock import Lock, LockState
-from cronloupe_core.model.queue.action import PAST_DUE, RUNNER_HOOK, ActionFilter, ActionStatus
-from cronloupe_core.model.queue.blockage import blocking_claims, queue_blockage
-from cronloupe_core.model.queue.failures import NO_REASON, WEEK, FailingHook, waves
+from cronloupe_core.model.queue.action import PAST_DUE, RUNNER_HOOK, ActionFilter
 from cronloupe_core.model.queue.hold import ASYNC_LOCK
 from cronloupe_core.model.queue.vitals import (
     LATE_SECONDS,
@@ -34,7 +32,6 @@ from cronloupe_core.model.queue.vitals import (
     QueueVitals,
     figure,
 )
-from cronloupe_core.model.snapshot import Snapshot
 
 # Fewer than this are the recurring actions that wait on any site where cron does.
 _FEW = 25
@@ -42,14 +39,12 @@ _FEW = 25
 _OLD_SECONDS, _SLOW_HOURS = 86400, 6
 _IDLE_SECONDS = 30 * 86400
 _BLOAT, _MANY_ORPHANS = 10_000, 500
+_UNHOOKED = (
+    f"the queue's runner is unhooked from {RUNNER_HOOK}",
+    "A plugin or a snippet has removed it, usually to run `wp action-scheduler run` from a system "
+    "cron instead. Add that line, or remove that code.",
+)
 _RUN_QUEUE = QueueFix("Run due actions", QueueRemedy.RUN, ActionFilter(PAST_DUE))
-
-
-def is_loaded(snapshot: Snapshot) -> bool:
-    """Its logger listens to this hook. Without PHP: it adds its event back on every request."""
-    if code := snapshot.code:
-        return bool(code.hooked & {"action_scheduler_stored_action", RUNNER_HOOK})
-    return any(event.hook == RUNNER_HOOK for event in snapshot.events)
 
 
 def _is_empty_lock(lock: Lock) -> bool:
@@ -59,7 +54,7 @@ def _is_empty_lock(lock: Lock) -> bool:
 def queue_tables(facts: Facts) -> Iterator[Finding]:
     if not (queue := facts.queue) or not queue.faults:
         return
-    if not (is_loaded(facts.snapshot) or queue.backlog.late >= _FEW):
+    if not (facts.has_queue or queue.backlog.late >= _FEW):
         return  # What a removed plugin has left.
     first, *others = sorted(queue.faults, key=lambda fault: not fault.stops_queue)
     cures = [fault.cure for fault in queue.faults if fault.cure]
@@ -73,6 +68,9 @@ def queue_tables(facts: Facts) -> Iterator[Finding]:
         f"Action Scheduler cannot {'work' if first.stops_queue else 'log'}: {first.text}",
         (*(f"{fault.text}." for fault in others), *_waiting(facts, queue)),
         " ".join(cures),
+        subject=QUEUE,
+        verdict=Verdict.DAMAGED,
+        explains=("queue-backlog",) if first.stops_queue else (),
     )
     rebuild = QueueFix("Rebuild queue tables", QueueRemedy.REBUILD)
     yield _with_repeated_setup(facts, finding, rebuild, remembered)
@@ -106,61 +104,51 @@ def empty_queue_lock(facts: Facts) -> Iterator[Finding]:
             "It can neither take that row nor see it expire. Deleted, it is made anew.",
             locks=(ASYNC_LOCK,),
             fix=ReleaseFix("Delete empty lock", locks),
+            subject=ASYNC_LOCK,
+            verdict=Verdict.STALE,
+            explains=("queue-backlog",),
             supersedes=("stale-locks",),
         )
 
 
 def queue_backlog(facts: Facts) -> Iterator[Finding]:
-    if not (queue := facts.queue) or not queue.is_readable or _is_explained(facts, queue):
+    """The last link of the site's chain: due actions get done."""
+    if not (queue := facts.queue) or not (backlog := queue.backlog).due:
         return
-    backlog, now, code = queue.backlog, queue.read_at, facts.snapshot.code
-    idle, event = now - (backlog.last_started or 0), _runner_event(facts)
-    is_unhooked = bool(
-        code and is_loaded(facts.snapshot) and RUNNER_HOOK not in code.hooked
-    ) and not (event and event.paused)
-    # Sites that run the queue from WP-CLI unhook it on purpose.
-    if (
-        is_unhooked
-        and backlog.due
-        and idle > LATE_SECONDS
-        and now - backlog.oldest > WAITING_SECONDS
+    now, code, event = queue.read_at, facts.snapshot.code, _runner_event(facts)
+    behind = now - max(backlog.oldest, facts.memory.held)
+    idle, pace = now - (backlog.last_started or 0), backlog.late_per_hour
+    # Sites that run the queue from WP-CLI unhook it on purpose, and then actions do start.
+    is_unhooked = bool(code and facts.has_queue and RUNNER_HOOK not in code.hooked)
+    is_unhooked = is_unhooked and idle > LATE_SECONDS and not (event and event.paused)
+    if is_unhooked and behind > WAITING_SECONDS:
+        pass
+    elif (
+        not backlog.late
+        or behind < facts.rhythm.patience
+        or (pace and (behind < _OLD_SECONDS or backlog.clears_within(_SLOW_HOURS)))
     ):
-        yield Finding(
-            "queue-runner-unhooked",
-            Severity.WARNING,
-            f"Nothing runs Action Scheduler's queue: its runner is unhooked from {RUNNER_HOOK}",
-            (*_waiting(facts, queue), _last_start(queue)),
-            "A plugin or a snippet has removed it, usually to run `wp action-scheduler run` from a "
-            "system cron instead. Add that line, or remove that code.",
-            (RUNNER_HOOK, *_hooks(queue)),
-            fix=_RUN_QUEUE,
-            supersedes=("no-callback",),
-        )
         return
-    if not backlog.late:
-        return
-    behind, pace = now - backlog.oldest, backlog.late_per_hour
-    if pace and (behind < _OLD_SECONDS or backlog.late / pace < _SLOW_HOURS):
-        return
-    if idle < WAITING_SECONDS and behind < _SLOW_HOURS * 3600:
+    elif idle < facts.rhythm.usual + WAITING_SECONDS and behind < _SLOW_HOURS * 3600:
         return  # A burst of more urgent actions is being worked off first.
-    is_absent = not (pace or idle < LATE_SECONDS or is_loaded(facts.snapshot))
-    if backlog.late < _FEW and event and _is_missed(facts, event):
-        return  # The finding about cron says it all.
+    is_absent = not (pace or idle < LATE_SECONDS or facts.has_queue)
     is_leftover = is_absent and (backlog.late < _FEW or min(idle, behind) > _IDLE_SECONDS)
-    cause, advice = _cause(facts, queue, is_absent)
+    cause, advice = _UNHOOKED if is_unhooked else _cause(facts, queue, is_absent)
     fix: Fix = _RUN_QUEUE
     if event and event.paused and idle > WAITING_SECONDS and not pace:
         fix = EditFix("Resume the queue", ResumeEvents([event]))
     yield Finding(
-        "queue-backlog",
+        "queue-runner-unhooked" if is_unhooked else "queue-backlog",
         Severity.NOTICE if is_leftover else Severity.WARNING,
-        f"{_actions(backlog.late)} up to {age(behind)} late, mostly "
-        f"{_owned(facts, backlog.hooks[0][0]) if backlog.hooks else 'undated'}: {cause}",
+        f"{_actions(backlog.late or backlog.due)} up to {age(now - backlog.oldest)} late, mostly "
+        f"{facts.job(backlog.hooks[0][0]) if backlog.hooks else 'undated'}: {cause}",
         (_last_start(queue), *_by_hook(facts, queue)),
         advice,
         _hooks(queue),
         fix=None if is_absent else fix,
+        subject=QUEUE,
+        verdict=Verdict.NOT_RUNNING,
+        since=backlog.oldest,
     )
 
 
@@ -181,75 +169,14 @@ def _cause(facts: Facts, queue: QueueVitals, is_absent: bool) -> tuple[str, str]
     if queue.read_at - (backlog.last_started or 0) < WAITING_SECONDS:
         return (
             "other actions run ahead of them",
-            "Newer ones have a higher priority, or the runner is limited to some hooks or groups.",
+            "Newer ones may have a higher priority, or the runner may be limited to some hooks.",
         )
     if event and event.paused:
         return f"{RUNNER_HOOK} is paused", "Resume that event, and the queue runs again."
-    if event and _is_missed(facts, event):
-        return "cron is not starting the queue", "The queue runs again once cron does."
     return (
         "the queue is not running",
-        f"{RUNNER_HOOK} is not overdue, yet none of them starts. "
-        + ("" if facts.snapshot.code else "A plugin may have unhooked its runner. ")
-        + "A run may die before its first action: see the PHP log.",
-    )
-
-
-def _is_explained(facts: Facts, queue: QueueVitals) -> bool:
-    locks = facts.snapshot.locks
-    silent = blocking_claims(locks, LockState.UNKNOWN)
-    return bool(
-        queue_blockage(locks)
-        or any(facts.now - (lock.taken or 0) > LATE_SECONDS for lock in silent)
-        or any(finding.severity is Severity.CRITICAL for finding in queue_tables(facts))
-        or any(map(_is_empty_lock, locks))
-        or (facts.held_until is not None and queue.backlog.oldest > facts.now - _OLD_SECONDS)
-    )
-
-
-def queue_failures(facts: Facts) -> Iterator[Finding]:
-    if not (queue := facts.queue) or not (failing := waves(queue.failing, queue.read_at)):
-        return
-    now = queue.read_at
-    failing.sort(key=lambda each: (each.is_over(now), -each.failed))
-    worst, hooks = failing[0], tuple(each.hook for each in failing)
-    reason = _reason(worst.reasons[0][0] if worst.reasons else NO_REASON)
-    more = f" and {count(len(failing) - 1, 'more hook')}" if failing[1:] else ""
-    since = now - WEEK if queue.has_more_failures else min(each.first for each in failing)
-    # Without a callback they would only fail again.
-    heard = tuple(h for h in hooks if facts.may_be_heard(h) or not is_loaded(facts.snapshot))
-    retry = ActionFilter(ActionStatus.FAILED.value, hooks=heard, tried_since=since)
-    if worst.hook not in heard:
-        advice = (
-            "No code listens to that hook. Activate its plugin and then retry them, or purge them "
-            "if it is gone for good."
-        )
-    elif worst.always_fails(now):
-        advice = "It fails on every run, and after five Action Scheduler ends its series."
-    elif worst.is_over(now):
-        advice = "It has worked since, but the failed actions stay undone until they are retried."
-    else:
-        advice = "Action Scheduler never tries them again. Remove the cause, then retry them."
-    yield Finding(
-        "queue-failures",
-        Severity.NOTICE if worst.is_over(now) else Severity.WARNING,
-        f"{'At least ' * queue.has_more_failures}"
-        f"{count(sum(each.failed for each in failing), 'failed action')} of "
-        f"{_owned(facts, worst.hook)}{more}: {reason}",
-        listed((_failure_line(facts, each, now) for each in failing), len(failing)),
-        advice,
-        hooks,
-        fix=QueueFix("Retry failed actions", QueueRemedy.RETRY, retry) if heard else None,
-    )
-
-
-def _failure_line(facts: Facts, failing: FailingHook, now: float) -> str:
-    reasons = "; ".join(f"{number} × {_reason(text)}" for text, number in failing.reasons[:3])
-    sample = sum(number for _, number in failing.reasons)
-    return (
-        f"{_owned(facts, failing.hook)}: {failing.failed:,} failed and {failing.completed:,} "
-        f"completed in {age(max(now - failing.first, 60))}."
-        + (f" Of the latest {sample}: {reasons}" if reasons else "")
+        f"Cron runs, yet none of them starts. Run {RUNNER_HOOK} from here to see what it does."
+        + ("" if facts.snapshot.code else " A plugin may have unhooked its runner."),
     )
 
 
@@ -266,7 +193,7 @@ def actions_in_posts(facts: Facts) -> Iterator[Finding]:
         )
     is_stuck = posts.late or (is_stranded and posts.pending)
     late = f", {figure(posts.late)} of them late" if posts.late else ""
-    hooks = f": {named(_owned(facts, hook) for hook in posts.hooks)}" if posts.hooks else ""
+    hooks = f": {named(facts.job(hook) for hook in posts.hooks)}" if posts.hooks else ""
     finding = Finding(
         "actions-in-posts",
         Severity.WARNING if is_stuck else Severity.NOTICE,
@@ -274,6 +201,7 @@ def actions_in_posts(facts: Facts) -> Iterator[Finding]:
         (f"Pending: {figure(posts.pending)}. The queue's lists do not show them.",),
         advice,
         posts.hooks,
+        subject=QUEUE,
     )
     restart = QueueFix("Restart migration", QueueRemedy.MIGRATE)
     yield _with_repeated_setup(facts, finding, restart, [MIGRATION_OPTION] * is_stranded)
@@ -287,10 +215,11 @@ def queue_bloat(facts: Facts) -> Iterator[Finding]:
             "queue-bloat",
             Severity.NOTICE,
             f"The queue keeps {figure(queue.uncleaned)} finished actions that are over 45 days old",
-            ("Action Scheduler deletes them after 31 days, but only 20 in each run.",),
+            ("Action Scheduler deletes them after 31 days.",),
             "They slow the queue and backups. A site may keep them on purpose, with the filter "
             "action_scheduler_retention_period.",
             fix=QueueFix("Purge old actions", QueueRemedy.PURGE),
+            subject=QUEUE,
         )
     if sum(number for _, number in queue.orphans) >= _MANY_ORPHANS:
         what = " and ".join(count(number, name) for name, number in queue.orphans if number)
@@ -302,6 +231,7 @@ def queue_bloat(facts: Facts) -> Iterator[Finding]:
             "Actions that are deleted with SQL and runners that die leave them, and Action "
             "Scheduler never clears them.",
             fix=QueueFix("Purge orphan rows", QueueRemedy.PURGE_ORPHANS),
+            subject=QUEUE,
         )
 
 
@@ -309,21 +239,8 @@ def _runner_event(facts: Facts) -> Event | None:
     return next(iter(facts.row.by_hook.get(RUNNER_HOOK, ())), None)
 
 
-def _is_missed(facts: Facts, event: Event) -> bool:
-    return not event.paused and facts.now - event.time > thresholds(facts.snapshot.cron_disabled)[1]
-
-
 def _actions(number: int) -> str:
     return "1 action is" if number == 1 else f"{figure(number)} actions are"
-
-
-def _owned(facts: Facts, hook: str) -> str:
-    owner = (facts.queue_owners or facts.snapshot.owners).label(hook)
-    return f"{short(hook)} from {owner}" if owner else short(hook)
-
-
-def _reason(text: str) -> str:
-    return printable(text[:240]) + "…" * (len(text) > 240)
 
 
 def _hooks(queue: QueueVitals) -> tuple[str, ...]:
@@ -341,7 +258,7 @@ def _by_hook(facts: Facts, queue: QueueVitals) -> tuple[str, ...]:
     hooks = queue.backlog.hooks
     sample = sum(number for _, number in hooks)
     among = f" of the oldest {sample:,}" if sample < queue.backlog.due else ""
-    return listed((f"{_owned(facts, hook)}: {n:,}{among}." for hook, n in hooks), len(hooks), 5)
+    return listed((f"{facts.job(hook)}: {n:,}{among}." for hook, n in hooks), len(hooks), 5)
 
 
 def _last_start(queue: QueueVitals) -> str:

@@ -8,7 +8,7 @@ from cronloupe_core.base.text import byte_size, count
 from cronloupe_core.model.cron.arguments import args_summary
 from cronloupe_core.model.cron.event import NO_ARGS, Problem
 from cronloupe_core.model.cron.masking import masked
-from cronloupe_core.model.health.checks.running import LATENESS
+from cronloupe_core.model.health.checks.chain import NO_JOBS_REACHED
 from cronloupe_core.model.health.edits import PUBLISH_HOOK, Dedupe, DeleteHooks
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import (
@@ -20,8 +20,10 @@ from cronloupe_core.model.health.finding import (
     named,
     short,
 )
+from cronloupe_core.model.health.verdict import ROW, Verdict
 
 FLOOD_EVENTS = 500
+_MOST = 200
 # What Site Health allows for all autoloaded options together.
 OVERSIZED_BYTES = 800_000
 _BLOCKING = {Problem.OUT_OF_ORDER, Problem.WORD_TIME, Problem.NOT_AN_EVENT}
@@ -32,7 +34,14 @@ def unreadable_row(facts: Facts) -> Iterator[Finding]:
     if error := facts.snapshot.row_error:
         message = "The cron row is unreadable, so no event runs"
         yield Finding(
-            "unreadable-row", Severity.CRITICAL, message, (error,), _REPAIR, fix=RepairFix()
+            "unreadable-row",
+            Severity.CRITICAL,
+            message,
+            (error,),
+            _REPAIR,
+            fix=RepairFix(),
+            subject=ROW,
+            verdict=Verdict.DAMAGED,
         )
 
 
@@ -57,26 +66,26 @@ def damaged_row(facts: Facts) -> Iterator[Finding]:
             _REPAIR,
             hooks=names,
             fix=RepairFix(),
-            explains=(*LATENESS, "unfinished-run", "crashing-runs", "cron-crashes")
-            if _BLOCKING & {*hooks}
-            else (),
+            subject=ROW,
+            verdict=Verdict.DAMAGED,
+            explains=NO_JOBS_REACHED if _BLOCKING & {*hooks} else (),
             supersedes=("reschedule-errors", "scheduling-error"),
         )
 
 
 def duplicate_events(facts: Facts) -> Iterator[Finding]:
-    if extra := Counter(event.hook for event in facts.row.duplicates):
-        ranked = extra.most_common()
-        lines = (f"{short(hook)} has {count(number, 'duplicate')}." for hook, number in ranked)
+    for hook, number in Counter(event.hook for event in facts.row.duplicates).most_common(_MOST):
         yield Finding(
             "duplicate-events",
             Severity.WARNING,
-            f"{count(extra.total(), 'duplicate event')}: {named(hook for hook, _ in ranked)}",
-            listed(lines, len(extra)),
-            "Each has the hook, arguments and schedule of an earlier one, so the job runs more "
-            "often than meant. If they return, a plugin schedules without looking first.",
-            hooks=tuple(extra),
-            fix=EditFix("Remove duplicates", Dedupe(), deletes=True),
+            f"{facts.job(hook)} has {count(number, 'duplicate event')}",
+            ("Each has the hook, arguments and schedule of an earlier one.",),
+            "The job runs more often than meant. If they return, its plugin schedules it without "
+            "looking first.",
+            hooks=(hook,),
+            fix=EditFix("Remove duplicates", Dedupe([hook]), deletes=True),
+            subject=hook,
+            verdict=Verdict.TOO_OFTEN,
         )
 
 
@@ -101,6 +110,8 @@ def flooding_hooks(facts: Facts) -> Iterator[Finding]:
                 "Deleting them drops the work that they stand for.",
                 hooks=(hook,),
                 fix=EditFix("Delete events", DeleteHooks([hook]), deletes=True),
+                subject=hook,
+                verdict=Verdict.TOO_OFTEN,
                 supersedes=("oversized-row",),
             )
 
@@ -120,6 +131,7 @@ def oversized_row(facts: Facts) -> Iterator[Finding]:
             ),
             "WordPress loads it on every request. Delete the events that are no longer needed.",
             hooks=tuple(hook for _, hook in largest),
+            subject=ROW,
         )
 
 
@@ -137,4 +149,5 @@ def secret_arguments(facts: Facts) -> Iterator[Finding]:
             "They are in every backup of the database, and any plugin can read them. "
             "A job can look its secret up when it runs.",
             hooks=tuple(hooks),
+            subject=ROW,
         )

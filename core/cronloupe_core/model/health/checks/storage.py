@@ -5,15 +5,17 @@ from contextlib import suppress
 
 from cronloupe_core.base.errors import UnreadableData
 from cronloupe_core.base.text import printable
-from cronloupe_core.model.companion.runs import RowKind
 from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.cron.row import read_row
-from cronloupe_core.model.health.checks.running import LATENESS, STOPPED_SECONDS
+from cronloupe_core.model.health.checks.chain import LATENESS
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import DropCacheFix, Finding, Severity, named, short
 from cronloupe_core.model.health.storage import StorageFault
+from cronloupe_core.model.health.verdict import ROW, Verdict
+from cronloupe_core.model.history.run import RowKind
 
-_EFFECTS = (*LATENESS, "unfinished-run", "reschedule-errors", "scheduling-error")
+_EFFECTS = (*LATENESS, "reschedule-errors", "scheduling-error", "runs-too-often")
+_HOUR = 3600
 _NOT_SAVED = "could_not_set"
 _STANDS_STILL = "WordPress moves an event before it fires it, so due jobs run again or not at all."
 
@@ -26,6 +28,8 @@ def unsaved_row(facts: Facts) -> Iterator[Finding]:
             f"WordPress cannot save its cron row: {refusal.cause}",
             (_STANDS_STILL,),
             refusal.remedy,
+            subject=ROW,
+            verdict=Verdict.DAMAGED,
             explains=(*_EFFECTS, "oversized-row"),
         )
 
@@ -52,7 +56,7 @@ def _unmoved(facts: Facts, failures: list[tuple[str, float]]) -> list[str]:
     stuck = [
         hook
         for hook, time in dict(failures).items()
-        if facts.now - time < STOPPED_SECONDS
+        if facts.now - time < _HOUR
         if any(event.time <= time for event in facts.row.by_hook.get(hook, ()))
         if not any(event.problem for event in facts.row.by_hook[hook])
     ]
@@ -67,6 +71,7 @@ def damaged_tables(facts: Facts) -> Iterator[Finding]:
             damage[0].cause,
             tuple(f"{fault.cause}." for fault in damage[1:]),
             " ".join(["Back the database up first.", *(fault.remedy for fault in damage)]),
+            verdict=Verdict.DAMAGED,
         )
 
 
@@ -107,13 +112,15 @@ def cache_mismatch(facts: Facts) -> Iterator[Finding]:
         tuple(evidence),
         advice,
         fix=fix,
+        subject=ROW,
+        verdict=Verdict.DAMAGED,
         explains=_EFFECTS,
     )
 
 
 def _is_left_over(facts: Facts, times: list[int]) -> bool:
     """A copy that stands still while the database moves on is not the web server's."""
-    stopped = facts.now - STOPPED_SECONDS
+    stopped = facts.now - _HOUR
     return (
         min(times, default=facts.now)
         < stopped

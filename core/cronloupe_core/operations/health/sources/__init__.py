@@ -5,6 +5,8 @@ from cronloupe_core.operations.health.sources.error_log import ErrorLogSource
 from cronloupe_core.operations.health.sources.history import HistorySource
 from cronloupe_core.operations.health.sources.holds import HoldSource
 from cronloupe_core.operations.health.sources.intentions import IntentionSource
+from cronloupe_core.operations.health.sources.memory import MemorySource
+from cronloupe_core.operations.health.sources.owners import OwnerSource
 from cronloupe_core.operations.health.sources.posts import PostSource
 from cronloupe_core.operations.health.sources.queue import QueueSource
 from cronloupe_core.operations.health.sources.source import FactSource
@@ -20,4 +22,6 @@ SOURCES: tuple[type[FactSource], ...] = (
     StorageSource,
     CronRunSource,
     ErrorLogSource,
+    OwnerSource,
+    MemorySource,
 )

@@ -5,9 +5,8 @@ from bisect import bisect_right
 from dataclasses import replace
 from operator import attrgetter
 
-from cronloupe_core.access.process_list import HolderWatch
+from cronloupe_core.access.tables.process_list import HolderWatch
 from cronloupe_core.model.cron.lock_value import is_ours
-from cronloupe_core.model.health.checks.running import cron_lock
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.last_job import CronRun, LastJob, last_job
 from cronloupe_core.operations.health.sources.source import FactSource
@@ -29,10 +28,7 @@ class CronRunSource(FactSource):
         self._known: tuple[bytes, bool | None] = (b"", None)
 
     def gather(self, facts: Facts) -> Facts:
-        lock = cron_lock(facts.snapshot)
-        if not lock and any(event.time < facts.now for event in facts.row.active[:1]):
-            died, hooks, _ = SiteNotes(self._reader.journal.site).get("deaths", [0, [], 0])
-            return replace(facts, last_deaths=dict.fromkeys(hooks, died))
+        lock = facts.cron_lock
         if not lock or not lock.taken or is_ours(value := lock.rows[0].value):
             return facts
         taken, active = lock.taken, facts.row.active
@@ -53,8 +49,9 @@ class CronRunSource(FactSource):
         recorded = facts.snapshot.recent_runs and facts.snapshot.recent_runs.last
         if recorded and recorded.started >= int(taken):
             job = LastJob((recorded.hook,), True, "It is the last job that the companion recorded.")
-        run = CronRun(taken, self._known[1], waiting, job)
-        return replace(facts, run=self._counted(run) if run.is_alive is False else run)
+        if self._known[1] is False and not facts.record:
+            job = self._as_first_seen(taken, job)
+        return replace(facts, run=CronRun(taken, self._known[1], waiting, job))
 
     def _is_alive(self, value: bytes, taken: float, is_worth_waiting: bool) -> bool | None:
         access = self._reader.access
@@ -64,7 +61,7 @@ class CronRunSource(FactSource):
 
         if not is_worth_waiting:
             return False if has_ended() else None
-        time.sleep(max(taken + _SPAWN_SECONDS - access.database.now(), 0))
+        time.sleep(min(max(taken + _SPAWN_SECONDS - access.database.now(), 0), 2 * _SPAWN_SECONDS))
         if has_ended():
             return False
         if not access.process_list.read().covers(taken):
@@ -73,13 +70,10 @@ class CronRunSource(FactSource):
             time.sleep(_PAGE_SECONDS)
         return not has_ended()
 
-    def _counted(self, run: CronRun) -> CronRun:
-        notes = SiteNotes(self._reader.journal.site)
-        hooks = list(run.last_job.hooks) if run.last_job else []
-        taken, noted, repeats = notes.get("deaths", [0, [], 0])
-        if taken != run.taken:
-            repeats = repeats + 1 if hooks and hooks == noted else 1
-            notes.set("deaths", [run.taken, hooks, repeats])
-        elif hooks != noted:  # Something else has run events since that run ended.
-            return replace(run, last_job=None)
-        return replace(run, repeats=repeats)
+    def _as_first_seen(self, taken: float, job: LastJob | None) -> LastJob | None:
+        """Once something else has run events, the row no longer shows where that run ended."""
+        notes, hooks = SiteNotes(self._reader.journal.site), list(job.hooks) if job else []
+        noted_taken, noted_hooks, *_ = notes.get("deaths", [0, []])
+        if noted_taken != taken:
+            notes.set("deaths", [taken, hooks])
+        return job if noted_taken != taken or noted_hooks == hooks else None

@@ -27,7 +27,6 @@ from cronloupe_core.model.health.error_log import (
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.finding import named
 from cronloupe_core.model.site_code import Callback
-from cronloupe_core.operations.health.sources.history import RemovedHooks
 from cronloupe_core.operations.health.sources.source import FactSource
 from cronloupe_core.reading.reader import SiteReader
 
@@ -51,7 +50,6 @@ class ErrorLogSource(FactSource):
         self._entries: dict[str, list[Crash | EventError]] = {}
         self._callbacks: dict[str, list[CallbackLines]] = {}  # By file.
         self._blamed: dict[Crash, CronCrash] = {}  # The lock that showed it does not last.
-        self._removed = RemovedHooks(reader)
         self._of_hooks: dict[str, Sequence[Callback]] = {}  # Of those that have left the row.
         self._basis: object = None
         self._problem = ""
@@ -86,8 +84,7 @@ class ErrorLogSource(FactSource):
         ]
         current = self._with_owners(bridge, current, facts)
         errors = [entry for entry in entries if isinstance(entry, EventError)]
-        if times := [found.crash.time for found in current] + [error.time for error in errors]:
-            facts = replace(facts, removed=self._removed.since(min(times), facts))
+        facts = replace(facts, has_log=self._has_log() and not self._problem)
         return replace(facts, crashes=current, event_errors=errors, roots=self._reading.roots)
 
     def _read(self, bridge: Bridge, facts: Facts) -> str:

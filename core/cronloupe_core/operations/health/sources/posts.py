@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cronloupe_core.access.tables.posts import future_posts
 from cronloupe_core.base.errors import REPAIR_TABLE, DamagedTable
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.health.edits import FuturePost, with_events
@@ -19,30 +20,38 @@ class PostSource(FactSource):
     _posts: Sequence[FuturePost] = ()
     _events: Sequence[Event] | None = None
     _read_at = 0.0
+    _found: list[FuturePost] | StorageFault | None = None  # None: it was not read anew.
 
-    def gather(self, facts: Facts) -> Facts:
-        snapshot = facts.snapshot
-        if not snapshot.knows_events:
-            return facts
+    def read(self, facts: Facts) -> None:
+        snapshot, self._found = facts.snapshot, None
         # A post that is in trouble is looked at each time, so that its finding ends with it.
         is_calm = all(post.event and post.time > snapshot.taken for post in self._posts)
         is_recent = snapshot.taken - self._read_at < _RECHECK_SECONDS
-        if not (is_calm and is_recent and snapshot.events is self._events):
+        if snapshot.knows_events and not (
+            is_calm and is_recent and snapshot.events is self._events
+        ):
             try:
-                self._posts = self._read(snapshot)
+                self._found = future_posts(self._reader.access.tables, snapshot.zone)
             except DamagedTable as error:
-                fault = StorageFault(f"The posts table is damaged ({error.said})", REPAIR_TABLE)
-                return replace(facts, storage=Storage([fault]))
-            self._events, self._read_at = snapshot.events, snapshot.taken
-        return replace(facts, posts=self._posts)
+                self._found = StorageFault(
+                    f"The posts table is damaged ({error.said})", REPAIR_TABLE
+                )
 
-    def _read(self, snapshot: Snapshot) -> list[FuturePost]:
-        access = self._reader.access
+    def gather(self, facts: Facts) -> Facts:
+        snapshot = facts.snapshot
+        if isinstance(self._found, StorageFault):
+            return replace(facts, storage=Storage([self._found]))
+        if self._found is not None:
+            self._posts = self._with_events(self._found, snapshot)
+            self._events, self._read_at = snapshot.events, snapshot.taken
+        return replace(facts, posts=self._posts) if snapshot.knows_events else facts
+
+    def _with_events(self, found: list[FuturePost], snapshot: Snapshot) -> list[FuturePost]:
         known = {post.id for post in self._posts if not post.event}
-        posts = with_events(access.future_posts(snapshot.zone), snapshot.events)
+        posts = with_events(found, snapshot.events)
         if any(not post.event and post.id not in known for post in posts):
             # It may have been scheduled, or be being published, since the snapshot was taken.
-            events = self._reader.snapshot(database_only=True).events
-            still = set(access.future_posts(snapshot.zone))
-            posts = with_events([p for p in posts if replace(p, event=None) in still], events)
+            events = self._reader.snapshot(database_only=True, table_locks=False).events
+            still = set(future_posts(self._reader.access.tables, snapshot.zone))
+            posts = with_events([post for post in found if post in still], events)
         return posts

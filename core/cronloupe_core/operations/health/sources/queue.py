@@ -3,9 +3,8 @@
 import time
 from dataclasses import replace
 
-from cronloupe_core.model.health.checks.queue import is_loaded
+from cronloupe_core.access.queue.vitals import read_vitals
 from cronloupe_core.model.health.facts import Facts
-from cronloupe_core.model.owners import Owners
 from cronloupe_core.model.queue.vitals import QueueVitals
 from cronloupe_core.operations.health.sources.source import FactSource
 
@@ -17,20 +16,19 @@ _DUTY = 0.005
 class QueueSource(FactSource):
     subject = "Action Scheduler's queue"
     _vitals: QueueVitals | None = None
-    _owners: Owners | None = None
     _basis: object = None
     _rested_at = 0.0
 
-    def gather(self, facts: Facts) -> Facts:
-        access, is_expected = self._reader.access, is_loaded(facts.snapshot)
+    def read(self, facts: Facts) -> None:
+        access, is_expected = self._reader.access, facts.has_queue
         basis, started = (access.changes_made, is_expected), time.monotonic()
         if basis != self._basis or started >= self._rested_at:
-            self._vitals = vitals = access.queue_vitals(is_expected)
+            self._vitals = vitals = read_vitals(access.tables, is_expected)
             least = (
                 _TROUBLED_REST if vitals and (vitals.faults or vitals.backlog.late) else _CALM_REST
             )
             rest = min(max(least, (time.monotonic() - started) / _DUTY), _LONGEST_REST)
             self._basis, self._rested_at = basis, time.monotonic() + rest
-            hooks = vitals.troubled_hooks if vitals else ()
-            self._owners = self._reader.owners(hooks) if hooks else None
-        return replace(facts, queue=self._vitals, queue_owners=self._owners)
+
+    def gather(self, facts: Facts) -> Facts:
+        return replace(facts, queue=self._vitals)

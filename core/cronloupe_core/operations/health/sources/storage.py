@@ -3,9 +3,10 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from cronloupe_core.access.bridge.cache import BridgeCache
 from cronloupe_core.access.caches.cache import CacheOutOfReach
-from cronloupe_core.access.caches.through_bridge import BridgeCache
 from cronloupe_core.base.errors import Unreachable
+from cronloupe_core.base.together import together
 from cronloupe_core.model.health.facts import Facts
 from cronloupe_core.model.health.storage import CachedRow, Storage
 from cronloupe_core.operations.health.sources.source import FactSource
@@ -19,17 +20,21 @@ class StorageSource(FactSource):
     _storage = Storage()
     _basis: object = None
 
-    def gather(self, facts: Facts) -> Facts:
+    def read(self, facts: Facts) -> None:
         if not facts.snapshot.scheduler.uses_row:
-            return facts
+            self._storage, self._basis = Storage(), None
+            return
         # A row that cannot be saved stands still, so rights matter only where an event is late.
         is_late = any(facts.now - event.time > facts.lock_timeout for event in facts.row.active[:1])
         seconds = _TROUBLED_SECONDS if is_late else _CALM_SECONDS
         is_unproven = bool(self._reader.access.caches.last.unproven)
         basis = (is_late, facts.now // seconds, facts.snapshot.row_size // 4096, is_unproven)
         if basis != self._basis or self._storage != Storage():
-            found = self._reader.access.storage(self._reader.row.data or b"", is_late)
-            self._storage, self._basis = replace(found, cached=self._cached()), basis
+            access, row = self._reader.access, self._reader.row.data or b""
+            found, cached = together(lambda: access.storage(row, is_late), self._cached)
+            self._storage, self._basis = replace(found, cached=cached), basis
+
+    def gather(self, facts: Facts) -> Facts:
         damage = (*facts.storage.damage, *self._storage.damage)
         return replace(facts, storage=replace(self._storage, damage=damage))
 
@@ -37,11 +42,11 @@ class StorageSource(FactSource):
         access = self._reader.access
         if not (access.caches.last.exists and access.bridge):
             return None
-        looks = []
+        cache, looks = BridgeCache(access.bridge), []
         with suppress(CacheOutOfReach, Unreachable):  # The snapshot says so, of the locks in it.
             # A request that is saving the row changes the cache a moment after the database.
             for _ in range(2):
-                cached, stored = BridgeCache(access.bridge).cached_row(), access.options.read_cron()
+                cached, stored = together(cache.cached_row, access.options.read_cron)
                 is_own = cached and cached.url == self._reader.settings.url
                 if not cached or (is_own and cached.row in (b"", stored)):
                     return None

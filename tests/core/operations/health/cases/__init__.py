@@ -18,13 +18,14 @@ class Case:
     outlasts_cure: bool = False
 
 
-def fault(finding, ways=DATABASE, says=(), site=None, **fields):
+def fault(finding, ways=DATABASE, says=(), site=None, lasts=False, **fields):
     """Marks a generator that takes a `Patient`, plants the fault and yields.
 
     It is sent the finding, after that finding's fix was applied. It then mends by hand what has no
-    fix, and asserts that WordPress works again. After that the site must have no problem left.
+    fix, and asserts that WordPress works again. After that the site must have no problem left,
+    unless it `lasts`. A fix that only runs the job again is not applied.
     """
-    return lambda plant: FAULTS.append(Case(plant, ways, site or {}, finding, says, fields))
+    return lambda plant: FAULTS.append(Case(plant, ways, site or {}, finding, says, fields, lasts))
 
 
 def healthy(ways=BOTH, site=None):

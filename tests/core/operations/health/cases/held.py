@@ -17,5 +17,5 @@ def a_hold(patient):
     assert patient.report().problems == []
     grace = 900 if patient.bridge else 300  # Longer once DISABLE_WP_CRON is known.
     SiteNotes(site.reader.journal.site).set("held until", site.now() - grace - 30)
-    assert patient.ids() == ["late-events" if patient.bridge else "missed-events"]
+    assert patient.ids() == []  # Its wait counts from the end of the hold.
     patient.run_cron()

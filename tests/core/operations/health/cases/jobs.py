@@ -6,8 +6,11 @@ from contextlib import contextmanager, suppress
 
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.health.finding import Severity
+from cronloupe_core.operations.health.fixes import operation_for
+from cronloupe_core.store.notes import SiteNotes
 from tests.core.doing import run_now
 from tests.core.operations.health.cases import BOTH, BRIDGE, fault, healthy
+from tests.core.operations.health.cases.running import SHIFT_ALL
 from tests.lab import plugins
 from tests.lab.process import wait_until
 from tests.lab.runners import in_background, request_cron, request_page
@@ -37,7 +40,7 @@ THROWS = "array_map(function () { throw new RuntimeException('No feed'); }, [1])
 HOARDS = "ini_set('memory_limit', (string) (memory_get_usage(true) + (4 << 20)));" + (
     "for ($hoard = [];; $hoard[] = str_repeat('x', 1000));"
 )
-CRASHED = {"ways": BRIDGE, "hooks": ("acme_pull",)}
+CRASHED = {"ways": BRIDGE, "subject": "acme_pull", "lasts": True}
 
 
 def plant(patient, body=THROWS, schedule="hourly", args=(), victim=True, log=True):
@@ -46,10 +49,10 @@ def plant(patient, body=THROWS, schedule="hourly", args=(), victim=True, log=Tru
     wordpress.add_mu_plugin(PLUGIN % body, "acme")
     if log:
         wordpress.configure(WP_DEBUG=True, WP_DEBUG_LOG=True, WP_DEBUG_DISPLAY=False)
-    wordpress.schedule("acme_pull", args, -4300, schedule)
+    wordpress.schedule("acme_pull", args, -9300, schedule)
     wordpress.schedule("probe_odd", delay=1500, schedule="daily")
     if victim:
-        wordpress.schedule("probe_ok", delay=-4000)
+        wordpress.schedule("probe_ok", delay=-9000)
 
 
 def crash(patient):
@@ -76,18 +79,19 @@ def the_rest_run(patient):
     assert len(wait_until(lambda: patient.wordpress.fired("probe_ok"))) == 1
 
 
-@fault("crashing-job", says=["acme_pull (Acme Sync) crashed", "No feed"], **CRASHED)
+@fault("crashing-job", says=["acme_pull (Acme Sync) failed its last run", "No feed"], **CRASHED)
 def an_exception(patient):
     plant(patient)
     crash(patient)
     finding = yield
-    if patient.https:
-        assert "No feed in wp-content/mu-plugins/acme.php on line 10" in finding.evidence[0]
-    else:
-        assert finding.fix.label == "Pause job"
-        assert "wp-content/mu-plugins/acme.php:10" in finding.evidence[0]
-        assert "probe_ok" in finding.evidence[-1]
+    assert "No feed in wp-content/mu-plugins/acme.php on line 10" in finding.evidence[0]
+    assert "probe_ok" in finding.evidence[-1]
+    assert (finding.fix.label, finding.last_resort.label) == ("Run job again", "Pause job")
     the_rest_run(patient)
+    patient.site.apply(operation_for(finding.last_resort))
+    paused = patient.finding(finding.id)
+    assert (paused.identity, paused.since) == (finding.identity, finding.since)
+    assert paused.evidence[0].startswith("It was paused by ")
 
 
 @fault("crashing-job", says=["acme_pull", "memory"], severity=Severity.WARNING, **CRASHED)
@@ -106,7 +110,7 @@ def out_of_memory_further_down(patient):
     the_rest_run(patient)
 
 
-@fault("crashing-job", says=["acme_pull (Acme Sync)"], fix=None, **CRASHED)
+@fault("crashing-job", BRIDGE, says=["acme_pull (Acme Sync)"], fix=None)
 def a_one_off_that_has_left_the_row(patient):
     plant(patient, schedule=None)
     crash(patient)
@@ -120,7 +124,7 @@ def a_one_off_that_has_left_the_row(patient):
 def a_crash_that_quotes_a_secret(patient):
     secret = [{"api_key": "open-sesame-77"}]
     plant(patient, "throw new Exception('Refused ' . $options['api_key']);", args=secret)
-    patient.site.history(patient.site.snapshot()).ignore_finding("secret-arguments", True)
+    SiteNotes(patient.site.reader.journal.site).set("ignored", ["secret-arguments"])
     crash(patient)
     finding = yield
     assert "Refused" in (finding.evidence[0] if patient.https else finding.message)
@@ -168,11 +172,11 @@ def in_the_log_of_fpm(name, body, says):
         crash(patient)
         wait_until(lambda: says in (patient.server.folder / "fpm-errors.log").read_text())
         finding = yield
-        assert "fpm-errors.log" in finding.evidence[1]
+        assert "fpm-errors.log" in finding.evidence[0]
         the_rest_run(patient)
 
     case.__name__ = f"{name}_in_the_log_of_fpm"
-    fault("crashing-job", says=["acme_pull (Acme Sync) crashed", says], **CRASHED)(case)
+    fault("crashing-job", says=["acme_pull (Acme Sync) failed", says], **CRASHED)(case)
 
 
 in_the_log_of_fpm("a_trace_that_is_cut_short", "acme_descend(3);", "No feed")
@@ -186,7 +190,7 @@ def plugin_that_crashes_in(wordpress, hook):
     file.write_text(file.read_text() + listener)
 
 
-@fault("crashing-job", says=["acme_pull (Mailer) crashed: "], **CRASHED)
+@fault("crashing-job", says=["acme_pull (Mailer) failed its last run: "], **CRASHED)
 def the_second_plugin_on_a_hook(patient):
     plant(patient, "")
     plugin_that_crashes_in(patient.wordpress, "acme_pull")
@@ -195,7 +199,7 @@ def the_second_plugin_on_a_hook(patient):
     the_rest_run(patient)
 
 
-@fault("crashing-job", says=["acme_pull (Acme Sync) crashed in Mailer: "], **CRASHED)
+@fault("crashing-job", says=["acme_pull (Acme Sync) failed its last run in Mailer: "], **CRASHED)
 def a_plugin_that_the_job_calls(patient):
     plant(patient, "do_action('send_mail');")
     plugin_that_crashes_in(patient.wordpress, "send_mail")
@@ -215,11 +219,13 @@ def a_page_whose_trace_is_cut_short(patient):
     wait_until(lambda: "No feed" in (patient.server.folder / "fpm-errors.log").read_text())
 
 
-@fault("crashing-runs", BRIDGE, says=["A cron run crashed", "Too early"])
+@fault("crashing-runs", BRIDGE, says=["before they reach the jobs", "Too early"])
 def a_plugin_that_crashes_while_cron_loads(patient):
     plant(patient, "", victim=False)
     wordpress = patient.wordpress
-    plugin = wordpress.add_mu_plugin("if (wp_doing_cron()) { throw new Exception('Too early'); }")
+    plugin = wordpress.add_mu_plugin(
+        "if (wp_doing_cron() && PHP_SAPI !== 'cli') { throw new Exception('Too early'); }"
+    )
     with suppress(urllib.error.HTTPError):
         patient.run_cron()
     yield
@@ -227,25 +233,16 @@ def a_plugin_that_crashes_while_cron_loads(patient):
     patient.run_cron()
 
 
-@fault("unfinished-run", BOTH, says=["acme_pull", "kills"], hooks=("acme_pull",))
+@fault("unfinished-run", BOTH, says=["probably in acme_pull"], subject="cron")
 def a_frequent_job_that_exits(patient):
     plant(patient, "exit;", "minutely", log=False)
     crash(patient)
     finding = yield
-    assert not finding.needs_spawn_test
-    assert "stood behind acme_pull" in patient.finding("missed-events").advice
+    assert (finding.verdict, finding.severity) == ("not running", Severity.WARNING)
     the_rest_run(patient)
 
 
-@fault("unfinished-run", BOTH, says=["acme_pull"], hooks=("acme_pull",))
-def a_daily_job_that_crashes_without_a_log(patient):
-    plant(patient, schedule="daily", log=False)
-    crash(patient)
-    yield
-    the_rest_run(patient)
-
-
-@fault("unfinished-run", says=["acme_pull", "kills"], hooks=("acme_pull",))
+@fault("unfinished-run", says=["probably in acme_pull"], subject="cron")
 def a_one_off_that_was_seen_to_leave(patient):
     plant(patient, "exit;", None, log=False)
     patient.report()
@@ -254,43 +251,31 @@ def a_one_off_that_was_seen_to_leave(patient):
     the_rest_run(patient)
 
 
-@fault("missed-events", BRIDGE, says=["died before", "acme_pull"])
+@fault("missed-events", BRIDGE, says=["ended before", "acme_pull"])
 def a_one_off_that_is_put_back_at_the_front(patient):
     plant(patient, "exit;", None, log=False)
     crash(patient)
-    patient.wordpress.schedule("acme_pull", delay=-4300)
+    patient.wordpress.schedule("acme_pull", delay=-9300)
     finding = yield
-    assert patient.https or "It may be acme_pull (Acme Sync)" in finding.advice
+    assert patient.https or "such as acme_pull (Acme Sync)" in finding.advice
     patient.wordpress.add_mu_plugin(PLUGIN % "", "acme")
     the_rest_run(patient)
 
 
-@fault("crashing-job", severity=Severity.NOTICE, **CRASHED)
-def a_crash_in_code_that_has_changed_since(patient):
-    plant(patient)
-    crash(patient)
-    time.sleep(1)
-    patient.wordpress.add_mu_plugin(PLUGIN % "", "acme")
-    the_rest_run(patient)
-    yield
-
-
-@fault("missed-events", BRIDGE, hooks=("probe_ok",))
+@fault("missed-events", BRIDGE, severity=Severity.WARNING)
 def a_spawn_that_fails_blames_no_job(patient):
     wordpress = patient.wordpress
+    wordpress.php(SHIFT_ALL, -400)
     wordpress.schedule("probe_odd", delay=3000, schedule="hourly")
     wordpress.schedule("probe_ok", delay=-500)
     wordpress.configure(DISABLE_WP_CRON=None, WP_HTTP_BLOCK_EXTERNAL=None)
     if patient.https:
         wordpress.add_mu_plugin("add_filter('pre_http_request', fn () => new WP_Error('no'));")
     wordpress.php("spawn_cron();")  # No web server answers.
-    if patient.https:
-        assert "has recorded no run since" in patient.finding("missed-events").advice
-    else:
-        assert "or never began" in patient.finding("unfinished-run").message
+    assert patient.report().problems == []  # The run may only have ended in a one-off.
     patient.site.test_spawning(Progress())
     finding = yield
-    assert "the spawn test showed" in finding.advice
+    assert "the spawn test failed" in finding.advice
     the_rest_run(patient)
 
 
@@ -306,24 +291,25 @@ def waiting_run(patient):
             wordpress.open_gate()
 
 
-@fault("long-job", BOTH, says=["running for", "probe_wait"], hooks=("probe_wait",))
+@fault("long-job", BRIDGE, says=["running for", "probe_wait"], hooks=("probe_wait",))
 def a_job_that_runs_long_now(patient):
     patient.wordpress.schedule("probe_odd", delay=-4400, schedule="daily")
     patient.wordpress.schedule("probe_wait", delay=-4300, schedule="daily")
     patient.wordpress.schedule("probe_ok", delay=-4000)
+    patient.wordpress.configure(WP_CRON_LOCK_TIMEOUT=1)
     with waiting_run(patient):
+        patient.report()  # It waits until it knows that the run is alive, which outlasts the lock.
         yield
     assert len(patient.wordpress.fired("probe_ok")) == 1
 
 
-@fault("failed-jobs", BRIDGE, says=["acme_pull (Acme Sync)"], severity=Severity.WARNING)
+@fault("failed-jobs", BRIDGE, says=["acme_pull (Acme Sync)"], lasts=True)
 def a_fatal_error_in_a_run_from_here(patient):
     plant(patient, victim=False)
     site = patient.site
     run_now(site, [e for e in site.snapshot().events if e.hook == "acme_pull"], advance=True)
     finding = yield
     assert "No feed" in finding.evidence[0]
-    assert patient.wordpress.events("acme_pull")[0].timestamp > time.time() + 10**9
 
 
 @healthy()
@@ -350,6 +336,12 @@ def a_job_that_has_run_well_since_its_crash(patient):
     assert patient.ids() == ["failing-job" if patient.https else "crashing-job"]
     patient.wordpress.set_option("feed", "1")
     the_rest_run(patient)
-    time.sleep(2)
+    time.sleep(2)  # The log has whole seconds.
     site = patient.site
     run_now(site, [event for event in site.snapshot().events if event.hook == "acme_pull"])
+    assert len(patient.report().problems) == 1  # A pass on the command line shows nothing.
+    patient.wordpress.php("wp_unschedule_hook('acme_pull');")
+    patient.wordpress.schedule("acme_pull", delay=-1, schedule="minutely")
+    patient.report()
+    patient.run_cron()
+    wait_until(lambda: not patient.ids())

@@ -6,45 +6,33 @@ CRONLOUPE_LAB_ALL_HTTPS=1 runs every case that way.
 import os
 from dataclasses import replace
 
-from cronloupe_core.model.health.finding import Severity
 from tests.core.operations.health.cases.queue import IS_REAL
 
-# One for each finding, and those that take another path over HTTPS.
+# One for each source of facts, and those that take another path over HTTPS.
 CHOSEN = {
     "a_post_that_missed_its_schedule",
-    "a_post_without_an_event",
-    "an_event_after_its_post",
-    "missing_update_checks",
     "a_hold",
-    "an_exception",
-    "a_spawn_that_fails_blames_no_job",
+    "a_plugin_that_crashes_while_cron_loads",
     "a_job_that_runs_long_now",
     "a_deleted_plugin",
-    "a_plugin_that_is_only_switched_off",
     "late_for_days",
     "a_wave_of_failures",
     "empty_lock_row",
     "a_column_that_every_refresh_reads_is_gone",
     "stranded_in_posts",
-    "never_cleaned",
     "actions_deleted_with_sql",
-    "duplicates",
-    "a_flood_that_makes_the_row_too_large",
     "a_wrong_length",
-    "a_wrong_key",
     "no_system_cron",
     "stale_locks",
+    "one_action_is_queued_again_and_again",
     "an_interval_of_false",
     "an_unregistered_schedule",
-    "an_interval_below_the_lock_timeout",
-    "a_vanished_event_that_is_not_named_after_its_plugin",
     "a_loss_that_only_the_log_knows",
     "a_refusal_that_only_the_log_shows",
     "a_crashed_posts_table",
     "a_row_that_was_changed_behind_the_cache",
     "a_fresh_site",
     "a_run_in_progress",
-    "a_busy_site",
 }
 _FAILING_JOB = {"finding": "failing-job", "says": ["acme_pull (Acme Sync) failed its last run"]}
 _INFERRED = ("crashing-job", "unfinished-run", "failed-jobs")
@@ -53,12 +41,11 @@ DIFFERENCES = {
     "a_one_off_that_has_left_the_row": {"outlasts_cure": True},
     "a_one_off_that_was_seen_to_leave": {"outlasts_cure": True},
     "a_one_off_that_is_put_back_at_the_front": _FAILING_JOB,
-    "a_crash_in_code_that_has_changed_since": {"fields": {"severity": Severity.WARNING}},
+    "a_plugin_that_crashes_while_cron_loads": {"finding": "cron-crashes"},
     "a_loss_that_only_the_log_knows": {"finding": "scheduling-error"},
     "a_user_who_may_not_update": {"says": ["UPDATE command denied"]},
 }
 LEFT_OUT = {
-    "a_plugin_that_crashes_while_cron_loads",  # No request is answered. It has a test of its own.
     "a_switched_off_plugin_and_a_known_name",  # Quiet only where callbacks cannot be seen.
     "the_second_plugin_on_a_hook",  # These two are about the error log's traces.
     "a_plugin_that_the_job_calls",

@@ -8,7 +8,8 @@ from cronloupe_core.model.cron.pause import PauseEvents
 from cronloupe_core.model.queue.action import RUNNER_HOOK
 from cronloupe_core.model.queue.hold import ASYNC_LOCK
 from cronloupe_core.operations.queue.purge import PurgeActions
-from tests.core.operations.health.cases import BOTH, BRIDGE, fault, healthy
+from tests.core.operations.health.cases import BOTH, BRIDGE, DATABASE, fault, healthy
+from tests.core.operations.health.cases.storage import follow_advice
 from tests.core.operations.queue.tables import HOURLY, NEVER, Queue, date
 
 DAY = 86400
@@ -75,7 +76,9 @@ class Shop(Queue):
         self.patient.site.access.changes_made += 1
 
     def count(self, status):
-        return self.sql(f"SELECT COUNT(*) FROM {ACTIONS} WHERE status = %s", [status])[0][0]
+        """Without the housekeeping that Action Scheduler 4 queues for itself."""
+        where = "status = %s AND INSTR(hook, 'action_scheduler') != 1"
+        return self.sql(f"SELECT COUNT(*) FROM {ACTIONS} WHERE {where}", [status])[0][0]
 
 
 @fault("queue-backlog", site=SHOP, says=("400 actions are up to 3 days late", "not running"))
@@ -150,20 +153,11 @@ def a_wave_of_failures(patient):
     else:
         shop.mails(40, "failed", -600, -500, "SMTP refused order")
     finding = yield
-    assert "40 × SMTP refused order" in finding.evidence[0]
-    assert ("from Order Mail" in finding.message) is patient.bridge
+    assert "20 × SMTP refused order" in finding.evidence[0]
+    assert ("(Order Mail)" in finding.message) is patient.bridge
     assert (shop.count("pending"), shop.count("failed")) == (40, 4)
     shop.work_off()
     assert shop.count("complete") == 540
-
-
-@fault("queue-failures", site=SHOP, says=("24 failed actions", "5 more hooks", "No route"))
-def one_reason_behind_many_hooks(patient):
-    shop = Shop(patient)
-    for number in range(6):
-        shop.mails(4, "failed", -600, -500, "No route to host", hook=f"hook_{number}")
-    yield
-    assert shop.count("pending") == 24
 
 
 @fault("queue-failures", site=SHOP, says=("300 failed actions",))
@@ -172,16 +166,63 @@ def a_wave_from_before_the_weekend(patient):
     yield
 
 
-@fault("queue-failures", site=SHOP, says=("5 failed actions of stock_sync",))
-def a_daily_action_that_always_fails(patient):
+@fault("queue-failures", site=SHOP, verdict="stopped", subject="stock_sync")
+def a_daily_action_whose_series_ended_nine_days_ago(patient):
     shop = Shop(patient)
     patient.wordpress.add_mu_plugin("add_action('stock_sync', '__return_null');")
     for days in range(5):
-        ago = -days * DAY - 600
+        ago = (days - 13) * DAY
         shop.add("stock_sync", "failed", ago, ago, schedule=HOURLY)
-    finding = yield
-    assert "ends its series" in finding.advice
-    assert shop.sql(f"SELECT COUNT(*) FROM {ACTIONS} WHERE schedule = %s", [HOURLY])[0][0] == 1
+    yield
+    pending = f"SELECT COUNT(*) FROM {ACTIONS} WHERE status = 'pending' AND schedule = %s"
+    assert (shop.count("failed"), shop.sql(pending, [HOURLY])[0][0]) == (4, 1)
+    shop.work_off()
+    if not IS_REAL:
+        shop.add("stock_sync", schedule=HOURLY)
+
+
+@fault("queue-failures", site=SHOP, says=("order_mail_send", "its last 12 runs", "Timeout"))
+def every_action_of_a_hook_fails_over_three_days(patient):
+    shop = Shop(patient).mails(900, "complete", -7200, -7100, hook="sync")
+    for days in range(3, 0, -1):
+        shop.mails(4, "failed", -days * DAY - 60, -days * DAY - 60, "Timeout")
+    yield
+    assert shop.count("pending") == 12
+
+
+@fault("queue-flood", site=SHOP, says=("queued 1,500 times",), verdict="too often")
+def one_action_is_queued_again_and_again(patient):
+    shop = Shop(patient).mails(1500, "pending", -2 * DAY)
+    shop.sql(f"UPDATE {ACTIONS} SET args = '[700]'")
+    shop.mails(30, "pending", -DAY)
+    yield
+    assert (shop.count("pending"), shop.count("canceled")) == (31, 1499)
+    shop.work_off()
+
+
+@fault("postponed-job", site=SHOP, subject="order_mail_send", lasts=True)
+def a_recurring_action_that_is_put_off_again_and_again(patient):
+    shop = Shop(patient).mails(12, "canceled", -600).mails(1, "pending", 60)
+    shop.sql(f"UPDATE {ACTIONS} SET args = '[]', schedule = %s", [HOURLY])
+    yield
+
+
+@fault("blocked-queue", BRIDGE, ("silent runner",), severity=1)
+def a_claim_that_the_site_lets_stand_for_a_day(patient):
+    shop = Shop(patient).mails(173, "pending", -4 * 3600).mails(5, "complete", -90, -60)
+    shop.add("order_mail_send", "in-progress", -4 * 3600, -3 * 3600, claim_id=3)
+    patience = "add_filter('action_scheduler_failure_period', fn () => 86400);"
+    patient.wordpress.add_mu_plugin("class ActionScheduler {}" * (not IS_REAL) + patience)
+    yield
+    shop.sql(f"UPDATE {ACTIONS} SET status = 'complete', claim_id = 0")
+
+
+@fault("blocked-queue", BOTH, ("blocked by 1 stale claim",))
+def a_stale_claim_explains_the_backlog_behind_it(patient):
+    shop = Shop(patient).mails(173, "pending", -4 * 3600)
+    shop.add("order_mail_send", "pending", -4 * 3600, -3 * 3600, claim_id=3)
+    yield
+    shop.sql(f"UPDATE {ACTIONS} SET status = 'complete'")
 
 
 @fault("queue-lock-empty", BOTH, site=SHOP)
@@ -206,7 +247,7 @@ def _rebuilt(shop, by_hand):
     assert shop.count("complete") == 1
 
 
-@fault("queue-tables", BOTH, ("wp_actionscheduler_claims is missing",), SHOP)
+@fault("queue-tables", BRIDGE, ("wp_actionscheduler_claims is missing",), SHOP)
 def a_table_is_missing(patient):
     shop = Shop(patient)
     shop.sql("RENAME TABLE wp_actionscheduler_claims TO gone")
@@ -243,7 +284,7 @@ def a_migration_lost_auto_increment(patient):
     shop = Shop(patient)
     shop.sql("ALTER TABLE wp_actionscheduler_claims MODIFY claim_id bigint, DROP PRIMARY KEY")
     finding = yield
-    shop.sql(finding.advice[finding.advice.index("ALTER") :])
+    follow_advice(shop.wordpress, finding)
     shop.mails(1, "pending", -5).work_off()
     assert shop.count("complete") == 1
 
@@ -302,21 +343,16 @@ def actions_deleted_with_sql(patient):
     assert shop.sql("SELECT COUNT(*) FROM wp_actionscheduler_logs")[0][0] == 10
 
 
-@healthy(site=SHOP)
+@healthy(DATABASE, SHOP)
 def a_working_shop_with_a_few_old_failures(patient):
     shop = Shop(patient).mails(900, "complete", -7200, -7100).mails(9, "pending", DAY)
     shop.mails(30, "failed", -20 * DAY, -20 * DAY, "Timeout").mails(
-        4, "failed", -900, -890, "Timeout", "sync"
+        2, "failed", -900, -890, "Timeout", "sync"
     )
     shop.mails(12, "failed", -9000, -8900, "Mailbox full").mails(3, "pending", -40)
 
 
-@healthy(site=SHOP)
-def a_dozen_failures_days_ago(patient):
-    Shop(patient).mails(12, "failed", -3 * DAY, -3 * DAY, "Timeout")
-
-
-@healthy(site=SHOP)
+@healthy(BRIDGE, SHOP)
 def a_runner_that_was_unhooked_for_a_system_cron(patient):
     Shop(patient).mails(20, "complete", -200, -190).mails(3, "pending", -40)
     patient.wordpress.add_mu_plugin(
@@ -325,23 +361,23 @@ def a_runner_that_was_unhooked_for_a_system_cron(patient):
     )
 
 
-@healthy(site=SHOP)
+@healthy(DATABASE, SHOP)
 def a_fresh_burst(patient):
     Shop(patient).mails(5000, "pending", -300)
 
 
-@healthy(site=SHOP)
+@healthy(DATABASE, SHOP)
 def a_burst_that_is_draining(patient):
     shop = Shop(patient).mails(5000, "pending", -9000).mails(300, "complete", -9000, -120)
     shop.mails(15, "failed", -8990, -200, "Mailbox full")
 
 
-@healthy(site=SHOP)
+@healthy(DATABASE, SHOP)
 def an_old_backlog_that_is_nearly_gone(patient):
     Shop(patient).mails(400, "pending", -3 * DAY).mails(200, "complete", -3 * DAY, -60)
 
 
-@healthy(site=SHOP)
+@healthy(DATABASE, SHOP)
 def actions_without_a_date(patient):
     shop = Shop(patient).mails(50, "pending", 0)
     shop.sql(f"UPDATE {ACTIONS} SET scheduled_date_gmt = %s", [NEVER])

@@ -25,17 +25,23 @@ def no_system_cron(patient):
     assert len(patient.wordpress.fired()) == 1
 
 
-@fault("stale-locks")
+@fault("stale-locks", severity=Severity.WARNING)
 def stale_locks(patient):
     wordpress = patient.wordpress
-    wordpress.set_option("auto_updater.lock", str(int(time.time()) - 9000))
     wordpress.set_option("_transient_doing_cron", f"{time.time() + 86400:.22f}")
     wordpress.schedule("probe_ok", delay=-1)
     patient.run_cron()
     assert wordpress.fired() == []
-    assert set((yield).locks) == {"auto_updater.lock", "doing_cron"}
+    assert (yield).name == "stale-locks:doing_cron"
     patient.run_cron()
     assert len(wordpress.fired()) == 1
+
+
+@fault("stale-locks", severity=Severity.NOTICE, subject="auto_updater.lock")
+def a_stale_lock_that_blocks_nothing(patient):
+    patient.wordpress.set_option("auto_updater.lock", str(int(time.time()) - 9000))
+    yield
+    assert patient.wordpress.option("auto_updater.lock") is None
 
 
 @healthy()

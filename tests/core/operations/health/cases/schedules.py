@@ -7,7 +7,7 @@ from contextlib import suppress
 from cronloupe_core.base.profile import Scheduler
 from cronloupe_core.model.health.edits import UPDATE_HOOKS, DeleteHooks
 from cronloupe_core.model.health.finding import Severity
-from tests.core.operations.health.cases import BOTH, BRIDGE, DATABASE, fault, healthy
+from tests.core.operations.health.cases import BOTH, BRIDGE, fault, healthy
 from tests.core.schedulers import test_cavalcade as cavalcade
 
 ACME = "<?php\n/* Plugin Name: Acme Sync */\nadd_action('acme_sync_pull', '__return_true');"
@@ -46,7 +46,6 @@ def an_interval_of(interval, runs_first):
 
 an_interval_of("0.5", runs_first=True)
 an_interval_of("false", runs_first=False)
-an_interval_of("'0.25'", runs_first=True)
 an_interval_of("'hourly'", runs_first=True)
 
 
@@ -112,16 +111,6 @@ def a_vanished_event_that_is_not_named_after_its_plugin(patient):
     assert len(patient.wordpress.events("nightly_pull")) == 1
 
 
-@fault("vanished-events", BOTH, severity=Severity.NOTICE)
-def one_of_a_hooks_recurring_events_that_vanished(patient):
-    patient.wordpress.schedule("acme_sync_pull", [8], schedule="daily")
-    due = seen_with_acme(patient)
-    patient.wordpress.php("wp_clear_scheduled_hook('acme_sync_pull', [7]);")
-    yield
-    assert patient.wordpress.php("return wp_next_scheduled('acme_sync_pull', [7]);") == due
-    assert patient.ids() == []
-
-
 @fault("vanished-events", BOTH, severity=Severity.WARNING)
 def a_recurring_event_that_vanished_beside_a_one_off(patient):
     patient.wordpress.schedule("acme_sync_pull", [8])
@@ -150,13 +139,6 @@ def an_event_that_went_with_its_plugin(patient):
 def an_event_that_was_deleted_from_here(patient):
     seen_with_acme(patient)
     patient.site.apply(DeleteHooks(["acme_sync_pull"]))
-
-
-@healthy(DATABASE)
-def an_event_that_got_other_arguments(patient):
-    seen_with_acme(patient)
-    patient.wordpress.php("wp_unschedule_hook('acme_sync_pull');")
-    patient.wordpress.schedule("acme_sync_pull", [8], schedule="daily")
 
 
 @fault("reschedule-errors", BRIDGE, says=["probe_ok", "is gone"], hooks=("probe_ok",))

@@ -1,5 +1,6 @@
 """Sites that are set up so that cron cannot work as it is shown."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -84,13 +85,15 @@ def a_server_that_is_read_only(patient):
 
 
 def follow_advice(wordpress, finding):
-    wordpress.sql("ALTER" + finding.advice.partition("ALTER")[2])
+    statements = re.findall(r"\b(?:SET|UPDATE|ALTER) [^;]+", finding.advice)
+    wordpress.php("array_map([$wpdb, 'query'], $input);", statements)
 
 
 @fault("damaged-tables", says=["AUTO_INCREMENT"])
 def options_without_auto_increment(patient):
     wordpress = patient.wordpress
     wordpress.sql("ALTER TABLE wp_options MODIFY option_id bigint unsigned NOT NULL")
+    wordpress.php("add_option('has_the_id_zero', 1);")
     follow_advice(wordpress, (yield))
     wordpress.php("add_option('one', 1); add_option('two', 2);")
     assert wordpress.php("return get_option('one');") == "1"

@@ -1,0 +1,1 @@
+"""The connection to a database, and what its schema and charset are."""

@@ -1,0 +1,1 @@
+"""A site's tables: options, posts and those of plugins."""

@@ -1,0 +1,1 @@
+"""Ways to reach a machine: sockets, TLS, SSH, HTTP and its shell."""

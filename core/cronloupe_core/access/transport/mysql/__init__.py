@@ -1,0 +1,1 @@
+"""The MySQL protocol: logging in, and several statements in one round trip."""

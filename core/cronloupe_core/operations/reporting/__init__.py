@@ -1,0 +1,1 @@
+"""What a site keeps so that it can report by itself: expectations, alerts and snoozes."""
