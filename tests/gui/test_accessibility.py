@@ -46,7 +46,6 @@ def check_dialog_of(app, item):
     writes = app.window.context.writes
     preparing = getattr(app.view, "_preparing", None)
     app.wait(lambda: not preparing or preparing.idle)
-    QApplication.processEvents()
     app.wait(lambda: QApplication.activeModalWidget() or not writes.busy)
     if not (dialog := QApplication.activeModalWidget()):
         return False

@@ -152,6 +152,7 @@ class JobQueue:
     def __init__(self) -> None:
         self._jobs: deque[_Job] = deque()
         self._guard = threading.Condition()
+        self._unreported = 0
 
     def submit(
         self,
@@ -169,13 +170,15 @@ class JobQueue:
         progress = job.progress
         with self._guard:
             self._jobs.append(job)
+            self._unreported += 1
             if len(self._jobs) == 1:
                 _starter().put(threading.Thread(target=self._drain, daemon=True))
         return progress
 
     @property
     def idle(self) -> bool:
-        return not self._jobs
+        """Whether every job has ended, and the UI thread has been told how."""
+        return not self._unreported
 
     def cancel(self) -> None:
         with self._guard:
@@ -185,18 +188,23 @@ class JobQueue:
     def wait(self, deadline: float) -> None:
         """Block until the queue is empty, or until that `time.monotonic()`."""
         with self._guard:
-            self._guard.wait_for(lambda: self.idle, deadline - time.monotonic())
+            self._guard.wait_for(lambda: not self._jobs, deadline - time.monotonic())
 
     def _drain(self) -> None:
-        is_idle = False
-        while not is_idle:
+        is_empty = False
+        while not is_empty:
             # No variable here may hold the job, or this thread could be the last to let go of it.
             self._jobs[0].run()
             with self._guard:
-                _courier.calls.append(self._jobs.popleft().finish)
-                is_idle = self.idle
+                _courier.calls.append(partial(self._report, self._jobs.popleft()))
+                is_empty = not self._jobs
                 self._guard.notify_all()
             _announce_call()
+
+    def _report(self, job: _Job) -> None:
+        with self._guard:
+            self._unreported -= 1
+        job.finish()
 
 
 class Latest:

@@ -164,13 +164,15 @@ def test_alerts_go_out_once_each_way(
         app.press(dialog, "Save")
     assert webhook.url in memory_keyring.passwords.values()
 
+    def is_idle():
+        return tray.desktop_jobs.idle and tray.webhook_jobs.idle
+
     def look_twice():
         for _ in range(2):
             app.refresh()
-            for _ in range(2):
-                app.wait(lambda: tray.desktop_jobs.idle and tray.webhook_jobs.idle)
-                tray.send_due()
-                QApplication.processEvents()
+            app.wait(is_idle)
+            tray.send_due()
+            app.wait(is_idle)
 
     wordpress.schedule("probe_ok", delay=-9000)
     look_twice()

@@ -1,4 +1,5 @@
 import threading
+import time
 import weakref
 
 import pytest
@@ -102,3 +103,12 @@ def test_only_the_ui_thread_frees_what_a_job_held(qtbot, monkeypatch, ending):
         shiboken6.delete(owner)
     qtbot.waitUntil(all_freed.is_set, timeout=30_000)
     assert freed_by == [threading.main_thread()] * 5
+
+
+def test_a_queue_is_idle_only_once_its_job_is_reported(qtbot):
+    owner, queue, done = QObject(), JobQueue(), []
+    queue.submit(owner, lambda _: "result", done.append)
+    queue.wait(time.monotonic() + 60)
+    assert (queue.idle, done) == (False, [])
+    qtbot.waitUntil(lambda: queue.idle, timeout=60_000)
+    assert done == ["result"]
