@@ -59,9 +59,10 @@ define('CRONLOUPE_COMPANION', __FILE__);
     // All are loaded at once, so that an update cannot mix two versions later in a long run.
     $load_recorder = static function () use ($load): bool {
         return class_exists('Cronloupe\Companion\Recorder', false) || $load(...[
-            'site_code', 'problem', 'requests', 'quietly', 'Place', 'Masking', 'Connection', 'Tables', 'Record',
-            'Summaries', 'Retention', 'Notes', 'Trigger', 'Ending', 'Usage', 'Callbacks', 'Run', 'Start', 'Queue',
-            'Headroom', 'AlertOptions', 'Outcomes', 'Wording', 'Delivery', 'Outbox', 'Alerts', 'Visit', 'Recorder',
+            'site_code', 'problem', 'requests', 'quietly', 'Place', 'Patterns', 'Masking', 'Connection', 'Tables',
+            'Record', 'Summaries', 'Retention', 'Notes', 'Trigger', 'Ending', 'Usage', 'Callbacks', 'Run', 'Start',
+            'Queue', 'Headroom', 'AlertOptions', 'Outcomes', 'Wording', 'Delivery', 'Outbox', 'Alerts', 'Visit',
+            'Recorder',
         ]);
     };
 

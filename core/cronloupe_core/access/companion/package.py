@@ -10,6 +10,7 @@ from functools import cache
 from importlib import resources
 
 from cronloupe_core.model.cron.masking import text_rules
+from cronloupe_core.model.health.failing import CHECKS_LINKS, RESUMES
 
 NAME = "cronloupe-companion"
 _SHARED = ("site_code", "problem", "requests", "forget")
@@ -38,7 +39,8 @@ def plugin_files(routes: bool = False) -> dict[str, bytes]:
 
         parts |= {each.name: each.read_bytes() for each in (_SOURCE / "routes").iterdir()}
         parts["rules.json"] = json.dumps(route_rules(), indent=1).encode()
-    parts["masking.json"] = json.dumps(text_rules(), indent=1).encode()
+    patterns = text_rules() | {"checks_links": CHECKS_LINKS.pattern, "resumes": RESUMES.pattern}
+    parts["patterns.json"] = json.dumps(patterns, indent=1).encode()
     parts = {name: _guarded(name, parts[name]) for name in sorted(parts)}
     files = {f"{NAME}/{name}": content for name, content in parts.items()}
     return files | {LOADER_FILE: _loader(parts)}

@@ -17,11 +17,13 @@ _KILLS = (RunResult.NEVER_FINISHED, RunResult.TIMEOUT)
 _RESUMED_WITHIN = 3600
 # Failures that are fewer runs apart than this are one problem.
 _APART = 10
-_CHECKS_LINKS = re.compile(
-    r"^(?=.*link)(?=.*(?:check|scan|broken|dead|valid|verif|crawl))"
-    r"|^blc_|^do_pings$|^wp_https_detection$",
-    re.IGNORECASE,
+# The companion gets both patterns, and judges by them whether to send an alert.
+CHECKS_LINKS = re.compile(
+    r"(?i)^(?=.*link)(?=.*(?:check|scan|broken|dead|valid|verif|crawl))"
+    r"|^blc_|^do_pings$|^wp_https_detection$"
 )
+# Plugins schedule such events beside a long task, to carry on after a kill.
+RESUMES = re.compile(r"(?i)resum|restart|continu|watchdog")
 _MANY_HOSTS = 4
 
 
@@ -104,19 +106,18 @@ def _is_alike(one: Run, other: Run) -> bool:
 def _is_failure(run: Run, job: JobHistory, runs: Sequence[Run]) -> bool:
     if run.has_failed or not run.details.all_requests_failed:
         return run.has_failed
-    if _is_refused(run):
-        return True
     if checks_links(job.hook, runs):
         return False
     hosts = Counter(h for each in runs if each.details.all_requests_failed for h in each.hosts)
-    return job.is_expected or any(hosts[host] > 1 for host in run.hosts)
+    return job.is_expected or _is_refused(run) or any(hosts[host] > 1 for host in run.hosts)
 
 
 def checks_links(hook: str, runs: Sequence[Run]) -> bool:
     """A job that visits addresses from the site's content finds dead ones as part of its work."""
     requests = [request for run in runs for request in run.details.outside_requests]
+    # A name alone does not excuse a refused login, as in "shortlink_validate_license".
     return hook != _URL_EVENT and (
-        bool(_CHECKS_LINKS.search(hook))
+        (bool(CHECKS_LINKS.search(hook)) and not any(map(_is_refused, runs)))
         or len({request.host for request in requests}) >= _MANY_HOSTS
         or any(request.method == "HEAD" for request in requests)
     )

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.health.facts import Facts
-from cronloupe_core.model.health.failing import DAY, WEEK, failing
+from cronloupe_core.model.health.failing import DAY, RESUMES, WEEK, failing
 from cronloupe_core.model.health.histories import job_histories
 from cronloupe_core.model.health.job import JobHistory, Judgement, Loss
 from cronloupe_core.model.health.memory import PERSISTENT, Trail
@@ -20,16 +20,15 @@ from cronloupe_core.model.queue.action import RUNNER_HOOK
 _HOUR = 3600
 _STEADY_SECONDS = 12 * _HOUR
 _HANGING_SECONDS = 600  # In one outside request.
-# Plugins schedule such events beside a long task: to carry on after a kill, or until it is done.
-_RESUMES = re.compile(r"resum|restart|continu|watchdog", re.IGNORECASE)
-_TEMPORARY = re.compile(rf"(?i){_RESUMES.pattern}|monitor|health_?check|batch|_cron_interval$")
+# Plugins schedule such events beside a long task, until it is done.
+_TEMPORARY = re.compile(rf"{RESUMES.pattern}|monitor|health_?check|batch|_cron_interval$")
 
 
 def judged(facts: Facts) -> Facts:
     """Returns the facts with every job's history and verdict."""
     jobs = list(job_histories(facts))
     resumptions = defaultdict[str, list[float]](list)
-    for job in (job for job in jobs if _RESUMES.search(job.hook)):
+    for job in (job for job in jobs if RESUMES.search(job.hook)):
         times = [run.due or run.started for run in job.runs if not run.details.interval]
         times += [event.time for event in job.events[:9] if not event.schedule]
         resumptions[_plugin(job, facts)] += times

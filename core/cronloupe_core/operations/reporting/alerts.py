@@ -51,17 +51,24 @@ def change_alerts(writer: Writer, changes: Callable[[Document], Document], summa
 
     settings, now = writer.reader.settings, int(writer.now())
     here = {"place": site_place(writer.reader), "address": to_bytes(settings.url).hex()}
+    is_new = False
 
     def changed(stored: Document) -> Document:
+        nonlocal is_new
         # A copy must never start to send to the original's webhook, heartbeat and pings.
         is_own = here.items() <= stored.items() and not site_alerts_of(settings).is_copied
         own = stored if is_own else {}
         document = {name: value for name, value in (own | changes(own)).items() if value}
         if not any(name in document for name in _DESTINATIONS):
             return {}
+        is_new = not is_own
         return stored if document == stored else document | here | {"since": now}
 
-    return change_option(writer, ALERTS_OPTION, changed, summary)
+    result = change_option(writer, ALERTS_OPTION, changed, summary)
+    if is_new and not writer.is_preview:
+        # The site notes where it lives at its first check, and only then can a copy tell itself apart.
+        _request_check(writer)
+    return result
 
 
 def set_ping(writer: Writer, hook: str, url: str, summary: str) -> Result:
@@ -175,13 +182,20 @@ def _test_deliveries(writer: Writer, token: str) -> list[Delivery]:
 def _prompt_the_site(writer: Writer) -> str:
     """Returns what went wrong. The web server is tried first, since it sends the real alerts."""
     from cronloupe_core.access.bridge.script import Load
-    from cronloupe_core.access.transport.http import request_check
 
-    access = writer.access
-    address = access.address.find(writer.progress)
-    may_log_in = address.is_confirmed or access.has_entered_address()
-    problem = request_check(address.url, access.profile, access.secrets, may_log_in)
+    access, problem = writer.access, _request_check(writer)
     if problem and access.bridge and not access.profile.wordpress_user:
         access.bridge.call("alerts", None, Load.WRITABLE, writer.progress)
         return ""
     return problem
+
+
+def _request_check(writer: Writer) -> str:
+    from cronloupe_core.access.transport.http import request_check
+
+    access = writer.access
+    if access.profile.demo:
+        return "The demo has no web server."
+    address = access.address.find(writer.progress)
+    may_log_in = address.is_confirmed or access.has_entered_address()
+    return request_check(address.url, access.profile, access.secrets, may_log_in)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import random
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -75,11 +76,16 @@ def _swap(
         result = replace(shared, entry_ids=())
     else:
         result = writer.change_rows(RowChanges((RowChange(before, after),), raw_sql=True), summary)
-    # The next page view then checks. A conflict means that the site has just checked by itself.
-    due = OptionRow("options", NEXT_CHECK_OPTION, b"1", "yes")
-    with suppress(ChangedSince):
-        _write(writer, RowChange(read_option(writer, NEXT_CHECK_OPTION)[0], due))
+    _make_check_due(writer)
     return result
+
+
+def _make_check_due(writer: Writer) -> None:
+    """The past time is a new one, so a check that began before our change cannot replace it."""
+    due = OptionRow("options", NEXT_CHECK_OPTION, b"%d" % random.randrange(1, 10**9), "yes")
+    for _ in range(_ATTEMPTS):
+        with suppress(ChangedSince):
+            return _write(writer, RowChange(read_option(writer, NEXT_CHECK_OPTION)[0], due))
 
 
 def _write(writer: Writer, change: RowChange) -> None:

@@ -13,7 +13,7 @@ use mysqli_result;
  */
 final class Connection
 {
-    private const SHORT_WAITS = 'lock_wait_timeout = 1, innodb_lock_wait_timeout = 1';
+    private const SET_WAITS = 'SET lock_wait_timeout = %d, innodb_lock_wait_timeout = %d';
     private const SCARCE_CONNECTIONS = 10;
     private const STALL_SECONDS = 0.5;
     private const REST_SECONDS = 60;
@@ -103,12 +103,11 @@ final class Connection
             // This throws if the job has left the connection unusable, where $wpdb would end the process.
             if ($wpdb->dbh instanceof mysqli) {
                 $usual = $wpdb->dbh->query('SELECT @@lock_wait_timeout, @@innodb_lock_wait_timeout')->fetch_row();
-                $wpdb->dbh->query('SET ' . self::SHORT_WAITS);
+                $wpdb->dbh->query(self::short_waits());
             }
             return $work();
         });
-        $restoring = 'SET lock_wait_timeout = %d, innodb_lock_wait_timeout = %d';
-        $usual && quietly(fn () => $wpdb->dbh->query(vsprintf($restoring, $usual)));
+        $usual && quietly(fn () => $wpdb->dbh->query(vsprintf(self::SET_WAITS, $usual)));
         $wpdb->suppress_errors($was_suppressing);
         foreach ($traces as $name => $value) {
             $wpdb->$name = $value;
@@ -168,7 +167,7 @@ final class Connection
             return null;
         }
         // A server that closed this idle connection during a long job would free the process lock too.
-        $link->query("SET autocommit = 1, sql_mode = '', wait_timeout = 28800, " . self::SHORT_WAITS);
+        $link->query(self::short_waits() . ", autocommit = 1, sql_mode = '', wait_timeout = 28800");
         [$most, $server] = $link->query('SELECT @@max_user_connections, ' . Place::SERVER)->fetch_row();
         if ($most > 0 && $most < self::SCARCE_CONNECTIONS) {
             return null;
@@ -187,11 +186,17 @@ final class Connection
         }
         $outcome = self::is_shared() ? self::run_shared($statement) : self::run_own($statement);
         if (!$outcome && microtime(true) - $began > self::STALL_SECONDS) {
-            // After one stall MariaDB can be told not to wait at all. After another, the record is given up for now.
-            self::$own && quietly(fn () => self::$own->query('SET lock_wait_timeout = 0'));
+            // After a second stall, the record is given up for now.
             self::$rests_until = self::$stalls++ ? microtime(true) + self::REST_SECONDS : 0.0;
+            self::$own && quietly(fn () => self::$own->query(self::short_waits()));
         }
         return $outcome;
+    }
+
+    /** After one stall MariaDB is told not to wait at all. MySQL takes that for its shortest wait, a second. */
+    private static function short_waits(): string
+    {
+        return vsprintf(self::SET_WAITS, self::$stalls ? [0, 0] : [1, 1]);
     }
 
     private static function run_own(string $statement, bool $may_reconnect = true): ?array

@@ -8,7 +8,7 @@ use WP_Error;
 /** Sends one message or ping. Each function returns `time`, `is_delivered` and the `answer` that it got. */
 final class Delivery
 {
-    private const TIMEOUT_SECONDS = 5;
+    private const TIMEOUT_SECONDS = 10;
     /** Discord refuses more. */
     private const CHAT_BYTES = 1900;
     private const STATUSES = ['problem' => 'unhealthy', 'cap' => 'unhealthy', 'recovery' => 'recovered'];

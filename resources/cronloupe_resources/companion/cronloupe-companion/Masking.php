@@ -9,19 +9,15 @@ final class Masking
     private const SHORTEST_ARGUMENT = 6;
     private const MOST_ARGUMENTS = 10000;
 
-    /** The app's own patterns, for lower-case text. */
-    private static ?array $rules = null;
-
     public static function apply(string $message, array $args): string
     {
-        self::$rules ??= json_decode((string) @file_get_contents(__DIR__ . '/masking.json'), true);
-        if (!self::$rules) {
+        if (!($patterns = Patterns::get('patterns'))) {
             return self::STARS;
         }
         $secrets = [...cronloupe_companion_site_secrets(), ...self::texts($args)];
         $message = cronloupe_companion_without($message, $secrets);
         $spans = [];
-        foreach (self::$rules['patterns'] as $pattern) {
+        foreach ($patterns as $pattern) {
             $flags = PREG_SET_ORDER | PREG_OFFSET_CAPTURE;
             if (preg_match_all("\1$pattern\1s", strtolower($message), $matches, $flags) === false) {
                 return self::STARS;
@@ -37,7 +33,7 @@ final class Masking
         if ($text === '') {
             [$text, $start] = $match['quoted'] ?? ['', 0];
         } elseif (($match['sign'][0] ?? '') === ':') {
-            $harmless = self::$rules[preg_match('~^(pass|pwd)~', $match[0][0]) ? 'no_password' : 'prose'];
+            $harmless = Patterns::get(preg_match('~^(pass|pwd)~', $match[0][0]) ? 'no_password' : 'prose');
             $text = preg_match("\1^(?:$harmless)$\1", $text) ? '' : $text;
         }
         return $text === '' ? null : [$start, $start + strlen($text)];

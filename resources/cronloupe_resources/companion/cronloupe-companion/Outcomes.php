@@ -9,7 +9,7 @@ final class Outcomes
     /** The same failure twice among so many runs of a day, with a success between, is one that comes and goes. */
     private const INTERMITTENT_WITHIN = 10;
     private const RESUMED_WITHIN_SECONDS = 3600;
-    private const CHECKS_LINKS = '~(?<![a-z])links?(?![a-z])|linkcheck|^blc_|^do_pings$|^wp_https_detection$~i';
+    private const MOST_RUNS_SINCE = 500;
 
     public float $last_success;
     /** The failed runs since the last success, newest first. */
@@ -47,7 +47,8 @@ final class Outcomes
 
     /**
      * Runs whose outside requests all failed count only if they name the same host, and one alone only if its
-     * login was refused. A link checker, known by its name or by asking with HEAD, finds dead links as its work.
+     * login was refused. A link checker finds dead links as its work. It is known by asking with HEAD, or by its
+     * name where no login was refused.
      */
     public function has_failed_in_a_row(int $times): bool
     {
@@ -57,9 +58,9 @@ final class Outcomes
         $runs = array_slice($this->failures, 0, $times);
         $hosts = [];
         foreach (array_filter($runs, fn (array $run): bool => !Summaries::is_failure($run)) as $run) {
-            $checks_links = preg_match(self::CHECKS_LINKS, $run['hook']);
-            $is_call = fn (array $request): bool => !$checks_links && $request['method'] !== 'HEAD';
-            $hosts[] = array_column(array_filter($run['details']['requests'], $is_call), 'host');
+            $checks_links = in_array('HEAD', array_column($run['details']['requests'], 'method'), true)
+                || (!$is_refused && Patterns::found('checks_links', [$run['hook']]));
+            $hosts[] = $checks_links ? [] : array_column($run['details']['requests'], 'host');
         }
         return count($runs) >= $times && (!$hosts || array_intersect($hosts[0], ...$hosts));
     }
@@ -107,13 +108,14 @@ final class Outcomes
         }
         foreach ((array) Connection::borrow(fn () => get_option('cron')) as $time => $due) {
             $is_soon = is_int($time) && abs($time - time()) < self::RESUMED_WITHIN_SECONDS;
-            $hooks = $is_soon ? preg_grep('~resum~i', array_keys((array) $due)) : [];
+            $hooks = $is_soon ? Patterns::found('resumes', array_keys((array) $due)) : [];
             if (in_array($run['plugin'], array_map([Callbacks::class, 'owner'], $hooks), true)) {
                 return null;
             }
         }
         $same = Connection::pairs(['blog_id' => get_current_blog_id(), 'plugin' => $run['plugin']], ' AND ');
-        $later = Record::latest("$same AND hook LIKE '%resum%' AND id > " . (int) $run['id'], 1)[0] ?? null;
+        $since = Record::latest("$same AND id > " . (int) $run['id'], self::MOST_RUNS_SINCE) ?? [];
+        $later = $since[key(Patterns::found('resumes', array_column($since, 'hook'))) ?? -1] ?? null;
         return $later ? $later + ['resumed_until' => $later['started'] + $later['seconds']] : $run;
     }
 }

@@ -1,5 +1,6 @@
 """Ill-mannered jobs do the same with the companion as without it, and their record is true."""
 
+import os
 import re
 import subprocess
 import time
@@ -9,8 +10,9 @@ import pytest
 
 from tests.lab.companion import add_runs, cron_command, install_companion, job, recorded, run_cron
 
-# Waits are bounded at a second each. The rest of the margin is for a busy machine.
-MARGIN_SECONDS = 6
+MARGIN_CPU_SECONDS = 0.25
+# One wait for a lock takes a second, and MySQL needs three to give up. The rest is for a busy machine.
+MARGIN_SECONDS = 2 + (3 if os.environ.get("CRONLOUPE_LAB_MYSQL") else 1)
 MARGIN_BYTES = 4 << 20
 HELPERS = """
 function note($text) { $GLOBALS['wpdb']->insert('effects', ['note' => $text]); }
@@ -158,6 +160,7 @@ JOBS = {
 class Outcome(NamedTuple):
     effects: tuple
     seconds: float
+    cpu_seconds: float
     memory: int
 
 
@@ -169,7 +172,9 @@ def shop(lab):
         site.schedule("shop_job", delay=-9)
         site.schedule("next_job", delay=-5)
         site.due_row = site.option("cron")
-        yield install_companion(site)
+        # The first run compiles WordPress and the companion, which no later one has to.
+        outcome(install_companion(site))
+        yield site
 
 
 def outcome(site):
@@ -177,9 +182,9 @@ def outcome(site):
     site.set_option("_transient_doing_cron", None)
     site.sql("TRUNCATE effects")
     (peak := site.path / "peak").write_text("0")
-    began = time.monotonic()
+    began, cpu_before = time.monotonic(), sum(os.times()[2:4])
     done = run_cron(site)
-    seconds = time.monotonic() - began
+    seconds, cpu_seconds = time.monotonic() - began, sum(os.times()[2:4]) - cpu_before
     # A trace shows the wrapper. Where memory runs out is a matter of chance.
     varying = rb"(?m)^#\d+ .*\n| made by .*"
     output = [re.sub(varying, b"", text) for text in (done.stdout, done.stderr)]
@@ -187,7 +192,7 @@ def outcome(site):
         output = []
     left = site.sql("SELECT note FROM effects ORDER BY id"), [e.hook for e in site.events()]
     effects = done.returncode, *output, *left, bool(site.option("_transient_doing_cron"))
-    return Outcome(effects, seconds, int(peak.read_text()))
+    return Outcome(effects, seconds, cpu_seconds, int(peak.read_text()))
 
 
 @pytest.mark.parametrize("name", JOBS)
@@ -207,6 +212,7 @@ def test_a_job_does_the_same_with_and_without_the_companion(shop, name):
         watched = outcome(shop)
     assert watched.effects == alone.effects
     assert watched.seconds < alone.seconds + MARGIN_SECONDS
+    assert watched.cpu_seconds < alone.cpu_seconds + MARGIN_CPU_SECONDS
     assert watched.memory < alone.memory + MARGIN_BYTES
     run = [run for run in recorded(shop) if run["hook"] == "shop_job"][-1]
     assert run["result"] == result

@@ -326,6 +326,24 @@ def test_any_other_job_is_reported_after_three_failures_in_a_row(watched, receiv
     assert "127.0.0.1: HTTP 401" in watched.news()[0]
 
 
+@pytest.mark.parametrize(
+    ("hook", "status", "is_told"),
+    [("scan_links", 404, False), ("scan_links", 401, True), ("sync_links", 404, True)],
+)
+def test_the_site_excuses_dead_links_by_the_rule_of_health(watched, hook, status, is_told):
+    site = watched.site
+    reply = f"['response' => ['code' => {status}]]"
+    site.add_mu_plugin(
+        f"add_filter('pre_http_request', fn ($no, $args, $url) => strpos($url, '.test') ? {reply}"
+        f" : $no, 10, 3); add_action('{hook}', fn () => wp_remote_get('https://api.test'));"
+    )
+    for _ in range(3):
+        watched.run(hook=hook)
+    with Site(site.profile(), site.secrets) as app:
+        is_a_problem = any(each.subject == hook for each in app.check(app.snapshot()).problems)
+    assert (bool(watched.news()), is_a_problem) == (is_told, is_told)
+
+
 def test_a_failure_that_comes_and_goes_does_not_flap(watched):
     for body in (CRASH, "", "") * 3:
         watched.run(body)
@@ -450,6 +468,15 @@ def test_a_copy_and_a_silenced_site_send_nothing(watched, receiver):
     watched.edit(names[1], lambda state: state | {"home": state["home"] | {"code": "older"}})
     run_cron(site)
     assert len(watched.news()) == 1
+
+
+def test_the_site_knows_its_home_as_soon_as_its_alerts_are_on(wordpress, receiver):
+    wordpress.serve()
+    watched = Watched(wordpress, receiver)
+    wait_until(lambda: "home" in watched.state)
+    wordpress.configure(WP_ENVIRONMENT_TYPE="staging")
+    watched.run(CRASH)
+    assert (watched.state["is_copy"], receiver.posts, receiver.pings) == (True, [], [])
 
 
 def test_a_test_and_an_address_that_wordpress_refuses(watched, receiver):
