@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from cronloupe_core.access.caches.finder import CacheFinder
     from cronloupe_core.access.database.install import Install
     from cronloupe_core.access.queue.actions import ActionQueue
-    from cronloupe_core.access.tables.cavalcade_jobs import JobTable
     from cronloupe_core.access.tables.process_list import ProcessList
     from cronloupe_core.model.health.storage import Storage
 
@@ -96,10 +95,6 @@ class SiteAccess(ABC):
         from cronloupe_core.access.queue.actions import ActionQueue
 
         return ActionQueue(self.tables)
-
-    @abstractmethod
-    def job_table(self, name: str) -> "JobTable":
-        """Cavalcade's, which each way writes differently."""
 
     @abstractmethod
     def storage(self, row: bytes, is_late: bool) -> "Storage":

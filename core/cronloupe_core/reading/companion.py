@@ -41,7 +41,7 @@ class CompanionReader:
         if not self._record and self._access.profile.wordpress_user:
             from cronloupe_core.access.companion.run_table import survey
 
-            self._access.tables.expect(survey("cronloupe_runs", blog_id=0))
+            self._access.tables.expect(survey("cronloupe_runs", "cronloupe_days", blog_id=0))
 
     def recent_runs(
         self, settings: Settings, events: Sequence[Event], options: object

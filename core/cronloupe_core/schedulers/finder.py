@@ -28,7 +28,7 @@ class StoreFinder:
 
     def _cavalcade_jobs(self) -> tuple[Event, ...]:
         if not self._jobs and (name := self._access.tables.shared("cavalcade_jobs")):
-            self._jobs = jobs = self._access.job_table(name)
+            self._jobs = jobs = JobTable(self._access.tables, name)
             self._stores[Scheduler.CAVALCADE] = CavalcadeEvents(self._access, jobs)
             self._stores[Scheduler.UNKNOWN] = UnclearEvents(self._access, jobs, self._row)
         if self._jobs:

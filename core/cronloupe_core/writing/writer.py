@@ -13,6 +13,7 @@ from cronloupe_core.model.companion.status import companion_of
 from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.edits import Edit
 from cronloupe_core.model.cron.lock_value import DEFAULT_TIMEOUT
+from cronloupe_core.model.cron.schedules import CORE_SCHEDULES
 from cronloupe_core.model.history.change_line import MAX_NOTE_CHARS
 from cronloupe_core.model.history.journal_entry import Content, EntryState, JournalEntry
 from cronloupe_core.model.options import RowChanges
@@ -166,7 +167,8 @@ class Writer:
             return
         events = reader.store.editable()
         try:
-            if any(event.schedule for event in reader.resolve(edit).added):
+            # No plugin can redefine WordPress's own schedules.
+            if {e.schedule for e in reader.resolve(edit).added} - {None, *CORE_SCHEDULES}:
                 reader.php.refresh(events, reader.settings)
         except InvalidInput:
             # It may name a schedule that was registered a moment ago.

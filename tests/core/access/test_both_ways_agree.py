@@ -11,6 +11,7 @@ from cronloupe_core.access.https import tables as routed_tables
 from cronloupe_core.access.queue import actions, histories, vitals
 from cronloupe_core.access.tables import cavalcade_logs, posts
 from cronloupe_core.access.tables import reads as r
+from cronloupe_core.access.tables.cavalcade_logs import logged_runs
 from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.model.cron.edits import DeleteHook
 from cronloupe_core.model.queue.action import ActionFilter, ActionOrder
@@ -212,6 +213,6 @@ def test_cavalcade(wordpress, agreed, monkeypatch):
     insert(wordpress, "wp_cavalcade_logs", "job, status, timestamp, content", lines)
 
     assert {e.hook for e in agreed(lambda site: site.snapshot().events)} == set(HOOKS)
-    runs, last = agreed(lambda site: site.access.job_table("wp_cavalcade_jobs").logged_runs(0))
+    runs, last = agreed(lambda site: logged_runs(site.access.tables, "wp_cavalcade_jobs", 0))
     assert (len(runs), last) == (5, 9)
     assert "primary key" in agreed(lambda site: site.apply(DeleteHook("mail")))[1]

@@ -1,5 +1,6 @@
 """What the companion's routes may touch. It travels with them, since they do not trust the app."""
 
+from cronloupe_core.access.database.connection import VARIABLES
 from cronloupe_core.access.https.endpoint import PROTOCOL
 from cronloupe_core.access.sql import process_list as sql_process_list
 from cronloupe_core.access.transport.failures import DAMAGED_TABLE_CODES
@@ -20,10 +21,6 @@ _WRITABLE = (
     settings.ALERTS_OPTION,
     settings.SNOOZES_OPTION,
     settings.NEXT_CHECK_OPTION,
-)
-_VARIABLES = (
-    "SHOW VARIABLES WHERE Variable_name IN ('wsrep_on', 'wsrep_provider',"
-    " 'group_replication_group_name', 'ndb_connectstring', 'innodb_read_only')"
 )
 
 
@@ -47,6 +44,6 @@ def route_rules() -> dict[str, object]:
             # WordPress's connection has the timeout that ours notes before it raises its own.
             "processes": sql_process_list._PROCESSES.text.replace("@usual_", "@@"),
             "creation": sql_process_list._A_TABLES_CREATION.text,
-            "variables": _VARIABLES,
+            "variables": VARIABLES.text,
         },
     }

@@ -28,7 +28,6 @@ from cronloupe_core.access.tables.reads import (
     either,
     equals,
     highest,
-    lowest,
     mentions,
 )
 from cronloupe_core.base.together import together
@@ -38,6 +37,7 @@ from cronloupe_core.model.history.days import JobDay
 from cronloupe_core.model.history.run import TRIGGER_LABELS, RowKind, Run, RunResult
 from cronloupe_core.model.history.run_filter import RunFilter
 
+_DAYS = "cronloupe_days"
 _MOST_HOOKS = 300
 _MOST_EVENTS = 120
 _PAGE = 10_000
@@ -49,13 +49,17 @@ _FAILURES = [name for name, result in STORED_RESULTS.items() if result.is_failur
 _HAS_FAILED = among("result", _FAILURES)
 
 
-def survey(name: str, blog_id: int) -> list[Read]:
-    """The reads that show which jobs have runs, and what has started cron."""
+def survey(runs: str, days: str | None, blog_id: int) -> list[Read]:
+    """The reads that show which jobs have runs, what has started cron, and which jobs have failed.
+
+    None of them goes through the runs themselves, of which there may be 100,000.
+    """
     is_ours, newest = equals("blog_id", blog_id), [descending(highest("id"))]
-    totals = [count(), lowest("id", _HAS_FAILED), highest("id", equals("result", "ok"))]
+    is_job, has_failed = differs("hook", ""), at_least("failures", 1)
     return [
-        Read(name, ["hook", *totals], [is_ours, _IS_NO_START], ["hook"], newest, limit=_MOST_HOOKS),
-        Read(name, ["started_by"], [is_ours, _IS_START], ["started_by"], limit=20),
+        Read(runs, ["hook", count()], [is_ours, is_job], ["hook"], newest, limit=_MOST_HOOKS),
+        Read(runs, ["started_by"], [is_ours, _IS_START], ["started_by"], limit=20),
+        *([Read(days, ["hook"], [is_ours, has_failed], ["hook"], limit=_PAGE)] if days else []),
     ]
 
 
@@ -84,23 +88,23 @@ class RunTable:
 
     def recent(self, recurring: Sequence[Family]) -> list[Run]:
         """Returns at least what `RecentRuns` keeps. Only a job with many runs costs a statement."""
-        jobs, starts = self._access.tables.read_all(survey(*self._place()))
-        busy = {hook for hook, number, *_ in jobs if int(number) > LATEST}
-        quiet = among("hook", [row[0] for row in jobs if row[0] not in busy])
-        successes = among("id", [int(row[-1]) for row in jobs if row[0] in busy and row[-1]])
+        (name, blog_id), tables = self._place(), self._access.tables
+        jobs, starts, *days = tables.read_all(survey(name, tables.shared(_DAYS), blog_id))
+        busy = [hook for hook, number in jobs if int(number) > LATEST]
+        failing = {hook for (hook,) in days[0]} if days else busy
         reads = [
             self._listing(_IS_START, equals("started_by", trigger), limit=LATEST_STARTS)
             for (trigger,) in starts
         ]
-        reads += [
-            self._listing(w, _IS_NO_START, limit=None) for w in (quiet, successes) if w[0].value
-        ]
-        for hook, _, first_failure, _ in (row for row in jobs if row[0] in busy):
+        if quiet := [hook for hook, number in jobs if int(number) <= LATEST]:
+            reads.append(self._listing(among("hook", quiet), limit=None))
+        for hook in busy:
             is_job = equals("hook", hook)
             reads.append(self._listing(is_job))
             reads.append(self._listing(is_job, limit=8)._replace(order=[ascending("id")]))
-            if first_failure:
-                reads.append(self._listing(is_job, _HAS_FAILED, at_least("id", int(first_failure))))
+            if hook in failing:
+                reads.append(self._listing(is_job, _HAS_FAILED))
+                reads.append(self._listing(is_job, equals("result", "ok"), limit=1))
         # One event of a hook may run far less often than the hook's other events.
         events = Counter(hook for hook, _ in recurring)
         own = [(hook, sig) for hook, sig in recurring if escaped(hook) in busy and events[hook] > 1]
@@ -134,7 +138,7 @@ class RunTable:
         self, fields: Sequence[Field], *where: Condition, group: str = ""
     ) -> Sequence[Row]:
         """Companion 1.0.0 has no table of them."""
-        if not (name := self._access.tables.shared("cronloupe_days")):
+        if not (name := self._access.tables.shared(_DAYS)):
             return []
         return self._access.tables.read(
             self._read(fields, *where, group=group)._replace(source=name)

@@ -166,6 +166,9 @@ class Database:
     def transaction(self) -> Iterator[None]:
         """MyISAM ignores it, so each statement must be safe alone."""
         with self._in_use:
+            if self._in_transaction:  # The outer one commits, or rolls back.
+                yield
+                return
             try:
                 self.profile.check_writable()
                 self._connect()

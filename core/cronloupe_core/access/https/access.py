@@ -11,7 +11,6 @@ from cronloupe_core.access.database.install import Install
 from cronloupe_core.access.https.bridge import INSPECT_ALL, RouteBridge
 from cronloupe_core.access.https.cache import RouteCacheFinder
 from cronloupe_core.access.https.calls import Call, SiteCalls, WebSession, value_of
-from cronloupe_core.access.https.cavalcade import RouteJobTable
 from cronloupe_core.access.https.endpoint import REPLY_SECONDS
 from cronloupe_core.access.https.options import RouteOptions, cron_of, reading_options, rows_of
 from cronloupe_core.access.https.process_list import RouteProcessList
@@ -95,9 +94,6 @@ class HttpsAccess(SiteAccess):
         if not (found := self.calls.read(Call("storage"))):
             return Storage()
         return judge_storage(f"{self.install.prefix}options", shape_of(found[0]), row, *found[1:])
-
-    def job_table(self, name: str) -> RouteJobTable:
-        return RouteJobTable(self.tables, name)
 
     def network(self) -> "RouteNetwork":
         return RouteNetwork(self)

@@ -1,14 +1,11 @@
 """What came back instead of the companion's reply, in words that name the cause and the way out."""
 
 import re
-import time
-from contextlib import suppress
-from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 import httpx
 
-from cronloupe_core.access.transport.http_problems import shown
+from cronloupe_core.access.transport.http_problems import retry_after, shown
 from cronloupe_core.base.errors import (
     AccessDenied,
     CronloupeError,
@@ -59,7 +56,7 @@ class Page:
         headers = response.headers
         self.wants_basic_login = self.status == 401 and "www-authenticate" in headers
         self.is_challenge = "cf-mitigated" in headers or bool(_CHALLENGE.search(text[:20_000]))
-        self.retry_after = min(_seconds_until(headers.get("retry-after", "")), 900)
+        self.retry_after = min(retry_after(response, _SHORTEST_WAIT), 900)
 
     @property
     def rejects_password(self) -> bool:
@@ -69,16 +66,6 @@ class Page:
     def may_have_other_address(self) -> bool:
         """Some servers and firewalls take only /wp-json/, as others take only ?rest_route=."""
         return self.status in (403, 404, 405) and not (self.code or self.is_challenge)
-
-
-def _seconds_until(when: str) -> float:
-    """Retry-After holds a number of seconds, or a date."""
-    if when.isdecimal():
-        return int(when[:9])
-    with suppress(ValueError, OverflowError):
-        if date := parsedate_tz(when):
-            return max(mktime_tz(date) - time.time(), _SHORTEST_WAIT)
-    return _SHORTEST_WAIT
 
 
 def explain(page: Page, profile: Profile) -> CronloupeError:

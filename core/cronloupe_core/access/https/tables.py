@@ -7,13 +7,14 @@ from cronloupe_core.access.database.columns import TableShape, shape_of
 from cronloupe_core.access.https.calls import Call, SiteCalls
 from cronloupe_core.access.interfaces import Options
 from cronloupe_core.access.tables.reads import Read
-from cronloupe_core.access.tables.tables import HAS_CHANGED, HAS_TWIN, WOULD_RUN_TWICE, Tables
-from cronloupe_core.base.errors import ChangedSince
+from cronloupe_core.access.tables.tables import HAS_CHANGED, HAS_TWIN, Tables
+from cronloupe_core.base.text import to_text
 from cronloupe_core.model.tables import TableChange
 
 # The companion sends at most 100,000 rows in answer to one read.
 _PAGE = 50_000
-_RECORD = "cronloupe_runs"
+_RECORD = ("cronloupe_runs", "cronloupe_days")
+_REASONS = {"twin": HAS_TWIN}
 
 
 class RouteTables(Tables):
@@ -45,25 +46,26 @@ class RouteTables(Tables):
     def purge(self, *reads: Read) -> int:
         return int(self._calls.write(Call("purge", [(read.source, read.where) for read in reads])))
 
-    def _names(self) -> Collection[str]:
-        return self._table_names()
-
-    def apply(self, changes: Sequence[TableChange]) -> bool:
-        blocked = self._calls.write(_changing(changes, only_check=False))
-        if blocked and all(why == "twin" for _, why in blocked):
-            raise ChangedSince(WOULD_RUN_TWICE)
-        return not blocked
+    def text_cell(self, data: bytes) -> str:
+        return to_text(data)
 
     def blocked(self, changes: Sequence[TableChange]) -> Iterable[tuple[TableChange, str]]:
         found = self._calls.read(_changing(changes, only_check=True)) if changes else []
-        return [(changes[at], HAS_TWIN if why == "twin" else HAS_CHANGED) for at, why in found]
+        return [(changes[at], _REASONS.get(why, HAS_CHANGED)) for at, why in found]
+
+    def _write(self, changes: Sequence[TableChange]) -> set[str]:
+        blocked = self._calls.write(_changing(changes, only_check=False))
+        return {_REASONS.get(why, HAS_CHANGED) for _, why in blocked}
+
+    def _names(self) -> Collection[str]:
+        return self._table_names()
 
 
 def _call(read: Read) -> Call:
     """The companion finds its own record, so that can be asked for before the prefix is known."""
-    if isinstance(read.source, str) and read.source.endswith(_RECORD):
+    if name := next((each for each in _RECORD if str(read.source).endswith(each)), None):
         where = [condition for condition in read.where if condition[0].field != "blog_id"]
-        read = read._replace(source=_RECORD, where=where)
+        read = read._replace(source=name, where=where)
     return Call("rows", read)
 
 

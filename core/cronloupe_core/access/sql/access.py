@@ -12,10 +12,9 @@ from cronloupe_core.access.interfaces import Fetched, Known
 from cronloupe_core.access.site_access import NetworkAccess, Once, SiteAccess
 from cronloupe_core.access.sql.address import ConfigAddressFinder
 from cronloupe_core.access.sql.cache_search import CacheSearch
-from cronloupe_core.access.sql.cavalcade import SqlJobTable
 from cronloupe_core.access.sql.option_store import OptionStore
 from cronloupe_core.access.sql.process_list import SqlProcessList
-from cronloupe_core.access.sql.snapshot_query import Probe, fetch
+from cronloupe_core.access.sql.snapshot_query import checksums, fetch
 from cronloupe_core.access.sql.tables import SqlTables
 from cronloupe_core.access.transport.link import Link
 from cronloupe_core.base.errors import NotWordPress
@@ -42,19 +41,15 @@ class SqlAccess(SiteAccess):
         self.tables = SqlTables(lambda: self.options)
         self.caches: CacheSearch = CacheSearch(self, self.link)
         self.address: ConfigAddressFinder = ConfigAddressFinder(self, self.link)
-        self._probe: Probe | None = None
 
     def fetch(self, patterns: tuple[str, ...], known: Known) -> Fetched:
         store = self.options
-        if known.fetched:
-            if not self._probe or self._probe.patterns != patterns:
-                self._probe = Probe(store, patterns)
-            if self._probe.checksum() == known.fetched.checksum:
-                return known.fetched
+        if known.fetched and checksums([store], patterns) == [known.fetched.checksum]:
+            return known.fetched
         with store.charset.foreseen():
-            fetched = fetch(store, patterns, known.cron)
+            [fetched] = fetch([store], patterns, [known.cron])
             if not fetched.is_ascii and store.charset.work_out():
-                fetched = fetch(store, patterns, None)
+                [fetched] = fetch([store], patterns, [None])
         for row in fetched.rows:
             if (row.table, row.name) == ("options", "siteurl"):
                 self.address.last_siteurl = to_text(row.value).strip()
@@ -66,9 +61,6 @@ class SqlAccess(SiteAccess):
         # As Place.php has it.
         mark = text("SELECT MD5(CONCAT_WS(':', @@hostname, @@port, @@datadir))")
         return str(self.database.rows(mark)[0][0])
-
-    def job_table(self, name: str) -> SqlJobTable:
-        return SqlJobTable(self.tables, name)
 
     def storage(self, row: bytes, is_late: bool) -> "Storage":
         from cronloupe_core.access.sql.storage import storage_faults
@@ -118,7 +110,7 @@ class _MemberAccess(SqlAccess):
     def __init__(self, profile: Profile, blog: Blog, network: SqlAccess) -> None:
         # It shares the network's connection, so it builds none of its own.
         self.profile, self.secrets, self._network = profile, network.secrets, network
-        self.tables, self._probe = SqlTables(lambda: self.options), None
+        self.tables = SqlTables(lambda: self.options)
         self.link, self.database = network.link, network.database
         self.process_list = network.process_list
         self.caches = CacheSearch(self, self.link, network.caches)

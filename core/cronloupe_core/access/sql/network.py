@@ -8,8 +8,8 @@ from sqlalchemy import column, select, table
 from cronloupe_core.access.database.connection import Database
 from cronloupe_core.access.interfaces import Fetched, Known
 from cronloupe_core.access.site_access import SiteAccess
-from cronloupe_core.access.sql.network_query import NetworkQuery
 from cronloupe_core.access.sql.option_store import OptionStore
+from cronloupe_core.access.sql.snapshot_query import checksums, fetch
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.model.blogs import Blog
 
@@ -34,37 +34,27 @@ class SqlNetwork:
         return member
 
     def fetch(self, known: Mapping[int, Known], patterns: tuple[str, ...]) -> dict[int, Fetched]:
-        stores = {self._stores[blog].install.prefix: self._stores[blog] for blog in known}
-        found = self._fetch(stores, dict(zip(stores, known.values(), strict=True)), patterns)
-        return {blog: found[prefix] for blog, prefix in zip(known, stores, strict=True)}
+        """Only the sites that have changed are sent."""
+        stores = {blog: self._stores[blog] for blog in known}
 
-    def _fetch(
-        self,
-        stores: Mapping[str, OptionStore],
-        known: Mapping[str, Known],
-        patterns: tuple[str, ...],
-    ) -> dict[str, Fetched]:
-        """By prefix. Only the sites that have changed are sent."""
-        first = next(iter(stores.values()))
-        self._share_charset([first])
-        batch = NetworkQuery(first, patterns)
-        last = {prefix: each.fetched for prefix, each in known.items() if each.fetched}
-        checksums = batch.checksums(list(last))
-        same = {prefix: seen for prefix, seen in last.items() if seen.checksum == checksums[prefix]}
-        rows = {prefix: each.cron for prefix, each in known.items()}
-        fresh = batch.fetch([prefix for prefix in stores if prefix not in same], rows)
-        telling = [stores[prefix] for prefix, found in fresh.items() if not found.is_ascii]
-        telling.sort(key=lambda store: (fresh[store.install.prefix].cron or b"").isascii())
-        read_as = first.charset.name
-        for store in telling[:_CHARSET_TRIES]:
+        def read(blogs: Sequence[int]) -> dict[int, Fetched]:
+            found = fetch([stores[b] for b in blogs], patterns, [known[b].cron for b in blogs])
+            return dict(zip(blogs, found, strict=True))
+
+        self._share_charset(list(stores.values()))
+        last = {blog: each.fetched for blog, each in known.items() if each.fetched}
+        sums = zip(last, checksums([stores[blog] for blog in last], patterns), strict=True)
+        same = {blog: last[blog] for blog, checksum in sums if last[blog].checksum == checksum}
+        fresh = read([blog for blog in stores if blog not in same])
+        read_as = stores[next(iter(fresh or stores))].charset.name
+        telling = [blog for blog, found in fresh.items() if not found.is_ascii]
+        telling.sort(key=lambda blog: (fresh[blog].cron or b"").isascii())
+        for charset in (stores[blog].charset for blog in telling[:_CHARSET_TRIES]):
             if self._charset is None:
-                store.charset.work_out()
-                self._charset = store.charset.name if store.charset.is_certain else None
-        if self._charset not in (None, read_as):
-            self._share_charset(list(stores.values()))
-            return batch.fetch(list(stores), rows)
-        self._share_charset(telling)
-        return same | fresh
+                charset.work_out()
+                self._charset = charset.name if charset.is_certain else None
+        self._share_charset(list(stores.values()))
+        return same | fresh if self._charset in (None, read_as) else read(list(stores))
 
     def _share_charset(self, stores: Sequence[OptionStore]) -> None:
         """The sites have one wp-config.php, so what one shows of DB_CHARSET holds for all."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import LargeBinary, case, column, false, func, literal, select, table
 from sqlalchemy.dialects import mysql
-from sqlalchemy.sql import ColumnElement, TableClause
+from sqlalchemy.sql import ColumnElement
 
 from cronloupe_core.access.database.charset import Charset
 from cronloupe_core.access.database.connection import VARIABLES, Database
@@ -32,7 +32,7 @@ _STATEMENT_OVERHEAD = 1024
 class Rows:
     """The same view of either table."""
 
-    table: TableClause
+    table: Any
     id: Any
     name: Any
     value: Any
@@ -103,17 +103,17 @@ class OptionStore:
 
     def cron_query(self, known: bytes | None) -> Any:
         rows = self.tables["options"]
-        query = select(self.database.clock(), rows.autoload, *self.unless_known(known))
-        return query.where(rows.name == "cron")
+        sent = self.unless_known("" if known is None else digest(known))
+        return select(self.database.clock(), rows.autoload, *sent).where(rows.name == "cron")
 
-    def unless_known(self, known: bytes | None) -> tuple[Any, Any]:
+    def unless_known(self, known_digest: str) -> tuple[Any, Any]:
         """Columns for the cron row's size and bytes; `received` reads them."""
         rows = self.tables["options"]
         value = self.charset.read(rows.value)
         size = func.length(value if self.database.is_sqlite else rows.value)
         unwanted = size > MAX_ROW_BYTES
-        if known is not None:
-            unwanted = unwanted | (func.sha2(value, 256) == digest(known))
+        if known_digest:
+            unwanted = unwanted | (func.sha2(value, 256) == known_digest)
         if self.database.is_distant:
             value = case((size > _COMPRESS_FROM, func.compress(value)), else_=value)
         return size, case((unwanted, None), else_=value)

@@ -1,6 +1,10 @@
-"""The one statement that fetches all that a snapshot needs, and the one that asks if it changed."""
+"""The one statement that fetches all that a snapshot needs, and the one that asks if it changed.
+
+Each serves one site, or hundreds that share a network and a charset.
+"""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
@@ -12,7 +16,7 @@ from cronloupe_core.access.database.charset import UTF8
 from cronloupe_core.access.database.statement_text import STAND_IN, Sql, for_table, text_of
 from cronloupe_core.access.interfaces import Fetched
 from cronloupe_core.access.sql.option_store import OptionStore, Rows
-from cronloupe_core.base.text import to_text
+from cronloupe_core.base.text import digest, to_text
 from cronloupe_core.model.options import OptionRow, TableKind, as_wordpress_reads
 from cronloupe_core.model.settings import (
     COMPANION_OPTION,
@@ -26,60 +30,80 @@ _NAMES: dict[TableKind, tuple[str, ...]] = {
     "options": ("cron", *OPTION_NAMES),
     "sitemeta": NETWORK_NAMES,
 }
+# Each site's number and the digest of its known cron row take the place of these.
+_NUMBER, _DIGEST = "cronloupe_each_number", "cronloupe_each_digest"
 _texts: dict[object, str] = {}
 
 
-class Probe:
-    """Gives the checksum that `fetch` would, in one round trip and a few bytes."""
-
-    def __init__(self, store: OptionStore, patterns: tuple[str, ...]) -> None:
-        self.patterns = patterns
-        self._database = store.database
-        self._statement = _statement(store, probe_select, patterns)
-
-    def checksum(self) -> int:
-        return sum(int(row[1] or 0) for row in self._database.timed_rows(self._statement))
+def checksums(stores: Sequence[OptionStore], patterns: tuple[str, ...]) -> list[int]:
+    """Returns those that `fetch` would give, in one round trip and a few bytes."""
+    return [*map(_sum, _ask(stores, _probe_select, patterns, [None] * len(stores)))]
 
 
-def probe_select(store: OptionStore, kind: TableKind, rows: Rows, patterns: Sequence[str]) -> Any:
-    rows = _shortly_named(rows)
+def fetch(
+    stores: Sequence[OptionStore], patterns: tuple[str, ...], known: Sequence[bytes | None]
+) -> list[Fetched]:
+    """A cron row that equals the `known` one is not sent, and comes back as that same object."""
+    return [*map(_collect, stores, _ask(stores, _fetch_select, patterns, known), known)]
+
+
+def _ask(
+    stores: Sequence[OptionStore],
+    select_of: Callable[..., Any],
+    patterns: tuple[str, ...],
+    known: Sequence[bytes | None],
+) -> list[list[Any]]:
+    """Returns each site's rows, followed by its network's."""
+    if not stores:
+        return []
+    first, selects = stores[0], []
+    for number, (store, cron) in enumerate(zip(stores, known, strict=True)):
+        text = _text(first, select_of, "options", patterns, "" if cron is None else _DIGEST)
+        text = text.replace(_NUMBER, str(number)).replace(_DIGEST, digest(cron or b""))
+        selects.append(for_table(text, f"{store.install.prefix}options"))
+    if "sitemeta" in first.tables:
+        selects.append(_text(first, select_of, "sitemeta", patterns, "").replace(_NUMBER, "-1"))
+    by_number: dict[int, list[Any]] = defaultdict(list)
+    for *row, number in first.database.timed_rows(Sql(" UNION ALL ".join(selects))):
+        by_number[number].append(row)
+    return [by_number[number] + by_number[-1] for number in range(len(stores))]
+
+
+def _text(
+    store: OptionStore,
+    select_of: Callable[..., Any],
+    kind: TableKind,
+    patterns: tuple[str, ...],
+    known: str,
+) -> str:
+    """Sites share the text for their options, whatever their table prefix."""
+    database, meta = store.database, store.tables.get("sitemeta")
+    scope = (meta.table, meta.network_id) if meta and kind == "sitemeta" else bool(meta)
+    basis = select_of, patterns, known, scope, store.charset.name
+    if (key := (*basis, database.is_sqlite, database.is_distant)) not in _texts:
+        each, stand_in = copy(store), STAND_IN.alias("o")
+        each.tables = {**store.tables, "options": Rows(stand_in, *stand_in.c)}
+        query = select_of(each, kind, each.tables[kind], patterns, known)
+        _texts[key] = text_of(query.add_columns(literal_column(_NUMBER)), database.is_sqlite)
+    return _texts[key]
+
+
+def _probe_select(
+    store: OptionStore, kind: TableKind, rows: Rows, patterns: Sequence[str], _: str
+) -> Any:
+    # The table's name would come before every column, in a statement that is sent all day.
+    short: Any = {part: column(getattr(rows, part).name) for part in ("id", "name", "value")}
+    rows = replace(rows, **short)
     columns = select(store.database.clock().label("c"), func.sum(_checksum(store, rows)).label("s"))
     return _wanted(store, columns, kind, rows, patterns)
 
 
-def fetch(store: OptionStore, patterns: tuple[str, ...], known_cron: bytes | None) -> Fetched:
-    if known_cron is None:
-        statement = _statement(store, fetch_select, patterns)
-    else:
-        tables = store.tables.items()
-        statement = union_all(*(fetch_select(store, *t, patterns, known_cron) for t in tables))
-    return collect(store, store.database.timed_rows(statement), known_cron)
-
-
-def _statement(store: OptionStore, select_of: Callable[..., Any], patterns: tuple[str, ...]) -> Any:
-    """All sites that are not in a network share its text, whatever their table prefix."""
-    if "sitemeta" in store.tables:
-        return union_all(*(select_of(store, *each, patterns) for each in store.tables.items()))
-    database = store.database
-    basis = select_of, store.charset.name, database.is_sqlite, database.is_distant, patterns
-    if basis not in _texts:
-        each = copy(store)
-        each.tables = {"options": Rows(STAND_IN, *STAND_IN.c)}
-        statement = select_of(each, "options", each.tables["options"], patterns)
-        _texts[basis] = text_of(statement, database.is_sqlite)
-    return Sql(for_table(_texts[basis], f"{store.install.prefix}options"))
-
-
-def fetch_select(
-    store: OptionStore,
-    kind: TableKind,
-    rows: Rows,
-    patterns: Sequence[str],
-    known_cron: bytes | None = None,
+def _fetch_select(
+    store: OptionStore, kind: TableKind, rows: Rows, patterns: Sequence[str], known: str
 ) -> Any:
     value = store.charset.read(rows.value)
     excerpt = func.substr(value, func.instr(value, b"last_checked"), 30)
-    size, cron = store.unless_known(known_cron) if kind == "options" else (null(), null())
+    size, cron = store.unless_known(known) if kind == "options" else (null(), null())
     is_cron = rows.name == "cron"
     columns: tuple[Any, ...] = (
         store.database.clock(),
@@ -93,8 +117,7 @@ def fetch_select(
     return _wanted(store, select(*columns), kind, rows, patterns)
 
 
-def collect(store: OptionStore, answer: Sequence[Any], known_cron: bytes | None) -> Fetched:
-    """From the rows that `fetch_select` gave."""
+def _collect(store: OptionStore, answer: Sequence[Any], known_cron: bytes | None) -> Fetched:
     rows, cron_row = [], None
     found = as_wordpress_reads((tuple(row[2:4]), row[4], row[2:]) for row in answer)
     for kind, name, autoload, size, data in found.values():
@@ -102,13 +125,11 @@ def collect(store: OptionStore, answer: Sequence[Any], known_cron: bytes | None)
             cron_row = store.received(size, data, known_cron)
         else:
             rows.append(OptionRow(kind, to_text(name), data or b"", autoload))
-    return Fetched(tuple(rows), cron_row, sum(int(row[1] or 0) for row in answer))
+    return Fetched(tuple(rows), cron_row, _sum(answer))
 
 
-def _shortly_named(rows: Rows) -> Rows:
-    """The table's name would come before every column, in a statement that is sent all day."""
-    columns: Any = {part: column(getattr(rows, part).name) for part in ("id", "name", "value")}
-    return replace(rows, **columns)
+def _sum(answer: Sequence[Any]) -> int:
+    return sum(int(row[1] or 0) for row in answer)
 
 
 def _checksum(store: OptionStore, rows: Rows) -> Any:

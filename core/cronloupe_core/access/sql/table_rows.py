@@ -1,7 +1,7 @@
 """Conditional writes on plugins' own tables, many rows to a statement."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,15 +11,8 @@ from sqlalchemy.sql import ColumnElement, TableClause
 
 from cronloupe_core.access.database.connection import Database
 from cronloupe_core.access.database.table_shape import insert_rows, table_shape
-from cronloupe_core.access.tables.tables import (
-    HAS_CHANGED,
-    HAS_TWIN,
-    WOULD_RUN_TWICE,
-    as_texts,
-    batches,
-)
+from cronloupe_core.access.tables.tables import HAS_CHANGED, HAS_TWIN, as_texts, batches
 from cronloupe_core.access.transport.failures import Contention, DuplicateRow
-from cronloupe_core.base.errors import ChangedSince
 from cronloupe_core.model.tables import Cell, Cells, TableChange
 
 
@@ -32,7 +25,7 @@ def as_text(value: Any) -> ColumnElement[str]:
     return cast(value, String)
 
 
-def read_cells(
+def _read_cells(
     database: Database, name: str, columns: Sequence[str], *where: Any, lock: bool = False
 ) -> list[dict[str, Cell]]:
     query = select(*(as_text(column(c)) for c in columns)).select_from(table(name)).where(*where)
@@ -40,18 +33,26 @@ def read_cells(
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def apply_table_changes(database: Database, changes: Sequence[TableChange]) -> bool:
-    """All of them, or none and False where a row is no longer as `before` says."""
-    alike: dict[object, list[TableChange]] = defaultdict(list)
-    for change in changes:
-        values = change.before and change.after and frozenset(_values(change).items())
-        alike[change.table, change.key, tuple(change.row), not change.before, values].append(change)
-    groups = [batch for group in alike.values() for batch in batches(group)]
+def blocked_changes(
+    database: Database, changes: Sequence[TableChange], *, lock: bool = False
+) -> Iterator[tuple[TableChange, str]]:
+    for group in _groups((each for each in changes if each.key in each.row), lambda _: None):
+        changed = set(map(id, _outdated(database, group, lock)))
+        for change in group:
+            if id(change) in changed:
+                yield change, HAS_CHANGED
+            elif _makes_twin(database, change):
+                yield change, HAS_TWIN
+
+
+def write_changes(database: Database, changes: Sequence[TableChange]) -> set[str]:
+    """Makes all of them, or returns the reasons for which it made none."""
+    groups = _groups(changes, lambda c: c.before and (c.after and frozenset(_values(c).items()),))
     try:
         with database.transaction():
             # Every check comes before the first write, because MyISAM cannot roll back.
-            for group in groups:
-                _check(database, group)
+            if obstacles := {why for _, why in blocked_changes(database, changes, lock=True)}:
+                return obstacles
             for done, group in enumerate(groups):
                 try:
                     _write(database, group)
@@ -59,8 +60,18 @@ def apply_table_changes(database: Database, changes: Sequence[TableChange]) -> b
                     _put_back(database, [c for written in groups[: done + 1] for c in written])
                     raise
     except (_RowChanged, DuplicateRow, Contention):
-        return False
-    return True
+        return {HAS_CHANGED}
+    return set()
+
+
+def _groups(
+    changes: Iterable[TableChange], likeness: Callable[[TableChange], object]
+) -> list[Sequence[TableChange]]:
+    """Each group has one table, the same columns and the same likeness, and fits a statement."""
+    alike: dict[object, list[TableChange]] = defaultdict(list)
+    for change in changes:
+        alike[change.table, change.key, tuple(change.row), likeness(change)].append(change)
+    return [batch for group in alike.values() for batch in batches(group)]
 
 
 def _put_back(database: Database, changes: Sequence[TableChange]) -> None:
@@ -68,8 +79,8 @@ def _put_back(database: Database, changes: Sequence[TableChange]) -> None:
     for change in reversed(changes):
         inverse = [replace(change.inverse(), unique=None)]
         with suppress(_RowChanged, DuplicateRow):
-            _check(database, inverse)
-            _write(database, inverse)
+            if not any(blocked_changes(database, inverse, lock=True)):
+                _write(database, inverse)
 
 
 def _values(change: TableChange) -> dict[str, Cell]:
@@ -77,22 +88,11 @@ def _values(change: TableChange) -> dict[str, Cell]:
     return {k: v for k, v in (change.after or {}).items() if k not in before or before[k] != v}
 
 
-def _check(database: Database, group: Sequence[TableChange]) -> None:
-    if group[0].key not in group[0].row:
-        return
-    if outdated(database, group, lock=True):
-        raise _RowChanged
-    if any(makes_twin(database, change) for change in group):
-        raise ChangedSince(WOULD_RUN_TWICE)
-
-
-def outdated(
-    database: Database, group: Sequence[TableChange], *, lock: bool = False
-) -> list[TableChange]:
+def _outdated(database: Database, group: Sequence[TableChange], lock: bool) -> list[TableChange]:
     """Those whose row is not as `before` says. All have the same table and columns."""
     name, key = group[0].table, group[0].key
     keys = column(key).in_([change.row[key] for change in group])
-    found = read_cells(database, name, list(group[0].row), keys, lock=lock)
+    found = _read_cells(database, name, list(group[0].row), keys, lock=lock)
     # Whole rows are counted, because a table that has lost its key can repeat an id.
     stored = Counter(frozenset(row.items()) for row in found)
     expected = Counter(frozenset(as_texts(c.before).items()) for c in group if c.before)
@@ -105,12 +105,12 @@ def outdated(
     ]
 
 
-def makes_twin(database: Database, change: TableChange) -> bool:
+def _makes_twin(database: Database, change: TableChange) -> bool:
     after, unique = change.after, change.unique
     if not (after and unique) or any(after.get(name, v) != v for name, v in unique.items()):
         return False
     others = column(change.key) != after[change.key]
-    return bool(read_cells(database, change.table, [change.key], others, *_equal(unique)))
+    return bool(_read_cells(database, change.table, [change.key], others, *_equal(unique)))
 
 
 def _equal(cells: Cells) -> list[Any]:
@@ -141,19 +141,3 @@ def _write(database: Database, group: Sequence[TableChange]) -> None:
         guards.append(or_(*(and_(*_same_text(change.row)) for change in group)))
     if database.change(statement.where(keys, *guards)) != len(group):
         raise _RowChanged
-
-
-def blocked_changes(
-    database: Database, changes: Sequence[TableChange]
-) -> Iterator[tuple[TableChange, str]]:
-    alike: dict[object, list[TableChange]] = defaultdict(list)
-    for change in changes:
-        if change.key in change.row:
-            alike[change.table, change.key, tuple(change.row)].append(change)
-    for group in (batch for same in alike.values() for batch in batches(same)):
-        changed = set(map(id, outdated(database, group)))
-        for change in group:
-            if id(change) in changed:
-                yield change, HAS_CHANGED
-            elif makes_twin(database, change):
-                yield change, HAS_TWIN

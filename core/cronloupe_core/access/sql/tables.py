@@ -38,8 +38,8 @@ class SqlTables(Tables):
     def shape(self, name: str, fresh: bool = False) -> TableShape:
         return table_shape(self.options.database, name, fresh=fresh)
 
-    def apply(self, changes: Sequence[TableChange]) -> bool:
-        return table_rows.apply_table_changes(self.options.database, changes)
+    def text_cell(self, data: bytes) -> Any:
+        return self.options.charset.write(data)
 
     def blocked(self, changes: Sequence[TableChange]) -> Iterable[tuple[TableChange, str]]:
         return table_rows.blocked_changes(self.options.database, changes)
@@ -53,6 +53,9 @@ class SqlTables(Tables):
                     database.change(table(rows.name).delete().where(*rows.where(read.where)))
                 )
         return deleted[0]
+
+    def _write(self, changes: Sequence[TableChange]) -> set[str]:
+        return table_rows.write_changes(self.options.database, changes)
 
     def _names(self) -> Collection[str]:
         return self.options.database.tables

@@ -1,7 +1,6 @@
 """Cavalcade's table of jobs, read and written as events."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -9,29 +8,30 @@ from typing import Any
 from cronloupe_core.access.tables.cavalcade_logs import logged_runs
 from cronloupe_core.access.tables.reads import Read, among, ascending, equals
 from cronloupe_core.access.tables.tables import Tables
-from cronloupe_core.base.errors import InvalidInput, Refused
+from cronloupe_core.base.errors import ChangedSince, InvalidInput, Refused
 from cronloupe_core.base.text import EPOCH, date_text, printable, to_bytes
 from cronloupe_core.model.cron.change import Step
 from cronloupe_core.model.cron.entries import entry_bytes
 from cronloupe_core.model.cron.event import Event, Place, Problem, Stored, signature
 from cronloupe_core.model.cron.schedules import CORE_SCHEDULES
 from cronloupe_core.model.history.run import Run
+from cronloupe_core.model.tables import TableChange
 
 _OPEN_STATUSES = ("waiting", "running", "failed")
-JUST_RUN = "Cavalcade has just run one of these jobs. Try again."
+_NO_DATE = "0000-00-00 00:00:00"
 _MAX_HOOK_CHARS = 255
 _CORE_NAMES = {schedule.interval: name for name, schedule in CORE_SCHEDULES.items()}
 # Cavalcade's own word for an interval whose schedule it does not know.
 _NAMELESS = "__fake_schedule"
 
 
-def stored_time(text: str | None) -> int:
+def _stored_time(text: str | None) -> int:
     with suppress(ValueError):
         return int((datetime.fromisoformat(text or "").replace(tzinfo=UTC) - EPOCH).total_seconds())
     return 0
 
 
-class JobTable(ABC):
+class JobTable:
     def __init__(self, tables: Tables, name: str) -> None:
         self.name = name
         self._tables, self._store = tables, tables.options
@@ -67,13 +67,16 @@ class JobTable(ABC):
     def write(self, steps: Sequence[Step]) -> None:
         """Writes all or nothing, and only if each job still waits where it was read."""
         self._tables.refuse_shared_ids(self.name, "id", [old.job for old, _ in steps if old])
-        self._write(steps)
+        with self._store.database.transaction():
+            if not self._tables.apply([self._change(*step) for step in steps]):
+                raise ChangedSince("Cavalcade has just run one of these jobs. Try again.")
+            self.refresh()
+            # Over HTTPS there is no transaction, and the companion refuses such text beforehand.
+            if self._store.database.connection_id:
+                self._check_stored([after for _, after in steps if after])
 
     def logged_runs(self, after: int) -> tuple[list[Run], int]:
         return logged_runs(self._tables, self.name, after)
-
-    @abstractmethod
-    def _write(self, steps: Sequence[Step]) -> None: ...
 
     def _read(self) -> Sequence[Sequence[Any]]:
         """The site's open jobs by their next run, each as the arguments of `_event`."""
@@ -83,24 +86,31 @@ class JobTable(ABC):
         order = [ascending("nextrun"), ascending("id")]
         return self._tables.read(Read(self.name, fields, where, order=order, is_routine=True))
 
-    def _cells(self, event: Event, as_cell: Callable[[bytes], Any]) -> dict[str, Any]:
-        return {
-            "hook": as_cell(to_bytes(event.hook)),
-            "args": as_cell(event.args),
-            "nextrun": date_text(event.time),
-            "interval": event.interval if event.schedule else None,
-            "status": "failed" if event.has_failed else "waiting",
-            **({"schedule": event.schedule} if self._names_schedules else {}),
+    def _change(self, before: Event | None, after: Event | None) -> TableChange:
+        old = before and {"id": before.job, **_state(before)}
+        if not after:
+            return TableChange(self.name, "id", old, None)
+        new = (old or {"site": self._store.install.blog_id, "start": date_text(after.time)}) | {
+            "hook": self._tables.text_cell(to_bytes(after.hook)),
+            "args": self._tables.text_cell(after.args),
+            "interval": after.interval if after.schedule else None,
+            **({"schedule": after.schedule} if self._names_schedules else {}),
         }
+        return TableChange(self.name, "id", old, new | _state(after))
 
-    def _read_back(self, written: Sequence[Event]) -> None:
-        self.refresh()
+    def _check_stored(self, written: Sequence[Event]) -> None:
         stored = {(event.time, event.family) for event in self.events}
         if any((e.time, e.family) not in stored for e in written if not e.problem):
             raise Refused(
                 "Cavalcade's table stored other bytes than were sent, so the change was taken "
                 "back. Check the table's charset."
             )
+
+
+def _state(job: Event) -> dict[str, Any]:
+    """The cells that a run changes."""
+    date = date_text(job.time) if job.time else _NO_DATE
+    return {"nextrun": date, "status": "failed" if job.has_failed else "waiting"}
 
 
 def set_apart(job: Event) -> Event:
@@ -128,5 +138,5 @@ def _event(
     interval, args = int(every or 0) or None, to_bytes(text)
     schedule = (name or _CORE_NAMES.get(interval, _NAMELESS)) if interval else None
     problem = Problem.JOB_FAILED if status == "failed" else None
-    time = stored_time(date)
+    time = _stored_time(date)
     return Event(time, hook, signature(args), schedule, interval, args, problem, None, int(job))

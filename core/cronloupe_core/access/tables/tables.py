@@ -8,17 +8,13 @@ from typing import Any, TypeVar
 from cronloupe_core.access.database.columns import TableShape
 from cronloupe_core.access.interfaces import Options
 from cronloupe_core.access.tables.reads import Condition, Read, among, count, equals
-from cronloupe_core.base.errors import Refused
+from cronloupe_core.base.errors import ChangedSince, Refused
 from cronloupe_core.base.together import together
 from cronloupe_core.model.tables import AtLeast, Cell, Cells, TableChange
 
 BATCH = 500
 HAS_CHANGED = "it has changed since"
 HAS_TWIN = "an identical job is in the queue, and would run twice"
-WOULD_RUN_TWICE = (
-    "An identical job has been scheduled since, so this would make it run twice. "
-    "Nothing was changed."
-)
 
 T = TypeVar("T")
 
@@ -94,12 +90,21 @@ class Tables(ABC):
         found = self.matching(change.table, list(cells), is_row)
         return (as_texts(cells) in found) == bool(change.after)
 
+    def apply(self, changes: Sequence[TableChange]) -> bool:
+        """Makes all of them, or none and returns False where a row is not as `before` says."""
+        if (obstacles := self._write(changes)) == {HAS_TWIN}:
+            raise ChangedSince(
+                "An identical job has been scheduled since, so this would make it run twice. "
+                "Nothing was changed."
+            )
+        return not obstacles
+
     @abstractmethod
     def shape(self, name: str, fresh: bool = False) -> TableShape: ...
 
     @abstractmethod
-    def apply(self, changes: Sequence[TableChange]) -> bool:
-        """Makes all of them, or none and returns False where a row is not as `before` says."""
+    def text_cell(self, data: bytes) -> Any:
+        """Returns a cell for a `TableChange` that WordPress will read as these bytes."""
 
     @abstractmethod
     def blocked(self, changes: Sequence[TableChange]) -> Iterable[tuple[TableChange, str]]:
@@ -108,6 +113,10 @@ class Tables(ABC):
     @abstractmethod
     def purge(self, *reads: Read) -> int:
         """Deletes the rows of each read for good. Returns how many the first one had."""
+
+    @abstractmethod
+    def _write(self, changes: Sequence[TableChange]) -> set[str]:
+        """Returns the reasons for which it made none of them."""
 
     @abstractmethod
     def _names(self) -> Collection[str]: ...

@@ -2,7 +2,10 @@
 
 import socket
 import ssl
+import time
 from collections.abc import Iterator
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 
 import httpx
 
@@ -15,6 +18,16 @@ _BRIDGE = "With the site's WordPress folder and PHP, events run without HTTP."
 def shown(url: httpx.URL) -> str:
     """Without a password or the lock."""
     return printable(str(url.copy_with(userinfo=b"", query=None, fragment=None))[:300])
+
+
+def retry_after(response: httpx.Response, usual: float) -> float:
+    """Returns the seconds to wait, at least one. The header holds seconds or a date."""
+    when = response.headers.get("retry-after", "")
+    with suppress(ValueError, OverflowError):
+        is_number = when.replace(".", "").isdecimal()
+        wait = float(when) if is_number else parsedate_to_datetime(when).timestamp() - time.time()
+        return max(wait, 1)
+    return usual
 
 
 def explain_status(url: httpx.URL, response: httpx.Response, if_unauthorized: str) -> str:

@@ -1,8 +1,8 @@
 """httpx finds the proxy of Windows and macOS, but not their lists of hosts that go past it."""
 
 import urllib.request
-from contextlib import suppress
-from ipaddress import ip_address
+
+from cronloupe_core.access.transport.tls import is_loopback
 
 
 def may_use_proxy(host: str) -> bool:
@@ -10,7 +10,6 @@ def may_use_proxy(host: str) -> bool:
     if urllib.request.getproxies_environment():
         return True
     # As in a browser: to a proxy, this computer's own address means another machine.
-    with suppress(ValueError):
-        if ip_address(host).is_loopback:
-            return False
-    return not (f".{host}".endswith(".localhost") or urllib.request.proxy_bypass(host))
+    return not (
+        is_loopback(host) or host.endswith(".localhost") or urllib.request.proxy_bypass(host)
+    )

@@ -4,10 +4,7 @@ import hashlib
 import html
 import logging
 import os
-import re
 import time
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 
 from cronloupe_core.base.debug_log import timed
 from cronloupe_core.base.errors import Unreachable
@@ -42,6 +39,7 @@ class SecretUrl:
         import httpx
 
         from cronloupe_core.access.transport.http import web_client
+        from cronloupe_core.access.transport.http_problems import retry_after
 
         logging.getLogger("httpx").setLevel(logging.WARNING)  # It logs each URL.
         method = "POST" if document else "GET"
@@ -53,14 +51,14 @@ class SecretUrl:
                     method, self.url, json=document, follow_redirects=not document
                 ) as response,
             ):
-                status, retry_after = response.status_code, response.headers.get("Retry-After", "")
+                status = response.status_code
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             raise Unreachable(
                 f"{self._name} cannot be reached ({type(error).__name__}). "
                 "Check its URL, the network and any proxy."
             ) from None
-        if status == 429 or (status == 503 and retry_after):
-            wait = _seconds_to_wait(retry_after)
+        if status == 429 or (status == 503 and "retry-after" in response.headers):
+            wait = min(retry_after(response, 60), _LONGEST_WAIT)
             self._quiet_until = time.monotonic() + wait
             raise Unreachable(
                 f"{self._name} answered with HTTP {status}, so it is left alone for "
@@ -86,19 +84,6 @@ class Webhook(SecretUrl):
     def send_due(self, site_count: int, gather: float = GATHER_SECONDS) -> list[Alert]:
         """News gathers for as long as the webhook has asked to be left alone."""
         return [] if self.is_left_alone else self.alarm.send_due(site_count, gather)
-
-
-def _seconds_to_wait(retry_after: str) -> float:
-    """The header holds seconds or a date."""
-    wait = 60.0
-    with suppress(ValueError, OverflowError):
-        is_number = re.fullmatch(r"[\d.]+", retry_after)
-        wait = (
-            float(retry_after)
-            if is_number
-            else parsedate_to_datetime(retry_after).timestamp() - time.time()
-        )
-    return min(max(wait, 1), _LONGEST_WAIT)
 
 
 def saved_webhook() -> Webhook | None:

@@ -66,7 +66,7 @@ def change_alerts(writer: Writer, changes: Callable[[Document], Document], summa
 
     result = change_option(writer, ALERTS_OPTION, changed, summary)
     if is_new and not writer.is_preview:
-        # The site notes where it lives at its first check, and only then can a copy tell itself apart.
+        # The site notes where it lives at its first check. Until then, a copy looks the same.
         _request_check(writer)
     return result
 

@@ -85,7 +85,8 @@ def _make_check_due(writer: Writer) -> None:
     due = OptionRow("options", NEXT_CHECK_OPTION, b"%d" % random.randrange(1, 10**9), "yes")
     for _ in range(_ATTEMPTS):
         with suppress(ChangedSince):
-            return _write(writer, RowChange(read_option(writer, NEXT_CHECK_OPTION)[0], due))
+            _write(writer, RowChange(read_option(writer, NEXT_CHECK_OPTION)[0], due))
+            return
 
 
 def _write(writer: Writer, change: RowChange) -> None:

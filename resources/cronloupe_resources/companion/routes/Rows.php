@@ -7,6 +7,7 @@ final class Rows
 {
     private const MAX_ROWS = 100000;
     private const TOTALS = ['count' => 'COUNT', 'min' => 'MIN', 'max' => 'MAX', 'sum' => 'SUM'];
+    private const RECORD = ['cronloupe_runs', 'cronloupe_days'];
     private const POST_COLUMNS = ['ID', 'post_title', 'post_date', 'post_date_gmt', 'post_status', 'post_type'];
 
     public string $name;
@@ -17,7 +18,7 @@ final class Rows
     public function __construct(string $name)
     {
         // The app may ask for the record before it knows the prefix.
-        $name = $name === 'cronloupe_runs' ? $GLOBALS['wpdb']->base_prefix . $name : $name;
+        $name = in_array($name, self::RECORD, true) ? $GLOBALS['wpdb']->base_prefix . $name : $name;
         $name = Database::find($name) ?? $name;
         if (!($table = self::tables()[$name] ?? null)) {
             throw new Refusal('no_table', $name);

@@ -11,7 +11,7 @@ import pytest
 from tests.lab.companion import add_runs, cron_command, install_companion, job, recorded, run_cron
 
 MARGIN_CPU_SECONDS = 0.25
-# One wait for a lock takes a second, and MySQL needs three to give up. The rest is for a busy machine.
+# A wait for a lock takes a second, and MySQL needs three. Two seconds are for a busy machine.
 MARGIN_SECONDS = 2 + (3 if os.environ.get("CRONLOUPE_LAB_MYSQL") else 1)
 MARGIN_BYTES = 4 << 20
 HELPERS = """

@@ -100,15 +100,13 @@ def test_one_unfit_action_stops_them_all(queue, site, verb, ids, error, words):
 @pytest.mark.parametrize("engine", ["InnoDB", "MyISAM"])
 @pytest.mark.parametrize("verb", ["cancel", "delete"])
 def test_an_action_that_starts_meanwhile_is_left_alone(wordpress, site, monkeypatch, verb, engine):
-    queue, write = Queue(wordpress, engine).fill(), table_rows.apply_table_changes
+    queue, write = Queue(wordpress, engine).fill(), table_rows.write_changes
 
     def runner_comes_first(*arguments):
         queue.sql("UPDATE wp_actionscheduler_actions SET status='in-progress' WHERE action_id = 4")
         return write(*arguments)
 
-    monkeypatch.setattr(
-        "cronloupe_core.access.sql.table_rows.apply_table_changes", runner_comes_first
-    )
+    monkeypatch.setattr("cronloupe_core.access.sql.table_rows.write_changes", runner_comes_first)
     with pytest.raises(ChangedSince):
         site.apply(VERBS[verb]([2, 4]))
     assert (queue.get(2), queue.get(4)) == ("pending", "in-progress")
