@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cronloupe_core.base.errors import SiteDown
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.health import verdict
 from cronloupe_core.model.health.finding import Finding, Severity, age, short
 from cronloupe_core.model.health.verdict import Verdict
+from cronloupe_core.operations.health.alerts import failure_report
 from cronloupe_gui.kit.clock import brief, clock
 from cronloupe_gui.kit.columns import Column, Filter, TableSpec
 from cronloupe_gui.kit.inspector import Buttons, Details, Part, Prose, Title
@@ -35,6 +37,8 @@ class ProblemRow(NamedTuple):
 
 def problem_rows(session: Session) -> Iterator[ProblemRow]:
     report, gaps = session.report, ["The site has not been checked yet."]
+    if isinstance(session.error, SiteDown):
+        report = failure_report(session.error)
     if report:
         yield from (ProblemRow(session, finding, OPEN) for finding in report.findings)
         yield from (ProblemRow(session, finding, IGNORED) for finding in report.ignored)

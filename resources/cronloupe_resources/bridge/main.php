@@ -98,7 +98,8 @@ final class Cronloupe_Bridge
         chdir($folder);
         $url = (parse_url($request['url']) ?: []) + ['scheme' => 'http', 'host' => 'localhost', 'path' => ''];
         $secure = $url['scheme'] === 'https';
-        $script = rtrim($url['path'], '/') . '/wp-cron.php';
+        $page = defined('WP_ADMIN') ? '/wp-admin/admin-post.php' : '/wp-cron.php';
+        $script = rtrim($url['path'], '/') . $page;
         $_SERVER = [
             'HTTP_HOST' => $url['host'] . (isset($url['port']) ? ':' . $url['port'] : ''),
             'SERVER_NAME' => $url['host'],
@@ -109,14 +110,14 @@ final class Cronloupe_Bridge
             'REQUEST_URI' => $script,
             'SCRIPT_NAME' => $script,
             'PHP_SELF' => $script,
-            'SCRIPT_FILENAME' => "$folder/wp-cron.php",
+            'SCRIPT_FILENAME' => $folder . $page,
             'DOCUMENT_ROOT' => $folder,
             'REMOTE_ADDR' => '127.0.0.1',
             'HTTP_USER_AGENT' => 'Cronloupe',
         ] + ($secure ? ['HTTPS' => 'on'] : []) + $_SERVER;
 
-        // This is also what keeps WordPress from spawning a cron run of its own.
-        define('DOING_CRON', true);
+        // This is also what keeps WordPress from spawning a cron run of its own, which a look cannot do anyway.
+        defined('WP_ADMIN') || define('DOING_CRON', true);
         // Its handler would mail the administrator and print a web page. Later on, the same
         // question decides whether recovery mode adds its own cron callback.
         self::filter('wp_fatal_error_handler_enabled', function ($enabled) {

@@ -13,6 +13,7 @@ from cronloupe_gui.kit.theme import Tone
 from cronloupe_gui.shell.preferences import PreferencesDialog
 from cronloupe_gui.shell.site_words import site_state
 from cronloupe_gui.shell.until_form import UntilForm
+from tests.lab.https import over_https
 from tests.lab.webhook import WebhookServer
 
 
@@ -34,6 +35,21 @@ def test_a_healthy_site_shows_nothing(app, wordpress):
     session = app.connect(wordpress, path=str(wordpress.path))
     app.wait(lambda: site_state(session) == Pill("Healthy", Tone.GOOD))
     app.wait(lambda: app.view.table.placeholder.state.title == "No problems found")
+
+
+def test_a_site_that_stops_loading_is_the_only_problem_over_https(app, wordpress):
+    over_https(wordpress)
+    for delay in (100, 200):
+        wordpress.schedule("probe_ok", [], delay, "hourly")
+    app.connect(wordpress)
+    app.window.open_view("Health")
+    app.open_problem("duplicate-events")
+    broken = wordpress.add_mu_plugin("missing();")
+    app.refresh()
+    assert app.problems() == ["site-down"]
+    broken.unlink()
+    app.refresh()
+    assert app.problems() == ["duplicate-events"]
 
 
 def test_a_fix_is_previewed_applied_and_undone(app, wordpress):

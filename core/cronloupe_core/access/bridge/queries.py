@@ -47,6 +47,10 @@ def _look(bridge: Bridge, command: str, data: object, progress: Progress | None)
         return bridge.call(command, data, Load.READ_ONLY, progress, talk)
 
 
+def heard_in_admin(bridge: Bridge, hooks: Sequence[str]) -> list[str]:
+    return list(bridge.call("admin_hooks", hooks, Load.READ_ONLY))
+
+
 def spawn_test(
     bridge: Bridge, progress: Progress | None = None, only_load: bool = False
 ) -> SpawnReply:

@@ -19,7 +19,6 @@ from cronloupe_core.model.health.finding import (
     Report,
     Severity,
 )
-from cronloupe_core.model.health.verdict import Verdict
 from cronloupe_core.model.result import ItemState
 
 if TYPE_CHECKING:
@@ -86,11 +85,11 @@ def _check(context: Context) -> int:
             if not (line.value("format") or line.value("field")):
                 _conclude(context, any(severities), list(unchecked))
     except SiteDown as error:
-        advice = "Read the site's PHP error log, and mend or deactivate the code that it names."
-        down = Finding("site-down", Severity.CRITICAL, str(error), (), advice)
-        down = replace(down, verdict=Verdict.FAILING)
+        from cronloupe_core.operations.health.alerts import failure_report
+
+        [down] = failure_report(error).findings
         if line.flag("explain"):
-            context.console.log(f"Critical: {down.message}\n  {advice}")
+            context.console.log(f"Critical: {down.message}\n  {down.advice}")
         else:
             context.show_rows([down], _FIELDS, _DEFAULT_FIELDS, "id")
         return int(down.severity)

@@ -87,9 +87,9 @@ class AlarmState:
             is_gone = has_ended(identity, each.subject, each.link, report)
             gone_since = min(each.gone_since or now, now) if is_gone else None
             told[identity] = each._replace(gone_since=gone_since)
-        is_lost = any(finding.id == UNREACHABLE for finding in report.findings)
         recent = {i: r for i, r in self.recoveries.items() if now - r[0] < _RELAPSE_SECONDS}
-        return AlarmState(told, recent, min(self.failures + 1, FAILURES_TO_ALERT) * is_lost)
+        failures = min(self.failures + 1, FAILURES_TO_ALERT) if report.is_unreachable else 0
+        return AlarmState(told, recent, failures)
 
     def new_problems(self, report: Report) -> dict[str, Told]:
         if 0 < self.failures < FAILURES_TO_ALERT:

@@ -137,9 +137,9 @@ class Facts:
     roots: tuple[str, ...] = ()  # The site's folders.
     storage: Storage = field(default_factory=Storage)
     queue: QueueVitals | None = None
-    jobs: Mapping[str, tuple[JobHistory, Judgement]] = field(
-        default_factory=dict
-    )  # See `judge.py`.
+    heard_only_in_admin: Sequence[str] = ()  # Hooks that have events.
+    # `judge.py` fills this in.
+    jobs: Mapping[str, tuple[JobHistory, Judgement]] = field(default_factory=dict)
 
     def not_checking(self, what_and_why: str) -> "Facts":
         return replace(self, unchecked=(*self.unchecked, what_and_why))

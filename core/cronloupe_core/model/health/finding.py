@@ -170,6 +170,7 @@ class Report:
     verdicts: Mapping[str, Verdict] = field(default_factory=dict, compare=False)  # By hook.
     expected: frozenset[str] = frozenset()
     site_alerts: SiteAlerts = field(default_factory=SiteAlerts, compare=False)
+    is_unreachable: bool = False  # The site gave no usable answer, which may pass by itself.
 
     @property
     def problems(self) -> list[Finding]:

@@ -62,7 +62,9 @@ def _verdict(job: JobHistory, facts: Facts, resumptions: Sequence[float]) -> Jud
     if is_unheard and any(not (event.paused or event.problem) for event in job.events):
         # Older versions of WordPress leave events behind, and the queue's checks judge its runner.
         is_excused = facts.is_core(job.hook) or (job.hook == RUNNER_HOOK and facts.has_queue)
-        return Judgement(Verdict.DOES_NOTHING, None if is_excused else Severity.NOTICE)
+        # Plugins also keep events for features that are switched off.
+        severity = Severity.WARNING if job.hook in facts.heard_only_in_admin else Severity.NOTICE
+        return Judgement(Verdict.DOES_NOTHING, None if is_excused else severity)
     runs = (run for series in job.series for run in series.runs)
     # A link checker's run may have found only dead links.
     ended = (run for run in runs if run.result in (RunResult.RAN, RunResult.EXIT))

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
-from cronloupe_core.base.errors import StoreFailure, Unreachable
+from cronloupe_core.base.errors import SiteDown, StoreFailure, Unreachable
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.model.cron.masking import masked_text
 from cronloupe_core.model.health.alarm import CANNOT_CHECK, UNREACHABLE, AlarmState, SiteNews, Told
 from cronloupe_core.model.health.finding import Finding, Report, Severity
+from cronloupe_core.model.health.verdict import Verdict
 from cronloupe_core.store.notes import SiteNotes
 from cronloupe_core.store.site_key import database_location
 
@@ -56,9 +57,13 @@ class Alert:
 
 
 def failure_report(error: Exception) -> Report:
-    message = f"Cannot check the site: {printable(masked_text(str(error)))}"
-    kind = UNREACHABLE if isinstance(error, Unreachable) else CANNOT_CHECK
-    return Report((Finding(kind, Severity.CRITICAL, message, ()),))
+    said, is_unreachable = printable(masked_text(str(error))), isinstance(error, Unreachable)
+    kind = UNREACHABLE if is_unreachable else CANNOT_CHECK
+    finding = Finding(kind, Severity.CRITICAL, f"Cannot check the site: {said}", ())
+    if isinstance(error, SiteDown):
+        advice = "Read the site's PHP error log, and mend or deactivate the code that it names."
+        finding = Finding("site-down", Severity.CRITICAL, said, (), advice, verdict=Verdict.FAILING)
+    return Report((finding,), is_unreachable=is_unreachable)
 
 
 class _WatchedSite:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from cronloupe_core.base.errors import AccessDenied, InvalidInput, Unreachable
+from cronloupe_core.access.transport import http_problems
+from cronloupe_core.base.errors import AccessDenied, InvalidInput, SiteDown, Unreachable
 from cronloupe_core.base.profile import Profile
 from cronloupe_core.model.companion.site_alerts import Delivery, SiteAlerts
 from cronloupe_core.model.health.finding import HELD, Finding, Report, Severity
@@ -54,6 +55,7 @@ def clock(monkeypatch):
     """Each check comes `step` seconds after the one before."""
     monkeypatch.setattr(alerts, "time", clock := Clock())
     monkeypatch.setattr(webhook_module, "time", clock)
+    monkeypatch.setattr(http_problems, "time", clock)
     return clock
 
 
@@ -210,6 +212,13 @@ def test_a_short_loss_of_the_network_is_no_alert(server):
 
 def test_a_refused_login_alerts_at_once(server):
     assert tell(server, failure_report(AccessDenied("No."))) == ["unhealthy"]
+
+
+def test_a_site_that_answers_500_is_down_once_that_lasts(server):
+    down = failure_report(SiteDown("It answered with HTTP 500."))
+    assert tell(server, down, down) == []
+    assert tell(server, down, HEALTHY, HEALTHY) == ["unhealthy", "recovered"]
+    assert (down.findings[0].identity, down.severity.word) == ("failing:site", "critical")
 
 
 @pytest.mark.parametrize("report", [DOWN, failure_report(AccessDenied("No."))])

@@ -32,6 +32,12 @@ add_action('acme_made_due', '__return_null');
 if (is_admin()) {
     add_action('acme_in_admin', '__return_null');
 }
+add_action('admin_init', function () {
+    add_action('acme_on_admin_init', '__return_null');
+    add_option('acme_saw_admin', 'yes');
+    wp_redirect('/set-up');
+    exit;
+});
 // Each start of cron stands for a later page load.
 add_action('init', function () {
     if (get_option('acme_load')) {
@@ -49,6 +55,7 @@ FROM_THE_ROW = {
     "acme_put_off": "not running",
     "acme_made_due": "too often",
 }
+FROM_WP_ADMIN = dict.fromkeys(("acme_in_admin", "acme_on_admin_init"), "does nothing")
 FROM_THE_LOG = {"acme_crashes": "failing"}
 FROM_THE_RECORD = {**FROM_THE_LOG, "acme_refused": "failing", "acme_dies": "failing"}
 WAYS = pytest.mark.parametrize(
@@ -80,7 +87,8 @@ def start_cron(wordpress):
 def test_each_job_gets_the_verdict_of_its_outcome(patient, wordpress, way, has_companion):
     wordpress.configure(WP_DEBUG=True, WP_DEBUG_LOG=True, WP_DEBUG_DISPLAY=False)
     install_acme(wordpress, PLUGIN)
-    delays = {name: -30 + number for number, name in enumerate(DUE)} | {"in_admin": 999}
+    delays = {name: -30 + number for number, name in enumerate(DUE)}
+    delays |= dict.fromkeys(("in_admin", "on_admin_init", "switched_off"), 999)
     wordpress.php(
         """foreach ($input as $name => $delay) {
             wp_schedule_event(time() + $delay, 'daily', "acme_$name");
@@ -98,7 +106,7 @@ def test_each_job_gets_the_verdict_of_its_outcome(patient, wordpress, way, has_c
 
     report = patient.report()
     failing = FROM_THE_RECORD if has_companion else FROM_THE_LOG if way == "bridge" else {}
-    expected = FROM_THE_ROW | failing
+    expected = FROM_THE_ROW | failing | (FROM_WP_ADMIN if way == "bridge" else {})
     assert {problem.subject: problem.verdict for problem in report.problems} == expected
     assert all(problem.fix is None or not problem.fix.deletes for problem in report.findings)
     if has_companion:
@@ -108,9 +116,11 @@ def test_each_job_gets_the_verdict_of_its_outcome(patient, wordpress, way, has_c
         said = " ".join((*report.unchecked, *report.remarks))
         assert "how jobs end" in said or "outside requests" in said
     if patient.bridge or has_companion:
-        [unheard] = [each for each in report.findings if each.verdict == "does nothing"]
-        assert (unheard.subject, unheard.fix, unheard.last_resort) == ("acme_in_admin", None, None)
-        assert "acme is active" in unheard.advice.lower()
+        unheard = {each.subject: each for each in report.findings if each.verdict == "does nothing"}
+        assert unheard.keys() == {*FROM_WP_ADMIN, "acme_switched_off"}
+        assert not any(each.fix or each.last_resort for each in unheard.values())
+        assert "acme is active" in unheard["acme_switched_off"].advice.lower()
+    assert wordpress.option("acme_saw_admin") is None
 
 
 @pytest.mark.parametrize(("way", "has_companion"), [("bridge", False), ("database", True)])

@@ -1,5 +1,6 @@
 """Each source adds one kind of fact for the checks. A new one is listed here."""
 
+from cronloupe_core.operations.health.sources.admin_hooks import AdminHookSource
 from cronloupe_core.operations.health.sources.cron_run import CronRunSource
 from cronloupe_core.operations.health.sources.error_log import ErrorLogSource
 from cronloupe_core.operations.health.sources.history import HistorySource
@@ -23,5 +24,6 @@ SOURCES: tuple[type[FactSource], ...] = (
     CronRunSource,
     ErrorLogSource,
     OwnerSource,
+    AdminHookSource,
     MemorySource,
 )
