@@ -1,6 +1,7 @@
 """Every test gets its own stored files and keyring, and the lab's servers when it asks for them."""
 
 import contextlib
+import gc
 import os
 import shutil
 import signal
@@ -25,8 +26,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
-    """One more than there are cores, since a test often waits for a server."""
-    return min(os.cpu_count() + 1, 8)
+    """Two for each core, since a test often waits for a server."""
+    return min(2 * os.cpu_count(), 8)
+
+
+def pytest_collection_finish():
+    """Otherwise each full garbage collection would go through all the modules and tests again."""
+    gc.freeze()
 
 
 class MemoryKeyring(keyring.backend.KeyringBackend):
@@ -79,7 +85,7 @@ def computer(monkeypatch):
 
 @pytest.fixture(scope="session")
 def lab():
-    with Lab() as lab, lab.sharing_compiled_php():
+    with Lab() as lab, lab.quickening_php():
         yield lab
 
 

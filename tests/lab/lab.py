@@ -11,6 +11,7 @@ from unittest import mock
 
 from tests.lab.caches import Memcached, Redis
 from tests.lab.mariadb import MariaDB, MySQL
+from tests.lab.php import php
 from tests.lab.process import Resource
 from tests.lab.wordpress import FILES, WordPress
 
@@ -58,14 +59,21 @@ class Lab(Resource):
             "-dopcache.file_cache_only=1",
         ]
 
-    def sharing_compiled_php(self):
-        """Within it, the PHP that Cronloupe starts loads WordPress in half the time.
+    def quickening_php(self):
+        """Within it, every PHP loads WordPress in a third of the time.
 
-        Benchmarks do without it, since a real host's command line has no OPcache.
+        They share compiled code, and go without large extensions and WordPress's blocks. Benchmarks
+        do without it, since a real host's PHP does none of that.
         """
-        settings = (option.removeprefix("-d") for option in self._php_options)
-        (self.folder / "opcache.ini").write_text("\n".join(settings))
-        return mock.patch.dict(os.environ, PHP_INI_SCAN_DIR=f"{os.pathsep}{self.folder}")
+        folder = self.folder / "ini"
+        folder.mkdir()
+        for file in php("return php_ini_scanned_files() ?: '';").replace("\n", "").split(","):
+            if file and not re.search(r"\b(gd|ffi|readline|exif|ftp|sysv\w+)\.ini", file):
+                shutil.copy(file, folder)
+        settings = [option.removeprefix("-d") for option in self._php_options]
+        settings += ["opcache.file_cache_consistency_checks=0", "lab.skips_blocks=1"]
+        (folder / "lab.ini").write_text("\n".join(settings))
+        return mock.patch.dict(os.environ, PHP_INI_SCAN_DIR=str(folder))
 
     @cached_property
     def mariadb(self):
