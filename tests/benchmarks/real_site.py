@@ -13,7 +13,7 @@ from tests.benchmarks.measure import Figure, median
 from tests.lab.https import over_https, requests_to, wp_option
 
 PLUGINS = os.environ.get("CRONLOUPE_BENCH_PLUGINS")
-LIST, ADD, RUN = "event list", "event schedule probe_ok +1day", "event run --all"
+LIST, ADD, RUN = "event list", "event schedule probe_ok +1day daily", "event run --all"
 _CONSTANTS = {"WP_MEMORY_LIMIT": "512M", "FS_METHOD": "direct", "WP_HTTP_BLOCK_EXTERNAL": True}
 _IN_ADMIN = """define('WP_ADMIN', true);
 $_SERVER += ['REMOTE_ADDR' => '127.0.0.1', 'REQUEST_METHOD' => 'GET', 'HTTP_USER_AGENT' => 'Lab'];

@@ -104,13 +104,15 @@ def figures(lab, seed):
         cached.wordpress.serve()  # A write has the web server show that the cache is its own.
         for words in (READS[0], *WRITES):
             yield (figure := cached.compare(words, ", with Redis through PHP"))
+            peers[words] = figure.peer
             if words in WRITES:
                 direct = partial(cached.ours, words, None, f"--object-cache={redis.url}")
                 seconds = cached.time(direct, words)
                 yield Figure(f"`{words}`, with Redis by its address", seconds, figure.peer)
+        yield from _open_window(cached, peers, ", with Redis through PHP")
 
 
-def _open_window(far, peers):
+def _open_window(far, peers, where=""):
     """The calls that the window makes, on a site that it has shown."""
     with Site(far.profile, far.wordpress.secrets) as site:
 
@@ -125,4 +127,5 @@ def _open_window(far, peers):
             READS[0]: site.snapshot,
         }
         for words, job in jobs.items():
-            yield Figure(f"`{words}` in the open window", median(job, before, 3), peers[words])
+            seconds = median(job, before, 3)
+            yield Figure(f"`{words}` in the open window{where}", seconds, peers[words])

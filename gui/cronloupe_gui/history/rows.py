@@ -123,10 +123,10 @@ SPEC: TableSpec[HistoryRow] = TableSpec(
             "Time", _time, 160, lambda row: row.entry.time, lambda row: row.exact(row.entry.time)
         ),
         SITE_COLUMN,
-        Column("Kind", _pill, 116),
+        Column("Kind", _pill, 116, leads=True),
         Column("What", _what, 170, grow=3, leads=True),
-        Column("Result", _result, 150, _seconds, grow=3, tone=Tone.MUTED),
-        Column("Plugin", _plugin, 100, grow=1, tone=Tone.MUTED),
+        Column("Result", _result, 180, _seconds, grow=3, tone=Tone.MUTED),
+        Column("Plugin", _plugin, 150, grow=1, tone=Tone.MUTED),
         Column("Who", _who, 90, grow=1, tone=Tone.MUTED),
     ],
     _key,

@@ -65,6 +65,13 @@ class Dialog(QDialog):
         self.setLayout(layout := column(*parts, spacing=spacing, margins=20))
         return layout
 
+    def fit_height(self) -> None:
+        """Qt would keep the height that the text needs in a narrower dialog."""
+        self.ensurePolished()
+        width = max(self.minimumWidth(), self.minimumSizeHint().width())
+        self.setMinimumWidth(width)
+        self.resize(width, self.heightForWidth(width))
+
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         # Qt would have Tab go to the button that was added first, wherever that stands.
@@ -156,11 +163,7 @@ class Question(Dialog):
         offer.take()
 
     def open(self) -> None:
-        # Qt would keep the height that the text needs in a narrower dialog.
-        self.ensurePolished()
-        width = max(self.minimumWidth(), self.minimumSizeHint().width())
-        self.setMinimumWidth(width)
-        self.resize(width, self.heightForWidth(width))
+        self.fit_height()
         super().open()
 
 

@@ -60,6 +60,7 @@ class Table(QWidget, Generic[R]):
         self._counted: tuple[Sequence[R], float] = [], 0
         self._arranging, self._counting, self._copying = Latest(self), Latest(self), Latest(self)
 
+        self.search_box.setPlaceholderText("Search")  # More would be cut off in a narrow window.
         self.search_box.setMinimumWidth(110)
         self.search_box.setMaximumWidth(300)
         top = row(self.search_box, STRETCH, self.tools)

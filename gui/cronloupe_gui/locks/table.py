@@ -29,8 +29,14 @@ class LockRow(NamedTuple):
     last_beat: float | None = None
 
 
+def _pill(lock: Lock) -> Pill:
+    """A stale lock that blocks nothing is only a notice, as in Health."""
+    is_notice = lock.state is LockState.STALE and lock.is_harmless
+    return Pill("Stale", Tone.INFO) if is_notice else _PILLS[lock.state]
+
+
 def _state(row: LockRow) -> Pill:
-    return _BEATING if row.last_beat else _PILLS[row.lock.state]
+    return _BEATING if row.last_beat else _pill(row.lock)
 
 
 def _age(row: LockRow) -> str:
@@ -82,7 +88,7 @@ def lock_parts(row: LockRow) -> list[Part]:
     times = unix_times(b" ".join(stored.value for stored in lock.rows))
     dates = [(str(time), clock.exact(time, zone)) for time in times[:_MOST_DATES]]
     return [
-        Title(lock.name, [_PILLS[lock.state], *([_BEATING] if row.last_beat else [])]),
+        Title(lock.name, [_pill(lock), *([_BEATING] if row.last_beat else [])]),
         Details("", facts),
         Prose(f"Why it is {lock.state}", lock.reason),
         Prose("What releasing does", lock.effect),

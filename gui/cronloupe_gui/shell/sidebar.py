@@ -23,7 +23,7 @@ class Sidebar(QFrame):
     def __init__(self, workspace: Workspace, context_menu: QMenu) -> None:
         super().__init__()
         self.setObjectName("sidebar")
-        self.setMinimumWidth(180)
+        self.setMinimumWidth(210)
         self._workspace = workspace
         self._context_menu = context_menu
         self._items: dict[Session, QTreeWidgetItem] = {}

@@ -39,6 +39,10 @@ class WriteForm(Dialog):
         self.lay_out(*parts, spacing=14)
         self.setMinimumWidth(600)
 
+    def open(self) -> None:
+        self.fit_height()
+        super().open()
+
     def save(self) -> None:
         raise NotImplementedError
 

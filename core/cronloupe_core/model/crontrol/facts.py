@@ -48,7 +48,7 @@ class Pause(Enum):
 
 
 class Flag(Enum):
-    LATE = ("Late", "It is more than ten minutes overdue, so cron may not be running.")
+    LATE = ("Late", "It is more than ten minutes overdue. Health says why.")
     UNKNOWN_SCHEDULE = (
         "Unknown schedule",
         "Nothing registers it, so the event runs once and vanishes.",
