@@ -31,13 +31,9 @@ add_action('acme_put_off', '__return_null');
 add_action('acme_made_due', '__return_null');
 if (is_admin()) {
     add_action('acme_in_admin', '__return_null');
-}
-add_action('admin_init', function () {
-    add_action('acme_on_admin_init', '__return_null');
     add_option('acme_saw_admin', 'yes');
-    wp_redirect('/set-up');
-    exit;
-});
+}
+add_action('admin_init', fn () => touch(ABSPATH . 'upgraded'));
 // Each start of cron stands for a later page load.
 add_action('init', function () {
     if (get_option('acme_load')) {
@@ -55,7 +51,7 @@ FROM_THE_ROW = {
     "acme_put_off": "not running",
     "acme_made_due": "too often",
 }
-FROM_WP_ADMIN = dict.fromkeys(("acme_in_admin", "acme_on_admin_init"), "does nothing")
+FROM_WP_ADMIN = {"acme_in_admin": "does nothing"}
 FROM_THE_LOG = {"acme_crashes": "failing"}
 FROM_THE_RECORD = {**FROM_THE_LOG, "acme_refused": "failing", "acme_dies": "failing"}
 WAYS = pytest.mark.parametrize(
@@ -88,7 +84,7 @@ def test_each_job_gets_the_verdict_of_its_outcome(patient, wordpress, way, has_c
     wordpress.configure(WP_DEBUG=True, WP_DEBUG_LOG=True, WP_DEBUG_DISPLAY=False)
     install_acme(wordpress, PLUGIN)
     delays = {name: -30 + number for number, name in enumerate(DUE)}
-    delays |= dict.fromkeys(("in_admin", "on_admin_init", "switched_off"), 999)
+    delays |= dict.fromkeys(("in_admin", "switched_off"), 999)
     wordpress.php(
         """foreach ($input as $name => $delay) {
             wp_schedule_event(time() + $delay, 'daily', "acme_$name");
@@ -121,6 +117,7 @@ def test_each_job_gets_the_verdict_of_its_outcome(patient, wordpress, way, has_c
         assert not any(each.fix or each.last_resort for each in unheard.values())
         assert "acme is active" in unheard["acme_switched_off"].advice.lower()
     assert wordpress.option("acme_saw_admin") is None
+    assert not (wordpress.path / "upgraded").exists()
 
 
 @pytest.mark.parametrize(("way", "has_companion"), [("bridge", False), ("database", True)])

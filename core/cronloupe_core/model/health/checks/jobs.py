@@ -264,7 +264,7 @@ def _does_nothing(job: JobHistory, _: Judgement, facts: Facts) -> Finding:
     if job.hook in facts.heard_only_in_admin:
         message = f"{facts.job(job.hook)} has its callback only in wp-admin, so cron does nothing"
         evidence = ["Loaded as for wp-admin, the site listens to it. Loaded for cron, it does not."]
-        advice = "Its plugin must add the callback outside is_admin() and admin_init. Update it."
+        advice = "Its plugin must add the callback outside is_admin(). Update or mend it."
         return _cause("no-callback", message, evidence, advice)
     delete = EditFix("Delete events", DeleteHooks([job.hook]), deletes=True)
     if owner and owner.state is PluginState.REMOVED:
