@@ -10,19 +10,21 @@ from cronloupe_core.php.shapes import Either, has_shape
 
 _CELL = str | None
 _FIGURE = Either(NoneType, lambda cell: abs(float(cell)) < 1e20)
-_WHOLE = Either(NoneType, lambda cell: isinstance(cell, str) and abs(int(cell)) < 1e20)
+_NUMBER = Either(lambda cell: isinstance(cell, str) and abs(int(cell)) < 1e20)
+_WHOLE = Either(NoneType, _NUMBER)
 _SECONDS = Either(lambda value: 0 <= value < 1e11)
+_MAYBE_SECONDS = Either(NoneType, _SECONDS)
 _OPTIONS = [(str, str, str)]
 _CRON = Either(bool | str | None, {"packed": str}, {"size": int})
 _COLUMNS = [(str, str, str, str, _CELL, str)]
 _PHP_ERROR = {"kind": str, "message": str, "file": str, "line": int}
 _CAUSE = Either(NoneType, _PHP_ERROR)
-_REFUSAL = {"reason": str, "detail": object}
+_REFUSAL = {"reason": str, "detail": Either(str, [str])}
 _SITE = {"prefix": str, "database": str, "network": Either(NoneType, (str, int, int))}
 _ROWS = {"tables": [str], "options": _OPTIONS, "sitemeta": _OPTIONS, "cron": _CRON}
 _SERVER = {"greeted_as": int, "has_one_server": bool, "variables": [(str, _CELL)]}
-_PROCESS = "id is_here may_be_here is_own_user is_login is_app idle own_id wait_timeout is_replica"
-_LOOK = [dict.fromkeys(_PROCESS.split(), _WHOLE)]
+_PROCESS = "id is_here may_be_here is_own_user is_login is_app idle busy is_blocked"
+_LOOK = [dict.fromkeys([*_PROCESS.split(), "own_id", "wait_timeout", "is_replica"], _WHOLE)]
 _LOOKS = Either((_LOOK,), (_LOOK, _LOOK))
 _PROCESSES = {"looks": _LOOKS, "status": [(str, str.isdecimal)], "created": _FIGURE}
 # By command. One that answers only yes or no needs no entry.
@@ -32,25 +34,24 @@ _VALUES: dict[str, object] = {
     "read_cron": _CRON,
     "connections": Either(NoneType, _SERVER | _PROCESSES),
     "columns": _COLUMNS,
-    "change_rows": [(int, str)],
     "storage": Either(NoneType, (_COLUMNS, int, int, int)),
     "cached_row": (str, _CELL),
     "blogs": [(int, int, str, str, [str], bool)],
     "inspect": lambda code: site_code_of(code) and has_shape(code["asked"], [str]),
     "spawn": {"status": int | None, "error": str, "location": str, "is_page": bool},
-    "verify": [bool],
-    "cache_get": [_CELL],
-    "cache_expiries": Either(NoneType, [Either(NoneType, _SECONDS)]),
     "cache_keys": (Either(NoneType, [(str, str)]), int),
     "purge": int,
     "batch_names": [str],
-    "sign": [str],
+    "used_locks": [str],
 }
+# These commands answer each member of their first argument.
+_EACH = {"sign": str, "verify": bool, "cache_get": _CELL, "cache_expiries": _MAYBE_SECONDS}
 _ENDING = Either(("returned", "exited", "failed").__contains__)
+_USAGE = {"seconds": _SECONDS, "peak_memory": int | None}
 _FRAMES: dict[str, object] = {
     "death": {"cause": _CAUSE},
     "warning": _PHP_ERROR,
-    "ended": {"ending": _ENDING, "seconds": _SECONDS, "peak_memory": int | None, "cause": _CAUSE},
+    "ended": {"ending": _ENDING, "cause": _CAUSE, "details": dict, "log": [str], **_USAGE},
 }
 
 
@@ -63,14 +64,22 @@ def is_well_formed(frame: Frame, sent: Mapping[str, Any]) -> bool:
 
 
 def _result(command: str, arguments: Sequence[Any]) -> Either:
-    value = _rows(arguments[1], arguments[3]) if command == "rows" else _VALUES.get(command, object)
+    value = _VALUES.get(command, object)
+    if command == "rows":
+        value = _rows(arguments[1], arguments[3])
+    elif command == "change_rows":
+        value = [(lambda at: isinstance(at, int) and 0 <= at < len(arguments[0]), str)]
+    elif command in _EACH:
+        each = (_EACH[command],) * len(arguments[0])
+        value = Either(each, NoneType) if command == "cache_expiries" else each
     seals = Either([str], lambda seals: has_shape(list(seals.values()), [str]))
     return Either(_REFUSAL, {"value": value, "seals": seals})
 
 
 def _rows(fields: Sequence[Any], group: Sequence[str]) -> object:
     """A field is a column's name, or starts with the kind of figure that it is."""
-    kinds = ["id" if f"_{field}".lower().endswith("_id") else field[0] for field in fields]
-    cells = {"id": _WHOLE, "count": str.isdecimal, "sum": _FIGURE}
+    cells = {"count": str.isdecimal, "sum": _FIGURE, "claim_id": _WHOLE, "group_id": _WHOLE}
+    cells |= dict.fromkeys(("id", "ID", "action_id", "log_id"), _NUMBER)
+    kinds = [field if isinstance(field, str) else field[0] for field in fields]
     row = tuple(cells.get(kind, _CELL) for kind in kinds)
     return (row,) if not group and {"count", "sum", "min", "max"} & set(kinds) else [row]

@@ -18,6 +18,14 @@ POST_TYPE = "scheduled-action"
 DATE, TRIED = "scheduled_date_gmt", "last_attempt_gmt"
 # Earlier dates, such as one of all zeros, stand for "not set".
 FIRST_DATE = "1971-01-01 00:00:00"
+# What every version since 3.0 uses. The first column is the key.
+COLUMNS = {
+    "actions": "action_id hook status scheduled_date_gmt args schedule group_id attempts "
+    "last_attempt_gmt claim_id",
+    "claims": "claim_id date_created_gmt",
+    "groups": "group_id slug",
+    "logs": "log_id action_id message log_date_gmt",
+}
 
 
 @dataclass(frozen=True)
@@ -36,13 +44,15 @@ class Schema:
 
     def in_full(self, ids: Sequence[int]) -> dict[Cell, Cells]:
         self.tables.refuse_shared_ids(self.actions, "action_id", ids)
-        return {row["action_id"]: row for row in self._of_actions(self.actions, ids)}
+        return {row["action_id"]: row for row in self._of_actions("actions", self.actions, ids)}
 
     def log_rows(self, ids: Sequence[Cell]) -> list[Cells]:
-        return self._of_actions(self.logs, ids) if self.logs else []
+        return self._of_actions("logs", self.logs, ids) if self.logs else []
 
-    def _of_actions(self, name: str, ids: Sequence[Cell]) -> list[Cells]:
-        read = partial(self.tables.matching, name, self.tables.shape(name, fresh=True).columns)
+    def _of_actions(self, kind: str, name: str, ids: Sequence[Cell]) -> list[Cells]:
+        """Whole rows. The usual columns are asked for too, so that the server names a lost one."""
+        columns = (*self.tables.shape(name, fresh=True).columns, *COLUMNS[kind].split())
+        read = partial(self.tables.matching, name, list(dict.fromkeys(columns)))
         parts = together(*(partial(read, among("action_id", batch)) for batch in batches(ids)))
         return [row for part in parts for row in part]
 

@@ -10,7 +10,14 @@ from cronloupe_core.access.database.columns import TableShape, numbering_sql
 from cronloupe_core.access.queue.actions import ActionQueue
 from cronloupe_core.access.queue.histories import HistoryReader
 from cronloupe_core.access.queue.purge import orphans
-from cronloupe_core.access.queue.schema import DATE, FIRST_DATE, POST_TYPE, TRIED, queue_table
+from cronloupe_core.access.queue.schema import (
+    COLUMNS,
+    DATE,
+    FIRST_DATE,
+    POST_TYPE,
+    TRIED,
+    queue_table,
+)
 from cronloupe_core.access.tables.reads import (
     Condition,
     Read,
@@ -43,14 +50,6 @@ from cronloupe_core.model.queue.vitals import (
 )
 from cronloupe_core.model.tables import AtLeast
 
-# What every version since 3.0 uses. The first column is the key.
-_COLUMNS = {
-    "actions": "action_id hook status scheduled_date_gmt args schedule group_id attempts "
-    "last_attempt_gmt claim_id",
-    "claims": "claim_id date_created_gmt",
-    "groups": "group_id slug",
-    "logs": "log_id action_id message log_date_gmt",
-}
 _PRIORITY_SINCE = 7  # The version of the schema from which every claim sorts by that column.
 _SAMPLE = 5000
 _MOST_HOOKS = 20
@@ -63,9 +62,9 @@ T = TypeVar("T")
 
 def read_vitals(tables: Tables, is_expected: bool) -> QueueVitals | None:
     """Returns None where nothing shows Action Scheduler. `is_expected` says that its code does."""
-    if not (is_expected or any(queue_table(tables, name) for name in _COLUMNS)):
+    if not (is_expected or any(queue_table(tables, name) for name in COLUMNS)):
         return None
-    if all(queue_table(tables, name) for name in _COLUMNS):
+    if all(queue_table(tables, name) for name in COLUMNS):
         with suppress(NotWordPress):  # One has been dropped since they were listed.
             return _read(tables)
     tables.options.database.forget_tables()
@@ -74,7 +73,7 @@ def read_vitals(tables: Tables, is_expected: bool) -> QueueVitals | None:
 
 def _read(tables: Tables) -> QueueVitals:
     now, damage = tables.options.database.now(), list[TableFault]()
-    names = {short: name for short in _COLUMNS if (name := queue_table(tables, short))}
+    names = {short: name for short in COLUMNS if (name := queue_table(tables, short))}
 
     def unless_damaged(read: Callable[[], T]) -> T | None:
         try:
@@ -116,7 +115,7 @@ def _faults(
         return  # A version that has no tables, or one that will create them when it next loads.
     version = options.get(SCHEMA_OPTIONS[0], b"").partition(b".")[0][:6]
     has_priority = version.isdigit() and int(version) >= _PRIORITY_SINCE
-    for short, columns in _COLUMNS.items():
+    for short, columns in COLUMNS.items():
         name, stops = (
             printable(f"{tables.options.install.prefix}actionscheduler_{short}"),
             short != "logs",

@@ -7,6 +7,7 @@ import json
 import random
 import re
 import socketserver
+import tempfile
 import threading
 import time
 import tracemalloc
@@ -19,7 +20,13 @@ from cronloupe_core.access.https import discovery, endpoint
 from cronloupe_core.access.transport.http import CronRequest, cron_url, web_client
 from cronloupe_core.base.errors import CronloupeError, Unreachable
 from cronloupe_core.base.profile import FixedSecrets, Profile, Secret
+from cronloupe_core.model.cron.edits import AddEvent
+from cronloupe_core.model.queue.action import ActionFilter
+from cronloupe_core.model.result import WriteOptions
 from cronloupe_core.operations.health import spawn, webhook
+from cronloupe_core.operations.journal import UndoChanges
+from cronloupe_core.operations.queue.changes import DeleteActions
+from cronloupe_core.operations.run.run import RunEvents
 from cronloupe_core.php.values import encode
 from cronloupe_core.site import Site
 from tests.core.operations.queue.tables import Queue
@@ -153,7 +160,24 @@ def places(value):
             yield from places(value[key])
 
 
-def test_no_change_to_a_real_reply_ends_in_an_unexpected_error(wordpress, monkeypatch):
+def check(site):
+    site.check(site.snapshot())
+
+
+def add_and_run(site):
+    site.apply(AddEvent("probe_odd", 2_000_000_000), WriteOptions(wait=0))
+    site.apply(RunEvents([e for e in site.snapshot().events if e.hook == "probe_odd"]))
+
+
+def delete_actions(site):
+    site.apply(DeleteActions(ActionFilter("failed")))
+    site.apply(UndoChanges())
+
+
+@pytest.mark.parametrize("work", [check, add_and_run, delete_actions])
+def test_no_change_to_a_real_reply_ends_in_an_unexpected_error(
+    wordpress, monkeypatch, tmp_path, work
+):
     """Each request to a real site is recorded once, and then answered with one part altered."""
     over_https(wordpress)
     Queue(wordpress).fill()
@@ -161,8 +185,9 @@ def test_no_change_to_a_real_reply_ends_in_an_unexpected_error(wordpress, monkey
     recorded, send, login = {}, endpoint.Endpoint.send, wordpress.login
 
     def look():
+        monkeypatch.setenv("CRONLOUPE_HOME", tempfile.mkdtemp(dir=tmp_path))
         with Site(login, wordpress.secrets) as site:
-            site.check(site.snapshot())
+            work(site)
 
     def record(self, url, exchange):
         frames, receive = recorded.setdefault(len(recorded), []), exchange.on_frame
