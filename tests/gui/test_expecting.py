@@ -2,6 +2,7 @@ import json
 
 from cronloupe_gui.shell.companion_dialog import CompanionDialog
 from cronloupe_gui.shell.expect_form import ExpectForm
+from cronloupe_gui.shell.results import past_tense
 from cronloupe_gui.sites.alerts_form import SiteAlertsForm
 from tests.lab.companion import install_companion, run_cron
 
@@ -84,3 +85,31 @@ def test_a_test_says_what_came_of_it_and_keeps_the_form(app, wordpress):
     assert "Email to ops@example.com: handed to the site's mail" in form.notices.notes[0].text
     assert form.isVisible()
     assert form.save_button.isEnabled()
+    assert app.toast == ""
+
+
+def test_a_test_alert_to_several_sites_is_reported_as_sent():
+    assert past_tense("Send a test alert") == "Sent a test alert"
+
+
+def test_a_form_can_be_closed_once_the_site_that_failed_is_left_out(app, make_wordpress):
+    for name in ("Broken", "Sound"):
+        wordpress = make_wordpress()
+        install_companion(wordpress).schedule("probe_ok", schedule="hourly")
+        session = app.connect(wordpress, name=name, id=name)
+    ExpectForm(app.window, app.window.context, [session], "probe_ok").open()
+    form = app.dialog(ExpectForm)
+    app.workspace.find("Broken").close()
+    form.everywhere.setChecked(True)
+    form.email.setText("ops@example.com")
+    app.press(form, "Expect")
+    app.answer("Expect")
+    app.settle()
+    app.answer("Close")
+
+    form.everywhere.setChecked(False)
+    app.press(form, "Expect")
+    assert form.notices.notes[0].text.startswith("It is saved on Sound.")
+    assert not app.window.context.writes.busy
+    with app.qtbot.waitSignal(form.rejected):
+        app.press(form, "Cancel")

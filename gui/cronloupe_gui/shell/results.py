@@ -22,6 +22,7 @@ _IRREGULAR = {
     "Hold": "Held",
     "Make": "Made",
     "Drop": "Dropped",
+    "Send": "Sent",
     "Stop": "Stopped",
     "Rebuild": "Rebuilt",
     **{same: same for same in ("Put", "Set", "Reset", "Spread")},

@@ -37,6 +37,7 @@ class Write:
     offers_undo: bool = True
     takes_note: bool = True  # Its confirmation asks why, on a site that can tell colleagues.
     note: str = ""
+    is_quiet: bool = False  # `done` shows the result, so there is no toast for a single site.
     done: Callable[[SiteResults], object] = lambda _: None  # If any site succeeded.
     # If none did, with Cancelled where the user declined. None: show the error in a dialog.
     failed: Callable[[Exception], object] | None = None

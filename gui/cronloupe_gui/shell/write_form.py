@@ -55,6 +55,8 @@ class WriteForm(Dialog):
         self._lines.addRow(label, wrapped(layout or column(field)))
 
     def start(self, write: Write, *, keep_open: bool = False) -> None:
+        """With `keep_open`, the write's `done` is to show the result in the form."""
+
         def done(results: SiteResults) -> None:
             self._finished.update(session for session, _ in results if not keep_open)
             if keep_open or (self._flow and self._flow.errors):
@@ -64,14 +66,15 @@ class WriteForm(Dialog):
                 self.accept()
             write.done(results)
 
-        if self._is_stopped:
+        left = {s: each for s, each in write.operations.items() if s not in self._finished}
+        if self._is_stopped or not left:
             self.fail(Cancelled())
             return
         self.set_busy(True)
         self.notices.show_notes([])
-        left = {s: each for s, each in write.operations.items() if s not in self._finished}
         here = replace(write, operations=left, form=self, activities=self._activities)
-        self._flow = self._writes.start(replace(here, done=done, failed=self.fail))
+        here = replace(here, is_quiet=keep_open, done=done, failed=self.fail)
+        self._flow = self._writes.start(here)
 
     def fail(self, error: Exception) -> None:
         self._flow = None

@@ -120,6 +120,8 @@ class Writes(QObject):
                 offer.take()
             return
         is_many = len(write.operations) > 1
+        if write.is_quiet and not is_many:
+            return
         text = f"{headline(write, written)}." if is_many else site_news(*written.values())
         if not is_many and list(written) != self._workspace.selected:
             text = f"{sites_named(list(written))}: {text}"
