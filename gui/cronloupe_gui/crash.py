@@ -38,7 +38,7 @@ def start_log() -> None:
 
 
 def log_qt_failures() -> None:
-    """Its warnings stay out of the log, since they can quote a site's data."""
+    """Qt's warnings stay out of the log, since they can quote a site's data."""
 
     def show_message(kind: QtMsgType, _: QMessageLogContext, text: str) -> None:
         if sys.stderr:

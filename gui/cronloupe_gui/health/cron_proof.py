@@ -7,12 +7,7 @@ from PySide6.QtWidgets import QDialog
 
 from cronloupe_core.base.errors import Cancelled
 from cronloupe_core.base.text import duration
-from cronloupe_core.model.health.cron_proof import (
-    TEST_SECONDS,
-    AddTestEvent,
-    Proof,
-    proof_in,
-)
+from cronloupe_core.model.health.cron_proof import TEST_SECONDS, AddTestEvent, Proof, proof_in
 from cronloupe_core.operations.health.crontab import EndCronTest
 from cronloupe_gui.kit.messages import Activities, Note, Notices, Offer
 from cronloupe_gui.kit.theme import Tone
@@ -37,16 +32,16 @@ class ProofWatch(QObject):
         self._notes, self._activities = notes, activities
         self._watched: list[Session] = []
         self._added_at = 0.0
-        self._is_open = True
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._look)
-        dialog.finished.connect(self._closed)
+        # The dialog cannot close while the event is being added, so closing always removes it.
+        dialog.finished.connect(self._stop)
 
     def start(self) -> None:
         """On a network, its newest site is tested too: that is the one a line may miss."""
         if self._watched:
             return
-        live = [m for m in self._session.members if m.snapshot and not (m.blog and m.blog.flags)]
+        live = [m for m in self._session.members if m.snapshot and not m.is_flagged]
         self._writes.start(
             Write(
                 "Add",
@@ -63,16 +58,12 @@ class ProofWatch(QObject):
 
     def _added(self, results: SiteResults) -> None:
         self._watched, self._added_at = [session for session, _ in results], time.monotonic()
-        if not self._is_open:
-            self._finish([])
-            return
         text = f"Waiting up to {duration(TEST_SECONDS)} for the test event to fire…"
-        stop = Offer("Stop", lambda: self._finish([]))
-        self._notes.show_notes([Note(text, Tone.MUTED, (stop,))])
+        self._notes.show_notes([Note(text, Tone.MUTED, (Offer("Stop", self._stop),))])
         self._timer.start(_LOOK_MS)
 
     def _failed(self, error: Exception) -> None:
-        if self._is_open and not isinstance(error, Cancelled):
+        if not isinstance(error, Cancelled):
             self._notes.show_error(error)
 
     def _look(self) -> None:
@@ -85,8 +76,8 @@ class ProofWatch(QObject):
 
     def _proof(self, session: Session) -> Proof | None:
         """None unless the site has been read since the event was added."""
-        snapshot, reading = session.snapshot, session.reading
-        is_fresh = session.read_at > self._added_at and reading and not session.error
+        snapshot = session.snapshot
+        is_fresh = session.read_at > self._added_at and not session.error
         return proof_in(snapshot) if snapshot and is_fresh and snapshot.knows_events else None
 
     def _note(self, session: Session, proof: Proof | None) -> Note:
@@ -97,14 +88,12 @@ class ProofWatch(QObject):
 
     def _finish(self, notes: list[Note]) -> None:
         self._timer.stop()
-        if self._is_open:
-            self._notes.show_notes(notes)
+        self._notes.show_notes(notes)
         if operations := dict.fromkeys(self._watched, EndCronTest()):
-            form = self._dialog if self._is_open else None
-            write = Write("Remove", "the test event", operations, offers_undo=False, form=form)
-            self._writes.start(write)
+            self._writes.start(
+                Write("Remove", "the test event", operations, offers_undo=False, form=self._dialog)
+            )
         self._watched = []
 
-    def _closed(self) -> None:
-        self._is_open = False
+    def _stop(self) -> None:
         self._finish([])

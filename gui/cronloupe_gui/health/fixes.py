@@ -33,15 +33,17 @@ def catch_up_write(session: Session, finding: Finding, site: Site, _: object) ->
     snapshot = site.snapshot()
     now = snapshot.now()
     due = [event for event in snapshot.events if event.is_due(now) and not event.problem]
-    explanation = "This does once what cron should have done. A run cannot be undone."
-    if finding.id == MISSED_POSTS:
+    is_of_posts = finding.id == MISSED_POSTS
+    if is_of_posts:
         due = [event for event in due if event.hook == PUBLISH_HOOK]
-        explanation = "This publishes the overdue posts now. Otherwise they wait for cron."
     if not due:
         return None
-    write = run_write({session: due}, ask=True, explanation=explanation)
-    is_of_posts = finding.id == MISSED_POSTS
-    return replace(write, verb="Publish", what="the overdue posts") if is_of_posts else write
+    explanation = "This does once what cron should have done. A run cannot be undone."
+    write = run_write({session: due})
+    if is_of_posts:
+        explanation = "This publishes the overdue posts now. Otherwise they wait for cron."
+        write = replace(write, verb="Publish", what="the overdue posts")
+    return replace(write, ask=True, explanation=explanation)
 
 
 def fix_write(session: Session, fix: Fix) -> Write:

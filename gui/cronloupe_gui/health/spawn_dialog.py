@@ -23,6 +23,7 @@ from cronloupe_gui.kit.widgets import (
     Label,
     button,
     column,
+    discard,
     heading,
     link_button,
     row,
@@ -101,8 +102,7 @@ class SpawnDialog(Dialog):
         if not lines:
             shown.addWidget(Label(why_none, wrap=True))
         if (earlier := self._lines.takeAt(0)) and (widget := earlier.widget()):
-            widget.hide()
-            widget.deleteLater()
+            discard(widget)
         self._lines.addWidget(wrapped(shown))
 
     def _change_crontab(self, verb: str, operation: Operation) -> None:

@@ -36,7 +36,7 @@ class Tray(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window = window
-        # Apart, so that a silent webhook holds up no notification.
+        # Two queues, so that a silent webhook holds up no notification.
         self.desktop_jobs, self.webhook_jobs = JobQueue(), JobQueue()
         self._unhealthy = WeakSet[Session]()
         self._unshown: list[Alert] = []
@@ -48,8 +48,8 @@ class Tray(QObject):
 
         self.icon = QSystemTrayIcon(app_icon(), self)
         menu = QMenu(window)
-        add_item(menu, "Open Cronloupe", self._raise_window)
-        add_item(menu, "Preferences…", self._open_settings)
+        add_item(menu, "Open Cronloupe", partial(bring_forward, window))
+        add_item(menu, "Preferences…", window.menus.open_preferences)
         menu.addSeparator()
         add_item(menu, "Quit", self._quit)
         self.icon.setContextMenu(menu)
@@ -133,7 +133,7 @@ class Tray(QObject):
         expected(error)
         if str(error) != self._webhook_error:
             self._webhook_error = str(error)
-            offer = Offer("Preferences…", self._open_settings)
+            offer = Offer("Preferences…", self._window.menus.open_preferences)
             self._window.context.toast.mention(
                 f"An alert was not sent yet. {error}", offer, Tone.BAD
             )
@@ -141,25 +141,17 @@ class Tray(QObject):
     def _activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         # On macOS a click opens the menu.
         if reason == QSystemTrayIcon.ActivationReason.Trigger and sys.platform != "darwin":
-            self._raise_window()
+            bring_forward(self._window)
 
     def _show_sites(self, alert: Alert | None) -> None:
-        self._raise_window()
-        names, workspace = (
-            {news.site for news in alert.sites} if alert else (),
-            self._window.workspace,
-        )
+        bring_forward(self._window)
+        workspace = self._window.workspace
+        names = {news.site for news in alert.sites} if alert else ()
         if sessions := [session for session in workspace.sessions if session.name in names]:
             workspace.select(sessions)
             self._window.open_view("Health")
 
-    def _raise_window(self) -> None:
-        bring_forward(self._window)
-
-    def _open_settings(self) -> None:
-        self._window.menus.open_preferences()
-
     def _quit(self) -> None:
         if self._window.loss_on_quitting():  # The window will ask.
-            self._raise_window()
+            bring_forward(self._window)
         self._window.quit()

@@ -24,7 +24,7 @@ class ColumnLayout(Generic[R]):
 
     @property
     def wanted(self) -> list[int]:
-        """Whether or not there is room for them."""
+        """The columns that should show, whether or not there is room for them."""
         columns = range(len(self._spec.columns))
         return [at for at in columns if at not in self.left_out and self._shown[at] != "0"]
 
@@ -42,7 +42,7 @@ class ColumnLayout(Generic[R]):
         self._restore()
 
     def measure(self, rows: Sequence[R], width_of: Callable[[str], int]) -> bool:
-        """Whether the leading columns now need another width."""
+        """Measures the leading columns. Returns whether they now need another width."""
         sample = [*rows[:_SAMPLE], *rows[_SAMPLE :: len(rows) // _SAMPLE + 1]]
         before, self._needed = self._needed, {}
         for at, column in enumerate(self._spec.columns):

@@ -49,9 +49,8 @@ class TableSpec(Generic[R]):
     filters: Sequence[Filter[R]] = ()
     sort_by: str = ""  # A column's title. Empty: the order given.
     descending: bool = False
-    loose_key: Callable[[R], Hashable] | None = (
-        None  # Finds a lone selected row whose key has changed.
-    )
+    # Finds a lone selected row whose key has changed.
+    loose_key: Callable[[R], Hashable] | None = None
     lists_all: bool = True  # Otherwise there is no chip for all rows, and the first filter is on.
 
 

@@ -17,7 +17,6 @@ from PySide6.QtCore import (
     Signal,
 )
 from PySide6.QtGui import (
-    QFocusEvent,
     QFont,
     QFontMetrics,
     QKeyEvent,
@@ -143,7 +142,7 @@ class Grid(QTableView, Generic[R]):
         self.selectionModel().select(selection, flag.ClearAndSelect)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        """A delegate's call, and every Qt value that is freed, queues behind busy workers anew."""
+        """Paints all cells in one call. A delegate would wait for busy workers at every cell."""
         dirty, colours = event.rect(), theme.colours
         height, offset = self.verticalHeader().defaultSectionSize(), self.verticalOffset()
         last = min((dirty.bottom() + offset) // height + 1, len(self.rows))
@@ -152,7 +151,7 @@ class Grid(QTableView, Generic[R]):
             painter.setFont(scaled_font())
             for at in visible:
                 ground = colours.stripe if at % 2 else colours.base
-                if self._is_selected(at):
+                if self.selectionModel().rowIntersectsSelection(at, _ROOT):
                     ground = colours.selection
                 painter.fillRect(0, at * height - offset, self.width(), height, ink(ground))
             current = self.currentIndex().row()
@@ -162,9 +161,6 @@ class Grid(QTableView, Generic[R]):
                 left, width = self.columnViewportPosition(section), self.columnWidth(section)
                 if width and left <= dirty.right() and left + width > dirty.left():
                     self._paint_column(painter, column, left, width, visible)
-
-    def _is_selected(self, at: int) -> bool:
-        return self.selectionModel().rowIntersectsSelection(at, _ROOT)
 
     def _paint_column(
         self, painter: QPainter, column: Column[R], left: int, width: int, visible: range
@@ -184,14 +180,6 @@ class Grid(QTableView, Generic[R]):
 
     def currentChanged(self, current: Index, previous: Index) -> None:
         super().currentChanged(current, previous)
-        self.viewport().update()
-
-    def focusInEvent(self, event: QFocusEvent) -> None:
-        super().focusInEvent(event)
-        self.viewport().update()
-
-    def focusOutEvent(self, event: QFocusEvent) -> None:
-        super().focusOutEvent(event)
         self.viewport().update()
 
     def keyboardSearch(self, search: str) -> None:

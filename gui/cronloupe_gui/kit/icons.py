@@ -63,7 +63,7 @@ theme.changed.connect(_tint_again)
 
 
 class IconLabel(QWidget):
-    def __init__(self, name: str, tone: Tone | None = Tone.MUTED, size: int = 16) -> None:
+    def __init__(self, name: str, tone: Tone | None, size: int = 16) -> None:
         super().__init__()
         self.setFixedSize(size, size)
         self.show_icon(name, tone)

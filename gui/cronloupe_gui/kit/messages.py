@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QWidget
+from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from cronloupe_core.base.errors import Cancelled, CronloupeError
 from cronloupe_core.base.progress import Progress
@@ -26,6 +26,7 @@ from cronloupe_gui.kit.widgets import (
     icon_button,
     link_button,
     row,
+    wrapped,
 )
 
 
@@ -69,12 +70,6 @@ def _busy_bar(width: int) -> QProgressBar:
     return bar
 
 
-def _centred(text: Label) -> QHBoxLayout:
-    box = row(STRETCH, text, STRETCH)
-    box.setStretchFactor(text, 100)
-    return box
-
-
 class Placeholder(QFrame):
     def __init__(self) -> None:
         super().__init__()
@@ -88,10 +83,11 @@ class Placeholder(QFrame):
         before, self.state = self.state, state
         if state == before:  # It reads the same, though its offers may now be for other sites.
             return
-        title, text = (
-            heading(state.title, 1.7 if state.icon == "app" else 1.15),
-            Label(state.text, Tone.MUTED, wrap=True),
-        )
+        if state.icon == "app":
+            title, picture = heading(state.title, 1.7), IconLabel("app", None, 104)
+        else:
+            title, picture = heading(state.title), IconLabel(state.icon, state.tone, 36)
+        text = Label(state.text, Tone.MUTED, wrap=True)
         text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         for label in (title, text):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -99,13 +95,13 @@ class Placeholder(QFrame):
             button(offer.text, partial(self._take_offer, index), "" if index else "primary")
             for index, offer in enumerate(state.offers)
         ]
-        picture = IconLabel("app", None, 104) if state.icon == "app" else None
-        picture = picture or IconLabel(state.icon, state.tone, 36)
+        centred = row(STRETCH, text, STRETCH)
+        centred.setStretchFactor(text, 100)
         middle = column(
             STRETCH,
             row(STRETCH, _busy_bar(120) if state.busy else picture, STRETCH),
             title,
-            _centred(text),
+            centred,
             row(STRETCH, *buttons, STRETCH, margins=(0, 6, 0, 15)),
             STRETCH,
             spacing=10,
@@ -114,8 +110,7 @@ class Placeholder(QFrame):
         outer.setStretchFactor(middle, 3)
         text.setMaximumWidth(480)
         discard(self._content)
-        self._content = QWidget()
-        self._content.setLayout(outer)
+        self._content = wrapped(outer)
         self._box.addWidget(self._content)
 
     def _take_offer(self, index: int) -> None:

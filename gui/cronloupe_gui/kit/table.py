@@ -36,7 +36,7 @@ _MANY_ROWS = 2000
 
 
 class Table(QWidget, Generic[R]):
-    selection_changed = Signal()  # Also when what is known of the same rows may have.
+    selection_changed = Signal()  # Also after a refresh, which may bring news of the same rows.
     arranged = Signal()
 
     def __init__(self, spec: TableSpec[R]) -> None:
@@ -84,7 +84,7 @@ class Table(QWidget, Generic[R]):
         self.search_box.installEventFilter(self)
         self.chips.changed.connect(self._query_changed)
         self.chips.changed.connect(self._show_gap)
-        clock.changed.connect(self._repaint)
+        clock.changed.connect(self.repaint_rows)
 
     @property
     def rows(self) -> Sequence[R]:
@@ -154,11 +154,8 @@ class Table(QWidget, Generic[R]):
         spec, rows, search, selected = self.spec, self.all_rows, self._search, self.selected
         shown, wanted, text = self.rows, self._wanted, self.search_box.text().strip()
         is_narrowed = bool(text or self.chips.chosen)
-        keep = (
-            self._filters[self.chips.chosen].keep
-            if self.chips.chosen or not spec.lists_all
-            else None
-        )
+        is_filtered = self.chips.chosen or not spec.lists_all
+        keep = self._filters[self.chips.chosen].keep if is_filtered else None
         header = self.grid.horizontalHeader()
         section = header.sortIndicatorSection()
         sort = spec.columns[section] if 0 <= section < len(spec.columns) else None
@@ -234,7 +231,7 @@ class Table(QWidget, Generic[R]):
             offers=(Offer("Show All", self.clear_query),),
         )
 
-    def _repaint(self) -> None:
+    def repaint_rows(self) -> None:
         self.grid.viewport().update()
 
     def _selection_moved(self) -> None:

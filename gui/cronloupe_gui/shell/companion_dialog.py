@@ -61,7 +61,7 @@ class CompanionDialog(Question):
         super().__init__(parent, title, _ABOUT, tone=Tone.INFO, notes=notes, lines=lines)
         self.setMinimumWidth(580)
         self._writes, self._then = writes, then
-        # An update without them would lock the app out.
+        # A site that is reached over HTTPS would be cut off by a zip without the routes.
         self._needs_routes = any(each.profile.wordpress_user for each in sessions)
         reachable = [each for each in states if each.profile.path and each.writable]
         installed = [each for each in reachable if each.snapshot and each.snapshot.companion]
@@ -69,11 +69,8 @@ class CompanionDialog(Question):
         if installed:
             self.add_button(button("Remove…", partial(self._remove, installed)), Role.ResetRole)
         if wanted := [each for each in reachable if states[each] != "up to date"]:
-            verb = (
-                "Update"
-                if all(states[each] == "update available" for each in wanted)
-                else "Install"
-            )
+            is_update = all(states[each] == "update available" for each in wanted)
+            verb = "Update" if is_update else "Install"
             install = button(verb, partial(self._install, verb, wanted), "primary")
             self.add_button(install, Role.ActionRole)
 
@@ -119,5 +116,5 @@ def _once_read(owner: QWidget, then: Callable[[], object], results: SiteResults)
 
 
 def _one_of_each_network(sessions: Sequence[Session]) -> list[Session]:
-    """A network's sites share their plugins."""
+    """Keeps the first site of each network, since a network's sites share their plugins."""
     return list({each.saved_id: each for each in reversed(sessions)}.values())[::-1]

@@ -44,9 +44,9 @@ class Header(QFrame):
     def show_sessions(self, sessions: Sequence[Session], is_overview: bool) -> None:
         # Nothing is changed from the overview, so it raises no alarm.
         production = 0 if is_overview else sum(session.production for session in sessions)
-        self.name.setText(sites_named(sessions) if sessions else "Cronloupe")
+        name = sites_named(sessions) if sessions else "Cronloupe"
+        self.name.setText("All sites" if is_overview else name)
         if is_overview:
-            self.name.setText("All sites")
             self.environment.clear()
             self._detail.setText(sites_named(sessions))
         elif len(sessions) == 1:

@@ -39,9 +39,7 @@ class MemberChecks(QObject):
             due = [
                 member
                 for member in root.members
-                if not (
-                    member in passed_over or member.error or (member.blog and member.blog.flags)
-                )
+                if not (member in passed_over or member.error or member.is_flagged)
                 and (not member.report or now - self._checked_at.get(member, -wait) >= wait)
             ]
             self.rounds[root] = deque(sorted(due, key=_is_calm))

@@ -112,7 +112,7 @@ class PreviewDialog(Question):
             self._show_ticked()
 
     def _left_out(self) -> dict[Session, set[Hashable]]:
-        """For each site that is still in, the keys of what is not."""
+        """Returns the keys of the unticked lines, for each site that is still ticked."""
         unticked, found = self.table.unticked(), {}
         for session, each in self._previews.items():
             boxes = {line for line in each.lines if line.key is not None}

@@ -49,7 +49,7 @@ def site_news(result: Result) -> str:
 
 
 def _needs_a_look(result: Result) -> bool:
-    """A watched change does not: the window speaks up by itself if that one is lost."""
+    """A watched change needs no look, since the window says so if it is lost."""
     return result.outcome is Outcome.UNCONFIRMED and not result.is_watched
 
 

@@ -35,8 +35,9 @@ _PILLS = {
 
 
 def _pill(run: ItemResult) -> Pill:
-    has_only_seemed_well = run.have_requests_failed and run.state is ItemState.RAN
-    return Pill("Requests failed", Tone.WARNING) if has_only_seemed_well else _PILLS[run.state]
+    if run.have_requests_failed and run.state is ItemState.RAN:
+        return Pill("Requests failed", Tone.WARNING)
+    return _PILLS[run.state]
 
 
 def _arguments(run: ItemResult) -> str:
@@ -84,13 +85,7 @@ _SPEC = TableSpec[_Row](
         Column("State", lambda row: _pill(row[1]), 136),
         SITE_COLUMN,
         Column("Hook", lambda row: row[1].name, 200, grow=3, leads=True),
-        Column(
-            "Arguments",
-            lambda row: _arguments(row[1]),
-            90,
-            grow=1,
-            tone=Tone.MUTED,
-        ),
+        Column("Arguments", lambda row: _arguments(row[1]), 90, grow=1, tone=Tone.MUTED),
         Column(
             "Duration",
             lambda row: _seconds(row[1]),

@@ -36,7 +36,7 @@ class Reading:
     snapshot: Snapshot
     summary: Summary
     report: Report | None = None  # None: only the database was asked.
-    is_network: bool = False  # And this is the site that the others are listed under.
+    is_network: bool = False  # This site is a network's main one, and lists the others.
 
 
 class Session:
@@ -84,6 +84,11 @@ class Session:
         return self.profile.environment is Environment.PRODUCTION
 
     @property
+    def is_flagged(self) -> bool:
+        """Whether its network has taken it out of use, as by archiving it."""
+        return bool(self.blog and self.blog.flags)
+
+    @property
     def writable(self) -> bool:
         return self.snapshot is not None and not self.profile.read_only
 
@@ -93,13 +98,11 @@ class Session:
 
     @property
     def zone(self) -> tzinfo:
-        snapshot = self.snapshot
-        return snapshot.zone if snapshot else UTC
+        return self.snapshot.zone if self.snapshot else UTC
 
     def now(self) -> float:
         """By the site's clock, once it has answered."""
-        snapshot = self.snapshot
-        return snapshot.now() if snapshot else time.time()
+        return self.snapshot.now() if self.snapshot else time.time()
 
     @property
     def renews_a_hold(self) -> bool:
@@ -107,7 +110,7 @@ class Session:
         return any(hold and hold.needs_heartbeat for hold in map(self.hold_behind, locks))
 
     def hold_behind(self, lock: Lock) -> Hold | None:
-        """Its `until` is the true end: the site only stores how far it has been renewed."""
+        """Our hold on that lock. Only it knows the true end: the site stores the last renewal."""
         return next((hold for hold in self.holds.values() if hold.has_written(lock)), None)
 
     def matches(self, search: str) -> bool:
@@ -172,11 +175,8 @@ class Session:
             return
         opener = self.opener
         self.jobs.submit(self, lambda _: opener.close())
-        self.profile, self.secrets, self.opener = (
-            profile,
-            secrets,
-            Opener(opener.fleet, profile, secrets),
-        )
+        self.profile, self.secrets = profile, secrets
+        self.opener = Opener(opener.fleet, profile, secrets)
         for member in self.members:
             member.profile = replace(member.profile, object_cache=profile.object_cache)
             member.opener = self.opener

@@ -93,7 +93,7 @@ def _paint_arrow(painter: QPainter, area: QRect, option: Any) -> None:
 
 
 def _places(area: QRect) -> tuple[QRect, QRect, QRect]:
-    """Those of the tile, the name and the state."""
+    """Returns where the tile, the name and the state go."""
     tile, line = QRect(area.left() + 7, area.center().y() - 12, 26, 26), area.height() // 2 - 4
     top = QRect(tile.right() + 10, area.top() + 4, area.right() - tile.right() - 16, line)
     return tile, top, top.translated(0, line)
@@ -105,7 +105,8 @@ def _paint_site(painter: QPainter, area: QRect, session: Session, state: Pill) -
     _fill(painter, tile, ground, 7)
     painter.setFont(scaled_font(1, QFont.Weight.Bold))
     painter.setPen(ink("black" if ground.lightnessF() > 0.7 else "white"))
-    painter.drawText(tile, Qt.AlignmentFlag.AlignCenter, _initial(session))
+    initial = short_name(session).lstrip("/")[:1].upper()
+    painter.drawText(tile, Qt.AlignmentFlag.AlignCenter, initial)
 
     if tag := _TAGS.get(session.profile.environment):
         tone = Tone.PRODUCTION if session.production else Tone.MUTED
@@ -126,10 +127,6 @@ def _paint_words(painter: QPainter, top: QRect, bottom: QRect, name: str, state:
     _write(painter, top, name, scaled_font(1, QFont.Weight.Medium), Tone.TEXT)
     _fill(painter, QRect(bottom.left(), bottom.center().y() - 2, 7, 7), bright(state.tone), 3.5)
     _write(painter, bottom.adjusted(12, 0, 0, 0), state.word, scaled_font(0.88), Tone.MUTED)
-
-
-def _initial(session: Session) -> str:
-    return short_name(session).lstrip("/")[:1].upper()
 
 
 def _fill(painter: QPainter, area: QRect, ground: QColor, radius: float) -> None:

@@ -52,15 +52,15 @@ def site_state(session: Session) -> Pill:
 
 def network_state(root: Session) -> Pill:
     """For a row that stands for its whole network, which is green only if all its sites are."""
-    own, live = site_state(root), [m for m in root.members if not (m.blog and m.blog.flags)]
-    others = [site_state(member) for member in live]
+    own = site_state(root)
+    others = [site_state(member) for member in root.members if not member.is_flagged]
     if own.tone in _TROUBLE:
         return own
     return _trouble(others) or next((s for s in (own, *others) if s.tone is not Tone.GOOD), own)
 
 
 def fleet_state(sessions: Sequence[Session]) -> Pill:
-    states = [site_state(s) for s in sessions if not (s.blog and s.blog.flags)]
+    states = [site_state(s) for s in sessions if not s.is_flagged]
     healthy = sum(state.tone is Tone.GOOD for state in states)
     tone = Tone.GOOD if healthy == len(states) else Tone.MUTED
     text = f"{healthy:,} of {len(states):,} healthy" if healthy else count(len(states), "site")

@@ -76,7 +76,8 @@ class TableView(View, Generic[R]):
         self.table.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.table.grid.customContextMenuRequested.connect(self._context_menu)
         self.table.selection_changed.connect(self._selection_changed)
-        secrecy.changed.connect(self._secrecy_changed)
+        secrecy.changed.connect(self.table.repaint_rows)
+        secrecy.changed.connect(self._inspect)
         every(self, 1000, self._tick)
 
     def show_rows(self) -> None:
@@ -196,10 +197,6 @@ class TableView(View, Generic[R]):
             item.setVisible(enabled or not action.rare)
             item.setEnabled(enabled)
         self.summary_changed.emit(self.summary())
-        self._inspect()
-
-    def _secrecy_changed(self) -> None:
-        self.table.grid.viewport().update()
         self._inspect()
 
     def _tick(self) -> None:

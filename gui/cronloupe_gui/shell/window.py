@@ -146,7 +146,7 @@ class MainWindow(QMainWindow):
             QApplication.quit()
 
     def loss_on_quitting(self) -> tuple[str, str] | None:
-        """As a question's title and text."""
+        """What quitting now would lose, as the title and text of a question."""
         if self.context.writes.busy:
             text = "Quitting cancels what can still be cancelled. History shows how the rest ended."
             return "A change is still under way", text
@@ -186,9 +186,11 @@ class MainWindow(QMainWindow):
             view.show_sessions()
 
     def _site_updated(self, session: Session) -> None:
-        if self.view.follows(session) and not self._news.isActive():
+        if self.has_news:
+            return
+        if self.view.follows(session):
             self._news.start(0 if self.workspace.selected == [session] else 100)
-        elif not self._news.isActive():
+        else:
             self._show_writes()
 
     def _show_sessions(self) -> None:

@@ -25,7 +25,7 @@ _MOST_READ_SINGLY = 20
 _TICK_MS, _BUSY_TICK_MS = 1000, 10
 # Threads that work at once take turns with the one that paints, so only a few start together. A
 # read that has taken this long is waiting for its site, and no longer counts.
-_FIRST_READS_AT_ONCE, _CHECKS_AT_ONCE, _YOUNG_SECONDS = 32, 8, 0.35
+_FIRST_READS_AT_ONCE, _CHECKS_AT_ONCE, _WORKING_SECONDS = 32, 8, 0.35
 _STARTS_PER_TICK = 4
 _PAINT_SECONDS = 0.04
 _QUIT_SECONDS = 3
@@ -55,7 +55,7 @@ class Workspace(QObject):
         self.member_checks = MemberChecks(self)
         self._roots: list[Session] = []
         self._asked: dict[Session, None] = {}  # To be read as soon as can be, in this order.
-        self._young: dict[Session, float] = {}
+        self._reads_in_progress: dict[Session, float] = {}  # With the time that each began.
         self._timer = every(self, _TICK_MS, self._refresh_due)
         self.networks.listed.connect(self._list)
 
@@ -114,7 +114,7 @@ class Workspace(QObject):
         self._list()
 
     def reconnect(self, session: Session) -> None:
-        """With the passwords as they are now."""
+        """Connects again, with the passwords as they are now."""
         session.reconnect(session.profile, self.secrets_for(session.profile))
         self.networks.tried_at.pop(session, None)
 
@@ -184,11 +184,8 @@ class Workspace(QObject):
         if _has_members(session) and session not in self.networks.tried_at:
             self.networks.refresh(session, self._read_singly())
         is_unchecked = session.snapshot and not (session.report or session.error)
-        if (
-            is_unchecked
-            and self._timer.isActive()
-            and (not session.network or self._is_read_singly(session))
-        ):
+        is_in_batch = session.network and not self._is_read_singly(session)
+        if is_unchecked and not is_in_batch and self._timer.isActive():
             if self.selected == [session]:  # The check would slow the first paint down.
                 session.jobs.submit(self, lambda progress: progress.pause(_PAINT_SECONDS))
             self.refresh([session])
@@ -212,12 +209,9 @@ class Workspace(QObject):
             now, selected, singly = time.monotonic(), set(self.selected), self._read_singly()
             pace = min(max(self.selected_seconds, len(selected)), self.background_seconds)
             for session in (*self._roots, *singly):
-                wait: float = (
-                    pace
-                    if session in selected or _has_fresh_changes(session)
-                    else self.background_seconds
-                )
-                wait = next_delay(gentle(wait, session.profile), session.error, session.failures)
+                is_watched = session in selected or _has_fresh_changes(session)
+                usual = gentle(pace if is_watched else self.background_seconds, session.profile)
+                wait = next_delay(usual, session.error, session.failures)
                 is_due = session.tried_at is None or now - session.tried_at >= wait
                 if is_due and not session.refreshing and _may_retry(session):
                     self._asked[session] = None
@@ -231,16 +225,17 @@ class Workspace(QObject):
 
     def _start_asked(self) -> None:
         now = time.monotonic()
-        self._young = {
+        self._reads_in_progress = {
             session: began
-            for session, began in self._young.items()
-            if session.refreshing and now - began < _YOUNG_SECONDS
+            for session, began in self._reads_in_progress.items()
+            if session.refreshing and now - began < _WORKING_SECONDS
         }
         for session in list(islice(self._asked, _STARTS_PER_TICK)):
-            if len(self._young) >= (_CHECKS_AT_ONCE if session.snapshot else _FIRST_READS_AT_ONCE):
+            most = _CHECKS_AT_ONCE if session.snapshot else _FIRST_READS_AT_ONCE
+            if len(self._reads_in_progress) >= most:
                 break
             del self._asked[session]
-            self._young[session] = now
+            self._reads_in_progress[session] = now
             session.refresh()
         self._set_pace()
 

@@ -50,11 +50,8 @@ def undo_write(what: str, entries: Mapping[Session, Sequence[int]], **options: A
     return Write("Undo", what, operations, offers_undo=False, **options)
 
 
-def run_write(events: Mapping[Session, list[Event]], **options: Any) -> Write:
+def run_write(events: Mapping[Session, list[Event]]) -> Write:
     what = described(list(chain.from_iterable(events.values())))
-    about: dict[str, Any] = {
-        "explanation": "An event that is not yet due keeps its schedule. A run cannot be undone.",
-        "takes_note": False,
-    }
+    explanation = "An event that is not yet due keeps its schedule. A run cannot be undone."
     operations = {session: RunEvents(chosen) for session, chosen in events.items()}
-    return Write("Run", what, operations, **about | options)
+    return Write("Run", what, operations, explanation=explanation, takes_note=False)

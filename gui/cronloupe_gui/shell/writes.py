@@ -1,6 +1,5 @@
 """The one way in which a view changes a site, with Undo and the watch for overwritten edits."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
@@ -144,17 +143,10 @@ class Writes(QObject):
     def _reapply_overwritten(self, session: Session) -> None:
         if session in self._reapplying or session.error or not session.snapshot:
             return
-        entries: Sequence[JournalEntry] = session.snapshot.overwritten
-        entry = next(
-            (
-                each
-                for each in entries
-                if each.state is EntryState.OVERWRITTEN and (session, each.id) not in self._given_up
-            ),
-            None,
-        )
-        if entry:
-            self._reapply(session, entry)
+        for entry in session.snapshot.overwritten:
+            if entry.state is EntryState.OVERWRITTEN and (session, entry.id) not in self._given_up:
+                self._reapply(session, entry)
+                return  # The refresh that follows comes back here for the next one.
 
     def _reapply(self, session: Session, entry: JournalEntry, is_asked_for: bool = False) -> None:
         """Unasked, the core makes a change again only where that cannot undo someone's work."""
