@@ -128,6 +128,7 @@ class CostsView(TableView[Cost]):
     def _arrived(self, key: tuple[Session, int], answer: Sequence[Cost] | Exception) -> None:
         if key in self._asked:
             self._answers[key] = expected(answer) if isinstance(answer, Exception) else answer
+        if key[0] in self.sessions and key[0].snapshot:
             self._list()
 
     def _list(self) -> None:

@@ -47,6 +47,13 @@ def _length_text(seconds: int) -> str:
     return f"{seconds // size} {name}{'s' * (seconds != size)}" if seconds else ""
 
 
+def _free_values(old: LockKind, release: str, typed: str) -> tuple[str, ...]:
+    """The form shows only the first. Others from the user's file stay unless that is edited."""
+    if release == old.release and typed == "".join(old.free[:1]):
+        return old.free
+    return tuple(dict.fromkeys([typed, *_NEW.free])) if release == "set" else _NEW.free
+
+
 class PatternsDialog(Dialog):
     """`suggested` starts a new pattern with that name."""
 
@@ -156,19 +163,16 @@ class PatternsDialog(Dialog):
         if self._editing < 0:
             return True
         old, name = self.kinds[self._editing], self.pattern.text().strip()
-        is_set, has_lifetime = (
-            self.release.currentData() == "set",
-            self.value.currentData() == "taken",
-        )
+        value, release = self.value.currentData(), self.release.currentData()
         try:
             kind = replace(
                 old,
                 pattern=name,
                 owner=self.owner.text().strip() or "Your pattern",
-                value=self.value.currentData(),
-                lifetime=round(parse_duration(self.lifetime.text())) if has_lifetime else 0,
-                release=self.release.currentData(),
-                free=tuple(dict.fromkeys([self.free.text(), *_NEW.free])) if is_set else _NEW.free,
+                value=value,
+                lifetime=round(parse_duration(self.lifetime.text())) if value == "taken" else 0,
+                release=release,
+                free=_free_values(old, release, self.free.text()),
             )
             if name or old.pattern or self.owner.text():  # One left blank is dropped on saving.
                 check_pattern(kind)

@@ -209,10 +209,10 @@ class AddressDialog(Dialog):
         self.inputs[keys[0]].widget.setFocus()
 
     def _start_over(self) -> None:
-        """One site's password is not sent to the next."""
+        """One site's passwords are not sent to the next."""
         self._job.stop()
         self._site = None
-        self.inputs[APPLICATION_PASSWORD].text = ""
+        self.inputs[APPLICATION_PASSWORD].text = self.inputs[HTTP_PASSWORD].text = ""
         self.notices.show_notes([])
 
 

@@ -1,18 +1,21 @@
 """Many sites before they are saved: choose which, and enter what their source left out."""
 
-from collections.abc import Callable
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
+from cronloupe_core.base.profile import Profile, address
 from cronloupe_core.base.text import count, printable
 from cronloupe_core.fleet.importing.draft import Import, SiteDraft
 from cronloupe_core.fleet.importing.saving import Saved, SavedSites, save_many, why_unsavable
 from cronloupe_gui.kit.dialogs import Dialog, Question
 from cronloupe_gui.kit.messages import Note, Notices, Offer
 from cronloupe_gui.kit.theme import Tone, colour
-from cronloupe_gui.kit.widgets import caption, column, heading, link_button, row
+from cronloupe_gui.kit.widgets import caption, column, heading, link_button, row, tooltip
 from cronloupe_gui.shell.workspace import Workspace
 from cronloupe_gui.sites.drafts import draft_notes, missing_keys
 from cronloupe_gui.sites.fields import SOURCE_NAMES
@@ -29,6 +32,7 @@ class ImportPreview(Dialog):
         super().__init__(parent, "Add Sites")
         self._workspace, self._saved = workspace, saved
         self.drafts = list(found.drafts)
+        self._places = _places_of_namesakes([draft.profile for draft in self.drafts])
         self._known = SavedSites(session.profile for session in workspace.saved)
         self.form = ProfileForm(session.profile.group for session in workspace.saved)
         self.form.setFixedWidth(480)
@@ -86,7 +90,9 @@ class ImportPreview(Dialog):
         else:
             state = "Already saved" if self._known.name_of(draft.profile) else "Ready"
             tone = Tone.MUTED
-        item.setText(0, printable(draft.profile.name))
+        place = f" ({self._places[at]})" if at in self._places else ""
+        item.setText(0, printable(draft.profile.name + place))
+        item.setToolTip(0, tooltip(item.text(0)))
         item.setText(1, printable(state))
         item.setForeground(1, colour(tone))
 
@@ -138,3 +144,18 @@ class ImportPreview(Dialog):
     def _show_error(self, error: Exception) -> None:
         self.setEnabled(True)
         self.notices.show_error(error)
+
+
+def _places_of_namesakes(profiles: Sequence[Profile]) -> dict[int, str]:
+    """Returns the folder or database of each site whose name another has too, by its position."""
+    by_name: dict[str, dict[int, str]] = defaultdict(dict)
+    for at, profile in enumerate(profiles):
+        place = profile.path or profile.sqlite_file or f"{profile.database} {address(profile)}"
+        by_name[profile.name.casefold()][at] = place.replace("\\", "/").strip()
+    shown: dict[int, str] = {}
+    for places in by_name.values():
+        if len(set(places.values())) > 1:
+            # The folders that they share would push the difference out of sight.
+            shared = posixpath.commonprefix(list(places.values())).rfind("/") + 1
+            shown |= {at: place[shared:] for at, place in places.items()}
+    return shown

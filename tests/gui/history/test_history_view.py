@@ -70,3 +70,12 @@ def test_a_failed_run_shows_its_trace_and_the_log_from_while_it_ran(app, wordpre
     app.wait(lambda: len(codes()) == 2)
     assert "do_action_ref_array at wp-cron.php" in codes()["Stack trace"]
     assert "Uncaught RuntimeException" in codes()["PHP log while it ran"]
+
+
+def test_late_costs_say_nothing_of_a_selection_that_they_are_not_for(app):
+    shop = app.open_demo("Harbour Coffee")
+    assert shop.snapshot.companion
+    view = app.window.open_view("Costs")
+    app.workspace.mark([])
+    app.wait(lambda: shop.jobs.idle and view.table.settled)
+    assert view.table.placeholder.state.title == "No site selected"

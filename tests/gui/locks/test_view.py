@@ -1,8 +1,11 @@
 import threading
 import time
 
+import pytest
+
+from cronloupe_core.model.locks.kind import LockKind
 from cronloupe_core.operations.locks import hold as holding
-from cronloupe_core.store.lock_patterns import load_catalogue
+from cronloupe_core.store.lock_patterns import load_catalogue, save_patterns
 from cronloupe_gui.locks.holds import HoldDialog
 from cronloupe_gui.locks.patterns import PatternsDialog
 from tests.core.model.locks.samples import plant, token_lock
@@ -180,3 +183,16 @@ def test_several_sites_get_a_site_column(app):
     app.select(*(session.name for session in app.workspace.sessions))
     assert not grid.isColumnHidden(1)
     assert "Harbour Coffee" in app.column("Site")
+
+
+@pytest.mark.parametrize("release", ["set", "delete"])
+def test_saving_patterns_keeps_free_values_that_the_form_does_not_show(app, release):
+    kind = LockKind("acme_*", "Acme", lifetime=60, release=release, free=("no", "idle"))
+    save_patterns([kind])
+    dialog = PatternsDialog(app.window)
+    dialog.open()
+    app.wait(lambda: dialog.pattern.text() == "acme_*")
+    dialog.owner.setText("Acme Ltd")
+    app.press(dialog, "Save")
+    app.wait(lambda: load_catalogue().own[0].owner == "Acme Ltd")
+    assert load_catalogue().own[0].free == ("no", "idle")

@@ -15,6 +15,7 @@ from cronloupe_core.fleet import authorising
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import load_secret
 from cronloupe_gui.sites.address_dialog import AddressDialog
+from cronloupe_gui.sites.fields import APPLICATION_PASSWORD, HTTP_PASSWORD
 from cronloupe_gui.sites.profile_dialog import ProfileDialog
 from tests.gui.site_forms import menu, opened, paste
 from tests.lab.https import over_https, put_companion
@@ -124,4 +125,15 @@ def test_a_closed_rest_api_gets_the_companion_first_and_a_second_password(
         app.wait(lambda: pages)
         assert "Approved" in answer_in_browser(wordpress, pages.pop(), "approve")
         app.wait(lambda times=times: len(ProfileStore().load()) == times)
+        app.wait(lambda times=times: len(app.workspace.sessions) == times)
         assert sum(name.startswith("Cronloupe on") for name in wordpress.php(PASSWORDS)) == times
+
+
+def test_another_address_gets_neither_password(app):
+    dialog = AddressDialog(app.window, app.workspace, print)
+    passwords = [dialog.inputs[key] for key in (HTTP_PASSWORD, APPLICATION_PASSWORD)]
+    dialog.inputs["url"].text = "https://one.example"
+    for each in passwords:
+        each.text = "sesame"
+    dialog.inputs["url"].text = "https://two.example"
+    assert [each.text for each in passwords] == ["", ""]

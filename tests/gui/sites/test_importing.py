@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
 from cronloupe_core.base.profile import Profile, Ssh
 from cronloupe_core.fleet.demo import demo_profiles
+from cronloupe_core.fleet.importing.draft import Import, SiteDraft
 from cronloupe_core.fleet.importing.sources import import_text
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_gui.kit.dialogs import Question
@@ -178,3 +179,17 @@ def test_another_ssh_port_is_another_site(app):
     workspace = SimpleNamespace(saved=[SimpleNamespace(profile=live)])
     found = import_text("database,user,password,ssh\na,web,x,box:22\na,web,x,box:2222")
     assert states(ImportPreview(app.window, workspace, found, print)) == ["Already saved", "Ready"]
+
+
+def test_sites_of_one_name_are_told_apart(app):
+    profiles = [
+        *(Profile("site", path=f"/srv/clients/{name}/site") for name in ("ab", "ac")),
+        Profile("alone", path="/srv/clients/alone"),
+        *(Profile("shop", host="db", database=name) for name in ("one", "two")),
+    ]
+    found = Import(tuple(map(SiteDraft, profiles)))
+    preview = ImportPreview(app.window, app.workspace, found, print)
+    assert [preview.list.topLevelItem(at).text(0) for at in range(5)] == [
+        *("site (ab/site)", "site (ac/site)", "alone"),
+        *("shop (one db:3306)", "shop (two db:3306)"),
+    ]
