@@ -1,8 +1,10 @@
 """The selected sites' jobs, ranked by what they have cost."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from operator import attrgetter
+from typing import Any
 
 from cronloupe_core.base.durations import seconds_text
 from cronloupe_core.base.text import byte_size, printable, some
@@ -27,38 +29,23 @@ _FRESH_SECONDS = 60
 _MOST_HOOKS = 8
 
 
-def _number(title: str, field: str, width: int) -> Column[Cost]:
-    return Column(
-        title,
-        lambda cost: f"{getattr(cost, field):,}",
-        width,
-        lambda cost: getattr(cost, field),
-        right=True,
-    )
+def _number(
+    title: str, field: str, width: int, text: Callable[[Any], str] = "{:,}".format
+) -> Column[Cost]:
+    value = attrgetter(field)
+    return Column(title, lambda cost: text(value(cost)), width, value, right=True)
 
 
 SPEC: TableSpec[Cost] = TableSpec(
     "source",
     [
         Column("Name", lambda cost: cost.name, 200, grow=3, leads=True),
-        Column(
-            "Total time",
-            lambda cost: seconds_text(cost.seconds),
-            120,
-            lambda c: c.seconds,
-            right=True,
-        ),
-        Column("Share", lambda cost: f"{cost.share:.1%}", 80, lambda c: c.share, right=True),
+        _number("Total time", "seconds", 120, seconds_text),
+        _number("Share", "share", 80, "{:.1%}".format),
         _number("Runs", "runs", 76),
         _number("Failed", "failures", 82),
         _number("Queries", "queries", 96),
-        Column(
-            "Peak memory",
-            lambda cost: byte_size(cost.peak_memory) if cost.peak_memory else "",
-            130,
-            lambda cost: cost.peak_memory,
-            right=True,
-        ),
+        _number("Peak memory", "peak_memory", 130, lambda size: byte_size(size) if size else ""),
     ],
     key=lambda cost: (cost.plugin, cost.hook),
     sort_by="Total time",
@@ -83,7 +70,7 @@ class CostsView(TableView[Cost]):
         self.table.tools.setSpacing(6)
         self._asked: dict[tuple[Session, int], float] = {}
         self._answers: dict[tuple[Session, int], Sequence[Cost] | Exception] = {}
-        self._by_site: dict[str, Sequence[Cost]] = {}
+        self._by_site: dict[str, list[Cost]] = {}
 
     def show_rows(self) -> None:
         period = _PERIODS[self.period.currentText()]
@@ -96,10 +83,7 @@ class CostsView(TableView[Cost]):
                 self._asked[key] = time.monotonic()
                 arrived = partial(self._arrived, key)
                 session.run(
-                    self,
-                    lambda site, _: site.run_history().costs(period) or [],
-                    arrived,
-                    arrived,
+                    self, lambda site, _: site.run_history().costs(period) or [], arrived, arrived
                 )
         self._list()
 
@@ -141,7 +125,7 @@ class CostsView(TableView[Cost]):
                 notes.append(Note(f"{session.name} is left out. {answer}", Tone.BAD))
             elif answer:
                 by_site.setdefault(session.name, []).extend(answer)
-        self._by_site = dict(by_site)
+        self._by_site = by_site
         others = [each for each in self.sessions if each not in recording]
         offers = (companion_offer(self, self.context.writes, others),)
         if not recording:

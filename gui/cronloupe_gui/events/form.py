@@ -203,21 +203,20 @@ class EventForm(TimedForm):
             popup.setObjectName("completions")
         self.add_line("Hook", self.hook, column(self.hook, self.hint("hook", ""), spacing=4))
 
-        self._args_kept = fields.args is None
-        self._is_masked = bool(start.masked_args) and not self.was_revealed
+        is_kept = fields.args is None
+        is_masked = bool(start.masked_args) and not self.was_revealed
+        self._are_args_locked = is_kept or is_masked
         text = start.kept_args if fields.args is None else fields.args
-        self.args = code_editor(start.masked_args if self._is_masked else text, 4)
-        self.args.setReadOnly(self._is_masked)
+        self.args = code_editor(start.masked_args if is_masked else text, 4)
+        self.args.setReadOnly(is_masked)
         self.args.setPlaceholderText("None")
-        self.args.setEnabled(not self._args_kept)
-        usual = _KEPT_HINT if self._args_kept else MASKED_HINT if self._is_masked else _ARGS_HINT
+        self.args.setEnabled(not is_kept)
+        usual = _KEPT_HINT if is_kept else MASKED_HINT if is_masked else _ARGS_HINT
         args = column(self.args, self.hint("args", usual), spacing=4)
-        if self._is_masked:
-            self.reveal = link_button("Reveal and Edit", self._reveal_args)
-            args.addLayout(row(self.reveal, STRETCH))
-        if self._args_kept:
-            self._replace = link_button("Replace the Arguments", self._replace_args)
-            args.addLayout(row(self._replace, STRETCH))
+        if self._are_args_locked:
+            offer = "Replace the Arguments" if is_kept else "Reveal and Edit"
+            self._unlock = link_button(offer, self._unlock_args)
+            args.addLayout(row(self._unlock, STRETCH))
         self.add_line("Arguments", self.args, args)
         self.add_timing()
 
@@ -227,26 +226,19 @@ class EventForm(TimedForm):
         self.check()
 
     def hook_and_args(self) -> tuple[str, str | None]:
-        is_untouched = self._args_kept or self._is_masked
-        return self.hook.text(), self.begun.fields.args if is_untouched else typed_text(self.args)
+        args = self.begun.fields.args if self._are_args_locked else typed_text(self.args)
+        return self.hook.text(), args
 
     def write_for(self, reading: FormReading) -> Write:
         what = printable(self.hook.text().strip()[:80])
         return Write(self.verb, what, reading.edits, done=self.saved)
 
-    def _reveal_args(self) -> None:
-        self._is_masked = False
+    def _unlock_args(self) -> None:
+        self._are_args_locked = False
         self.usual_hints["args"] = _ARGS_HINT
+        self.args.setEnabled(True)
         self.args.setReadOnly(False)
         self.args.setPlainText(self.begun.fields.args or "")
         self.args.setFocus()
-        self.reveal.hide()
-
-    def _replace_args(self) -> None:
-        self._args_kept = False
-        self.usual_hints["args"] = _ARGS_HINT
-        self._replace.hide()
-        self.args.setEnabled(True)
-        self.args.clear()
-        self.args.setFocus()
+        self._unlock.hide()
         self.check()

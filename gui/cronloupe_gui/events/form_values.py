@@ -43,9 +43,7 @@ class Fields:
 @dataclass(frozen=True)
 class FormStart:
     purpose: Purpose
-    events: Mapping[
-        EventListing, Event | None
-    ]  # On each site, the event that the form starts from.
+    events: Mapping[EventListing, Event | None]  # What the form starts from on each site.
     fields: Fields
     hooks: list[str]
     schedules: list[Schedule]
@@ -68,9 +66,8 @@ class FormReading:
 def start_form(purpose: Purpose, events: Mapping[EventListing, Event | None]) -> FormStart:
     listing, event = next(iter(events.items()))
     snapshot = listing.snapshot
-    hooks = {each.hook for each in snapshot.events}.union(
-        snapshot.code.hooked if snapshot.code else ()
-    )
+    hooked = snapshot.code.hooked if snapshot.code else ()
+    hooks = {each.hook for each in snapshot.events}.union(hooked)
     schedules = [
         schedule
         for schedule in snapshot.schedules
@@ -140,8 +137,6 @@ def read_form(start: FormStart, fields: Fields) -> FormReading:
             added = AddEvent(hook or base.hook, when, name or None, args or base.args)
             reading.edits[listing.session] = added
         if listing is start.first and "time" not in reading.problems:
-            interval = next(
-                (s.interval for s in start.schedules if s.name == fields.schedule), None
-            )
-            reading.runs = next_runs(when, interval, snapshot.now(), 3)
+            intervals = {each.name: each.interval for each in start.schedules}
+            reading.runs = next_runs(when, intervals.get(fields.schedule), snapshot.now(), 3)
     return reading

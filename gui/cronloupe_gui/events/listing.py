@@ -142,10 +142,8 @@ def repeats(event: Event) -> str:
 
 
 def _is_overdue(row: Row) -> bool:
-    return row[1].time < row[0].snapshot.taken and status_pill(row).word in (
-        Status.LATE,
-        Status.MISSED,
-    )
+    is_past = row[1].time < row[0].snapshot.taken
+    return is_past and status_pill(row).word in (Status.LATE, Status.MISSED)
 
 
 def _chip(label: str, kind: facts.EventFilter) -> Filter[Row]:

@@ -26,9 +26,8 @@ def export_events(events: Sequence[Event], site_url: str, path: Path) -> str:
     """Returns what to tell the user."""
     kept = exportable(events)
     save_events(path, kept, site_url)
-    return (
-        f"Exported {count(len(kept), 'event')} to {printable(path.name)}.{_damaged(events, kept)}"
-    )
+    left_out = _damaged(events, kept)
+    return f"Exported {count(len(kept), 'event')} to {printable(path.name)}.{left_out}"
 
 
 def _damaged(events: Sequence[Event], kept: Sequence[Event]) -> str:
@@ -58,13 +57,13 @@ class SiteChooser(Dialog):
         chosen: Callable[[list[Session]], object],
     ) -> None:
         super().__init__(parent, "Copy Events")
-        self._sessions = sorted(sessions, key=lambda session: name_order(session.name))
+        self._items: dict[Session, QListWidgetItem] = {}
         self._chosen = chosen
         self.sites = QListWidget()
         self.sites.setAccessibleName("Sites")
-        for session in self._sessions:
+        for session in sorted(sessions, key=lambda each: name_order(each.name)):
             mark = "  (production)" if session.production else ""
-            item = QListWidgetItem(session.name + mark, self.sites)
+            item = self._items[session] = QListWidgetItem(session.name + mark, self.sites)
             item.setCheckState(Qt.CheckState.Unchecked)
             item.setSizeHint(QSize(0, self.fontMetrics().height() + 10))
         search = search_box("Search sites")
@@ -79,20 +78,16 @@ class SiteChooser(Dialog):
         self.sites.itemChanged.connect(lambda: self._go.setEnabled(bool(self._ticked())))
 
     def _filter(self, text: str) -> None:
-        for at, session in enumerate(self._sessions):
-            self.sites.setRowHidden(at, text.casefold() not in session.name.casefold())
+        for session, item in self._items.items():
+            item.setHidden(text.casefold() not in session.name.casefold())
 
     def _tick_listed(self) -> None:
-        for at in range(self.sites.count()):
-            if not self.sites.isRowHidden(at):
-                self.sites.item(at).setCheckState(Qt.CheckState.Checked)
+        for item in self._items.values():
+            if not item.isHidden():
+                item.setCheckState(Qt.CheckState.Checked)
 
     def _ticked(self) -> list[Session]:
-        return [
-            session
-            for at, session in enumerate(self._sessions)
-            if self.sites.item(at).checkState() == Qt.CheckState.Checked
-        ]
+        return [s for s, item in self._items.items() if item.checkState() == Qt.CheckState.Checked]
 
     def _finish(self) -> None:
         ticked = self._ticked()

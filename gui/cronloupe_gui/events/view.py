@@ -54,7 +54,7 @@ from cronloupe_gui.shell.site_words import not_judged, sites_named
 from cronloupe_gui.shell.table_view import TableView, ViewAction
 from cronloupe_gui.shell.until_form import pause_form
 from cronloupe_gui.shell.view import ViewContext
-from cronloupe_gui.shell.write import SiteResults, Write, run_write
+from cronloupe_gui.shell.write import SiteResults, Write
 
 T = TypeVar("T")
 _MOST_LOOKED_AT = 1000
@@ -88,7 +88,7 @@ class EventsView(TableView[Row]):
                 ),
             ],
             [
-                ViewAction("Run Now", write(self._run), "run", ["Ctrl+Return"]),
+                ViewAction("Run Now", write(writes.run), "run", ["Ctrl+Return"]),
                 ViewAction(
                     "Edit…", self._edit, "edit", ["Return", "Enter"], _one_per_site, default=True
                 ),
@@ -184,7 +184,7 @@ class EventsView(TableView[Row]):
             return describe_selection(rows)
         if len(listings) == 1 and self.table.all_rows:
             return describe_site(listings[0])
-        return super().describe_many(rows)
+        return []
 
     def _empty_state(self, listings: list[EventListing]) -> Empty:
         for listing in listings:
@@ -220,8 +220,7 @@ class EventsView(TableView[Row]):
                 listing.forged = forged
                 listing.update(listing.snapshot)
 
-        snapshot = listing.snapshot
-        if snapshot.has_bridge and has_crontrol(snapshot.settings):
+        if _signs_jobs(listing.snapshot):
             # A bridge that fails shows in the next snapshot, as its `code_problem`.
             listing.session.run(
                 self, lambda site, _: listing.find_forged(site), done, lambda _: None
@@ -234,9 +233,6 @@ class EventsView(TableView[Row]):
 
     def _prepare(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
         self._preparing.submit(self, lambda _: work(), then, partial(show_error, self))
-
-    def _run(self, rows: list[Row]) -> Write:
-        return run_write(writes.chosen_events(rows))
 
     def _delete_hook(self, rows: list[Row]) -> Write:
         return writes.delete_hook(list(self._listings.values()), rows)
@@ -252,18 +248,15 @@ class EventsView(TableView[Row]):
         self._open_form(Purpose.ADD, dict.fromkeys(self._writable()))
 
     def _can_sign(self, _: object) -> bool:
-        snapshots = [listing.snapshot for listing in self._writable()]
-        return (
-            len(snapshots) == 1 and snapshots[0].has_bridge and has_crontrol(snapshots[0].settings)
-        )
+        listings = self._writable()
+        return len(listings) == 1 and _signs_jobs(listings[0].snapshot)
 
     def _add_job(self, hook: str, _: object) -> None:
-        if hook == PHP_HOOK and any(
-            each.session.profile.wordpress_user for each in self._writable()
-        ):
+        listings = self._writable()
+        if hook == PHP_HOOK and any(each.session.profile.wordpress_user for each in listings):
             show_error(self, NotThisWay(NO_PHP_OVER_HTTPS))
-            return
-        self._open_form(Purpose.ADD, dict.fromkeys(self._writable()), CrontrolJob(hook, ""))
+        else:
+            self._open_form(Purpose.ADD, dict.fromkeys(listings), CrontrolJob(hook, ""))
 
     def _edit(self, rows: list[Row]) -> None:
         job = job_of(rows[0][1]) if len(rows) == 1 else None
@@ -328,14 +321,13 @@ class EventsView(TableView[Row]):
         choose_file(self, "Export Events", FILE_KINDS, export, "cron-events")
 
     def _import(self, _: object) -> None:
-        sessions, start = [each.session for each in self._writable()], self.context.writes.start
+        sessions = [each.session for each in self._writable()]
+
+        def read(path: Path) -> None:
+            self._prepare(partial(import_write, path, sessions), self.context.writes.start)
+
         kinds = ["Events (*.json *.csv *.tsv *.txt)", "All files (*)"]
-        choose_file(
-            self,
-            "Import Events",
-            kinds,
-            lambda path: self._prepare(lambda: import_write(path, sessions), start),
-        )
+        choose_file(self, "Import Events", kinds, read)
 
     def _saved(self, results: SiteResults) -> None:
         self._just_saved = {session: set(result.change.added) for session, result in results}
@@ -360,6 +352,10 @@ def _unjudged(listings: list[EventListing]) -> str:
     sessions = [session for session in sessions if session.report or not session.refreshing]
     why = "Callbacks are known only where Cronloupe can ask the site's PHP."
     return not_judged(sessions, why)
+
+
+def _signs_jobs(snapshot: Snapshot) -> bool:
+    return snapshot.has_bridge and has_crontrol(snapshot.settings)
 
 
 def _only_one(rows: list[Row]) -> bool:

@@ -1,4 +1,4 @@
-"""From selected rows to the writes that pause, resume and delete. This runs on a worker thread."""
+"""From selected rows to the writes that run, pause, resume and delete, on a worker thread."""
 
 from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
@@ -15,7 +15,7 @@ from cronloupe_core.operations.events import Resume
 from cronloupe_core.operations.plugin_options import PauseHooks
 from cronloupe_gui.events.listing import EventListing, Row
 from cronloupe_gui.shell.session import Session
-from cronloupe_gui.shell.write import Write
+from cronloupe_gui.shell.write import Write, run_write
 
 Chosen = dict[Session, list[Event]]
 
@@ -39,6 +39,10 @@ def events_named(chosen: Chosen) -> str:
     return described(list(chain.from_iterable(chosen.values())))
 
 
+def run(rows: list[Row]) -> Write:
+    return run_write(chosen_events(rows))
+
+
 def pause(rows: list[Row]) -> Write:
     chosen = chosen_events(rows, lambda event: not event.paused)
     edits = {session: PauseEvents(events) for session, events in chosen.items()}
@@ -59,7 +63,6 @@ def toggle_hook(paused: bool, rows: list[Row]) -> Write:
     """WP Crontrol's own pause, of the one selected event's hook."""
     listing, event = rows[0]
     verb, subject = "Pause" if paused else "Resume", f"{printable(event.hook)} in WP Crontrol"
-
     return Write(verb, subject, {listing.session: PauseHooks([event.hook], paused)})
 
 

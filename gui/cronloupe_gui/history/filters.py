@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from cronloupe_core.base.text import printable
@@ -43,13 +43,11 @@ class RunMenus(QWidget):
             wanted = sorted(filter(None, {*values, current}), key=str.casefold)
             is_same = wanted == [menu.itemData(at) for at in range(1, menu.count())]
             if not is_same and not menu.view().isVisible():
-                menu.blockSignals(True)
-                while menu.count() > 1:
-                    menu.removeItem(1)
-                for value in wanted:
-                    menu.addItem(printable(value), value)
-                menu.setCurrentIndex(menu.findData(current) if current else 0)
-                menu.blockSignals(False)
+                with QSignalBlocker(menu):
+                    menu.model().removeRows(1, menu.count() - 1)
+                    for value in wanted:
+                        menu.addItem(printable(value), value)
+                    menu.setCurrentIndex(menu.findData(current) if current else 0)
                 menu.view().setMinimumWidth(min(menu.view().sizeHintForColumn(0) + 30, 520))
 
     def clear(self) -> None:

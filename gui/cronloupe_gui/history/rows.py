@@ -90,7 +90,7 @@ def _result(row: HistoryRow) -> str:
     return f"{run.result}: {error}" if (error := run.error) else run.result.value
 
 
-def _seconds(row: HistoryRow) -> tuple[str, float]:
+def _result_order(row: HistoryRow) -> tuple[str, float]:
     source = row.entry.source
     if isinstance(source, Run):
         return source.result.value, source.seconds or 0
@@ -112,8 +112,7 @@ def _time(row: HistoryRow) -> str:
 
 
 def _key(row: HistoryRow) -> tuple[object, ...]:
-    entry = row.entry
-    return row.session, entry.id or entry.source
+    return row.session, row.entry.id or row.entry.source
 
 
 SPEC: TableSpec[HistoryRow] = TableSpec(
@@ -125,7 +124,7 @@ SPEC: TableSpec[HistoryRow] = TableSpec(
         SITE_COLUMN,
         Column("Kind", _pill, 116, leads=True),
         Column("What", _what, 170, grow=3, leads=True),
-        Column("Result", _result, 180, _seconds, grow=3, tone=Tone.MUTED),
+        Column("Result", _result, 180, _result_order, grow=3, tone=Tone.MUTED),
         Column("Plugin", _plugin, 150, grow=1, tone=Tone.MUTED),
         Column("Who", _who, 90, grow=1, tone=Tone.MUTED),
     ],
@@ -152,7 +151,8 @@ def describe_entry(row: HistoryRow, evidence: Sequence[Evidence] | None) -> Iter
                 yield Details("", [*facts, ("Number", entry.id)])
             else:
                 yield Details("", [*facts, ("Hooks", printable(", ".join(source.hooks)) or "None")])
-            yield from [Prose("Note", entry.note)] if entry.note else ()
+            if entry.note:
+                yield Prose("Note", entry.note)
         case Run(source=RunSource.OBSERVED):
             yield Details("", _observed_facts(row, source))
             yield Prose("", _OBSERVED, Tone.MUTED)

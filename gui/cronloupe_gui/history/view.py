@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
 _MOST_RUNS_LISTED = 5_000
-# Of the companion's, whose older ones the menus and the search reach.
+# Fewer of the companion's runs are listed, since the menus and the search reach the older ones.
 _MOST_RECORDED_LISTED = 1_000
 _TYPING_MS = 250
 _EMPTY = Empty(
@@ -77,12 +77,8 @@ class HistoryView(TableView[HistoryRow]):
         self._charting, self._jobs = Latest(self), JobQueue()
         self.table.selection_changed.connect(self._chart_selection)
         self.table.selection_changed.connect(self._ask_for_evidence)
-        actions: list[ViewAction[HistoryRow]] = [
-            ViewAction("Undo Change…", self._undo, "undo", enabled=_can_undo),
-            ViewAction("Restore…", self._restore, "history", enabled=_can_restore),
-        ]
-        for action in actions:
-            self.add_action(action)
+        self.add_action(ViewAction("Undo Change…", self._undo, "undo", enabled=_can_undo))
+        self.add_action(ViewAction("Restore…", self._restore, "history", enabled=_can_restore))
 
     def show_rows(self) -> None:
         sessions = [session for session in self.sessions if session.snapshot]
@@ -162,7 +158,7 @@ class HistoryView(TableView[HistoryRow]):
             self._rows[session] = rows
             is_cut = sum(isinstance(r.entry.source, Run) for r in rows) >= _most_runs(session)
             self._is_cut = is_cut or (self._is_cut and len(self._rows) > 1)
-            self.table.notices.show_notes(self._update_notes())
+            self.table.notices.show_notes(self._newer_companion_notes())
             self._list()
             self._open_awaited(rows)
             self._ask_for_evidence()
@@ -173,10 +169,10 @@ class HistoryView(TableView[HistoryRow]):
             self._awaited, last = None, max(found, key=lambda row: row.entry.time)
             self.table.reveal(lambda row: row[:2] == last[:2])
 
-    def _update_notes(self) -> list[Note]:
+    def _newer_companion_notes(self) -> list[Note]:
         old = [s for s in self.sessions if s.snapshot and has_update(s.snapshot)]
         offers = (companion_offer(self, self.context.writes, old),)
-        text = f"There is a newer companion for {sites_named(old)}." if old else ""
+        text = f"There is a newer companion for {sites_named(old)}."
         return [Note(text, Tone.INFO, offers, tuple(old))] if old else []
 
     def _failed(self, error: Exception) -> None:

@@ -111,11 +111,8 @@ class HoldDialog(WriteForm):
         self.force = QCheckBox("Stop the cron run after its current event")
         self.force.hide()
         self.add_line("Lock", self.name)
-        self.add_line(
-            "For",
-            self.length,
-            column(self.length, Label(_ABOUT, Tone.MUTED, wrap=True), self.force),
-        )
+        about = Label(_ABOUT, Tone.MUTED, wrap=True)
+        self.add_line("For", self.length, column(self.length, about, self.force))
 
     def save(self) -> None:
         name, session = self.name.currentText().strip(), self._session

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QListWidget, QWidget
 
 from cronloupe_core.base.durations import parse_duration
@@ -22,6 +23,7 @@ from cronloupe_gui.kit.widgets import (
     heading,
     icon_button,
     row,
+    wrapped,
 )
 
 _VALUES = {
@@ -72,9 +74,8 @@ class PatternsDialog(Dialog):
         self.lifetime = line_edit("1 hour")
         self.free = line_edit("Empty")
         self.problems = Notices()
-        self._form = QWidget()
         form = form_layout()
-        self._form.setLayout(form)
+        self._form = wrapped(form)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("&Name", self.pattern)
         form.addRow("&Owner", self.owner)
@@ -114,10 +115,9 @@ class PatternsDialog(Dialog):
 
     def remove(self) -> None:
         if (at := self._editing) >= 0:
-            self.list.blockSignals(True)
             del self.kinds[at]
-            self.list.takeItem(at)
-            self.list.blockSignals(False)
+            with QSignalBlocker(self.list):
+                self.list.takeItem(at)
             self._show(self.list.currentRow())
 
     def _loaded(self, catalogue: Catalogue) -> None:

@@ -85,20 +85,18 @@ def lock_parts(row: LockRow) -> list[Part]:
         facts.append(("Time left" if left >= 0 else "Overdue", calm(duration(abs(left)))))
     if row.last_beat:
         facts.append(("Heartbeat", f"Expiry moved {relative(row.last_beat - row.session.now())}"))
-    times = unix_times(b" ".join(stored.value for stored in lock.rows))
-    dates = [(str(time), clock.exact(time, zone)) for time in times[:_MOST_DATES]]
-    return [
+    parts: list[Part] = [
         Title(lock.name, [_pill(lock), *([_BEATING] if row.last_beat else [])]),
         Details("", facts),
         Prose(f"Why it is {lock.state}", lock.reason),
         Prose("What releasing does", lock.effect),
-        *(
-            Code(
-                "Value" if len(lock.rows) == 1 else f"Value of {printable(stored.name)}",
-                to_text(stored.value) or "(empty)",
-            )
-            for stored in lock.rows
-        ),
-        *([Details("Unix times in the value", dates)] if dates else []),
-        *([Details("Stored", lock.details)] if lock.details else []),
     ]
+    for stored in lock.rows:
+        heading = "Value" if len(lock.rows) == 1 else f"Value of {printable(stored.name)}"
+        parts.append(Code(heading, to_text(stored.value) or "(empty)"))
+    times = unix_times(b" ".join(stored.value for stored in lock.rows))
+    if dates := [(str(time), clock.exact(time, zone)) for time in times[:_MOST_DATES]]:
+        parts.append(Details("Unix times in the value", dates))
+    if lock.details:
+        parts.append(Details("Stored", lock.details))
+    return parts

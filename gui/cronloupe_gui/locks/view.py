@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from weakref import WeakKeyDictionary
 
 from cronloupe_core.base.text import count, printable
@@ -32,25 +33,24 @@ class LocksView(TableView[LockRow]):
         self.holds = HoldKeeper(self, context)
         self._heartbeats = WeakKeyDictionary[Session, Heartbeats]()
         self._noting = Latest(self)
-        for action in (
-            ViewAction[LockRow]("Release Lock…", self.release, "unlock", ["Del", "Backspace"]),
-            ViewAction[LockRow](
+        actions: list[ViewAction[LockRow]] = [
+            ViewAction("Release Lock…", self.release, "unlock", ["Del", "Backspace"]),
+            ViewAction(
                 "Release All Stale…",
                 lambda _: self.release(self._stale()),
                 "bolt",
                 enabled=lambda _: bool(self._stale()),
             ),
-            ViewAction[LockRow](
+            ViewAction(
                 "Hold Cron or a Job for a While…",
                 self._hold,
                 "pause",
                 enabled=lambda rows: len(rows) == 1 or len(self.sessions) == 1,
                 button="Hold",
             ),
-            ViewAction[LockRow](
-                "Patterns…", self._patterns, "edit", enabled=lambda _: True, writes=False
-            ),
-        ):
+            ViewAction("Patterns…", self._patterns, "edit", enabled=lambda _: True, writes=False),
+        ]
+        for action in actions:
             self.add_action(action)
 
     def reveal(self, wanted: Callable[[Session, Lock], object]) -> None:
@@ -75,12 +75,7 @@ class LocksView(TableView[LockRow]):
         if gaps:
             empty = Empty("Cannot see every lock", "\n\n".join(gaps), "unknown", Tone.WARNING)
         self.table.set_rows(rows, empty)
-        self._noting.submit(
-            lambda: [*(gaps if rows else ()), load_catalogue().problem],
-            lambda texts: self.table.notices.show_notes(
-                [Note(t, Tone.WARNING) for t in texts if t]
-            ),
-        )
+        self._noting.submit(partial(_notes, gaps if rows else []), self.table.notices.show_notes)
 
     def describe(self, row: LockRow) -> Sequence[Part]:
         return lock_parts(row)
@@ -131,3 +126,8 @@ class LocksView(TableView[LockRow]):
     def _refresh(self) -> None:
         for session in self.sessions:
             session.refresh(again=True)
+
+
+def _notes(gaps: list[str]) -> list[Note]:
+    """Runs on a worker thread, since it reads the user's patterns from their file."""
+    return [Note(text, Tone.WARNING) for text in (*gaps, load_catalogue().problem) if text]

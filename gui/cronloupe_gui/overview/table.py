@@ -141,8 +141,12 @@ def _full_age(line: SiteLine) -> str:
     return f"{duration(time.time() - line.summary.read_at)} ago" if line.summary else ""
 
 
+def _by_name(line: SiteLine) -> str:
+    return name_order(line.name)
+
+
 def _urgency(line: SiteLine) -> tuple[int, str]:
-    return _URGENCY.get(line.state.tone, 4), name_order(line.name)
+    return _URGENCY.get(line.state.tone, 4), _by_name(line)
 
 
 def _last_run(line: SiteLine) -> Run | None:
@@ -186,14 +190,7 @@ EXPECTED_COLUMN = Column[SiteLine](
 SPEC: TableSpec[SiteLine] = TableSpec(
     "site",
     [
-        Column(
-            "Site",
-            lambda line: line.name,
-            150,
-            lambda line: name_order(line.name),
-            grow=1,
-            leads=True,
-        ),
+        Column("Site", lambda line: line.name, 150, _by_name, grow=1, leads=True),
         Column("State", lambda line: line.state, 164, _urgency, leads=True),
         Column("Worst problem", _worst, 200, _urgency, grow=6, leads=True),
         _number_column("Events", _events, 72, lambda s: s.events),

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cronloupe_core.site import Site
 
 T = TypeVar("T")
+Errors = dict[Session, CronloupeError]
 # A question is repeated only after this many times as long as it took to answer.
 _REST = 50
 _MAX_REST = 60
@@ -48,11 +49,11 @@ class Fetcher:
         self,
         sessions: Sequence[Session],
         question: Callable[[Session, Site], T],
-        done: Callable[[dict[Session, T], dict[Session, CronloupeError]], object],
+        done: Callable[[dict[Session, T], Errors], object],
     ) -> None:
         """`done` is called once, when every site has answered or failed."""
         answers: dict[Session, T] = {}
-        errors: dict[Session, CronloupeError] = {}
+        errors: Errors = {}
         seconds = [0.0]
 
         def work(session: Session, site: Site, _: Progress) -> T:

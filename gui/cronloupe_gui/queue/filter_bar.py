@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QFrame, QMenu, QToolButton
 
@@ -88,12 +88,10 @@ class FilterBar(QFrame):
             menu.setCurrentIndex(0)
 
     def forget_site(self) -> None:
-        self.blockSignals(True)
-        for menu in (self.hook, self.group):
-            menu.setCurrentIndex(0)
-            while menu.count() > 1:
-                menu.removeItem(1)
-        self.blockSignals(False)
+        with QSignalBlocker(self):
+            for menu in (self.hook, self.group):
+                menu.setCurrentIndex(0)
+                menu.model().removeRows(1, menu.count() - 1)
         self.chips.show_counts([0] * len(_STATUSES))
 
     def _menu(self, name: str, items: list[str]) -> QComboBox:

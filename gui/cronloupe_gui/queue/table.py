@@ -1,6 +1,7 @@
 """How an action, and the queue as a whole, is shown."""
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from cronloupe_core.base.text import relative
@@ -40,17 +41,17 @@ def _status(row: QueueRow) -> Pill:
 
 
 def _when(row: QueueRow) -> str:
-    return (
-        brief(relative(row.action.scheduled - row.session.now())) if row.action.scheduled else "—"
-    )
+    scheduled = row.action.scheduled
+    return brief(relative(scheduled - row.session.now())) if scheduled else "—"
 
 
 def _exact(row: QueueRow, moment: float | None) -> str:
     return clock.exact(moment, row.session.zone) if moment else "Never"
 
 
-def _then_by_date(text: Callable[[Action], str]) -> Callable[[QueueRow], tuple[str, float, int]]:
+def _then_by_date(field: str) -> Callable[[QueueRow], tuple[str, float, int]]:
     """As the database sorts, which compares letters in upper case."""
+    text = attrgetter(field)
     return lambda row: (text(row.action).upper(), row.action.scheduled or 0, row.action.id)
 
 
@@ -73,16 +74,9 @@ SCHEDULED = Column[QueueRow](
 SPEC = TableSpec[QueueRow](
     "action",
     [
-        Column("Status", _status, 108, _then_by_date(lambda action: action.status), live=True),
+        Column("Status", _status, 108, _then_by_date("status"), live=True),
         SITE_COLUMN,
-        Column(
-            "Hook",
-            lambda row: row.action.hook,
-            220,
-            _then_by_date(lambda a: a.hook),
-            grow=4,
-            leads=True,
-        ),
+        Column("Hook", lambda row: row.action.hook, 220, _then_by_date("hook"), grow=4, leads=True),
         Column(
             "Plugin",
             lambda row: row.short_plugin,
@@ -96,7 +90,7 @@ SPEC = TableSpec[QueueRow](
             "Group",
             lambda row: row.action.group,
             100,
-            _then_by_date(lambda a: a.group),
+            _then_by_date("group"),
             grow=1,
             tone=Tone.MUTED,
         ),

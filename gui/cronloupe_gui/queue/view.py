@@ -20,6 +20,7 @@ from cronloupe_core.model.queue.action import (
     NoQueue,
     Overview,
 )
+from cronloupe_core.model.queue.blockage import queue_blockage, silent_runners
 from cronloupe_core.operations.queue.changes import CancelActions, DeleteActions, RetryActions
 from cronloupe_core.operations.queue.running import WHOLE_BACKLOG, RunActions
 from cronloupe_gui.kit.dialogs import show_error
@@ -27,7 +28,7 @@ from cronloupe_gui.kit.inspector import Part
 from cronloupe_gui.kit.jobs import one_shot
 from cronloupe_gui.kit.messages import Empty, Note, Offer
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.queue.fetcher import Fetcher
+from cronloupe_gui.queue.fetcher import Errors, Fetcher
 from cronloupe_gui.queue.filter_bar import FilterBar
 from cronloupe_gui.queue.pages import PageQuery
 from cronloupe_gui.queue.table import (
@@ -43,7 +44,6 @@ from cronloupe_gui.shell.expect_form import open_expect_form
 from cronloupe_gui.shell.session import Session
 from cronloupe_gui.shell.table_view import TableView, ViewAction
 from cronloupe_gui.shell.view import ViewContext
-from cronloupe_gui.shell.write import Write
 
 _SEARCH_DELAY = 350
 _MOST_NOTES = 3
@@ -54,16 +54,21 @@ def _all_are(*statuses: ActionStatus) -> Callable[[list[QueueRow]], bool]:
     return lambda rows: bool(rows) and all(row.action.status in statuses for row in rows)
 
 
+def _only_one(rows: list[QueueRow]) -> bool:
+    return len(rows) == 1
+
+
 class QueueView(TableView[QueueRow]):
     title = "Queue"
 
     def __init__(self, context: ViewContext) -> None:
         super().__init__(context, SPEC)
+        self._start = context.writes.start
         self.filters = FilterBar()
         self.overview: Overview | None = None
         self._asked: list[Session] = []
         self._with_queue: list[Session] = []
-        self._errors: dict[Session, CronloupeError] = {}
+        self._errors: Errors = {}
         self._offset = 0
         self._position = (0, 0, False)
         self._log: tuple[QueueRow, Sequence[LogLine] | str] | None = None
@@ -88,7 +93,7 @@ class QueueView(TableView[QueueRow]):
         return self.table.settled and not any(asking)
 
     def _add_actions(self) -> None:
-        def change(verb: str, kind: Kind, dangerous: bool = False) -> Callable[..., None]:
+        def change(verb: str, kind: Kind, dangerous: bool = False) -> Callable[..., object]:
             return lambda rows: self._start(action_write(verb, kind, rows, dangerous))
 
         def on_matching(text: str, verb: str, kind: Kind, *taken: str) -> ViewAction[QueueRow]:
@@ -105,50 +110,19 @@ class QueueView(TableView[QueueRow]):
 
         pending = _all_are(ActionStatus.PENDING)
         ended = _all_are(ActionStatus.FAILED, ActionStatus.CANCELED)
-        for action in (
-            ViewAction[QueueRow](
-                "Run Action", change("Run", RunActions), "run", ["Ctrl+Return"], pending
-            ),
-            ViewAction[QueueRow](
-                "Retry Action", change("Retry", RetryActions), "repeat", (), ended
-            ),
-            ViewAction[QueueRow](
-                "Cancel Action…",
-                change("Call Off", CancelActions, True),
-                "close",
-                (),
-                pending,
-            ),
-            ViewAction[QueueRow](
-                "Delete Action…",
-                change("Delete", DeleteActions, True),
-                "delete",
-                ["Del", "Backspace"],
-            ),
-            ViewAction[QueueRow](
-                "Run the Queue…",
-                self._run_queue,
-                "bolt",
-                enabled=lambda _: bool(self.overview and self.overview.past_due),
-            ),
-            ViewAction[QueueRow](
-                "Purge…", self._purge, "history", enabled=lambda _: bool(self.overview)
-            ),
-            ViewAction[QueueRow](
-                "Expect…",
-                lambda rows: open_expect_form(
-                    self, self.context, [rows[0].session], rows[0].action.hook
-                ),
-                enabled=lambda rows: len(rows) == 1,
-                rare=True,
-            ),
-            ViewAction[QueueRow](
-                "Show Only This Hook",
-                lambda rows: self.filters.choose_hook(rows[0].action.hook),
-                enabled=lambda rows: len(rows) == 1,
-                writes=False,
-            ),
-        ):
+        call_off = change("Call Off", CancelActions, dangerous=True)
+        delete = change("Delete", DeleteActions, dangerous=True)
+        actions: list[ViewAction[QueueRow]] = [
+            ViewAction("Run Action", change("Run", RunActions), "run", ["Ctrl+Return"], pending),
+            ViewAction("Retry Action", change("Retry", RetryActions), "repeat", enabled=ended),
+            ViewAction("Cancel Action…", call_off, "close", enabled=pending),
+            ViewAction("Delete Action…", delete, "delete", ["Del", "Backspace"]),
+            ViewAction("Run the Queue…", self._run_queue, "bolt", enabled=self._has_past_due),
+            ViewAction("Purge…", self._purge, "history", enabled=lambda _: bool(self.overview)),
+            ViewAction("Expect…", self._expect, enabled=_only_one, rare=True),
+            ViewAction("Show Only This Hook", self._show_hook, enabled=_only_one, writes=False),
+        ]
+        for action in actions:
             self.add_action(action)
         self.add_separator()
         waiting = (ActionStatus.PENDING, PAST_DUE)
@@ -191,8 +165,6 @@ class QueueView(TableView[QueueRow]):
             self._read_overview()
 
     def _show_notes(self) -> None:
-        from cronloupe_core.model.queue.blockage import queue_blockage, silent_runners
-
         notes, offer = [], Offer("Show Locks", lambda: self.context.open_view("Locks"))
         for session in self.sessions:
             site = f"{session.name}: " * (len(self.sessions) > 1)
@@ -219,7 +191,7 @@ class QueueView(TableView[QueueRow]):
 
     def describe_many(self, rows: list[QueueRow]) -> Sequence[Part]:
         overview = self.overview
-        return overview_parts(overview) if overview and not rows else super().describe_many(rows)
+        return overview_parts(overview) if overview and not rows else []
 
     def summary(self) -> str:
         offset, _, has_more = self._position
@@ -241,9 +213,7 @@ class QueueView(TableView[QueueRow]):
         """All that match, on whichever page."""
         query = replace(self._query(), offset=0, size=_MOST_EXPORTED)
 
-        def save(
-            parts: dict[Session, list[QueueRow]], errors: dict[Session, CronloupeError]
-        ) -> None:
+        def save(parts: dict[Session, list[QueueRow]], errors: Errors) -> None:
             if errors:
                 show_error(self, next(iter(errors.values())))
                 return
@@ -267,9 +237,7 @@ class QueueView(TableView[QueueRow]):
     def _read_page(self) -> None:
         query = self._query()
 
-        def show(
-            parts: dict[Session, list[QueueRow]], errors: dict[Session, CronloupeError]
-        ) -> None:
+        def show(parts: dict[Session, list[QueueRow]], errors: Errors) -> None:
             self._with_queue, self._errors = list(parts), errors
             if parts:
                 self._show_page(query.page(parts.values()))
@@ -315,7 +283,7 @@ class QueueView(TableView[QueueRow]):
             return
         row = rows[0]
 
-        def show(logs: dict[Session, list[LogLine]], errors: dict[Session, CronloupeError]) -> None:
+        def show(logs: dict[Session, list[LogLine]], errors: Errors) -> None:
             self._log = (row, str(errors[row.session]) if errors else logs[row.session])
             self._inspect()
 
@@ -355,9 +323,7 @@ class QueueView(TableView[QueueRow]):
             self._query_changed()
         else:
             header = self.table.grid.horizontalHeader()
-            header.setSortIndicator(
-                list(SPEC.columns).index(SCHEDULED), Qt.SortOrder.DescendingOrder
-            )
+            header.setSortIndicator(SPEC.columns.index(SCHEDULED), Qt.SortOrder.DescendingOrder)
 
     def _after_write(self) -> None:
         if self.isVisible() and not self.context.writes.busy:
@@ -365,8 +331,14 @@ class QueueView(TableView[QueueRow]):
             self._reload()
             self._read_log()
 
-    def _start(self, write: Write) -> None:
-        self.context.writes.start(write)
+    def _expect(self, rows: list[QueueRow]) -> None:
+        open_expect_form(self, self.context, [rows[0].session], rows[0].action.hook)
+
+    def _show_hook(self, rows: list[QueueRow]) -> None:
+        self.filters.choose_hook(rows[0].action.hook)
+
+    def _has_past_due(self, _: list[QueueRow]) -> bool:
+        return bool(self.overview and self.overview.past_due)
 
     def _run_queue(self, _: list[QueueRow]) -> None:
         what = "all due actions"

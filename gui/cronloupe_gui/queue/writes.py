@@ -27,12 +27,7 @@ from cronloupe_gui.shell.write import Write
 Kind = Callable[[Selection], Operation]
 
 
-def action_write(
-    verb: str,
-    kind: Kind,
-    rows: Sequence[QueueRow],
-    dangerous: bool = False,
-) -> Write:
+def action_write(verb: str, kind: Kind, rows: Sequence[QueueRow], dangerous: bool) -> Write:
     ids = by_site((row.session, row.action.id) for row in rows)
     operations = {session: kind(chosen) for session, chosen in ids.items()}
     return Write(verb, count(len(rows), "action"), operations, dangerous)

@@ -40,10 +40,7 @@ _ABOUT = (
     "For a site where all you have is an administrator's login to wp-admin. It gets a small "
     "plugin, the companion, and Cronloupe gets an application password that you can revoke."
 )
-_UPLOAD = (
-    "This site needs the companion. Save its zip, then upload and activate that in wp-admin. "
-    "Cronloupe carries on by itself."
-)
+_UPLOAD = "This site needs the companion. Save its zip, then upload and activate that in wp-admin."
 _APPROVE = "Approve Cronloupe in your browser, or paste an application password above."
 _FIELDS = (
     Field("url", "Address", "https://example.com"),
@@ -89,13 +86,13 @@ class AddressDialog(Dialog):
     def _found(self, site: SiteIndex) -> None:
         self._site = site
         if not site.has_routes:
-            self._ask_for_companion(site, _UPLOAD)
+            self._ask_for_companion(site, "Cronloupe carries on by itself.")
         elif self.inputs[APPLICATION_PASSWORD].text.strip():
             self._connect()
         else:
             self._authorise(site)
 
-    def _ask_for_companion(self, site: SiteIndex, why: str) -> None:
+    def _ask_for_companion(self, site: SiteIndex, next_step: str) -> None:
         from cronloupe_core.fleet.authorising import upload_page, wait_for_companion
 
         save = partial(
@@ -105,9 +102,9 @@ class AddressDialog(Dialog):
             Offer("Save Zip…", save),
             Offer("Open Upload Page", partial(_browse, upload_page(site))),
         )
-        if not site.has_routes:  # Otherwise it has an old one, which a visitor cannot tell.
+        if not site.has_routes:  # An old companion looks like a new one, so waiting would not help.
             self._run("Waiting for the companion…", wait_for_companion, self._found)
-        self.notices.show_notes([Note(why, Tone.INFO, offers)])
+        self.notices.show_notes([Note(f"{_UPLOAD} {next_step}", Tone.INFO, offers)])
 
     def save_zip(self, path: Path) -> None:
         from cronloupe_core.fleet.authorising import upload_page
@@ -191,10 +188,7 @@ class AddressDialog(Dialog):
 
         self.setEnabled(True)
         if isinstance(expected(error), CompanionMissing) and self._site:
-            self._ask_for_companion(
-                self._site,
-                _UPLOAD.replace("Cronloupe carries on by itself.", "Then press Continue."),
-            )
+            self._ask_for_companion(self._site, "Then press Continue.")
             return
         text = str(error)
         if isinstance(error, NeedsHttpLogin):

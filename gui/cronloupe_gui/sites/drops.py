@@ -9,19 +9,16 @@ from PySide6.QtWidgets import QWidget
 from cronloupe_gui.kit.jobs import post
 
 
-def accept_drops(
-    widget: QWidget, files: Callable[[list[str]], object], text: Callable[[str], object]
-) -> None:
-    widget.setAcceptDrops(True)
-    widget.installEventFilter(_Drops(widget, files, text))
+class DropTarget(QObject):
+    """Makes a widget take drops. It lives as long as that widget."""
 
-
-class _Drops(QObject):
     def __init__(
         self, widget: QWidget, files: Callable[[list[str]], object], text: Callable[[str], object]
     ) -> None:
         super().__init__(widget)
         self._files, self._text = files, text
+        widget.setAcceptDrops(True)
+        widget.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if not isinstance(event, QDropEvent) or event.source() is not None:

@@ -6,15 +6,15 @@ from typing import Literal
 
 from cronloupe_core.base.profile import Environment, Scheduler, Secret, TlsMode
 
+Kind = Literal["text", "number", "secret", "file", "check", "choice", "suggest", "colour"]
+
 
 @dataclass(frozen=True)
 class Field:
     key: str  # As in `Profile`, nested as "ssh.host", or a `Secret` after SECRET.
     label: str
     placeholder: str = ""
-    kind: Literal["text", "number", "secret", "file", "check", "choice", "suggest", "colour"] = (
-        "text"
-    )
+    kind: Kind = "text"
     choices: Mapping[str, str] = field(default_factory=dict)
     beside: bool = False  # On the line of the field before it.
 
@@ -31,7 +31,7 @@ PASSWORD = SECRET + Secret.DATABASE
 APPLICATION_PASSWORD = SECRET + Secret.WORDPRESS
 HTTP_PASSWORD = SECRET + Secret.HTTP
 LOGIN_KEYS = ("wordpress_user", APPLICATION_PASSWORD)
-# All that a site which is reached by its address has.
+# A site that is reached by its address has only these fields.
 ADDRESS_KEYS = (
     *("name", "url", *LOGIN_KEYS, "group", "colour", "environment", "read_only"),
     *("tls.ca_file", "scheduler", "http_user", HTTP_PASSWORD),
@@ -72,6 +72,7 @@ _SCHEDULERS = {
     Scheduler.CAVALCADE.value: "Cavalcade",
 }
 _FOUND = "Found on connecting"
+_IN_KEYRING = "Kept in the system keyring"
 
 SECTIONS = (
     Section(
@@ -84,13 +85,11 @@ SECTIONS = (
             Field("port", "Port", "3306", "number", beside=True),
             Field("database", "Database", "DB_NAME"),
             Field("user", "User", "DB_USER"),
-            Field(PASSWORD, "Password", "Kept in the system keyring", "secret"),
+            Field(PASSWORD, "Password", _IN_KEYRING, "secret"),
             Field("prefix", "Table prefix", _FOUND, "suggest"),
             Field("url", "Address", _FOUND),
             Field("wordpress_user", "User", "An administrator of the site"),
-            Field(
-                APPLICATION_PASSWORD, "Application password", "Kept in the system keyring", "secret"
-            ),
+            Field(APPLICATION_PASSWORD, "Application password", _IN_KEYRING, "secret"),
             Field("group", "Group", "None", "suggest"),
             Field("colour", "Colour", kind="colour", choices=COLOURS, beside=True),
             Field("environment", "Environment", kind="choice", choices=ENVIRONMENTS),

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFormLayout, QHBoxLayout, QLineEdit, QTabWidget, Q
 
 from cronloupe_core.base.profile import Environment, Profile, Scheduler, Secret, Ssh, Tls, TlsMode
 from cronloupe_gui.kit.theme import Tone
-from cronloupe_gui.kit.widgets import STRETCH, Label, column, form_layout, restyle, row
+from cronloupe_gui.kit.widgets import STRETCH, Label, column, form_layout, restyle, row, wrapped
 from cronloupe_gui.sites.fields import (
     ADDRESS_KEYS,
     FIELDS,
@@ -26,7 +26,7 @@ from cronloupe_gui.sites.inputs import Input
 
 
 def _keys_of(profile: Profile) -> set[str]:
-    """The fields that its way in has."""
+    """Returns the fields that apply to the way in which the site is reached."""
     if profile.wordpress_user:
         return set(ADDRESS_KEYS)
     if not profile.sqlite_file:
@@ -143,9 +143,7 @@ class ProfileForm(QTabWidget):
             line.addWidget(widget, 0 if field.beside else 1)
             self._lines[field.key] = (self.count(), form, line)
         about = [Label(section.about, Tone.MUTED, wrap=True)] if section.about else []
-        page = QWidget()
-        page.setLayout(column(*about, form, STRETCH, spacing=14, margins=(0, 14, 0, 0)))
-        return page
+        return wrapped(column(*about, form, STRETCH, spacing=14, margins=(0, 14, 0, 0)))
 
     def _show(self, values: Mapping[str, str]) -> None:
         self._loading = True

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
 
-from cronloupe_core.base.profile import Profile, Secret, Ssh
+from cronloupe_core.base.profile import Profile, Ssh
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.trust import UnknownHostKey
 from cronloupe_core.fleet.importing.draft import Import
@@ -15,24 +15,11 @@ from cronloupe_gui.kit.dialogs import Dialog
 from cronloupe_gui.kit.files import choose_files
 from cronloupe_gui.kit.messages import CurrentJob, Note, Notices
 from cronloupe_gui.kit.theme import Tone, code_font
-from cronloupe_gui.kit.widgets import (
-    STRETCH,
-    Label,
-    button,
-    form_layout,
-    heading,
-    row,
-    wrapped,
-)
-from cronloupe_gui.sites.drops import accept_drops
+from cronloupe_gui.kit.widgets import STRETCH, Label, button, form_layout, heading, row, wrapped
+from cronloupe_gui.sites.drops import DropTarget
 from cronloupe_gui.sites.fields import FIELDS, Field
 from cronloupe_gui.sites.inputs import Input
-from cronloupe_gui.sites.questions import (
-    PasswordDialog,
-    ask_about_commands,
-    ask_about_host_key,
-    wait_for_password,
-)
+from cronloupe_gui.sites.questions import ask_about_commands, ask_about_host_key, ask_for_password
 
 _HELP = (
     "Paste or drop whatever you have, for one site or many: an address, an SSH login, a WordPress "
@@ -75,7 +62,7 @@ class ImportDialog(Dialog):
         self.resize(660, 450)
         self.finished.connect(self._job.stop)
         self.text.textChanged.connect(self._offer_ssh_options)
-        accept_drops(self, self.read_paths, self.text.appendPlainText)
+        DropTarget(self, self.read_paths, self.text.appendPlainText)
         self.text.setFocus()
 
     def read_paths(self, paths: Sequence[str]) -> None:
@@ -107,6 +94,7 @@ class ImportDialog(Dialog):
     def _go(self) -> None:
         key_file, jump, folder = (each.text.strip() for each in self.ssh.values())
         text = self.text.toPlainText()
+        prompt = partial(ask_for_password, self)
         # They last through the retries that follow each new server's key.
         logins: dict[Ssh, SiteSecrets] = {}
 
@@ -114,7 +102,7 @@ class ImportDialog(Dialog):
             from cronloupe_core.fleet.importing.discovery import USUAL_FOLDERS, find_sites
 
             ssh = Ssh(login, key_file=key_file, jump=jump)
-            secrets = SiteSecrets(Profile("", ssh=ssh), self._prompt, saved=False)
+            secrets = SiteSecrets(Profile("", ssh=ssh), prompt, saved=False)
             place = (named_folder or folder).removesuffix("/wp-config.php")
             folders = [place] if place else USUAL_FOLDERS
             return find_sites(ssh, logins.setdefault(ssh, secrets), progress, folders)
@@ -125,14 +113,6 @@ class ImportDialog(Dialog):
             return import_pasted(text, progress, partial(search, progress))
 
         self._start(read)
-
-    def _prompt(self, profile: Profile, secret: Secret, reason: str) -> str | None:
-        def make() -> PasswordDialog:
-            dialog = PasswordDialog(self, profile, secret, reason)
-            dialog.remember.hide()
-            return dialog
-
-        return wait_for_password(self, make)
 
     def _start(self, work: Callable[[Progress], Import]) -> None:
         def failed(error: Exception) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QObject, QRegularExpression, Qt, Signal
+from PySide6.QtCore import QObject, QRegularExpression, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap, QRegularExpressionValidator
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QWidget
 
@@ -52,20 +52,17 @@ class Input(QObject):
             widget.setEditText(text)
         else:
             if widget.findData(text) < 0:  # A value that was set in the file.
-                widget.addItem(
-                    _swatch(text) if self.field.kind == "colour" else QIcon(), text, text
-                )
+                widget.addItem(_swatch(self.field, text), text, text)
             widget.setCurrentIndex(widget.findData(text))
 
     def suggest(self, choices: Sequence[str]) -> None:
         assert isinstance(self.widget, QComboBox)
         text = self.text
-        self.widget.blockSignals(True)
-        self.widget.clear()
-        self.widget.addItems(list(choices))
-        self.widget.setCurrentIndex(-1)
-        self.text = text
-        self.widget.blockSignals(False)
+        with QSignalBlocker(self.widget):
+            self.widget.clear()
+            self.widget.addItems(list(choices))
+            self.widget.setCurrentIndex(-1)
+            self.text = text
 
 
 def _line(field: Field) -> QLineEdit:
@@ -87,7 +84,7 @@ def _line(field: Field) -> QLineEdit:
 def _combo(field: Field) -> QComboBox:
     combo = QComboBox()
     for value, label in field.choices.items():
-        combo.addItem(_swatch(value) if field.kind == "colour" else QIcon(), label, value)
+        combo.addItem(_swatch(field, value), label, value)
     if field.kind == "suggest":
         line = line_edit(field.placeholder)
         combo.setLineEdit(line)
@@ -98,7 +95,9 @@ def _combo(field: Field) -> QComboBox:
     return combo
 
 
-def _swatch(name: str) -> QIcon:
+def _swatch(field: Field, name: str) -> QIcon:
+    if field.kind != "colour":
+        return QIcon()
     picture = QPixmap(48, 48)
     picture.fill(Qt.GlobalColor.transparent)
     with QPainter(picture) as painter:

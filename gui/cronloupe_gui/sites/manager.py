@@ -33,7 +33,7 @@ from cronloupe_gui.shell.view import ALL_SITES
 from cronloupe_gui.shell.window import MainWindow
 from cronloupe_gui.sites.address_dialog import AddressDialog
 from cronloupe_gui.sites.completing import Completer
-from cronloupe_gui.sites.drops import accept_drops
+from cronloupe_gui.sites.drops import DropTarget
 from cronloupe_gui.sites.fields import COLOURS, ENVIRONMENTS
 from cronloupe_gui.sites.import_dialog import ImportDialog, find_local_sites
 from cronloupe_gui.sites.import_preview import ImportPreview
@@ -60,7 +60,7 @@ class SiteManager(QObject):
         window.offer_first_steps(Offer("Add Sites…", self.import_))
         window.sidebar.tools.addWidget(add := icon_button("add", "Add sites", self.import_))
         window.setTabOrder(window.sidebar.search_box, add)
-        accept_drops(window, lambda paths: self.import_().read_paths(paths), self._import_text)
+        DropTarget(window, lambda paths: self.import_().read_paths(paths), self._import_text)
         self._build_menus(window.menus.file, window.menus.site)
         self._enable()
 
@@ -230,10 +230,8 @@ class SiteManager(QObject):
         profiles, named = [session.profile for session in sessions], sites_named(sessions)
 
         def done(are_clean: Sequence[bool]) -> None:
-            rest = (
-                "" if all(are_clean) else ". The keyring is out of reach, so it keeps any passwords"
-            )
-            self._window.context.toast.say(f"Removed {named}{rest}")
+            kept = ". The keyring is out of reach, so it keeps any passwords"
+            self._window.context.toast.say(f"Removed {named}{'' if all(are_clean) else kept}")
 
         def remove() -> None:
             self._change(lambda store: [store.remove(profile) for profile in profiles], done)
@@ -281,29 +279,28 @@ class SiteManager(QObject):
         window, profile = self._window, root.profile
         if profile.demo:
             return []
-        offers = [Offer("Edit Site…", lambda: self.edit(root))]
+        edit = Offer("Edit Site…", lambda: self.edit(root))
         if isinstance(error, PasswordNeeded):
             retry = partial(self._workspace.reconnect, root)
             ask = partial(self._passwords.ask, profile, error, retry)
-            offers.insert(0, Offer("Enter Password…", ask))
-        elif isinstance(error, CompanionMissing):
+            return [Offer("Enter Password…", ask), edit]
+        if isinstance(error, CompanionMissing):
             dialog = partial(CompanionDialog, window, window.context.writes, [root])
-            offers.insert(0, Offer("Companion…", lambda: dialog().open()))
-        elif isinstance(error, UnknownHostKey):
+            return [Offer("Companion…", lambda: dialog().open()), edit]
+        if isinstance(error, UnknownHostKey):
             check = partial(ask_about_host_key, window, error, self._retry_unknown_hosts)
-            offers.insert(0, Offer("Check the Server's Key…", check))
-        elif isinstance(error, InsecureConnection):
+            return [Offer("Check the Server's Key…", check), edit]
+        if isinstance(error, InsecureConnection):
+            return [Offer("Choose How to Connect…", lambda: self._choose_tls(root, error)), edit]
+        return [edit]
 
-            def chosen(tls: Tls) -> None:
-                self._change(lambda store: store.update(profile.id, tls=tls))
+    def _choose_tls(self, session: Session, error: InsecureConnection) -> None:
+        def chosen(tls: Tls) -> None:
+            self._change(lambda store: store.update(session.saved_id, tls=tls))
 
-            def choose() -> None:
-                ask_about_encryption(
-                    window, error, profile, chosen, lambda: self.edit(root).show_ssh()
-                )
-
-            offers.insert(0, Offer("Choose How to Connect…", choose))
-        return offers
+        ask_about_encryption(
+            self._window, error, session.profile, chosen, lambda: self.edit(session).show_ssh()
+        )
 
     def _retry_unknown_hosts(self) -> None:
         for session in self._workspace.saved:

@@ -67,15 +67,11 @@ class Passwords:
 
     def _dialog(self, profile: Profile, secret: Secret, reason: str) -> PasswordDialog:
         dialog = PasswordDialog(self._window, profile, secret, reason)
-        dialog.accepted.connect(
-            lambda: self._take(
-                profile, {secret: dialog.password.text()}, dialog.remember.isChecked()
-            )
-        )
+        dialog.accepted.connect(lambda: self._take(profile, secret, dialog))
         return dialog
 
-    def _take(self, profile: Profile, secrets: dict[Secret, str], remember: bool) -> None:
-        [secret] = secrets
+    def _take(self, profile: Profile, secret: Secret, dialog: PasswordDialog) -> None:
+        secrets = {secret: dialog.password.text()}
         self._declined.discard((profile.id, secret))
         # The sites of one SSH account wait for the same answer.
         others = [
@@ -96,7 +92,7 @@ class Passwords:
             for each in profiles:
                 save_secrets(each, secrets)
 
-        if remember:
+        if dialog.remember.isChecked():
             window = self._window
             self._workspace.store_jobs.submit(window, save, failed=lambda e: show_error(window, e))
 

@@ -25,12 +25,7 @@ from cronloupe_gui.kit.widgets import button, heading, row
 from cronloupe_gui.shell.workspace import Workspace
 from cronloupe_gui.sites.drafts import draft_notes, missing_keys
 from cronloupe_gui.sites.form import ProfileForm
-from cronloupe_gui.sites.questions import (
-    PasswordDialog,
-    ask_about_encryption,
-    ask_about_host_key,
-    wait_for_password,
-)
+from cronloupe_gui.sites.questions import ask_about_encryption, ask_about_host_key, ask_for_password
 from cronloupe_gui.sites.steps import Steps
 
 if TYPE_CHECKING:
@@ -115,16 +110,11 @@ class ProfileDialog(Dialog):
         self._job.run("Connecting…", work, tested, self._show_error)
 
     def _prompt(self, profile: Profile, secret: Secret, reason: str) -> str | None:
-        def make() -> PasswordDialog:
-            dialog = PasswordDialog(self, profile, secret, reason)
-            dialog.remember.hide()
-            if secret is not Secret.SSH_ANSWER:
-                dialog.accepted.connect(
-                    lambda: self.form.set_secret(secret, dialog.password.text())
-                )
-            return dialog
-
-        return wait_for_password(self, make)
+        """Runs in the test's job. The answer goes into the form, to be saved with the site."""
+        answer = ask_for_password(self, profile, secret, reason)
+        if answer is not None and secret is not Secret.SSH_ANSWER:
+            post(self, lambda: self.form.set_secret(secret, answer))
+        return answer
 
     def _tested(self, profile: Profile, then_open: bool, found: Sequence[FoundInstall]) -> None:
         if len(found) == 1:

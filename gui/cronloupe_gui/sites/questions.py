@@ -66,6 +66,17 @@ def wait_for_password(parent: QWidget, make: Callable[[], PasswordDialog]) -> st
     return answer.result()
 
 
+def ask_for_password(parent: QWidget, profile: Profile, secret: Secret, reason: str) -> str | None:
+    """As `wait_for_password`, for a dialog's own job, with no offer to remember the answer."""
+
+    def make() -> PasswordDialog:
+        dialog = PasswordDialog(parent, profile, secret, reason)
+        dialog.remember.hide()
+        return dialog
+
+    return wait_for_password(parent, make)
+
+
 def ask_about_host_key(parent: QWidget, error: UnknownHostKey, retry: Callable[[], object]) -> None:
     def approve() -> None:
         JobQueue().submit(

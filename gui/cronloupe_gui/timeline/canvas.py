@@ -1,4 +1,4 @@
-"""The lanes, with an axis above them. Only what is in sight is painted."""
+"""The tracks, with an axis above them. Only what is in sight is painted."""
 
 from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter
@@ -11,7 +11,7 @@ from cronloupe_gui.kit.widgets import tooltip
 from cronloupe_gui.timeline.painting import Layout, paint_picture
 from cronloupe_gui.timeline.picture import Picture, Track
 
-# In place of a slot: the column of overdue events, and a lane as a whole.
+# In place of a slot: the column of overdue events, and a track as a whole.
 OVERDUE, WHOLE = -1, -2
 _REACH = 6  # Pixels by which a click may miss a mark.
 
@@ -59,16 +59,16 @@ class Canvas(QAbstractScrollArea):
             self.chosen.emit(self.picture.tracks[hit[0]], hit[1])
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        lanes = self.picture.tracks if self.picture else ()
+        tracks = self.picture.tracks if self.picture else ()
         step = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1}.get(Qt.Key(event.key()))
-        if self.picture and lanes and step:
-            self._make_current(min(max(self.current + step, 0), len(lanes) - 1))
+        if self.picture and tracks and step:
+            self._make_current(min(max(self.current + step, 0), len(tracks) - 1))
             places, bar = self.places(self.picture), self.verticalScrollBar()
             top = self.current * places.lane_height
             bar.setValue(min(max(bar.value(), top + places.lane_height - bar.pageStep()), top))
-            self.setAccessibleDescription(_lane_text(lanes[self.current]))
+            self.setAccessibleDescription(_track_text(tracks[self.current]))
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.current >= 0:
-            self.chosen.emit(lanes[self.current], WHOLE)
+            self.chosen.emit(tracks[self.current], WHOLE)
         else:
             super().keyPressEvent(event)
 
@@ -83,13 +83,13 @@ class Canvas(QAbstractScrollArea):
             return ""
         timeline, places = picture.timeline, self.places(picture)
         if hit := self._hit(point):
-            lane, slot = picture.tracks[hit[0]], hit[1]
+            track, slot = picture.tracks[hit[0]], hit[1]
             if slot == WHOLE:
-                return _lane_text(lane)
+                return _track_text(track)
             if slot == OVERDUE:
-                return _overdue_text(lane, timeline.window.now)
-            hooks = named((each.hook for each in lane.marked_in(slot)), 8)
-            return f"{hooks}\n{_slot_text(picture, slot, lane.marks[slot])}"
+                return _overdue_text(track, timeline.window.now)
+            hooks = named((each.hook for each in track.marked_in(slot)), 8)
+            return f"{hooks}\n{_slot_text(picture, slot, track.marks[slot])}"
         if point.y() < places.top:
             for slot in places.slots_near(point.x(), _REACH):
                 if runs := timeline.totals.get(slot):
@@ -98,16 +98,16 @@ class Canvas(QAbstractScrollArea):
         return ""
 
     def _hit(self, point: QPoint) -> tuple[int, int] | None:
-        """A lane's index, and a slot in it."""
+        """A track's index, and a slot in it."""
         if not self.picture:
             return None
-        places, lanes = self.places(self.picture), self.picture.tracks
+        places, tracks = self.places(self.picture), self.picture.tracks
         index = places.lane_at(point.y())
-        if point.y() < places.top or index >= len(lanes):
+        if point.y() < places.top or index >= len(tracks):
             return None
-        if places.labels <= point.x() < places.left and lanes[index].overdue:
+        if places.labels <= point.x() < places.left and tracks[index].overdue:
             return index, OVERDUE
-        counts = lanes[index].marks
+        counts = tracks[index].marks
         return index, next((s for s in places.slots_near(point.x(), _REACH) if s in counts), WHOLE)
 
     def _make_current(self, index: int) -> None:
@@ -124,7 +124,7 @@ class Canvas(QAbstractScrollArea):
             bar.setSingleStep(places.lane_height)
 
 
-def _lane_text(track: Track) -> str:
+def _track_text(track: Track) -> str:
     runs = count(sum(sum(lane.counts().values()) for lane in track.lanes), "coming run")
     events = count(sum(len(lane.events) for lane in track.lanes), "event")
     dotted = named(lane.hook for lane in track.frequent) if len(track.lanes) > 1 else ""

@@ -46,9 +46,9 @@ class Layout:
 
 
 def paint_picture(painter: QPainter, picture: Picture, places: Layout, current: int) -> None:
-    colours, lanes = theme.colours, picture.tracks
+    colours, tracks = theme.colours, picture.tracks
     painter.fillRect(0, 0, places.width, places.height, ink(colours.base))
-    shown = range(places.lane_at(places.top), min(places.lane_at(places.height) + 1, len(lanes)))
+    shown = range(places.lane_at(places.top), min(places.lane_at(places.height) + 1, len(tracks)))
     for index in shown:
         ground = colours.selection if index == current else colours.stripe if index % 2 else ""
         if ground:
@@ -57,7 +57,7 @@ def paint_picture(painter: QPainter, picture: Picture, places: Layout, current: 
     _paint_grid(painter, picture, places, places.top, places.height)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     for index in shown:
-        _paint_track(painter, picture, places, lanes[index], places.y_of(index))
+        _paint_track(painter, picture, places, tracks[index], places.y_of(index))
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     _paint_head(painter, picture, places)
     _paint_clock_changes(painter, picture, places)

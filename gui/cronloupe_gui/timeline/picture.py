@@ -85,14 +85,8 @@ def make_picture(
         tracks = [Track(names[site], site, by_site[site], window) for site in sorted(by_site)]
         for track in tracks:
             _ = track.marks  # A whole site is too much to count while painting.
-    return Picture(
-        timeline,
-        tracks,
-        snapshots,
-        zone,
-        _ticks(window, zone),
-        [(time, _shift_text(shift)) for time, shift in clock_changes(window, zone)],
-    )
+    changes = [(time, _shift_text(shift)) for time, shift in clock_changes(window, zone)]
+    return Picture(timeline, tracks, snapshots, zone, _ticks(window, zone), changes)
 
 
 def _ticks(window: Window, zone: tzinfo | None) -> list[tuple[int, str]]:

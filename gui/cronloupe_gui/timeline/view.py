@@ -63,13 +63,13 @@ class TimelineView(View):
         self.search_box.selectAll()
 
     def show_sessions(self) -> None:
-        ordered = sorted(self.sessions, key=lambda session: name_order(session.name))
-        found = [(session, session.snapshot) for session in ordered if session.snapshot]
         if waiting := self.waiting_state():
             self._basis = None
             self._drawing.submit(lambda: waiting, self._show_empty)
             return
-        sessions, snapshots = [pair[0] for pair in found], [pair[1] for pair in found]
+        ordered = sorted(self.sessions, key=lambda session: name_order(session.name))
+        found = {session: session.snapshot for session in ordered if session.snapshot}
+        sessions, snapshots = list(found), list(found.values())
         # Sites in several zones have no one site time.
         zones = {snapshot.zone for snapshot in snapshots}
         zone = clock.zone(zones.pop() if len(zones) == 1 else UTC)
@@ -78,7 +78,7 @@ class TimelineView(View):
         basis = (sessions, rows, span, zone, search, snapshots[0].now() // _REDRAW_SECONDS)
         self.summary_changed.emit(self._summary)
         if basis != self._basis:
-            self._basis, self._snapshots = basis, snapshots  # Held, so that their ids stay theirs.
+            self._basis, self._snapshots = basis, snapshots  # Kept alive, or an id could be reused.
             names = [session.name for session in sessions]
             work = partial(make_picture, snapshots, names, span, zone, search)
             self._drawing.submit(work, partial(self._show, sessions))

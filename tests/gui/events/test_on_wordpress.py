@@ -90,6 +90,18 @@ def test_arguments_that_json_cannot_express_survive(app, wordpress):
         assert (after.timestamp, after.key) == (FAR + 86400, before.key)
 
 
+def test_arguments_that_json_cannot_express_can_be_replaced(app, wordpress):
+    wordpress.php(f"wp_schedule_single_event({FAR}, 'probe_ok', [new DateTimeZone('UTC')]);")
+    app.connect(wordpress, object_cache=NO_CACHE)
+    app.select_rows("Hook", "probe_ok")
+    form = fill(app, "Edit…")
+    app.press(form, "Replace the Arguments")
+    assert form.args.toPlainText() == ""
+    app.qtbot.keyClicks(form.args, "[7]")
+    save(app, form)
+    assert [event.args for event in wordpress.events("probe_ok")] == [[7]]
+
+
 @pytest.mark.parametrize(
     ("field", "text", "cause"),
     [("time", "31 February", "31 February"), ("args", "[1,", "JSON"), ("hook", " ", "empty")],
