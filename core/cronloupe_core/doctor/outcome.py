@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from cronloupe_core.base.errors import CronloupeError
+
 
 class TrialStatus(StrEnum):
     OK = "ok"
@@ -21,10 +23,6 @@ class Absent(Exception):
     """The computer lacks something that Cronloupe can do without."""
 
 
-class Broken(Exception):
-    pass
-
-
 def expect(holds: object, otherwise: str) -> None:
     if not holds:
-        raise Broken(otherwise)
+        raise CronloupeError(otherwise)

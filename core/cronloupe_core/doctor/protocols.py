@@ -12,8 +12,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.base.profile import FixedSecrets, Secret
-from cronloupe_core.doctor.outcome import Absent, Broken, expect
+from cronloupe_core.doctor.outcome import Absent, expect
 
 _SECONDS = 30
 _LOOPBACK = "127.0.0.1"
@@ -93,7 +94,7 @@ def tls() -> str:
         expect(reply.status_code == 204, "An HTTPS reply was misread.")
         with contextlib.suppress(httpx.ConnectError):
             httpx.get(url, verify=system, trust_env=False, timeout=_SECONDS)
-            raise Broken("A certificate that nobody signed was accepted.")
+            raise CronloupeError("A certificate that nobody signed was accepted.")
     if not (roots := _count_roots(system._ctx)):
         raise Absent("The system trusts no certificate authority. Install ca-certificates.")
     return f"{ssl.OPENSSL_VERSION} refused an unknown certificate; the system has {roots} roots."

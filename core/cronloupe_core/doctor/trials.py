@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.doctor import local, protocols, window
-from cronloupe_core.doctor.outcome import Absent, Broken, TrialResult, TrialStatus
+from cronloupe_core.doctor.outcome import Absent, TrialResult, TrialStatus
 
 TRIALS: dict[str, Callable[[], str]] = {
     "modules": local.modules,
@@ -27,7 +27,7 @@ def examine(part: str) -> TrialResult:
         return TrialResult(part, TrialStatus.OK, TRIALS[part]())
     except Absent as error:
         return TrialResult(part, TrialStatus.ABSENT, str(error))
-    except (Broken, CronloupeError) as error:
+    except CronloupeError as error:
         return TrialResult(part, TrialStatus.FAILED, str(error))
     except Exception as error:
         return TrialResult(part, TrialStatus.FAILED, f"{type(error).__name__}: {error}")

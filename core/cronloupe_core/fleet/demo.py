@@ -91,7 +91,7 @@ def _build(path: Path, site: dict[str, Any], fleet: dict[str, Any]) -> None:
     with closing(sqlite3.connect(path, timeout=30)) as database, database:
         database.executescript(_SCHEMA)
         if site.get("queue"):
-            add_demo_queue(database, now)
+            add_demo_queue(database, _resource("demo_queue.toml")["actions"], now)
         if site.get("companion"):
             add_demo_runs(database, events, _resource("demo_runs.toml"), now)
         database.executemany(

@@ -1,10 +1,8 @@
 """Action Scheduler's tables for the sample shop."""
 
 import sqlite3
-import tomllib
-from pathlib import Path
+from typing import Any
 
-import cronloupe_resources
 from cronloupe_core.model.queue.schedule import ONE_OFF
 
 _TABLES = {
@@ -25,9 +23,7 @@ _ADD_LOG = """INSERT INTO wp_actionscheduler_logs (action_id, message, log_date_
     VALUES (?, ?, datetime(?, 'unixepoch'))"""
 
 
-def add_demo_queue(database: sqlite3.Connection, now: int) -> None:
-    file = Path(cronloupe_resources.__file__).with_name("demo_queue.toml")
-    lines = tomllib.loads(file.read_text("utf-8"))["actions"]
+def add_demo_queue(database: sqlite3.Connection, lines: list[Any], now: int) -> None:
     for name, columns in _TABLES.items():
         database.execute(f"DROP TABLE IF EXISTS wp_actionscheduler_{name}")
         database.execute(f"CREATE TABLE wp_actionscheduler_{name} ({columns})")

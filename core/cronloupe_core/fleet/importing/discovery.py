@@ -32,10 +32,9 @@ def find_sites(
     secrets: Secrets,
     progress: Progress | None = None,
     folders: Sequence[str] = USUAL_FOLDERS,
-    php_command: str = "php",
 ) -> Import:
     progress = progress or Progress()
-    way = validated(Profile("", ssh=ssh, php_command=php_command), complete=False)
+    way = validated(Profile("", ssh=ssh), complete=False)
     with contextlib.closing(Link(way, secrets)) as link:
         machine = SiteMachine(link.shell, way.php_command)
         progress.step(f"Searching {ssh.host} for WordPress")

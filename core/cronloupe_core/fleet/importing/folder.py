@@ -144,8 +144,9 @@ class _ServedMachine(SiteMachine):
 def _layout(shell: Shell, folder: str) -> tuple[str, str] | None:
     """The configuration file and the folder of WordPress itself."""
     parent = posixpath.dirname(folder)
+    outer_install = f"{parent}/wp-settings.php"
     cores = [folder, *(f"{folder}/{name}" for name in _SUBFOLDERS)]
-    wanted = [folder, f"{parent}/{CONFIG}", f"{parent}/wp-settings.php", f"{folder}/web/{CONFIG}"]
+    wanted = [folder, f"{parent}/{CONFIG}", outer_install, f"{folder}/web/{CONFIG}"]
     wanted += [f"{folder}/{CONFIG}", *(f"{core}/wp-load.php" for core in cores)]
     there = shell.existing(wanted)
     core = next((core for core in cores if f"{core}/wp-load.php" in there), folder)
@@ -156,7 +157,7 @@ def _layout(shell: Shell, folder: str) -> tuple[str, str] | None:
     if core == f"{folder}/web/wp" and f"{folder}/web/{CONFIG}" in there:
         return f"{folder}/web/{CONFIG}", core
     # WordPress looks one folder up, unless another install lives there.
-    if folder in there and f"{parent}/{CONFIG}" in there and wanted[2] not in there:
+    if folder in there and f"{parent}/{CONFIG}" in there and outer_install not in there:
         return f"{parent}/{CONFIG}", folder
     return None
 

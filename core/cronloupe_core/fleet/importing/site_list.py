@@ -80,6 +80,7 @@ _SECRETS = {
     "application_password": Secret.WORDPRESS,
     "redis_password": Secret.REDIS,
 }
+_NAMING_A_DATABASE = {"database_url", "database", "user", "host", "sqlite_file", "ssh_host"}
 _PLAIN = (
     *("name", "url", "socket", "database", "user", "sqlite_file", "prefix", "charset"),
     *("http_user", "path", "php_command", "object_cache", "group", "colour"),
@@ -209,14 +210,7 @@ def _by_column(row: _Row) -> dict[str, str]:
 
 
 def _draft(cells: Mapping[str, str]) -> SiteDraft:
-    has_database = cells.keys() & {
-        "database_url",
-        "database",
-        "user",
-        "host",
-        "sqlite_file",
-        "ssh_host",
-    }
+    has_database = cells.keys() & _NAMING_A_DATABASE
     if not (has_database or "wordpress_user" in cells):
         raise InvalidInput("It names no database. Give a host, database and user, or a URL.")
     base = (
@@ -251,7 +245,8 @@ def _converted(cells: Mapping[str, str], base: Profile) -> Iterator[tuple[str, A
         if not re.fullmatch(r"[\w.\[\]:-]*(:?/.*)?", cells["host"]) or "://" in cells["host"]:
             raise InvalidInput("Give the host as a name or an IP address, such as db.example.com.")
         place = parse_db_host(cells["host"])
-        yield from {"host": place.host, "port": place.port or base.port}.items()
+        yield "host", place.host
+        yield "port", place.port or base.port
         if place.socket:
             yield "socket", place.socket
     if "port" in cells:
