@@ -91,6 +91,11 @@ class Console:
         if not self.quiet:
             self.alert(text)
 
+    def warnings(self, *texts: str) -> None:
+        """Empty texts are passed over."""
+        for text in filter(None, texts):
+            self.warning(text)
+
     def hint(self, text: str) -> None:
         """A warning for a person at a terminal. From a crontab it would be mailed at every run."""
         if is_terminal(sys.stderr):

@@ -47,6 +47,7 @@ class Context:
             note=line.value("note") or "",
         )
         self.dry_run = line.flag("dry-run")
+        self.may_ask = console.can_ask and not line.flag("yes")
         console.quiet = line.flag("quiet")
         self._handlers = ExitStack()
         self.fleet = Fleet()
@@ -100,6 +101,12 @@ class Context:
     def open(self, target: Target, url: str | None = None) -> "Site":
         return self.fleet.site_at(connect(self.fleet, target, self.console), url)
 
+    def other_target(self, name: str, *shared_options: str) -> Target:
+        """A second saved site, or with --demo a second sample site."""
+        options = {k: v for k, v in self.line.options.items() if k in ("demo", *shared_options)}
+        line = Line(options={"site": name, **options})
+        return choose_targets(line, self.ssh_secrets, self.fleet)[0]
+
     def watched_sites(self) -> "list[Site]":
         """For a poll. A single site must answer at first: that is when a mistyped option shows."""
         if not self.has_many_sites:
@@ -121,29 +128,35 @@ class Context:
             return [act(self.site())]
         from cronloupe_core.cli.many_sites import visits
 
-        results, failures = [], []
+        results, failures = [], list[CronloupeError]()
         with closing(
             visits(self.fleet, self.targets, self.line, self.console, read_ahead)
         ) as round_of_sites:
             for visit in round_of_sites:
-                self.console.label, self._read_ahead = visit.label, visit.snapshot
-                try:
-                    if isinstance(visit.site, CronloupeError):
-                        raise visit.site
-                    results.append(act(visit.site))
-                except Cancelled:
-                    raise
-                except CronloupeError as error:
-                    self.console.error(str(error))
-                    failures.append(error)
-                finally:
-                    self.console.label, self._read_ahead = "", None
+                self._read_ahead = visit.snapshot
+                with self.visiting(visit.label, failures):
+                    results.append(act(visit.opened()))
+                self._read_ahead = None
                 if self.progress.cancelled:
                     raise KeyboardInterrupt
         if failures:
             total = len(failures) + len(results)
             raise SitesFailed(f"{count(len(failures), 'site')} of {total:,} failed.", failures)
         return results
+
+    @contextmanager
+    def visiting(self, label: str, failures: list[CronloupeError]) -> Iterator[None]:
+        """Inside, each message names the site. Its failure is printed and added to `failures`."""
+        self.console.label = label
+        try:
+            yield
+        except Cancelled:
+            raise
+        except CronloupeError as error:
+            self.console.error(str(error))
+            failures.append(error)
+        finally:
+            self.console.label = ""
 
     def snapshot(
         self, site: "Site", database_only: bool = False, for_check: bool = False
@@ -164,14 +177,12 @@ class Context:
 
     def confirm(self, question: str) -> None:
         """Asks only where there is a terminal."""
-        must_ask = self.console.can_ask and not self.line.flag("yes")
         with self.stopping_safely(False):  # Ctrl+C ends a question at once.
-            if must_ask and not self.console.confirm(question):
+            if self.may_ask and not self.console.confirm(question):
                 raise Cancelled("Cancelled. Nothing was changed.")
 
     def must_confirm(self, site: "Site") -> bool:
-        is_production = site.profile.environment is Environment.PRODUCTION
-        return is_production and self.console.can_ask and not self.line.flag("yes")
+        return self.may_ask and site.profile.environment is Environment.PRODUCTION
 
     @contextmanager
     def stopping_safely(self, is_on: bool = True) -> Iterator[None]:
@@ -222,10 +233,14 @@ class Context:
             )
         return result
 
+    def apply_to_each(
+        self, operation: "Operation | Edit", success: "Callable[[Change], str] | None" = None
+    ) -> None:
+        self.each_site(lambda site: self.apply(site, operation, success))
+
     def report(self, result: Result, success: str) -> None:
         """A change is no success while something was seen that may yet undo it."""
-        for note in result.change.notes:
-            self.console.warning(note)
+        self.console.warnings(*result.change.notes)
         if result.only_unverifiable:
             self.console.success(success)
             if result.is_watched:

@@ -18,6 +18,7 @@ class Line:
     # Options that the command takes without declaring them: filters, or a hook's arguments.
     others: dict[str, str | bool] = field(default_factory=dict)
     aliases: list[str] = field(default_factory=list)  # Each @NAME, until the line is checked.
+    site_group: str | None = None  # --group, in the commands where it chooses saved sites.
 
     def flag(self, name: str) -> bool:
         return bool(self.options.get(name))
@@ -29,6 +30,11 @@ class Line:
     def names(self, name: str) -> list[str]:
         """A value with commas, as a list."""
         return [part.strip() for part in (self.value(name) or "").split(",") if part.strip()]
+
+    def refuse_beside(self, name: str, *others: str) -> None:
+        """Raises if one of the other options was given too."""
+        if given := self.options.keys() & others:
+            raise InvalidInput(f"Please use either --{name} or --{min(given)}.")
 
     def number(self, name: str, default: float) -> float:
         text = self.value(name)

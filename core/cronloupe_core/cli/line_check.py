@@ -2,7 +2,7 @@
 
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.cli.line import Line, suggestion
-from cronloupe_core.cli.spec import GLOBAL, PROGRAM, Command, Option
+from cronloupe_core.cli.spec import GLOBAL, GROUP, PROGRAM, Command, Option
 
 # WP-CLI's own options, as crontab lines carry them. They must never become a hook's arguments.
 _IGNORED = frozenset(
@@ -32,6 +32,9 @@ def checked(line: Line, command: Command) -> Line:
             hint = suggestion(f"--{name}", (f"--{known}" for known in declared))
             raise InvalidInput(f"Unknown --{name} parameter.{hint or _see_help(command)}")
     _check_count(result.words, command)
+    if GROUP in command.options and "group" in result.options:
+        result.refuse_beside("group", "site", "db", "wp", "path", "ssh", "url", "prefix")
+        result.site_group, result.options["all-sites"] = result.value("group"), True
     return result
 
 

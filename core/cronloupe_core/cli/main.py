@@ -40,7 +40,7 @@ def _skip_teardown(codes: list[int]) -> None:
     if codes:
         for stream in filter(None, (sys.stdout, sys.stderr)):
             stream.flush()
-        os._exit(codes[0] or 0)
+        os._exit(codes[0])
 
 
 def run(arguments: Sequence[str]) -> int:

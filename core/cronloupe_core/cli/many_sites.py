@@ -26,6 +26,12 @@ class Visit:
     site: Site | CronloupeError
     snapshot: Snapshot | None = None  # Of the database only, where it was read ahead.
 
+    def opened(self) -> Site:
+        """Returns the site, or raises the error that kept it from being opened."""
+        if isinstance(self.site, CronloupeError):
+            raise self.site
+        return self.site
+
 
 def visits(
     fleet: Fleet, targets: Sequence[Target], line: Line, console: Console, read_ahead: bool

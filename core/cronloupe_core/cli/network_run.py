@@ -1,10 +1,9 @@
 """A crontab's line for a whole network: one look at every site, then only those with work."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import TypeVar
 
-from cronloupe_core.base.errors import Cancelled, CronloupeError
+from cronloupe_core.base.errors import CronloupeError
 from cronloupe_core.base.text import count
 from cronloupe_core.cli.context import Context, SitesFailed
 from cronloupe_core.cli.many_sites import is_passed_over
@@ -26,19 +25,27 @@ def each_member_with_work(
     network = connect(fleet, context.targets[0], console)
     members = [each for each in fleet.members(network) if not is_passed_over(each, console)]
     busy = [a.site for a in fleet.member_snapshots(network, members) if _needs_visit(a, work_of)]
-    visit = partial(_visit, context, act)
+    reports: list[Sequence[T] | None] = [()] * (len(members) - len(busy))
+    failures: list[CronloupeError] = []
+
+    def visit(site: Site) -> None:
+        if not context.progress.cancelled:
+            with context.visiting(site.profile.name, failures), site:
+                reports.append(act(site))
+
     # Questions come one at a time, and a run through wp-cron.php waits for other PHP to end.
     if console.can_ask or not network.profile.path:
-        answers = [visit(site) for site in busy]
+        for site in busy:
+            visit(site)
     else:
         with context.stopping_safely():
-            found = list(fleet.map(busy, visit, context.progress))
-        answers = [each.value or Answer(each.site, error=each.error) for each in found]
+            answers = list(fleet.map(busy, visit, context.progress))
+        failures += [answer.error for answer in answers if answer.error]
     if context.progress.cancelled:
         raise KeyboardInterrupt
-    if failures := sum(bool(answer.error) for answer in answers):
-        raise SitesFailed(f"{count(failures, 'site')} of {len(members):,} failed.")
-    return [*(answer.value for answer in answers), *[()] * (len(members) - len(busy))]
+    if failures:
+        raise SitesFailed(f"{count(len(failures), 'site')} of {len(members):,} failed.")
+    return reports
 
 
 def _needs_visit(answer: Answer[Snapshot], work_of: Callable[[Snapshot], Sequence[object]]) -> bool:
@@ -47,19 +54,3 @@ def _needs_visit(answer: Answer[Snapshot], work_of: Callable[[Snapshot], Sequenc
         return not answer.value or bool(answer.value.overwritten or work_of(answer.value))
     except CronloupeError:
         return True
-
-
-def _visit(context: Context, act: Callable[[Site], T], site: Site) -> Answer[T]:
-    if context.progress.cancelled:
-        return Answer(site)
-    context.console.label = site.profile.name
-    try:
-        with site:
-            return Answer(site, act(site))
-    except Cancelled:
-        raise
-    except CronloupeError as error:
-        context.console.error(str(error))
-        return Answer(site, error=error)
-    finally:
-        context.console.label = ""

@@ -13,7 +13,6 @@ def url_from(context: Context, flag: str) -> str | None:
     variable = f"CRONLOUPE_{flag.upper()}_URL"
     if not (url := os.environ.get(variable, "").strip()):
         raise InvalidInput(f"--{flag} needs its URL in {variable}.")
-    is_for_many = context.has_many_sites or context.line.value("group")
-    if is_for_many and flag != "webhook" and not context.line.flag("watch"):
+    if context.has_many_sites and flag != "webhook" and not context.line.flag("watch"):
         context.console.warning(f"With one {flag} URL for all, one site can fall silent unseen.")
     return url

@@ -66,6 +66,7 @@ SITE = (
     Option("object-cache", "'none' if the site has none, or its redis:// URL.", "CACHE"),
     Option("scheduler", "What holds its events, if unclear.", choices=("wp-cron", "cavalcade")),
 )
+GROUP = Option("group", "Every saved site of this group.", "NAME")
 DRY_RUN = Option("dry-run", "Show what would change, and change nothing.")
 YES = Option("yes", "Do not ask first.")
 NOTE = Option(

@@ -32,7 +32,6 @@ def plan_slots(context: Context, choose: Callable[[Snapshot], Event]) -> dict[st
         add(site := context.site(), site.snapshot(database_only=True))
     else:
         for visit in visits(context.fleet, context.targets, line, context.console, True):
-            if not isinstance(visit.site, CronloupeError):
-                with suppress(CronloupeError):
-                    add(visit.site, visit.snapshot or visit.site.snapshot(database_only=True))
+            with suppress(CronloupeError):
+                add(site := visit.opened(), visit.snapshot or site.snapshot(database_only=True))
     return spread(sites, when, span, time.time())

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cronloupe_core.base.errors import InvalidInput, NotWordPress
 from cronloupe_core.base.profile import Profile, Scheduler, Secret, Secrets, parse_ssh
+from cronloupe_core.base.text import printable, some
 from cronloupe_core.cli.line import Line
 from cronloupe_core.fleet.fleet import Fleet
 from cronloupe_core.fleet.importing.draft import SiteDraft
@@ -30,11 +31,10 @@ def choose_targets(line: Line, ssh_secrets: Secrets, fleet: Fleet) -> list[Targe
         raise InvalidInput(f"Please use either --{given[0]} or --{given[1]}.")
     if line.flag("all-sites") and (own := {"prefix", "url"} & set(line.options)):
         raise InvalidInput(f"--{min(own)} describes one site, so it cannot go with --all-sites.")
-    if given in (["site"], ["all-sites"]) and (own := {"path", "ssh"} & set(line.options)):
-        raise InvalidInput(f"Please use either --{given[0]} or --{min(own)}.")
+    if given in (["site"], ["all-sites"]):
+        line.refuse_beside(given[0], "path", "ssh")
     if line.flag("demo"):
-        if own := {"db", "wp", "path", "ssh"} & set(line.options):
-            raise InvalidInput(f"Please use either --demo or --{min(own)}.")
+        line.refuse_beside("demo", "db", "wp", "path", "ssh")
         targets = _demo_targets(line)
     elif line.flag("all-sites") or line.value("site") is not None:
         targets = _saved_targets(line.value("site"))
@@ -44,7 +44,18 @@ def choose_targets(line: Line, ssh_secrets: Secrets, fleet: Fleet) -> list[Targe
         if not (profile.ssh or line.value("php") or shutil.which("php")):
             profile = replace(profile, path="")
         targets = [Target(profile, known=draft.secrets)]
+    if line.site_group is not None:
+        targets = _in_group(targets, line.site_group)
     return [replace(target, profile=with_options(target.profile, line)) for target in targets]
+
+
+def _in_group(targets: list[Target], name: str) -> list[Target]:
+    wanted = name.strip().casefold()
+    members = [each for each in targets if each.profile.group.casefold() == wanted]
+    if not (wanted and members):
+        groups = some(sorted({each.profile.group for each in targets} - {""})) or "none"
+        raise InvalidInput(printable(f"No site is in the group '{name}'. Groups: {groups}."))
+    return members
 
 
 def _demo_targets(line: Line) -> list[Target]:
@@ -76,8 +87,7 @@ def described_site(line: Line, ssh_secrets: Secrets, fleet: Fleet) -> SiteDraft:
     if (login := line.value("wp")) is not None:
         from cronloupe_core.fleet.importing.url import profile_from_login
 
-        if other := {"db", "path", "ssh", "prefix", "php", "object-cache"} & set(line.options):
-            raise InvalidInput(f"Please use either --wp or --{min(other)}.")
+        line.refuse_beside("wp", "db", "path", "ssh", "prefix", "php", "object-cache")
         return SiteDraft(profile_from_login(login))
     if line.value("http") or _CONTAINER.match(line.value("ssh") or ""):  # As in wp-cli.yml.
         raise InvalidInput(

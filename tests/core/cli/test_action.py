@@ -53,5 +53,12 @@ def test_changes(wp, queue):
     assert [queue.get(number) for number in (1, 4, 5, 8)] == [[], "canceled", [], "pending"]
 
 
+@pytest.mark.parametrize("options", ["--hook=mail --older-than=", "--older-than=0 --status="])
+def test_a_purge_refuses_an_empty_filter(wp, queue, options):
+    before = queue.dump()
+    assert "is empty" in wp(f"action purge {options}").error
+    assert queue.dump() == before
+
+
 def test_a_site_without_the_plugin_says_so(wp):
     assert "wp_actionscheduler_actions" in wp("action list").error

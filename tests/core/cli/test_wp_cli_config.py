@@ -100,3 +100,10 @@ def test_what_starts_with_an_at_sign_and_is_no_site():
     for words in ("@a event run x @b", "event run x @b --site=a"):
         with pytest.raises(InvalidInput, match="either"):
             parsed(words)
+
+
+def test_a_group_goes_before_the_configured_site(chosen, cli):
+    assert chosen("url: a.test") == {"url": "a.test"}
+    group = cli("site list --demo --field=group").ok.splitlines()[0]
+    assert "email" in cli("alerts status --demo", f"--group={group}").ok
+    assert "either --group or --url" in cli("alerts status --group=a --url=a.test").error

@@ -1,6 +1,6 @@
 """action …: Action Scheduler's queue."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ from cronloupe_core.base.durations import parse_duration
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_text import gmt_or_none, tell_evidence
+from cronloupe_core.cli.line import Line
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
 from cronloupe_core.model.queue.action import (
@@ -87,12 +88,9 @@ def _filter(context: Context, site: "Site") -> ActionFilter:
     )
     status = parse_status(text) if (text := value("status")) else ""
     hook, group, search = (value(name) or "" for name in ("hook", "group", "search"))
-    ids, plugin = tuple(_only_ids(context)), value("plugin") or ""
+    ids = tuple(_ids([text])) if (text := value("id")) else ()
+    plugin = value("plugin") or ""
     return ActionFilter(status, hook, group, since, until, search, ids, plugin=plugin)
-
-
-def _only_ids(context: Context) -> list[int]:
-    return _ids([text]) if (text := context.line.value("id")) else []
 
 
 def _list(context: Context) -> None:
@@ -158,12 +156,18 @@ def _log(context: Context) -> None:
     context.show_rows(reader.log(number), fields, tuple(fields), "date")
 
 
+def _given_filters(line: Line, names: Iterable[str]) -> dict[str, str]:
+    """An empty one is refused, since it is what a script's unset variable gives."""
+    given = {name: text for name in names if (text := line.value(name)) is not None}
+    if empty := [name for name, text in given.items() if not text.strip()]:
+        raise InvalidInput(f"--{empty[0]} is empty, and would match every action.")
+    return given
+
+
 def _each_selection(context: Context, act: "Callable[[Site, Selection], int]") -> int:
     """Ids belong to one site. A filter can go to many."""
     line = context.line
-    given = {o.name: text for o in _MATCHING if (text := line.value(o.name)) is not None}
-    if empty := [name for name, text in given.items() if not text.strip()]:
-        raise InvalidInput(f"--{empty[0]} is empty, and would match every action.")
+    given = _given_filters(line, (option.name for option in _MATCHING))
     is_due_now = line.flag("due-now")
     if bool(line.words) == bool(given or is_due_now):
         raise InvalidInput(
@@ -190,24 +194,20 @@ def _each_selection(context: Context, act: "Callable[[Site, Selection], int]") -
 
 def _ask_first(context: Context, site: "Site", operation: "Operation") -> None:
     """A production site is asked about anyway."""
-    is_asked = context.console.can_ask and not context.line.flag("yes")
-    if is_asked and not (context.dry_run or context.must_confirm(site)):
+    if context.may_ask and not (context.dry_run or context.must_confirm(site)):
         preview = context.preview(site, operation)
         if preview.items:
             context.confirm(f"{preview.summary} on {site.profile.name}?")
 
 
-def _change(kind: type[ChangeActions]) -> Callable[[Context], int]:
-    def run(context: Context) -> int:
-        def change(site: "Site", selection: Selection) -> int:
-            if isinstance(selection, ActionFilter):
-                _ask_first(context, site, kind(selection))
-            result = context.apply(site, kind(selection))
-            return int(result.outcome is Outcome.UNCONFIRMED)
+def _change(kind: type[ChangeActions], context: Context) -> int:
+    def change(site: "Site", selection: Selection) -> int:
+        if isinstance(selection, ActionFilter):
+            _ask_first(context, site, kind(selection))
+        result = context.apply(site, kind(selection))
+        return int(result.outcome is Outcome.UNCONFIRMED)
 
-        return _each_selection(context, change)
-
-    return run
+    return _each_selection(context, change)
 
 
 def _run(context: Context) -> int:
@@ -232,8 +232,7 @@ def run_actions(context: Context, site: "Site", selection: Selection) -> int:
     for item in result.items:
         if item.output:
             console.log(item.output)
-        for warning in item.php_errors:
-            console.warning(warning)
+        console.warnings(*item.php_errors)
         tell_evidence(console, item)
         if len(result.items) > 1 and not (is_bulk and item.state is ItemState.RAN):
             console.log(item.message)
@@ -242,23 +241,18 @@ def run_actions(context: Context, site: "Site", selection: Selection) -> int:
 
 
 def _purge(context: Context) -> None:
-    line, operation = context.line, _purge_operation(context)
-    if line.flag("orphans") and any(line.value(n) for n in ("status", "older-than", "hook")):
-        raise InvalidInput("--orphans takes no filter: those rows belong to no action.")
-    context.each_site(lambda site: context.apply(site, operation))
-
-
-def _purge_operation(context: Context) -> "Operation":
-    line, hook = context.line, context.line.value("hook")
+    line = context.line
+    filters = _given_filters(line, ("status", "older-than", "hook"))
     if line.flag("orphans"):
-        return PurgeOrphans()
-    if hook is not None and not hook.strip():
-        raise InvalidInput("--hook is empty, and would match every action.")
+        if filters:
+            raise InvalidInput("--orphans takes no filter: those rows belong to no action.")
+        context.apply_to_each(PurgeOrphans())
+        return
+    hook, days = filters.get("hook", ""), filters.get("older-than")
     usual = FINISHED if hook else ("complete", "canceled")
     statuses = [*map(parse_status, line.names("status") or usual)]
-    days = line.value("older-than")
     age = parse_duration(days, bare_unit=86400) if days else 0 if hook else RETENTION_DAYS * 86400
-    return PurgeActions(statuses, age, hook or "")
+    context.apply_to_each(PurgeActions(statuses, age, hook))
 
 
 def _on_actions(
@@ -315,14 +309,14 @@ COMMANDS = (
     _on_actions(
         "cancel",
         "Cancel pending actions.",
-        _change(CancelActions),
+        partial(_change, CancelActions),
         "Canceling a recurring action ends its series.",
         "--hook=sync_stock --dry-run",
     ),
     _on_actions(
         "retry",
         "Put failed or canceled actions back in the queue.",
-        _change(RetryActions),
+        partial(_change, RetryActions),
         "A recurring action whose series has gone on is retried once, and starts no second series. "
         "A filter takes only failed ones, unless it has --status=canceled.",
         "--status=failed --group=mail",
@@ -330,7 +324,7 @@ COMMANDS = (
     _on_actions(
         "delete",
         "Delete actions and their logs.",
-        _change(DeleteActions),
+        partial(_change, DeleteActions),
         "'undo' brings them back.",
         "--status=failed --hook=sync_stock",
     ),

@@ -7,8 +7,7 @@ from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_text import gmt_or_none
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.secret_urls import url_from
-from cronloupe_core.cli.site_groups import GROUP, choose_group
-from cronloupe_core.cli.spec import DRY_RUN, FILTERS, LIST, NOTE, SITE, YES, Command, Option
+from cronloupe_core.cli.spec import DRY_RUN, FILTERS, GROUP, LIST, NOTE, SITE, YES, Command, Option
 from cronloupe_core.model.companion.site_alerts import (
     CHANNELS,
     Delivery,
@@ -16,7 +15,6 @@ from cronloupe_core.model.companion.site_alerts import (
     site_alerts_of,
     url_host,
 )
-from cronloupe_core.operations import Operation
 from cronloupe_core.operations.reporting.alerts import COPIED, SendTest, SetAlerts
 
 if TYPE_CHECKING:
@@ -42,11 +40,6 @@ _FIELDS: Fields[_Channel] = {
 }
 
 
-def _apply(context: Context, operation: Operation) -> None:
-    choose_group(context)
-    context.each_site(lambda site: context.apply(site, operation))
-
-
 def _on(context: Context) -> None:
     text = context.line.value("email")
     emails = None if text is None else parse_emails(text)
@@ -55,12 +48,12 @@ def _on(context: Context) -> None:
             "--email needs an address. To stop email, use 'alerts off --only=email'."
         )
     webhook = url_from(context, "webhook")
-    _apply(context, SetAlerts(emails, webhook, url_from(context, "heartbeat")))
+    context.apply_to_each(SetAlerts(emails, webhook, url_from(context, "heartbeat")))
 
 
 def _off(context: Context) -> None:
     only = context.line.value("only")
-    _apply(context, SetAlerts(*("" if only in (None, name) else None for name in CHANNELS)))
+    context.apply_to_each(SetAlerts(*("" if only in (None, name) else None for name in CHANNELS)))
 
 
 def _status(context: Context) -> None:
@@ -85,7 +78,6 @@ def _status(context: Context) -> None:
         ]
         return rows, _FIELDS
 
-    choose_group(context)
     context.list_rows(read, list(_FIELDS)[:-1], "channel")
 
 
@@ -125,7 +117,7 @@ COMMANDS = (
     Command(
         "alerts test",
         "Have the site send a test, and show what was delivered.",
-        lambda context: _apply(context, SendTest()),
+        lambda context: context.apply_to_each(SendTest()),
         options=_CHANGE,
         examples=("alerts test",),
     ),

@@ -45,8 +45,7 @@ _FIELDS: Fields[Finding] = {
 
 def _examine(context: Context, site: "Site") -> Report:
     snapshot = context.snapshot(site, for_check=True)
-    if snapshot.code_problem:
-        context.console.warning(snapshot.code_problem)
+    context.console.warnings(snapshot.code_problem)
     line = context.line
     report = site.check(snapshot, line.names("ignore"))
     if site.is_network and not (line.flag("network") or line.value("url")):

@@ -37,9 +37,7 @@ _FIELDS: Fields[Snapshot] = {
 
 
 def _install(context: Context) -> None:
-    context.each_site(
-        lambda site: context.apply(site, InstallCompanion(context.line.flag("routes")))
-    )
+    context.apply_to_each(InstallCompanion(context.line.flag("routes")))
 
 
 def _remove(context: Context) -> None:
@@ -56,8 +54,7 @@ def _remove(context: Context) -> None:
 def _status(context: Context) -> None:
     def read(site: "Site", _: Listing) -> tuple[list[Snapshot], Fields[Snapshot]]:
         snapshot = context.snapshot(site)
-        if snapshot.record_problem:
-            context.console.warning(snapshot.record_problem)
+        context.console.warnings(snapshot.record_problem)
         return [snapshot], _FIELDS
 
     context.list_rows(read, list(_FIELDS), "status")

@@ -3,10 +3,8 @@
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.text import printable
 from cronloupe_core.cli.context import Context
-from cronloupe_core.cli.line import Line
 from cronloupe_core.cli.listing import Fields
 from cronloupe_core.cli.spec import FILTERS, LIST, SITE, WRITE, Command, Option
-from cronloupe_core.cli.targets import choose_targets
 from cronloupe_core.model.differences import SiteDifference, differences, remarks
 from cronloupe_core.operations.copy_difference import CopyDifference
 
@@ -24,8 +22,7 @@ def _compare(context: Context) -> None:
     if not (name := line.value("with")):
         raise InvalidInput("Name the saved site to compare with, as in --with=production.")
     first = context.site()
-    other = Line(options={"site": name, "demo": line.flag("demo")})
-    [target] = choose_targets(other, context.ssh_secrets, context.fleet)
+    target = context.other_target(name)
     if target.profile.id == context.targets[0].profile.id and not line.value("with-url"):
         raise InvalidInput("That compares a site with itself. Name another with --with.")
     second = context.open(target, line.value("with-url"))
@@ -38,8 +35,7 @@ def _compare(context: Context) -> None:
             if each.name in wanted:
                 context.apply(second, CopyDifference(each, 0))
         return
-    for remark in remarks(*snapshots):
-        context.console.warning(remark)
+    context.console.warnings(*remarks(*snapshots))
     if found or any(map(line.value, ("format", "field"))):
         context.show_rows(found, _FIELDS, list(_FIELDS), "name")
     else:

@@ -30,8 +30,7 @@ def _change(context: Context, operation: "Operation") -> None:
 
     def change(site: "Site") -> None:
         result = context.apply(site, operation)
-        for warning in result.warnings:
-            context.console.warning(warning)
+        context.console.warnings(*result.warnings)
 
     context.each_site(change)
 
@@ -47,7 +46,7 @@ def _verify(context: Context) -> None:
     """All sites get their event first, so that one run of the system cron serves them all."""
     seconds = parse_duration(context.line.value("timeout") or str(TEST_SECONDS))
     if context.dry_run:
-        context.each_site(lambda site: context.apply(site, AddTestEvent()))
+        context.apply_to_each(AddTestEvent())
         return
     deadlines: dict[tuple[str, str], float] = {}
 

@@ -1,6 +1,5 @@
 """`event schedule`, `edit`, `delete` and `unschedule`."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, tzinfo
 
@@ -8,8 +7,7 @@ from cronloupe_core.base.errors import InvalidInput, Refused
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_selection import MATCH_ARGS, SELECTION, SIG, candidates, selector
 from cronloupe_core.cli.event_text import counted, gmt
-from cronloupe_core.cli.site_groups import GROUP, choose_group
-from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
+from cronloupe_core.cli.spec import GROUP, SITE, WRITE, Command, Option
 from cronloupe_core.cli.spreading import plan_slots
 from cronloupe_core.model.cron.arguments import args_from_json, args_from_strings
 from cronloupe_core.model.cron.change import Change
@@ -39,7 +37,7 @@ def typed_time(context: Context, text: str, now: float, zone: tzinfo = UTC) -> i
     if past := past_time(text, now, zone):
         later = f" The next such time is {gmt(past.later)} GMT." if past.later else ""
         notice = f"{gmt(past.time)} GMT has passed, so the event is due at once.{later}"
-        if context.dry_run or context.line.flag("yes") or not context.console.can_ask:
+        if context.dry_run or not context.may_ask:
             context.console.warning(notice)
         else:
             context.confirm(f"{notice} Go on with the time that has passed?")
@@ -67,8 +65,8 @@ def scheduled(change: Change) -> str:
 def _hook_arguments(context: Context) -> bytes:
     line = context.line
     named = [name for name in line.others if isinstance(array_key(name), str)]
-    if slip := next(filter(None, (_slip(name) for name in named)), None):
-        raise InvalidInput(slip)
+    for name in named:
+        _refuse_mistyped_option(name)
     if (typed := line.value("args-json")) is not None:
         if line.others:
             raise InvalidInput(f"Please use either --args-json or --{next(iter(line.others))}.")
@@ -78,14 +76,13 @@ def _hook_arguments(context: Context) -> bytes:
     return args_from_strings(line.others)
 
 
-def _slip(name: str) -> str | None:
+def _refuse_mistyped_option(name: str) -> None:
     """A mistyped --dry-run must not become an argument of a real event."""
     from difflib import get_close_matches
 
     known = [option.name for option in (*WRITE, *SITE, ARGS_JSON) if "-" in option.name]
     for match in get_close_matches(name.lower(), known, 1, 0.8):
-        return f"Unknown --{name} parameter. Did you mean '--{match}'?"
-    return None
+        raise InvalidInput(f"Unknown --{name} parameter. Did you mean '--{match}'?")
 
 
 def _schedule(context: Context) -> None:
@@ -107,7 +104,6 @@ def _edit(context: Context) -> None:
         raise InvalidInput("Say what to change: --next-run, --recurrence, --args-json or --rename.")
     args = None if typed is None else args_from_json(typed)
     schedule = None if repeat is None else schedule_name(repeat)
-    choose_group(context)
 
     def choose(snapshot: Snapshot) -> Event:
         return select_one(candidates(context, snapshot), line.words[0], line.value("match-args"))
@@ -142,18 +138,13 @@ def edited(change: Change) -> str:
     return "The event is already as given."
 
 
-def _warn(context: Context, deleted: Sequence[Event], snapshot: Snapshot) -> None:
-    for warning in deletion_warnings(deleted, snapshot.events):
-        context.console.warning(warning)
-
-
 def _delete(context: Context) -> None:
     select = selector(context)
 
     def delete(site: Site) -> None:
         snapshot = context.snapshot(site, database_only=True)
         events = select(snapshot)
-        _warn(context, events, snapshot)
+        context.console.warnings(*deletion_warnings(events, snapshot.events))
         if not events and not context.dry_run:
             context.console.success("Deleted a total of 0 cron events.")
             return
@@ -173,7 +164,7 @@ def _unschedule(context: Context) -> None:
     def unschedule(site: Site) -> None:
         snapshot = context.snapshot(site, database_only=True)
         events = [event for event in snapshot.readable_events() if event.hook == hook]
-        _warn(context, events, snapshot)
+        context.console.warnings(*deletion_warnings(events, snapshot.events))
         if events or not context.has_many_sites:
             context.apply(site, DeleteHook(hook), unscheduled)
 

@@ -11,9 +11,7 @@ from cronloupe_core.cli.console import is_terminal, printable_lines
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.event_selection import SELECTION, selector
 from cronloupe_core.cli.event_text import counted, item_line
-from cronloupe_core.cli.line import Line
 from cronloupe_core.cli.spec import SITE, WRITE, Command, Option
-from cronloupe_core.cli.targets import choose_targets
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.selection import select_events
 from cronloupe_core.model.crontrol.facts import EventFacts
@@ -107,11 +105,9 @@ def _import(context: Context) -> None:
 
 def _copy(context: Context) -> None:
     line = context.line
-    if not line.value("to"):
+    if not (name := line.value("to")):
         raise Refused("Name the saved site that receives the events, with --to=NAME.")
-    options = {k: v for k, v in line.options.items() if k in ("demo", "object-cache")}
-    receiver = Line(options={"site": line.options["to"], **options})
-    (target,) = choose_targets(receiver, context.ssh_secrets, context.fleet)
+    target = context.other_target(name, "object-cache")
     events = _sound(context, selector(context)(context.snapshot(context.site(), True)))
     context.fleet.release_all()
     _add_all(context, context.open(target, line.value("to-url")), events)

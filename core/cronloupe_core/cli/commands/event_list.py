@@ -124,8 +124,7 @@ def _list(context: Context) -> None:
         events = snapshot.readable_events()
         if snapshot.scheduler is Scheduler.UNKNOWN:
             context.console.warning(snapshot.scheduler_note)
-        if snapshot.code_problem:
-            context.console.warning(snapshot.code_problem)
+        context.console.warnings(snapshot.code_problem)
         facts = EventFacts(snapshot, site.forged_events(snapshot) if wants_flags else ())
         if shown == EventFilter.PAUSED:
             events += facts.parked

@@ -10,8 +10,7 @@ from cronloupe_core.cli.event_text import gmt, gmt_or_none
 from cronloupe_core.cli.line import suggestion
 from cronloupe_core.cli.listing import Fields, Listing
 from cronloupe_core.cli.secret_urls import url_from
-from cronloupe_core.cli.site_groups import GROUP, choose_group
-from cronloupe_core.cli.spec import DRY_RUN, FILTERS, LIST, NOTE, SITE, YES, Command, Option
+from cronloupe_core.cli.spec import DRY_RUN, FILTERS, GROUP, LIST, NOTE, SITE, YES, Command, Option
 from cronloupe_core.model.companion.expectations import (
     Expectation,
     Suggestion,
@@ -47,7 +46,6 @@ def _fields(now: float, alerts: SiteAlerts) -> Fields[Expectation]:
 
 
 def _add(context: Context) -> None:
-    choose_group(context)
     line = context.line
     every, grace = (
         None if (text := line.value(name)) is None else parse_duration(text)
@@ -72,7 +70,6 @@ def _add(context: Context) -> None:
 
 
 def _remove(context: Context) -> None:
-    choose_group(context)
     hook = context.line.words[0]
 
     def remove(site: "Site") -> None:
@@ -92,14 +89,12 @@ def _list(context: Context) -> None:
         fields = _fields(snapshot.taken, site_alerts_of(snapshot.settings))
         return list(expectations_of(snapshot).values()), fields
 
-    choose_group(context)
     context.list_rows(
         read, ("hook", "status", "every", "grace", "last_success", "deadline"), "hook"
     )
 
 
 def _suggest(context: Context) -> None:
-    choose_group(context)
     context.list_rows(
         lambda site, _: (suggestions(context.snapshot(site)), _SUGGESTED), list(_SUGGESTED), "hook"
     )

@@ -39,10 +39,7 @@ def _fields(now: float) -> Fields[Lock]:
 
 def _snapshot(context: Context, site: "Site") -> "Snapshot":
     snapshot = context.snapshot(site)
-    if snapshot.cache.unseen_locks:
-        context.console.warning(snapshot.cache.unseen_locks)
-    if problem := load_catalogue().problem:
-        context.console.warning(problem)
+    context.console.warnings(snapshot.cache.unseen_locks, load_catalogue().problem)
     return snapshot
 
 

@@ -8,24 +8,20 @@ from cronloupe_core.model.health.edits import Dedupe
 from cronloupe_core.operations.repair import RepairRow
 
 
-def _repair(context: Context) -> None:
-    context.each_site(lambda site: context.apply(site, RepairRow()))
-
-
 def _dedupe(context: Context) -> None:
     def success(change: Change) -> str:
         if not change.steps:
             return "There are no duplicate events."
         return f"Removed {counted(len(change.steps), 'duplicate cron event')}."
 
-    context.each_site(lambda site: context.apply(site, Dedupe(context.line.words), success))
+    context.apply_to_each(Dedupe(context.line.words), success)
 
 
 COMMANDS = (
     Command(
         "repair",
         "Mend a damaged cron row.",
-        _repair,
+        lambda context: context.apply_to_each(RepairRow()),
         options=(*WRITE, *SITE),
         details="Every event whose meaning is clear is kept, and what cannot be recovered is "
         "named. The old row is saved to a file first.",

@@ -7,8 +7,7 @@ from cronloupe_core.base.errors import Cancelled, CronloupeError, InvalidInput
 from cronloupe_core.base.text import count
 from cronloupe_core.cli.context import Context, SitesFailed
 from cronloupe_core.cli.many_sites import visits
-from cronloupe_core.cli.site_groups import GROUP, choose_group
-from cronloupe_core.cli.spec import SITE, Command, Option
+from cronloupe_core.cli.spec import GROUP, SITE, Command, Option
 from cronloupe_core.fleet.report import (
     read_logo,
     save_report,
@@ -33,7 +32,6 @@ def _report(context: Context) -> None:
         line.value("comment") or "",
         has_appendix=bool(line.options.get("appendix", True)),
     )
-    choose_group(context)
     many = context.has_many_sites
     sites = _periods(context, since) if many else [site_period(context.site(), since)]
     if folder:
@@ -41,7 +39,7 @@ def _report(context: Context) -> None:
             context.console.log(str(saved))
     else:
         title = sites[0].name if len(sites) == 1 else count(len(sites), "site")
-        group = context.targets[0].profile.group if line.value("group") else ""
+        group = context.targets[0].profile.group if line.site_group else ""
         save_report(path, group or title, sites, letterhead)
     if unread := sum(bool(site.problem) for site in sites):
         raise SitesFailed(f"Saved {path}, but {count(unread, 'site')} in it could not be read.")
@@ -54,9 +52,7 @@ def _periods(context: Context, since: float) -> list[SitePeriod]:
     for visit in visits(context.fleet, context.targets, context.line, context.console, False):
         context.console.status(f"Reading {visit.label}")
         try:
-            if isinstance(visit.site, CronloupeError):
-                raise visit.site
-            periods.append(site_period(visit.site, since))
+            periods.append(site_period(visit.opened(), since))
         except Cancelled:
             raise
         except CronloupeError as error:

@@ -50,11 +50,7 @@ def _add(context: Context) -> None:
 
 def _delete(context: Context) -> None:
     name, force = context.line.words[0], context.line.flag("force")
-
-    deleted = f"Deleted the schedule '{name}'."
-    context.each_site(
-        lambda site: context.apply(site, DeleteSchedule(name, force), lambda _: deleted)
-    )
+    context.apply_to_each(DeleteSchedule(name, force), lambda _: f"Deleted the schedule '{name}'.")
 
 
 COMMANDS = (

@@ -85,8 +85,7 @@ def _add(context: Context) -> None:
         url=line.value("url") or draft.profile.url,
     )
     profile = validated(profile)
-    for note in draft.notes:
-        context.console.warning(note)
+    context.console.warnings(*draft.notes)
     if context.dry_run:
         context.show_dry_run(f"Save the site '{profile.name}' at {address(profile)}")
         return
@@ -143,11 +142,9 @@ def _remove(context: Context) -> None:
 def _offer_to_revoke(context: Context, profile: Profile) -> None:
     from cronloupe_core.fleet.authorising import STILL_VALID, revoke_password
 
-    console, line = context.console, context.line
+    console = context.console
     question = f"Also revoke the application password of '{profile.name}' in WordPress?"
-    if line.flag("revoke") or (
-        console.can_ask and not line.flag("yes") and console.confirm(question)
-    ):
+    if context.line.flag("revoke") or (context.may_ask and console.confirm(question)):
         revoke_password(profile, context.secrets(Target(profile, saved=True)))
         console.log("Revoked its application password.")
     else:
@@ -223,8 +220,7 @@ def _after_asking(context: Context, found: Import, saved: SavedSites) -> Import:
 def _import(context: Context) -> None:
     console, saved = context.console, SavedSites(ProfileStore().load())
     found = _after_asking(context, _found(context), saved)
-    for note in found.notes:
-        console.warning(note)
+    console.warnings(*found.notes)
     for problem in found.problems:
         console.alert(problem)
     drafts, left_out = [], len(found.problems)
@@ -232,8 +228,7 @@ def _import(context: Context) -> None:
         draft = replace(draft, profile=_labelled(draft.profile, context))
         profile, lacking = draft.profile, ", ".join(draft.missing)
         console.label = profile.name
-        for note in draft.notes:
-            console.warning(note)
+        console.warnings(*draft.notes)
         if fault := why_unsavable(draft):
             console.alert(f"Skipped: it lacks {lacking}." if lacking else str(fault))
             left_out += 1

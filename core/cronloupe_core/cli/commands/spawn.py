@@ -17,8 +17,7 @@ _CRON_LINE = " 'test --cron-line' prints a line for a system cron; 'crontab add'
 def _test(context: Context) -> None:
     def test(site: "Site") -> None:
         result = site.test_spawning(context.progress)
-        for warning in result.warnings:
-            context.console.warning(warning)
+        context.console.warnings(*result.warnings)
         if not result.ok:
             has_line = site.profile.path or not result.rules_out_curl
             hint = _CRON_LINE if has_line and not result.is_sites_own_code else ""
