@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from cronloupe_core.base.errors import StoreFailure
 from cronloupe_core.base.text import printable
 from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.event import Event, Family
@@ -139,7 +140,7 @@ class Journal:
         return next(iter(self._select("id = ?", (entry_id,), with_shared=True)), None)
 
     def open_entries(self, watched_since: float) -> list[JournalEntry]:
-        """Those that are not settled, and the changes to events since them or that time."""
+        """Returns unsettled entries, and watched ones after the first of those or that time."""
         is_open = _one_of(OPEN_STATES)
         first_open = f"SELECT min(id) FROM changes WHERE site = ? AND {is_open}"
         is_recent = f"state != ? AND (time > ? OR id > ({first_open}))"
@@ -167,6 +168,8 @@ class Journal:
     def _unpacked(self, column: str, entry_id: int, summary: str) -> Content:
         with history_file() as file:
             row = file.execute(f"SELECT {column} FROM changes WHERE id = ?", (entry_id,)).fetchone()
+        if row is None:  # Another thread or program has discarded, folded or pruned it.
+            raise StoreFailure(f"“{summary}” is no longer in the history. Refresh it.")
         return unpack(row[0], summary)
 
     def _select(

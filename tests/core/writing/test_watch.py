@@ -16,6 +16,7 @@ from cronloupe_core.model.history.journal_entry import EntryState
 from cronloupe_core.model.result import Outcome, WriteOptions
 from cronloupe_core.operations.journal import Reapply
 from cronloupe_core.php.values import encode
+from cronloupe_core.store.journal import Journal
 from tests.core.doing import undo
 from tests.core.model.cron.rows import FUTURE
 from tests.lab import wait_until
@@ -355,3 +356,19 @@ def test_edits_undos_firings_overwrites_and_another_person_at_random(wordpress, 
         assert all(len(events) == 1 for events in mix.jobs.values())
         assert set(mix.fired().values()) <= {1}
     assert min(mix.done["undone"], mix.done["made again"], len(mix.fired())) > 0
+
+
+def test_a_listing_survives_an_entry_that_another_program_discards_meanwhile(
+    wordpress, open_site, monkeypatch
+):
+    open_site(wordpress).apply(ADD)
+    read = Journal.open_entries
+
+    def read_and_discard(journal, since):
+        entries = read(journal, since)
+        for entry in entries:
+            journal.discard(entry)
+        return entries
+
+    monkeypatch.setattr(Journal, "open_entries", read_and_discard)
+    assert "mine" in {event.hook for event in open_site(wordpress).snapshot().events}
