@@ -16,7 +16,7 @@ from cronloupe_core.model.history.journal_entry import (
     JournalEntry,
 )
 from cronloupe_core.model.result import ItemResult, ItemState, Result
-from cronloupe_core.writing.operation import Operation
+from cronloupe_core.writing.operation import Operation, covering, with_notes
 
 if TYPE_CHECKING:
     from cronloupe_core.writing.writer import Writer
@@ -32,8 +32,8 @@ class UndoChanges(Operation):
         from cronloupe_core.writing.undo import undo
 
         first, *others = [undo(writer, each) for each in self.entry_ids] or [undo(writer, None)]
-        notes = (note for result in (first, *others) for note in result.change.notes)
-        return replace(first, change=replace(first.change, notes=tuple(notes)))
+        notes = (note for result in others for note in result.change.notes)
+        return with_notes(covering(first, [first, *others]), *notes)
 
 
 @dataclass(frozen=True)

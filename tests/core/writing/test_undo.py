@@ -7,7 +7,12 @@ from contextlib import closing
 import pytest
 
 from cronloupe_core.model.cron.pause import PauseEvents
+from cronloupe_core.model.result import Outcome, WriteOptions
 from cronloupe_core.operations.events import Resume
+from cronloupe_core.operations.journal import UndoChanges
+from cronloupe_core.operations.queue.changes import CancelActions
+from cronloupe_core.operations.queue.reset import RepeatSetup
+from cronloupe_core.php.values import encode
 from tests.core.operations.queue.tables import HOURLY, Queue
 from tests.core.schedulers.test_cavalcade import DAY, LOGS, TABLE, add_job, date, jobs
 from tests.lab.runners import run_lockless
@@ -238,3 +243,15 @@ def test_cavalcade_gets_no_time_from_which_it_would_replay_missed_runs(wordpress
     for command in commands:
         assert wp(command, "--scheduler=cavalcade").ok
     assert [job[0] for job in jobs(wordpress, "sync")] == [date(last_missed)]
+
+
+def test_an_undo_of_two_changes_has_the_doubt_and_the_note_of_both(wordpress, open_site):
+    action = Queue(wordpress).add("sync", "pending")
+    wordpress.set_option("step_is_done", "1")
+    wordpress.set_option("active_plugins", encode(["w3-total-cache/w3-total-cache.php"]))
+    site = open_site(wordpress, object_cache="none")
+    changes = (CancelActions([action]), RepeatSetup(["step_is_done"], "Repeat the step"))
+    ids = [number for change in changes for number in site.apply(change).entry_ids]
+    result = site.apply(UndoChanges(ids), WriteOptions(note="Too soon"))
+    assert (result.outcome, "database cache" in result.doubt) == (Outcome.UNCONFIRMED, True)
+    assert [entry.note for entry in site.reader.journal.entries()] == ["Too soon"] * 2 + [""] * 2
