@@ -18,7 +18,6 @@ from cronloupe_core.model.history.journal_entry import OVERWRITTEN_STATES, REDO_
 from cronloupe_core.model.result import Outcome, Result, WriteOptions
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.reading.reader import SiteReader
-from cronloupe_core.reading.silence import read_silence
 from cronloupe_core.writing.watcher import Watcher
 
 if TYPE_CHECKING:
@@ -100,7 +99,7 @@ class Site:
         entries = self._watcher.check()
         return replace(
             snapshot,
-            silence=read_silence(self.reader),
+            silence=self.reader.silence,
             has_fresh_changes=any(snapshot.taken - entry.time < REDO_SECONDS for entry in entries),
             overwritten=tuple(entry for entry in entries if entry.state in OVERWRITTEN_STATES),
         )

@@ -11,7 +11,7 @@ from cronloupe_core.base.text import printable, some
 from cronloupe_core.model.companion.status import companion_of, damage_of, is_older
 from cronloupe_core.model.cron.schedules import Source
 from cronloupe_core.model.result import Result
-from cronloupe_core.writing.operation import Operation
+from cronloupe_core.writing.operation import Operation, with_notes
 
 if TYPE_CHECKING:
     from cronloupe_core.access.bridge.script import Bridge
@@ -38,10 +38,8 @@ class InstallCompanion(Operation):
 
         bridge = _bridge(writer, "Save the companion's zip, and upload that in wp-admin.")
         writer.progress.step("Looking for the companion")
-        found, version = (
-            installer.find_installation(bridge, writer.progress, self.routes),
-            latest_version(),
-        )
+        found = installer.find_installation(bridge, writer.progress, self.routes)
+        version = latest_version()
         if is_older(version, found.version):
             raise Refused(
                 f"The site has companion {printable(found.version)}, which is newer than this"
@@ -62,7 +60,7 @@ class InstallCompanion(Operation):
             writer.progress.step("Installing the companion")
             is_refreshed = installer.install(bridge, found, writer.progress)
             if found.files and not (is_refreshed or found.is_as_shipped):
-                result = replace(result, change=replace(result.change, notes=(_MAY_RUN_OLD_CODE,)))
+                result = with_notes(result, _MAY_RUN_OLD_CODE)
         return replace(result, report=printable(f"{done}."), warnings=_network_warning(writer))
 
 
@@ -72,11 +70,10 @@ class RemoveCompanion(Operation):
 
     def perform(self, writer: Writer) -> Result:
         from cronloupe_core.access.companion import installer
-        from cronloupe_core.reading.silence import read_silence
 
         bridge = _bridge(writer, "Delete Cronloupe Companion under Plugins in wp-admin.")
         reader = writer.reader
-        if not self.force and (silence := read_silence(reader)) and silence.is_on:
+        if not self.force and (silence := reader.silence) and silence.is_on:
             raise Refused(
                 "The site is silenced, and without the companion its events and queue would run"
                 " again. Lift the silence first."

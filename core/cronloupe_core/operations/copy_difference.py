@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class CopyDifference(Operation):
-    """For the other site than `source`, which is 0 for the first of the two or 1 for the second."""
+    """Copies from the side `source` of the difference, 0 or 1. Apply it to the other site."""
 
     difference: SiteDifference
     source: int

@@ -20,7 +20,6 @@ class DropCachedOptions(Operation):
         if not (cache := found.cache or found.unproven):
             raise Refused(f"The object cache cannot be reached. {found.reason}")
         if not writer.is_preview:
-            writer.access.profile.check_writable()
             cache.forget([("options", name) for name in ("alloptions", "notoptions", "cron")])
         result = writer.result("Drop the cached options")
         return replace(result, report="Dropped the cached options.")

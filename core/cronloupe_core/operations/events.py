@@ -50,7 +50,7 @@ class AddMissingEvents(Operation):
         )
 
     def without(self, places: Collection[Hashable]) -> AddMissingEvents:
-        """After a preview."""
+        """Leaves these events out of the plan that a preview has made."""
         assert self._plan
         rest = replace(self)
         rest._plan = ImportPlan([row for row in self._plan.rows if row.event.place not in places])

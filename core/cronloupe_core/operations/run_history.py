@@ -38,7 +38,7 @@ class RunHistory:
         return islice(self._merged(chosen, runs, limit), limit)
 
     def latest(self, chosen: RunFilter, most_runs: int) -> list[HistoryEntry]:
-        """The same for a view that asks at every refresh: only new runs are fetched again."""
+        """Like `entries`, for a view that asks at every refresh: it fetches only new runs."""
 
         def runs() -> Iterator[Run]:
             yield from self._record.listed(chosen, most_runs) if self._record else ()

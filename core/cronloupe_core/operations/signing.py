@@ -67,7 +67,7 @@ def _signed_arguments(writer: Writer, job: CrontrolJob) -> bytes:
 
 
 def forged_events(access: SiteAccess, snapshot: Snapshot) -> list[Event]:
-    """Those whose hash is not the site's. Empty where its PHP cannot be asked."""
+    """Returns the events whose hash is not the site's, or none if its PHP cannot be asked."""
     from cronloupe_core.access.bridge.queries import verify
 
     jobs = {event: job for event in snapshot.events if (job := job_of(event))}

@@ -15,7 +15,7 @@ from cronloupe_core.model.queue.action import PAST_DUE, ActionFilter, NoQueue
 from cronloupe_core.model.result import Result
 from cronloupe_core.model.settings import SILENCE_OPTION
 from cronloupe_core.store.notes import SiteNotes
-from cronloupe_core.writing.operation import Operation
+from cronloupe_core.writing.operation import Operation, with_notes
 
 if TYPE_CHECKING:
     from cronloupe_core.writing.writer import Writer
@@ -41,7 +41,6 @@ class SilenceSite(Operation):
     def perform(self, writer: Writer) -> Result:
         from cronloupe_core.model.locks.cron_lock import HOLD_TOKEN, NAME
         from cronloupe_core.model.locks.lock import LockState
-        from cronloupe_core.reading.silence import read_silence, site_place
 
         snapshot, reader = writer.snapshot(), writer.reader
         if not snapshot.scheduler.uses_row:
@@ -50,28 +49,24 @@ class SilenceSite(Operation):
                 " the companion cannot stop without losing them. Stop that runner on the server."
             )
         notes = _check_companion(writer)
-        silence, settings = read_silence(reader), reader.settings
+        silence, settings = reader.silence, reader.settings
         if silence and silence.is_on and silence.address == settings.url:
             unchanged = writer.result("Silence the site", has_changed=False)
             return replace(unchanged, report="The site is silenced already.")
         held = (k for k in snapshot.locks if k.state is LockState.HELD and k.token != HOLD_TOKEN)
         notes += (_UNDER_WAY,) * any(lock.name == NAME for lock in held)
         before = settings.rows.get(SILENCE_OPTION)
-        row = silence_row(
-            site_place(reader), settings.url, writer.access.server_mark(), writer.now()
-        )
+        row = silence_row(reader.place, settings.url, writer.access.server_mark(), writer.now())
         result = writer.change_rows(RowChanges((RowChange(before, row),)), "Silence the site")
         report = "Silenced the site: no events and no queue run until that is lifted."
-        return replace(result, change=replace(result.change, notes=notes), report=report)
+        return replace(with_notes(result, *notes), report=report)
 
 
 @dataclass(frozen=True)
 class LiftSilence(Operation):
     def perform(self, writer: Writer) -> Result:
-        from cronloupe_core.reading.silence import read_silence
-
         reader, summary = writer.reader, "Lift the silence"
-        if not (silence := read_silence(reader)):
+        if not (silence := reader.silence):
             return replace(writer.result(summary, False), report="The site is not silenced.")
         backlog = _backlog(writer) if silence.is_on else ""
         change = RowChange(reader.settings.rows[SILENCE_OPTION], None)
@@ -84,11 +79,11 @@ class LiftSilence(Operation):
 
 
 def _check_companion(writer: Writer) -> tuple[str, ...]:
-    """A copied database often says that there is one, while its files stayed behind."""
+    """Returns notes. A copied database often names a companion whose files stayed behind."""
     from cronloupe_core.access.companion.installer import find_installation
 
     reader, profile, bridge = writer.reader, writer.access.profile, writer.access.bridge
-    companion, notes = companion_of(reader.settings), (_UNVERIFIED,)
+    companion = companion_of(reader.settings)
     if profile.wordpress_user or (companion and profile.demo):
         return ()
     if companion and bridge and not bridge.is_missing():
@@ -96,7 +91,7 @@ def _check_companion(writer: Writer) -> tuple[str, ...]:
         if any(name.endswith("/Silence.php") for name in files):
             return ()
     elif companion and not companion.is_silent(reader.store.listed(), writer.now()):
-        return notes
+        return (_UNVERIFIED,)
     raise Refused(
         f"The site was not silenced: that needs the companion. {HOW_TO_INSTALL} {WITHOUT_COMPANION}"
     )

@@ -42,15 +42,9 @@ class ClaimReader:
         }
         has_room = code is not None and len(claims) < code.queue_batches
         blocks = "Its own actions. Other batches still start" if has_room else WHOLE_QUEUE
+        now = self._access.database.now()
         return [
-            _lock(
-                schema,
-                actions,
-                self._judge(schema, actions, code),
-                blocks,
-                self._access.database.now(),
-                zone,
-            )
+            _lock(schema, actions, self._judge(schema, actions, code), blocks, now, zone)
             for actions in claims.values()
         ]
 

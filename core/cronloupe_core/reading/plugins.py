@@ -1,4 +1,4 @@
-"""Gathers what `Owners` goes by. The database is asked only about hooks that need it."""
+"""Finds out which plugin owns each hook. The database is asked only about hooks that need it."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial

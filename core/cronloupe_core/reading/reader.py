@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 from cronloupe_core.access.interfaces import Fetched
 from cronloupe_core.access.site_access import SiteAccess
+from cronloupe_core.base.errors import Refused
 from cronloupe_core.base.together import together
+from cronloupe_core.model.companion.silence import Silence, place_of, silence_of
 from cronloupe_core.model.companion.status import companion_of
 from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.edits import Edit
@@ -62,6 +64,17 @@ class SiteReader:
         return self.access.address.shown(self.settings.url)
 
     @property
+    def place(self) -> str:
+        """What tells this site from a copy of it."""
+        install, profile = self.access.install, self.access.profile
+        database = "" if profile.sqlite_file else install.database or profile.database
+        return place_of(database, install.prefix)
+
+    @property
+    def silence(self) -> Silence | None:
+        return silence_of(self.settings, self.place)
+
+    @property
     def journal(self) -> Journal:
         if self._journal is None or self._journal[0] is not self.settings:
             key = site_key(self.access.profile, self.access.install.prefix, self.settings.url)
@@ -82,6 +95,13 @@ class SiteReader:
     def refresh(self, fetched: Fetched | None = None) -> Fetched:
         self._store = None
         return self.options.accept(fetched) if fetched else self.options.refresh()
+
+    def check_not_silenced(self) -> None:
+        if (silence := self.silence) and silence.is_on:
+            raise Refused(
+                "The site is silenced, so nothing runs on it. Lift the silence first, in the Site"
+                " menu or with 'silence off'."
+            )
 
     def keeping_php(self) -> AbstractContextManager[None]:
         return bridge.keeping_process() if (bridge := self.access.bridge) else nullcontext()
@@ -171,7 +191,7 @@ class SiteReader:
         )
 
     def owners(self, hooks: Collection[str]) -> Owners:
-        """Also right for these hooks, which need not have events."""
+        """Returns owners that also cover these hooks, which need not have events."""
         self.php.include(hooks)
         events, settings = self.store.listed(), self.settings
         together(lambda: self.php.refresh(events, settings), lambda: self._owners.named(settings))

@@ -11,13 +11,9 @@ from cronloupe_core.model.cron.splice import Piece, join, splice
 class StoredRow:
     def __init__(self, access: SiteAccess) -> None:
         self._access = access
-        self._data: bytes | None = None
+        # The same object for as long as the row is unchanged. None where the site has none.
+        self.data: bytes | None = None
         self._parsed: tuple[bytes | None, CronRow | str] | None = None
-
-    @property
-    def data(self) -> bytes | None:
-        """The same object for as long as the row is unchanged. None where the site has none."""
-        return self._data
 
     @property
     def events(self) -> tuple[Event, ...]:
@@ -35,11 +31,11 @@ class StoredRow:
 
     def accept(self, data: bytes | None) -> bool:
         """Take bytes that were just read, and tell whether the row has changed."""
-        before, self._data = self._data, data
+        before, self.data = self.data, data
         return data is not before
 
     def reload(self) -> bool:
-        return self.accept(self._access.options.read_cron(self._data))
+        return self.accept(self._access.options.read_cron(self.data))
 
     def swap(self, change: Change) -> bool:
         """False, with nothing written, where the site has changed the row since it was read."""
@@ -50,17 +46,17 @@ class StoredRow:
             row = self.parsed()
             pieces = splice(row, change.removed, change.added)
             new = join(row.data, pieces)
-            if row.data is not self._data:  # The site had no row, or a blank one.
+            if row.data is not self.data:  # The site had no row, or a blank one.
                 pieces = [new]
-        self._access.options.check_fits(self._data, new, pieces)
-        return self._access.options.swap_cron(self._data, new, pieces) and self.accept(new)
+        self._access.options.check_fits(self.data, new, pieces)
+        return self._access.options.swap_cron(self.data, new, pieces) and self.accept(new)
 
     def _parse(self) -> CronRow | str:
-        if not self._parsed or self._parsed[0] is not self._data:
+        if not self._parsed or self._parsed[0] is not self.data:
             earlier = self._parsed[1] if self._parsed else None
             try:
-                row = read_row(self._data, earlier if isinstance(earlier, CronRow) else None)
-                self._parsed = (self._data, row)
+                row = read_row(self.data, earlier if isinstance(earlier, CronRow) else None)
+                self._parsed = (self.data, row)
             except UnreadableData as error:
-                self._parsed = (self._data, str(error))
+                self._parsed = (self.data, str(error))
         return self._parsed[1]

@@ -23,7 +23,7 @@ class JobsChange:
 
 
 class EventStore:
-    """As it is, a scheduler that is not supported: it lists nothing, and refuses the rest."""
+    """This base stands for an unsupported scheduler: it lists nothing, and refuses the rest."""
 
     scheduler = Scheduler.CRON_CONTROL
     is_certain = False  # If not, the site's PHP is worth asking.
@@ -32,11 +32,11 @@ class EventStore:
         return ()
 
     def editable(self) -> tuple[Event, ...]:
-        """Raises where they cannot be known."""
+        """Raises where the events cannot be known."""
         raise self._refusal()
 
     def cron_row(self) -> StoredRow:
-        """Raises where WordPress does not use it."""
+        """Raises where WordPress does not use the row."""
         raise self._refusal()
 
     def row_error(self) -> str | None:

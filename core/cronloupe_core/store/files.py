@@ -32,7 +32,7 @@ def replace_file(path: Path, data: bytes) -> None:
 
 
 def save_file(path: Path, data: bytes, *, keeps_links: bool = False) -> None:
-    """To where the user said. With `keeps_links`, a link, pipe or device is written through."""
+    """Writes a file that the user named. With `keeps_links`, it writes through a link or pipe."""
     try:
         if keeps_links and (path.is_symlink() or (path.exists() and not path.is_file())):
             path.write_bytes(data)

@@ -95,9 +95,8 @@ class _Shared:
 
     @classmethod
     def connection(cls, path: Path) -> sqlite3.Connection:
-        if cls.opened and cls.opened[0] == path:
+        if cls.opened:
             return cls.opened[1]
-        cls.close()
         if not path.exists():
             path.touch(mode=0o600)  # Arguments of events sometimes hold secrets.
         was_locked = time.monotonic() - cls.found_locked < _SHORT_WAIT_LASTS

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from cronloupe_core.access.caches.cache import ObjectCache, cached_copies
-from cronloupe_core.access.site_access import SiteAccess
 from cronloupe_core.base.errors import Overwritten, Refused, Unreachable
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import count
@@ -92,10 +91,6 @@ class LockedRow:
             pass
         return self._confirm(change, entry)
 
-    @property
-    def _access(self) -> SiteAccess:
-        return self.reader.access
-
     def _attempts(self) -> Iterator[None]:
         deadline = time.monotonic() + max(self.options.wait, _MIN_SWAP_SECONDS)
         while time.monotonic() < deadline:
@@ -121,7 +116,7 @@ class LockedRow:
     def _wait_until_safe(self, change: Change, entry: JournalEntry) -> Result:
         """Makes the change again each time that it is overwritten meanwhile."""
         redos = calm_rounds = 0
-        found, database = [Fate.KEPT], self._access.database
+        found, database = [Fate.KEPT], self.reader.access.database
         connection = database.connection_id
         while True:
             query_doubt = self._forget_cached()
@@ -151,7 +146,7 @@ class LockedRow:
         doubt = " ".join(filter(None, doubts))
         saw_risk = requests.risk or (self.options.anyway and self.lock.value is None)
         # Without the site's PHP, a cache of queries was not even told of the change.
-        saw_risk = saw_risk or (query_doubt and not self._access.bridge)
+        saw_risk = saw_risk or (query_doubt and not self.reader.access.bridge)
         return Result(
             change, Outcome.UNCONFIRMED, (entry.id,), doubt, not saw_risk, is_watched=True
         )
@@ -169,8 +164,8 @@ class LockedRow:
 
     def _wait_and_reload(self) -> tuple[OpenRequests, bool]:
         """Returns the open requests, and whether the row changed meanwhile."""
-        process_list = self._access.process_list
-        with process_list.reading_cron_next(self._access.options, self.row.data):
+        process_list = self.reader.access.process_list
+        with process_list.reading_cron_next(self.reader.access.options, self.row.data):
             first = process_list.read()
             if first.is_complete and not first.others:
                 return OpenRequests(), self.row.reload()

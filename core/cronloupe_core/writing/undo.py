@@ -12,6 +12,7 @@ from cronloupe_core.model.result import Outcome, Result
 from cronloupe_core.reading.reader import SiteReader
 from cronloupe_core.store.journal import Origin
 from cronloupe_core.store.runs import exact_runs
+from cronloupe_core.writing.operation import with_notes
 from cronloupe_core.writing.recording import recorded
 from cronloupe_core.writing.undo_rows import plan_rows_undo
 from cronloupe_core.writing.writer import Writer
@@ -44,7 +45,7 @@ def undo(writer: Writer, entry_id: int | None) -> Result:
         raise ChangedSince(f"{error}{way_on}") from error
     if later := [e.summary for e in entries if e.automatic and e.id > last.id]:
         note = f"Runs and the monitor's releases since then stay as they are: {some(later, 3)}."
-        return replace(result, change=replace(result.change, notes=(*result.change.notes, note)))
+        return with_notes(result, note)
     return result
 
 
@@ -68,8 +69,7 @@ def _take_back(writer: Writer, entry: JournalEntry) -> Result:
     if not plan.inverse.changes:
         raise ChangedSince(f"“{entry.summary}” cannot be undone now. {' '.join(plan.notes)}")
     origin = replace(origin, rest=plan.rest if plan.rest.changes else None)
-    result = writer.change_rows(plan.inverse, summary, origin)
-    return replace(result, change=replace(result.change, notes=plan.notes))
+    return with_notes(writer.change_rows(plan.inverse, summary, origin), *plan.notes)
 
 
 def _inverse_edit(reader: SiteReader, entry: JournalEntry, change: Change) -> Undo:

@@ -46,8 +46,7 @@ class Watcher:
         entries: list[JournalEntry] = []
         with suppress(StoreFailure, UnreadableData, Refused), keeping_open():
             entries = self._entries()
-            journal = self.reader.journal
-            if sum(self._settle(journal, entry) for entry in entries):
+            if sum(self._settle(entry) for entry in entries):
                 entries = self._entries()
             if self._events is not self._last_events or entries != self._last_entries:
                 entries = self._compare(entries)
@@ -165,9 +164,9 @@ class Watcher:
         )
         return last == current or bool(current & (last - first))
 
-    def _settle(self, journal: Journal, entry: JournalEntry) -> bool:
+    def _settle(self, entry: JournalEntry) -> bool:
         """Settles an entry that was interrupted or is no longer news. True if it did."""
-        state = None
+        journal, state = self.reader.journal, None
         if entry.state is EntryState.PENDING and not _is_in_progress(self.reader.access, entry):
             state = _state_after_interruption(self.reader, entry)
         elif entry.state in OVERWRITTEN_STATES and _is_superseded(journal, entry):

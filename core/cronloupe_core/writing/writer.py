@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
+from cronloupe_core.access.caches.cache import ObjectCache
 from cronloupe_core.base.errors import ChangedSince, InvalidInput
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.base.text import printable
@@ -26,6 +27,7 @@ from cronloupe_core.writing.argument_check import check_arguments
 from cronloupe_core.writing.cache_gate import drop_cached_queries, pass_cache_gate
 from cronloupe_core.writing.cron_lock import CronLock
 from cronloupe_core.writing.cron_write import LockedRow
+from cronloupe_core.writing.operation import with_notes
 from cronloupe_core.writing.recording import conclude, recorded
 from cronloupe_core.writing.row_store import RowStore
 from cronloupe_core.writing.sharing import share
@@ -64,23 +66,22 @@ class Writer:
         return self.access.database.now()
 
     def result(self, summary: str, has_changed: bool = True) -> Result:
-        """For what this writer has not itself written."""
+        """A result with only a summary: a preview, a confirmed change, or nothing to change."""
         done = Outcome.CONFIRMED if has_changed else Outcome.UNCHANGED
         return Result(Change((), printable(summary)), Outcome.PREVIEW if self.is_preview else done)
 
-    def shared(self, result: Result) -> Result:
-        """Tells colleagues of the result's changes, once."""
-        if not (new := set(result.entry_ids) - self._shared):
+    def shared(self, result: Result, *without_undo: int) -> Result:
+        """Tells colleagues, once, of the result's entries and of those that have no undo."""
+        if not (new := {*result.entry_ids, *without_undo} - self._shared):
             return result
         self._shared.update(new)
         note = printable(" ".join(self.options.note.split()))
-        if not (remark := share(self._reader, sorted(new), note)):
-            return result
-        return replace(result, change=replace(result.change, notes=(*result.change.notes, remark)))
+        remark = share(self._reader, sorted(new), note)
+        return with_notes(result, remark) if remark else result
 
     def edit(self, edit: Edit) -> Result:
         self._learn_schedules(edit)
-        origin = replace(BY_OPERATOR, automatic=True) if edit.is_automatic else BY_OPERATOR
+        origin = Origin(automatic=edit.is_automatic)
         return self.change_events(partial(self.reader.resolve, edit), origin)
 
     def change_events(self, plan: Callable[[], Change], origin: Origin = BY_OPERATOR) -> Result:
@@ -123,7 +124,7 @@ class Writer:
                         "they were shown. Refresh and look at them again."
                     )
         else:
-            cache = self.access.cache() if content.raw_sql else pass_cache_gate(self.reader)
+            cache = self._cache_for(content)
             store = RowStore(self.access.options, cache, content)
             doubt = self.access.caches.last.doubt if cache and not content.raw_sql else ""
             with recorded(self._reader, summary, content, origin) as entry:
@@ -137,6 +138,12 @@ class Writer:
                 self._reader.journal, entry, EntryState.KEPT if doubt else EntryState.CONFIRMED
             )
         return replace(result, entry_ids=(entry.id,))
+
+    def write_unrecorded(self, content: RowChanges) -> None:
+        """Changes options without an entry in the journal. Never call it in a preview."""
+        store = RowStore(self.access.options, self._cache_for(content), content)
+        store.apply()
+        store.forget_cached()
 
     @contextmanager
     def recording(self, summary: str, content: Content, origin: Origin) -> Iterator[JournalEntry]:
@@ -159,6 +166,9 @@ class Writer:
             yield LockedRow(self.reader, row, lock, cache, self.options, self.progress, doubt)
         finally:
             lock.release()
+
+    def _cache_for(self, content: RowChanges) -> ObjectCache | None:
+        return self.access.cache() if content.raw_sql else pass_cache_gate(self.reader)
 
     def _learn_schedules(self, edit: Edit) -> None:
         """From the site's PHP, and only for an edit that needs them: it costs a page load."""

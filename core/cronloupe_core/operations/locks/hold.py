@@ -45,6 +45,7 @@ from cronloupe_core.writing.operation import Operation
 
 if TYPE_CHECKING:
     from cronloupe_core.writing.writer import Writer
+
 # As far as one write can hold cron, and how long a hold outlives a heartbeat that has stopped.
 LEASE = MAX_AHEAD
 BEAT_SECONDS = 5
@@ -117,7 +118,7 @@ class Hold(Operation):
                 raise ChangedSince("Another hold has the lock now.")
             self._write(writer, lock, force=False)
             return ()
-        if self._is_ours(self._written) and not is_as_left:
+        if _is_of_a_hold(self._written) and not is_as_left:
             what = "took" if lock else "released"
             raise Refused(f"The hold on {printable(self.name)} has ended: someone {what} it.")
         if lock is None or (lock.expires or 0) - now < LEASE / 2:
@@ -152,7 +153,7 @@ class Hold(Operation):
         self.until = min(self.until, now)
         warnings = self._note_lapse(self._written_until, now, "") if has_lapsed else ()
         result = writer.result(self.message, has_changed=False)
-        if lock and lock.rows[0].value == self._written and self._is_ours(self._written):
+        if lock and lock.rows[0].value == self._written and _is_of_a_hold(self._written):
             result = ReleaseLocks([lock], force=True).perform(writer)
         if result.errors:
             raise result.errors[0]
@@ -172,9 +173,6 @@ class Hold(Operation):
                 )
         return ()
 
-    def _is_ours(self, value: bytes) -> bool:
-        return value.endswith(HOLD_MARK) or token.token_of(value).startswith(token.HOLD_PREFIX)
-
     def _find(self, writer: Writer) -> Lock | None:
         snapshot = writer.snapshot()
         self._events, self._zone = snapshot.events, snapshot.zone
@@ -182,7 +180,7 @@ class Hold(Operation):
             lock.name.startswith((NAME_PREFIX, ASYNC_LOCK)) and lock.state is not LockState.STALE
             for lock in snapshot.locks
         )
-        named = [lock for lock in snapshot.locks if self.name in _names(lock)]
+        named = [lock for lock in snapshot.locks if self.name in (lock.name, lock.place[1])]
         return max(named, key=lambda lock: lock.place[1] == self.name, default=None)
 
     def _write(self, writer: Writer, lock: Lock | None, force: bool) -> Result:
@@ -226,7 +224,7 @@ class Hold(Operation):
                 "stop nothing. Stop that plugin's runner instead."
             )
         self.note = "WP-CLI's own `cron event run` may ignore it."
-        if lock and not self._is_ours(lock.rows[0].value):
+        if lock and not _is_of_a_hold(lock.rows[0].value):
             if lock.state is not LockState.STALE and not force:
                 raise NeedsForce(f"A cron run may be going on. {FORCE_THE_HOLD}")
             if lock.state is not LockState.STALE or lock.may_be_running:
@@ -268,7 +266,7 @@ class Hold(Operation):
         if lock.state is LockState.STALE:
             value = token.new_token_lock(now, expires, like=row.value)
         else:
-            if not self._is_ours(row.value):
+            if not _is_of_a_hold(row.value):
                 expires = max(expires, lock.expires or 0)
                 self.note = "A worker has it, and will still release it when its job is done."
             value = token.with_expiry(row.value, expires)
@@ -312,8 +310,8 @@ class EndHold(Operation):
         return self.hold.end(writer)
 
 
-def _names(lock: Lock) -> tuple[str, str]:
-    return lock.name, lock.place[1]
+def _is_of_a_hold(value: bytes) -> bool:
+    return value.endswith(HOLD_MARK) or token.token_of(value).startswith(token.HOLD_PREFIX)
 
 
 def _cannot_hold(name: str) -> InvalidInput:

@@ -12,7 +12,7 @@ from cronloupe_core.model.locks.lock import Lock, LockState
 from cronloupe_core.model.result import ItemState, Result
 from cronloupe_core.model.snapshot import Snapshot
 from cronloupe_core.operations.locks.release import ReleaseLocks
-from cronloupe_core.writing.operation import Operation
+from cronloupe_core.writing.operation import Operation, with_notes
 
 if TYPE_CHECKING:
     from cronloupe_core.writing.writer import Writer
@@ -46,7 +46,7 @@ class ReleaseDeadLocks(Operation):
             replace(item, detail=f"({lock.owner}). {lock.reason}")
             for item, lock in zip(result.items, due, strict=False)
         ]
-        return replace(result, change=replace(result.change, notes=tuple(notes)), items=items)
+        return replace(with_notes(result, *notes), items=items)
 
 
 def _could_cut_short(writer: Writer, lock: Lock, snapshot: Snapshot) -> bool:

@@ -20,7 +20,7 @@ from cronloupe_core.model.options import RowChanges
 from cronloupe_core.model.result import ItemResult, ItemState, Result
 from cronloupe_core.model.tables import TableChanges
 from cronloupe_core.store.journal import BY_OPERATOR, Origin
-from cronloupe_core.writing.operation import Operation
+from cronloupe_core.writing.operation import Operation, covering
 
 if TYPE_CHECKING:
     from cronloupe_core.writing.writer import Writer
@@ -47,13 +47,8 @@ class ReleaseLocks(Operation):
         for in_tables in () if writer.is_preview else (False, True):
             if alike := [lock for lock in ready if bool(lock.table_release) == in_tables]:
                 items |= self._release(writer, alike, writes)
-        entry_ids = tuple(number for write in writes[::-1] for number in write.entry_ids)
-        result = writer.result(_summary(ready), bool(writes))
-        if doubted := next((write for write in writes if write.doubt), None):
-            result = replace(doubted, change=result.change)
         return replace(
-            result,
-            entry_ids=entry_ids,
+            covering(writer.result(_summary(ready), bool(writes)), writes),
             items=list(items.values()),
             report="" if writer.is_preview else _report(items.values()),
             warnings=_risks(ready),
@@ -118,15 +113,10 @@ def change_held_rows(
     writer: Writer, content: RowChanges, summary: str, origin: Origin = BY_OPERATOR
 ) -> Result:
     """Renews or ends a hold, even when this computer's journal cannot be written."""
-    from cronloupe_core.writing.cache_gate import pass_cache_gate
-    from cronloupe_core.writing.row_store import RowStore
-
     try:
         return writer.change_rows(content, summary, origin)
     except StoreFailure:
-        store = RowStore(writer.access.options, pass_cache_gate(writer.reader), content)
-        store.apply()
-        store.forget_cached()
+        writer.write_unrecorded(content)
         return writer.result(summary)
 
 

@@ -29,7 +29,7 @@ from cronloupe_core.operations.queue.choosing import (
     matching,
     planned,
 )
-from cronloupe_core.writing.operation import Operation
+from cronloupe_core.writing.operation import Operation, with_notes
 
 if TYPE_CHECKING:
     from cronloupe_core.access.queue.schema import Schema
@@ -79,9 +79,7 @@ class ChangeActions(Operation):
         done, summary, report = self.words
         ids, notes = matching(writer, wanted, self.allowed, done, self.usual_status)
         result = writer.result(summary.format(count(len(ids), "action")), bool(ids))
-        result = replace(
-            result, change=replace(result.change, notes=notes), amount=(len(ids), "action")
-        )
+        result = replace(with_notes(result, *notes), amount=(len(ids), "action"))
         if not ids:
             return replace(result, report=f"No action that can be {done} matches.")
         if writer.is_preview:

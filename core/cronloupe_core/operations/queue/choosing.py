@@ -9,11 +9,7 @@ from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import InvalidInput, Refused
 from cronloupe_core.base.text import count, date_text, printable
-from cronloupe_core.model.queue.action import (
-    PAST_DUE,
-    ActionFilter,
-    ActionStatus,
-)
+from cronloupe_core.model.queue.action import PAST_DUE, ActionFilter, ActionStatus
 from cronloupe_core.model.queue.plugins import with_plugin_hooks
 from cronloupe_core.model.result import ItemResult, ItemState
 from cronloupe_core.model.tables import Cells, TableChange
@@ -44,7 +40,9 @@ class ChosenActions:
 
     @property
     def named(self) -> str:
-        return _name(self.rows[0]) if len(self.rows) == 1 else count(len(self.rows), "action")
+        if len(self.rows) != 1:
+            return count(len(self.rows), "action")
+        return f"action {self.rows[0]['action_id']} ({printable(str(self.rows[0]['hook']))})"
 
     @property
     def due_now(self) -> dict[str, str]:
@@ -55,7 +53,7 @@ class ChosenActions:
 
 
 def planned(writer: Writer, ids: Sequence[int]) -> list[ItemResult]:
-    """The first of them, for a preview."""
+    """Returns the first actions as items of a preview, and none outside a preview."""
     first = ids[:_MOST_PREVIEWED] if writer.is_preview else []
     found = writer.access.queue().by_id(first) if first else {}
     return [
@@ -107,7 +105,3 @@ def choose(writer: Writer, ids: Sequence[int], allowed: Sequence[str], done: str
                 f"actions can be {done}. {_WAYS_OUT.get(status, '')}Nothing was changed."
             )
     return ChosenActions([found[str(number)] for number in wanted], schema, writer.now(), zone)
-
-
-def _name(row: Cells) -> str:
-    return f"action {row['action_id']} ({printable(str(row['hook']))})"

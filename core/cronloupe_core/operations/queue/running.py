@@ -26,7 +26,7 @@ from cronloupe_core.model.tables import TableChanges
 from cronloupe_core.operations.queue.changes import MakeActionsDue
 from cronloupe_core.operations.queue.choosing import choose, matching, planned
 from cronloupe_core.store.journal import FOR_A_RUN
-from cronloupe_core.writing.operation import Operation
+from cronloupe_core.writing.operation import Operation, with_notes
 
 if TYPE_CHECKING:
     from cronloupe_core.access.bridge.jobs import JobResult
@@ -49,16 +49,12 @@ class RunActions(Operation):
     selection: Selection
 
     def perform(self, writer: Writer) -> Result:
-        from cronloupe_core.reading.silence import check_not_silenced
-
-        check_not_silenced(writer.reader)
+        writer.reader.check_not_silenced()
         if (bridge := writer.access.bridge) is None:
             return self._without_php(writer)
         ids, named, notes = self._choose(writer)
         result, total = writer.result(f"Run {named}", bool(ids)), len(ids)
-        result = replace(
-            result, change=replace(result.change, notes=notes), amount=(total, "action")
-        )
+        result = replace(with_notes(result, *notes), amount=(total, "action"))
         if not ids:
             return replace(result, report="No action that can be run matches.")
         if writer.is_preview:

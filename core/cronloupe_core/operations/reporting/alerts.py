@@ -47,10 +47,8 @@ class AlertTestFailed(CronloupeError):
 
 def change_alerts(writer: Writer, changes: Callable[[Document], Document], summary: str) -> Result:
     """`changes` returns the members to set, or None for those to remove."""
-    from cronloupe_core.reading.silence import site_place
-
     settings, now = writer.reader.settings, int(writer.now())
-    here = {"place": site_place(writer.reader), "address": to_bytes(settings.url).hex()}
+    here = {"place": writer.reader.place, "address": to_bytes(settings.url).hex()}
     is_new = False
 
     def changed(stored: Document) -> Document:
@@ -134,10 +132,8 @@ class SendTest(Operation):
     after: SetAlerts | None = None  # A change to make first.
 
     def perform(self, writer: Writer) -> Result:
-        from cronloupe_core.reading.silence import check_not_silenced
-
         check_can_report(writer)
-        check_not_silenced(writer.reader)
+        writer.reader.check_not_silenced()
         summary = "Send a test alert"
         if self.after:
             self.after.perform(writer)

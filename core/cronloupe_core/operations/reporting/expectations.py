@@ -28,7 +28,7 @@ from cronloupe_core.operations.reporting.site_options import (
     check_can_report,
 )
 from cronloupe_core.store.journal import who
-from cronloupe_core.writing.operation import Operation
+from cronloupe_core.writing.operation import Operation, with_notes
 
 if TYPE_CHECKING:
     from cronloupe_core.writing.writer import Writer
@@ -85,8 +85,7 @@ class ExpectJob(Operation):
         if interval > wanted.every + wanted.grace:
             warnings.append(f"{name} runs only every {duration(interval)}, so it will be missed.")
         return replace(
-            result,
-            change=replace(result.change, notes=(*notes, *warnings)),
+            with_notes(result, *notes, *warnings),
             warnings=tuple(warnings),
             report=f"{name} must succeed {wanted.rule}.",
         )

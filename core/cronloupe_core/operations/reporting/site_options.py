@@ -6,7 +6,6 @@ import json
 import random
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from cronloupe_core.base.errors import ChangedSince, Refused
@@ -68,14 +67,14 @@ def _swap(
     if document == stored or writer.is_preview:
         return writer.result(summary, has_changed=False)
     after = OptionRow("options", name, json.dumps(document).encode()) if document else None
+    content = RowChanges((RowChange(before, after),), raw_sql=True)
     if name == ALERTS_OPTION:
         # Its URLs must stay out of the journal's file, so the entry has no content and no undo.
         with writer.recording(summary, RowChanges(()), Origin(undoable=False)) as entry:
-            _write(writer, RowChange(before, after))
-        shared = writer.shared(replace(writer.result(summary), entry_ids=(entry.id,)))
-        result = replace(shared, entry_ids=())
+            writer.write_unrecorded(content)
+        result = writer.shared(writer.result(summary), entry.id)
     else:
-        result = writer.change_rows(RowChanges((RowChange(before, after),), raw_sql=True), summary)
+        result = writer.change_rows(content, summary)
     _make_check_due(writer)
     return result
 
@@ -85,13 +84,6 @@ def _make_check_due(writer: Writer) -> None:
     due = OptionRow("options", NEXT_CHECK_OPTION, b"%d" % random.randrange(1, 10**9), "yes")
     for _ in range(_ATTEMPTS):
         with suppress(ChangedSince):
-            _write(writer, RowChange(read_option(writer, NEXT_CHECK_OPTION)[0], due))
+            before = read_option(writer, NEXT_CHECK_OPTION)[0]
+            writer.write_unrecorded(RowChanges((RowChange(before, due),), raw_sql=True))
             return
-
-
-def _write(writer: Writer, change: RowChange) -> None:
-    from cronloupe_core.writing.row_store import RowStore
-
-    store = RowStore(writer.access.options, writer.access.cache(), RowChanges((change,), True))
-    store.apply()
-    store.forget_cached()

@@ -48,7 +48,7 @@ def run_over_bridge(
     except CronloupeError as error:
         if not runs:
             raise
-        why_not = _CANCELLED if writer.progress.cancelled else str(error)
+        why_not = str(error)
     if writer.progress.cancelled:
         why_not = _CANCELLED
     return [runs.get(event) or run_item(event, ItemState.NOT_RUN, why_not) for event in events]
@@ -127,13 +127,9 @@ def _event_run(event: Event, result: JobResult) -> ItemResult:
     if not result.has_callback:
         detail = "The hook has no callback, so nothing was done."
     causes = [str(result.cause)] if result.cause else []
+    detail = " ".join(filter(None, [detail, *causes, result.request_failure]))
     return replace(
-        run_item(
-            event,
-            state,
-            " ".join(filter(None, [detail, *causes, result.request_failure])),
-            result.seconds,
-        ),
+        run_item(event, state, detail, result.seconds),
         output=result.output,
         peak_memory=result.peak_memory,
         php_errors=(*map(str, result.warnings), *causes),

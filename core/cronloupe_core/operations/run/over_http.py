@@ -74,9 +74,8 @@ class _Run:
         self._reader = locked.reader
         self._queued = queued
         self._firing = firing
-        now = self._reader.access.database.now()
-        due = ready(self._reader.row.parsed().events, now)
-        lookup = Lookup(self._reader.row.parsed().events)
+        events = self._reader.row.parsed().events
+        due, lookup = ready(events, self._reader.access.database.now()), Lookup(events)
         # Leaving the row is the only sign of firing, so these must not count as started later.
         self._vanished = {event for event in firing.values() if not lookup.at(event)}
         self._waiting = [
@@ -88,7 +87,7 @@ class _Run:
         self._moments: list[float] = []
         self._end = _End.NEVER_STARTED
         self._ended = 0.0
-        self._damaged = sum(1 for event in self._reader.row.parsed().events if event.problem)
+        self._damaged = sum(1 for event in events if event.problem)
         self._handed_over = False
         self._url = ""
         self._reply: Reply | None = None
@@ -210,12 +209,8 @@ class _Run:
         if self._end is _End.DIED:
             last = printable(next(reversed(self._started)).hook)
             return f"The run got as far as {last}, and {self._death()}"
-        if self._damaged:
-            hint = (
-                f" The row has {count(self._damaged, 'damaged event')}, which can stop every run."
-            )
-        else:
-            hint = ""
+        damaged = count(self._damaged, "damaged event")
+        hint = f" The row has {damaged}, which can stop every run." if self._damaged else ""
         if self._end is _End.FINISHED:
             return f"The run ended without firing it.{hint}"
         if self._reply is None:

@@ -34,11 +34,9 @@ class RunEvents(Operation):
     advance: bool = False  # Move a future event on as WP-CLI does; without it, its schedule stays.
 
     def perform(self, writer: Writer) -> Result:
-        from cronloupe_core.reading.silence import check_not_silenced
-
         check_runnable(self.events)
         if self.events:
-            check_not_silenced(writer.reader)
+            writer.reader.check_not_silenced()
         runner = writer.reader.store.own_runner() or (_DEMO if writer.access.profile.demo else "")
         has_php = not runner and _can_use_php(writer)
         result = writer.result(f"Run {described(self.events)}", bool(self.events))
