@@ -126,13 +126,18 @@ def days_by_hook(
     return {hook: list(days.values()) for hook, days in by_hook.items()}
 
 
-def lasting_changes(entries: Iterable[HistoryEntry]) -> list[HistoryEntry]:
-    """Returns the changes that were made and not taken back."""
+def lasting_changes(entries: Sequence[HistoryEntry]) -> list[HistoryEntry]:
+    """Returns the changes that were made, and either not taken back or put in place again."""
+    own = {each.source.id: each.source for each in entries if isinstance(each.source, JournalEntry)}
+
+    def is_undone(change: JournalEntry) -> bool:
+        if change.undone_by is None or change.has_rest:
+            return False
+        return change.undone_by not in own or not is_undone(own[change.undone_by])
 
     def has_lasted(change: object) -> bool:
         if not isinstance(change, JournalEntry):
             return isinstance(change, ChangeLine)  # A colleague made it.
-        is_undone = change.undone_by and not change.has_rest
-        return change.state in APPLIED_STATES and not (change.undoes or is_undone)
+        return change.state in APPLIED_STATES and not (change.undoes or is_undone(change))
 
     return [entry for entry in entries if has_lasted(entry.source)]

@@ -11,10 +11,18 @@ from cronloupe_core.model.companion.expectations import Expectation
 from cronloupe_core.model.health.finding import Finding, Report, Severity
 from cronloupe_core.model.health.verdict import Verdict
 from cronloupe_core.model.history.days import DAY, summarised
+from cronloupe_core.model.history.entries import as_entries
+from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry, Watch
 from cronloupe_core.model.history.run import Run, RunResult, RunSource
 from cronloupe_core.model.report.names import plain_name
 from cronloupe_core.model.report.page import report_page
-from cronloupe_core.model.report.period import JobPeriod, Letterhead, SitePeriod, days_by_hook
+from cronloupe_core.model.report.period import (
+    JobPeriod,
+    Letterhead,
+    SitePeriod,
+    days_by_hook,
+    lasting_changes,
+)
 from cronloupe_core.model.report.story import daily_states, incidents, verdict
 
 NEW_YEAR, HOUR = 1_798_761_600, 3600  # 1 January 2027.
@@ -172,3 +180,23 @@ def test_the_page_has_no_empty_section_and_no_markup_from_others():
     assert page.count("&lt;x a=&#34;1&#34;&gt;{{ 7 * 7 }}") > 15
     assert "<x" not in page
     assert "\x1b" not in page
+
+
+@pytest.mark.parametrize("undos", range(5))
+def test_a_change_is_listed_again_once_its_undo_is_undone(undos):
+    journal = [
+        JournalEntry(
+            id=number,
+            time=NEW_YEAR + number,
+            who="ann",
+            summary="Undo: " * (number - 1) + "Delete nightly_backup",
+            state=EntryState.CONFIRMED,
+            undoable=True,
+            undoes=number - 1 or None,
+            undone_by=number + 1 if number <= undos else None,
+            watch=Watch(),
+        )
+        for number in range(1, undos + 2)
+    ]
+    listed = [entry.summary for entry in lasting_changes(as_entries(journal, (), (), ()))]
+    assert listed == ([] if undos % 2 else ["Delete nightly_backup"])
