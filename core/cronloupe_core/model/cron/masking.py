@@ -73,6 +73,8 @@ _TEXT_SHAPES = (
 # What follows a colon in prose: "Invalid token: expired", "(using password: YES)".
 _PROSE = re.compile(rb"[a-z]{1,12}[.,;)]*|\W+|\d{1,3}\W*")
 _NO_PASSWORD = re.compile(rb"(?:yes|no|null)[.,;)]*|\W+|\d{1,3}\W*")
+# JSON can spell a lone surrogate. Those outside the range that `to_text` uses have no bytes.
+_HALF_A_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]")
 _STARS = b"****"
 _MOST_OWN_SECRETS = 100
 _TRACE_CHARS = 15  # How much of an argument PHP quotes in a stack trace.
@@ -113,7 +115,7 @@ def masked(args: bytes) -> bytes:
 
 def masked_text(text: str, args: bytes = b"") -> str:
     """A site's message without its secrets, nor those among the `args` of the job that said it."""
-    data = to_bytes(text)
+    data = to_bytes(_HALF_A_CHARACTER.sub("\ufffd", text))
     lower = data.lower()
     spans = [
         span

@@ -8,6 +8,7 @@ import pytest
 from cronloupe_core.model.cron.arguments import plain_args
 from cronloupe_core.model.cron.event import new_event
 from cronloupe_core.model.cron.masking import hooks_with_secrets, masked, masked_text
+from cronloupe_core.model.history.run_details import stored_details
 from cronloupe_core.php.values import decode, encode
 
 VALUE = "Zq7Lm2Xw5Rt4Bn6Vc3Kd2Hs7Jf5Gy4Pa"
@@ -158,3 +159,8 @@ def test_masking_a_message_takes_linear_time(unit):
     began = time.process_time()
     masked_text("://a:b" + unit * (300_000 // len(unit)), encode([{"token": unit * 4}]))
     assert time.process_time() - began < 2
+
+
+def test_a_recorded_error_with_half_a_character_is_still_read_and_masked():
+    stored = json.dumps({"error": {"message": f"Cut \ud83d at token={VALUE}"}})
+    assert stored_details(stored).error.text == "Cut \ufffd at token=****"
