@@ -8,7 +8,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from cronloupe_core import __version__
 from cronloupe_core.base.text import printable
@@ -38,28 +38,26 @@ def set_debugging(is_on: bool) -> None:
 
 @contextmanager
 def debugging_to_stderr() -> Iterator[None]:
-    handler = logging.StreamHandler()
-    handler.setFormatter(LogFormatter("Debug: %(asctime)s %(message)s"))
-    log.addHandler(handler)
-    set_debugging(True)
-    try:
+    with _to_stderr(log, "Debug: %(asctime)s %(message)s"):
+        set_debugging(True)
         yield
-    finally:
-        set_debugging(False)
-        log.removeHandler(handler)
+
+
+def cron_log_to_stderr() -> AbstractContextManager[None]:
+    return _to_stderr(cron_log, "Debug: %(message)s")
 
 
 @contextmanager
-def cron_log_to_stderr() -> Iterator[None]:
+def _to_stderr(logger: logging.Logger, layout: str) -> Iterator[None]:
     handler = logging.StreamHandler()
-    handler.setFormatter(LogFormatter("Debug: %(message)s"))
-    cron_log.addHandler(handler)
-    cron_log.setLevel(logging.DEBUG)
+    handler.setFormatter(LogFormatter(layout))
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG)
     try:
         yield
     finally:
-        cron_log.setLevel(logging.WARNING)
-        cron_log.removeHandler(handler)
+        logger.setLevel(logging.WARNING)
+        logger.removeHandler(handler)
 
 
 @contextmanager

@@ -32,10 +32,7 @@ def choose_address(entered: str, stored: AddressPair, constants: AddressPair | N
         folder = address_key(stored.siteurl)[len(address_key(stored.home)) :] if is_below else ""
         configured, strays_to = constants.home.rstrip("/") + folder, stored.siteurl
     # An address that repeats the database's may have been filled in from there.
-    if entered and address_key(entered) not in (
-        address_key(stored.siteurl),
-        address_key(stored.home),
-    ):
+    if entered and address_key(entered) not in map(address_key, (stored.siteurl, stored.home)):
         return SiteAddress(entered, True, strays_to)
     if configured and address_key(configured) != address_key(entered):
         return SiteAddress(configured, True, strays_to)
@@ -57,6 +54,6 @@ def _is_within(url: str, top: str) -> bool:
 
 
 def address_key(url: str) -> str:
-    """Without what differs between two spellings of one site."""
+    """Returns the address without its scheme, "www." and final slash, for comparing."""
     host, slash, path = re.sub(r"(?i)^https?://(www\.)?", "", url).partition("/")
     return f"{host.lower()}{slash}{path}".rstrip("/")

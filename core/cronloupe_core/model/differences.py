@@ -32,6 +32,9 @@ class Side:
     can_copy: bool = True  # A copy adds or changes. It never deletes.
 
 
+_MISSING_SIDE = Side(MISSING, can_copy=False)
+
+
 @dataclass(frozen=True)
 class SiteDifference:
     kind: DifferenceKind
@@ -77,7 +80,7 @@ def _schedules(first: Snapshot, second: Snapshot) -> Iterator[SiteDifference]:
         pair = [each.get(name) for each in known]
         is_unknown = any(not (s or site.code) for s, site in zip(pair, sites, strict=True))
         one, other = (
-            Side(f"every {duration(s.interval)}", schedule=s) if s else _missing() for s in pair
+            Side(f"every {duration(s.interval)}", schedule=s) if s else _MISSING_SIDE for s in pair
         )
         if len({s and s.interval for s in pair}) > 1 and (name in stored or not is_unknown):
             yield SiteDifference(DifferenceKind.SCHEDULE, name, (one, other))
@@ -108,7 +111,7 @@ def _recurring(snapshot: Snapshot) -> dict[Family, list[Event]]:
 
 def _event_side(events: Sequence[Event], can_copy: bool) -> Side:
     if not events:
-        return _missing()
+        return _MISSING_SIDE
     text = ", ".join(f"{e.schedule}{' (paused)' * e.paused}" for e in events[:5])
     text = f"{len(events):,} times: {text}" if len(events) > 1 else text
     event = events[0]
@@ -117,7 +120,3 @@ def _event_side(events: Sequence[Event], can_copy: bool) -> Side:
 
 def _pause(is_paused: bool, event: Event | None = None, can_copy: bool = True) -> Side:
     return Side("paused" if is_paused else "active", event, None, is_paused, can_copy)
-
-
-def _missing() -> Side:
-    return Side(MISSING, can_copy=False)

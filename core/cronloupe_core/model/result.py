@@ -70,7 +70,7 @@ class ItemResult:
     peak_memory: int | None = None
     php_errors: tuple[str, ...] = ()
     evidence: "Sequence[Evidence]" = ()
-    have_requests_failed: bool = False  # All of its outside requests did, as `detail` says.
+    have_requests_failed: bool = False  # Every outside request failed, and `detail` says how.
 
     @property
     def is_included(self) -> bool:

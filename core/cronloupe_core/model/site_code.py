@@ -56,7 +56,7 @@ class SiteCode:
     error_log: str = ""  # Once plugins have had their say.
     row_refusal: str = ""  # Why WordPress could not save its cron row.
     companion_damage: str = ""  # Those of its files that are missing or altered.
-    resets: Sequence[Reset] = ()  # By the load through the bridge.
+    resets: Sequence[Reset] = ()  # Seen while the bridge loaded WordPress.
 
     def callbacks_of(self, hook: str) -> tuple[Callback, ...] | None:
         """Empty when the hook has none; None when it has some that were not asked about."""

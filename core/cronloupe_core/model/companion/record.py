@@ -21,7 +21,7 @@ BY_ID = attrgetter("id")
 
 
 class RecentRuns:
-    """Every list is oldest first. Nothing in it changes."""
+    """The latest runs, by hook, event and trigger. The lists are oldest first and never change."""
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class RecentRuns:
             return {str(key): keep(runs) for (of, key), runs in groups.items() if of == kind}
 
         self._successes = successes or {}  # From the daily summaries, by hook.
-        self.by_hook = kept(RowKind.JOB, _telling)  # Of events and of actions.
+        self.by_hook = kept(RowKind.JOB, _worth_keeping)  # Of events and of actions.
         self.starts = kept(RowKind.START, lambda runs: runs[-LATEST_STARTS:])  # By trigger.
         self.scheduling_errors = kept(RowKind.ERROR, lambda runs: runs[-LATEST:])  # By hook.
         events = [runs for (of, _), runs in groups.items() if of == "event"]
@@ -98,7 +98,7 @@ class RecentRuns:
         return lock
 
 
-def _telling(runs: list[Run]) -> list[Run]:
+def _worth_keeping(runs: list[Run]) -> list[Run]:
     """Returns a hook's latest runs, its latest failures and its last success."""
     failures = [run for run in runs if run.has_failed][-LATEST:]
     success = islice((run for run in reversed(runs) if run.has_succeeded), 1)

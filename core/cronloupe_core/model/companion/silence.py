@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 from cronloupe_core.base.text import to_bytes, to_text
 from cronloupe_core.model.companion.status import companion_of, json_object
+from cronloupe_core.model.companion.stored import LATEST_TIME
 from cronloupe_core.model.options import OptionRow
 from cronloupe_core.model.settings import SILENCE_OPTION, SILENCE_SEEN_OPTION, Settings
-
-_LATEST_TIME = 2**35
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Silence:
 
 
 def place_of(database: str, prefix: str) -> str:
-    """As Place.php has it. Not the address, which is often changed after a copy is silenced."""
+    """Identifies a site as Place.php does. It omits the address, which a copy often changes."""
     return hashlib.md5(to_bytes(f"{database}/{prefix}").lower(), usedforsecurity=False).hexdigest()
 
 
@@ -40,7 +39,7 @@ def silence_of(settings: Settings, place: str) -> Silence | None:
         return None
     mark = json_object(settings.text(SILENCE_OPTION))
     try:
-        since = min(max(int(mark["since"]), 0), _LATEST_TIME)
+        since = min(max(int(mark["since"]), 0), LATEST_TIME)
         address = to_text(bytes.fromhex(mark["address"]))
     except (KeyError, TypeError, ValueError, OverflowError):
         since, address = 0, ""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from cronloupe_core.base.errors import NotWordPress
+from cronloupe_core.model.companion.stored import items
 from cronloupe_core.model.cron.core_hooks import CORE_HOOKS
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.settings import COMPANION_OPTION, NOTED_OPTION, Settings
@@ -53,11 +54,11 @@ def companion_of(settings: Settings) -> Companion | None:
     found = json_object(settings.text(COMPANION_OPTION))
     if not isinstance(found.get("version"), str):
         return None
-    version, damaged = found["version"][:40], found.get("damaged")
+    version = found["version"][:40]
     companion = Companion(
         version,
         bool(found.get("must_use")),
-        damaged_files=tuple(map(str, damaged[:100])) if isinstance(damaged, list) else (),
+        damaged_files=tuple(map(str, items(found, "damaged")[:100])),
         runs_old_code=not is_older(version, "2") and not found.get("summarised"),
     )
     noted = json_object(settings.text(NOTED_OPTION))
@@ -91,7 +92,7 @@ def is_older(version: str, than: str) -> bool:
 
 
 def json_object(text: str) -> dict[str, Any]:
-    """Empty where the text is none."""
+    """Returns an empty dict if the text is not a JSON object."""
     with suppress(ValueError, RecursionError):
         if isinstance(value := json.loads(text), dict):
             return value

@@ -140,16 +140,12 @@ class ChangeEvent(Edit):
         if old.paused and 0 < time < PAUSED_TIMES.start:
             time = paused_time(time, draft.now)
             draft.notes.append(f"'{name}' stays paused until it is resumed.")
-        new = new_event(
-            time,
-            old.hook if self.hook in (None, old.hook) else checked_hook(self.hook or ""),
-            old.args if self.args is None else self.args,
-            *(
-                (old.schedule, old.interval)
-                if keeps_schedule
-                else _recurrence(self.schedule, draft)
-            ),
-        )
+        hook = old.hook if self.hook is None or self.hook == old.hook else checked_hook(self.hook)
+        schedule, interval = old.schedule, old.interval
+        if not keeps_schedule:
+            schedule, interval = _recurrence(self.schedule, draft)
+        args = old.args if self.args is None else self.args
+        new = new_event(time, hook, args, schedule, interval)
         if old.job:
             new = new._replace(job=old.job)
         elif old.stored and not old.problem and keeps_schedule and new.args == old.args:

@@ -1,7 +1,7 @@
 """Events set to a local time. WordPress repeats them in UTC, so a clock change moves them."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 from cronloupe_core.base.text import EPOCH
@@ -10,7 +10,8 @@ from cronloupe_core.model.cron.event import Event
 _DAY = 86400
 
 
-def utc_offset(time: int, zone: ZoneInfo) -> int:
+def utc_offset(time: int, zone: tzinfo | None) -> int:
+    """In seconds. Without a zone, it is this computer's offset."""
     offset = (EPOCH + timedelta(seconds=time)).astimezone(zone).utcoffset()
     return int(offset.total_seconds()) if offset else 0
 

@@ -40,7 +40,7 @@ def ready(events: Sequence[Event], now: float) -> list[Event]:
 
 @dataclass(frozen=True)
 class MakeDue(Edit):
-    """An event that is due needs no copy, and would fire twice with one."""
+    """Adds a due copy of each event. One that is due already gets none, or it would fire twice."""
 
     events: Sequence[Event]
     advance: bool  # Move a future event on, as if its time had come.
@@ -81,13 +81,8 @@ class MakeDue(Edit):
         interval = draft.schedules[event.schedule].interval
         if interval <= 0:
             return event
-        moved = new_event(
-            next_time(event.time, interval, draft.now),
-            event.hook,
-            event.args,
-            event.schedule,
-            interval,
-        )
+        time = next_time(event.time, interval, draft.now)
+        moved = new_event(time, event.hook, event.args, event.schedule, interval)
         # Like WordPress, let twins that land on the same second become one.
         is_taken = moved.place != event.place and moved.place in draft.lookup.family(moved)
         return None if is_taken else moved

@@ -1,6 +1,6 @@
 """Pausing events by moving them a century ahead, or to a chosen time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cronloupe_core.base.errors import InvalidInput, Refused
@@ -51,7 +51,7 @@ class ResumeEvents(Edit):
     def apply_to(self, draft: Draft) -> str:
         for event in _current([e for e in self.events if timed_pause(e, draft.now)], draft):
             _move(draft, event, without_pause(event, draft.now))
-        paused = list(_current([event for event in self.events if event.paused], draft))
+        paused = _current([event for event in self.events if event.paused], draft)
         recurring = {event.family: event for event in paused if event.schedule}
         added_again = {f: self._added_since(event, draft) for f, event in recurring.items()}
         for event in paused:
@@ -72,12 +72,11 @@ class ResumeEvents(Edit):
         return min(active, len(family) - self.sizes_when_paused.get(event.family, 0))
 
 
-def _current(listed: Sequence[Event], draft: Draft) -> Iterator[Event]:
-    lookup = draft.lookup
-    found = [lookup.followed(event, draft.now) for event in listed]
+def _current(listed: Sequence[Event], draft: Draft) -> list[Event]:
+    found = [draft.lookup.followed(event, draft.now) for event in listed]
     if missing := found.count(None):
         draft.notes.append(f"{count(missing, 'event')} had run, moved or gone since the listing.")
-    return iter(dict.fromkeys(filter(None, found)))
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def _move(draft: Draft, event: Event, moved: Event) -> None:

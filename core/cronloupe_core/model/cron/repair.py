@@ -71,7 +71,7 @@ def repair(data: bytes, row: CronRow | None, now: float) -> Repair:
 
 
 def _is_sound(event: Event) -> bool:
-    """At a glance, which is enough for most of a large row."""
+    """A quick test that spares most events of a large row the full one in `_mended`."""
     return not (event.problem or event.schedule or _LONG_FLOAT.search(event.args))
 
 

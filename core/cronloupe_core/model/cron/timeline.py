@@ -4,13 +4,14 @@ from bisect import bisect_left, bisect_right, insort
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import tzinfo
 from enum import Enum
 from functools import cached_property
 from operator import attrgetter
 from statistics import median
 
 from cronloupe_core.model.cron.event import Event
+from cronloupe_core.model.cron.local_time import utc_offset
 from cronloupe_core.model.cron.schedules import Schedule, Source, next_time
 
 # A slot is a pile-up with this many jobs more than twice the usual number.
@@ -167,14 +168,10 @@ def _sweep(firsts: list[int], interval: int, span: TimelineSpan) -> dict[int, in
 
 def clock_changes(window: Window, zone: tzinfo | None) -> list[tuple[int, int]]:
     """When clocks change, and by how many seconds. Intervals ignore it, so jobs shift by that."""
-
-    def offset(time: int) -> timedelta:
-        return datetime.fromtimestamp(time, UTC).astimezone(zone).utcoffset() or timedelta()
-
     changes = []
     for hour in range(window.start, window.end, 3600):
-        before, after = offset(hour), offset(hour + 3600)
+        before, after = utc_offset(hour, zone), utc_offset(hour + 3600, zone)
         if before != after:
-            at = next(t for t in range(hour, hour + 3601, 60) if offset(t) != before)
-            changes.append((at, int((after - before).total_seconds())))
+            at = next(t for t in range(hour, hour + 3601, 60) if utc_offset(t, zone) != before)
+            changes.append((at, after - before))
     return changes

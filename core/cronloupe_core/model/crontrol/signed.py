@@ -36,12 +36,12 @@ class CrontrolJob:
 
     @property
     def action(self) -> str:
-        """In full, and so not yet printable."""
+        """The whole code or request. It must be made printable before it is shown."""
         return self.content if self.hook == PHP_HOOK else f"{self.method} {self.content}"
 
     @property
     def signed_texts(self) -> list[str]:
-        """Whose hashes are accepted. Every version of the plugin accepts the first."""
+        """The texts whose hash the plugin accepts. All of its versions accept the first."""
         prefixed = [f"crontrol-url|{self.content}"] if self.hook == URL_HOOK else []
         return [self.content, *prefixed]
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from cronloupe_core.base.text import printable, to_text
 from cronloupe_core.model.companion.status import json_object
+from cronloupe_core.model.companion.stored import LATEST_TIME, items
 from cronloupe_core.model.cron.change import Change
 from cronloupe_core.model.cron.event import Event
 from cronloupe_core.model.cron.timed_pause import is_paused
@@ -21,11 +22,10 @@ MOST_LINES = 200
 MOST_BYTES = 100_000
 _MOST_NAMES = 100  # Of hooks, and of signatures, in one line.
 _SIG_CHARS = 8
-_LAST_TIME = 2**35
 
 
 class ChangeLine(NamedTuple):
-    """It holds no arguments, because those can be secret."""
+    """One change. It holds no arguments, because those can be secret."""
 
     id: str
     time: float
@@ -90,11 +90,11 @@ def pauses_in(lines: Iterable[ChangeLine]) -> dict[str, ChangeLine]:
 
 def read_lines(row: OptionRow | None) -> list[ChangeLine]:
     """Oldest first. The site is not trusted, so a line of another shape is passed over."""
-    stored = json_object(to_text(row.value)).get("lines") if row else None
+    stored = items(json_object(to_text(row.value)), "lines") if row else []
     lines = []
-    for fields in stored[-2 * MOST_LINES :] if isinstance(stored, list) else ():
+    for fields in stored[-2 * MOST_LINES :]:
         with suppress(AttributeError, KeyError, TypeError):
-            if 0 < fields["time"] < _LAST_TIME:
+            if 0 < fields["time"] < LATEST_TIME:
                 lines.append(_line(fields))
     return lines
 

@@ -18,7 +18,7 @@ class Difference:
 
 
 def departed(before: Observation, after: Observation) -> list[Event]:
-    """Those that are no longer at their time. Damaged entries and Run now's copies say nothing."""
+    """Returns the events that have left their time, except damaged ones and Run now's copies."""
     here = {event[:3] for event in after.events}
     return [e for e in before.events if e[:3] not in here and not e.problem and e.is_dated]
 
@@ -26,7 +26,7 @@ def departed(before: Observation, after: Observation) -> list[Event]:
 def compare(
     before: Observation, after: Observation, gone: Sequence[Event], ours: Set[Family]
 ) -> Difference:
-    """`gone` is from `departed`. `ours` were changed from here, so their fate is in the journal."""
+    """`gone` is from `departed`. The families in `ours` were changed from here, and are skipped."""
     now, lookup = after.time, Lookup(after.events)
     was_there = Lookup(before.events)
     runs, vanished, used_up = [], [], []

@@ -13,7 +13,7 @@ WAITING, LOG = "Waiting for", "PHP log while it ran"
 
 
 class Evidence(NamedTuple):
-    """One section of it."""
+    """One section of a run's evidence."""
 
     heading: str
     lines: Sequence[str]  # Each is masked and printable.

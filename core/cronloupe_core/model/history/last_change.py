@@ -6,9 +6,9 @@ from cronloupe_core.model.history.journal_entry import EntryState, JournalEntry
 
 
 def operators_changes(entries: Sequence[JournalEntry]) -> list[JournalEntry]:
-    """Those that have not been taken back, in the order of `entries`: the newest first.
+    """Returns the operator's changes that still stand. Both lists are newest first.
 
-    An undo is not one, so that undoing again goes further back. The undo of an undo is.
+    Undos are left out, so that undoing again goes further back. Undoing an undo counts as a change.
     """
     undos: set[int] = set()
     for entry in reversed(entries):

@@ -17,7 +17,7 @@ def is_back(event: Event, lookup: Lookup) -> bool:
 
 @dataclass(frozen=True)
 class Restore(Edit):
-    """Each returns at its old time. It never makes a twin."""
+    """Puts each event back at its old time, unless the site has scheduled it again."""
 
     events: Sequence[Event]
 

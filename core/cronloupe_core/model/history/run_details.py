@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from cronloupe_core.base.text import printable, some
 from cronloupe_core.model.companion.status import json_object
+from cronloupe_core.model.companion.stored import items, members
 from cronloupe_core.model.cron.masking import masked_text
 
 _MOST_CHARS = 4000
@@ -31,7 +32,7 @@ class PhpError:
     @classmethod
     def of(cls, fields: _Fields, args: bytes = b"") -> "PhpError":
         """`args` are those of the job that raised it, whose secrets are masked too."""
-        suspects = " or ".join(printable(str(name)) for name in _list(fields, "suspects")[:5])
+        suspects = " or ".join(printable(str(name)) for name in items(fields, "suspects")[:5])
         return cls(
             _text(fields, "kind"),
             masked_text(str(fields.get("message", ""))[:_MOST_CHARS], args),
@@ -104,7 +105,6 @@ class RunDetails:
     interval: int | None = None  # None for a one-off, and 0 for a cron expression.
     no_callback: bool = False
     action_id: int = 0
-    ended_by: str = ""  # For the queue's runner: the hook of the action that ended PHP.
     sapi: str = ""  # PHP's name for how it was started, such as "cli" or "fpm-fcgi".
     memory_limit: int | None = None  # In bytes. -1 means no limit.
     time_limit: int | None = None  # In seconds. 0 means no limit.
@@ -130,12 +130,12 @@ class RunDetails:
 
 
 def details_of(fields: _Fields, args: bytes = b"") -> RunDetails:
-    error, waiting, reached = fields.get("error"), _object(fields, "waiting"), fields.get("reached")
+    error, waiting, reached = fields.get("error"), members(fields, "waiting"), fields.get("reached")
     requests = [_request(each, args) for each in _objects(fields, "requests")]
     return RunDetails(
         error=PhpError.of(error, args) if isinstance(error, dict) else None,
         warnings=tuple(PhpError.of(each, args) for each in _objects(fields, "warnings")),
-        outside_requests=tuple(requests or _requests_of_version_1(_object(fields, "hosts"))),
+        outside_requests=tuple(requests or _requests_of_version_1(members(fields, "hosts"))),
         all_requests_failed=fields.get("all_requests_failed") is True,
         waiting_for=_text(waiting, "host"),
         waiting_since=_number(waiting, "since") or 0,
@@ -143,7 +143,6 @@ def details_of(fields: _Fields, args: bytes = b"") -> RunDetails:
         interval=_whole(fields, "interval"),
         no_callback=fields.get("no_callback") is True,
         action_id=_whole(fields, "action_id") or 0,
-        ended_by=_text(fields, "ended_by"),
         sapi=_text(fields, "sapi"),
         memory_limit=_whole(fields, "memory_limit"),
         time_limit=_whole(fields, "time_limit"),
@@ -201,15 +200,5 @@ def _whole(fields: _Fields, name: str) -> int | None:
     return None if (number := _number(fields, name)) is None else int(number)
 
 
-def _list(fields: _Fields, name: str) -> list[Any]:
-    value = fields.get(name)
-    return value[:_MOST_ITEMS] if isinstance(value, list) else []
-
-
-def _object(fields: _Fields, name: str) -> _Fields:
-    value = fields.get(name)
-    return value if isinstance(value, dict) else {}
-
-
 def _objects(fields: _Fields, name: str) -> list[_Fields]:
-    return [each for each in _list(fields, name) if isinstance(each, dict)]
+    return [each for each in items(fields, name)[:_MOST_ITEMS] if isinstance(each, dict)]

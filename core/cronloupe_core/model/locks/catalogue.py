@@ -37,12 +37,9 @@ class Catalogue:
         close = [*self.own, *(kind for kind in self.built_in if not kind.is_loose)]
         return (*_longest_first(close), *_longest_first(loose))
 
-    def kind_of(self, storage: Storage, name: str) -> LockKind | None:
-        return self._kind_of(storage, name)
-
     @functools.cached_property
-    def _kind_of(self) -> Callable[[Storage, str], LockKind | None]:
-        """Remembered, because every site asks about the same few names at every refresh."""
+    def kind_of(self) -> Callable[[Storage, str], LockKind | None]:
+        """Finds a name's kind. It is cached, since every refresh asks about the same few names."""
         return functools.lru_cache(maxsize=4096)(
             lambda storage, name: next(
                 (k for k in self.kinds if storage in k.stored and k.matches(name)), None

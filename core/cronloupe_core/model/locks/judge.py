@@ -124,11 +124,12 @@ def judge_value(
     if moment is None:
         return LockVerdict(LockState.UNKNOWN, "It holds no time that can be read.")
     if kind.value == "expiry":
-        return _with_blocks(by_expiry(None, moment, now), kind.taken_over)
-    if kind.usual_lifetime:
+        verdict = by_expiry(None, moment, now)
+    elif kind.usual_lifetime:
         verdict = by_usual_age(moment, kind.usual_lifetime, kind.lifetime, now)
-        return _with_blocks(verdict, kind.taken_over)
-    return _with_blocks(by_age(moment, kind.lifetime, now), kind.taken_over)
+    else:
+        verdict = by_age(moment, kind.lifetime, now)
+    return _with_blocks(verdict, kind.taken_over)
 
 
 def _with_blocks(verdict: LockVerdict, is_taken_over: bool) -> LockVerdict:

@@ -15,20 +15,18 @@ HOLD_PREFIX = "cronloupe"
 _MAX_TOKEN_LENGTH = 64
 
 
-def members(value: bytes) -> dict[str, object] | None:
-    """None where the value is not an object or array."""
+def _members(value: bytes) -> dict[str, object]:
+    """Returns an empty dict if the value has no named members."""
     try:
         content = json.loads(value) if _is_json(value) else decode(value)
     except (ValueError, RecursionError, UnreadableData):
-        return None
-    if isinstance(content, list):
         return {}
-    return content if isinstance(content, dict) else None
+    return content if isinstance(content, dict) else {}
 
 
 def is_token_lock(value: bytes) -> bool:
     """All three members: an API's credentials have a token and an expiry too."""
-    fields = members(value) or {}
+    fields = _members(value)
     return fields.keys() == FIELDS and _has_nothing_foreign(fields)
 
 
@@ -44,13 +42,13 @@ def _has_nothing_foreign(fields: dict[str, object]) -> bool:
 
 def is_credential(value: bytes) -> bool:
     """A token beside members of other kinds, and no time at which it was taken as a lock."""
-    names = (members(value) or {}).keys()
+    names = _members(value).keys()
     has_token = any("token" in str(name) for name in names)
     return has_token and "acquired_at" not in names and not names <= FIELDS
 
 
 def judge_token(value: bytes, now: float, exact: bool) -> LockVerdict:
-    fields = members(value) or {}
+    fields = _members(value)
     if not (_has_nothing_foreign(fields) if exact else "token" in fields):
         reason = "It is named as a job lock, but holds something else. It may be a setting."
         return LockVerdict(LockState.UNKNOWN, reason)
@@ -61,7 +59,7 @@ def judge_token(value: bytes, now: float, exact: bool) -> LockVerdict:
 
 
 def token_of(value: bytes) -> str:
-    return str((members(value) or {}).get("token") or "")
+    return str(_members(value).get("token") or "")
 
 
 def new_token_lock(now: float, expires: float, like: bytes = b"") -> bytes:

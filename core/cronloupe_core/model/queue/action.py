@@ -172,9 +172,8 @@ class QueueQueries(Protocol):
 
 def parse_status(text: str) -> str:
     word = text.strip().lower().replace("_", "-").replace(" ", "-")
-    word = {"cancelled": "canceled", "completed": "complete", "running": "in-progress"}.get(
-        word, word
-    )
+    synonyms = {"cancelled": "canceled", "completed": "complete", "running": "in-progress"}
+    word = synonyms.get(word, word)
     known = [*ActionStatus, PAST_DUE]
     if word not in known:
         raise InvalidInput(f"'{printable(text)}' is not a status. Use one of: {', '.join(known)}.")

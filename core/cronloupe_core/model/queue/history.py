@@ -70,7 +70,7 @@ class ActionHistory:
 
 
 def enough_completed(failed: int) -> int:
-    """So many runs make these failures no wave."""
+    """Returns how many completed runs it takes for these failures not to count as a wave."""
     return round(failed / (_LARGE_SHARE if failed >= LARGE_WAVE else _SHARE))
 
 

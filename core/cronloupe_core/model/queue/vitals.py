@@ -53,25 +53,23 @@ class PostActions:
 @dataclass(frozen=True)
 class QueueVitals:
     read_at: float
-    options: dict[str, bytes]  # Those of the above that exist.
+    options: dict[str, bytes]  # `MIGRATION_OPTION` and `SCHEMA_OPTIONS`, where they exist.
     faults: tuple[TableFault, ...] = ()
     is_readable: bool = False  # If not, the figures of its tables are unknown.
     backlog: Backlog = Backlog()
     failed_today: int = 0
     hooks: tuple[ActionHistory, ...] = ()  # Of those that may be in trouble.
     uncleaned: int = 0
-    orphans: tuple[tuple[str, int], ...] = ()  # At least so many, by what the rows are called.
+    # The word for each kind of orphaned row, such as claims, and at least how many there are.
+    orphans: tuple[tuple[str, int], ...] = ()
     posts: PostActions = PostActions()
 
     @property
     def troubled_hooks(self) -> set[str]:
         is_waiting = self.backlog.due and self.read_at - self.backlog.oldest > WAITING_SECONDS
         waiting = (hook for hook, _ in self.backlog.hooks if is_waiting)
-        return {
-            *waiting,
-            *(each.hook for each in self.hooks if each.is_troubled),
-            *self.posts.hooks,
-        }
+        troubled = (each.hook for each in self.hooks if each.is_troubled)
+        return {*waiting, *troubled, *self.posts.hooks}
 
 
 def figure(number: int) -> str:

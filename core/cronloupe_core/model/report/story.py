@@ -71,9 +71,8 @@ def incidents(site: SitePeriod) -> list[Incident]:
     found, told = [*_lateness(site)], set()
     for job in site.jobs:
         problem = problems.get(job.hook)
-        own = [
-            *_failures(job, site.zone, is_open=bool(problem and problem.verdict is Verdict.FAILING))
-        ]
+        is_failing = problem is not None and problem.verdict is Verdict.FAILING
+        own = [*_failures(job, site.zone, is_open=is_failing)]
         told |= {problem.identity for each in own if problem and each.state == "open"}
         found += own + ([] if problem else [*_misses(job, site)])
     plugins = {job.hook: job.plugin for job in site.jobs}
@@ -87,7 +86,7 @@ def daily_states(job: JobPeriod, site: SitePeriod) -> list[tuple[int, DayState]]
     if not (rule := job.expectation):
         return []
     days, states = {day.day: day for day in job.days}, []
-    # A success from before the period counts only if it is the last. Otherwise it is not known.
+    # Only a job's latest success is kept. If that is in the period, the one before is not known.
     has_success = any(day.last_success for day in job.days)
     last_success = site.since if has_success else rule.last_success or 0
     recorded_since = site.seen[0][0] if site.seen and site.seen[0][0] > site.since else 0
@@ -142,11 +141,8 @@ def _spell(
     if is_open:
         return Incident(first, f"{text}, and is not fixed yet.", job.plugin, "open")
     if abandoned:
-        which = (
-            "It has"
-            if number == 1
-            else f"{abandoned:,} of these {'has' if abandoned == 1 else 'have'}"
-        )
+        verb = "has" if abandoned == 1 else "have"
+        which = "It has" if number == 1 else f"{abandoned:,} of these {verb}"
         return Incident(first, f"{text}. {which} not been run again.", job.plugin)
     if not _ended_well(days[-1]):
         return Incident(first, f"{text}, and was not seen to succeed since.", job.plugin)
@@ -175,8 +171,8 @@ def _misses(job: JobPeriod, site: SitePeriod) -> Iterator[Incident]:
 def _lateness(site: SitePeriod) -> Iterator[Incident]:
     """When cron stands still, all events are late together, so they share a sentence."""
     late = sorted((job for job in site.jobs if job.total.late), key=lambda job: -job.total.late)
-    is_queued = {job.hook for job in late if job.days[0].kind == RowKind.ACTION}
-    named = [job for job in late if job.expectation or job.hook in is_queued][:_MOST_LATE_JOBS]
+    queued_hooks = {job.hook for job in late if job.days[0].kind == RowKind.ACTION}
+    named = [job for job in late if job.expectation or job.hook in queued_hooks][:_MOST_LATE_JOBS]
     others = [job for job in late if job not in named]
     for jobs in filter(None, [*([job] for job in named), others]):
         days = sorted(day.day for job in jobs for day in job.days if day.late)

@@ -28,20 +28,15 @@ def exportable(events: Iterable[Event]) -> list[Event]:
 
 
 def export_json(events: Iterable[Event], site_url: str) -> str:
-    records = (
-        json.dumps(
-            {"hook": event.hook, "time": event.time, "schedule": event.schedule}
-            | {"interval": event.interval}
-            | (
-                {"args": json.loads(text)}
-                if (text := editable_json(event.args))
-                else {"serialized_args": _packed(event.args)}
-            )
-        )
-        for event in events
-    )
     head = f'{{"version": {VERSION}, "site": {json.dumps(site_url)}, "events": [\n'
-    return head + ",\n".join(records) + "\n]}\n"
+    return head + ",\n".join(map(_json_record, events)) + "\n]}\n"
+
+
+def _json_record(event: Event) -> str:
+    record = {name: getattr(event, name) for name in ("hook", "time", "schedule", "interval")}
+    if text := editable_json(event.args):
+        return json.dumps(record | {"args": json.loads(text)})
+    return json.dumps(record | {"serialized_args": _packed(event.args)})
 
 
 def export_csv(events: Iterable[Event]) -> str:
@@ -64,12 +59,8 @@ def _row(event: Event) -> tuple[str, ...]:
         (EPOCH + timedelta(seconds=event.time)).isoformat(),
         event.schedule or "",
         str(event.interval or ""),
-        "" if _is_plain(event.args) else _packed(event.args),
+        "" if event.args == NO_ARGS or editable_json(event.args) else _packed(event.args),
     )
-
-
-def _is_plain(args: bytes) -> bool:
-    return args == NO_ARGS or editable_json(args) is not None
 
 
 def _packed(args: bytes) -> str:

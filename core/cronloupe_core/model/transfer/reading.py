@@ -222,10 +222,9 @@ def _number(text: str, name: str) -> int | None:
     text = text.strip().removeprefix("'")
     if match := re.fullmatch(r"(\d{1,3}(?:[,.'’\s]?\d{3}){0,3})(?:[.,]0{1,2})?", text):
         return int(re.sub(r"\D", "", match[1]))
-    # With fewer decimals than that, the spreadsheet has rounded it.
-    if (match := re.fullmatch(r"(\d)[.,](\d+)[eE]\+?0?(\d)", text)) and len(match[2]) >= int(
-        match[3]
-    ):
+    # As in 8.6400E+04. With fewer decimals than its exponent, the spreadsheet has rounded it.
+    match = re.fullmatch(r"(\d)[.,](\d+)[eE]\+?0?(\d)", text)
+    if match and len(match[2]) >= int(match[3]):
         return int(match[1] + match[2][: int(match[3])])
     if squeezed(text) in _ONE_OFF:
         return None

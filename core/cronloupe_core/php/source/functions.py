@@ -4,6 +4,7 @@ import base64
 import posixpath
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from urllib.parse import unquote_to_bytes
 
 from cronloupe_core.php.source.value import (
@@ -38,17 +39,14 @@ CONSTANTS: dict[str, Value] = {
 
 
 def call(name: str, arguments: list[Value]) -> Value:
-    function = _FUNCTIONS.get(name)
-    if function and name not in ("boolval", "filter_var", "is_string"):
-        arguments = [settled(argument) for argument in arguments]
-    if function:
+    if function := _FUNCTIONS.get(name):
+        if name not in ("boolval", "filter_var", "is_string"):
+            arguments = [settled(argument) for argument in arguments]
         for argument in arguments:
             if isinstance(argument, Unknown):
                 return argument
-        try:
+        with suppress(TypeError, ValueError, IndexError):  # A use that we do not model.
             return function(*arguments)
-        except (TypeError, ValueError, IndexError):
-            pass  # A use that we do not model.
     return Unknown(f"{name}()")
 
 

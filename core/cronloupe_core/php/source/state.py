@@ -5,7 +5,7 @@ from typing import Protocol
 
 from cronloupe_core.php.source.value import Unknown, Unset, Value, same
 
-# The start of a name in `State.names`. Variables start with their call's number and "$".
+# The start of a name in `ScriptState.names`. Variables start with their call's number and "$".
 CONSTANT = "constant "
 ENVIRONMENT = "environment "
 BEDROCK = "bedrock "  # Defined with Config::define, and not applied yet.
