@@ -7,8 +7,8 @@ from cronloupe_core.model.cron.lock_value import (
     HOLD_MARK,
     MAX_AHEAD,
     STALE_AFTER,
-    WRITE_MARK,
     is_abandoned,
+    is_ours,
     lock_time,
 )
 from cronloupe_core.model.locks.lock import HOLD_OWNER, NOTHING, Lock, LockState
@@ -41,7 +41,7 @@ def judge_cron_lock(lock: Lock, now: float, holder_gone: bool, timeout: int) -> 
             return replace(lock, reason="A maintenance hold that has run out.")
         reason = "Someone is holding cron for maintenance."
         return replace(lock, state=LockState.HELD, reason=reason, blocks="Runs of wp-cron.php")
-    if value.endswith(WRITE_MARK):
+    if is_ours(value):
         lock = replace(lock, owner="Cronloupe")
     # Until it expires, the run that it was taken for may still be waiting for a PHP worker.
     if holder_gone and has_expired:

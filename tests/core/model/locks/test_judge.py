@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from cronloupe_core.base.errors import InvalidInput, StoreFailure
-from cronloupe_core.model.cron.lock_value import HOLD_MARK, new_lock_value
+from cronloupe_core.model.cron.lock_value import HOLD_MARK, LEASE_MARK, WRITE_MARK, new_lock_value
 from cronloupe_core.model.locks.heartbeat import Heartbeats
 from cronloupe_core.model.locks.holder import with_live_holder
 from cronloupe_core.model.locks.judge import find_locks
@@ -160,6 +160,12 @@ def test_states(name, value, state):
 )
 def test_doing_cron(value, options, state):
     assert state_of({"_transient_doing_cron": value}, **options) == state
+
+
+@pytest.mark.parametrize("mark", [WRITE_MARK, LEASE_MARK])
+def test_a_cron_lock_taken_for_a_write_is_shown_as_ours(mark):
+    [lock] = locks_in({"_transient_doing_cron": new_lock_value(NOW, mark)})
+    assert lock.owner == "Cronloupe"
 
 
 @pytest.mark.parametrize(
