@@ -87,3 +87,16 @@ def test_a_removed_site_takes_no_write(app):
 def test_the_monkey_finds_no_fault_in_the_demo():
     faults = run_round(seed=1, actions=150)
     assert not faults, "\n\n".join(faults)
+
+
+def test_a_write_to_no_site_ends(app):
+    writes = app.window.context.writes
+    writes.start(Write("Run", "nothing", {}))
+    assert not writes.busy
+
+
+def test_sites_that_load_after_quitting_are_not_opened(app):
+    app.workspace.load_demo()
+    app.workspace.close()
+    app.wait(lambda: app.workspace.store_jobs.idle)
+    assert app.workspace.sessions == []

@@ -46,6 +46,7 @@ class Workspace(QObject):
         self.loaded = False
         self.selected_seconds = recall_number("refresh/selected", _SELECTED_SECONDS)
         self.background_seconds = recall_number("refresh/background", _BACKGROUND_SECONDS)
+        self._is_closed = False
         self.store_jobs = JobQueue()  # For the saved sites and the keyring.
         self.secrets_for: Callable[[Profile], Secrets] = lambda profile: SiteSecrets(
             profile, saved=not profile.demo
@@ -97,6 +98,8 @@ class Workspace(QObject):
 
     def set_profiles(self, profiles: Sequence[Profile]) -> None:
         """A site whose profile is unchanged keeps its connection and its snapshot."""
+        if self._is_closed:  # A load that was under way must open no connection now.
+            return
         old = {session.profile.id: session for session in self._roots}
         roots = []
         for profile in profiles:
@@ -156,6 +159,7 @@ class Workspace(QObject):
     def close(self) -> None:
         """Give cancelled writes a moment to release their lock, but never wait for a dead site."""
         self._timer.stop()
+        self._is_closed = True
         self._asked.clear()
         self.member_checks.stop()
         deadline = time.monotonic() + _QUIT_SECONDS

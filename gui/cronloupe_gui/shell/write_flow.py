@@ -78,7 +78,10 @@ class WriteFlow(QObject):
             return site_preview(session, write, site.preview(write.operations[session], progress))
 
         write = self.write
-        self._on_each(list(write.operations), "Checking", preview, self._ask)
+        if write.operations:
+            self._on_each(list(write.operations), "Checking", preview, self._ask)
+        else:  # No site would ever answer.
+            self._decline([])
 
     def cancel(self) -> None:
         self._cancelled = True

@@ -48,6 +48,18 @@ def test_a_timed_pause_is_listed_and_can_be_ended_early(each_way, wp, wordpress)
     assert "either" in wp("event pause probe_ok --until=tomorrow --crontrol").error
 
 
+def test_an_edit_of_its_arguments_leaves_a_timed_pause_in_place(wp, wordpress):
+    wordpress.schedule("probe_ok", [5], delay=600, schedule="daily")
+    [before] = wordpress.events("probe_ok")
+    assert wp("event pause probe_ok --until=+3days").ok
+    assert wp("event edit probe_ok --args-json=[6]").ok
+    assert wp("event list --show=paused --field=hook").ok == "probe_ok\n"
+    assert wp("event resume probe_ok").ok
+    assert [(e.timestamp, e.args) for e in wordpress.events("probe_ok")] == [
+        (before.timestamp, [6])
+    ]
+
+
 def test_it_resumes_with_nothing_but_wordpress(wp, wordpress):
     wordpress.schedule("probe_ok", delay=-50, schedule="hourly")
     until = int(time.time()) + 8

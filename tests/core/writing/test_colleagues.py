@@ -15,6 +15,7 @@ from cronloupe_core.model.history.change_line import (
     read_lines,
 )
 from cronloupe_core.model.options import OptionRow
+from tests.core.operations.queue.tables import Queue
 from tests.lab.companion import install_companion
 
 WHY = "Disk “full” – ask Zoë 🎉"
@@ -60,6 +61,13 @@ def test_a_colleague_sees_who_paused_a_job_and_why(each_way, wordpress, computer
         ("bob", "made elsewhere"),
         ("ann", "saved, and changed on the site since"),
     ]
+
+
+def test_a_colleague_sees_a_purge(wordpress, computer):
+    Queue(install_companion(wordpress)).fill()
+    assert computer("ann")("action purge --older-than=0 --yes", f"--note={WHY}").ok
+    [(summary, *rest)] = changes(computer("bob"))
+    assert (summary[:12], *rest) == ("Purge up to ", "ann", "made elsewhere", WHY)
 
 
 def test_without_the_companion_nothing_is_left_on_the_site(wordpress, computer):

@@ -157,8 +157,8 @@ COMMANDS = (
         details=f"Default fields: {', '.join(_DEFAULTS)}. Others: time, sig, args, schedule, "
         "interval, next_run (in the site's zone), actions (needs the site's PHP), plugin (a "
         "guess without it), last_run_gmt and last_result (need the companion), status, "
-        "paused_by, problem, flags, note, scheduler, and job (what a PHP or URL event of WP "
-        "Crontrol does).",
+        "paused_by, paused_who, paused_gmt, paused_note, problem, flags, note, scheduler, and job "
+        "(what a PHP or URL event of WP Crontrol does).",
         examples=(
             "event list",
             "event list --fields=hook,next_run,args --format=json",

@@ -17,6 +17,7 @@ from cronloupe_core.model.cron.event import (
     paused_time,
 )
 from cronloupe_core.model.cron.schedules import Schedule, find_schedule
+from cronloupe_core.model.cron.timed_pause import paused_until, timed_pause
 
 ONE_OFF = ""
 LAST_TIME = 253402300799  # The end of the year 9999.
@@ -152,6 +153,8 @@ class ChangeEvent(Edit):
             # It may hold fields of a plugin's own.
             when = old.stored.when if new.time == old.time else new.time
             new = new._replace(stored=old.stored._replace(when=when))
+        elif time == old.time and (pause := timed_pause(old, draft.now)):
+            new = paused_until(new._replace(time=pause.own_time), pause.until, draft.now)
         if new != old:
             draft.schedule(old, new)
         return f"Edit {name}"

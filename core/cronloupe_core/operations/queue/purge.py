@@ -56,8 +56,8 @@ def _purge(
     if result.outcome is not Outcome.CONFIRMED:
         return replace(result, report=f"Found {named(total)}.")
     progress.check()
-    stopped = ""
-    with writer.recording(f"Purge up to {named(total)}", TableChanges(()), Origin(undoable=False)):
+    stopped, summary = "", f"Purge up to {named(total)}"
+    with writer.recording(summary, TableChanges(()), Origin(undoable=False)) as entry:
         try:
             for deleted in batches:
                 purged += deleted
@@ -69,4 +69,4 @@ def _purge(
             if not purged:
                 raise
             result = replace(result, outcome=Outcome.UNCONFIRMED, doubt=f"Then it failed. {error}")
-    return replace(result, report=f"Purged {named(purged)}.{stopped}")
+    return writer.shared(replace(result, report=f"Purged {named(purged)}.{stopped}"), entry.id)
