@@ -102,7 +102,7 @@ test)
     install_requirements requirements-dev.txt
     cd "$root"
     # Where Python is told to keep no bytecode, each program that a test starts would compile it all.
-    "$venv/bin/python" -m compileall -q core gui
+    unset PYTHONDONTWRITEBYTECODE
     exec "$venv/bin/python" -m pytest -n auto --dist worksteal "$@"
     ;;
 build)

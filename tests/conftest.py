@@ -6,18 +6,23 @@ import os
 import shutil
 import signal
 import tempfile
+import time
 from pathlib import Path
+from unittest import mock
 
 import keyring
 import keyring.backend
 import keyring.errors
 import pytest
 
+from cronloupe_core.fleet import demo
 from cronloupe_core.fleet.importing import local_tools
 from tests.lab import Lab, MariaDB, Memcached, Redis
 from tests.lab import php as run_php
 from tests.lab.https import over_https
 from tests.markers import pytest_collection_modifyitems  # noqa: F401
+
+DEMO_SECONDS = 15
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 # A shell starts a background job with SIGINT ignored, which the programs under test would inherit.
@@ -33,6 +38,7 @@ def pytest_xdist_auto_num_workers():
 def pytest_collection_finish():
     """Otherwise each full garbage collection would go through all the modules and tests again."""
     gc.freeze()
+    gc.set_threshold(50_000)
 
 
 class MemoryKeyring(keyring.backend.KeyringBackend):
@@ -81,6 +87,22 @@ def computer(monkeypatch):
     monkeypatch.setattr(local_tools, "this_computer", lambda: empty)
     yield empty
     shutil.rmtree(place, ignore_errors=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def demo_built_once(tmp_path_factory):
+    """A hundred tests open the demo. They get copies, which are renewed before the demo ages."""
+    build, folder = demo._build, tmp_path_factory.mktemp("demo")
+
+    def copy(path, site, fleet):
+        original = folder / path.name
+        if not original.exists() or time.time() - original.stat().st_mtime > DEMO_SECONDS:
+            original.unlink(missing_ok=True)
+            build(original, site, fleet)
+        shutil.copyfile(original, path)
+
+    with mock.patch.object(demo, "_build", copy):
+        yield
 
 
 @pytest.fixture(scope="session")
