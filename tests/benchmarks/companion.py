@@ -121,10 +121,11 @@ def _million_runs(wordpress):
         wordpress.sql(f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {table} LIMIT 100000")
     command = [OURS, "history", "--format=csv", f"--db={wordpress.db_url}"]
     password, started = {"CRONLOUPE_DB_PASSWORD": wordpress.password}, time.perf_counter()
-    with subprocess.Popen(command, env=os.environ | password, stdout=subprocess.PIPE) as process:
-        assert sum(1 for _ in process.stdout) > 1_000_000
-        kilobytes = os.wait4(process.pid, 0)[2].ru_maxrss
-    cost = f"{time.perf_counter() - started:.1f} s, {kilobytes / 1000:.0f} MB"
+    # A direct child would inherit the benchmark's own peak, so `time` starts the command.
+    timed = ["/usr/bin/time", "-f", "%M", *command]
+    done = subprocess.run(timed, env=os.environ | password, check=True, capture_output=True)
+    assert done.stdout.count(b"\n") > 1_000_000
+    cost = f"{time.perf_counter() - started:.1f} s, {int(done.stderr) / 1000:.0f} MB"
     return Figure("`history` of 1,000,000 runs", cost)
 
 
