@@ -41,3 +41,12 @@ def test_no_pattern_repeats_a_group_possessively():
         for file, node in nodes("core", "gui")
         if isinstance(node, ast.Constant) and possessive.search(str(node.value))
     ] == []
+
+
+def test_no_statement_asks_mysql_for_a_digest_that_it_has_dropped():
+    """MySQL 9.6 has SHA2, but neither MD5 nor SHA1."""
+    dropped = re.compile(r"\b(?:MD5|SHA1?)\(|func\.(?:md5|sha1?)\(")
+    assert dropped.search("SELECT MD5(option_value)")
+    files = [*ROOT.glob("core/**/*.py"), *ROOT.glob("resources/**/*.php")]
+    lines = [(file.name, line) for file in files for line in file.read_text("utf-8").splitlines()]
+    assert [each for each in lines if dropped.search(each[1]) and "is_sqlite" not in each[1]] == []

@@ -69,10 +69,11 @@ def flood_runs(wordpress, hooks=40):
     digits = " UNION ".join(f"SELECT {digit} AS d" for digit in range(10))
     number = " + ".join(f"{10**place} * t{place}.d" for place in range(5))
     tables = ", ".join(f"({digits}) t{place}" for place in range(5))
+    sig = hashlib.md5(b"a:0:{}").hexdigest()
     wordpress.sql(
         f"INSERT INTO {wordpress.prefix}cronloupe_runs (hook, sig, plugin, started_by, started,"
         " result, seconds, queries, peak_memory)"
-        f" SELECT CONCAT('job', n % {hooks}), MD5('a:0:{{}}'), CONCAT('P', n % {hooks} DIV 5),"
+        f" SELECT CONCAT('job', n % {hooks}), '{sig}', CONCAT('P', n % {hooks} DIV 5),"
         " 'visit', UNIX_TIMESTAMP() - 20 * (100000 - n), IF(n % 1000 = 7, 'fatal', 'ok'), 0.5, 10,"
         f" 50000000 FROM (SELECT {number} AS n FROM {tables}) numbers ORDER BY n"
     )

@@ -59,7 +59,7 @@ class SqlAccess(SiteAccess):
         if self.database.is_sqlite:
             return ""
         # As Place.php has it.
-        mark = text("SELECT MD5(CONCAT_WS(':', @@hostname, @@port, @@datadir))")
+        mark = text("SELECT SHA2(CONCAT_WS(':', @@hostname, @@port, @@datadir), 256)")
         return str(self.database.rows(mark)[0][0])
 
     def storage(self, row: bytes, is_late: bool) -> "Storage":

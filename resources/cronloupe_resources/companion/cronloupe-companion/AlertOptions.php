@@ -86,7 +86,8 @@ final class AlertOptions
         $table = "`{$GLOBALS['wpdb']->options}`";
         // The value is ASCII without apostrophes, so only its backslashes need escaping.
         $literal = "'" . str_replace('\\', '\\\\', (string) $value) . "'";
-        $unchanged = "WHERE option_name = '$name' AND MD5(option_value) = '" . md5((string) $before) . "'";
+        $bytes = strtoupper(bin2hex((string) $before));
+        $unchanged = "WHERE option_name = '$name' AND HEX(option_value) = '$bytes'";
         if ($before === null) {
             $statement = "INSERT INTO $table (option_name, option_value, autoload)"
                 . " VALUES ('$name', $literal, '$autoload')";

@@ -6,7 +6,7 @@ namespace Cronloupe\Companion;
 final class Place
 {
     /** An SQL expression that tells one database server from another. The app has the same. */
-    public const SERVER = "MD5(CONCAT_WS(':', @@hostname, @@port, @@datadir))";
+    public const SERVER = "SHA2(CONCAT_WS(':', @@hostname, @@port, @@datadir), 256)";
 
     /** As `place_of` in the app has it. */
     public static function database(): string
