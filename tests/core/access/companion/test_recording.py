@@ -130,7 +130,8 @@ def test_dying_behind_a_web_server_with_handlers_of_the_sites_own(site):
     job(site, "throw new Exception('Caught elsewhere');", "second", more=handler)
     request_cron(site)
     wait_until(lambda: [run["result"] for run in recorded(site)] == ["fatal", "exception"])
-    assert site.option("handled") == b"yes"
+    # The run is recorded before the site's handler gets the exception.
+    assert wait_until(lambda: site.option("handled")) == b"yes"
 
 
 @pytest.mark.parametrize("start", [run_cron, by_bridge])
