@@ -6,7 +6,8 @@ import pytest
 
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.model.companion.expectations import expectations_of, proposed_grace, suggestions
-from cronloupe_core.model.companion.site_alerts import failure_url, parse_emails, site_alerts_of
+from cronloupe_core.model.companion.pings import ping_urls
+from cronloupe_core.model.companion.site_alerts import parse_emails, site_alerts_of
 from cronloupe_core.model.cron.event import new_event
 from cronloupe_core.model.options import OptionRow
 from cronloupe_core.model.settings import Settings
@@ -24,24 +25,42 @@ def snapshot(events=(), starts=None, **options):
 
 
 @pytest.mark.parametrize(
-    ("url", "failure"),
+    ("check", "success", "failure", "others"),
     [
-        (f"https://hc-ping.com/{UUID}", f"https://hc-ping.com/{UUID}/fail"),
-        (f"https://hc-ping.com/{KEY}/db/?create=1", f"https://hc-ping.com/{KEY}/db/fail?create=1"),
-        (f"https://hc.example/ping/{UUID}", f"https://hc.example/ping/{UUID}/fail"),
-        ("https://b.example/api/v1/heartbeat/Xy1", "https://b.example/api/v1/heartbeat/Xy1/fail"),
-        ("https://cronitor.link/p/k/m?state=complete", "https://cronitor.link/p/k/m?state=fail"),
+        (f"hc-ping.com/{UUID}", "", "/fail", ["/", "/start", "/0", "/255"]),
+        (f"hc-ping.com/{KEY}/db", "?create=1", "/fail?create=1", ["/?create=1"]),
+        (f"hc-ping.com/{KEY}/fail", "", "/fail", ["/start"]),
+        (f"hc.example/checks/ping/{UUID}", "", "/fail", ["/log"]),
+        ("uptime.betterstack.com/api/v1/heartbeat/Xy1", "", "/fail", ["/1"]),
+        ("cronitor.link/p/k/db", "?state=complete", "?state=fail", ["", "?state=run"]),
+        ("cronitor.link/p/k/run", "?state=complete", "?state=fail", [""]),
+        ("eu.cronitor.link/ping/k/db", "?state=complete&env=a", "?state=fail&env=a", ["?env=a"]),
+        ("cronitor.link/d3x0c1", "/complete", "/fail", ["", "/run"]),
+        ("cronitor.io/d3x0c1", "/complete", "/fail", ["/ok"]),
         (
-            "https://k.example/api/push/Ab1?status=up&msg=OK&ping=",
-            "https://k.example/api/push/Ab1?status=down&msg=Failed",
+            "k.example/api/push/Ab1",
+            "?status=up&msg=OK",
+            "?status=down&msg=Failed",
+            ["", "?status=up&msg=OK&ping="],
         ),
-        (f"https://hc-ping.com/{UUID}/0", ""),
-        (f"https://other.example/{UUID}", ""),
-        ("https://other.example/ping/backup", ""),
     ],
 )
-def test_only_a_known_service_is_told_of_a_failure(url, failure):
-    assert failure_url(url) == failure
+def test_each_url_of_a_known_check_leads_to_its_two_pings(check, success, failure, others):
+    wanted = (f"https://{check}{success}", f"https://{check}{failure}")
+    for ending in (success, failure, *others):
+        assert ping_urls(f" https://{check}{ending}\n") == wanted
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        f"https://other.example/{UUID}",
+        "https://other.example/ping/backup/fail?a=%7e&a=",
+        "https://notcronitor.link/p/k/db",
+    ],
+)
+def test_an_unknown_service_gets_its_url_as_it_is_and_no_failure(url):
+    assert ping_urls(url) == (url, "")
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import urlsplit
 
 from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.base.text import printable
@@ -133,22 +133,3 @@ def parse_emails(text: str) -> tuple[str, ...]:
     if len(emails) > _MAX_EMAILS:
         raise InvalidInput(f"A site writes to {_MAX_EMAILS} addresses at most. Use a mailing list.")
     return emails
-
-
-def failure_url(ping_url: str) -> str:
-    """Returns where a known service takes a failure. Any other notices only the missing ping."""
-    parts = urlsplit(ping_url)
-    host, path = parts.hostname or "", parts.path.rstrip("/")
-    is_healthchecks = re.fullmatch(
-        r"/(?:[0-9a-f-]{36}|[\w-]{22}/[\w-]+)",
-        path if host == "hc-ping.com" else path.partition("/ping")[2],
-    )
-    if is_healthchecks or re.fullmatch(r"/api/v1/heartbeat/\w+", path):  # Or Better Stack.
-        return parts._replace(path=f"{path}/fail").geturl()
-    if re.search(r"/api/push/\w+$", path):  # Uptime Kuma.
-        failed = {"status": "down", "msg": "Failed"}
-    elif re.fullmatch(r"([\w-]+\.)?cronitor\.link", host):
-        failed = {"state": "fail"}
-    else:
-        return ""
-    return parts._replace(query=urlencode(dict(parse_qsl(parts.query)) | failed)).geturl()

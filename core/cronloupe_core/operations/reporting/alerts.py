@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 
 from cronloupe_core.base.errors import CronloupeError, InvalidInput, Refused
 from cronloupe_core.base.text import to_bytes, to_text
+from cronloupe_core.model.companion.pings import ping_urls
 from cronloupe_core.model.companion.site_alerts import (
     Delivery,
     checked_url,
     deliveries_in,
-    failure_url,
     parse_emails,
     site_alerts_of,
 )
@@ -74,8 +74,8 @@ def set_ping(writer: Writer, hook: str, url: str, summary: str) -> Result:
 
     def changes(stored: Document) -> Document:
         pings = {other: ping for other, ping in entries(stored, "pings").items() if other != hook}
-        urls = {"success": url, "failure": failure_url(url)}
-        own = {name: each.encode().hex() for name, each in urls.items() if each}
+        urls = zip(("success", "failure"), ping_urls(url), strict=True)
+        own = {name: each.encode().hex() for name, each in urls if each}
         return {"pings": pings | ({hook: own} if url else {})}
 
     return change_alerts(writer, changes, summary)
