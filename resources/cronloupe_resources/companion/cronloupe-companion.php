@@ -61,8 +61,8 @@ define('CRONLOUPE_COMPANION', __FILE__);
         return class_exists('Cronloupe\Companion\Recorder', false) || $load(...[
             'site_code', 'problem', 'requests', 'quietly', 'Place', 'Patterns', 'Masking', 'Connection', 'Tables',
             'Record', 'Summaries', 'Retention', 'Notes', 'Trigger', 'Ending', 'Usage', 'Callbacks', 'Run', 'Start',
-            'Queue', 'Headroom', 'AlertOptions', 'Outcomes', 'Wording', 'Delivery', 'Outbox', 'Alerts', 'Visit',
-            'Recorder',
+            'Queue', 'Headroom', 'AlertOptions', 'Outcomes', 'Wording', 'Delivery', 'Outbox', 'Alerts', 'Response',
+            'Visit', 'Recorder',
         ]);
     };
 
@@ -85,14 +85,18 @@ define('CRONLOUPE_COMPANION', __FILE__);
 
     // A page view pays one comparison for the site's own alerts. Cron checks them by itself.
     $script = basename($_SERVER['SCRIPT_NAME'] ?? '');
+    $due = (string) (wp_load_alloptions()['cronloupe_next_check'] ?? PHP_INT_MAX);
     if (isset($_GET['cronloupe_check']) && in_array($script, ['wp-load.php', 'admin-ajax.php'], true)) {
         $load_recorder() && Cronloupe\Companion\Visit::answer_request();
-    } elseif ((int) (wp_load_alloptions()['cronloupe_next_check'] ?? PHP_INT_MAX) <= time() && PHP_SAPI !== 'cli') {
-        $check = static function () use ($load_recorder) {
-            $load_recorder() && Cronloupe\Companion\quietly(['Cronloupe\Companion\Visit', 'after_page']);
-        };
+    } elseif ((int) $due <= time() && PHP_SAPI !== 'cli' && !wp_doing_cron()) {
+        // The site's request to itself went unanswered, so this page view may have to send.
+        strpos($due, 'handed over') && $load('Response') && Cronloupe\Companion\Response::hold();
         // Registered during the shutdown, the check comes after all other shutdown functions.
-        wp_doing_cron() || register_shutdown_function('register_shutdown_function', $check);
+        register_shutdown_function('register_shutdown_function', static function () use ($load_recorder, $due) {
+            $load_recorder() && Cronloupe\Companion\quietly(static function () use ($due) {
+                Cronloupe\Companion\Visit::after_page($due);
+            });
+        });
     }
     add_action('cronloupe_check', static function () use ($load_recorder) {
         $load_recorder() && Cronloupe\Companion\Visit::check();

@@ -18,7 +18,10 @@ final class Alerts
     /** When something will be due: a deadline, a retry, or the end of a snooze. */
     private array $due_times = [];
 
-    /** Checks the current site. $cron_works tells whether this process was a start of cron that did its work. */
+    /**
+     * Checks the current site. A process that ran jobs passes $cron_works, which tells whether it was a start
+     * of cron that did its work. Any other caller has already made sure that no visitor waits.
+     */
     public static function check(?Closure $cron_works = null): void
     {
         quietly(static function () use ($cron_works): void {
@@ -58,6 +61,10 @@ final class Alerts
             $state['problems'] = [];
         }
         $deliveries = $may_send ? $this->outbox->due($expected, $cron_works) : [];
+        // A job may have run inside someone's request, as an action does from wp-admin.
+        if ($deliveries && $cron_works && !Response::finish()) {
+            [$deliveries, $this->due_times[]] = [[], $now];
+        }
         unset($state['sending_since']);
         if ($deliveries || $state != $before || ($state['checked'] ?? 0) <= ($options->alerts['since'] ?? 0)) {
             $state = ['checked' => $now] + ($deliveries ? ['sending_since' => $now] : []) + $state;

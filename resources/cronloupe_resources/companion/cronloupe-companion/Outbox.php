@@ -86,8 +86,6 @@ final class Outbox
 
     public function send(array $deliveries): void
     {
-        // A job may have run inside someone's request, as an action does from wp-admin.
-        $deliveries && PHP_SAPI !== 'cli' && Visit::finish_response();
         $deadline = time() + self::MOST_SENDING_SECONDS;
         foreach ($deliveries as $deliver) {
             time() < $deadline && quietly(fn () => $deliver($deadline));

@@ -6,20 +6,26 @@ namespace Cronloupe\Companion;
 final class Visit
 {
     private const CLAIM_SECONDS = 120;
-    private const HANDED_OVER = ' handed over';
+    /** In the stored time of the next check, this comes before the time at which it was last handed over. */
+    private const HANDED_OVER = ' handed over at ';
 
-    /** Runs at the very end of a page view at which a check was due. */
-    public static function after_page(): void
+    /** Runs at the very end of a page view at which the check that was stored as $cached was due. */
+    public static function after_page(string $cached): void
     {
-        $is_visitor_gone = self::finish_response();
-        $options = AlertOptions::read();
-        $due = $options ? $options->next_check() : '';
-        // Of the page views that come at once, only the one that moves the time goes on.
-        $claim = (time() + self::CLAIM_SECONDS) . self::HANDED_OVER;
-        if (!$due || (int) $due > time() || !$options->set_next_check($claim)) {
-            $options && $options->drop_outdated_cache();
-        } elseif ($is_visitor_gone || strpos($due, self::HANDED_OVER)) {
-            // If the site cannot request itself, this is the last way to tell anyone. The page has been sent.
+        // If the site cannot request itself, a feed reader may wait, since no person does then.
+        $may_send = Response::finish() || (self::handed_over($cached) && did_action('wp') && is_feed());
+        $is_due = fn (string $due): bool => $due && (int) $due <= time()
+            && ($may_send || abs(time() - self::handed_over($due)) >= self::CLAIM_SECONDS);
+        if (!$is_due($cached) || !($options = AlertOptions::read())) {
+            return;
+        }
+        $due = $options->next_check();
+        // A check that nobody took over stays due, for the first page view that can send.
+        $next = !$may_send && self::handed_over($due) ? (int) $due : time() + self::CLAIM_SECONDS;
+        // Of the page views that come at once, only the one that changes the time goes on.
+        if (!$is_due($due) || !$options->set_next_check($next . ($may_send ? '' : self::HANDED_OVER . time()))) {
+            $options->drop_outdated_cache();
+        } elseif ($may_send) {
             self::check();
         } else {
             $url = admin_url('admin-ajax.php?cronloupe_check=1');
@@ -34,7 +40,7 @@ final class Visit
         nocache_headers();
         header('Content-Length: 0', true, 202);
         header('Connection: close');
-        self::finish_response();
+        Response::finish();
         remove_action('init', 'wp_cron');
         add_action('wp_loaded', static function (): void {
             exit;
@@ -48,18 +54,8 @@ final class Visit
         Alerts::check();
     }
 
-    /** Sends all that there is. Returns whether the web server has also let the visitor go. */
-    public static function finish_response(): bool
+    private static function handed_over(string $due): int
     {
-        ignore_user_abort(true);
-        // The visitor's next page would wait for the session's lock.
-        function_exists('session_write_close') && session_write_close();
-        foreach (array_filter(['fastcgi_finish_request', 'litespeed_finish_request'], 'function_exists') as $finish) {
-            $finish();
-            return true;
-        }
-        wp_ob_end_flush_all();
-        flush();
-        return false;
+        return (int) (explode(self::HANDED_OVER, $due)[1] ?? 0);
     }
 }
