@@ -1,6 +1,7 @@
 """Cron runners that keep a site busy, as a system cron or a stream of visitors would."""
 
 import contextlib
+import tempfile
 import threading
 import urllib.request
 
@@ -28,11 +29,17 @@ def request_cron(wordpress):
 
 
 def request_page(wordpress, path):
+    """Returns once PHP has ended, which under PHP-FPM may be long after it has answered."""
+    import fcntl
+
     trusting = wordpress.login and verifying_context(wordpress.login.tls.ca_file)
     handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trusting)
     opener = urllib.request.build_opener(*handlers)
-    with opener.open(f"{wordpress.url}/{path}", timeout=120) as reply:
-        reply.read()
+    with tempfile.NamedTemporaryFile(dir=wordpress.folder) as lock:
+        opener.addheaders.append(("X-Lab-Lock", lock.name))
+        with opener.open(f"{wordpress.url}/{path}", timeout=120) as reply:
+            reply.read()
+        fcntl.flock(lock, fcntl.LOCK_EX)
 
 
 def run_lockless(wordpress):

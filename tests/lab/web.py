@@ -22,7 +22,13 @@ error_log = {folder}/fpm-errors.log
 listen = {folder}/fpm.sock
 pm = static
 pm.max_children = {workers}
+php_value[auto_prepend_file] = {folder}/first.php
 {pool}
+"""
+# PHP-FPM answers wp-cron.php before it runs the jobs. This lock lasts until they have ended.
+_FIRST = """<?php
+isset($_SERVER['HTTP_X_LAB_LOCK'])
+    && flock($lab_lock = fopen($_SERVER['HTTP_X_LAB_LOCK'], 'c'), LOCK_EX);
 """
 _NGINX = """
 daemon off;
@@ -95,6 +101,7 @@ class FpmServer(Resource):
         moved = f"server {{ listen 127.0.0.1:{port}; return {status} {self.url}$request_uri; }}"
 
         fpm, nginx = self.folder / "fpm.conf", self.folder / "nginx.conf"
+        (self.folder / "first.php").write_text(_FIRST)
         fpm.write_text(_FPM.format(folder=self.folder, workers=workers, pool=pool))
         nginx.write_text(
             _NGINX.format(

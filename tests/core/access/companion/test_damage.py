@@ -12,7 +12,6 @@ from cronloupe_core.operations.companion import InstallCompanion, companion_stat
 from cronloupe_core.site import Site
 from tests.lab.companion import bridge_of, recorded, run_cron
 from tests.lab.https import PERMALINKS, put_companion
-from tests.lab.process import wait_until
 from tests.lab.runners import request_cron
 
 
@@ -108,5 +107,5 @@ def test_an_update_reaches_an_opcache_that_never_looks_again(wordpress, closing)
         (),
     )
     request_cron(site)
-    assert wait_until(lambda: recorded(site, "start"))[0]["details"]["sapi"] == "fpm-fcgi"
+    assert recorded(site, "start")[0]["details"]["sapi"] == "fpm-fcgi"
     assert not list(loader.parent.glob("*refresh*"))

@@ -129,9 +129,8 @@ def test_dying_behind_a_web_server_with_handlers_of_the_sites_own(site):
     handler = "set_exception_handler(function () { update_option('handled', 'yes'); exit; });"
     job(site, "throw new Exception('Caught elsewhere');", "second", more=handler)
     request_cron(site)
-    wait_until(lambda: [run["result"] for run in recorded(site)] == ["fatal", "exception"])
-    # The run is recorded before the site's handler gets the exception.
-    assert wait_until(lambda: site.option("handled")) == b"yes"
+    assert [run["result"] for run in recorded(site)] == ["fatal", "exception"]
+    assert site.option("handled") == b"yes"
 
 
 @pytest.mark.parametrize("start", [run_cron, by_bridge])
@@ -290,7 +289,6 @@ def test_a_run_notes_its_interval_its_limits_and_whether_anything_listens(site):
     site.schedule("probe_ok", delay=-7200, schedule="hourly")
     site.schedule("nobody_listens", delay=-5)
     request_cron(site)
-    wait_until(lambda: summaries(site, "start"))
     limits = {"sapi": "fpm-fcgi", "memory_limit": 700 << 20, "time_limit": 90}
     assert [run["details"] for run in recorded(site)] == [
         {**limits, "interval": 3600},

@@ -76,9 +76,9 @@ def is_sent_behind_the_page(watched):
 def test_a_dead_system_cron_is_noticed_by_a_visit_that_does_not_wait(watched, receiver, fpm):
     site = watched.site
     site.serve(fpm=fpm)
-    page = "<?php require 'wp-load.php'; file_put_contents('queries', $wpdb->num_queries);"
-    (site.path / "page.php").write_text(page)
+    page = f"{LOAD} echo 'a'; file_put_contents('queries', $wpdb->num_queries);"
     watched.run()
+    (site.path / "page.php").write_text(f"<?php {page}")
     for _ in range(2):
         request_page(site, "page.php")
     usual, beats = (site.path / "queries").read_text(), len(receiver.pings)
@@ -86,7 +86,7 @@ def test_a_dead_system_cron_is_noticed_by_a_visit_that_does_not_wait(watched, re
     watched.pass_time(2 * HOUR)
     receiver.is_open.clear()
     receiver.has_request.clear()
-    request_page(site, "page.php")
+    view(site, page)
     # The page has come, and the webhook is still keeping the site waiting.
     assert receiver.has_request.wait(60)
     assert "sending_since" in watched.state

@@ -9,7 +9,6 @@ from cronloupe_core.model.result import ItemState
 from cronloupe_core.php.values import encode
 from tests.core.doing import run_now
 from tests.core.model.cron.rows import FUTURE
-from tests.lab import wait_until
 from tests.lab.https import over_https
 from tests.lab.runners import request_cron
 
@@ -70,7 +69,6 @@ def test_only_a_start_of_cron_shows_that_a_callback_is_missing(wordpress, server
     assert any("acme_in_cron" in each and "next start" in each for each in report.remarks)
 
     request_cron(wordpress)
-    wait_until(lambda: wordpress.option("cronloupe_noted"))
     snapshot = site.snapshot()
     assert [each.name for each in snapshot.code.callbacks_of("acme_in_cron")] == ["__return_true()"]
     assert {each.name: each.source for each in snapshot.schedules}["acme"] is Source.REGISTERED

@@ -20,8 +20,6 @@ from cronloupe_core.site import Site
 from tests.core.doing import release, run_now, undo
 from tests.core.model.cron.rows import FUTURE
 from tests.core.operations.queue.tables import Queue
-from tests.lab import wait_until
-from tests.lab.companion import recorded
 from tests.lab.https import IS_SWAP, over_https, requests_to
 from tests.lab.runners import request_cron
 from tests.lab.wordpress import FILES
@@ -142,14 +140,13 @@ def test_behind_apcu_the_web_server_sees_a_change_and_a_released_lock(make_wordp
     shutil.copy(FILES / "object-cache.php", wordpress.path / "wp-content")
     wordpress.schedule("probe_exit", delay=-5)
     request_cron(wordpress)  # It fills the cache, and leaves its lock there.
-    wait_until(lambda: [run for run in recorded(wordpress) if run["result"]])
     assert wordpress.option("_transient_doing_cron") is None
     site = open_site(wordpress)
     [lock] = site.snapshot().locks
     release(site, [lock], force=True)
     assert site.apply(replace(ADD, time=int(time.time()) - 5)).outcome is Outcome.CONFIRMED
     request_cron(wordpress)
-    assert [each.sapi for each in wait_until(lambda: wordpress.fired("probe_ok"))] == ["fpm-fcgi"]
+    assert [each.sapi for each in wordpress.fired("probe_ok")] == ["fpm-fcgi"]
 
 
 def test_nothing_is_written_while_the_cache_holds_another_sites_options(make_wordpress, open_site):

@@ -21,8 +21,7 @@ from cronloupe_core.operations.health.spawn import (
     WORKING,
 )
 from cronloupe_core.operations.health.spawn_replies import refusal_in
-from tests.lab import wait_until
-from tests.lab.companion import install_companion, recorded
+from tests.lab.companion import install_companion
 from tests.lab.https import over_https
 from tests.lab.runners import request_cron, run_lockless
 
@@ -142,7 +141,6 @@ def test_a_system_cron_whose_starts_are_cut_short_does_not_pass(wordpress, wp):
     )
     run_lockless(wordpress)
     request_cron(wordpress)
-    wait_until(lambda: "redirect" in [run["result"] for run in recorded(wordpress, "start")])
     assert "redirects it to" in wp("test").error
 
 
