@@ -81,7 +81,7 @@ def site_alerts_of(settings: Settings) -> SiteAlerts:
         from_hex(stored, "heartbeat"),
         {hook: from_hex(ping, "success") for hook, ping in entries(stored, "pings").items()},
         from_hex(stored, "address") != settings.url
-        or (bool(state.get("is_copy")) and seconds(state, "checked") > seconds(stored, "since")),
+        or (bool(state.get("is_copy")) and state.get("claim") == stored.get("claim")),
         frozenset(members(state, "problems")),
         tuple(deliveries_in(state)),
     )

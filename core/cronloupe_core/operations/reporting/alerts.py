@@ -60,6 +60,9 @@ def change_alerts(writer: Writer, changes: Callable[[Document], Document], summa
         if not any(name in document for name in _DESTINATIONS):
             return {}
         is_new = not is_own
+        if is_new:
+            # The site takes its present server and folder for its home only with a new claim.
+            document["claim"] = os.urandom(8).hex()
         return stored if document == stored else document | here | {"since": now}
 
     result = change_option(writer, ALERTS_OPTION, changed, summary)

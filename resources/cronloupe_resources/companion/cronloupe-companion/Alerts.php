@@ -53,6 +53,7 @@ final class Alerts
         $expected = array_intersect_key($jobs, $options->expected);
         $state['successes'] = array_map(fn (Outcomes $job): int => (int) $job->last_success, $expected);
         $state['is_copy'] = $options->alerts && $this->is_copy();
+        $state['claim'] = $options->alerts['claim'] ?? '';
         $is_silenced = class_exists(Silence::class, false) && Silence::is_on();
         $may_send = $options->alerts && !$state['is_copy'] && !$is_silenced;
         if ($may_send && $this->outbox->channels()) {
@@ -66,8 +67,8 @@ final class Alerts
             [$deliveries, $this->due_times[]] = [[], $now];
         }
         unset($state['sending_since']);
-        if ($deliveries || $state != $before || ($state['checked'] ?? 0) <= ($options->alerts['since'] ?? 0)) {
-            $state = ['checked' => $now] + ($deliveries ? ['sending_since' => $now] : []) + $state;
+        if ($deliveries || $state != $before) {
+            $state += $deliveries ? ['sending_since' => $now] : [];
             // Only the process that saves the state may send. It is saved after each delivery, in case PHP dies.
             if (!$options->save_state()) {
                 return $later;
@@ -157,14 +158,14 @@ final class Alerts
             return true;
         }
         $now = [
-            'since' => $alerts['since'] ?? 0,
+            'claim' => $alerts['claim'] ?? '',
             'environment' => Place::environment() ?: 'production',
             'server' => Connection::is_shared() ? Connection::borrow([Place::class, 'server'])
                 : Connection::value('SELECT ' . Place::SERVER),
             'code' => md5(realpath(ABSPATH) . (defined('WP_HOME') ? WP_HOME : '')),
         ];
         $changes = array_diff_assoc($now, $this->options->state['home'] ?? []);
-        $is_copy = !isset($changes['since'])
+        $is_copy = !isset($changes['claim'])
             && (isset($changes['environment']) || isset($changes['server'], $changes['code']));
         $is_copy || $this->options->state['home'] = $now;
         return $is_copy;

@@ -18,7 +18,6 @@ from tests.core.access.companion.watched import (
     CRASH,
     HOUR,
     MOVE,
-    Watched,
 )
 from tests.lab.companion import cron_command, install_companion, recorded, run_cron
 from tests.lab.process import wait_until
@@ -273,13 +272,22 @@ def test_a_copy_and_a_silenced_site_send_nothing(watched, receiver):
     assert len(watched.news()) == 1
 
 
-def test_the_site_knows_its_home_as_soon_as_its_alerts_are_on(wordpress, receiver):
-    wordpress.serve()
-    watched = Watched(wordpress, receiver)
+def test_the_site_knows_its_home_once_its_alerts_are_on_and_through_later_changes(
+    watched, receiver
+):
+    watched.site.set_option("cronloupe_alerts", None)
+    watched.site.serve()
+    watched.ask(SetAlerts(webhook=receiver.url))
     wait_until(lambda: "home" in watched.state)
-    wordpress.configure(WP_ENVIRONMENT_TYPE="staging")
+    watched.pass_time(5)
+    watched.ask(ExpectJob("backup", HOUR, 600, receiver.url + CHECK))
+    watched.site.configure(WP_ENVIRONMENT_TYPE="staging")
     watched.run(CRASH)
     assert (watched.state["is_copy"], receiver.posts, receiver.pings) == (True, [], [])
+
+    watched.ask(SetAlerts(webhook=f"{receiver.url}/staging"))
+    wait_until(lambda: not watched.state["is_copy"])
+    assert watched.state["home"]["environment"] == "staging"
 
 
 def test_a_test_and_an_address_that_wordpress_refuses(watched, receiver):
