@@ -37,6 +37,8 @@ class _Page(QTextBrowser):
         self.path = path
         self.setMarkdown(_PICTURE.sub(r"![\1](\2)", path.read_text("utf-8")))
         document = self.document()
+        # Without an edit block, Qt would lay out the page again after each change.
+        (editing := QTextCursor(document)).beginEditBlock()
         document.setDocumentMargin(18)
         for table in document.rootFrame().childFrames():
             if isinstance(table, QTextTable):
@@ -56,6 +58,7 @@ class _Page(QTextBrowser):
                     wanted = QTextCursor(block)
             QTextCursor(block).setBlockFormat(style)
             block = block.next()
+        editing.endEditBlock()
         if wanted:
             self.moveCursor(QTextCursor.MoveOperation.End)  # So that the heading ends up on top.
         self.setTextCursor(wanted or QTextCursor(document))
