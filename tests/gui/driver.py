@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
+from cronloupe_core.fleet.demo import demo_profiles
 from cronloupe_core.store.profiles import ProfileStore
 from cronloupe_core.store.secrets import save_secrets
 from cronloupe_gui.kit.dialogs import Question
@@ -35,6 +36,11 @@ class Driver:
     def open_demo(self, *names):
         self.workspace.load_demo()
         self.wait(lambda: self.workspace.sessions)
+        return self.select(*names)
+
+    def open_samples(self, *names):
+        """Opens only these sites of the demo, since reading the others would take half the test."""
+        self.workspace.set_profiles([each for each in demo_profiles() if each.name in names])
         return self.select(*names)
 
     def connect(self, wordpress, **fields):

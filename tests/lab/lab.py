@@ -15,6 +15,10 @@ from tests.lab.php import php
 from tests.lab.process import Resource
 from tests.lab.wordpress import FILES, WordPress
 
+_UNUSED_EXTENSIONS = (
+    r"calendar|dom|exif|ffi|fileinfo|ftp|gd|gettext|readline|shmop|simplexml|sockets|sysv\w+|"
+    "xmlreader|xmlwriter|xsl"
+)
 _INSTALL = """
 require_once ABSPATH . 'wp-admin/includes/upgrade.php';
 add_filter('pre_http_request', fn () => new WP_Error('lab', 'Not while installing.'));
@@ -62,18 +66,21 @@ class Lab(Resource):
     def quickening_php(self):
         """Within it, every PHP loads WordPress in a third of the time.
 
-        They share compiled code, and go without large extensions and WordPress's blocks. Benchmarks
-        do without it, since a real host's PHP does none of that.
+        They share compiled code, take memory in large pages, and go without unused extensions and
+        WordPress's blocks. Benchmarks do without it, since a real host's PHP does none of that.
         """
         folder = self.folder / "ini"
         folder.mkdir()
         for file in php("return php_ini_scanned_files() ?: '';").replace("\n", "").split(","):
-            if file and not re.search(r"\b(gd|ffi|readline|exif|ftp|sysv\w+)\.ini", file):
+            if file and not re.search(rf"\b({_UNUSED_EXTENSIONS})\.ini", file):
                 shutil.copy(file, folder)
         settings = [option.removeprefix("-d") for option in self._php_options]
-        settings += ["opcache.file_cache_consistency_checks=0", "lab.skips_blocks=1"]
+        settings += ["opcache.file_cache_consistency_checks=0", "opcache.save_comments=0"]
+        settings += ["lab.skips_blocks=1"]
         (folder / "lab.ini").write_text("\n".join(settings))
-        return mock.patch.dict(os.environ, PHP_INI_SCAN_DIR=str(folder))
+        return mock.patch.dict(
+            os.environ, PHP_INI_SCAN_DIR=str(folder), USE_ZEND_ALLOC_HUGE_PAGES="1"
+        )
 
     @cached_property
     def mariadb(self):
@@ -122,11 +129,21 @@ class Lab(Resource):
 
     @cached_property
     def _code(self):
-        """Entry points find wp-config.php from their real path, so only wp-includes is a link."""
+        """Entry points find wp-config.php from their real path, so only the libraries are links."""
         code = self.folder / "code"
-        skipped = ("wp-includes", "wp-content", "wp-config.php", ".*", "css", "js", "images")
+        skipped = (
+            "wp-includes",
+            "includes",
+            "wp-content",
+            "wp-config.php",
+            ".*",
+            "css",
+            "js",
+            "images",
+        )
         shutil.copytree(self.source, code, ignore=shutil.ignore_patterns(*skipped))
-        (code / "wp-includes").symlink_to(self.source.resolve() / "wp-includes")
+        for library in ("wp-includes", "wp-admin/includes"):
+            (code / library).symlink_to(self.source.resolve() / library)
         return code
 
     def _empty_site(self, mariadb, prefix, charset):

@@ -1,7 +1,10 @@
 """A database server that trades durability for speed."""
 
+import atexit
 import contextlib
+import shutil
 import subprocess
+from functools import cache
 
 import pymysql
 
@@ -17,6 +20,16 @@ _FAST = [
     "--innodb-use-native-aio=0",
     *(["--user=root"] if IS_ROOT else []),
 ]
+
+
+@cache
+def _installed(installer):
+    """Every server starts from a copy of these files."""
+    atexit.register((files := Resource()).close)
+    paths = [f"--datadir={files.folder}/data", f"--tmpdir={files.folder}"]
+    command = [program(installer[0]), *installer[1:], *paths, *_FAST, "--skip-name-resolve"]
+    subprocess.run(command, check=True, capture_output=True)
+    return files
 
 
 class MariaDB(Resource):
@@ -44,8 +57,7 @@ class MariaDB(Resource):
             made = self.certificates = make_certificates(self.folder) if tls is True else tls
             self.options.update(ssl_ca=made.ca_file, ssl_cert=made.cert_file, ssl_key=made.key_file)
         self._paths = [f"--datadir={self.folder}/data", f"--tmpdir={self.folder}"]
-        installer, *flags = (*self._installer, *self._paths, *_FAST, "--skip-name-resolve")
-        subprocess.run([program(installer), *flags], check=True, capture_output=True)
+        shutil.copytree(_installed(self._installer).folder / "data", self.folder / "data")
         self.start()
 
     def start(self, **options):

@@ -17,6 +17,7 @@ from tests.lab.process import IS_ROOT, Resource, program
 
 
 def make_key(path, passphrase="", kind="ed25519", *options):
+    options = ("-b", "2048", *options) if kind == "rsa" else options  # Longer keys take seconds.
     command = [program("ssh-keygen"), "-q", "-t", kind, "-N", passphrase, "-f", path, *options]
     subprocess.run(command, check=True, stdin=subprocess.DEVNULL)
     return path

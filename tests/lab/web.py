@@ -3,6 +3,7 @@
 import re
 import socket
 import subprocess
+from functools import cache
 
 from tests.lab.process import IS_ROOT, Resource, accepts, program, wait_until
 
@@ -137,6 +138,7 @@ class FpmServer(Resource):
                 return b"Reading: 0 Writing: 1 " in reply.read()  # The one is this request.
 
 
+@cache
 def _fpm_program():
     banner = subprocess.check_output([program("php"), "-n", "-v"], text=True)
     return "php-fpm" + re.search(r"\d+\.\d+", banner)[0]

@@ -19,9 +19,9 @@ KINDS = [
     ["ecdsa", "-b", "521"],
     ["ecdsa", "-m", "PEM"],
     ["ecdsa", "-m", "PKCS8"],
-    ["rsa", "-b", "2048"],
-    ["rsa", "-b", "2048", "-m", "PEM"],
-    ["rsa", "-b", "2048", "-m", "PKCS8"],
+    ["rsa"],
+    ["rsa", "-m", "PEM"],
+    ["rsa", "-m", "PKCS8"],
 ]
 
 
@@ -72,7 +72,7 @@ def test_the_default_key_is_found(sshd, link, dot_ssh):
 
 @pytest.mark.parametrize("encoding", ["ascii", "utf-8-sig", "utf-16"])
 def test_a_key_as_windows_saves_it(sshd, link, tmp_path, encoding):
-    for key in (sshd.key, make_key(tmp_path / "aws.pem", "", "rsa", "-b", "2048", "-m", "PKCS8")):
+    for key in (sshd.key, make_key(tmp_path / "aws.pem", "", "rsa", "-m", "PKCS8")):
         sshd.authorize(key)
         key.write_text(key.read_text(), encoding=encoding, newline="\r\n")
         assert works(link(sshd.ssh(key_file=str(key))))
