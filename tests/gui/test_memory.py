@@ -24,7 +24,7 @@ def garbage():
 
 
 def test_a_bulk_edit_and_its_undo_leave_no_cycle_for_each_event(app):
-    app.open_demo(FLOODED)
+    app.open_samples(FLOODED)
     gc.collect()
     app.view.table.grid.selectRow(500)
     app.act("Delete All of This Hook…")
@@ -48,7 +48,7 @@ def test_encoding_events_leaves_no_cycle_for_each():
 
 @pytest.mark.parametrize("in_front", ["Events", "Locks"])
 def test_after_reconnecting_the_table_holds_no_second_copy(app, in_front):
-    session = app.open_demo(FLOODED)
+    session = app.open_samples(FLOODED)
     app.window.open_view(in_front)
     app.workspace.reconnect(session)
     app.settle()

@@ -5,7 +5,7 @@ from cronloupe_gui.kit.table import Table
 
 
 def test_the_time_column_gives_way_but_is_still_copied(app):
-    app.open_demo("Harbour Coffee")
+    app.open_samples("Harbour Coffee")
     table = app.view.table
     at = [column.title for column in table.spec.columns].index("Time")
     app.wait(lambda: table.grid.isColumnHidden(at))
@@ -32,7 +32,7 @@ def choose_column(app, text):
     ("view", "name"), [("Events", "Hook"), ("Locks", "Name"), ("Queue", "Hook")]
 )
 def test_hook_and_site_are_whole_beside_the_inspector(app, view, name):
-    app.open_demo("Harbour Coffee", "Field Notes")
+    app.open_samples("Harbour Coffee", "Field Notes")
     table = app.window.open_view(view).table
     app.wait(lambda: table.rows)
     table.grid.selectRow(0)
@@ -45,7 +45,7 @@ def test_hook_and_site_are_whole_beside_the_inspector(app, view, name):
 
 
 def test_an_inspector_with_nothing_to_say_takes_no_room(app):
-    app.open_demo("Harbour Coffee", "Field Notes")
+    app.open_samples("Harbour Coffee", "Field Notes")
     app.wait(lambda: not app.view.inspector.isVisible())
     app.view.table.grid.selectRow(0)
     app.wait(app.view.inspector.isVisible)
@@ -56,7 +56,7 @@ def test_an_inspector_with_nothing_to_say_takes_no_room(app):
 
 
 def test_chosen_columns_are_remembered_until_they_are_reset(app):
-    app.open_demo("Harbour Coffee", "Field Notes")
+    app.open_samples("Harbour Coffee", "Field Notes")
     usual = app.wait(lambda: "Plugin" in shown(app) and shown(app))
     assert "Time" not in usual
     choose_column(app, "Plugin")

@@ -25,7 +25,7 @@ def events_of(app, name, hook):
 
 
 def test_search_reaches_arguments_and_chips_count_what_it_found(app):
-    app.open_demo(SHOP)
+    app.open_samples(SHOP)
     app.keys("Ctrl+F")
     app.qtbot.keyClicks(QApplication.focusWidget(), "WAREHOUSE")
     app.settle()
@@ -38,7 +38,7 @@ def test_search_reaches_arguments_and_chips_count_what_it_found(app):
 
 
 def test_the_inspector_shows_types(app):
-    app.open_demo(SHOP)
+    app.open_samples(SHOP)
     app.select_rows("Hook", "shop_import_products")
     (tree,) = app.wait(lambda: [p for p in app.view.inspector.parts if isinstance(p, Tree)])
     types = [node.type for node in tree.nodes[0].children]
@@ -46,7 +46,7 @@ def test_the_inspector_shows_types(app):
 
 
 def test_times_follow_the_chosen_zone(app):
-    app.open_demo(BLOG)
+    app.open_samples(BLOG)
     time = app.view.table.rows[0][1].time
     in_berlin = app.column("Time")[0]
     clock.choose(TimeDisplay.UTC)
@@ -55,7 +55,7 @@ def test_times_follow_the_chosen_zone(app):
 
 
 def test_add_edit_and_delete_by_keyboard_alone(app):
-    app.open_demo(BLOG)
+    app.open_samples(BLOG)
     app.keys("Ctrl+N")
     form = app.dialog(WriteForm)
     app.qtbot.keyClicks(form.focusWidget(), "zzz")
@@ -76,7 +76,7 @@ def test_add_edit_and_delete_by_keyboard_alone(app):
 
 
 def test_a_flood_is_deleted_by_hook_and_undone_from_the_toast(app):
-    app.open_demo(FLOODED)
+    app.open_samples(FLOODED)
     before = app.workspace.selected[0].snapshot.events
     app.view.table.grid.selectRow(500)
     app.act("Delete All of This Hook…")
@@ -109,7 +109,7 @@ def test_one_job_is_moved_on_several_sites_each_in_its_own_zone(app):
 
 
 def test_editing_a_paused_event_leaves_it_paused(app):
-    app.open_demo(BLOG)
+    app.open_samples(BLOG)
     app.select_rows("Hook", "sitemap_rebuild")
     app.act("Pause Event Until Resumed")
     app.wait(lambda: "Paused" in app.column("Status"))
@@ -122,7 +122,7 @@ def test_editing_a_paused_event_leaves_it_paused(app):
 
 
 def test_the_picker_keeps_the_time_of_day_and_the_preview_follows(app):
-    app.open_demo(BLOG)
+    app.open_samples(BLOG)
     form = fill(app, "Add Event…", time="2040-03-01 04:30", schedule="(weekly)")
     app.wait(lambda: "2040-03-15 04:30" in form.preview.toPlainText())
     form.picker.calendar.clicked.emit(QDate(2040, 5, 6))
@@ -132,7 +132,7 @@ def test_the_picker_keeps_the_time_of_day_and_the_preview_follows(app):
 
 @pytest.mark.parametrize("is_accepted", [True, False])
 def test_a_time_that_has_passed_is_asked_about(app, is_accepted):
-    session = app.open_demo(BLOG)
+    session = app.open_samples(BLOG)
     past = datetime.fromtimestamp(session.now() - 3600, UTC)
     today = datetime.fromtimestamp(session.now(), session.snapshot.zone).date()
     text = f"{past:%H:%M} UTC this week {past:%A}"
@@ -148,20 +148,20 @@ def test_a_time_that_has_passed_is_asked_about(app, is_accepted):
 
 
 def test_a_refusal_is_shown_in_the_form(app):
-    app.open_demo(BLOG)
+    app.open_samples(BLOG)
     app.select_rows("Arguments", "412")
     assert "duplicate" in form_error(app, fill(app, "Duplicate…"))
 
 
 def test_the_demo_says_that_it_only_queues(app):
-    app.open_demo(BLOG)
+    app.open_samples(BLOG)
     app.select_rows("Hook", "sitemap_rebuild")
     app.act("Run Now")
     assert [run.state for _, run in app.dialog(RunResults).rows] == ["queued"]
 
 
 def test_queued_copies_are_due_and_not_decades_late(app):
-    session = app.open_demo(BLOG)
+    session = app.open_samples(BLOG)
     with Site(session.profile, session.secrets) as site:
         site.apply(AddEvent("sitemap_rebuild", int(session.now()) + 9999, None, NO_ARGS))
     app.refresh()
@@ -211,7 +211,7 @@ def test_events_are_copied_to_another_site(app):
 
 
 def test_a_schedule_leads_to_its_events(app):
-    app.open_demo(SHOP)
+    app.open_samples(SHOP)
     app.view.table.search_box.setText("backup")
     app.window.open_view("Schedules")
     app.settle()
@@ -222,7 +222,7 @@ def test_a_schedule_leads_to_its_events(app):
 
 
 def test_the_news_of_a_recovery_does_not_take_the_place_of_undo(app):
-    app.open_demo(BLOG)
+    app.open_samples(BLOG)
     toast = app.window.context.toast
     toast.say("Deleted.", Offer("Undo", list))
     toast.mention("Daily Ledger has recovered.")

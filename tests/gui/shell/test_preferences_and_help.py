@@ -22,7 +22,7 @@ def preferences(app):
 
 
 def test_preferences_by_keyboard(app):
-    app.open_demo("Field Notes")
+    app.open_samples("Field Notes")
     dialog = preferences(app)
     app.strike(dialog, "End", "Tab", "Down", "Tab", "9", "Tab", "7", "Tab", "3", "0")
     with app.qtbot.waitSignal(dialog.accepted):
@@ -41,7 +41,7 @@ def test_preferences_by_keyboard(app):
 
 
 def test_the_shortcuts_are_those_of_the_menus(app):
-    app.open_demo("Field Notes")
+    app.open_samples("Field Notes")
     app.keys("Ctrl+/")
     wanted = {"Run Now Ctrl+Return", "Refresh Ctrl+R or F5", "Locks Ctrl+4", "Preferences Ctrl+,"}
     assert wanted < set(app.dialog().lines)

@@ -25,7 +25,7 @@ def untick(app, text):
 
 
 def test_an_unticked_site_is_left_alone(app):
-    app.open_demo(BLOG, SHOP)
+    app.open_samples(BLOG, SHOP)
     app.select_rows("Hook", "wp_scheduled_delete", "wp_version_check")
     app.act("Delete…")
     assert app.dialog().title == "Delete 4 events on 2 sites?"
@@ -77,7 +77,7 @@ def test_an_unticked_event_is_not_run_and_a_due_one_has_no_box(app, wordpress):
 def test_an_unticked_row_is_not_imported(app, tmp_path):
     file = tmp_path / "events.csv"
     file.write_text("hook,time\nzz_wanted,2100000000\nzz_spared,2100000000\n")
-    app.open_demo(BLOG)
+    app.open_samples(BLOG)
     app.act("Import Events…")
     pick_file(app, file)
     untick(app, "zz_spared")
