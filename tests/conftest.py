@@ -31,8 +31,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
-    """Two for each core, since a test often waits for a server."""
-    return min(2 * os.cpu_count(), 8)
+    """Three for each core, since a test often waits for a server."""
+    return min(3 * os.cpu_count(), 8)
 
 
 def pytest_collection_finish():
@@ -66,7 +66,8 @@ def cronloupe_home(tmp_path_factory, monkeypatch):
         if name.startswith("CRONLOUPE_") and not name.startswith("CRONLOUPE_LAB_"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CRONLOUPE_HOME", str(home))
-    return home
+    yield home
+    shutil.rmtree(home, ignore_errors=True)  # A run would leave half a gigabyte.
 
 
 @pytest.fixture(autouse=True)

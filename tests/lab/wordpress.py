@@ -154,8 +154,13 @@ class WordPress(Resource):
 
     def schedule(self, hook, args=(), delay=3600, schedule=None, blog=1):
         """Have WordPress add an event `delay` seconds from now; returns its timestamp."""
+        is_enough = self._is_plain and schedule != "every_second"
         return self.php(
             """[$hook, $args, $delay, $schedule] = $input;
+            if (SHORTINIT) {
+                function __($text) { return $text; }
+                require_once ABSPATH . WPINC . '/cron.php';
+            }
             $time = time() + $delay;
             $done = $schedule ? wp_schedule_event($time, $schedule, $hook, $args, true)
                 : wp_schedule_single_event($time, $hook, $args, true);
@@ -163,6 +168,7 @@ class WordPress(Resource):
             return $time;""",
             [hook, args, delay, schedule],
             blog,
+            before=f"define('SHORTINIT', {literal(is_enough)});",
         )
 
     def flood(self, events, delay=7200):
@@ -232,6 +238,13 @@ class WordPress(Resource):
         server = (FpmServer if fpm else BuiltInServer)(self.path, self.port, **options)
         self._server = self.cleanup.enter_context(server)
         return server
+
+    @property
+    def _is_plain(self):
+        """Whether no plugin has a say in scheduling, so that a quarter of WordPress is enough."""
+        content = self.path / "wp-content"
+        files = {file.stem for file in (*content.glob("*.php"), *content.glob("*plugins/*"))}
+        return files <= {"probe", "cronloupe-companion"}
 
     @property
     def _raw(self):
