@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from cronloupe_core.base.durations import parse_duration
 from cronloupe_core.base.errors import InvalidInput, Refused
+from cronloupe_core.base.progress import Progress
 from cronloupe_core.cli.context import Context
 from cronloupe_core.cli.spec import DRY_RUN, SITE, WRITE, YES, Command, Option
 from cronloupe_core.model.health.cron_proof import (
@@ -77,6 +78,7 @@ def _verify(context: Context) -> None:
         context.each_site(watch)
     finally:
         if deadlines:
+            context.progress = Progress()  # A cancelled one would end the round at its first site.
             context.each_site(remove)
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from cronloupe_core.base.errors import ChangedSince, Refused
 from cronloupe_core.base.profile import Profile, Ssh
+from cronloupe_core.cli.context import Context
 from cronloupe_core.model.address import SiteAddress
 from cronloupe_core.model.health.cron_proof import TEST_HOOK
 from cronloupe_core.model.health.system_cron import CronProgram, system_cron_lines
@@ -193,4 +194,17 @@ def test_verifying_sees_the_event_fire_or_not_and_removes_it(make_wordpress, cli
     assert done.out.count("the system cron works") == 1
     assert "/two: The test event has not fired" in done.err
     assert "There is nothing to undo" in cli("undo", f"--path={network.path}").err
+    assert network.events(TEST_HOOK) == network.events(TEST_HOOK, blog=2) == []
+
+
+def test_a_cancelled_test_leaves_its_event_on_no_site(make_wordpress, on, monkeypatch):
+    network, carry_out = make_wordpress(multisite=True), Context.carry_out
+
+    def cancel_at_the_last_site(context, site, operation):
+        carry_out(context, site, operation)
+        if network.events(TEST_HOOK, blog=2):
+            context.progress.cancel()
+
+    monkeypatch.setattr(Context, "carry_out", cancel_at_the_last_site)
+    assert "Interrupted" in on(network)("crontab verify --network").error
     assert network.events(TEST_HOOK) == network.events(TEST_HOOK, blog=2) == []
