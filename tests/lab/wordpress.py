@@ -154,7 +154,7 @@ class WordPress(Resource):
 
     def schedule(self, hook, args=(), delay=3600, schedule=None, blog=1):
         """Have WordPress add an event `delay` seconds from now; returns its timestamp."""
-        is_enough = self._is_plain and schedule != "every_second"
+        is_enough = self._is_plain and schedule in (None, "hourly", "twicedaily", "daily")
         return self.php(
             """[$hook, $args, $delay, $schedule] = $input;
             if (SHORTINIT) {
