@@ -31,8 +31,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
-    """Three for each core, since a test often waits for a server."""
-    return min(3 * os.cpu_count(), 8)
+    """Two for each core, since a test often waits for a server."""
+    return min(2 * os.cpu_count(), 8)
 
 
 def pytest_collection_finish():
