@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from cronloupe_core.base.text import duration, printable
+from cronloupe_core.base.text import date_text, duration, printable
 from cronloupe_core.model.address import is_same_address
 from cronloupe_core.model.cron.arguments import args_summary
 from cronloupe_core.model.cron.event import Event, Family
 from cronloupe_core.model.cron.schedules import Schedule, Source
+from cronloupe_core.model.cron.timed_pause import is_paused, timed_pause
 from cronloupe_core.model.crontrol.plugin_options import manager_paused_events, paused_hooks
 from cronloupe_core.model.snapshot import Snapshot
 
@@ -30,6 +31,7 @@ class Side:
     schedule: Schedule | None = None
     is_paused: bool = False
     can_copy: bool = True  # A copy adds or changes. It never deletes.
+    until: int = 0  # When its pause ends by itself.
 
 
 _MISSING_SIDE = Side(MISSING, can_copy=False)
@@ -48,11 +50,11 @@ class SiteDifference:
 
 
 def differences(first: Snapshot, second: Snapshot) -> list[SiteDifference]:
-    """A recurring event's next time alone is no difference, and one-off events are left out."""
+    """Neither an event's next time nor a pause's end is a difference. One-offs are left out."""
     found = [*_schedules(first, second), *_events(first, second)]
     hooks = paused_hooks(first.settings), paused_hooks(second.settings)
     for hook in hooks[0] ^ hooks[1]:
-        one, other = (_pause(hook in each) for each in hooks)
+        one, other = (_hook_side(hook in each) for each in hooks)
         found.append(SiteDifference(DifferenceKind.HOOK_PAUSE, hook, (one, other)))
     return sorted(found, key=lambda d: (list(DifferenceKind).index(d.kind), d.name, d.args))
 
@@ -87,7 +89,7 @@ def _schedules(first: Snapshot, second: Snapshot) -> Iterator[SiteDifference]:
 
 
 def _events(first: Snapshot, second: Snapshot) -> Iterator[SiteDifference]:
-    sites = _recurring(first), _recurring(second)
+    sites, times = (_recurring(first), _recurring(second)), (first.taken, second.taken)
     parked = {*manager_paused_events(first.settings), *manager_paused_events(second.settings)}
     for family in sites[0].keys() | sites[1].keys():
         pair = [site.get(family, []) for site in sites]
@@ -95,10 +97,10 @@ def _events(first: Snapshot, second: Snapshot) -> Iterator[SiteDifference]:
         if len({tuple(sorted(e.schedule or "" for e in events)) for events in pair}) > 1:
             one, other = (_event_side(events, is_plain) for events in pair)
             yield SiteDifference(DifferenceKind.EVENT, family[0], (one, other))
-        paused = [all(e.paused or e in parked for e in events) for events in pair]
-        if all(pair) and paused[0] != paused[1]:
-            one, other = (_pause(paused[at], pair[at][0], is_plain) for at in (0, 1))
-            yield SiteDifference(DifferenceKind.PAUSE, family[0], (one, other))
+        if all(pair):
+            one, other = (_pause_side(pair[at], parked, times[at], is_plain) for at in (0, 1))
+            if (one.is_paused, bool(one.until)) != (other.is_paused, bool(other.until)):
+                yield SiteDifference(DifferenceKind.PAUSE, family[0], (one, other))
 
 
 def _recurring(snapshot: Snapshot) -> dict[Family, list[Event]]:
@@ -118,5 +120,13 @@ def _event_side(events: Sequence[Event], can_copy: bool) -> Side:
     return Side(printable(text), event, can_copy=can_copy and not event.problem)
 
 
-def _pause(is_paused: bool, event: Event | None = None, can_copy: bool = True) -> Side:
-    return Side("paused" if is_paused else "active", event, None, is_paused, can_copy)
+def _pause_side(events: Sequence[Event], parked: set[Event], now: float, can_copy: bool) -> Side:
+    if not all(is_paused(event, now) or event in parked for event in events):
+        return Side("active", events[0], can_copy=can_copy)
+    until = min((pause.until for event in events if (pause := timed_pause(event, now))), default=0)
+    text = f"paused until {date_text(until)} GMT" if until else "paused"
+    return Side(text, events[0], is_paused=True, can_copy=can_copy, until=until)
+
+
+def _hook_side(has_pause: bool) -> Side:
+    return Side("paused" if has_pause else "active", is_paused=has_pause)

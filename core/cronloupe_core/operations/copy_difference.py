@@ -49,7 +49,7 @@ class CopyDifference(Operation):
         if kind is DifferenceKind.EVENT:
             return writer.edit(ChangeEvent(own.event, schedule=wanted.event.schedule))
         if wanted.is_paused:
-            return writer.edit(PauseEvents([own.event]))
+            return writer.edit(PauseEvents([own.event], wanted.until))
         return Resume([own.event]).perform(writer)
 
 

@@ -156,6 +156,35 @@ def test_comparing_and_copying(cli, saved):
     assert "itself" in cli("compare --site=live --with=live").error
 
 
+def test_comparing_and_copying_a_pause_with_an_end(cli, saved):
+    sites = saved("staging"), saved("live")
+    compare, year = "compare --site=staging --with=live", datetime.now(UTC).year + 2
+    for hook, ends in {
+        "active_there": (f"{year}-03-01", None),
+        "both": (f"{year}-03-01", f"{year}-04-01"),
+        "endless_here": ("", f"{year}-03-01"),
+        "endless_there": (f"{year}-03-01", ""),
+        "only_there": (None, f"{year}-03-01"),
+    }.items():
+        for name, site, end in zip(("staging", "live"), sites, ends, strict=True):
+            site.schedule(hook, schedule="hourly")
+            if end is not None:
+                assert cli(f"event pause {hook} --site={name}", *[f"--until={end}"] * bool(end)).ok
+    timed = f"paused until {year}-03-01 00:00:00 GMT"
+    listed = {r["name"]: (r["site"], r["with"]) for r in cli(compare, "--format=json").json}
+    assert listed == {
+        "active_there": (timed, "active"),
+        "endless_here": ("paused", timed),
+        "endless_there": (timed, "paused"),
+        "only_there": ("active", timed),
+    }
+    assert cli(compare, f"--copy={','.join(listed)}").ok
+    assert cli(compare, "--format=count").ok.strip() == "0"
+    end = datetime(year, 3, 1, tzinfo=UTC).timestamp()
+    assert next_run(sites[1], "active_there") == next_run(sites[1], "endless_there") == end
+    assert next_run(sites[1], "only_there") < time.time() + DAY
+
+
 def test_a_report_on_a_group(cli, saved, tmp_path):
     shop = install_companion(saved("Shop <b>", group="Acme"))
     saved("Blog", group="Acme")
