@@ -122,6 +122,7 @@ class SpawnDialog(Dialog):
                 {self._session: operation},
                 explanation="The crontab's other lines stay as they are.",
                 ask=True,
+                is_quiet=True,
                 done=done,
                 failed=failed,
                 form=self,

@@ -24,6 +24,7 @@ def test_a_line_is_added_verified_and_removed(app, wordpress, tmp_path, monkeypa
     assert not crontab.table.exists()
     app.answer("Add")
     note("Added")
+    assert app.toast == ""
     app.press(dialog, "Verify")
     note("Waiting")
     crontab.run_marked_lines()
