@@ -33,7 +33,8 @@ def share(reader: SiteReader, entry_ids: Sequence[int], note: str) -> str:
                 "The note is kept on this computer only. Colleagues see notes with the companion."
             )
         if entries:
-            _append(reader, line_of(entries[0], map(journal.content, entries)))
+            undone = filter(None, (journal.entry(each.undoes) for each in entries if each.undoes))
+            _append(reader, line_of(entries[0], map(journal.content, entries), undone))
     except CronloupeError as error:
         return f"Colleagues will not see this change in History. {error}"
     return ""

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -13,6 +14,7 @@ from cronloupe_core.model.history.change_line import (
     lines_row,
     pauses_in,
     read_lines,
+    undone_in,
 )
 from cronloupe_core.model.options import OptionRow
 from tests.core.operations.queue.tables import Queue
@@ -61,6 +63,21 @@ def test_a_colleague_sees_who_paused_a_job_and_why(each_way, wordpress, computer
         ("bob", "made elsewhere"),
         ("ann", "saved, and changed on the site since"),
     ]
+
+
+def test_a_report_leaves_out_what_a_colleague_took_back(wordpress, computer, tmp_path):
+    install_companion(wordpress)
+    ann, bob, page = computer("ann"), computer("bob"), tmp_path / "report.html"
+
+    def reported(run):
+        assert run("report", f"--file={page}").ok
+        return re.findall(r"(?:Undo: )*Add \w+", page.read_text("utf-8"))
+
+    assert ann("event schedule kept +1day").ok
+    assert ann("event schedule doubted +1day").ok
+    for wanted in (["Add kept"], ["Add doubted", "Add kept"], ["Add kept"]):
+        assert ann("undo", ann("history --kind=change --field=id").ok.split()[0]).ok
+        assert sorted(reported(ann)) == sorted(reported(bob)) == wanted
 
 
 def test_a_colleague_sees_a_purge(wordpress, computer):
@@ -119,6 +136,14 @@ def test_the_lines_are_bounded_and_keep_the_reason_for_a_pause():
 )
 def test_lines_of_another_shape_are_passed_over(stored):
     assert read_lines(OptionRow("options", "", json.dumps({"lines": stored}).encode())) == []
+
+
+def test_lines_that_undo_each_other_end_the_search():
+    undoes = {"a": "b", "b": "a", "c": "c", "e": "d"}
+    lines = [
+        ChangeLine(name, 1, "ann", "Undo", undoes=(undone,)) for name, undone in undoes.items()
+    ]
+    assert undone_in(lines) == {"a", "b", "d"}
 
 
 def test_a_line_steers_no_terminal():

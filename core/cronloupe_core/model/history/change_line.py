@@ -36,6 +36,7 @@ class ChangeLine(NamedTuple):
     sigs: tuple[str, ...] = ()  # The start of the key of each event that the change touched.
     paused: tuple[str, ...] = ()
     resumed: tuple[str, ...] = ()
+    undoes: tuple[str, ...] = ()  # The ids of the lines that it took back in full.
 
     def touches(self, event: Event) -> bool:
         return event.hook in self.hooks and event.sig[:_SIG_CHARS] in self.sigs
@@ -45,8 +46,10 @@ def line_id(entry: JournalEntry) -> str:
     return hashlib.sha256(f"{entry.id} {entry.time} {entry.who}".encode()).hexdigest()[:8]
 
 
-def line_of(entry: JournalEntry, contents: Iterable[Content]) -> ChangeLine:
-    """`contents` are those of all the entries that one operation made."""
+def line_of(
+    entry: JournalEntry, contents: Iterable[Content], undone: Iterable[JournalEntry] = ()
+) -> ChangeLine:
+    """`contents` are those of all the entries that one operation made, which took back `undone`."""
     events: list[Event] = []
     were_paused: set[str] = set()
     are_paused: set[str] = set()
@@ -65,6 +68,7 @@ def line_of(entry: JournalEntry, contents: Iterable[Content]) -> ChangeLine:
         {event.sig[:_SIG_CHARS] for event in events},
         are_paused - were_paused,
         were_paused - are_paused,
+        {line_id(each) for each in undone if not each.has_rest},
     )
     texts = (entry.who, entry.summary[:MAX_NOTE_CHARS], entry.note)
     return ChangeLine(line_id(entry), entry.time, *texts, *map(_first_names, names))
@@ -88,6 +92,19 @@ def pauses_in(lines: Iterable[ChangeLine]) -> dict[str, ChangeLine]:
     return pauses
 
 
+def undone_in(lines: Iterable[ChangeLine]) -> set[str]:
+    """The ids of the lines that were taken back, and not put in place again."""
+    undo_of = {undone: line.id for line in lines for undone in line.undoes}
+
+    def is_undone(name: str) -> bool:
+        chain = {name}  # A site may store lines that undo each other.
+        while name in undo_of and (name := undo_of[name]) not in chain:
+            chain.add(name)
+        return len(chain) % 2 == 0
+
+    return set(filter(is_undone, undo_of))
+
+
 def read_lines(row: OptionRow | None) -> list[ChangeLine]:
     """Oldest first. The site is not trusted, so a line of another shape is passed over."""
     stored = items(json_object(to_text(row.value)), "lines") if row else []
@@ -103,7 +120,8 @@ def _line(fields: dict[str, Any]) -> ChangeLine:
     def text(name: str) -> str:
         return printable(str(fields.get(name, ""))[:MAX_NOTE_CHARS])
 
-    names = (_first_names(fields.get(name, ())) for name in ("hooks", "sigs", "paused", "resumed"))
+    lists = ("hooks", "sigs", "paused", "resumed", "undoes")
+    names = (_first_names(fields.get(name, ())) for name in lists)
     return ChangeLine(text("id"), fields["time"], text("by"), text("what"), text("note"), *names)
 
 

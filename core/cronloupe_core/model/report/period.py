@@ -11,7 +11,7 @@ from cronloupe_core.base.errors import InvalidInput
 from cronloupe_core.model.companion.expectations import Expectation
 from cronloupe_core.model.cron.dates import parse_time
 from cronloupe_core.model.health.finding import Report
-from cronloupe_core.model.history.change_line import ChangeLine
+from cronloupe_core.model.history.change_line import ChangeLine, undone_in
 from cronloupe_core.model.history.days import JobDay, added, day_start
 from cronloupe_core.model.history.entries import HistoryEntry
 from cronloupe_core.model.history.journal_entry import APPLIED_STATES, JournalEntry
@@ -129,6 +129,7 @@ def days_by_hook(
 def lasting_changes(entries: Sequence[HistoryEntry]) -> list[HistoryEntry]:
     """Returns the changes that were made, and either not taken back or put in place again."""
     own = {each.source.id: each.source for each in entries if isinstance(each.source, JournalEntry)}
+    undone_lines = undone_in(e.source for e in entries if isinstance(e.source, ChangeLine))
 
     def is_undone(change: JournalEntry) -> bool:
         if change.undone_by is None or change.has_rest:
@@ -136,8 +137,10 @@ def lasting_changes(entries: Sequence[HistoryEntry]) -> list[HistoryEntry]:
         return change.undone_by not in own or not is_undone(own[change.undone_by])
 
     def has_lasted(change: object) -> bool:
+        if isinstance(change, ChangeLine):  # A colleague made it.
+            return not (change.undoes or change.id in undone_lines)
         if not isinstance(change, JournalEntry):
-            return isinstance(change, ChangeLine)  # A colleague made it.
+            return False
         return change.state in APPLIED_STATES and not (change.undoes or is_undone(change))
 
     return [entry for entry in entries if has_lasted(entry.source)]
