@@ -207,7 +207,7 @@ def a_recurring_action_that_is_put_off_again_and_again(patient):
     yield
 
 
-@fault("blocked-queue", BRIDGE, ("silent runner",), severity=1)
+@fault("blocked-queue", BRIDGE, ("silent runner",), site=SHOP, severity=1)
 def a_claim_that_the_site_lets_stand_for_a_day(patient):
     shop = Shop(patient).mails(173, "pending", -4 * 3600).mails(5, "complete", -90, -60)
     shop.add("order_mail_send", "in-progress", -4 * 3600, -3 * 3600, claim_id=3)
@@ -217,7 +217,7 @@ def a_claim_that_the_site_lets_stand_for_a_day(patient):
     shop.sql(f"UPDATE {ACTIONS} SET status = 'complete', claim_id = 0")
 
 
-@fault("blocked-queue", BOTH, ("blocked by 1 stale claim",))
+@fault("blocked-queue", BOTH, ("blocked by 1 stale claim",), site=SHOP)
 def a_stale_claim_explains_the_backlog_behind_it(patient):
     shop = Shop(patient).mails(173, "pending", -4 * 3600)
     shop.add("order_mail_send", "pending", -4 * 3600, -3 * 3600, claim_id=3)
