@@ -28,10 +28,12 @@ function cronloupe_command(array $data): array
             $logs[$real] = ['path' => $real, 'is_named' => $is_named] + cronloupe_log_end($real, $data);
         }
     }
+    // Web servers date their logs in the system's zone, which a container usually sets with TZ.
+    $zone = ltrim((string) getenv('TZ'), ':') ?: '/etc/localtime';
     return [
         'logs' => array_values($logs),
         'roots' => array_values(array_filter([realpath(ABSPATH), realpath(WP_CONTENT_DIR)])),
-        'zone' => preg_replace('~.*zoneinfo/~', '', (string) @readlink('/etc/localtime')),
+        'zone' => preg_replace('~.*zoneinfo/~', '', @readlink($zone) ?: $zone),
         'changed' => array_map(function (string $file): int {
             return (int) @filemtime($file);
         }, $data['files']),

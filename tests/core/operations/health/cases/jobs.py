@@ -1,8 +1,10 @@
 """Jobs that crash, end the cron run or keep it waiting, with and without an error log."""
 
+import os
 import time
 import urllib.error
 from contextlib import contextmanager, suppress
+from unittest import mock
 
 from cronloupe_core.base.progress import Progress
 from cronloupe_core.model.health.finding import Severity
@@ -162,10 +164,13 @@ log_named_by(
 )
 
 
-def in_the_log_of_fpm(name, body, says):
+def in_the_log_of_fpm(name, body, says, **environment):
     """wp-cron.php has answered by then, so nginx never hears of it."""
 
     def case(patient):
+        patient.request.addfinalizer(time.tzset)
+        (patch := mock.patch.dict(os.environ, environment)).start()
+        patient.request.addfinalizer(patch.stop)
         plant(patient, body, log=False)
         settings = "catch_workers_output = yes\nphp_admin_flag[log_errors] = on"
         patient.server = patient.wordpress.serve(fpm=True, pool=settings)
@@ -181,6 +186,7 @@ def in_the_log_of_fpm(name, body, says):
 
 in_the_log_of_fpm("a_trace_that_is_cut_short", "acme_descend(3);", "No feed")
 in_the_log_of_fpm("a_trace_that_ends_below_the_job", "acme_descend(30);", "No feed")
+in_the_log_of_fpm("a_time_in_a_zone_set_by_tz", "acme_descend(3);", "No feed", TZ="Pacific/Niue")
 
 
 def plugin_that_crashes_in(wordpress, hook):
