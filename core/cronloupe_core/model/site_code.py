@@ -46,6 +46,7 @@ class SiteCode:
     queue_claim_timeout: int = 0
     queue_action_timeout: int = 0
     queue_batches: int = 1  # How many it runs at once.
+    queue_major_version: int = 0  # 0: not known.
     # The name of each installed plugin, active or not, by its folder. None: not known.
     plugins: Mapping[str, str] | None = None
     is_noted: bool = False  # By the companion at a start of cron, not asked through the bridge.

@@ -20,6 +20,7 @@ _DEFAULT_TIMEOUT = 300
 _CLOCK_MARGIN = 60
 _SHOWN_ACTIONS = 25
 _GUARDS = ("action_id", "status", "claim_id", "last_attempt_gmt")
+_OWN_ACTIONS = "Its own actions. Other batches still start"
 _TIMED_OUT = "action marked as failed via Cronloupe: its runner never reported an end"
 
 
@@ -40,12 +41,12 @@ class ClaimReader:
             claim: self._runners.get(claim) or HolderWatch(self._access.process_list)
             for claim in claims
         }
-        has_room = code is not None and len(claims) < code.queue_batches
-        blocks = "Its own actions. Other batches still start" if has_room else WHOLE_QUEUE
+        blocking = _blocking(schema, set(claims), code)
+        blocks = {claim: WHOLE_QUEUE if claim in blocking else _OWN_ACTIONS for claim in claims}
         now = self._access.database.now()
         return [
-            _lock(schema, actions, self._judge(schema, actions, code), blocks, now, zone)
-            for actions in claims.values()
+            _lock(schema, actions, self._judge(schema, actions, code), blocks[claim], now, zone)
+            for claim, actions in claims.items()
         ]
 
     def _judge(
@@ -74,6 +75,15 @@ class ClaimReader:
         return LockVerdict(
             LockState.UNKNOWN, f"{silent}. {why}, so it may still be at work.", taken
         )
+
+
+def _blocking(schema: Schema, claims: set[Cell], code: SiteCode | None) -> set[Cell]:
+    """The claims that keep another batch from starting."""
+    if code is None or not claims:
+        return claims
+    # Action Scheduler 4 counts the rows of its claims table, where 3 counts by the actions alone.
+    counted = claims - schema.deleted_claims() if code.queue_major_version >= 4 else claims
+    return counted if len(counted) >= code.queue_batches else set()
 
 
 def _attempts(actions: Sequence[Cells]) -> list[float]:

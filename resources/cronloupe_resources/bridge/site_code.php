@@ -88,6 +88,9 @@ function cronloupe_queue_limits(): array
             'queue_claim_timeout' => $whole(apply_filters('action_scheduler_timeout_period', $timeout)),
             'queue_action_timeout' => $whole(apply_filters('action_scheduler_failure_period', $timeout)),
             'queue_batches' => $whole(apply_filters('action_scheduler_queue_runner_concurrent_batches', 1)),
+            'queue_major_version' => class_exists('ActionScheduler_Versions', false)
+                ? (int) ActionScheduler_Versions::instance()->latest_version()
+                : 0,
         ];
     } catch (Throwable $unknown) {
         return [];

@@ -118,6 +118,25 @@ def test_a_stale_claim_does_not_block_a_queue_with_room_for_more(shop):
     assert finding(run, "stale-locks")["severity"] == "warning"
 
 
+@pytest.mark.parametrize(
+    ("version", "has_row", "is_blocked"),
+    [("3.9.3", False, True), ("4.0.0", False, False), ("4.0.0", True, True)],
+)
+def test_a_claim_without_its_row_blocks_only_an_older_queue(
+    wordpress, shop, version, has_row, is_blocked
+):
+    run = shop()
+    wordpress.add_mu_plugin(
+        "class ActionScheduler_Versions { static function instance() { return new self(); }"
+        f" function latest_version() {{ return '{version}'; }} }}",
+        "versions",
+    )
+    if has_row:
+        wordpress.sql("INSERT INTO wp_actionscheduler_claims (claim_id) VALUES (3)")
+    assert bool(finding(run, "blocked-queue")) is is_blocked
+    assert bool(finding(run, "stale-locks")) is not is_blocked
+
+
 def test_without_the_bridge_a_connected_runner_keeps_its_claim(wordpress, wp, busy_php):
     queue = Queue(wordpress).fill()
     assert locks(wp) == {CLAIM: "unknown"}

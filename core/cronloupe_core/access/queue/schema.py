@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property, partial
 
-from cronloupe_core.access.tables.reads import Condition, among, at_least
+from cronloupe_core.access.tables.reads import Condition, among, at_least, equals, lookup
 from cronloupe_core.access.tables.tables import Tables, batches
 from cronloupe_core.base.errors import DamagedTable
 from cronloupe_core.base.text import date_text, printable
@@ -35,12 +35,19 @@ class Schema:
     groups: str | None
     logs: str | None
 
-    def open_claimed(self, columns: Sequence[str]) -> list[dict[str, Cell]]:
+    def open_claimed(self, columns: Sequence[str], *where: Condition) -> list[dict[str, Cell]]:
         is_open = among("status", (ActionStatus.PENDING.value, ActionStatus.RUNNING.value))
         try:
-            return self.matching(columns, at_least("claim_id", 1), is_open)
+            return self.matching(columns, at_least("claim_id", 1), is_open, *where)
         except DamagedTable:
             return []  # Health reports it, and the site's events can still be shown.
+
+    def deleted_claims(self) -> set[Cell]:
+        """The claims that open actions still name, although their own rows are gone."""
+        if (claims := queue_table(self.tables, "claims")) is None:
+            return set()
+        lacks_row = equals(lookup("claim_id", claims, "claim_id", "claim_id"), None)
+        return {row["claim_id"] for row in self.open_claimed(("claim_id",), lacks_row)}
 
     def in_full(self, ids: Sequence[int]) -> dict[Cell, Cells]:
         self.tables.refuse_shared_ids(self.actions, "action_id", ids)

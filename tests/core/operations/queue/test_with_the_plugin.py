@@ -90,6 +90,16 @@ def test_releasing_a_claim_lets_the_queue_run(shop, open_site):
     assert shop.php(RUN_QUEUE) == 1
 
 
+@pytest.mark.parametrize("has_row", [True, False])
+def test_a_claim_blocks_the_queue_when_the_runner_says_so(shop, cli, has_row):
+    shop.php("as_enqueue_async_action('probe_ok'); ActionScheduler::store()->stake_claim();")
+    if not has_row:
+        shop.sql("DELETE FROM wp_actionscheduler_claims")
+    blocks = cli("lock list --field=blocks", f"--path={shop.path}").ok
+    is_full = shop.php("return ActionScheduler::runner()->has_maximum_concurrent_batches();")
+    assert ("whole queue" in blocks, "Its own actions" in blocks) == (is_full, not is_full)
+
+
 @pytest.mark.parametrize("name", ["queue_runner_time_limit", "failure_period", "timeout_period"])
 def test_a_claim_is_stale_when_the_cleaner_would_take_it(shop, cli, name):
     number = later(shop, "probe_ok")
